@@ -1,0 +1,248 @@
+//! Builds a tree for either parser, and settles what both share: limits, repeated keys and `<<`.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::source::{Source, SyntaxError};
+use super::tree::{self, Doubt, Extras, Form, Id, Span, Tree, flag};
+
+pub const MAX_DEPTH: usize = 256;
+pub const MAX_ALIAS_NODES: usize = 1_000_000;
+
+pub struct Builder<'a> {
+    source: &'a Arc<Source>,
+    spans: Vec<Span>,
+    decoded: Vec<Box<str>>,
+    extras: Option<Box<Extras>>,
+    open: Vec<Id>,
+    /// The size and depth of each alias's target, with its own aliases expanded.
+    expansions: HashMap<Id, (usize, usize)>,
+    alias_nodes: usize,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(source: &'a Arc<Source>) -> Self {
+        let (spans, decoded, open, expansions) = Default::default();
+        Self { source, spans, decoded, extras: None, open, expansions, alias_nodes: 0 }
+    }
+
+    /// Starts another document, keeping the buffers.
+    pub fn reset(&mut self) {
+        self.spans.clear();
+        self.decoded.clear();
+        self.open.clear();
+        self.expansions.clear();
+        self.extras = None;
+        self.alias_nodes = 0;
+    }
+
+    pub fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::new(self.source, offset, message)
+    }
+
+    pub fn too_deep(&self, offset: usize) -> SyntaxError {
+        self.error(offset, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
+    }
+
+    #[inline]
+    fn push(&mut self, form: Form, range: Range<usize>, link: u32, flags: u8) -> Id {
+        self.spans.push(Span { start: range.start as u32, end: range.end as u32, link, form, flags });
+        self.spans.len() as Id - 1
+    }
+
+    /// Adds a scalar whose value is its text, less any quotes.
+    #[inline]
+    pub fn scalar(&mut self, form: Form, range: Range<usize>) -> Id {
+        self.push(form, range, 0, if form == Form::Plain { flag::TYPED } else { 0 })
+    }
+
+    pub fn decoded_scalar(&mut self, form: Form, range: Range<usize>, value: Box<str>) -> Id {
+        let id = self.scalar(form, range);
+        let span = &mut self.spans[id as usize];
+        span.flags |= flag::DECODED;
+        span.link = self.decoded.len() as u32;
+        self.decoded.push(value);
+        id
+    }
+
+    pub fn change_flags(&mut self, id: Id, set: u8, clear: u8) {
+        let span = &mut self.spans[id as usize];
+        span.flags = span.flags & !clear | set;
+    }
+
+    pub fn anchor(&mut self, id: Id, name: Range<usize>) {
+        self.extras.get_or_insert_default().anchors.insert(id, name);
+        self.mark_linked(id);
+    }
+
+    pub fn alias(&mut self, range: Range<usize>, target: Id) -> Result<(), SyntaxError> {
+        if self.open.contains(&target) {
+            return Err(self.error(range.start, "this alias is inside its own anchor, so it would never end"));
+        }
+        let (size, depth) = self.expansion(target);
+        self.expansions.insert(target, (size, depth));
+        self.alias_nodes += size;
+        if self.alias_nodes > MAX_ALIAS_NODES {
+            return Err(self.error(range.start, "aliases expand to more than the limit of 1,000,000 nodes"));
+        }
+        if self.open.len() + depth > MAX_DEPTH {
+            return Err(self.too_deep(range.start));
+        }
+        let id = self.push(Form::Alias, range, target, 0);
+        self.mark_linked(id);
+        Ok(())
+    }
+
+    fn expansion(&self, id: Id) -> (usize, usize) {
+        let id = tree::resolve(&self.spans, id);
+        if !self.spans[id as usize].form.is_collection() {
+            return (1, 0);
+        }
+        self.expansions.get(&id).copied().unwrap_or_else(|| {
+            let children = tree::children(&self.spans, id).map(|child| self.expansion(child));
+            children.fold((1, 1), |(size, depth), child| (size + child.0, depth.max(child.1 + 1)))
+        })
+    }
+
+    fn mark_linked(&mut self, id: Id) {
+        for &each in self.open.iter().chain([&id]) {
+            self.spans[each as usize].flags |= flag::LINKED;
+        }
+    }
+
+    #[inline]
+    pub fn open(&mut self, form: Form, start: usize) -> Result<Id, SyntaxError> {
+        if self.open.len() >= MAX_DEPTH {
+            return Err(self.too_deep(start));
+        }
+        let id = self.push(form, start..start, 0, 0);
+        self.open.push(id);
+        Ok(id)
+    }
+
+    #[inline]
+    pub fn close(&mut self, end: usize) -> Result<(), SyntaxError> {
+        let Some(id) = self.open.pop() else { return Ok(()) };
+        let link = self.spans.len() as Id;
+        let span = &mut self.spans[id as usize];
+        (span.end, span.link) = (end as u32, link);
+        if span.form.is_map() && self.has_suspect_keys(id) { self.settle_keys(id) } else { Ok(()) }
+    }
+
+    fn key_text(&self, key: Id) -> &str {
+        self.spans[tree::resolve(&self.spans, key) as usize].text(&self.source.text, &self.decoded)
+    }
+
+    /// Whether a map has a `<<` or a repeated key. A cheap fingerprint clears nearly every map with no allocation.
+    fn has_suspect_keys(&self, map: Id) -> bool {
+        let mut seen = [0u64; 4];
+        let mut pairs = tree::children(&self.spans, map);
+        let mut count = 0;
+        while let Some((key, _)) = pairs.next_pair() {
+            let text = self.key_text(key);
+            let ends = text.bytes().next().zip(text.bytes().next_back()).unwrap_or_default();
+            let print = (text.len() * 7 + usize::from(ends.0) * 31 + usize::from(ends.1)) % 256;
+            let (word, bit) = (&mut seen[print / 64], 1 << (print % 64));
+            let earlier = || tree::children(&self.spans, map).pairs().take(count);
+            if text == "<<"
+                || count > 64
+                || *word & bit != 0 && earlier().any(|(other, _)| self.key_text(other) == text)
+            {
+                return true;
+            }
+            *word |= bit;
+            count += 1;
+        }
+        false
+    }
+
+    fn settle_keys(&mut self, map: Id) -> Result<(), SyntaxError> {
+        let is_merge = |key: Id| self.spans[key as usize].has(flag::TYPED) && self.key_text(key) == "<<";
+        let (merges, own): (Vec<_>, Vec<_>) =
+            tree::children(&self.spans, map).pairs().partition(|pair| is_merge(pair.0));
+        let mut keys = HashMap::with_capacity(own.len());
+        let (mut shadowed, mut doubts) = (Vec::new(), Vec::new());
+        for &(key, _) in &own {
+            if let Some(earlier) = keys.insert(self.key_text(key), key) {
+                shadowed.push(earlier);
+                doubts.push((key, Doubt::Repeated));
+            }
+        }
+        let mut entries = Vec::new();
+        let mut inherited = HashSet::new();
+        for &(merge_key, value) in merges.iter().rev() {
+            for (key, value) in self.inherited_pairs(value)? {
+                match keys.get(self.key_text(key)) {
+                    Some(&own_key) if own_key < merge_key => doubts.push((own_key, Doubt::BeforeMerge)),
+                    None if inherited.insert(self.key_text(key)) => entries.push((key, value)),
+                    _ => {}
+                }
+            }
+        }
+        shadowed.into_iter().for_each(|key| self.change_flags(key, flag::SHADOWED, 0));
+        if !doubts.is_empty() {
+            self.extras.get_or_insert_default().doubts.extend(doubts);
+        }
+        if !merges.is_empty() {
+            entries.extend(own.into_iter().filter(|pair| !self.spans[pair.0 as usize].has(flag::SHADOWED)));
+            self.extras.get_or_insert_default().merged.insert(map, entries);
+            merges.iter().map(|pair| pair.0).chain([map]).for_each(|id| self.change_flags(id, flag::MERGE, 0));
+        }
+        Ok(())
+    }
+
+    /// The entries that the value of a `<<` offers, strongest first.
+    fn inherited_pairs(&self, value: Id) -> Result<Vec<(Id, Id)>, SyntaxError> {
+        let is_list = self.spans[value as usize].form.is_seq();
+        let maps: Vec<Id> = if is_list { tree::children(&self.spans, value).collect() } else { vec![value] };
+        let mut pairs = Vec::new();
+        for written in maps {
+            let map = tree::resolve(&self.spans, written);
+            if !self.spans[map as usize].form.is_map() {
+                return Err(
+                    self.error(self.spans[written as usize].start as usize, "`<<` takes a map or a list of maps")
+                );
+            }
+            match self.extras.as_ref().and_then(|extras| extras.merged.get(&map)) {
+                Some(merged) => pairs.extend(merged),
+                None => pairs.extend(
+                    tree::children(&self.spans, map)
+                        .pairs()
+                        .filter(|pair| !self.spans[pair.0 as usize].has(flag::SHADOWED)),
+                ),
+            }
+        }
+        Ok(pairs)
+    }
+
+    fn is_json(&self) -> bool {
+        let is_literal = |text: &str| matches!(text, "true" | "false" | "null") || super::scalar::is_json_number(text);
+        let is_quoted = |(key, _): (Id, Id)| self.spans[key as usize].form == Form::Double;
+        self.spans[0].form.is_flow()
+            && (0..).zip(&self.spans).all(|(id, span)| match span.form {
+                _ if span.has(flag::LINKED | flag::TAGGED | flag::BARE) => false,
+                Form::FlowMap => tree::children(&self.spans, id).pairs().all(is_quoted),
+                Form::Plain => is_literal(&self.source.text[span.range()]),
+                form => matches!(form, Form::Double | Form::FlowSeq),
+            })
+    }
+
+    /// The finished tree; none for a document without content.
+    pub fn finish(&mut self) -> Option<Arc<Tree>> {
+        if self.spans.first().is_none_or(|root| root.start == root.end) {
+            return None;
+        }
+        let is_json = self.is_json();
+        // A small tree is copied so that the buffer serves the next one; a large one is not worth copying.
+        let spans = if self.spans.len() < 4096 { self.spans.clone() } else { std::mem::take(&mut self.spans) };
+        let decoded = self.decoded.drain(..).collect();
+        Some(Arc::new(Tree {
+            source: self.source.clone(),
+            spans: spans.into(),
+            decoded,
+            extras: self.extras.take(),
+            is_json,
+        }))
+    }
+}

@@ -1,0 +1,186 @@
+//! Cutting an input into documents, and parsing each on its own.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::builder::Builder;
+use super::source::{Position, Source, SyntaxError};
+use super::text::{byte, is_blank, line_end, next_line, skip_trivia};
+use super::tree::{Doubt, Tree};
+use super::value::Value;
+use super::{Path, hints, parser, scanner};
+
+/// Below this size, starting threads costs more than it saves.
+const PARALLEL_BYTES: usize = 256 << 10;
+
+/// One document with its markers and comments. An input's documents cover every byte of it.
+#[derive(Clone)]
+pub struct Document {
+    pub source: Arc<Source>,
+    pub(super) range: Range<usize>,
+    pub(super) tree: Option<Arc<Tree>>,
+}
+
+impl Document {
+    /// Missing, if the document holds only comments.
+    pub fn root(&self) -> Value<'_> {
+        self.tree.as_ref().map_or(Value::MISSING, |tree| Value::parsed(tree, 0))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// Whether it is JSON and nothing else: no marker, no comment around it.
+    pub fn is_json(&self) -> bool {
+        self.tree.as_ref().is_some_and(|tree| tree.is_json && self.text().trim().len() == tree.span(0).range().len())
+    }
+
+    /// Whether this is the very next document after `previous` in one input.
+    pub fn follows(&self, previous: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &previous.source) && self.range.start == previous.range.end
+    }
+
+    pub fn starts_with_marker(&self) -> bool {
+        is_marker(self.text(), 0, "---")
+    }
+
+    pub fn has_directives(&self) -> bool {
+        byte(self.text(), skip_trivia(self.text(), 0)) == b'%'
+    }
+
+    /// Keys that not every reader takes the same way: where, which, and what to do.
+    pub fn doubtful_keys(&self) -> Vec<(Position, Path, &'static str)> {
+        let Some((tree, extras)) = self.tree.as_ref().and_then(|tree| Some((tree, tree.extras.as_ref()?))) else {
+            return Vec::new();
+        };
+        // Finding a path takes a walk, and nobody reads more warnings than this.
+        let doubts = extras.doubts.iter().take(100).map(|&(key, doubt)| {
+            let offset = tree.span(key).start as usize;
+            let message = match doubt {
+                Doubt::Repeated => "this key is repeated; the last value counts",
+                Doubt::BeforeMerge => {
+                    "kubectl lets the `<<` below override this key, and other tools do not; put `<<` first"
+                }
+            };
+            (Position { source: self.source.clone(), offset }, self.root().path_to(offset), message)
+        });
+        doubts.collect()
+    }
+}
+
+/// Parses every document of an input. Broken text anywhere is an error.
+pub fn parse(source: &Arc<Source>) -> Result<Vec<Document>, SyntaxError> {
+    let ranges = split(&source.text);
+    let parse_all = |ranges: &[Range<usize>]| -> Result<Vec<Document>, SyntaxError> {
+        let mut builder = Builder::new(source);
+        ranges.iter().map(|range| parse_document(source, range.clone(), &mut builder)).collect()
+    };
+    let is_large = source.text.len() >= PARALLEL_BYTES && ranges.len() > 1;
+    if !is_large || !join_thread_pool() {
+        return parse_all(&ranges);
+    }
+    let batches: Vec<_> = ranges.par_chunks(ranges.len().div_ceil(64)).map(parse_all).collect();
+    let mut documents = Vec::with_capacity(ranges.len());
+    for batch in batches {
+        documents.extend(batch?);
+    }
+    Ok(documents)
+}
+
+/// Whether this thread can share work. Where no thread can start, as in a tight container, it works alone.
+fn join_thread_pool() -> bool {
+    if rayon::current_thread_index().is_none() {
+        let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    }
+    rayon::current_thread_index().is_some()
+}
+
+fn parse_document(
+    source: &Arc<Source>,
+    range: Range<usize>,
+    builder: &mut Builder<'_>,
+) -> Result<Document, SyntaxError> {
+    builder.reset();
+    if scanner::scan(&source.text, range.clone(), builder).is_none() {
+        builder.reset();
+        let content = range.start + if source.text[range.clone()].starts_with('\u{feff}') { 3 } else { 0 }..range.end;
+        parser::parse(&source.text, content, builder).map_err(|error| hints::explain(error, range.clone()))?;
+    }
+    let tree = builder.finish();
+    if let Some(error) = tree.as_deref().and_then(hints::disguised_mistake) {
+        return Err(error);
+    }
+    Ok(Document { source: source.clone(), range, tree })
+}
+
+pub(super) fn is_marker(text: &str, at: usize, marker: &str) -> bool {
+    text[at..].starts_with(marker)
+        && is_blank(byte(text, at + 3))
+        && (at == 0 || matches!(byte(text, at - 1), b'\n' | b'\r'))
+}
+
+/// YAML forbids a marker line inside any content, so documents can be cut apart before they are parsed.
+pub(super) fn split(text: &str) -> Vec<Range<usize>> {
+    let find = |marker: &'static str| {
+        memchr::memmem::find_iter(text.as_bytes(), marker).filter(move |&at| is_marker(text, at, marker))
+    };
+    let mut cuts: Vec<usize> = find("---").chain(find("...").map(|at| next_line(text, at))).collect();
+    if cuts.is_empty() {
+        cuts = json_boundaries(text);
+    }
+    cuts.push(text.len());
+    cuts.sort_unstable();
+    let mut ranges = Vec::with_capacity(cuts.len());
+    let mut start = 0;
+    for cut in cuts {
+        if cut > start && (cut == text.len() || !only_directives(&text[start..cut])) {
+            ranges.push(start..cut);
+            start = cut;
+        }
+    }
+    ranges
+}
+
+/// Directives belong to the document whose `---` follows them.
+fn only_directives(text: &str) -> bool {
+    let mut at = skip_trivia(text, 0);
+    let first = at;
+    while byte(text, at) == b'%' {
+        at = skip_trivia(text, line_end(text, at));
+    }
+    at > first && at == text.len()
+}
+
+/// Where each JSON object after the first starts, when the text is objects in a row.
+fn json_boundaries(text: &str) -> Vec<usize> {
+    let starts_object =
+        |text: &str| text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
+    let mut cuts = Vec::new();
+    if !starts_object(text) {
+        return cuts;
+    }
+    let (mut depth, mut in_string) = (0usize, false);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, in_string) {
+            (b'\\', true) => drop(bytes.next()),
+            (b'"', _) => in_string = !in_string,
+            (b'#' | b'\'', false) => return Vec::new(),
+            (b'{' | b'[', false) => depth += 1,
+            (b'}' | b']', false) => {
+                depth = depth.saturating_sub(1);
+                if depth == 0 {
+                    if !starts_object(&text[at + 1..]) {
+                        break;
+                    }
+                    cuts.push(text.len() - text[at + 1..].trim_start().len());
+                }
+            }
+            _ => {}
+        }
+    }
+    cuts
+}

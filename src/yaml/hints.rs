@@ -1,0 +1,87 @@
+//! Names the common causes of broken YAML.
+
+use std::ops::Range;
+
+use super::source::SyntaxError;
+use super::text::{line_end, line_start};
+use super::tree::{Form, Tree};
+
+const TEMPLATE: &str = "this looks like an unrendered `{{ }}` template; render it first, as with `helm template`";
+const HELM_OUTPUT: &str =
+    "this looks like Helm's messages, not a manifest; use `helm template`, or `helm get manifest`";
+
+/// Replaces a parser's message with the likely cause, where the document shows one.
+pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
+    if !error.message.starts_with("invalid YAML") {
+        return error;
+    }
+    let source = &error.position.source;
+    let text = &source.text[..document.end];
+    let failed_line = line_start(text, error.position.offset.min(text.len())).max(document.start);
+    let mut lines = text[document.start..].split_inclusive('\n').scan(document.start, |at, line| {
+        *at += line.len();
+        Some((*at - line.len(), line))
+    });
+    let cause = lines.find_map(|(at, line)| {
+        let content = line.trim_start();
+        let indentation = &line[..line.len() - content.len()];
+        let message = if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") {
+            "this is a merge-conflict marker; resolve the conflict first"
+        } else if ["NOTES:", "LAST DEPLOYED:", "Pulled: ", "WARNING: ", "Saving ", "Hang tight "]
+            .iter()
+            .any(|start| line.starts_with(start))
+        {
+            HELM_OUTPUT
+        } else if line.starts_with("```") {
+            "this is a Markdown code fence; remove the line"
+        } else if at == failed_line && indentation.contains('\t') {
+            "this line is indented with a tab; YAML allows only spaces"
+        } else if at <= failed_line && indentation.contains('\u{a0}') {
+            "this line is indented with no-break spaces, as text copied from a page can be; use plain spaces"
+        } else if content.starts_with("{{") && indentation.is_empty() || at == failed_line && line.contains("{{") {
+            TEMPLATE
+        } else {
+            return None;
+        };
+        Some(SyntaxError::new(source, at, format!("invalid YAML: {message}")))
+    });
+    cause.unwrap_or(error)
+}
+
+/// Mistakes that happen to be valid YAML, and would be misread in silence.
+pub fn disguised_mistake(tree: &Tree) -> Option<SyntaxError> {
+    let text = &tree.source.text;
+    let root = tree.span(0);
+    if root.form == Form::Plain {
+        let conflict = text[root.range()].starts_with("<<<<<<< ");
+        return conflict.then(|| {
+            SyntaxError::new(
+                &tree.source,
+                root.start as usize,
+                "this is a merge-conflict marker; resolve the conflict first",
+            )
+        });
+    }
+    if root.form != Form::BlockMap
+        || tree.source.text[root.range()].is_ascii()
+            && memchr::memmem::find(text[root.range()].as_bytes(), b"{{").is_none()
+    {
+        return None;
+    }
+    tree.spans.iter().find_map(|span| {
+        let start = span.start as usize;
+        // `name: {{ .Values.name }}` reads as a map whose key is a map.
+        let message = if span.form == Form::FlowMap && text[start..].starts_with("{{") {
+            TEMPLATE
+        } else if span.form == Form::Plain
+            && text[start..].starts_with('\u{a0}')
+            && text[line_start(text, start)..start].trim().is_empty()
+            && line_end(text, start) > span.end as usize
+        {
+            "this line is indented with no-break spaces, as text copied from a page can be; use plain spaces"
+        } else {
+            return None;
+        };
+        Some(SyntaxError::new(&tree.source, start, message))
+    })
+}

@@ -1,0 +1,36 @@
+//! Text to tree, and edits that keep the rest of the text. Knows nothing of Kubernetes' resources.
+//!
+//! A [`Document`] is parsed into a flat tree of spans. A [`Value`] reads it with aliases resolved; a [`Node`] is a
+//! copy-on-write value to edit. [`write`] compares the edited value with the tree and copies every span that still
+//! holds.
+
+mod builder;
+mod document;
+mod hints;
+mod node;
+mod parser;
+mod path;
+mod scalar;
+mod scanner;
+mod source;
+mod text;
+mod tree;
+mod update;
+mod value;
+mod walk;
+pub mod write;
+
+#[cfg(any(test, fuzzing))]
+pub mod properties;
+#[cfg(test)]
+mod tests;
+
+pub use builder::{MAX_ALIAS_NODES, MAX_DEPTH};
+pub use document::{Document, parse};
+pub use node::{Blocked, Node};
+pub use path::{Path, Segment};
+pub use scalar::Number;
+pub use source::{MAX_INPUT_BYTES, Position, Source, SyntaxError};
+pub use update::differences;
+pub use value::{Kind, Value};
+pub use walk::{Crumb, Trail};

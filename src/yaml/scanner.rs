@@ -1,0 +1,456 @@
+//! A fast path for the YAML and JSON that manifests use.
+//!
+//! It never reports an error. On anything unusual or wrong (anchors, tags, tabs, CRLF, `?`) it gives up, and the full
+//! parser reads the document instead.
+
+use std::ops::Range;
+
+use super::builder::Builder;
+use super::text::BlockScalar;
+use super::tree::Form;
+
+/// YAML allows a key without `?` 1024 characters.
+const MAX_KEY: usize = 1000;
+
+const fn byte_set(members: &[u8]) -> [bool; 256] {
+    let mut set = [false; 256];
+    let mut index = 0;
+    while index < members.len() {
+        set[members[index] as usize] = true;
+        index += 1;
+    }
+    set
+}
+
+static INDICATORS: [bool; 256] = byte_set(b"-?:,[]{}#&*!|>'\"%@` \t\n");
+static BLOCK_STOPS: [bool; 256] = byte_set(b":#\t\n");
+static FLOW_STOPS: [bool; 256] = byte_set(b":#\t\n,[]{}?");
+
+/// Builds the document in `range`, or gives up.
+pub fn scan(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Option<()> {
+    if !is_ordinary_text(&text[range.clone()]) {
+        return None;
+    }
+    let text = &text[..range.end];
+    let start = range.start;
+    let mut scanner = Scanner { text, bytes: text.as_bytes(), builder, at: start, end: start, indent: None };
+    if text[start..].starts_with("---") && scanner.is_blank(start + 3) {
+        scanner.at += 3;
+        scanner.finish_line()?;
+    } else {
+        scanner.find_content(start)?;
+    }
+    match scanner.indent {
+        None => return Some(()),
+        Some(_) if matches!(scanner.peek(), b'{' | b'[') => {
+            scanner.flow(0)?;
+            scanner.finish_line()?;
+        }
+        Some(column) => scanner.collection(column)?.then_some(())?,
+    }
+    scanner.indent.is_none().then_some(())
+}
+
+fn is_ordinary_text(text: &str) -> bool {
+    // No early exit, so that the loop is vectorised.
+    let unusual = text.bytes().fold(false, |found, byte| found | (byte > 0x7e) | ((byte < 0x20) & (byte != b'\n')));
+    let is_plain =
+        |c| matches!(c, '\n' | '\t' | ' '..='~' | '\u{a0}'..='\u{2027}' | '\u{202a}'..='\u{fefe}' | '\u{10000}'..);
+    !unusual || text.chars().all(is_plain)
+}
+
+struct Scanner<'a, 'b> {
+    text: &'a str,
+    bytes: &'a [u8],
+    builder: &'a mut Builder<'b>,
+    at: usize,
+    /// The end of the last node.
+    end: usize,
+    /// The column of the content at `at` after a line is finished; none at the end of the document.
+    indent: Option<usize>,
+}
+
+impl Scanner<'_, '_> {
+    #[inline]
+    fn byte(&self, at: usize) -> u8 {
+        self.bytes.get(at).copied().unwrap_or(b'\n')
+    }
+
+    #[inline]
+    fn peek(&self) -> u8 {
+        self.byte(self.at)
+    }
+
+    #[inline]
+    fn is_blank(&self, at: usize) -> bool {
+        matches!(self.byte(at), b' ' | b'\n')
+    }
+
+    #[inline]
+    fn after_spaces(&self, mut at: usize) -> usize {
+        while let Some(word) = self.bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
+            let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
+            if others != 0 {
+                return at + others.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        while self.byte(at) == b' ' {
+            at += 1;
+        }
+        at
+    }
+
+    fn line_end(&self, at: usize) -> usize {
+        memchr::memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |found| at + found)
+    }
+
+    /// Passes the blanks and comment that end this line, and goes to the next content.
+    #[inline]
+    fn finish_line(&mut self) -> Option<()> {
+        let at = if self.peek() == b'\n' { self.at } else { self.after_spaces(self.at) };
+        match self.byte(at) {
+            b'\n' => self.find_content(at + 1),
+            b'#' if self.byte(at - 1) == b' ' => self.find_content(self.line_end(at) + 1),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn find_content(&mut self, mut line: usize) -> Option<()> {
+        while line < self.bytes.len() {
+            let at = self.after_spaces(line);
+            match self.byte(at) {
+                b'\n' => line = at + 1,
+                b'#' => line = self.line_end(at) + 1,
+                b'\t' => return None,
+                b'.' if at == line => return None,
+                _ => {
+                    (self.at, self.indent) = (at, Some(at - line));
+                    return Some(());
+                }
+            }
+        }
+        (self.at, self.indent) = (self.bytes.len(), None);
+        Some(())
+    }
+
+    #[inline]
+    fn at_dash(&self) -> bool {
+        self.peek() == b'-' && self.is_blank(self.at + 1)
+    }
+
+    /// Reads the block collection that starts here, if one does.
+    fn collection(&mut self, column: usize) -> Option<bool> {
+        if self.at_dash() {
+            return self.sequence(column).map(|()| true);
+        }
+        let end = match self.peek() {
+            b'"' | b'\'' => self.after_spaces(self.simple_quoted_end().unwrap_or(self.at)),
+            b'{' | b'[' | b'|' | b'>' => return Some(false),
+            _ => self.plain_stop(self.at, &BLOCK_STOPS),
+        };
+        if self.byte(end) == b':' { self.map(column).map(|()| true) } else { Some(false) }
+    }
+
+    fn sequence(&mut self, column: usize) -> Option<()> {
+        self.builder.open(Form::BlockSeq, self.at).ok()?;
+        loop {
+            let dash = self.at;
+            self.at = self.after_spaces(dash + 1);
+            if matches!(self.peek(), b'\n' | b'#') {
+                self.value_below(dash + 1, column, false)?;
+            } else if !self.collection(column + self.at - dash)? {
+                self.inline_value(column)?;
+            }
+            if self.indent != Some(column) || !self.at_dash() {
+                return self.close_block(column);
+            }
+        }
+    }
+
+    fn map(&mut self, column: usize) -> Option<()> {
+        self.builder.open(Form::BlockMap, self.at).ok()?;
+        loop {
+            self.key(&BLOCK_STOPS)?;
+            let after_colon = self.at;
+            self.is_blank(after_colon).then_some(())?;
+            self.at = self.after_spaces(after_colon);
+            if matches!(self.peek(), b'\n' | b'#') {
+                self.value_below(after_colon, column, true)?;
+            } else {
+                self.inline_value(column)?;
+            }
+            if self.indent != Some(column) {
+                return self.close_block(column);
+            }
+        }
+    }
+
+    fn close_block(&mut self, column: usize) -> Option<()> {
+        (self.indent <= Some(column)).then_some(())?;
+        self.builder.close(self.end).ok()
+    }
+
+    /// Reads a key and its colon.
+    #[inline]
+    fn key(&mut self, stops: &[bool; 256]) -> Option<()> {
+        let start = self.at;
+        let colon = if matches!(self.peek(), b'"' | b'\'') {
+            self.end = self.simple_quoted_end()?;
+            self.builder.scalar(if self.peek() == b'"' { Form::Double } else { Form::Single }, start..self.end);
+            self.after_spaces(self.end)
+        } else {
+            let stop = self.plain(stops)?;
+            self.builder.scalar(Form::Plain, start..self.end);
+            stop
+        };
+        self.at = colon + 1;
+        (self.byte(colon) == b':' && colon - start < MAX_KEY).then_some(())
+    }
+
+    /// Reads the value of an entry whose own line holds none.
+    fn value_below(&mut self, after_indicator: usize, parent: usize, in_map: bool) -> Option<()> {
+        self.finish_line()?;
+        match self.indent {
+            Some(column) if column > parent => {
+                if !self.collection(column)? {
+                    self.inline_value(parent)?;
+                }
+            }
+            Some(column) if column == parent && in_map && self.at_dash() => self.sequence(column)?,
+            _ => {
+                self.end = after_indicator;
+                self.builder.scalar(Form::Plain, self.end..self.end);
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn inline_value(&mut self, parent: usize) -> Option<()> {
+        match self.peek() {
+            b'"' | b'\'' => self.quoted(parent + 1)?,
+            b'{' | b'[' => self.flow(parent + 1)?,
+            b'|' | b'>' => return self.block_scalar(parent),
+            _ => return self.plain_value(parent),
+        }
+        self.finish_line()
+    }
+
+    #[inline]
+    fn plain_stop(&self, mut at: usize, stops: &[bool; 256]) -> usize {
+        loop {
+            let rest = self.bytes.get(at..).unwrap_or_default();
+            at += rest.iter().position(|&byte| stops[usize::from(byte)]).unwrap_or(rest.len());
+            match self.byte(at) {
+                b':' if !self.is_blank(at + 1) && !stops[usize::from(self.byte(at + 1))] => at += 1,
+                b'#' if at > 0 && self.byte(at - 1) != b' ' => at += 1,
+                _ => return at,
+            }
+        }
+    }
+
+    /// Finds the end of a plain scalar's first line, and returns the place of what stopped it.
+    #[inline]
+    fn plain(&mut self, stops: &[bool; 256]) -> Option<usize> {
+        let is_dashed_word =
+            || self.peek() == b'-' && !self.is_blank(self.at + 1) && !stops[usize::from(self.byte(self.at + 1))];
+        (!INDICATORS[usize::from(self.peek())] || is_dashed_word()).then_some(())?;
+        Some(self.plain_line(stops))
+    }
+
+    #[inline]
+    fn plain_line(&mut self, stops: &[bool; 256]) -> usize {
+        let stop = self.plain_stop(self.at, stops);
+        self.end = stop;
+        while self.byte(self.end - 1) == b' ' {
+            self.end -= 1;
+        }
+        stop
+    }
+
+    #[inline]
+    fn plain_value(&mut self, parent: usize) -> Option<()> {
+        let start = self.at;
+        self.at = self.plain(&BLOCK_STOPS)?;
+        self.finish_line()?;
+        if self.indent <= Some(parent) {
+            self.builder.scalar(Form::Plain, start..self.end);
+            return Some(());
+        }
+        let mut value = self.text[start..self.end].to_owned();
+        while self.indent > Some(parent) {
+            let (gap, line) = (&self.text[self.end..self.at], self.at);
+            (!gap.contains('#') && self.peek() != b':').then_some(())?;
+            fold(&mut value, gap.bytes().filter(|&byte| byte == b'\n').count());
+            self.at = self.plain_line(&BLOCK_STOPS);
+            value.push_str(&self.text[line..self.end]);
+            self.finish_line()?;
+        }
+        self.builder.decoded_scalar(Form::Plain, start..self.end, value.into());
+        Some(())
+    }
+
+    /// The end of a quoted scalar that has one line and no escapes.
+    #[inline]
+    fn simple_quoted_end(&self) -> Option<usize> {
+        let quote = self.peek();
+        let is_special = |&byte: &u8| byte == quote || byte == b'\n' || byte == b'\\' && quote == b'"';
+        let close = self.at + 1 + self.bytes[self.at + 1..].iter().position(is_special)?;
+        (self.byte(close) == quote && (quote == b'"' || self.byte(close + 1) != quote)).then_some(close + 1)
+    }
+
+    fn quoted(&mut self, least_indent: usize) -> Option<()> {
+        let (start, quote) = (self.at, self.peek());
+        let form = if quote == b'"' { Form::Double } else { Form::Single };
+        if let Some(end) = self.simple_quoted_end() {
+            self.builder.scalar(form, start..end);
+            (self.at, self.end) = (end, end);
+            return Some(());
+        }
+        let mut value = String::new();
+        let mut at = start + 1;
+        loop {
+            let escape = if quote == b'"' { b'\\' } else { quote };
+            let stop = at + memchr::memchr3(quote, escape, b'\n', self.bytes.get(at..)?)?;
+            let piece = &self.text[at..stop];
+            value.push_str(if self.byte(stop) == b'\n' { piece.trim_end_matches([' ', '\t']) } else { piece });
+            at = match (self.byte(stop), self.byte(stop + 1)) {
+                (b'\'', b'\'') => {
+                    value.push('\'');
+                    stop + 2
+                }
+                (b'\\', b'\n') => self.next_quoted_line(stop + 1, least_indent).filter(|line| line.1 == 1)?.0,
+                (b'\\', _) => stop + 1 + unescape(&self.text[stop + 1..], &mut value)?,
+                (b'\n', _) => {
+                    let (content, breaks) = self.next_quoted_line(stop, least_indent)?;
+                    fold(&mut value, breaks);
+                    content
+                }
+                _ => {
+                    (self.at, self.end) = (stop + 1, stop + 1);
+                    self.builder.decoded_scalar(form, start..self.end, value.into());
+                    return Some(());
+                }
+            };
+        }
+    }
+
+    /// The next content after the line break at `at`, and the number of breaks passed.
+    fn next_quoted_line(&self, mut at: usize, least_indent: usize) -> Option<(usize, usize)> {
+        let (mut breaks, mut line) = (0, at);
+        while *self.bytes.get(at)? == b'\n' {
+            (breaks, line) = (breaks + 1, at + 1);
+            at = self.after_spaces(line);
+        }
+        (at - line >= least_indent.max(1) && self.byte(at) != b'\t').then_some((at, breaks))
+    }
+
+    fn block_scalar(&mut self, parent: usize) -> Option<()> {
+        let start = self.at;
+        let form = if self.peek() == b'|' { Form::Literal } else { Form::Folded };
+        let block = BlockScalar::at(self.text, start, Some(parent));
+        let header_end = self.after_spaces(start + 1 + usize::from(block.chomping.is_some()));
+        (self.byte(header_end) == b'\n' && header_end < block.end && block.end < self.bytes.len()).then_some(())?;
+        let mut value = String::with_capacity(block.end - header_end);
+        // Whether the last line with content may be folded, and the line breaks since.
+        let (mut previous, mut breaks) = (None, 0);
+        let mut line = header_end + 1;
+        while line <= block.end {
+            let end = self.line_end(line);
+            let content = self.text.get(line + block.indent..end).unwrap_or_default();
+            line = end + 1;
+            if content.is_empty() {
+                breaks += 1;
+                continue;
+            }
+            let is_flush = !content.starts_with([' ', '\t']);
+            (is_flush || previous.is_some()).then_some(())?;
+            if form == Form::Folded && is_flush && previous == Some(true) {
+                fold(&mut value, breaks);
+            } else {
+                value.extend(std::iter::repeat_n('\n', breaks));
+            }
+            value.push_str(content);
+            (previous, breaks) = (Some(is_flush), 1);
+        }
+        previous?;
+        value.extend(std::iter::repeat_n('\n', if block.chomping == Some(b'-') { 0 } else { breaks }));
+        self.end = block.end;
+        self.builder.decoded_scalar(form, start..block.end, value.into());
+        self.find_content(block.end + 1)
+    }
+
+    fn skip_flow_space(&mut self, least_indent: usize) -> Option<()> {
+        loop {
+            self.at = self.after_spaces(self.at);
+            if *self.bytes.get(self.at)? != b'\n' {
+                return Some(());
+            }
+            let line = self.at + 1;
+            self.at = self.after_spaces(line);
+            let may_be_marker = self.at == line && matches!(self.peek(), b'-' | b'.');
+            (self.at - line >= least_indent && !may_be_marker).then_some(())?;
+        }
+    }
+
+    fn flow(&mut self, least_indent: usize) -> Option<()> {
+        let (form, closer) = if self.peek() == b'{' { (Form::FlowMap, b'}') } else { (Form::FlowSeq, b']') };
+        self.builder.open(form, self.at).ok()?;
+        self.at += 1;
+        self.skip_flow_space(least_indent)?;
+        while self.peek() != closer {
+            if form == Form::FlowMap {
+                let is_quoted = matches!(self.peek(), b'"' | b'\'');
+                self.key(&FLOW_STOPS)?;
+                (is_quoted || self.is_blank(self.at)).then_some(())?;
+                self.skip_flow_space(least_indent)?;
+            }
+            match self.peek() {
+                b'"' | b'\'' => self.quoted(least_indent)?,
+                b'{' | b'[' => self.flow(least_indent)?,
+                _ => {
+                    let start = self.at;
+                    self.at = self.plain(&FLOW_STOPS)?;
+                    (self.byte(self.end - 1) != b'-').then_some(())?;
+                    self.builder.scalar(Form::Plain, start..self.end);
+                }
+            }
+            self.skip_flow_space(least_indent)?;
+            if self.peek() != closer {
+                (self.peek() == b',').then_some(())?;
+                self.at += 1;
+                self.skip_flow_space(least_indent)?;
+            }
+        }
+        self.at += 1;
+        self.end = self.at;
+        self.builder.close(self.end).ok()
+    }
+}
+
+/// One line break reads as a space; of several, the first is dropped.
+fn fold(value: &mut String, breaks: usize) {
+    if breaks == 1 {
+        value.push(' ');
+    }
+    value.extend(std::iter::repeat_n('\n', breaks.saturating_sub(1)));
+}
+
+/// Decodes a common escape, given the text after its backslash, and returns its length.
+fn unescape(text: &str, value: &mut String) -> Option<usize> {
+    let (character, length) = match text.bytes().next()? {
+        b'n' => ('\n', 1),
+        b't' => ('\t', 1),
+        b'r' => ('\r', 1),
+        byte @ (b'"' | b'\\' | b'/' | b' ') => (char::from(byte), 1),
+        b'u' => {
+            let digits = text.get(1..5).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+            (char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, 5)
+        }
+        _ => return None,
+    };
+    value.push(character);
+    Some(length)
+}

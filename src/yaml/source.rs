@@ -1,0 +1,129 @@
+//! One input's text, and places in it.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// Offsets are `u32`.
+pub const MAX_INPUT_BYTES: usize = 1 << 31;
+
+/// The text of one input, without its byte order mark.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    pub has_bom: bool,
+    pub newline: &'static str,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, mut text: String) -> Arc<Self> {
+        let has_bom = text.starts_with('\u{feff}');
+        if has_bom {
+            text.remove(0);
+        }
+        let newline = match &text.as_bytes()[super::text::line_end(&text, 0)..] {
+            [b'\r', b'\n', ..] => "\r\n",
+            [b'\r', ..] => "\r",
+            _ => "\n",
+        };
+        Arc::new(Self { name: name.into(), text, has_bom, newline, line_starts: OnceLock::new() })
+    }
+
+    /// Reads UTF-8, or UTF-16 with a byte order mark.
+    pub fn decode(name: impl Into<String>, bytes: Vec<u8>) -> Result<Arc<Self>, SyntaxError> {
+        let decoded = match bytes.as_slice() {
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+                Err((String::new(), "the file is UTF-32; save it as UTF-8"))
+            }
+            [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+            [0, 1..=127, 0, ..] | [1..=127, 0, _, 0, ..] => {
+                Err((String::new(), "the file looks like UTF-16 without a byte order mark; save it as UTF-8"))
+            }
+            _ => String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                (String::from_utf8_lossy(valid).into_owned(), "the text is not UTF-8 here; save the file as UTF-8")
+            }),
+        };
+        match decoded {
+            Ok(text) if text.len() < MAX_INPUT_BYTES => Ok(Self::new(name, text)),
+            Ok(_) => Err(SyntaxError::new(&Self::new(name, String::new()), 0, "the input is over the limit of 2 GiB")),
+            Err((valid, message)) => {
+                let source = Self::new(name, valid);
+                Err(SyntaxError::new(&source, source.text.len(), message))
+            }
+        }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let ending = if self.newline == "\r" { b'\r' } else { b'\n' };
+            std::iter::once(0).chain(memchr::memchr_iter(ending, self.text.as_bytes()).map(|at| at + 1)).collect()
+        })
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, (String, &'static str)> {
+    const BROKEN: &str = "the UTF-16 text is broken here; save the file as UTF-8";
+    let (pairs, odd) = bytes.as_chunks::<2>();
+    let mut text = String::with_capacity(pairs.len());
+    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        match decoded {
+            Ok(character) => text.push(character),
+            Err(_) => return Err((text, BROKEN)),
+        }
+    }
+    if odd.is_empty() { Ok(text) } else { Err((text, BROKEN)) }
+}
+
+/// A byte of an input. Lines and columns count from 1, and are worked out only when asked for.
+#[derive(Clone)]
+pub struct Position {
+    pub source: Arc<Source>,
+    pub offset: usize,
+}
+
+impl Position {
+    pub fn line(&self) -> usize {
+        self.source.line_starts().partition_point(|&start| start <= self.offset)
+    }
+
+    pub fn column(&self) -> usize {
+        self.source.text.get(self.line_start()..self.offset).map_or(0, |before| before.chars().count()) + 1
+    }
+
+    pub fn line_text(&self) -> &str {
+        let start = self.line_start();
+        &self.source.text[start..super::text::line_end(&self.source.text, start)]
+    }
+
+    fn line_start(&self) -> usize {
+        self.source.line_starts()[self.line() - 1]
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.source.name, self.line())
+    }
+}
+
+impl fmt::Debug for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}:{}", self.column())
+    }
+}
+
+/// Text that cannot be read. The message never quotes the input, which may be a Secret.
+#[derive(Debug, Clone)]
+pub struct SyntaxError {
+    pub position: Position,
+    pub message: String,
+}
+
+impl SyntaxError {
+    pub(super) fn new(source: &Arc<Source>, offset: usize, message: impl Into<String>) -> Self {
+        let offset = source.text.floor_char_boundary(offset);
+        Self { position: Position { source: source.clone(), offset }, message: message.into() }
+    }
+}

@@ -1,0 +1,228 @@
+//! Random YAML in every style.
+
+use fastrand::Rng;
+
+pub struct Generator<'r> {
+    rng: &'r mut Rng,
+    out: String,
+    /// Finished anchors, and whether each is a map.
+    anchors: Vec<(String, bool)>,
+    /// Whether to use what only the full parser reads.
+    is_fancy: bool,
+}
+
+pub fn stream(rng: &mut Rng) -> String {
+    let is_fancy = rng.bool();
+    let mut generator = Generator { rng, out: String::new(), anchors: Vec::new(), is_fancy };
+    for number in 0..generator.rng.usize(1..3) {
+        generator.anchors.clear();
+        if number > 0 || generator.rng.bool() {
+            generator.put(&["---\n", "--- # note\n", "---\n# head\n\n"]);
+        }
+        match generator.rng.u8(..8) {
+            0 => generator.flow_collection(0, 3, true),
+            1 => generator.flow_collection(0, 3, false),
+            2 => generator.seq(0, 3),
+            _ => generator.map(0, 3),
+        }
+        generator.put(if is_fancy { &["\n", "\n...\n", "\n# tail\n"] } else { &["\n", "\n\n", "\n# tail\n"] });
+    }
+    let text = generator.out;
+    match rng.u8(..12) {
+        0 if is_fancy => text.replace('\n', "\r\n"),
+        1 => text.trim_end_matches('\n').to_owned(),
+        _ => text,
+    }
+}
+
+impl Generator<'_> {
+    fn put(&mut self, choices: &[&str]) {
+        self.out.push_str(choices[self.rng.usize(..choices.len())]);
+    }
+
+    fn sometimes(&mut self, one_in: u8) -> bool {
+        self.rng.u8(..one_in) == 0
+    }
+
+    fn line(&mut self, indent: usize) {
+        self.out.push('\n');
+        self.out.push_str(&" ".repeat(indent));
+    }
+
+    fn next_entry(&mut self, indent: usize) {
+        while self.sometimes(5) {
+            let column = self.rng.usize(..=indent);
+            self.line(column);
+            self.put(&["", "# comment", "# key: value"]);
+        }
+        self.line(indent);
+    }
+
+    fn comment(&mut self) {
+        self.put(&["", "", "", " # why", "   # a: [b", " "]);
+    }
+
+    fn key(&mut self, number: usize) {
+        let key = [format!("k{number}"), format!("\"k{number}\""), format!("'k {number}'"), format!("a.b/c-{number}")];
+        self.put(&[&key[0], &key[0], &key[0], &key[1], &key[2], &key[3]]);
+    }
+
+    fn map(&mut self, indent: usize, depth: usize) {
+        let maps: Vec<_> =
+            self.anchors.iter().filter(|anchor| anchor.1).map(|anchor| format!("*{}", anchor.0)).collect();
+        if !maps.is_empty() && self.sometimes(3) {
+            self.put(&[&format!("<<: {}", maps[0]), &format!("<<: [{}]", maps.join(", "))]);
+            self.next_entry(indent);
+        }
+        for number in 0..self.rng.usize(1..5) {
+            if number > 0 {
+                self.next_entry(indent);
+            }
+            if self.is_fancy && self.sometimes(15) {
+                self.out.push_str("? ");
+                self.key(number);
+                if self.sometimes(3) {
+                    continue;
+                }
+                self.line(indent);
+            } else {
+                self.key(number);
+            }
+            self.out.push(':');
+            self.value(indent, depth, true);
+        }
+    }
+
+    fn seq(&mut self, indent: usize, depth: usize) {
+        for number in 0..self.rng.usize(1..4) {
+            if number > 0 {
+                self.next_entry(indent);
+            }
+            self.out.push('-');
+            self.value(indent, depth, false);
+        }
+    }
+
+    fn value(&mut self, indent: usize, depth: usize, in_map: bool) {
+        if !self.anchors.is_empty() && self.sometimes(6) {
+            let alias = format!(" *{}", self.anchors[self.rng.usize(..self.anchors.len())].0);
+            self.out.push_str(&alias);
+            return self.comment();
+        }
+        let anchor = (self.is_fancy && self.sometimes(4)).then(|| format!("a{}", self.out.len()));
+        self.out.extend(anchor.iter().map(|name| format!(" &{name}")));
+        let choice = self.rng.u8(..if depth == 0 { 6 } else { 12 });
+        match choice {
+            0 => self.comment(),
+            1 => self.block_scalar(indent),
+            2 => {
+                let pad = " ".repeat(indent + 2);
+                let styles = [
+                    format!(" one two\n{pad}three\n\n{pad}four"),
+                    format!(" \"one \\\n{pad}two\\n\n{pad}three\""),
+                    format!("\n{pad}'below\n{pad}it'"),
+                ];
+                self.put(&[&styles[0], &styles[1], &styles[2]]);
+                self.comment();
+            }
+            3..=6 => {
+                self.put(&[" ", " ", "   "]);
+                if choice == 6 {
+                    self.flow_collection(indent + 1, depth, false);
+                } else if self.is_fancy && self.sometimes(10) {
+                    self.put(&["!!str 12", "!!str word"]);
+                } else {
+                    self.scalar(false);
+                }
+                self.comment();
+            }
+            _ => {
+                let is_map = choice < 10;
+                let inner = indent + self.rng.usize(usize::from(is_map || !in_map)..5);
+                let is_compact = !in_map && anchor.is_none() && inner > indent + 1 && !self.sometimes(4);
+                if is_compact {
+                    self.out.push_str(&" ".repeat(inner - indent - 1));
+                } else {
+                    self.comment();
+                    self.next_entry(inner);
+                }
+                if is_map { self.map(inner, depth - 1) } else { self.seq(inner, depth - 1) }
+            }
+        }
+        self.anchors.extend(anchor.map(|name| (name, (7..10).contains(&choice))));
+    }
+
+    fn block_scalar(&mut self, indent: usize) {
+        self.put(&[" |", " >"]);
+        self.put(&["", "", "-", "+"]);
+        let step = self.rng.usize(1..5);
+        if self.is_fancy {
+            self.put(&["", "", &step.to_string()]);
+            self.comment();
+        }
+        self.line(indent + step);
+        self.out.push_str("first line");
+        for _ in 0..self.rng.u8(..4) {
+            self.line(indent + step);
+            self.put(&["more text", "  deeper", "", "# no comment", "key: value", "trailing  "]);
+        }
+    }
+
+    fn scalar(&mut self, is_json: bool) {
+        self.put(if is_json {
+            &["\"a\"", "1", "-2.5", "true", "null", "\"x\\n\\u00e9\"", "\"\""]
+        } else {
+            &[
+                "word",
+                "two words",
+                "12",
+                "-3",
+                "true",
+                "null",
+                "~",
+                "'single'",
+                "'it''s'",
+                "\"double\"",
+                "\"a\\tb\"",
+                "a:b",
+                "é",
+                "--flag=x",
+                "a#b",
+            ]
+        });
+    }
+
+    fn flow_collection(&mut self, indent: usize, depth: usize, is_json: bool) {
+        let (is_map, is_tall) = (self.rng.bool(), self.sometimes(3));
+        self.out.push(if is_map { '{' } else { '[' });
+        let count = self.rng.usize(..4);
+        for number in 0..count {
+            if is_tall {
+                self.line(indent + 2);
+            } else {
+                self.put(&["", " "]);
+            }
+            if is_map && is_json {
+                self.put(&[&format!("\"k{number}\": "), &format!("\"k{number}\":")]);
+            } else if is_map || self.is_fancy && !is_json && self.sometimes(12) {
+                self.key(number);
+                self.out.push_str(": ");
+            }
+            if depth > 0 && self.sometimes(3) {
+                self.flow_collection(indent + 2, depth - 1, is_json)
+            } else {
+                self.scalar(is_json)
+            }
+            if number + 1 < count || !is_json && self.sometimes(6) {
+                self.out.push(',');
+            }
+            if is_tall && self.is_fancy && !is_json {
+                self.comment();
+            }
+        }
+        if is_tall {
+            self.line(indent);
+        }
+        self.out.push(if is_map { '}' } else { ']' });
+    }
+}

@@ -1,0 +1,92 @@
+//! Finding lines, blanks and comments in YAML text.
+
+/// The byte at `at`; the end of the text reads as a line break.
+pub fn byte(text: &str, at: usize) -> u8 {
+    text.as_bytes().get(at).copied().unwrap_or(b'\n')
+}
+
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}
+
+/// Where the line break after `at` starts, or the end of the text.
+pub fn line_end(text: &str, at: usize) -> usize {
+    let rest = text.as_bytes().get(at..).unwrap_or_default();
+    memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |found| at + found)
+}
+
+pub fn line_start(text: &str, at: usize) -> usize {
+    memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..at]).map_or(0, |found| found + 1)
+}
+
+/// The start of the line after the one that holds `at`.
+pub fn next_line(text: &str, at: usize) -> usize {
+    let end = line_end(text, at);
+    if text.as_bytes()[end..].starts_with(b"\r\n") { end + 2 } else { text.len().min(end + 1) }
+}
+
+/// The end of the line before the one that holds `at`.
+pub fn previous_line_end(text: &str, at: usize) -> usize {
+    let start = line_start(text, at);
+    if text[..start].ends_with("\r\n") { start - 2 } else { start.saturating_sub(1) }
+}
+
+pub fn column(text: &str, at: usize) -> usize {
+    at - line_start(text, at)
+}
+
+pub fn spaces_at(text: &str, at: usize) -> usize {
+    text.as_bytes().get(at..).unwrap_or_default().iter().take_while(|&&byte| byte == b' ').count()
+}
+
+/// The first byte at or after `at` that is neither white space nor in a comment.
+pub fn skip_trivia(text: &str, mut at: usize) -> usize {
+    loop {
+        match text.as_bytes().get(at) {
+            Some(&byte) if is_blank(byte) => at += 1,
+            Some(b'#') => at = line_end(text, at),
+            _ => return at,
+        }
+    }
+}
+
+/// The comment, with the blanks before it, in a piece of a line that holds no scalar.
+pub fn comment_in(piece: &str) -> &str {
+    let hash = piece.match_indices('#').find(|(at, _)| piece[..*at].ends_with([' ', '\t']));
+    hash.map_or("", |(at, _)| &piece[piece[..at].trim_end_matches([' ', '\t']).len()..])
+}
+
+/// The layout of a `|` or `>` scalar.
+pub struct BlockScalar {
+    /// `+` or `-`, if the header has one.
+    pub chomping: Option<u8>,
+    pub indent: usize,
+    /// The end of its last line; trailing blank lines count only if it keeps them.
+    pub end: usize,
+}
+
+impl BlockScalar {
+    /// Measures the scalar whose header starts at `header`, in a collection at column `parent`.
+    pub fn at(text: &str, header: usize, parent: Option<usize>) -> Self {
+        let indicators = || text.bytes().skip(header + 1).take(2).take_while(|byte| b"+-123456789".contains(byte));
+        let chomping = indicators().find(|byte| !byte.is_ascii_digit());
+        let mut indent =
+            indicators().find(u8::is_ascii_digit).map(|digit| parent.unwrap_or(0) + usize::from(digit - b'0'));
+        let least = parent.map_or(0, |column| column + 1);
+        let mut end = line_end(text, header);
+        let mut line = next_line(text, end);
+        while line < text.len() {
+            let spaces = spaces_at(text, line);
+            let stop = line_end(text, line + spaces);
+            let is_empty = stop == line + spaces && indent.is_none_or(|indent| spaces <= indent);
+            if !is_empty && spaces < *indent.get_or_insert(spaces.max(least)) {
+                break;
+            }
+            if !is_empty || chomping == Some(b'+') {
+                end = stop;
+            }
+            line = next_line(text, stop);
+        }
+        Self { chomping, indent: indent.unwrap_or(least), end }
+    }
+}

@@ -1,0 +1,196 @@
+//! A parsed document: one flat array of spans, parents before their children.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::source::Source;
+
+pub type Id = u32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    Single,
+    Double,
+    Literal,
+    Folded,
+    Alias,
+    BlockMap,
+    FlowMap,
+    BlockSeq,
+    FlowSeq,
+}
+
+impl Form {
+    pub fn is_map(self) -> bool {
+        matches!(self, Self::BlockMap | Self::FlowMap)
+    }
+
+    pub fn is_seq(self) -> bool {
+        matches!(self, Self::BlockSeq | Self::FlowSeq)
+    }
+
+    pub fn is_collection(self) -> bool {
+        self.is_map() || self.is_seq()
+    }
+
+    pub fn is_flow(self) -> bool {
+        matches!(self, Self::FlowMap | Self::FlowSeq)
+    }
+
+    pub fn is_block_scalar(self) -> bool {
+        matches!(self, Self::Literal | Self::Folded)
+    }
+}
+
+pub mod flag {
+    /// The scalar's value is not a slice of the text; `link` indexes `Tree::decoded`.
+    pub const DECODED: u8 = 1;
+    /// The scalar's type comes from its spelling; otherwise it is a string.
+    pub const TYPED: u8 = 2;
+    /// A key that the same map repeats later.
+    pub const SHADOWED: u8 = 4;
+    /// A `<<` key, or a map that has one.
+    pub const MERGE: u8 = 8;
+    /// There is an anchor or an alias at or below this node.
+    pub const LINKED: u8 = 16;
+    pub const TAGGED: u8 = 32;
+    /// A map in a flow sequence, written without braces: `[a: b]`.
+    pub const BARE: u8 = 64;
+}
+
+/// One node. Its span leaves out its anchor and tag, and any comment after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+    /// For a collection, the id after its last descendant; for an alias, its target.
+    pub link: u32,
+    pub form: Form,
+    pub flags: u8,
+}
+
+const _: () = assert!(size_of::<Span>() == 16);
+
+impl Span {
+    pub fn has(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The value of a scalar, or the text of any other node.
+    #[inline]
+    pub fn text<'a>(&self, source: &'a str, decoded: &'a [Box<str>]) -> &'a str {
+        match self.form {
+            _ if self.has(flag::DECODED) => &decoded[self.link as usize],
+            Form::Single | Form::Double => &source[self.start as usize + 1..self.end as usize - 1],
+            _ => &source[self.range()],
+        }
+    }
+}
+
+/// The id after `id` and its descendants.
+#[inline]
+pub fn after(spans: &[Span], id: Id) -> Id {
+    let span = &spans[id as usize];
+    if span.form.is_collection() { span.link } else { id + 1 }
+}
+
+#[inline]
+pub fn resolve(spans: &[Span], id: Id) -> Id {
+    let span = &spans[id as usize];
+    if span.form == Form::Alias { span.link } else { id }
+}
+
+pub fn children(spans: &[Span], id: Id) -> Children<'_> {
+    Children { spans, next: id + 1, end: after(spans, id) }
+}
+
+#[derive(Clone)]
+pub struct Children<'a> {
+    spans: &'a [Span],
+    next: Id,
+    end: Id,
+}
+
+impl Children<'_> {
+    /// The next key and value of a map.
+    #[inline]
+    pub fn next_pair(&mut self) -> Option<(Id, Id)> {
+        Some((self.next()?, self.next()?))
+    }
+
+    pub fn pairs(mut self) -> impl Iterator<Item = (Id, Id)> {
+        std::iter::from_fn(move || self.next_pair())
+    }
+}
+
+impl Iterator for Children<'_> {
+    type Item = Id;
+
+    #[inline]
+    fn next(&mut self) -> Option<Id> {
+        let id = self.next;
+        (id < self.end).then(|| {
+            self.next = after(self.spans, id);
+            id
+        })
+    }
+}
+
+/// What few documents have, kept out of line.
+#[derive(Default, Debug, PartialEq)]
+pub struct Extras {
+    pub anchors: HashMap<Id, Range<usize>>,
+    /// The keys and values of each map that has a `<<`, inherited ones included.
+    pub merged: HashMap<Id, Vec<(Id, Id)>>,
+    /// Keys that readers may take differently, and why.
+    pub doubts: Vec<(Id, Doubt)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doubt {
+    Repeated,
+    BeforeMerge,
+}
+
+pub struct Tree {
+    pub source: Arc<Source>,
+    pub spans: Box<[Span]>,
+    pub decoded: Box<[Box<str>]>,
+    pub extras: Option<Box<Extras>>,
+    pub is_json: bool,
+}
+
+impl Tree {
+    #[inline]
+    pub fn span(&self, id: Id) -> &Span {
+        &self.spans[id as usize]
+    }
+
+    #[inline]
+    pub fn resolved(&self, id: Id) -> &Span {
+        self.span(resolve(&self.spans, id))
+    }
+
+    #[inline]
+    pub fn text(&self, id: Id) -> &str {
+        self.resolved(id).text(&self.source.text, &self.decoded)
+    }
+
+    pub fn children(&self, id: Id) -> Children<'_> {
+        children(&self.spans, id)
+    }
+
+    pub fn anchor(&self, id: Id) -> Option<&str> {
+        Some(&self.source.text[self.extras.as_ref()?.anchors.get(&id)?.clone()])
+    }
+
+    pub fn merged(&self, id: Id) -> &[(Id, Id)] {
+        self.extras.as_ref().and_then(|extras| extras.merged.get(&id)).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,110 @@
+//! Editing a block collection line by line.
+
+use super::emit::{FlowStyle, Indicator};
+use super::parts::{OldEntry, Part};
+use super::rewriter::{Place, Rewriter};
+use crate::yaml::text::{line_end, line_start, previous_line_end, skip_trivia};
+use crate::yaml::tree::Id;
+use crate::yaml::value::Value;
+
+/// The collection being written.
+struct Block {
+    id: Id,
+    indent: usize,
+    olds: Vec<OldEntry>,
+    /// Whether a `- ` stands before its first entry, on the same line.
+    is_compact: bool,
+    /// Whether nothing is written yet, so that the output stands where the first entry begins.
+    at_start: bool,
+}
+
+impl<'a> Rewriter<'a, '_> {
+    /// Writes the block collection `id` as `new`, and returns the end of its last line.
+    pub fn block(&mut self, id: Id, new: Value<'a>) -> usize {
+        let span = *self.tree.span(id);
+        let lead = &self.text[line_start(self.text, span.start as usize)..span.start as usize];
+        let (olds, parts) = self.parts(id, new);
+        let mut is_dropped = vec![true; olds.len()];
+        parts.iter().for_each(|part| {
+            if let Part::Kept(at, _) = part {
+                is_dropped[*at] = false;
+            }
+        });
+        let indent = lead.trim_start_matches('\u{feff}').len();
+        let mut block = Block { id, indent, olds, is_compact: !lead.trim_start().is_empty(), at_start: true };
+
+        // The comments above a removed entry may be about anything, so they stay.
+        let mut dropped = (0..is_dropped.len()).filter(|&at| is_dropped[at]).peekable();
+        for part in parts {
+            match part {
+                Part::Kept(at, value) => {
+                    while let Some(earlier) = dropped.next_if(|&earlier| earlier < at) {
+                        self.lines_above(&mut block, earlier);
+                    }
+                    self.kept_entry(&mut block, at, value);
+                }
+                Part::New(key, value) => self.new_entry(&mut block, key, value),
+            }
+        }
+        for at in dropped {
+            self.lines_above(&mut block, at);
+        }
+        line_end(self.text, span.end as usize)
+    }
+
+    /// Copies the comments and blank lines above an old entry, and returns where the entry starts.
+    fn lines_above(&mut self, block: &mut Block, at: usize) -> usize {
+        let Some(previous) = at.checked_sub(1) else { return self.tree.span(block.id).start as usize };
+        let from = line_end(self.text, self.tree.span(block.olds[previous].value).end as usize);
+        let start = skip_trivia(self.text, from);
+        let lines = from..previous_line_end(self.text, start);
+        if !block.at_start || lines.is_empty() {
+            self.trivia_lines(lines);
+        } else if !block.is_compact {
+            let out = &mut *self.emitter.out;
+            out.truncate(out.trim_end_matches(' ').len());
+            self.copy(crate::yaml::text::next_line(self.text, from)..lines.end);
+            block.at_start = false;
+        } else if let Some(comment) = self.text[lines.clone()].find('#') {
+            self.copy(from + comment..lines.end);
+            block.at_start = false;
+        }
+        start
+    }
+
+    fn kept_entry(&mut self, block: &mut Block, at: usize, value: Value<'a>) {
+        let start = self.lines_above(block, at);
+        if !std::mem::take(&mut block.at_start) {
+            if at == 0 {
+                self.emitter.start_line(block.indent);
+            } else {
+                self.copy(previous_line_end(self.text, start)..start);
+            }
+        }
+        let (old, indent) = (block.olds[at], block.indent);
+        let (from, after) = match old.key {
+            Some(key) => {
+                (self.key(start, key, value, |rewriter| rewriter.emitter.start_line(indent)), Indicator::Colon)
+            }
+            None => {
+                self.copy(start..start + 1);
+                (start + 1, Indicator::Dash)
+            }
+        };
+        let stop = self.slot(from, old.value, value, Place::Block { after, indent, parent: block.id });
+        self.copy(stop..line_end(self.text, stop));
+    }
+
+    fn new_entry(&mut self, block: &mut Block, key: Option<&str>, value: Value<'a>) {
+        if !std::mem::take(&mut block.at_start) {
+            self.emitter.start_line(block.indent);
+        }
+        let neighbour = block.olds.last().map(|old| self.tree.span(old.value));
+        if key.is_none() && neighbour.is_some_and(|span| span.form.is_flow() && span.end > span.start + 2) {
+            self.emitter.out.push_str("- ");
+            return self.emitter.flow(value, &FlowStyle::default());
+        }
+        self.adopt_layout(block.id, value);
+        self.emitter.entry(key, value, block.indent);
+    }
+}
