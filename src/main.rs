@@ -1,1 +1,5 @@
-fn main() {}
+//! `kubectl-overlay`.
+
+fn main() -> std::process::ExitCode {
+    krm_overlay::App::new().run()
+}

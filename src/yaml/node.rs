@@ -128,10 +128,6 @@ impl Node {
         Self::text("null", true, Form::Plain)
     }
 
-    pub fn bool(value: bool) -> Self {
-        Self::plain(if value { "true" } else { "false" })
-    }
-
     pub fn number(number: Number) -> Self {
         Self::plain(&number.to_string())
     }

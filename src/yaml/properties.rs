@@ -169,7 +169,7 @@ fn random_key(rng: &mut Rng) -> String {
 fn random_node(rng: &mut Rng, depth: usize) -> Node {
     match rng.u8(..if depth == 0 { 6 } else { 9 }) {
         0 => Node::null(),
-        1 => Node::bool(rng.bool()),
+        1 => Node::plain(&rng.bool().to_string()),
         2 => Node::number(Number::Int(rng.i128(-5..500))),
         3..=5 => Node::string(random_string(rng)),
         6 => Node::seq((0..rng.u8(..3)).map(|_| random_node(rng, depth - 1))),

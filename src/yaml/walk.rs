@@ -93,6 +93,11 @@ impl<'a> Value<'a> {
         1 + self.items().chain(self.pairs().map(|pair| pair.1)).map(Self::size).sum::<usize>()
     }
 
+    /// Whether a byte of the input lies in the text that this value was parsed from.
+    pub fn holds(self, offset: usize) -> bool {
+        self.origin().is_some_and(|(tree, id)| tree.span(id).range().contains(&offset))
+    }
+
     /// The path of the innermost parsed value whose entry holds a byte of the input.
     pub fn path_to(self, offset: usize) -> Path {
         let holds = |first: Value<'_>, last: Value<'_>| {

@@ -69,7 +69,7 @@ impl<'a> Rewriter<'a, '_> {
         let comma = skip_trivia(self.text, gap.start);
         let end = previous_line_end(self.text, gap.end);
         if comma > end {
-            self.emitter.out.push(',');
+            self.emitter.out.push_str(if byte(self.text, gap.start) == b'#' { ", " } else { "," });
         }
         self.copy(gap.start..end);
         self.emitter.start_line(next - line_start(self.text, next));

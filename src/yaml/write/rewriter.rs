@@ -158,6 +158,9 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             Place::Flow(_) => self.emitter.inline(new, form, true),
             Place::Root => self.emitter.flow(new, &FlowStyle { is_json: self.tree.is_json, ..FlowStyle::default() }),
         }
+        if self.text[end..].starts_with('#') {
+            self.emitter.out.push(' ');
+        }
         end
     }
 

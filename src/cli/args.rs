@@ -1,0 +1,268 @@
+//! The commands and flags. Help and completion come from here too.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+
+use super::slice::SliceArgs;
+use crate::io::output::Format;
+use crate::kube::parse_label_selector;
+use crate::plan::Shard;
+
+/// Change Kubernetes manifests without forking them. Only what you ask for changes.
+///
+/// With no arguments it is a KRM function: a ResourceList in on stdin, and one out on stdout.
+#[derive(Parser)]
+#[command(name = "kubectl-overlay", bin_name = "kubectl overlay", version, propagate_version = true)]
+#[command(
+    after_help = "Example:\n  helm template shop ./chart | kubectl overlay namespace prod | kubectl apply -f -\n\n\
+Exit codes: 0 done, 1 error, 2 usage, 3 --check found changes."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Apply an overlay file
+    #[command(after_help = "Example:\n  kubectl overlay run overlay.yaml -f vendor/ -o deploy/ --prune\n\n\
+An overlay:\n  apiVersion: krm-overlay.dev/v1\n  kind: Overlay\n  metadata: {name: prod}\n  spec:\n    steps:\n      - namespace: {name: shop}\n      \
+- select: {kind: Deployment}\n        patch: {merge: {spec: {replicas: 3}}}")]
+    Run {
+        /// The overlay
+        overlay: PathBuf,
+        #[command(flatten)]
+        stream: StreamArgs,
+        #[command(flatten)]
+        config: ConfigArgs,
+    },
+    #[command(flatten)]
+    OneStep(OneStep),
+    /// Split manifests into files, as kubectl-slice does
+    #[command(
+        after_help = "Example:\n  kubectl overlay slice -f all.yaml -o out -t '{{.kind | lower}}/{{.metadata.name}}.yaml'\n\n\
+Each flag is also a variable, such as KUBECTL_SLICE_OUTPUT_DIR."
+    )]
+    Slice(Box<SliceArgs>),
+    /// Build a plan's artifacts
+    #[command(after_help = "Example:\n  kubectl overlay render plan.yaml -l tier=edge --diff")]
+    Render(Render),
+    /// Print a plan with its parameters put in and `each` expanded
+    #[command(after_help = "Example:\n  kubectl overlay show plan.yaml -l env=prod --format json")]
+    Show {
+        /// The plan
+        plan: PathBuf,
+        /// Only the artifacts with these labels
+        #[arg(short = 'l', long, value_parser = parse_label_selector)]
+        selector: Option<kube_core::Selector>,
+        /// The format to print
+        #[arg(long, default_value = "yaml")]
+        format: Format,
+        /// Set a parameter
+        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+        set: Vec<(String, String)>,
+    },
+    /// Print an overlay with the files that it names inside it, for use in the container
+    #[command(after_help = "Example:\n  kubectl overlay bundle overlay.yaml --set team=red > bundled.yaml")]
+    Bundle {
+        /// The overlay
+        overlay: PathBuf,
+        /// Set a parameter; it becomes the bundle's default
+        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+        set: Vec<(String, String)>,
+        /// Let the config read files below this folder too
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        root: Vec<PathBuf>,
+    },
+    /// Print the JSON Schema of overlays and plans, for editors
+    #[command(after_help = "Example:\n  kubectl overlay schema > krm-overlay.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(kubectl-overlay completion bash)\n\n\
+For `kubectl overlay <TAB>`, put a link to this program on the PATH, named kubectl_complete-overlay.")]
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum OneStep {
+    /// Move resources to a namespace, with the references to them
+    #[command(after_help = "Example:\n  helm template shop ./chart | kubectl overlay namespace prod")]
+    Namespace {
+        /// The namespace to move to
+        #[arg(id = "namespace", value_name = "NAME")]
+        name: String,
+        /// A namespace to move out of; '*' for all, '' to only fill in [default: the one in use]
+        #[arg(long, value_name = "OLD", value_delimiter = ',')]
+        from: Option<Vec<String>>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Apply a JSON patch, or strategic merge patches, from a file
+    #[command(after_help = "Example:\n  kubectl overlay patch replicas.yaml --kind Deployment -f app/ -i")]
+    Patch {
+        /// The patch
+        file: PathBuf,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Set or remove labels
+    #[command(after_help = "Example:\n  kubectl overlay label team=red helm.sh/chart- -f app.yaml")]
+    Label {
+        /// KEY=VALUE to set, KEY- to remove
+        #[arg(required = true, value_name = "KEY=VALUE", value_parser = change)]
+        changes: Vec<(String, Option<String>)>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Set or remove annotations
+    #[command(
+        after_help = "Example:\n  kubectl overlay annotate example.com/owner='Team Red' --kind Service -f app.yaml"
+    )]
+    Annotate {
+        /// KEY=VALUE to set, KEY- to remove
+        #[arg(required = true, value_name = "KEY=VALUE", value_parser = change)]
+        changes: Vec<(String, Option<String>)>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Change images
+    #[command(after_help = "Example:\n  kubectl overlay image nginx=example.com/nginx:1.27 redis=:7.4 -f app.yaml")]
+    Image {
+        /// An image's name, and its new name, :tag or @digest
+        #[arg(required = true, value_name = "OLD=NEW", value_parser = pair)]
+        images: Vec<(String, String)>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+}
+
+#[derive(Args)]
+pub struct OneStepArgs {
+    /// Only resources of these kinds (globs)
+    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
+    pub kind: Vec<String>,
+    /// Only resources with these names (globs)
+    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
+    pub name: Vec<String>,
+    /// Only resources with these labels, as in kubectl
+    #[arg(short = 'l', long, help_heading = "Selecting")]
+    pub selector: Option<String>,
+    #[command(flatten)]
+    pub stream: StreamArgs,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
+
+#[derive(Args)]
+pub struct StreamArgs {
+    /// Files, folders or - [default: stdin]
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
+    pub inputs: Vec<PathBuf>,
+    /// Write files into this folder
+    #[arg(short = 'o', long = "output", value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = output_folder)]
+    pub output: Option<PathBuf>,
+    /// Remove the other manifests in the output folder
+    #[arg(long, requires = "output")]
+    pub prune: bool,
+    /// Let --prune go ahead with no resources at all
+    #[arg(long)]
+    pub allow_empty: bool,
+    /// Edit the input files in place
+    #[arg(short = 'i', long, requires = "inputs", conflicts_with_all = ["output", "format"])]
+    pub in_place: bool,
+    /// The output's format [default: as the input]
+    #[arg(long)]
+    pub format: Option<Format>,
+    #[command(flatten)]
+    pub preview: Preview,
+    /// List each change on stderr
+    #[arg(long)]
+    pub explain: bool,
+}
+
+#[derive(Args)]
+pub struct Preview {
+    /// Write nothing; print a unified diff
+    #[arg(long)]
+    pub diff: bool,
+    /// Write nothing; exit with 3 if anything would change
+    #[arg(long)]
+    pub check: bool,
+}
+
+impl Preview {
+    pub fn is_on(&self) -> bool {
+        self.diff || self.check
+    }
+}
+
+#[derive(Args)]
+pub struct ConfigArgs {
+    /// Set a parameter
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
+    /// Skip what fails, report every error, emit the rest, and exit with 1
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+    /// Print no warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Let the config run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
+    #[arg(long)]
+    pub allow_exec: bool,
+    /// Let the config read files below this folder too
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub root: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Render {
+    /// The plan
+    pub plan: PathBuf,
+    /// Only the artifacts with these labels
+    #[arg(short = 'l', long, value_parser = parse_label_selector)]
+    pub selector: Option<kube_core::Selector>,
+    /// Only the I-th of N shares of the artifacts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// The base of the outputs [default: the plan's folder]
+    #[arg(short = 'o', long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub output: Option<PathBuf>,
+    /// How many things to do at once [default: the number of cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub concurrency: Option<u16>,
+    /// Apply each artifact after all are written
+    #[arg(long, conflicts_with_all = ["diff", "check"])]
+    pub apply: bool,
+    #[command(flatten)]
+    pub preview: Preview,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("it needs a `=`")
+}
+
+fn change(text: &str) -> Result<(String, Option<String>), &'static str> {
+    let removal =
+        || text.strip_suffix('-').map(|key| (key.to_owned(), None)).ok_or("expected KEY=VALUE, or KEY- to remove");
+    pair(text).map(|(key, value)| (key, Some(value))).or_else(|_| removal())
+}
+
+fn output_folder(text: &str) -> Result<PathBuf, String> {
+    match text {
+        "yaml" | "json" => {
+            Err(format!("-o names a folder; use --format {text}, or -o ./{text} for a folder of that name"))
+        }
+        "" | "-" => Err("-o names a folder; leave it out to print to stdout".to_owned()),
+        _ => Ok(text.into()),
+    }
+}

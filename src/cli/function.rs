@@ -1,0 +1,111 @@
+//! Running as a KRM function.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::FAILED;
+use crate::config::{self, Files, Mode};
+use crate::diagnostic::{Error, Result};
+use crate::io::output::print_text;
+use crate::io::report::Reporter;
+use crate::io::{input, resource_list};
+use crate::kube::Role;
+use crate::overlay::{Compiler, Registry, Runner, one_step};
+use crate::yaml::{self, Document, Node, Value};
+
+pub fn serve(registry: &Registry) -> Result<ExitCode> {
+    let documents = yaml::parse(&input::read(None)?)?;
+    let request = resource_list::find(&documents).ok_or_else(|| {
+        let first = documents.iter().map(Document::root).find(|root| root.exists());
+        let found = if first.is_some() { "this is something else" } else { "stdin is empty" };
+        let message = format!("with no arguments this is a KRM function and needs a ResourceList, but {found}; see `kubectl overlay --help` for commands");
+        Error::at(first.unwrap_or(Value::MISSING), message)
+    })?;
+    resource_list::check(request.root())?;
+
+    let mut runner = Runner::default();
+    let outcome = transform(request, registry, &mut runner);
+    let code = if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::from(FAILED) };
+    let root = outcome.unwrap_or_else(|error| {
+        runner.messages.extend(error.0);
+        request.root().to_node()
+    });
+    // kustomize shows only stderr.
+    Reporter { is_quiet: false, request: Some(request.clone()) }.print(&runner.messages);
+    print_text(&resource_list::reply(request, root, &runner.messages, None))?;
+    Ok(code)
+}
+
+fn transform(request: &Document, registry: &Registry, runner: &mut Runner) -> Result<Node> {
+    let given = request.root().get("functionConfig");
+    let config = match given.get("kind").text() {
+        _ if given.is_unset() => {
+            return Err(Error::new("there is no functionConfig; give an Overlay, or with kpt `-- namespace=NAME`"));
+        }
+        Some("ConfigMap") => config::read::<Shorthand>(given.get("data"), true)?.into_overlay(given)?,
+        _ => given.to_node(),
+    };
+    let files = Arc::new(
+        Files::new(Path::new(""), &[]).with_package(resource_list::Items(request.root().get("items").to_node())),
+    );
+    let mut compiler = Compiler::new(
+        registry,
+        &files,
+        Mode { allow_exec: super::exec_is_allowed_by_environment(), ..Mode::default() },
+    );
+    let program = compiler.overlay("functionConfig", config.value(), &[], true)?;
+    runner.messages.append(&mut compiler.warnings);
+
+    let mut stream = resource_list::read(request, &mut runner.messages);
+    let ingredients = files.ingredient_names();
+    stream
+        .resources
+        .iter_mut()
+        .filter(|resource| ingredients.contains(resource.file()))
+        .for_each(|resource| resource.role = Role::Bystander);
+    runner.run(&program, &mut stream)?;
+    let reply = resource_list::with_items(request, &mut stream);
+    super::leave_to_the_system(stream);
+    reply
+}
+
+/// What `kpt fn eval -- key=value` sends.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shorthand {
+    namespace: Option<Node>,
+    from: Option<Node>,
+    slice: Option<Node>,
+}
+
+impl Shorthand {
+    fn into_overlay(self, config: Value<'_>) -> Result<Node> {
+        // What was typed after `=` is text, however the host wrote it down.
+        let text = |node: &Node| Node::string(node.value().raw_text()).in_place_of(node.value());
+        let from = self.from.as_ref().map(|from| {
+            let names = from.value().raw_text().split(',').map(str::trim).filter(|name| !name.is_empty());
+            ("from", Node::seq(names.map(|name| Node::string(name).in_place_of(from.value()))))
+        });
+        let mut steps = Vec::new();
+        match (&self.namespace, from) {
+            (Some(name), from) => {
+                steps.push(Node::map([("namespace", Node::map([("name", text(name))].into_iter().chain(from)))]))
+            }
+            (None, Some(_)) => return Err(Error::at(config, "`from` needs `namespace`")),
+            (None, None) if self.slice.is_none() => {
+                return Err(Error::at(config, "the ConfigMap needs `namespace=NAME` or `slice=true`"));
+            }
+            (None, None) => {}
+        }
+        if let Some(slice) = self.slice.filter(|slice| slice.value().raw_text() != "false") {
+            steps.push(Node::map([(
+                "slice",
+                Node::map((slice.value().raw_text() != "true").then(|| ("template", text(&slice)))),
+            )]));
+        }
+        Ok(one_step(steps))
+    }
+}

@@ -1,0 +1,162 @@
+//! The command line: arguments to calls.
+
+mod args;
+mod completion;
+mod function;
+mod one_step;
+mod run;
+mod schema;
+mod slice;
+mod targets;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command, ConfigArgs};
+use crate::config::{Files, Mode};
+use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::io::input;
+use crate::io::output::{Format, print_text};
+use crate::io::report::{Reporter, say};
+use crate::overlay::{self, Compiler, Registry, config_root};
+use crate::plan::{self, Choice, Extension, Resolved, Writing};
+use crate::yaml::{self, Document, Node, write};
+
+const FAILED: u8 = 1;
+const WOULD_CHANGE: u8 = 3;
+
+pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitCode {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    let called_as = arguments.first().and_then(|name| Path::new(name).file_stem()?.to_str()).unwrap_or_default();
+    let outcome = match called_as {
+        "kubectl_complete-overlay" => print_text(&completion::for_kubectl(&arguments[1..])).map(|()| ExitCode::SUCCESS),
+        "kubectl-slice" => {
+            arguments.insert(1, "slice".into());
+            dispatch(Cli::parse_from(arguments).command, registry, extensions)
+        }
+        // Hosts call with no arguments, and should not wait for the argument parser to be built.
+        _ if arguments.len() < 2 && !std::io::stdin().is_terminal() => function::serve(registry),
+        _ => dispatch(Cli::parse_from(arguments).command, registry, extensions),
+    };
+    outcome.unwrap_or_else(|error| {
+        Reporter::default().print(&error.0);
+        ExitCode::from(FAILED)
+    })
+}
+
+fn dispatch(command: Option<Command>, registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> Result<ExitCode> {
+    let text = match command {
+        None => Cli::command().render_help().to_string(),
+        Some(Command::Run { overlay, config, stream }) => {
+            return run::run(registry, ConfigFile::read(&overlay, &config.root)?, &config, &stream);
+        }
+        Some(Command::OneStep(step)) => return one_step::run(registry, step),
+        Some(Command::Slice(args)) => return slice::run(*args),
+        Some(Command::Render(args)) => return render(&args, registry, extensions),
+        Some(Command::Show { plan, selector, format, set }) => {
+            let file = ConfigFile::read(&plan, &[])?;
+            let shown = Resolved::new(file.root.value(), &set, &Choice { labels: selector, shard: None })?.shown();
+            if format == Format::Json { write::json(shown.value()) } else { write::yaml(shown.value()) }
+        }
+        Some(Command::Bundle { overlay, set, root }) => bundle(&overlay, &set, &root, registry)?,
+        Some(Command::Schema) => schema::text(registry),
+        Some(Command::Completion { shell }) => completion::script(shell),
+    };
+    print_text(&text).map(|()| ExitCode::SUCCESS)
+}
+
+/// The top config, and the files that it may read.
+struct ConfigFile {
+    name: String,
+    documents: Vec<Document>,
+    root: Node,
+    files: Arc<Files>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl ConfigFile {
+    fn read(path: &Path, roots: &[PathBuf]) -> Result<Self> {
+        let documents = yaml::parse(&input::read(Some(path))?)?;
+        let mut warnings = Vec::new();
+        let root = config_root(&path.display().to_string(), &documents, &mut warnings)?;
+        let folder = path.parent().unwrap_or(path);
+        Ok(Self {
+            name: input::name_below(folder, path),
+            documents,
+            root,
+            files: Arc::new(Files::new(folder, roots)),
+            warnings,
+        })
+    }
+}
+
+impl ConfigArgs {
+    fn mode(&self) -> Mode {
+        Mode {
+            allow_exec: self.allow_exec || exec_is_allowed_by_environment(),
+            keep_going: self.keep_going,
+            is_bundling: false,
+        }
+    }
+}
+
+fn exec_is_allowed_by_environment() -> bool {
+    std::env::var("KRM_OVERLAY_ALLOW_EXEC").is_ok_and(|value| matches!(value.as_str(), "1" | "true"))
+}
+
+/// The exit code of `--check`, after it names what would change.
+fn checked<'a>(changed: impl ExactSizeIterator<Item = &'a PathBuf>, is_check: bool) -> ExitCode {
+    if !is_check || changed.len() == 0 {
+        return ExitCode::SUCCESS;
+    }
+    let count = counted(changed.len(), "file");
+    say(&format!("{count} would change:{}", changed.map(|path| format!("\n  {}", path.display())).collect::<String>()));
+    ExitCode::from(WOULD_CHANGE)
+}
+
+fn render(args: &args::Render, registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> Result<ExitCode> {
+    let ConfigFile { name, root, files, mut warnings, .. } = ConfigFile::read(&args.plan, &args.config.root)?;
+    let reporter = Reporter { is_quiet: args.config.quiet, request: None };
+    crate::diagnostic::fail_if_strict(args.config.strict, &mut warnings)?;
+    reporter.print(&warnings);
+    let resolved =
+        Resolved::new(root.value(), &args.config.set, &Choice { labels: args.selector.clone(), shard: args.shard })?;
+    let options = plan::Options {
+        registry,
+        file_name: name,
+        mode: args.config.mode(),
+        base: args.output.clone().unwrap_or_else(|| args.plan.parent().unwrap_or(&args.plan).to_owned()),
+        concurrency: args.concurrency.map_or(0, usize::from),
+        writing: if args.preview.is_on() {
+            Writing::Preview { shows_diff: args.preview.diff }
+        } else {
+            Writing::Write { applies: args.apply }
+        },
+        is_strict: args.config.strict,
+        reporter: &reporter,
+        files,
+    };
+    Ok(checked(plan::render(resolved, &options, extensions)?.iter(), args.preview.check))
+}
+
+fn bundle(path: &Path, settings: &[(String, String)], roots: &[PathBuf], registry: &Registry) -> Result<String> {
+    let ConfigFile { name, documents, root, files, mut warnings } = ConfigFile::read(path, roots)?;
+    let mut compiler = Compiler::new(registry, &files, Mode { allow_exec: true, keep_going: false, is_bundling: true });
+    compiler.overlay(&name, root.value(), settings, false)?;
+    warnings.append(&mut compiler.warnings);
+    let bundled = overlay::bundle(root.value(), &files, settings, &mut warnings)?;
+    Reporter::default().print(&warnings);
+    let mut text = String::new();
+    documents.iter().for_each(|document| write::document(document, bundled.value(), &mut text));
+    Ok(text)
+}
+
+/// The process is about to end, and the system frees memory faster than dropping each node would.
+fn leave_to_the_system<T>(value: T) {
+    std::mem::forget(value);
+}

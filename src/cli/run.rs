@@ -1,0 +1,170 @@
+//! `run`: read the inputs, run the steps, and only then print or write.
+
+use std::collections::HashSet;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use super::args::{ConfigArgs, StreamArgs};
+use super::targets::{self, Input};
+use super::{ConfigFile, FAILED};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, fail_if_strict};
+use crate::io::changes::Changes;
+use crate::io::folder::Folder;
+use crate::io::input::{self, Listing, MANIFEST_EXTENSIONS};
+use crate::io::output::{self, Format, Purpose};
+use crate::io::report::Reporter;
+use crate::io::{diff, layout, resource_list};
+use crate::kube::{Origin, Role, Stream};
+use crate::overlay::{Compiler, Registry, Runner};
+use crate::yaml::{self, Document};
+
+pub fn run(registry: &Registry, file: ConfigFile, config: &ConfigArgs, args: &StreamArgs) -> Result<ExitCode> {
+    let runner = Runner { messages: file.warnings.clone(), explains: args.explain };
+    let mut job = Job { file, config, args, runner, inputs: Vec::new(), stream: Stream::default(), request: None };
+    let outcome = job.run(registry);
+    job.report();
+    super::leave_to_the_system(job);
+    outcome
+}
+
+struct Job<'a> {
+    file: ConfigFile,
+    config: &'a ConfigArgs,
+    args: &'a StreamArgs,
+    runner: Runner,
+    inputs: Vec<Input>,
+    stream: Stream,
+    /// The input, if it is one ResourceList.
+    request: Option<Document>,
+}
+
+impl Job<'_> {
+    fn run(&mut self, registry: &Registry) -> Result<ExitCode> {
+        let mut compiler = Compiler::new(registry, &self.file.files, self.config.mode());
+        let program = compiler.overlay(&self.file.name, self.file.root.value(), &self.config.set, false)?;
+        self.runner.messages.append(&mut compiler.warnings);
+        self.read_inputs()?;
+        self.runner.run(&program, &mut self.stream)?;
+
+        let has_failed = self.runner.messages.iter().any(|message| message.severity == Severity::Error);
+        let mut changes = match &self.args.output {
+            Some(folder) => Some(self.changes_in(&mut Folder::new(folder)?, has_failed)?),
+            None if self.args.in_place => Some(targets::in_place(&mut self.stream, &self.inputs)?),
+            None => self.args.preview.is_on().then(|| targets::preview(&self.stream, &self.inputs, self.args.format)),
+        };
+        self.runner.messages.extend(changes.iter_mut().flat_map(|changes| std::mem::take(&mut changes.warnings)));
+        fail_if_strict(self.config.strict, &mut self.runner.messages)?;
+
+        match &changes {
+            None => self.print()?,
+            Some(changes) if self.args.preview.diff => diff::print(&changes.list)?,
+            Some(_) if self.args.preview.check => {}
+            Some(changes) => changes.commit()?,
+        }
+        self.report();
+        let changed = changes.as_ref().map_or(&[][..], |changes| &changes.list).iter().map(|change| &change.shown);
+        let code = super::checked(changed, self.args.preview.check);
+        Ok(if has_failed { ExitCode::from(FAILED) } else { code })
+    }
+
+    fn report(&mut self) {
+        Reporter { is_quiet: self.config.quiet, request: None }.print(&std::mem::take(&mut self.runner.messages));
+    }
+
+    fn read_inputs(&mut self) -> Result<()> {
+        let origins = Listing { extensions: &MANIFEST_EXTENSIONS, is_recursive: true }.inputs(&self.args.inputs);
+        if self.args.inputs.is_empty() && std::io::stdin().is_terminal() {
+            return Err(Error::new(
+                "there is no input; pipe manifests in, or name them with -f (`-f -` reads the terminal, `</dev/null` is none)",
+            ));
+        }
+        let files = &self.file.files;
+        let ingredients: HashSet<PathBuf> =
+            files.ingredient_names().iter().filter_map(|name| files.disk_path(name).canonicalize().ok()).collect();
+        let (is_only_input, mut errors) = (origins.len() == 1, Vec::<Diagnostic>::new());
+        for origin in origins {
+            let read = |origin: Origin| {
+                let source = input::read(origin.path.as_deref())?;
+                Ok::<_, Error>((yaml::parse(&source)?, source, origin))
+            };
+            let (documents, source, origin) = match origin.and_then(read) {
+                Ok(read) => read,
+                Err(error) if self.config.keep_going => {
+                    errors.extend(error.0);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            let is_ingredient = !ingredients.is_empty()
+                && origin
+                    .path
+                    .as_ref()
+                    .and_then(|path| path.canonicalize().ok())
+                    .is_some_and(|real| ingredients.contains(&real));
+            self.request = resource_list::find(&documents)
+                .filter(|_| {
+                    is_only_input && !self.args.in_place && (self.args.output.is_some() || !self.args.preview.is_on())
+                })
+                .cloned();
+            let (first, mut doubts) = (self.stream.resources.len(), Vec::new());
+            let origin: Arc<Origin> = self.stream.read(documents, origin, &mut doubts);
+            if is_ingredient {
+                self.stream.resources[first..].iter_mut().for_each(|resource| resource.role = Role::Bystander);
+            } else {
+                self.runner.messages.append(&mut doubts);
+            }
+            self.inputs.push(Input { origin, source });
+        }
+        if let Some(request) = &self.request {
+            resource_list::check(request.root())?;
+            resource_list::unwrap(&mut self.stream);
+        }
+        self.runner.messages.append(&mut errors);
+        Ok(())
+    }
+
+    fn changes_in(&mut self, folder: &mut Folder, has_failed: bool) -> Result<Changes> {
+        let mut changes = Changes::default();
+        let prunes = self.args.prune && !has_failed;
+        if prunes
+            && self.stream.resources.iter().all(|resource| resource.role == Role::Bystander)
+            && !self.args.allow_empty
+        {
+            return Err(Changes::nothing_to_keep(&folder.shown));
+        }
+        layout::prepare(&mut self.stream)?;
+        changes.put_all(folder, layout::files(&self.stream, self.args.format))?;
+        if prunes {
+            let config = self.file.files.disk_path(&self.file.name);
+            let named = self
+                .inputs
+                .iter()
+                .filter_map(|input| input.origin.path.as_ref())
+                .chain(config.is_file().then_some(&config));
+            let spared =
+                named.filter_map(|path| path.canonicalize().ok()).chain(self.file.files.real_paths()).collect();
+            changes.prune(folder, &spared, |name| input::has_extension(name.as_ref(), &MANIFEST_EXTENSIONS))?;
+        }
+        Ok(changes)
+    }
+
+    fn print(&mut self) -> Result<()> {
+        if let Some(request) = &self.request {
+            let root = resource_list::with_items(request, &mut self.stream)?;
+            let results: Vec<_> =
+                self.runner.messages.iter().filter(|message| message.severity != Severity::Info).cloned().collect();
+            return output::print_text(&resource_list::reply(request, root, &results, self.args.format));
+        }
+        let is_json = !self.inputs.is_empty() && self.inputs.iter().all(|input| input.origin.is_json);
+        let format = self.args.format.unwrap_or(if is_json { Format::Json } else { Format::Yaml });
+        let mut units = output::units(&self.stream.resources, Purpose::InPlace);
+        if self.args.format == Some(Format::Json) {
+            units.iter_mut().skip(1).for_each(output::Unit::detach);
+        }
+        let outcome = output::print(|out, drain| output::write(&units, format, out, drain));
+        super::leave_to_the_system(units);
+        outcome
+    }
+}

@@ -1,0 +1,192 @@
+//! kubectl-slice's flags. A flag beats a variable, which beats the config file.
+
+use std::path::PathBuf;
+
+use crate::config::{self, OneOrMany, unknown_key};
+use crate::diagnostic::{Error, Result};
+use crate::io::input;
+use crate::yaml::{self, Value};
+
+/// A setting's value, from its variable or its key in the config file.
+pub trait Setting: Sized {
+    fn from_variable(text: &str) -> Option<Self>;
+    fn from_config(value: Value<'_>) -> Result<Self>;
+}
+
+impl Setting for String {
+    fn from_variable(text: &str) -> Option<Self> {
+        Some(text.to_owned())
+    }
+
+    fn from_config(value: Value<'_>) -> Result<Self> {
+        config::read(value, false)
+    }
+}
+
+impl Setting for bool {
+    fn from_variable(text: &str) -> Option<Self> {
+        match text.to_lowercase().as_str() {
+            "1" | "t" | "true" => Some(true),
+            "0" | "f" | "false" => Some(false),
+            _ => None,
+        }
+    }
+
+    fn from_config(value: Value<'_>) -> Result<Self> {
+        Self::from_variable(value.raw_text()).map_or_else(|| config::read(value, false), Ok)
+    }
+}
+
+impl Setting for Vec<String> {
+    fn from_variable(text: &str) -> Option<Self> {
+        Some(text.split(',').map(|item| item.trim().to_owned()).collect())
+    }
+
+    fn from_config(value: Value<'_>) -> Result<Self> {
+        Ok(config::read::<OneOrMany<String>>(value, false)?
+            .iter()
+            .filter_map(|item| Self::from_variable(item))
+            .flatten()
+            .collect())
+    }
+}
+
+fn setting<T: Setting>(key: &str, config: Value<'_>) -> Result<Option<T>> {
+    let variable = format!("KUBECTL_SLICE_{}", key.to_uppercase());
+    match std::env::var(&variable).ok().filter(|text| !text.is_empty()) {
+        Some(text) => {
+            T::from_variable(&text).map(Some).ok_or_else(|| Error::new(format!("{variable} must be true or false")))
+        }
+        None => {
+            let found = config.entries().find(|entry| entry.0.replace('-', "_") == key && !entry.1.is_unset());
+            found.map(|entry| T::from_config(entry.1)).transpose()
+        }
+    }
+}
+
+/// Declares each flag once, as an argument, a variable and a config key.
+macro_rules! slice_args {
+    (
+        texts { $($(#[$text_attribute:meta])* $text:ident,)* }
+        lists { $($(#[$list_attribute:meta])* $list:ident,)* }
+        switches { $($(#[$switch_attribute:meta])* $switch:ident,)* }
+    ) => {
+        #[derive(clap::Args)]
+        pub struct SliceArgs {
+            $($(#[$text_attribute])* #[arg(long)] $text: Option<String>,)*
+            $($(#[$list_attribute])* #[arg(long, value_delimiter = ',')] $list: Option<Vec<String>>,)*
+            $(
+                $(#[$switch_attribute])*
+                #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+                $switch: Option<bool>,
+            )*
+            /// A YAML file with the long flags as keys, `_` for `-`
+            #[arg(short, long, env = "KUBECTL_SLICE_CONFIG", hide_env = true)]
+            config: Option<PathBuf>,
+        }
+
+        /// The flags, filled in from the variables and the config file.
+        pub struct Settings {
+            $(pub $text: String,)*
+            $(pub $list: Vec<String>,)*
+            $(pub $switch: bool,)*
+            pub config: Option<PathBuf>,
+        }
+
+        const KEYS: &[&str] = &[$(stringify!($text),)* $(stringify!($list),)* $(stringify!($switch),)*];
+
+        impl SliceArgs {
+            fn filled_in(self, config: Value<'_>) -> Result<Settings> {
+                fn first<T: Setting + Default>(flag: Option<T>, key: &str, config: Value<'_>) -> Result<T> {
+                    flag.map_or_else(|| setting(key, config).map(Option::unwrap_or_default), Ok)
+                }
+                Ok(Settings {
+                    $($text: first(self.$text, stringify!($text), config)?,)*
+                    $($list: first(self.$list, stringify!($list), config)?.into_iter().filter(|item| !item.is_empty()).collect(),)*
+                    $($switch: first(self.$switch, stringify!($switch), config)?,)*
+                    config: self.config,
+                })
+            }
+        }
+    };
+}
+
+slice_args! {
+    texts {
+        /// The file to read [default: stdin]
+        #[arg(short = 'f', value_name = "FILE")] input_file,
+        /// A folder to read, in name order
+        #[arg(short = 'd', value_name = "DIR")] input_folder,
+        /// The folder to write to
+        #[arg(short = 'o', value_name = "DIR")] output_dir,
+        /// A Go template for each file's name [default: {{.kind | lower}}-{{.metadata.name}}.yaml]
+        #[arg(short = 't')] template,
+    }
+    lists {
+        /// The extensions to read in a folder [default: .yaml,.yml]
+        extensions,
+        /// Only these kind/name globs
+        include,
+        /// All but these kind/name globs
+        exclude,
+        /// Only these kinds (globs)
+        include_kind,
+        /// All but these kinds (globs)
+        exclude_kind,
+        /// Only these names (globs)
+        include_name,
+        /// All but these names (globs)
+        exclude_name,
+        /// Only these API groups
+        include_group,
+        /// All but these API groups
+        exclude_group,
+    }
+    switches {
+        /// Read the folder's subfolders too
+        #[arg(short = 'r')] recurse,
+        /// Print the files instead of writing them
+        stdout,
+        /// Let filters see documents that have no kind
+        allow_empty_kinds,
+        /// Let filters see documents that have no name
+        allow_empty_names,
+        /// Skip documents without apiVersion, kind and metadata.name
+        #[arg(short = 's')] skip_non_k8s,
+        /// Order the files as Helm installs them
+        sort_by_kind,
+        /// Start each file with ---
+        include_triple_dash,
+        /// Leave out the "# File:" lines of --stdout
+        remove_comments,
+        /// Remove all else from the output folder, but for hidden entries and inputs
+        prune,
+        /// Let --prune go ahead with no resources at all
+        allow_empty,
+        /// Write nothing
+        dry_run,
+        /// Print no messages
+        #[arg(short = 'q')] quiet,
+        /// Say where each document goes
+        debug,
+    }
+}
+
+impl SliceArgs {
+    pub fn settings(self) -> Result<Settings> {
+        let documents = self
+            .config
+            .as_deref()
+            .map(|path| Ok::<_, Error>(yaml::parse(&input::read(Some(path))?)?))
+            .transpose()?
+            .unwrap_or_default();
+        let config = documents.iter().map(yaml::Document::root).find(|root| root.exists()).unwrap_or(Value::MISSING);
+        if config.exists() && !config.is_map() {
+            return Err(Error::at(config, "the config is a map with the long flags as keys"));
+        }
+        match config.pairs().find(|pair| !KEYS.contains(&pair.0.raw_text().replace('-', "_").as_str())) {
+            Some((key, _)) => Err(unknown_key(key.raw_text(), KEYS).or_at(key.position())),
+            None => self.filled_in(config),
+        }
+    }
+}

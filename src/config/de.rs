@@ -1,0 +1,220 @@
+//! A serde `Deserializer` over our own tree, so that errors keep their line and `1.10` stays as it was typed.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
+
+use crate::diagnostic::{Error, Result, suggestion};
+use crate::yaml::{Kind, Node, Number, Value};
+
+pub(super) const ONE_OR_MANY: &str = "$one-or-many";
+pub(super) const LOCATED: &str = "$located";
+const NODE: &str = "$node";
+
+thread_local! {
+    /// Serde has no way to pass a value through untouched, so the deserializer leaves it here for `Node` to take.
+    static HANDOVER: RefCell<Option<Node>> = const { RefCell::new(None) };
+}
+
+pub fn read<T: DeserializeOwned>(value: Value<'_>, is_respelled: bool) -> Result<T> {
+    Reader { value, is_respelled }.feed(std::marker::PhantomData)
+}
+
+pub fn unknown_key<S: AsRef<str>>(key: &str, known: impl IntoIterator<Item = S>) -> Error {
+    let mut error = Error::new(format!("unknown key `{key}`; {}", suggestion(key, known)));
+    error.0[0].is_unknown_key = true;
+    error
+}
+
+/// No message quotes a value: it may be meant for a Secret.
+impl de::Error for Error {
+    fn custom<T: Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        let found = match found {
+            Unexpected::Bool(_) => Kind::Bool,
+            Unexpected::Unsigned(_) | Unexpected::Signed(_) | Unexpected::Float(_) => Kind::Number,
+            Unexpected::Str(_) => Kind::String,
+            Unexpected::Seq => Kind::Seq,
+            Unexpected::Map => Kind::Map,
+            _ => Kind::Null,
+        };
+        Self::new(format!("expected {expected}, found {found}"))
+    }
+
+    fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
+        unknown_key(field, expected)
+    }
+
+    fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
+        Self::new(format!("unknown value `{variant}`; {}", suggestion(variant, expected)))
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::new(format!("the key `{field}` is missing"))
+    }
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_unit_struct(NODE, de::IgnoredAny)?;
+        HANDOVER.take().ok_or_else(|| de::Error::custom("a value is missing"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    value: Value<'a>,
+    is_respelled: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn feed<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self).map_err(|error| error.or_at(self.value.position()))
+    }
+
+    fn of(self, value: Value<'a>) -> Self {
+        Self { value, ..self }
+    }
+
+    fn mismatch(self, expected: Kind) -> Error {
+        Error::new(format!("expected {expected}, found {}", self.value.kind()))
+    }
+
+    fn visit_items<'de, V: Visitor<'de>>(self, items: impl Iterator<Item = Value<'a>>, visitor: V) -> Result<V::Value> {
+        visitor.visit_seq(Items(items.map(|item| self.of(item))))
+    }
+}
+
+impl<'de> Deserializer<'de> for Reader<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match (self.value.kind(), self.value.as_number()) {
+            (Kind::Map, _) => self.deserialize_map(visitor),
+            (Kind::Seq, _) => self.deserialize_seq(visitor),
+            (Kind::String, _) => visitor.visit_str(self.value.raw_text()),
+            (Kind::Bool, _) => visitor.visit_bool(self.value.as_bool() == Some(true)),
+            (_, Some(Number::Int(int))) => match (i64::try_from(int), u64::try_from(int)) {
+                (Ok(int), _) => visitor.visit_i64(int),
+                (_, Ok(int)) => visitor.visit_u64(int),
+                _ => visitor.visit_f64(int as f64),
+            },
+            (_, Some(Number::Float(float))) => visitor.visit_f64(float),
+            _ => visitor.visit_unit(),
+        }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if self.is_respelled && self.value.is_parsed() && self.value.kind() == Kind::Number {
+            return Err(Error::new(
+                "put this number in quotes: a string is wanted, and kustomize respells numbers (1.20 becomes 1.2)",
+            ));
+        }
+        visitor.visit_str(self.value.text().ok_or_else(|| self.mismatch(Kind::String))?)
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_str(self.value.raw_text())
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if self.value.is_unset() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value> {
+        if name == NODE {
+            HANDOVER.set(Some(self.value.to_node()));
+        }
+        visitor.visit_unit()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &'static str, _: usize, visitor: V) -> Result<V::Value> {
+        match name {
+            LOCATED => self.visit_items([self.value; 2].into_iter(), visitor),
+            ONE_OR_MANY if !self.value.is_seq() && !self.value.is_unset() => {
+                self.visit_items([self.value].into_iter(), visitor)
+            }
+            _ => self.deserialize_seq(visitor),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if !self.value.is_seq() && !self.value.is_unset() {
+            return Err(self.mismatch(Kind::Seq));
+        }
+        self.visit_items(self.value.items(), visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        if !self.value.is_map() && !self.value.is_unset() {
+            return Err(self.mismatch(Kind::Map));
+        }
+        visitor.visit_map(Entries { pairs: self.value.pairs(), next: self.of(Value::MISSING) })
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.deserialize_map(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_enum(self.value.text().ok_or_else(|| self.mismatch(Kind::String))?.into_deserializer())
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any! { bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char bytes byte_buf unit tuple }
+}
+
+struct Items<I>(I);
+
+impl<'de, 'a, I: Iterator<Item = Reader<'a>>> de::SeqAccess<'de> for Items<I> {
+    type Error = Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        self.0.next().map(|item| item.feed(seed)).transpose()
+    }
+}
+
+struct Entries<'a, I> {
+    pairs: I,
+    next: Reader<'a>,
+}
+
+impl<'de, 'a, I: Iterator<Item = (Value<'a>, Value<'a>)>> de::MapAccess<'de> for Entries<'a, I> {
+    type Error = Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let Some((key, value)) = self.pairs.next() else { return Ok(None) };
+        self.next.value = value;
+        Reader { value: key, is_respelled: false }.feed(seed).map(Some)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        self.next.feed(seed)
+    }
+}

@@ -1,0 +1,99 @@
+//! Glob patterns over names.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A glob: `*`, `?`, `[a-z]` and `{a,b}`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Glob {
+    text: String,
+    form: Form,
+}
+
+/// `globset` compiles a regex for each pattern, which a literal or a plain `*` does not need.
+#[derive(Clone)]
+enum Form {
+    Literal,
+    Stars,
+    Full(Box<globset::GlobMatcher>),
+}
+
+impl Glob {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_literal(&self) -> bool {
+        matches!(self.form, Form::Literal)
+    }
+
+    #[inline]
+    pub fn matches(&self, name: &str) -> bool {
+        match &self.form {
+            Form::Literal => self.text == name,
+            Form::Full(matcher) => matcher.is_match(name),
+            Form::Stars => {
+                let mut pieces = self.text.split('*');
+                let (first, last) = (pieces.next().unwrap_or_default(), pieces.next_back().unwrap_or_default());
+                let middle = name.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+                middle
+                    .and_then(|middle| pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1)))
+                    .is_some()
+            }
+        }
+    }
+
+    #[inline]
+    pub fn matches_any_case(&self, name: &str) -> bool {
+        match self.form {
+            Form::Literal => self.text.eq_ignore_ascii_case(name),
+            _ => self.matches(&name.to_lowercase()),
+        }
+    }
+
+    /// A pattern for `matches_any_case`.
+    pub fn any_case(text: &str) -> Result<Self, String> {
+        let glob = Self::try_from(text.to_owned())?;
+        if glob.is_literal() { Ok(glob) } else { text.to_lowercase().try_into() }
+    }
+}
+
+impl TryFrom<String> for Glob {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let form = if text.contains(['?', '[', '{', '\\']) || text.contains("**/") {
+            let glob =
+                globset::Glob::new(&text).map_err(|error| format!("`{text}` is not a valid glob: {}", error.kind()))?;
+            // `compile_matcher` panics on a pattern too large to compile; a set reports it.
+            globset::GlobSet::new([&glob]).map_err(|error| format!("this glob is not usable: {}", error.kind()))?;
+            Form::Full(Box::new(glob.compile_matcher()))
+        } else if text.contains('*') {
+            Form::Stars
+        } else {
+            Form::Literal
+        };
+        Ok(Self { text, form })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Glob;
+
+    #[test]
+    fn the_shortcut_for_stars_agrees_with_globset() {
+        for pattern in ["*", "a*", "*a", "a*a", "*a*b*", "ab*ba", "a"] {
+            let full = globset::Glob::new(pattern).unwrap().compile_matcher();
+            for name in ["", "a", "aa", "aba", "abba", "ba", "a/b", "bab"] {
+                assert_eq!(
+                    Glob::try_from(pattern.to_owned()).unwrap().matches(name),
+                    full.is_match(name),
+                    "{pattern} {name}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The `checksum` step.
+
+use std::collections::{BTreeSet, HashMap};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::{Run, Step, is_own_step};
+use crate::diagnostic::Result;
+use crate::kube::{Resource, Stream, encode_base64, pods, references};
+use crate::yaml::Path;
+
+const ANNOTATION: [&str; 3] = ["metadata", "annotations", "krm-overlay.dev/checksum"];
+
+/// Annotates each pod template with a hash of the ConfigMaps and Secrets that it uses, so that its pods restart when they change.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Checksum {}
+
+is_own_step!(Checksum);
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A hash of what a pod would see: the order of keys, and whether a Secret spells a value in base64, do not count.
+fn content_hash(resource: &Resource) -> Vec<u8> {
+    let mut entries = std::collections::BTreeMap::new();
+    for field in ["data", "binaryData", "stringData"] {
+        let is_encoded = field == "binaryData" || field == "data" && resource.is_secret();
+        for (key, value) in resource.root().get(field).entries() {
+            let text = value.text().unwrap_or_default();
+            entries.insert(key, if is_encoded { text.split_whitespace().collect() } else { encode_base64(text) });
+        }
+    }
+    let mut hasher = Sha256::new();
+    entries.into_iter().for_each(|(key, value)| hasher.update(format!("{}:{key}{value}\n", key.len())));
+    hasher.finalize().to_vec()
+}
+
+impl Step for Checksum {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
+        let index = references::Index::new(stream, &run.scopes(stream));
+        let (mut hashes, mut edits) = (HashMap::new(), Vec::new());
+        for &place in selected {
+            let workload = &stream.resources[place];
+            for (path, spec) in pods::specs(workload) {
+                let Some(template) = pods::template_of(&path) else { continue };
+                // The kubelet reads a pull secret; the containers never see it.
+                let is_mounted = |reference: &references::Reference<'_>| {
+                    matches!(reference.kind, "ConfigMap" | "Secret")
+                        && reference.path[path.len()].key() != Some("imagePullSecrets")
+                };
+                let used = references::of_pod(&path, spec).into_iter().filter(is_mounted);
+                let used: BTreeSet<_> = used
+                    .filter_map(|reference| {
+                        Some((reference.kind, reference.name, index.find(workload.id(), &reference)?))
+                    })
+                    .collect();
+                let mut hasher = Sha256::new();
+                for (_, _, at) in &used {
+                    hasher.update(hashes.entry(*at).or_insert_with(|| content_hash(&stream.resources[*at])));
+                }
+                edits.extend(
+                    (!used.is_empty())
+                        .then(|| (place, template.concat(&Path::of(&ANNOTATION)), hex(&hasher.finalize()))),
+                );
+            }
+        }
+        edits.into_iter().try_for_each(|(place, path, hash)| stream.resources[place].set_text(&path, &hash))
+    }
+}

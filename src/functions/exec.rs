@@ -1,0 +1,218 @@
+//! The `exec` step: another KRM function.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Build, Config, Run, Step};
+use crate::config::{Argv, Timeout};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Subject};
+use crate::io::process::Process;
+use crate::io::{folder, resource_list};
+use crate::kube::annotations::{self, INDEX, PATH};
+use crate::kube::{Resource, Role, Secrets, Stream};
+use crate::yaml::{self, Node, Path, Source, Value};
+
+/// The specification tells functions to leave this annotation alone, so it finds an item again after any edit.
+const ID: &str = "internal.config.kubernetes.io/id";
+
+/// Runs another KRM function on the selected resources. Needs --allow-exec.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Exec {
+    /// The program and its arguments. For an image: `[docker, run, --rm, -i, IMAGE]`.
+    command: Argv,
+    /// Its `functionConfig`.
+    config: Option<Node>,
+    /// How long it may run. Default: 60s.
+    timeout: Option<Timeout>,
+}
+
+pub struct Function {
+    process: Process,
+    config: Option<Node>,
+}
+
+impl Exec {
+    pub fn of(command: Argv) -> Self {
+        Self { command, config: None, timeout: None }
+    }
+
+    pub fn function(self, build: &Build<'_>) -> Result<Function> {
+        build.setup.require_exec(&self.command)?;
+        Ok(Function {
+            process: Process::new(self.command, build.setup.working_folder(), self.timeout.unwrap_or_default()),
+            config: self.config,
+        })
+    }
+}
+
+impl Config for Exec {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+        Ok(Box::new(self.function(build)?))
+    }
+}
+
+fn annotation(key: &str) -> Path {
+    Path::of(&["metadata", "annotations"]).join(key.to_owned())
+}
+
+impl Function {
+    /// Sends the selected resources, and returns the reply's items. Results that are no errors go to `messages`.
+    /// `must_reply` is false for a validator, which may just exit with 0.
+    pub fn call(
+        &self,
+        stream: &Stream,
+        selected: &[usize],
+        must_reply: bool,
+        messages: &mut Vec<Diagnostic>,
+    ) -> Result<Node> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        let mut items = Vec::with_capacity(selected.len());
+        for &place in selected {
+            let (file, mut item) = (stream.resources[place].file(), stream.resources[place].clone());
+            let index = *counts.entry(file).and_modify(|count| *count += 1).or_default();
+            let marks = [(ID, place.to_string())]
+                .into_iter()
+                .chain(PATH.map(|key| (key, file.to_owned())))
+                .chain(INDEX.map(|key| (key, index.to_string())));
+            marks.into_iter().try_for_each(|(key, text)| item.set_text(&annotation(key), &text))?;
+            items.push(item.root().to_node());
+        }
+        let secrets = Secrets::of(&stream.resources);
+        let mut finished =
+            self.process.run(resource_list::request(items, self.config.as_ref()).into_bytes(), &secrets)?;
+        let is_silent = finished.stdout.trim_ascii().is_empty();
+        let documents =
+            Source::decode(format!("(reply of {})", self.process.name()), std::mem::take(&mut finished.stdout))
+                .and_then(|source| yaml::parse(&source));
+        let reply =
+            documents.as_deref().ok().and_then(resource_list::find).map_or(Value::MISSING, yaml::Document::root);
+
+        // The reply may hold Secrets that the request did not.
+        let made: Vec<_> = reply
+            .get("items")
+            .items()
+            .filter(|item| item.get("kind").text() == Some("Secret"))
+            .map(|item| Resource::made(item.to_node()))
+            .collect();
+        let secrets = Secrets::of(stream.resources.iter().chain(&made));
+        finished.stderr = secrets.mask(&finished.stderr);
+        let results =
+            reply.get("results").items().map(|result| self.result(result, &secrets, finished.status.success()));
+        let (mut errors, others): (Vec<_>, Vec<_>) = results.partition(|result| result.severity == Severity::Error);
+        messages.extend(others);
+        if !finished.status.success() {
+            errors.extend(self.process.failure(&finished).0);
+        } else {
+            messages.extend(
+                finished
+                    .stderr
+                    .lines()
+                    .map(|line| Diagnostic::new(Severity::Info, format!("{}: {line}", self.process.name()))),
+            );
+        }
+        Error::if_any(errors)?;
+        if !reply.get("items").exists() && (must_reply || !is_silent && !reply.exists()) {
+            let why = documents
+                .as_ref()
+                .err()
+                .map(|error| format!(" (line {}: {})", error.position.line(), error.message))
+                .unwrap_or_default();
+            return Err(self.process.error(&format!("did not answer with a ResourceList that has `items`{why}"), ""));
+        }
+        if reply.exists() {
+            resource_list::check(reply)?;
+        }
+        Ok(reply.get("items").to_node())
+    }
+
+    fn result(&self, result: Value<'_>, secrets: &Secrets, has_succeeded: bool) -> Diagnostic {
+        let severity = match result.get("severity").text() {
+            Some("warning") => Severity::Warning,
+            Some("info") => Severity::Info,
+            // The specification's default is `error`, but many functions leave it out of their notes.
+            None if has_succeeded => Severity::Warning,
+            _ => Severity::Error,
+        };
+        let (reference, text) =
+            (result.get("resourceRef"), |value: Value<'_>| value.text().unwrap_or_default().to_owned());
+        Diagnostic {
+            subject: reference.is_map().then(|| Subject {
+                api_version: text(reference.get("apiVersion")),
+                kind: text(reference.get("kind")),
+                name: text(reference.get("name")),
+                namespace: text(reference.get("namespace")),
+                file: None,
+            }),
+            field: result.get("field").get("path").text().map(|path| Path::default().join(path.to_owned())),
+            ..Diagnostic::new(
+                severity,
+                format!("{}: {}", self.process.name(), secrets.mask(result.get("message").raw_text())),
+            )
+        }
+    }
+
+    /// The item as a resource, without the marks that it was sent with.
+    fn unmarked(&self, item: Value<'_>, sent: Option<&Resource>) -> Result<Resource> {
+        let is_mark = |key: &str| key == ID || PATH.contains(&key) || INDEX.contains(&key);
+        let mut resource = Resource::made(annotations::without(item, is_mark));
+        if resource.role == Role::Bystander {
+            return Err(self.process.error("answered with an item that lacks `apiVersion`, `kind` or `metadata`", ""));
+        }
+        let before = sent.map_or(Value::MISSING, |sent| annotations::of(sent.root()));
+        for (key, value) in before.entries().filter(|entry| is_mark(entry.0)) {
+            resource.set(&annotation(key), &value.to_node())?;
+        }
+        if before.exists() && !before.has_children() && !annotations::of(resource.root()).exists() {
+            resource.set(&Path::of(&["metadata", "annotations"]), &before.to_node())?;
+        }
+        let mut files = PATH.iter().filter_map(|key| annotations::of(item).get(key).text());
+        if let Some(file) = files.find(|file| sent.is_none_or(|sent| sent.file() != *file)) {
+            if let Some(fault) = folder::name_fault(file) {
+                return Err(self.process.error(&format!("gave {} the file `{file}`, but {fault}", resource.id()), ""));
+            }
+            resource.sliced = Some(file.into());
+        }
+        Ok(resource)
+    }
+}
+
+impl Step for Function {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
+        let reply = self.call(stream, selected, true, run.messages)?;
+        let items: Vec<_> = reply.value().items().collect();
+        let identity = |id: &crate::kube::Identity| id.key().map(str::to_owned);
+        let mut unanswered: HashMap<usize, _> =
+            selected.iter().map(|&place| (place, identity(stream.resources[place].id()))).collect();
+        let by_identity: HashMap<_, _> =
+            selected.iter().rev().map(|&place| (unanswered[&place].clone(), place)).collect();
+
+        // A function may copy an item, mark and all, so an item that also kept its identity has the first claim.
+        let mut places = vec![None; items.len()];
+        for round in 0..3 {
+            for (item, place) in items.iter().zip(&mut places).filter(|pair| pair.1.is_none()) {
+                let own = identity(&crate::kube::Identity::of(*item));
+                let marked = annotations::of(*item).get(ID).text().and_then(|id| id.parse().ok());
+                let claim = match round {
+                    0 => marked.filter(|marked| unanswered.get(marked) == Some(&own)),
+                    1 => marked,
+                    _ => by_identity.get(&own).copied(),
+                };
+                *place = claim.filter(|claim| unanswered.remove(claim).is_some());
+            }
+        }
+        for (item, place) in items.into_iter().zip(places) {
+            let new = self.unmarked(item, place.map(|place| &stream.resources[place]))?;
+            let Some(old) = place.map(|place| &mut stream.resources[place]) else {
+                stream.resources.push(new);
+                continue;
+            };
+            old.set(&[], &new.root().to_node())?;
+            old.sliced = new.sliced.or(old.sliced.take());
+        }
+        stream.remove(unanswered.into_keys());
+        Ok(())
+    }
+}

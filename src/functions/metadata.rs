@@ -1,0 +1,183 @@
+//! The `labels` and `annotations` steps.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Run, Step, is_own_step};
+use crate::config::{OneOrMany, Ordered};
+use crate::diagnostic::{Error, Result};
+use crate::kube::names::{LabelValue, MetadataKey};
+use crate::kube::{Resource, Stream, label_selectors, pods};
+use crate::yaml::Path;
+
+is_own_step!(Labels, Annotations);
+
+/// Sets and removes labels.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Labels {
+    /// Labels to set.
+    #[serde(default)]
+    set: Ordered<MetadataKey, LabelValue>,
+    /// Keys to remove.
+    #[serde(default)]
+    remove: OneOrMany<MetadataKey>,
+    /// Also change pod templates.
+    #[serde(default)]
+    include_templates: bool,
+    /// Also change pod templates and the selectors for them. A cluster refuses to change a workload's selector.
+    #[serde(default)]
+    include_selectors: bool,
+}
+
+/// Sets and removes annotations.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Annotations {
+    /// Annotations to set.
+    #[serde(default)]
+    set: Ordered<MetadataKey, String>,
+    /// Keys to remove.
+    #[serde(default)]
+    remove: OneOrMany<MetadataKey>,
+    /// Also change pod templates.
+    #[serde(default)]
+    include_templates: bool,
+}
+
+/// The paths of a resource's `labels` or `annotations`.
+fn maps(resource: &Resource, field: &'static str, with_templates: bool) -> Vec<Path> {
+    let mut holders = vec![Path::default()];
+    if with_templates {
+        holders.extend(resource.id().is("CronJob", "batch").then(|| Path::of(&["spec", "jobTemplate"])));
+        holders.extend(pods::templates(resource));
+    }
+    holders.into_iter().map(|holder| holder.concat(&Path::of(&["metadata", field]))).collect()
+}
+
+fn edit(
+    resource: &mut Resource,
+    map: &Path,
+    set: &Ordered<MetadataKey, impl AsRef<str>>,
+    remove: &[MetadataKey],
+) -> Result<()> {
+    let is_set = |key: &MetadataKey| set.0.iter().any(|entry| entry.0.as_ref() == key.as_ref());
+    remove.iter().filter(|key| !is_set(key)).for_each(|key| resource.remove(&map.join(key.as_ref().to_owned())));
+    set.0.iter().try_for_each(|(key, value)| resource.set_text(&map.join(key.as_ref().to_owned()), value.as_ref()))
+}
+
+impl Step for Annotations {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+        selected.iter().try_for_each(|&place| {
+            let resource = &mut stream.resources[place];
+            maps(resource, "annotations", self.include_templates)
+                .iter()
+                .try_for_each(|map| edit(resource, map, &self.set, &self.remove))
+        })
+    }
+}
+
+impl Step for Labels {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+        let before = stream.clone();
+        for &place in selected {
+            let resource = &mut stream.resources[place];
+            let mut targets = maps(resource, "labels", self.include_templates || self.include_selectors);
+            if self.include_selectors {
+                let selectors = label_selectors::of(resource).into_iter();
+                targets.extend(
+                    selectors
+                        .filter(|selector| selector.is_own && !selector.is_empty())
+                        .map(|selector| selector.labels_path()),
+                );
+            }
+            targets.iter().try_for_each(|map| edit(resource, map, &self.set, &self.remove))?;
+        }
+        self.check_selectors(&before, stream)
+    }
+}
+
+type LabelMap = BTreeMap<String, String>;
+
+/// Something that selectors can match. Resources with the same labels count once.
+#[derive(PartialEq, Eq, Hash)]
+struct Target<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    before: LabelMap,
+    after: LabelMap,
+}
+
+impl Labels {
+    /// Fails if a selector no longer matches a resource that it matched.
+    fn check_selectors(&self, before: &Stream, after: &Stream) -> Result<()> {
+        let pairs = || before.manifests().map(|(place, old)| (old, &after.resources[place]));
+        let keys = || self.set.0.iter().map(|entry| entry.0.as_ref()).chain(self.remove.iter().map(AsRef::as_ref));
+        let mut at_risk = Vec::new();
+        for (old, new) in pairs() {
+            let selectors = label_selectors::of(old).into_iter().filter(|selector| !selector.is_empty());
+            let changed = selectors.map(|was| {
+                (
+                    new,
+                    label_selectors::LabelSelector { value: new.root().at(&was.path), path: was.path.clone(), ..was },
+                    was,
+                )
+            });
+            at_risk.extend(changed.filter(|(_, now, was)| keys().any(|key| was.mentions(key) || now.mentions(key))));
+        }
+        if at_risk.is_empty() {
+            return Ok(());
+        }
+
+        let mut targets = HashMap::new();
+        for (order, (old, new)) in pairs().enumerate() {
+            for ((kind, before), (_, after)) in
+                label_selectors::label_sets(old).into_iter().zip(label_selectors::label_sets(new))
+            {
+                targets.entry(Target { kind, namespace: old.id().namespace(), before, after }).or_insert((order, new));
+            }
+        }
+        let mut by_label: HashMap<(&str, &str), Vec<&Target<'_>>> = HashMap::new();
+        for target in targets.keys() {
+            target.before.iter().for_each(|(key, value)| by_label.entry((key, value)).or_default().push(target));
+        }
+        let all: Vec<_> = targets.keys().collect();
+
+        let (mut errors, mut checked) = (Vec::new(), HashSet::new());
+        for (owner, now, was) in &at_risk {
+            if !checked.insert((was.target, owner.id().namespace(), was.value, now.value)) {
+                continue;
+            }
+            let with_label = was
+                .labels()
+                .entries()
+                .map(|(key, value)| by_label.get(&(key, value.raw_text())).map_or(&[][..], Vec::as_slice));
+            let (matched, matches) = (was.matcher(), now.matcher());
+            let is_in_reach = |namespace: &str| {
+                !was.is_own
+                    || namespace == owner.id().namespace()
+                    || namespace.is_empty()
+                    || owner.id().namespace().is_empty()
+            };
+            let candidates = with_label.min_by_key(|candidates| candidates.len()).unwrap_or(&all).iter();
+            let lost = candidates.filter(|target| {
+                target.kind == was.target
+                    && is_in_reach(target.namespace)
+                    && matched(&target.before)
+                    && !matches(&target.after)
+            });
+            let message = match lost.map(|target| targets[*target]).min_by_key(|found| found.0) {
+                _ if now.is_empty() => "this would leave the selector empty; keep one of its labels".to_owned(),
+                Some((_, resource)) => format!(
+                    "this selector would no longer match {}; patch the selector first, leave that resource out, or, for a workload's or Service's own selector, set `includeSelectors: true` and select both",
+                    resource.id()
+                ),
+                None => continue,
+            };
+            errors.extend(owner.error(&now.path, message).0);
+        }
+        Error::if_any(errors)
+    }
+}

@@ -1,0 +1,211 @@
+//! The `namespace` step: which resources move, and then what follows them.
+
+mod fields;
+mod moving;
+mod origin;
+mod text;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::moving::Move;
+use super::{Run, Step, is_own_step};
+use crate::config::OneOrMany;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::jsonpath::JsonPath;
+use crate::kube::mentions::{self, Mention};
+use crate::kube::names::{NamespaceName, checked_string, is_dns_label};
+use crate::kube::{KindName, Resource, Scopes, Stream, annotations, decode_base64, references, schema};
+use crate::yaml::{Node, Path, Trail, Value};
+
+checked_string!(
+    /// A namespace, or `*` for all.
+    FromName,
+    |text| text == "*" || is_dns_label(text),
+    "namespace; give names, or \"*\" for all"
+);
+
+/// Moves resources to a namespace, with the references to them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Namespace {
+    /// The namespace to move to.
+    name: NamespaceName,
+    /// The namespaces to move out of. Default: the one in use. `[]` only fills in; `["*"]` moves all.
+    from: Option<OneOrMany<FromName>>,
+    /// More kinds that have no namespace.
+    #[serde(default)]
+    cluster_scoped: OneOrMany<KindName>,
+    /// Paths under which the old namespace, as a whole word, is rewritten instead of warned about.
+    #[serde(default)]
+    rewrite: OneOrMany<JsonPath>,
+    /// Paths under which it is left in silence.
+    #[serde(default)]
+    ignore: OneOrMany<JsonPath>,
+}
+
+is_own_step!(Namespace);
+
+/// What to do about one mention of an old namespace.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Follow,
+    /// It may be a reference.
+    Warn,
+    /// It is a word in a path or a domain. Only `rewrite` changes it.
+    Unlikely,
+    /// It is no reference, or its target stays.
+    Stay,
+}
+
+impl Step for Namespace {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
+        let scopes = Scopes::new(&self.cluster_scoped, schema::crds(run.crds, stream));
+        let from = origin::namespaces(self.from.as_deref(), self.name.as_ref(), stream, selected, &scopes)?;
+        let moving = Move::new(self.name.as_ref(), from, stream, selected, &scopes);
+        run.messages.extend(moving.nothing_moved_warning(selected, self.from.is_some()));
+
+        let (mut edits, mut lacking) = (Vec::new(), Vec::new());
+        for (place, resource) in stream.manifests() {
+            self.follow_mentions(resource, &moving, run.messages, &mut |path, text| edits.push((place, path, text)));
+            lacking.extend(unqualified_references(place, resource, &moving).map(|holder| (place, holder)));
+            if moving.changes_namespace(place) {
+                run.messages.extend(sealed_secret_warning(resource, false));
+            }
+        }
+        let own_fields = moving.into_own_fields();
+
+        let name = Node::string(self.name.as_ref());
+        own_fields
+            .into_iter()
+            .try_for_each(|(place, key)| stream.resources[place].set(&["metadata".into(), key.into()], &name))?;
+        for (place, holder) in lacking {
+            stream.resources[place].set(&holder.join("namespace"), &name)?;
+            stream.resources[place].place_after_name(&holder);
+        }
+        edits.into_iter().try_for_each(|(place, path, text)| stream.resources[place].set_text(&path, &text))
+    }
+}
+
+/// The references that need a `namespace`, now that their targets have moved.
+fn unqualified_references(place: usize, resource: &Resource, moving: &Move<'_>) -> impl Iterator<Item = Path> {
+    let references = if references::has_qualified(resource.id()) { references::of(resource) } else { Vec::new() };
+    let is_beside_targets = moving.namespace_after(place) == Some(moving.to);
+    let own_namespace = resource.id().namespace();
+    let is_lacking = move |reference: &references::Reference<'_>| {
+        reference.is_qualified()
+            && reference.namespace.is_none()
+            && !is_beside_targets
+            && moving.is_moved(reference.kind, reference.name, own_namespace)
+    };
+    references.into_iter().filter(is_lacking).map(|reference| reference.path.parent())
+}
+
+impl Namespace {
+    fn follow_mentions(
+        &self,
+        resource: &Resource,
+        moving: &Move<'_>,
+        messages: &mut Vec<Diagnostic>,
+        edit: &mut impl FnMut(Path, String),
+    ) {
+        if moving.olds.is_empty() {
+            return;
+        }
+        let chosen = |paths: &[JsonPath]| -> Vec<Path> {
+            paths.iter().flat_map(|path| path.find(resource.root())).map(|found| found.0).collect()
+        };
+        let overrides = std::cell::LazyCell::new(|| [chosen(&self.rewrite), chosen(&self.ignore)]);
+        // The longer path wins, so that `ignore` can carve a field out of `rewrite: [$]`.
+        let user_verdict = |trail: &Trail<'_>| {
+            let path = trail.path();
+            match overrides
+                .each_ref()
+                .map(|paths| paths.iter().filter(|above| path.starts_with(above)).map(|above| above.len()).max())
+            {
+                [rewrite, ignore] if rewrite > ignore => Some(Verdict::Follow),
+                [_, ignore] => ignore.map(|_| Verdict::Stay),
+            }
+        };
+
+        let mut visit = |trail: &Trail<'_>, value: Value<'_>, text: &str, is_encoded: bool| {
+            let is_own =
+                trail.crumbs().len() == 2 && trail.key(1) == "metadata" && matches!(trail.key(0), "name" | "namespace");
+            let mut found: Vec<Mention<'_>> =
+                moving.olds.iter().filter(|_| !is_own).flat_map(|old| mentions::whole_words(text, old)).collect();
+            found.sort_by_key(|mention| mention.before.len());
+            let (mut new, mut copied, mut doubts) = (String::new(), 0, Vec::new());
+            for mention in found {
+                let by_field = fields::verdict(resource, trail, &mention, moving);
+                let verdict = match by_field
+                    .or_else(|| text::certain(trail, &mention, moving))
+                    .unwrap_or_else(|| text::uncertain(trail, &mention, moving))
+                {
+                    // Nobody can review a change inside base64, and a guess about the old namespace is no reason for one.
+                    Verdict::Follow if is_encoded || moving.is_guess => user_verdict(trail).unwrap_or(Verdict::Warn),
+                    _ if moving.is_guess => Verdict::Stay,
+                    verdict @ (Verdict::Warn | Verdict::Unlikely) => user_verdict(trail).unwrap_or(verdict),
+                    verdict => verdict,
+                };
+                if verdict == Verdict::Follow {
+                    new.extend([&text[copied..mention.before.len()], moving.to]);
+                    copied = text.len() - mention.after.len();
+                }
+                doubts.extend((verdict == Verdict::Warn).then_some(mention));
+            }
+            if copied > 0 {
+                new.push_str(&text[copied..]);
+                edit(trail.path(), if is_encoded { crate::kube::encode_base64(new) } else { new });
+            }
+            messages.extend(doubt_warning(resource, trail, value, &doubts, is_encoded));
+        };
+
+        let may_matter = |text: &str| {
+            resource.is_secret() || moving.finders.iter().any(|finder| finder.find(text.as_bytes()).is_some())
+        };
+        mentions::visit_text(resource, may_matter, |trail, value| {
+            if resource.is_secret() && trail.crumbs().len() == 2 && trail.key(1) == "data" {
+                visit(trail, value, &decode_base64(value.raw_text()).unwrap_or_default(), true);
+            } else {
+                visit(trail, value, value.text().unwrap_or_default(), false);
+            }
+        });
+    }
+}
+
+/// One warning for a value, at the line of its first doubtful mention.
+fn doubt_warning(
+    resource: &Resource,
+    trail: &Trail<'_>,
+    value: Value<'_>,
+    doubts: &[Mention<'_>],
+    is_encoded: bool,
+) -> Option<Diagnostic> {
+    let position =
+        |mention: &Mention<'_>| value.position_within(mention.before.len(), mention.word).filter(|_| !is_encoded);
+    let first = doubts.first()?;
+    let mut lines: Vec<_> =
+        doubts.iter().take(8).filter_map(position).map(|position| position.line().to_string()).collect();
+    lines.dedup();
+    let more = if lines.len() > 1 { format!(" (also on line {})", lines[1..].join(", ")) } else { String::new() };
+    let name = if resource.is_secret() { String::new() } else { format!(" `{}`", first.word) };
+    let message = format!("may refer to the old namespace{name}{more}; list its path under `rewrite` or `ignore`");
+    Some(resource.warning(&trail.path(), message).at(position(first)))
+}
+
+/// A SealedSecret is encrypted for its name and namespace, unless its scope says otherwise.
+pub fn sealed_secret_warning(resource: &Resource, is_renamed: bool) -> Option<Diagnostic> {
+    let has_scope = |scope: &str| {
+        annotations::of(resource.root()).get(&format!("sealedsecrets.bitnami.com/{scope}")).text() == Some("true")
+    };
+    let breaks = resource.id().is("SealedSecret", "bitnami.com")
+        && !has_scope("cluster-wide")
+        && !(is_renamed && has_scope("namespace-wide"));
+    let field = if is_renamed { "name" } else { "namespace" };
+    breaks.then(|| {
+        resource.warning(
+            &Path::of(&["metadata", field]),
+            format!("it was sealed for its old {field} and will not decrypt; seal it again"),
+        )
+    })
+}

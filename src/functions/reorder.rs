@@ -1,0 +1,63 @@
+//! The `drop` and `sort` steps.
+
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Run, Step, is_own_step};
+use crate::diagnostic::{Result, Severity};
+use crate::kube::{Stream, order};
+
+is_own_step!(Drop, Sort);
+
+/// Removes the selected resources.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Drop {}
+
+impl Step for Drop {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+        stream.remove(selected.iter().copied());
+        Ok(())
+    }
+
+    fn no_match_severity(&self) -> Severity {
+        Severity::Warning
+    }
+}
+
+/// Orders the selected resources among their own places.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sort {
+    /// The order. Default: install.
+    by: Option<Order>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    /// By kind, as Helm installs; resources of one kind keep their order.
+    Install,
+    /// By name, then kind and namespace.
+    Name,
+}
+
+impl Step for Sort {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+        let (mut sorted, mut ranks) = (selected.to_vec(), HashMap::new());
+        let id = |place: usize| stream.resources[place].id();
+        match self.by {
+            Some(Order::Name) => {
+                sorted.sort_by_key(|&place| (id(place).name(), id(place).kind(), id(place).namespace()))
+            }
+            _ => sorted.sort_by_cached_key(|&place| {
+                *ranks.entry(id(place).kind()).or_insert_with(|| order::install_rank(id(place).kind()))
+            }),
+        }
+        let resources: Vec<_> = sorted.into_iter().map(|place| stream.resources[place].clone()).collect();
+        selected.iter().zip(resources).for_each(|(&place, resource)| stream.resources[place] = resource);
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! The `slice` step.
+
+mod template;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+pub use template::Template;
+
+use super::{Run, Step, is_own_step};
+use crate::diagnostic::Result;
+use crate::kube::Stream;
+
+/// Gives each resource a file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Slice {
+    /// The file's name. Default: `{{.kind | lower}}-{{.metadata.name}}.yaml`.
+    template: Option<Template>,
+    /// Adds a `kustomization.yaml` that lists every file.
+    #[serde(default)]
+    kustomization: bool,
+}
+
+is_own_step!(Slice);
+
+impl Step for Slice {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+        let default = Template::default();
+        let template = self.template.as_ref().unwrap_or(&default);
+        for &place in selected {
+            let resource = &mut stream.resources[place];
+            // So that the folder can be checked out on Windows.
+            let name = template.file_name(resource)?.replace(['<', '>', ':', '"', '\\', '|', '?', '*'], "_");
+            resource.sliced = Some(name.into());
+        }
+        stream.wants_kustomization |= self.kustomization;
+        Ok(())
+    }
+}

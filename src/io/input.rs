@@ -1,0 +1,94 @@
+//! Reading the files, folders and stdin that the user named.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::config::Files;
+use crate::diagnostic::{Error, Result};
+use crate::kube::Origin;
+use crate::yaml::Source;
+
+pub const MANIFEST_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    extensions.iter().any(|extension| name.ends_with(&extension.as_ref().to_lowercase()))
+}
+
+pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// A path below `folder` as a `/`-separated name.
+pub fn name_below(folder: &Path, path: &Path) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Which files of a folder count.
+pub struct Listing<'a, S> {
+    pub extensions: &'a [S],
+    pub is_recursive: bool,
+}
+
+impl<S: AsRef<str>> Listing<'_, S> {
+    /// Each input that the paths name, once, in order. `-` and no path at all are stdin.
+    pub fn inputs(&self, paths: &[PathBuf]) -> Vec<Result<Origin>> {
+        let mut inputs = Vec::new();
+        for path in paths {
+            if path.as_os_str() == "-" {
+                inputs.push(Ok(Origin::unnamed()));
+            } else if path.is_dir() {
+                inputs.extend(self.files_in(path));
+            } else {
+                let folder = path.parent().unwrap_or(path);
+                let name = if path.is_file() { name_below(folder, path) } else { Origin::unnamed().name };
+                inputs.push(Ok(Origin {
+                    name,
+                    path: Some(path.clone()),
+                    folder: folder.to_owned(),
+                    is_named_by_user: true,
+                    is_json: false,
+                }));
+            }
+        }
+        if paths.is_empty() {
+            inputs.push(Ok(Origin::unnamed()));
+        }
+        let mut seen = HashSet::new();
+        let real =
+            |origin: &Origin| origin.path.as_ref().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
+        inputs.retain(|input| input.as_ref().map_or(true, |origin| seen.insert(real(origin))));
+        inputs
+    }
+
+    fn files_in(&self, folder: &Path) -> impl Iterator<Item = Result<Origin>> {
+        let depth = if self.is_recursive { usize::MAX } else { 1 };
+        let entries = walkdir::WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name();
+        entries.into_iter().filter_entry(|entry| !is_hidden(entry)).filter_map(move |entry| match entry {
+            Ok(entry) => (entry.file_type().is_file() && has_extension(entry.path(), self.extensions)).then(|| {
+                let name = name_below(folder, entry.path());
+                Ok(Origin { name, path: Some(entry.into_path()), folder: folder.to_owned(), ..Origin::default() })
+            }),
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                let is_stray_link =
+                    error.loop_ancestor().is_some() || path.is_symlink() && !has_extension(&path, self.extensions);
+                (!is_stray_link).then(|| {
+                    Err(Error::io(
+                        "read it",
+                        &path,
+                        &error.into_io_error().unwrap_or_else(|| std::io::ErrorKind::Other.into()),
+                    ))
+                })
+            }
+        })
+    }
+}
+
+/// Reads a file, or stdin if there is no path.
+pub fn read(path: Option<&Path>) -> Result<Arc<Source>> {
+    let name = path.unwrap_or(Path::new("stdin"));
+    let bytes = path.map_or_else(|| Files::read_to_limit(std::io::stdin().lock(), 0), Files::read_limited);
+    Ok(Source::decode(name.display().to_string(), bytes.map_err(|error| Error::io("read it", name, &error))?)?)
+}

@@ -1,0 +1,48 @@
+//! The annotations that hosts use for their own bookkeeping.
+
+use crate::yaml::{Node, Path, Value};
+
+/// Each in its current and its older spelling. kpt reads both.
+pub const PATH: [&str; 2] = ["internal.config.kubernetes.io/path", "config.kubernetes.io/path"];
+pub const INDEX: [&str; 2] = ["internal.config.kubernetes.io/index", "config.kubernetes.io/index"];
+pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
+
+pub fn of(root: Value<'_>) -> Value<'_> {
+    root.get("metadata").get("annotations")
+}
+
+pub fn first<'a>(root: Value<'a>, keys: [&str; 2]) -> Option<&'a str> {
+    keys.iter().find_map(|key| of(root).get(key).text())
+}
+
+/// Whether a host added this annotation on the way in, and takes it off on the way out.
+pub fn is_tracking(key: &str) -> bool {
+    key.starts_with("internal.config.kubernetes.io/")
+        || [PATH[1], INDEX[1], "config.k8s.io/id", "kustomize.config.k8s.io/id"].contains(&key)
+}
+
+/// Whether the text of this annotation is a tool's record, which no step should read or rewrite.
+pub fn is_bookkeeping(key: &str) -> bool {
+    is_tracking(key)
+        || key.starts_with("internal.kpt.dev/")
+        || key.starts_with("postrenderer.helm.sh/")
+        || [
+            "config.kubernetes.io/origin",
+            "alpha.config.kubernetes.io/transformations",
+            "kubectl.kubernetes.io/last-applied-configuration",
+        ]
+        .contains(&key)
+}
+
+/// The resource without the annotations that `is_unwanted` picks, and without the map if that empties it.
+pub fn without(root: Value<'_>, is_unwanted: impl Fn(&str) -> bool) -> Node {
+    let (mut node, path) = (root.to_node(), Path::of(&["metadata", "annotations"]));
+    for (key, _) in of(root).entries().filter(|entry| is_unwanted(entry.0)) {
+        node.remove(&path.join(key.to_owned()));
+        if !of(node.value()).has_children() {
+            node.remove(&path);
+        }
+    }
+    node
+}

@@ -1,0 +1,25 @@
+//! What Kubernetes knows: resources, their scope, list keys, pod specs and references. No I/O.
+//!
+//! The facts are in `tables/`; the code here walks them.
+
+pub mod annotations;
+pub mod image;
+pub mod label_selectors;
+pub mod mentions;
+pub mod names;
+pub mod order;
+pub mod pods;
+pub mod references;
+mod resource;
+pub mod schema;
+mod scope;
+mod secrets;
+mod selector;
+mod stream;
+pub mod table;
+
+pub use resource::{Home, Identity, List, Origin, Resource, Role};
+pub use scope::{KindName, Scopes, is_built_in};
+pub use secrets::{Secrets, decode_base64, encode_base64};
+pub use selector::{Selection, Selector, parse_label_selector};
+pub use stream::{Stream, is_resource_list};

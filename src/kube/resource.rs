@@ -1,0 +1,307 @@
+//! One resource: its value, who it is, where it came from and where it goes.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+
+use super::annotations;
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Subject};
+use crate::yaml::{Document, Node, Path, Segment, Value};
+
+/// A resource's `apiVersion`, kind, namespace and name, in one allocation.
+#[derive(Clone)]
+pub struct Identity {
+    text: Box<str>,
+    /// Where the group, the `apiVersion`, the kind and the namespace end.
+    ends: [u32; 4],
+}
+
+impl Identity {
+    pub fn of(root: Value<'_>) -> Self {
+        let metadata = root.get("metadata");
+        let parts = [root.get("apiVersion"), root.get("kind"), metadata.get("namespace"), metadata.get("name")]
+            .map(|part| part.text().unwrap_or_default());
+        let end = |count: usize| parts[..count].iter().map(|part| part.len() as u32).sum();
+        Self { text: parts.concat().into(), ends: [parts[0].find('/').unwrap_or(0) as u32, end(1), end(2), end(3)] }
+    }
+
+    pub fn group(&self) -> &str {
+        &self.text[..self.ends[0] as usize]
+    }
+
+    pub fn api_version(&self) -> &str {
+        &self.text[..self.ends[1] as usize]
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn kind(&self) -> &str {
+        &self.text[self.ends[1] as usize..self.ends[2] as usize]
+    }
+
+    /// Empty if it has none.
+    pub fn namespace(&self) -> &str {
+        &self.text[self.ends[2] as usize..self.ends[3] as usize]
+    }
+
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.text[self.ends[3] as usize..]
+    }
+
+    #[inline]
+    pub fn is(&self, kind: &str, group: &str) -> bool {
+        self.kind() == kind && self.group() == group
+    }
+
+    /// What makes two resources the same one to a cluster.
+    pub fn key(&self) -> [&str; 4] {
+        [self.group(), self.kind(), self.namespace(), self.name()]
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind(), self.name())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Manifest,
+    /// Config for tools, which only a selector that names its kind can reach.
+    LocalConfig,
+    /// Not a resource, or a patch or template of the running config. It passes through.
+    Bystander,
+}
+
+/// The text in which a resource stands.
+#[derive(Clone)]
+pub enum Home {
+    Document(Document),
+    Member(Arc<List>),
+    None,
+}
+
+/// A `List`, a ResourceList or a bare array, whose members are resources.
+pub struct List {
+    pub node: Node,
+    pub home: Home,
+}
+
+/// The input that a resource was read from.
+#[derive(Default)]
+pub struct Origin {
+    /// Its file below an output folder, unless a step says otherwise.
+    pub name: String,
+    /// The file on disk, if it is an input of this run.
+    pub path: Option<PathBuf>,
+    /// The folder that `name` starts from.
+    pub folder: PathBuf,
+    /// Whether the user named this very file, rather than a folder above it.
+    pub is_named_by_user: bool,
+    pub is_json: bool,
+}
+
+impl Origin {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub fn unnamed() -> Self {
+        Self::named("resources.yaml")
+    }
+}
+
+/// A resource, or a document that passes through with them.
+#[derive(Clone)]
+pub struct Resource {
+    root: Node,
+    id: Identity,
+    /// Its identity before the current step changed it.
+    former_id: Option<Box<Identity>>,
+    serial: u64,
+    pub role: Role,
+    pub home: Home,
+    pub origin: Arc<Origin>,
+    /// The file that a `slice` step gave it.
+    pub sliced: Option<Box<str>>,
+}
+
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+
+impl Resource {
+    pub fn new(root: Node, home: Home, origin: Arc<Origin>) -> Self {
+        let id = Identity::of(root.value());
+        let metadata = root.value().get("metadata");
+        let role = if id.api_version().is_empty() || id.kind().is_empty() {
+            Role::Bystander
+        } else if matches!(id.group(), "kustomize.config.k8s.io" | "kpt.dev" | "krm-overlay.dev")
+            || metadata.get("annotations").get(annotations::LOCAL_CONFIG).text().is_some_and(|text| text != "false")
+        {
+            Role::LocalConfig
+        } else if metadata.is_map() {
+            Role::Manifest
+        } else {
+            Role::Bystander
+        };
+        Self { root, id, former_id: None, serial: Self::next_serial(), role, home, origin, sliced: None }
+    }
+
+    /// A resource that has no text yet.
+    pub fn made(root: Node) -> Self {
+        static UNNAMED: LazyLock<Arc<Origin>> = LazyLock::new(|| Arc::new(Origin::unnamed()));
+        Self::new(root, Home::None, UNNAMED.clone())
+    }
+
+    /// A number greater than that of every resource made so far.
+    pub fn next_serial() -> u64 {
+        NEXT_SERIAL.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Tells this resource from all others, whatever steps do to its name or its place in the stream.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    #[inline]
+    pub fn root(&self) -> Value<'_> {
+        self.root.value()
+    }
+
+    #[inline]
+    pub fn id(&self) -> &Identity {
+        &self.id
+    }
+
+    pub fn former_id(&self) -> Option<&Identity> {
+        self.former_id.as_deref()
+    }
+
+    pub fn forget_former_id(&mut self) {
+        self.former_id = None;
+    }
+
+    pub fn is_manifest(&self) -> bool {
+        self.role == Role::Manifest
+    }
+
+    /// Whether it is a document of comments alone, or an empty one.
+    pub fn is_blank(&self) -> bool {
+        matches!(&self.home, Home::Document(document) if !document.root().exists())
+    }
+
+    pub fn is_empty_list(&self) -> bool {
+        self.role == Role::Bystander && super::stream::members(self.root()).is_some()
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.id.is("Secret", "")
+    }
+
+    /// Where it would be written now, below an output folder.
+    pub fn file(&self) -> &str {
+        self.sliced.as_deref().unwrap_or(&self.origin.name)
+    }
+
+    /// Makes the value at `path` equal to `value`, changing only what differs. Missing maps on the way are made.
+    pub fn set(&mut self, path: &[Segment], value: &Node) -> Result<()> {
+        let may_identify = Self::may_identify(path);
+        let had_namespace = !may_identify || self.root().get("metadata").get("namespace").exists();
+        self.root.set(path, value).map_err(|blocked| self.error(path, format!("cannot be set, because {blocked}")))?;
+        if !had_namespace {
+            self.place_after_name(&["metadata".into()]);
+        }
+        if may_identify {
+            self.identify();
+        }
+        Ok(())
+    }
+
+    /// Moves the `namespace` of the map at `path`, which is new, to where people write it.
+    pub fn place_after_name(&mut self, path: &[Segment]) {
+        if let Some(map) = self.root.at_mut(path) {
+            let name_key = if map.value().get("name").exists() { "name" } else { "generateName" };
+            map.move_key_after("namespace", name_key);
+        }
+    }
+
+    pub fn set_text(&mut self, path: &[Segment], text: &str) -> Result<()> {
+        self.set(path, &Node::string(text))
+    }
+
+    pub fn remove(&mut self, path: &[Segment]) {
+        if self.root.remove(path).is_some() && Self::may_identify(path) {
+            self.identify();
+        }
+    }
+
+    fn may_identify(path: &[Segment]) -> bool {
+        match path {
+            [first, second] => first.key() == Some("metadata") && matches!(second.key(), Some("name" | "namespace")),
+            _ => path.len() < 2,
+        }
+    }
+
+    fn identify(&mut self) {
+        let old = std::mem::replace(&mut self.id, Identity::of(self.root.value()));
+        if self.former_id.is_none() && old.key() != self.id.key() {
+            self.former_id = Some(Box::new(old));
+        }
+    }
+
+    /// A message about a field, placed at that field or at the nearest thing above it that has text.
+    pub fn diagnostic(&self, severity: Severity, field: &[Segment], message: impl Into<String>) -> Diagnostic {
+        let root = self.root();
+        let index = || annotations::first(root, annotations::INDEX).and_then(|index| index.parse().ok()).unwrap_or(0);
+        let name = if self.id.name().is_empty() {
+            root.get("metadata").get("generateName").raw_text()
+        } else {
+            self.id.name()
+        };
+        Diagnostic {
+            position: (0..=field.len()).rev().find_map(|length| root.at(&field[..length]).position()),
+            field: (!field.is_empty()).then(|| Path::from(field)),
+            subject: (!self.id.kind().is_empty()).then(|| Subject {
+                api_version: self.id.api_version().to_owned(),
+                kind: self.id.kind().to_owned(),
+                name: name.to_owned(),
+                namespace: self.id.namespace().to_owned(),
+                file: annotations::first(root, annotations::PATH).map(|path| (path.to_owned(), index())),
+            }),
+            ..Diagnostic::new(severity, message)
+        }
+    }
+
+    pub fn error(&self, field: &[Segment], message: impl Into<String>) -> Error {
+        self.diagnostic(Severity::Error, field, message).into()
+    }
+
+    pub fn warning(&self, field: &[Segment], message: impl Into<String>) -> Diagnostic {
+        self.diagnostic(Severity::Warning, field, message)
+    }
+
+    /// A value of this resource for a message: short, and masked if it may be a Secret's content.
+    pub fn show(&self, field: &[Segment], value: Value<'_>) -> String {
+        let is_public = match field {
+            [first, second, ..] if first.key() == Some("metadata") => {
+                matches!(second.key(), Some("name" | "namespace" | "labels"))
+            }
+            [only] => matches!(only.key(), Some("type" | "immutable" | "kind" | "apiVersion")),
+            _ => false,
+        };
+        if !value.exists() {
+            return "(none)".to_owned();
+        }
+        let holds_secret = || self.is_secret() || self.former_id().is_some_and(|id| id.is("Secret", ""));
+        if holds_secret() && !is_public {
+            return super::secrets::MASK.to_owned();
+        }
+        let text = format!("{value:?}");
+        if text.len() > 200 { format!("{}…", &text[..text.floor_char_boundary(200)]) } else { text }
+    }
+}

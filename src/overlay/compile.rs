@@ -1,0 +1,257 @@
+//! From config to program. Every step is checked, and every module expanded, before any step runs.
+
+use std::sync::Arc;
+
+use schemars::{Schema, SchemaGenerator};
+
+use super::config::{Overlay, STEP_KEYS, Shared, StepSchema, Use, config_root, read_header};
+use super::run::{Action, Planned, Program};
+use crate::config::{self, Files, Mode, Params, Setup, join_names, unknown_key};
+use crate::diagnostic::{Diagnostic, Error, Frame, Result, suggestion};
+use crate::functions::{self, Build};
+use crate::kube::{Origin, Selection, Stream, schema};
+use crate::sources;
+use crate::yaml::{Node, Value};
+
+const MAX_MODULE_DEPTH: usize = 32;
+/// Modules that each use the next twice would otherwise expand without end.
+const MAX_STEPS: usize = 100_000;
+const USE: &str = "use";
+
+/// The steps and sources that a config can name.
+#[derive(Clone)]
+pub struct Registry {
+    pub steps: Vec<functions::Entry>,
+    pub sources: Vec<sources::Entry>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self { steps: functions::BUILT_IN.into(), sources: sources::BUILT_IN.into() }
+    }
+}
+
+impl Registry {
+    pub fn step_schemas(&self, generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema)> {
+        let module = (USE, generator.subschema_for::<Use>());
+        self.steps.iter().map(|entry| (entry.key, (entry.schema)(generator))).chain([module]).collect()
+    }
+}
+
+/// A config file, as its steps see it.
+pub struct Unit {
+    name: String,
+    folder: String,
+    shared: Shared,
+    crds: Arc<[Node]>,
+    is_respelled: bool,
+}
+
+pub struct Compiler<'a> {
+    registry: &'a Registry,
+    files: &'a Arc<Files>,
+    mode: Mode,
+    pub warnings: Vec<Diagnostic>,
+    /// The modules being expanded, outermost first.
+    chain: Vec<String>,
+    step_count: usize,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(registry: &'a Registry, files: &'a Arc<Files>, mode: Mode) -> Self {
+        Self { registry, files, mode, warnings: Vec::new(), chain: Vec::new(), step_count: 0 }
+    }
+
+    /// Compiles the top overlay, whose name in `files` is `name`.
+    pub fn overlay(
+        &mut self,
+        name: &str,
+        root: Value<'_>,
+        settings: &[(String, String)],
+        is_respelled: bool,
+    ) -> Result<Program> {
+        let Overlay { params, modules, schemas, files, steps } =
+            config::read(read_header(root, "Overlay")?, is_respelled)?;
+        let params = params.bind(params.parse_settings(settings)?.value(), false, is_respelled)?;
+        let unit = self.unit(name, Shared { modules, schemas, files }, &[], is_respelled)?;
+        self.module(name.to_owned(), &steps, &unit, &params)
+    }
+
+    pub fn unit(&mut self, name: &str, mut shared: Shared, outer_crds: &[Node], is_respelled: bool) -> Result<Unit> {
+        let folder = name.rsplit_once('/').map_or("", |split| split.0).to_owned();
+        std::mem::take(&mut shared.files.0)
+            .into_iter()
+            .for_each(|(name, text)| self.files.embed(join_names(&folder, &name), text));
+        let mut crds = outer_crds.to_vec();
+        for pattern in shared.schemas.iter() {
+            let mut stream = Stream::default();
+            for name in self.files.expand(&join_names(&folder, pattern)).map_err(|error| pattern.locate(error))? {
+                stream.read(
+                    self.files.documents(&name).map_err(|error| pattern.locate(error))?,
+                    Origin::unnamed(),
+                    &mut Vec::new(),
+                );
+            }
+            let count = crds.len();
+            crds.extend(schema::crds(&[], &stream).map(Value::to_node));
+            if crds.len() == count {
+                return Err(pattern.error(format!("{} holds no CustomResourceDefinition", pattern.value)));
+            }
+        }
+        Ok(Unit { name: name.to_owned(), folder, shared, crds: crds.into(), is_respelled })
+    }
+
+    pub fn build<'b>(&self, unit: &'b Unit, params: &'b Params, has_select: bool) -> Build<'b>
+    where
+        'a: 'b,
+    {
+        let setup =
+            Setup { files: self.files, folder: &unit.folder, params, mode: self.mode, is_respelled: unit.is_respelled };
+        Build { setup, has_select, sources: &self.registry.sources }
+    }
+
+    fn module(&mut self, label: String, steps: &[Node], unit: &Unit, params: &Params) -> Result<Program> {
+        if let Some(start) = self.chain.iter().position(|each| *each == label) {
+            return Err(Error::new(format!(
+                "the modules form a cycle: {} -> {label}",
+                self.chain[start..].join(" -> ")
+            )));
+        }
+        if self.chain.len() > MAX_MODULE_DEPTH {
+            return Err(Error::new(format!("modules are nested deeper than the limit of {MAX_MODULE_DEPTH}")));
+        }
+        self.chain.push(label);
+        let program = self.steps(steps, unit, params);
+        self.chain.pop();
+        program
+    }
+
+    pub fn steps(&mut self, steps: &[Node], unit: &Unit, params: &Params) -> Result<Program> {
+        let mut planned = Vec::with_capacity(steps.len());
+        for step in steps {
+            self.step_count += 1;
+            if self.step_count > MAX_STEPS {
+                return Err(Error::at(step.value(), "modules expand to more than the limit of 100,000 steps"));
+            }
+            planned.extend(self.step(params.substitute(step.value())?.value(), unit, params)?);
+        }
+        Ok(Program { steps: planned, crds: unit.crds.clone() })
+    }
+
+    /// None if the step is switched off.
+    fn step(&mut self, step: Value<'_>, unit: &Unit, params: &Params) -> Result<Option<Planned>> {
+        let function_keys = || self.registry.steps.iter().map(|entry| entry.key).chain([USE]);
+        let mut functions = Vec::new();
+        for (key, body) in step.pairs().filter(|pair| !STEP_KEYS.contains(&pair.0.raw_text())) {
+            let known = function_keys().find(|known| *known == key.raw_text());
+            functions.push((
+                known.ok_or_else(|| {
+                    unknown_key(key.raw_text(), function_keys().chain(STEP_KEYS)).or_at(key.position())
+                })?,
+                body,
+            ));
+        }
+        let [(key, body)] = functions[..] else {
+            let listed = functions.iter().map(|function| function.0).collect::<Vec<_>>().join(" and ");
+            let why = if listed.is_empty() {
+                format!("a step needs one of: {}", function_keys().collect::<Vec<_>>().join(", "))
+            } else {
+                format!("a step has one function, but this has {listed}; start the next with `- `")
+            };
+            return Err(Error::at(step, why));
+        };
+
+        let frame = Frame { name: key.to_owned(), position: step.position() };
+        // A key that has lost its body to a slip of indentation must not widen the step to everything.
+        if let Some((key, _)) =
+            step.pairs().find(|(key, value)| matches!(key.raw_text(), "select" | "when") && value.is_unset())
+        {
+            return Err(Error::at(key, format!("`{}` is empty", key.raw_text())).within(&frame));
+        }
+        let is_on =
+            config::read::<Option<bool>>(step.get("when"), false).map_err(|error| error.within(&frame))? != Some(false);
+        if !is_on && key == USE && !self.mode.is_bundling {
+            return Ok(None);
+        }
+        match self.planned(key, body, step, frame.clone(), unit, params) {
+            Ok(planned) => Ok(is_on.then_some(planned)),
+            Err(error) if is_on || error.0.iter().any(|each| each.is_unknown_key) => {
+                Err(error.or_at(body.position()).within(&frame))
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn planned(
+        &mut self,
+        key: &str,
+        body: Value<'_>,
+        step: Value<'_>,
+        mut frame: Frame,
+        unit: &Unit,
+        params: &Params,
+    ) -> Result<Planned> {
+        let StepSchema { select, except, optional, .. } = config::read(step, unit.is_respelled)?;
+        let action = match self.registry.steps.iter().find(|entry| entry.key == key) {
+            Some(entry) => Action::Apply((entry.build)(body, &self.build(unit, params, select.is_some()))?),
+            None => {
+                let call: Use = config::read(body, unit.is_respelled)?;
+                frame.name.extend(call.file.iter().chain(&call.name).map(|name| format!(" {}", name.value)));
+                Action::Use(self.expand(&call, body, unit)?)
+            }
+        };
+        Ok(Planned { frame, selection: Selection { select, except }, is_optional: optional, action })
+    }
+
+    /// One program for each entry of `with`.
+    fn expand(&mut self, call: &Use, body: Value<'_>, unit: &Unit) -> Result<Vec<Program>> {
+        let (from_file, file_unit);
+        let (label, declared, steps, inner) = match (&call.file, &call.name) {
+            (None, Some(name)) => {
+                let modules = &unit.shared.modules.0;
+                let unknown = || {
+                    name.error(format!(
+                        "`spec.modules` has no `{}`; {}",
+                        name.value,
+                        suggestion(name, modules.iter().map(|entry| &entry.0))
+                    ))
+                };
+                let module = &modules.iter().find(|entry| entry.0 == name.value).ok_or_else(unknown)?.1;
+                (format!("{}#{}", unit.name, name.value), &module.params, &module.steps, unit)
+            }
+            (Some(file), None) => {
+                let name = join_names(&unit.folder, file);
+                let root = self
+                    .files
+                    .documents(&name)
+                    .and_then(|documents| config_root(&name, &documents, &mut self.warnings))
+                    .map_err(|error| file.locate(error))?;
+                let Overlay { params, modules, schemas, files, steps } =
+                    config::read(read_header(root.value(), "Overlay")?, false)?;
+                (from_file, file_unit) =
+                    ((params, steps), self.unit(&name, Shared { modules, schemas, files }, &unit.crds, false)?);
+                (name, &from_file.0, &from_file.1, &file_unit)
+            }
+            _ => return Err(Error::new("give either `file` or `name`")),
+        };
+        let no_arguments = [Node::empty_map().in_place_of(body)];
+        let compile = |given: &Node| {
+            if !given.value().is_map() {
+                return Err(Error::at(given.value(), "`with` is a map of parameters, or a list of such maps"));
+            }
+            self.module(
+                label.clone(),
+                steps,
+                inner,
+                &declared.bind(given.value(), unit.is_respelled, inner.is_respelled)?,
+            )
+        };
+        call.with.as_deref().unwrap_or(&no_arguments).iter().map(compile).collect()
+    }
+
+    /// A program of one `validate` step.
+    pub fn validator(&mut self, body: Value<'_>, unit: &Unit, params: &Params) -> Result<Program> {
+        let step = Node::map([(functions::VALIDATE.key, body.to_node())]).in_place_of(body);
+        self.steps(&[step], unit, params)
+    }
+}

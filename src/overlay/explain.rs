@@ -1,0 +1,35 @@
+//! `--explain`: what one step changed.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::{Resource, Role};
+use crate::yaml::differences;
+
+pub fn changes(before: &[Resource], after: &[Resource]) -> Vec<Diagnostic> {
+    let mut olds: HashMap<u64, &Resource> = before.iter().map(|old| (old.serial(), old)).collect();
+    let mut notes = Vec::new();
+    for new in after.iter().filter(|new| new.role != Role::Bystander) {
+        let Some(old) = olds.remove(&new.serial()) else {
+            notes.push(new.diagnostic(Severity::Info, &[], "added"));
+            continue;
+        };
+        for (field, was, now) in differences(old.root(), new.root()) {
+            notes.push(new.diagnostic(
+                Severity::Info,
+                &field,
+                format!("{} -> {}", old.show(&field, was), new.show(&field, now)),
+            ));
+        }
+        if old.file() != new.file() {
+            notes.push(new.diagnostic(Severity::Info, &[], format!("file {} -> {}", old.file(), new.file())));
+        }
+    }
+    let gone = before.iter().filter(|old| old.role != Role::Bystander && olds.contains_key(&old.serial()));
+    notes.extend(gone.map(|old| old.diagnostic(Severity::Info, &[], "removed")));
+    let order = |resources: &[Resource]| resources.iter().map(Resource::serial).collect::<Vec<_>>();
+    if notes.is_empty() && order(before) != order(after) {
+        notes.push(Diagnostic::new(Severity::Info, "changed the order of the resources"));
+    }
+    notes
+}

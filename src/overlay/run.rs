@@ -1,0 +1,94 @@
+//! Running a program's steps on a stream.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::explain;
+use crate::diagnostic::{Diagnostic, Frame, Result, Severity};
+use crate::functions::{Run, Step};
+use crate::io::interrupt;
+use crate::kube::{Resource, Selection, Stream};
+use crate::yaml::Node;
+
+pub struct Program {
+    pub(super) steps: Vec<Planned>,
+    pub(super) crds: Arc<[Node]>,
+}
+
+pub(super) struct Planned {
+    pub frame: Frame,
+    pub selection: Selection,
+    pub is_optional: bool,
+    pub action: Action,
+}
+
+pub(super) enum Action {
+    Apply(Box<dyn Step>),
+    Use(Vec<Program>),
+}
+
+/// What one run of a module sees: the resources selected for it, and those that it adds itself.
+struct Scope<'a> {
+    given: &'a HashSet<u64>,
+    first_own: u64,
+}
+
+#[derive(Default)]
+pub struct Runner {
+    /// Warnings, notes, and the errors that `--keep-going` passed over.
+    pub messages: Vec<Diagnostic>,
+    pub explains: bool,
+}
+
+impl Runner {
+    pub fn run(&mut self, program: &Program, stream: &mut Stream) -> Result<()> {
+        self.run_in(program, stream, None)
+    }
+
+    fn run_in(&mut self, program: &Program, stream: &mut Stream, scope: Option<&Scope<'_>>) -> Result<()> {
+        for planned in &program.steps {
+            interrupt::check()?;
+            let count = self.messages.len();
+            let outcome = self.step(planned, &program.crds, stream, scope);
+            self.messages[count..].iter_mut().for_each(|message| message.frames.push(planned.frame.clone()));
+            outcome.map_err(|error| error.within(&planned.frame))?;
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, planned: &Planned, crds: &[Node], stream: &mut Stream, scope: Option<&Scope<'_>>) -> Result<()> {
+        let (sees_local_config, severity) = match &planned.action {
+            Action::Apply(step) => (step.names_own_targets(), step.no_match_severity()),
+            Action::Use(_) => (true, Severity::Error),
+        };
+        let is_visible = |resource: &Resource| {
+            scope.is_none_or(|scope| resource.serial() > scope.first_own || scope.given.contains(&resource.serial()))
+        };
+        let is_selected =
+            |resource: &Resource| planned.selection.includes(resource, sees_local_config) && is_visible(resource);
+        let selected: Vec<usize> =
+            (0..stream.resources.len()).filter(|&place| is_selected(&stream.resources[place])).collect();
+        let mut run = Run { messages: &mut self.messages, is_optional: planned.is_optional, crds };
+        if selected.is_empty() && planned.selection.select.is_some() {
+            let near =
+                || planned.selection.near_misses(stream.resources.iter().filter(|resource| is_visible(resource)));
+            return run.no_match(severity, || {
+                Diagnostic::warning(format!("{} matches nothing; {}", planned.selection.described(), near()))
+            });
+        }
+        match &planned.action {
+            Action::Apply(step) => {
+                let before = self.explains.then(|| stream.resources.clone());
+                step.apply(stream, &selected, &mut run)?;
+                self.messages.extend(before.iter().flat_map(|before| explain::changes(before, &stream.resources)));
+                stream.settle_identities()
+            }
+            Action::Use(programs) => {
+                let given = selected.iter().map(|&place| stream.resources[place].serial()).collect();
+                programs.iter().try_for_each(|program| {
+                    self.run_in(program, stream, Some(&Scope { given: &given, first_own: Resource::next_serial() }))
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Building one artifact: sources side by side, steps in order, validators side by side.
+
+use rayon::prelude::*;
+
+use super::config::Command;
+use super::resolve::Entry;
+use crate::config::{Argv, Located, Setup, unknown_key};
+use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::io::output::{self, Purpose};
+use crate::io::process::Process;
+use crate::io::{interrupt, layout};
+use crate::kube::Stream;
+use crate::overlay::{Compiler, Program, Runner, Unit};
+use crate::sources::{self, Source};
+use crate::yaml::Value;
+
+enum Input {
+    Source(Box<dyn Source>),
+    Artifact(usize),
+}
+
+pub struct Recipe {
+    inputs: Vec<Input>,
+    steps: Program,
+    validators: Vec<Program>,
+    pub apply: Process,
+}
+
+pub struct Built {
+    pub stream: Stream,
+    /// Names below the artifact's folder; for a file artifact, one file with no name.
+    pub files: Vec<(String, String)>,
+}
+
+pub fn process(command: &Located<Command>, setup: &Setup<'_>) -> Result<Process> {
+    setup.require_exec(&command.exec).map_err(|error| command.locate(error))?;
+    Ok(Process::new(command.exec.clone(), setup.working_folder(), command.timeout.unwrap_or_default()))
+}
+
+impl Recipe {
+    pub fn compile(entry: &Entry, compiler: &mut Compiler<'_>, unit: &Unit) -> Result<Self> {
+        let build = compiler.build(unit, &entry.params, false);
+        let mut needs = entry.needs.iter();
+        let input = |source: Value<'_>| match source.get("artifact").exists().then(|| needs.next()).flatten() {
+            None => sources::build(source, &["artifact"], build.sources, &build.setup).map(Input::Source),
+            Some(&place) => match source.pairs().find(|pair| pair.0.raw_text() != "artifact") {
+                Some((key, _)) => Err(unknown_key(key.raw_text(), ["artifact"]).or_at(key.position())),
+                None => Ok(Input::Artifact(place)),
+            },
+        };
+        let inputs = entry.config.sources.iter().map(|source| source.value()).map(input).collect::<Result<_>>()?;
+        let kubectl = || {
+            Process::new(
+                Argv::new("kubectl", ["apply", "--server-side", "-f", "-"].map(str::to_owned)),
+                ".".into(),
+                Default::default(),
+            )
+        };
+        let apply = entry
+            .config
+            .apply
+            .as_ref()
+            .map(|command| process(command, &build.setup))
+            .transpose()?
+            .unwrap_or_else(kubectl);
+
+        // A list that is itself a parameter has no text of its own to put parameters in.
+        let as_written = |key: &str, resolved: &[crate::yaml::Node]| -> Vec<_> {
+            let written = entry.written.value().get(key);
+            if written.is_seq() { written.items().map(Value::to_node).collect() } else { resolved.to_vec() }
+        };
+        let steps = compiler.steps(&as_written("steps", &entry.config.steps), unit, &entry.params)?;
+        let validators = as_written("validators", &entry.config.validators);
+        let validators = validators
+            .iter()
+            .map(|body| compiler.validator(body.value(), unit, &entry.params))
+            .collect::<Result<_>>()?;
+        Ok(Self { inputs, steps, validators, apply })
+    }
+
+    /// `earlier` gives the stream of an artifact that this one needs, or its name if it failed.
+    pub fn build<'a>(
+        &self,
+        entry: &Entry,
+        earlier: impl Fn(usize) -> Result<&'a Stream, &'a str> + Sync,
+        messages: &mut Vec<Diagnostic>,
+    ) -> Result<Built> {
+        interrupt::check()?;
+        let load = |input: &Input, messages: &mut Vec<Diagnostic>| match input {
+            Input::Source(source) => source.load(messages),
+            Input::Artifact(place) => earlier(*place)
+                .map(|stream| stream.resources.clone())
+                .map_err(|name| Error::new(format!("it needs `{name}`, which failed"))),
+        };
+        let resources = side_by_side(&self.inputs, load, messages)?.into_iter().flatten().collect();
+        let mut stream = Stream { resources, wants_kustomization: false };
+
+        let run = |program: &Program, stream: &mut Stream, messages: &mut Vec<Diagnostic>| {
+            let mut runner = Runner::default();
+            let outcome = runner.run(program, stream);
+            messages.append(&mut runner.messages);
+            outcome
+        };
+        run(&self.steps, &mut stream, messages)?;
+        side_by_side(&self.validators, |validator, messages| run(validator, &mut stream.clone(), messages), messages)?;
+        if stream.manifests().next().is_none() && !entry.config.allow_empty {
+            return Err(Error::new("it has no resources; set `allowEmpty: true` if that is right"));
+        }
+
+        let files = if !entry.is_chosen {
+            Vec::new()
+        } else if entry.is_folder() {
+            let mut laid_out = stream.clone();
+            layout::prepare(&mut laid_out)?;
+            layout::files(&laid_out, None)
+        } else {
+            vec![(
+                String::new(),
+                output::text(
+                    &output::units(&stream.resources, Purpose::Items),
+                    layout::format_of_name(&entry.config.output),
+                ),
+            )]
+        };
+        Ok(Built { stream, files })
+    }
+}
+
+/// Does the work for each item on its own thread, and joins the results, messages and errors in the items' order.
+fn side_by_side<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T, &mut Vec<Diagnostic>) -> Result<R> + Sync,
+    messages: &mut Vec<Diagnostic>,
+) -> Result<Vec<R>> {
+    let with_messages = |item| {
+        let mut own = Vec::new();
+        (work(item, &mut own), own)
+    };
+    let (mut results, mut errors) = (Vec::new(), Vec::new());
+    for (outcome, own) in items.par_iter().with_max_len(1).map(with_messages).collect::<Vec<_>>() {
+        messages.extend(own);
+        match outcome {
+            Ok(result) => results.push(result),
+            Err(error) => errors.extend(error.0),
+        }
+    }
+    Error::if_any(errors).map(|()| results)
+}

@@ -1,0 +1,97 @@
+//! The shape of a `Plan`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::{Argv, Declarations, Glob, Located, OneOrMany, Ordered, Timeout};
+use crate::kube::names::{LabelValue, MetadataKey};
+use crate::overlay::{Module, StepSchema};
+use crate::yaml::Node;
+
+/// Artifacts to build from sources and steps.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    /// The parameters that this file takes, from `--set`.
+    #[serde(default)]
+    pub params: Declarations,
+    /// Modules, for `use: {name}`.
+    #[serde(default)]
+    pub modules: Ordered<String, Module>,
+    /// Files or globs that hold CRDs, for their scope and list keys.
+    #[serde(default)]
+    pub schemas: OneOrMany<Located<String>>,
+    /// The text of files, by name. They are found here before any other place.
+    #[serde(default)]
+    pub files: Ordered<String, String>,
+    /// Programs to run around the work. They need --allow-exec.
+    #[schemars(with = "Option<Hooks>")]
+    pub hooks: Option<Node>,
+    /// What to build.
+    #[schemars(with = "Vec<ArtifactConfig>")]
+    pub artifacts: Vec<Node>,
+}
+
+/// Each program gets a JSON context on stdin.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Hooks {
+    /// Before any source runs. A failure stops the run.
+    #[serde(default)]
+    pub begin: OneOrMany<Located<Command>>,
+    /// Last, whatever happened.
+    #[serde(default)]
+    pub end: OneOrMany<Located<Command>>,
+    /// With --apply, before the first artifact is applied. A failure stops the run.
+    #[serde(default)]
+    pub before_apply: OneOrMany<Located<Command>>,
+    /// With --apply, after the last artifact is applied, or one has failed.
+    #[serde(default)]
+    pub after_apply: OneOrMany<Located<Command>>,
+}
+
+/// A program to run in the plan's folder.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    /// The program and its arguments.
+    pub exec: Argv,
+    /// How long it may run. Default: 60s.
+    pub timeout: Option<Timeout>,
+}
+
+/// One folder or file of manifests.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Artifact")]
+pub struct ArtifactConfig {
+    /// Makes one artifact for each entry, with its keys as further parameters.
+    #[expect(dead_code, reason = "it is expanded before the rest is read, and is here for the schema")]
+    each: Option<Vec<Node>>,
+    /// A name that no other artifact has.
+    pub name: Located<String>,
+    /// Labels, for `-l`.
+    #[serde(default)]
+    pub labels: Ordered<MetadataKey, LabelValue>,
+    /// Where it goes, below the base. With a `/` at its end it is a folder, whose other manifests are pruned.
+    pub output: Located<String>,
+    /// Globs for the files of the folder that pruning spares.
+    #[serde(default)]
+    pub keep: OneOrMany<Glob>,
+    /// Where its resources come from. They run side by side, and are joined in this order.
+    #[schemars(extend("items" = {"$ref": "#/$defs/PlanSource"}))]
+    pub sources: Vec<Node>,
+    /// The steps, in order.
+    #[serde(default)]
+    #[schemars(with = "Vec<StepSchema>", !default)]
+    pub steps: Vec<Node>,
+    /// Bodies of `validate` steps, run side by side on the result.
+    #[serde(default)]
+    #[schemars(extend("items" = {"$ref": "#/$defs/Validate"}))]
+    pub validators: Vec<Node>,
+    /// What --apply runs, with the manifests on stdin. Default: `kubectl apply --server-side -f -`.
+    pub apply: Option<Located<Command>>,
+    /// Allows it to have no resources.
+    #[serde(default)]
+    pub allow_empty: bool,
+}
