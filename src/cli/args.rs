@@ -24,6 +24,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Apply an overlay file
     #[command(after_help = "Example:\n  kubectl overlay run overlay.yaml -f vendor/ -o deploy/ --prune\n\n\
@@ -88,6 +89,7 @@ For `kubectl overlay <TAB>`, put a link to this program on the PATH, named kubec
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum OneStep {
     /// Move resources to a namespace, with the references to them
     #[command(after_help = "Example:\n  helm template shop ./chart | kubectl overlay namespace prod")]

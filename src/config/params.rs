@@ -166,7 +166,7 @@ impl Params {
                 node.insert(name, new);
             }
         }
-        if node.value().depth() > yaml::MAX_DEPTH || node.value().size() > value.size() + yaml::MAX_ALIAS_NODES {
+        if node.value().is_deeper_than(yaml::MAX_DEPTH) || node.value().size() > value.size() + yaml::MAX_ALIAS_NODES {
             return Err(Error::at(
                 value,
                 "parameters grow this value past the limits of 256 levels of nesting or 1,000,000 nodes",

@@ -89,9 +89,7 @@ pub fn of(resource: &Resource) -> Vec<LabelSelector<'_>> {
     let specs = pods::specs(resource);
     specs.iter().for_each(|(path, spec)| collect(RULES.get(table::POD, ""), path, *spec));
     // Every workload keeps its selector beside its template.
-    for path in
-        specs.iter().filter_map(|(path, _)| pods::template_of(path)).map(|template| template.parent().join("selector"))
-    {
+    for path in pods::templates(resource).iter().map(|template| template.parent().join("selector")) {
         found.push(LabelSelector { value: root.at(&path), path, target: PODS, is_own: true });
     }
     found.retain(|selector| selector.value.is_map());

@@ -46,8 +46,11 @@ pub fn template_of(spec: &Path) -> Option<Path> {
     (spec.len() > 1 && spec.last().and_then(|last| last.key()) == Some("spec")).then(|| spec.parent())
 }
 
+/// Where a table says so, a template counts even if it has no `spec` yet.
 pub fn templates(resource: &Resource) -> Vec<Path> {
-    specs(resource).iter().filter_map(|(path, _)| template_of(path)).collect()
+    let listed = PLACES.of(resource.id()).iter().flatten().filter_map(|pattern| template_of(&pattern.as_path()));
+    let listed: Vec<_> = listed.filter(|template| resource.root().at(template).is_map()).collect();
+    if listed.is_empty() { specs(resource).iter().filter_map(|(path, _)| template_of(path)).collect() } else { listed }
 }
 
 pub fn containers<'a>(path: &Path, spec: Value<'a>) -> impl Iterator<Item = (Path, Value<'a>)> {

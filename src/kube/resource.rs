@@ -23,7 +23,10 @@ impl Identity {
         let parts = [root.get("apiVersion"), root.get("kind"), metadata.get("namespace"), metadata.get("name")]
             .map(|part| part.text().unwrap_or_default());
         let end = |count: usize| parts[..count].iter().map(|part| part.len() as u32).sum();
-        Self { text: parts.concat().into(), ends: [parts[0].find('/').unwrap_or(0) as u32, end(1), end(2), end(3)] }
+        Self {
+            text: parts.concat().into(),
+            ends: [parts[0].bytes().position(|byte| byte == b'/').unwrap_or(0) as u32, end(1), end(2), end(3)],
+        }
     }
 
     pub fn group(&self) -> &str {
@@ -211,9 +214,10 @@ impl Resource {
     /// Makes the value at `path` equal to `value`, changing only what differs. Missing maps on the way are made.
     pub fn set(&mut self, path: &[Segment], value: &Node) -> Result<()> {
         let may_identify = Self::may_identify(path);
-        let had_namespace = !may_identify || self.root().get("metadata").get("namespace").exists();
+        let has_namespace = |this: &Self| this.root().get("metadata").get("namespace").exists();
+        let had_namespace = !may_identify || !self.id.namespace().is_empty() || has_namespace(self);
         self.root.set(path, value).map_err(|blocked| self.error(path, format!("cannot be set, because {blocked}")))?;
-        if !had_namespace {
+        if !had_namespace && has_namespace(self) {
             self.place_after_name(&["metadata".into()]);
         }
         if may_identify {

@@ -1,7 +1,5 @@
 //! Reading the files in `tables/`: rows of words, in which a path is a pattern.
 
-use std::collections::BTreeMap;
-
 use super::Identity;
 use crate::yaml::{Crumb, Path, Value};
 
@@ -21,18 +19,24 @@ pub fn kind_and_group(text: &str) -> (&str, &str) {
 }
 
 /// Rows grouped by their first word, which is `Kind.group` or `Kind1,Kind2.group`.
-pub struct ByOwner<T>(BTreeMap<&'static str, BTreeMap<&'static str, Vec<T>>>);
+pub struct ByOwner<T> {
+    /// Sorted; the length first, which settles most comparisons.
+    owners: Vec<(usize, &'static str, &'static str)>,
+    rows: Vec<T>,
+}
 
 impl<T> ByOwner<T> {
     pub fn new(tables: &[&'static str], parse: impl Fn(&[&'static str]) -> T) -> Self {
-        let mut owners = Self(BTreeMap::new());
-        for words in tables.iter().flat_map(|table| rows(table)).map(Iterator::collect::<Vec<_>>) {
+        let (mut all, mut words) = (Vec::new(), Vec::new());
+        for row in tables.iter().flat_map(|table| rows(table)) {
+            words.clear();
+            words.extend(row);
             let (kinds, group) = kind_and_group(words[0]);
-            for kind in kinds.split(',') {
-                owners.0.entry(kind).or_default().entry(group).or_default().push(parse(&words[1..]));
-            }
+            all.extend(kinds.split(',').map(|kind| ((kind.len(), kind, group), parse(&words[1..]))));
         }
-        owners
+        all.sort_by_key(|row| row.0);
+        let (owners, rows) = all.into_iter().unzip();
+        Self { owners, rows }
     }
 
     pub fn of(&self, id: &Identity) -> &[T] {
@@ -40,11 +44,13 @@ impl<T> ByOwner<T> {
     }
 
     pub fn get(&self, kind: &str, group: &str) -> &[T] {
-        self.0.get(kind).and_then(|groups| groups.get(group)).map_or(&[], Vec::as_slice)
+        let wanted = (kind.len(), kind, group);
+        let start = self.owners.partition_point(|owner| *owner < wanted);
+        &self.rows[start..start + self.owners[start..].iter().take_while(|owner| **owner == wanted).count()]
     }
 
     pub fn all(&self) -> impl Iterator<Item = &T> {
-        self.0.values().flat_map(BTreeMap::values).flatten()
+        self.rows.iter()
     }
 }
 
@@ -62,6 +68,11 @@ impl Pattern {
             .split('.')
             .flat_map(|step| step.strip_suffix(ITEMS).map_or([Some(step), None], |key| [Some(key), Some(ITEMS)]));
         Self(steps.flatten().chain(last).collect())
+    }
+
+    /// For a pattern of plain keys.
+    pub fn as_path(&self) -> Path {
+        Path::of(&self.0)
     }
 
     pub fn matches(&self, crumbs: &[Crumb<'_>]) -> bool {

@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
 
     #[inline]
     fn push(&mut self, form: Form, range: Range<usize>, link: u32, flags: u8) -> Id {
-        self.spans.push(Span { start: range.start as u32, end: range.end as u32, link, form, flags });
+        self.spans.push(Span { start: range.start as u32, end: range.end as u32, link, form, flags, print: 0 });
         self.spans.len() as Id - 1
     }
 
@@ -127,34 +127,35 @@ impl<'a> Builder<'a> {
         let link = self.spans.len() as Id;
         let span = &mut self.spans[id as usize];
         (span.end, span.link) = (end as u32, link);
-        if span.form.is_map() && self.has_suspect_keys(id) { self.settle_keys(id) } else { Ok(()) }
+        if span.form.is_map() && self.print_keys(id) { self.settle_keys(id) } else { Ok(()) }
     }
 
     fn key_text(&self, key: Id) -> &str {
         self.spans[tree::resolve(&self.spans, key) as usize].text(&self.source.text, &self.decoded)
     }
 
-    /// Whether a map has a `<<` or a repeated key. A cheap fingerprint clears nearly every map with no allocation.
-    fn has_suspect_keys(&self, map: Id) -> bool {
-        let mut seen = [0u64; 4];
-        let mut pairs = tree::children(&self.spans, map);
+    /// Gives a map's keys their fingerprints, and returns whether one may be a `<<` or a repeat.
+    fn print_keys(&mut self, map: Id) -> bool {
+        let (mut seen, mut is_suspect) = ([0u64; 4], false);
+        let (mut key, end) = (map + 1, self.spans.len() as Id);
         let mut count = 0;
-        while let Some((key, _)) = pairs.next_pair() {
-            let text = self.key_text(key);
-            let ends = text.bytes().next().zip(text.bytes().next_back()).unwrap_or_default();
-            let print = (text.len() * 7 + usize::from(ends.0) * 31 + usize::from(ends.1)) % 256;
-            let (word, bit) = (&mut seen[print / 64], 1 << (print % 64));
+        while key < end {
+            let span = self.spans[key as usize];
+            let is_simple = span.form == Form::Plain && !span.has(flag::DECODED);
+            let text =
+                if is_simple { &self.source.text.as_bytes()[span.range()] } else { self.key_text(key).as_bytes() };
+            let print = tree::fingerprint(text);
+            let (word, bit) = (&mut seen[usize::from(print >> 14)], 1 << (print >> 8 & 63));
             let earlier = || tree::children(&self.spans, map).pairs().take(count);
-            if text == "<<"
+            is_suspect = is_suspect
+                || text == b"<<"
                 || count > 64
-                || *word & bit != 0 && earlier().any(|(other, _)| self.key_text(other) == text)
-            {
-                return true;
-            }
+                || *word & bit != 0 && earlier().any(|pair| self.spans[pair.0 as usize].print == print);
             *word |= bit;
-            count += 1;
+            self.spans[key as usize].print = print;
+            (key, count) = (tree::after(&self.spans, tree::after(&self.spans, key)), count + 1);
         }
-        false
+        is_suspect
     }
 
     fn settle_keys(&mut self, map: Id) -> Result<(), SyntaxError> {

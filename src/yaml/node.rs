@@ -9,12 +9,27 @@ use std::sync::Arc;
 use super::builder::MAX_DEPTH;
 use super::path::{Path, Segment};
 use super::scalar::Number;
-use super::tree::{Form, Id, Tree};
+use super::tree::{Form, Id, Tree, fingerprint};
 use super::value::{Kind, Value, View};
 
 /// The parsed node that a value has taken the place of.
 pub(super) type Origin = Option<(Arc<Tree>, Id)>;
-pub(super) type Entry = (Node, Node);
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub key: Node,
+    pub value: Node,
+}
+
+impl Entry {
+    #[inline]
+    fn has_key(&self, key: &str, print: u16) -> bool {
+        match &self.key.0 {
+            Repr::Parsed(tree, id) => tree.span(*id).print == print && tree.text(*id) == key,
+            _ => self.key.value().raw_text() == key,
+        }
+    }
+}
 
 /// A value to edit. Cloning it is cheap.
 #[derive(Clone)]
@@ -68,13 +83,14 @@ impl Map {
                 .entries
                 .iter()
                 .enumerate()
-                .filter_map(|(at, entry)| Some((entry.as_ref()?.0.value().key_text().into(), at)));
+                .filter_map(|(at, entry)| Some((entry.as_ref()?.key.value().key_text().into(), at)));
             Box::new(Index(keys.collect()))
         });
     }
 
     fn find(&self, key: &str) -> Option<usize> {
-        let holds = |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.0.value().key_text() == key);
+        let print = fingerprint(key.as_bytes());
+        let holds = |entry: &Option<Entry>| entry.as_ref().is_some_and(|entry| entry.has_key(key, print));
         match &self.index {
             Some(index) => index.0.get(key).copied().filter(|&at| self.entries[at].is_some()),
             None => self.entries.iter().position(holds),
@@ -82,12 +98,12 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries[self.find(key)?].as_ref().map(|entry| &entry.1)
+        self.entries[self.find(key)?].as_ref().map(|entry| &entry.value)
     }
 
     fn push(&mut self, key: &str, value: Node) -> usize {
         let at = self.entries.len();
-        self.entries.push(Some((Node::string(key), value)));
+        self.entries.push(Some(Entry { key: Node::string(key), value }));
         match &mut self.index {
             Some(index) => drop(index.0.insert(key.into(), at)),
             None => self.reindex(),
@@ -189,8 +205,11 @@ impl Node {
         if let Repr::Parsed(tree, id) = &self.0
             && self.value().is_map()
         {
-            let mut entries = Vec::with_capacity(self.value().pairs().count());
-            entries.extend(self.value().pairs().map(|(key, value)| Some((key.to_node(), value.to_node()))));
+            // One to spare, since an edit often adds a key.
+            let mut entries = Vec::with_capacity(tree.children(*id).count() / 2 + 1);
+            entries.extend(
+                self.value().pairs().map(|(key, value)| Some(Entry { key: key.to_node(), value: value.to_node() })),
+            );
             self.0 = Repr::Map(Arc::new(Map::new(entries, Some((tree.clone(), *id)))));
         }
         if let Repr::Map(map) = &mut self.0 { Some(Arc::make_mut(map)) } else { None }
@@ -214,7 +233,7 @@ impl Node {
     pub fn insert(&mut self, key: &str, value: Self) {
         let Some(map) = self.open_map() else { return };
         match map.find(key).and_then(|at| map.entries[at].as_mut()) {
-            Some(entry) => entry.1 = value,
+            Some(entry) => entry.value = value,
             None => drop(map.push(key, value)),
         }
     }
@@ -235,7 +254,7 @@ impl Node {
             Segment::Key(key) => {
                 let map = self.open_map()?;
                 let at = map.find(key)?;
-                map.entries[at].as_mut().map(|entry| &mut entry.1)
+                map.entries[at].as_mut().map(|entry| &mut entry.value)
             }
         }
     }
@@ -246,7 +265,7 @@ impl Node {
 
     /// Makes the value at `path` equal to `value`, changing only what differs. Missing and null maps on the way are made.
     pub fn set(&mut self, path: &[Segment], value: &Self) -> Result<(), Blocked> {
-        if path.len() + value.value().depth() > MAX_DEPTH {
+        if MAX_DEPTH.checked_sub(path.len()).is_none_or(|room| value.value().is_deeper_than(room)) {
             return Err(Blocked::TooDeep);
         }
         let mut node = self;
@@ -277,7 +296,7 @@ impl Node {
     pub fn remove_key(&mut self, key: &str) -> Option<Self> {
         let map = self.open_map()?;
         let at = map.find(key)?;
-        map.entries[at].take().map(|entry| entry.1)
+        map.entries[at].take().map(|entry| entry.value)
     }
 
     pub fn remove(&mut self, path: &[Segment]) -> Option<Self> {

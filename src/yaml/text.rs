@@ -10,13 +10,17 @@ pub fn is_blank(byte: u8) -> bool {
 }
 
 /// Where the line break after `at` starts, or the end of the text.
+#[inline]
 pub fn line_end(text: &str, at: usize) -> usize {
     let rest = text.as_bytes().get(at..).unwrap_or_default();
+    if rest.first() == Some(&b'\n') {
+        return at;
+    }
     memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |found| at + found)
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..at]).map_or(0, |found| found + 1)
+    text.as_bytes()[..at].iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).map_or(0, |found| found + 1)
 }
 
 /// The start of the line after the one that holds `at`.

@@ -69,6 +69,15 @@ pub struct Span {
     pub link: u32,
     pub form: Form,
     pub flags: u8,
+    /// The [`fingerprint`] of a map's key, by which most keys are told apart without reading their text.
+    pub print: u16,
+}
+
+#[inline]
+pub fn fingerprint(key: &[u8]) -> u16 {
+    let [first, middle, last] =
+        [0, key.len() / 2, key.len().wrapping_sub(1)].map(|at| key.get(at).copied().unwrap_or(0));
+    (u32::from_le_bytes([first, middle, last, key.len() as u8]).wrapping_mul(0x9e37_79b1) >> 16) as u16
 }
 
 const _: () = assert!(size_of::<Span>() == 16);
@@ -180,6 +189,21 @@ impl Tree {
     #[inline]
     pub fn text(&self, id: Id) -> &str {
         self.resolved(id).text(&self.source.text, &self.decoded)
+    }
+
+    /// The value of a key in a map that has no `<<`.
+    #[inline]
+    pub fn find(&self, map: Id, key: &str) -> Option<Id> {
+        let (print, end) = (fingerprint(key.as_bytes()), self.span(map).link);
+        let mut id = map + 1;
+        while id < end {
+            let (span, value) = (self.span(id), after(&self.spans, id));
+            if span.print == print && !span.has(flag::SHADOWED) && self.text(id) == key {
+                return Some(value);
+            }
+            id = after(&self.spans, value);
+        }
+        None
     }
 
     pub fn children(&self, id: Id) -> Children<'_> {

@@ -15,15 +15,23 @@ pub fn updated(old: Value<'_>, new: Value<'_>) -> Node {
     }
     let mut result = old.to_node();
     if old.is_map() && new.is_map() {
-        let (in_old, in_new) = (old.lookup(), new.lookup());
-        for (key, value) in new.entries() {
-            let before = in_old(key);
-            let after = if before.exists() { updated(before, value) } else { value.to_node() };
-            if !after.value().is(before) {
-                result.insert(key, after);
+        let (in_old, mut in_order) = (old.lookup(), old.pairs().peekable());
+        let mut shared = 0;
+        for (key, value) in new.pairs() {
+            // An edited map mostly has the old one's keys, in their order.
+            let before = in_order.next_if(|pair| pair.0.is(key)).map_or_else(|| in_old(key.key_text()), |pair| pair.1);
+            shared += usize::from(before.exists());
+            if !value.is(before) {
+                let after = if before.exists() { updated(before, value) } else { value.to_node() };
+                if !after.value().is(before) {
+                    result.insert(key.key_text(), after);
+                }
             }
         }
-        old.entries().filter(|entry| !in_new(entry.0).exists()).for_each(|(key, _)| drop(result.remove_key(key)));
+        if shared < old.pairs().count() {
+            let in_new = new.lookup();
+            old.entries().filter(|entry| !in_new(entry.0).exists()).for_each(|(key, _)| drop(result.remove_key(key)));
+        }
     } else if old == new {
     } else if old.is_seq() && new.is_seq() {
         let (olds, news): (Vec<_>, Vec<_>) = (old.items().collect(), new.items().collect());

@@ -124,7 +124,13 @@ impl<'a> Value<'a> {
 
     /// Whether it is a list or map with something in it.
     pub fn has_children(self) -> bool {
-        self.entries().next().is_some() || self.items().next().is_some()
+        match self.0 {
+            View::Parsed(tree, id) if !tree.resolved(id).has(flag::MERGE) => {
+                let id = tree::resolve(&tree.spans, id);
+                tree::after(&tree.spans, id) > id + 1
+            }
+            _ => self.pairs().next().is_some() || self.items().next().is_some(),
+        }
     }
 
     pub fn as_str(self) -> Option<&'a str> {
@@ -152,10 +158,22 @@ impl<'a> Value<'a> {
         if let Scalar::Number(number) = self.scalar()? { Some(number) } else { None }
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Self {
         match self.0 {
             View::Map(map) => map.get(key).map_or(Self::MISSING, Node::value),
-            _ => self.entries().find(|entry| entry.0 == key).map_or(Self::MISSING, |entry| entry.1),
+            View::Parsed(tree, id) => {
+                let id = tree::resolve(&tree.spans, id);
+                let found = match tree.span(id) {
+                    span if !span.form.is_map() => None,
+                    span if span.has(flag::MERGE) => {
+                        tree.merged(id).iter().find(|pair| tree.text(pair.0) == key).map(|pair| pair.1)
+                    }
+                    _ => tree.find(id, key),
+                };
+                found.map_or(Self::MISSING, |value| Self::parsed(tree, value))
+            }
+            _ => Self::MISSING,
         }
     }
 
@@ -218,10 +236,21 @@ impl<'a> Value<'a> {
 
     /// A `get` for many lookups in one map, which stays linear when the map is wide.
     pub fn lookup(self) -> impl Fn(&str) -> Value<'a> {
-        let is_wide = matches!(self.0, View::Parsed(..)) && self.pairs().nth(Map::WIDE).is_some();
+        let is_wide = self.is_parsed() && self.has_more_nodes_than(256) && self.pairs().nth(Map::WIDE).is_some();
         let index: Option<HashMap<&str, Self>> = is_wide.then(|| self.entries().collect());
         move |key| {
             index.as_ref().map_or_else(|| self.get(key), |index| index.get(key).copied().unwrap_or(Self::MISSING))
+        }
+    }
+
+    /// False only if it is certain, at no cost, that the value is that small.
+    pub(super) fn has_more_nodes_than(self, count: usize) -> bool {
+        match self.0 {
+            View::Parsed(tree, id) => {
+                tree.span(id).has(flag::LINKED) || (tree::after(&tree.spans, id) - id) as usize > count
+            }
+            View::Missing | View::Text(_) => count == 0,
+            _ => true,
         }
     }
 
@@ -353,7 +382,7 @@ impl<'a> Iterator for Pairs<'a> {
             },
             PairsOf::Merged(tree, pairs) => (*tree, *pairs.next()?),
             PairsOf::Edited(entries) => {
-                return entries.find_map(Option::as_ref).map(|(key, value)| (key.value(), value.value()));
+                return entries.find_map(Option::as_ref).map(|entry| (entry.key.value(), entry.value.value()));
             }
         };
         Some((Value::parsed(tree, key), Value::parsed(tree, value)))

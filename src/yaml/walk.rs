@@ -82,10 +82,12 @@ impl<'a> Value<'a> {
         (!is_indirect).then_some(text)
     }
 
-    /// The levels of collections in this value; 0 for a scalar.
-    pub fn depth(self) -> usize {
-        let children = self.items().chain(self.pairs().map(|pair| pair.1));
-        usize::from(self.is_map() || self.is_seq()) + children.map(Self::depth).max().unwrap_or(0)
+    /// Whether this value has more levels of collections than `limit`.
+    pub fn is_deeper_than(self, limit: usize) -> bool {
+        let mut children = self.items().chain(self.pairs().map(|pair| pair.1));
+        self.has_more_nodes_than(limit)
+            && (self.is_map() || self.is_seq())
+            && (limit == 0 || children.any(|child| child.is_deeper_than(limit - 1)))
     }
 
     /// The number of values in this one, itself included.

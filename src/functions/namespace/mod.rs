@@ -109,7 +109,7 @@ impl Namespace {
         messages: &mut Vec<Diagnostic>,
         edit: &mut impl FnMut(Path, String),
     ) {
-        if moving.olds.is_empty() {
+        if !moving.may_be_mentioned_in(resource) {
             return;
         }
         let chosen = |paths: &[JsonPath]| -> Vec<Path> {
@@ -129,10 +129,11 @@ impl Namespace {
         };
 
         let mut visit = |trail: &Trail<'_>, value: Value<'_>, text: &str, is_encoded: bool| {
-            let is_own =
-                trail.crumbs().len() == 2 && trail.key(1) == "metadata" && matches!(trail.key(0), "name" | "namespace");
+            if trail.crumbs().len() == 2 && trail.key(1) == "metadata" && matches!(trail.key(0), "name" | "namespace") {
+                return;
+            }
             let mut found: Vec<Mention<'_>> =
-                moving.olds.iter().filter(|_| !is_own).flat_map(|old| mentions::whole_words(text, old)).collect();
+                moving.olds.iter().flat_map(|old| mentions::whole_words(text, old)).collect();
             found.sort_by_key(|mention| mention.before.len());
             let (mut new, mut copied, mut doubts) = (String::new(), 0, Vec::new());
             for mention in found {

@@ -89,6 +89,18 @@ impl<'a> Move<'a> {
         self.own_fields
     }
 
+    /// Rules out, without a walk, the usual resource: it names an old namespace only as its own.
+    pub fn may_be_mentioned_in(&self, resource: &Resource) -> bool {
+        let Some(text) = resource.root().verbatim_text().filter(|_| !resource.is_secret()) else {
+            return !self.olds.is_empty();
+        };
+        let own = |old: &str| usize::from(resource.id().namespace() == old);
+        self.finders
+            .iter()
+            .zip(&self.olds)
+            .any(|(finder, old)| finder.find_iter(text.as_bytes()).nth(own(old)).is_some())
+    }
+
     pub fn changes_namespace(&self, place: usize) -> bool {
         self.fates[place] == Fate::Moves
     }

@@ -171,7 +171,7 @@ impl Operations {
         if root.value().at(&parent).is_map() {
             return root.set(&parent.join(last.clone()), &value).map_err(|blocked| (parent, blocked.to_string()));
         }
-        if parent.len() + value.value().depth() >= MAX_DEPTH {
+        if value.value().is_deeper_than(MAX_DEPTH.saturating_sub(parent.len() + 1)) {
             return Err((parent, crate::yaml::Blocked::TooDeep.to_string()));
         }
         let Some(items) = root.at_mut(&parent).and_then(Node::items_mut) else {

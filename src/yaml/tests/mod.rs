@@ -174,7 +174,8 @@ fn common_mistakes_are_named() {
 #[test]
 fn limits_are_refused_by_name() {
     let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
-    assert_eq!(node(&nested(256)).value().depth(), 256);
+    assert!(node(&nested(256)).value().is_deeper_than(255));
+    assert!(node("{}").set(&path("a"), &node(&nested(256))).is_err());
     assert!(refusal(&nested(257)).contains("limit of 256"));
     assert!(
         refusal(&format!("a: &a {}\nb: {}", nested(200), nested(100).replace("[]", "[*a]"))).contains("limit of 256")

@@ -1,10 +1,12 @@
 //! Editing a block collection line by line.
 
+use std::collections::HashSet;
+
 use super::emit::{FlowStyle, Indicator};
 use super::parts::{OldEntry, Part};
 use super::rewriter::{Place, Rewriter};
 use crate::yaml::text::{line_end, line_start, previous_line_end, skip_trivia};
-use crate::yaml::tree::Id;
+use crate::yaml::tree::{Id, flag};
 use crate::yaml::value::Value;
 
 /// The collection being written.
@@ -24,24 +26,36 @@ impl<'a> Rewriter<'a, '_> {
         let span = *self.tree.span(id);
         let lead = &self.text[line_start(self.text, span.start as usize)..span.start as usize];
         let (olds, parts) = self.parts(id, new);
-        let mut is_dropped = vec![true; olds.len()];
-        parts.iter().for_each(|part| {
-            if let Part::Kept(at, _) = part {
-                is_dropped[*at] = false;
-            }
-        });
+        let is_kept = |part: &Part<'_>| if let Part::Kept(at, _) = part { Some(*at) } else { None };
+        let mut dropped = Vec::new();
+        if parts.iter().filter_map(is_kept).count() < olds.len() {
+            let kept: HashSet<usize> = parts.iter().filter_map(is_kept).collect();
+            dropped.extend((0..olds.len()).filter(|at| !kept.contains(at)));
+        }
         let indent = lead.trim_start_matches('\u{feff}').len();
-        let mut block = Block { id, indent, olds, is_compact: !lead.trim_start().is_empty(), at_start: true };
+        let mut block = Block { id, indent, olds, is_compact: lead.bytes().any(|byte| byte != b' '), at_start: true };
 
         // The comments above a removed entry may be about anything, so they stay.
-        let mut dropped = (0..is_dropped.len()).filter(|&at| is_dropped[at]).peekable();
-        for part in parts {
+        let mut dropped = dropped.into_iter().peekable();
+        let mut parts = parts.into_iter().peekable();
+        while let Some(part) = parts.next() {
             match part {
                 Part::Kept(at, value) => {
                     while let Some(earlier) = dropped.next_if(|&earlier| earlier < at) {
                         self.lines_above(&mut block, earlier);
                     }
-                    self.kept_entry(&mut block, at, value);
+                    let start = self.start_entry(&mut block, at);
+                    if !self.is_untouched(block.olds[at], value) {
+                        self.edited_entry(&block, at, start, value);
+                        continue;
+                    }
+                    // Untouched neighbours are one copy.
+                    let mut last = at;
+                    while parts.next_if(|next| matches!(*next, Part::Kept(at, value) if at == last + 1 && self.is_untouched(block.olds[at], value))).is_some() {
+                        last += 1;
+                    }
+                    let end = self.copy_through(start, block.olds[last].value);
+                    self.copy(end..line_end(self.text, end));
                 }
                 Part::New(key, value) => self.new_entry(&mut block, key, value),
             }
@@ -72,7 +86,13 @@ impl<'a> Rewriter<'a, '_> {
         start
     }
 
-    fn kept_entry(&mut self, block: &mut Block, at: usize, value: Value<'a>) {
+    fn is_untouched(&self, old: OldEntry, value: Value<'_>) -> bool {
+        value.is(self.old(old.value))
+            && old.key.into_iter().chain([old.value]).all(|id| !self.tree.span(id).has(flag::LINKED))
+    }
+
+    /// Writes what comes before an old entry, and returns where the entry starts.
+    fn start_entry(&mut self, block: &mut Block, at: usize) -> usize {
         let start = self.lines_above(block, at);
         if !std::mem::take(&mut block.at_start) {
             if at == 0 {
@@ -81,6 +101,10 @@ impl<'a> Rewriter<'a, '_> {
                 self.copy(previous_line_end(self.text, start)..start);
             }
         }
+        start
+    }
+
+    fn edited_entry(&mut self, block: &Block, at: usize, start: usize, value: Value<'a>) {
         let (old, indent) = (block.olds[at], block.indent);
         let (from, after) = match old.key {
             Some(key) => {

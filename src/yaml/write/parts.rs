@@ -25,7 +25,7 @@ impl<'a> Rewriter<'a, '_> {
         let children = self.tree.children(id);
         if new.is_map() {
             let olds: Vec<_> = children.pairs().map(|(key, value)| OldEntry { key: Some(key), value }).collect();
-            let parts = self.map_parts(id, &olds, new);
+            let parts = self.parts_in_order(&olds, new).unwrap_or_else(|| self.map_parts(id, &olds, new));
             return (olds, parts);
         }
         let olds: Vec<_> = children.map(|value| OldEntry { key: None, value }).collect();
@@ -39,6 +39,19 @@ impl<'a> Rewriter<'a, '_> {
         });
         let parts = parts.collect();
         (olds, parts)
+    }
+
+    /// The usual case, which needs no lookups: every old key is still there, in order, and not first among new ones.
+    fn parts_in_order(&self, olds: &[OldEntry], new: Value<'a>) -> Option<Vec<Part<'a>>> {
+        let mut parts = Vec::with_capacity(olds.len() + 1);
+        let mut next = 0;
+        for (key, value) in new.pairs() {
+            let is_next = olds.get(next).and_then(|old| old.key).is_some_and(|old| key.is(self.old(old)));
+            (is_next || next > 0).then_some(())?;
+            parts.push(if is_next { Part::Kept(next, value) } else { Part::New(Some(key.key_text()), value) });
+            next += usize::from(is_next);
+        }
+        (next == olds.len()).then_some(parts)
     }
 
     fn map_parts(&self, id: Id, olds: &[OldEntry], new: Value<'a>) -> Vec<Part<'a>> {
@@ -119,6 +132,14 @@ impl<'a> Rewriter<'a, '_> {
     /// Writes an old key from `start` with its colon, and returns where its value's text begins. If the key had no
     /// colon and its value changes, `before_colon` and a colon are added.
     pub fn key(&mut self, start: usize, key: Id, value: Value<'_>, before_colon: impl FnOnce(&mut Self)) -> usize {
+        if !self.tree.span(key).has(flag::LINKED)
+            && self.tree.span(key).form == Form::Plain
+            && crate::yaml::text::byte(self.text, self.tree.span(key).end as usize) == b':'
+        {
+            let after_colon = self.tree.span(key).end as usize + 1;
+            self.copy(start..after_colon);
+            return after_colon;
+        }
         let key_end = self.slot(
             start,
             key,

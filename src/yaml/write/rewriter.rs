@@ -66,15 +66,12 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         let stays = match span.form {
             Form::Alias => self.anchors.get(&self.text[span.start as usize + 1..span.end as usize]) == Some(&new),
             form if form.is_collection() => {
-                new.is(self.old(id)) && !span.has(flag::LINKED)
-                    || !new.has_children() && new == self.old(id) && tree::after(&self.tree.spans, id) == id + 1
+                new.is(self.old(id)) && !span.has(flag::LINKED) || span.link == id + 1 && new == self.old(id)
             }
             _ => new == self.old(id),
         };
         let stop = if stays {
-            self.copy(from..span.end as usize);
-            self.note_block_scalar(tree::after(&self.tree.spans, id) - 1, span.end as usize);
-            span.end as usize
+            self.copy_through(from, id)
         } else if self.can_edit_inside(id, new) {
             self.copy(from..span.start as usize);
             if span.form.is_flow() { self.flow(id, new, place) } else { self.block(id, new) }
@@ -97,6 +94,14 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             };
         }
         stop.max(from)
+    }
+
+    /// Copies the text from `from` to the end of node `id`, and returns that end.
+    pub fn copy_through(&mut self, from: usize, id: Id) -> usize {
+        let end = self.tree.span(id).end as usize;
+        self.copy(from..end);
+        self.note_block_scalar(tree::after(&self.tree.spans, id) - 1, end);
+        end
     }
 
     fn can_edit_inside(&self, id: Id, new: Value<'_>) -> bool {
