@@ -120,7 +120,7 @@ impl Error {
 /// The system's words for an error, without its number.
 pub fn io_reason(error: &std::io::Error) -> String {
     let text = error.to_string();
-    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
+    text.split_once(" (os error").map_or(text.clone(), |(reason, _)| reason.to_lowercase())
 }
 
 impl From<Diagnostic> for Error {

@@ -233,7 +233,7 @@ impl Step for Rules {
                             let Some(image) = Image::parse(mention.word) else { continue };
                             match is_image(trail, &mention, &image) {
                                 Some(true) => {
-                                    seen.insert(image.name);
+                                    seen.extend((!resource.is_secret()).then_some(image.name));
                                     new.extend([
                                         &text[copied..mention.before.len()],
                                         &self.changed(image, &mut matched),
@@ -258,7 +258,6 @@ impl Step for Rules {
         for ((label, position), _) in self.labels.iter().zip(matched).filter(|pair| !pair.1) {
             let near = Some(nearest(label, &seen).join(", ")).filter(|near| !near.is_empty());
             let near = near.map_or("there are no images".to_owned(), |near| format!("nearest: {near}"));
-            let near = crate::kube::Secrets::of(&stream.resources).mask(&near);
             run.no_match(Severity::Error, || {
                 Diagnostic::warning(format!("no image matches `{label}`; {near}")).at(position.clone())
             })?;

@@ -6,6 +6,7 @@ use crate::yaml::{Node, Path, Value};
 pub const PATH: [&str; 2] = ["internal.config.kubernetes.io/path", "config.kubernetes.io/path"];
 pub const INDEX: [&str; 2] = ["internal.config.kubernetes.io/index", "config.kubernetes.io/index"];
 pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
 
 pub fn of(root: Value<'_>) -> Value<'_> {
@@ -27,12 +28,7 @@ pub fn is_bookkeeping(key: &str) -> bool {
     is_tracking(key)
         || key.starts_with("internal.kpt.dev/")
         || key.starts_with("postrenderer.helm.sh/")
-        || [
-            "config.kubernetes.io/origin",
-            "alpha.config.kubernetes.io/transformations",
-            "kubectl.kubernetes.io/last-applied-configuration",
-        ]
-        .contains(&key)
+        || ["config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations", LAST_APPLIED].contains(&key)
 }
 
 /// The resource without the annotations that `is_unwanted` picks, and without the map if that empties it.

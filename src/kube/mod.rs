@@ -20,6 +20,6 @@ pub mod table;
 
 pub use resource::{Home, Identity, List, Origin, Resource, Role};
 pub use scope::{KindName, Scopes, is_built_in};
-pub use secrets::{Secrets, decode_base64, encode_base64};
+pub use secrets::{MASK, Secrets, decode_base64, encode_base64};
 pub use selector::{Selection, Selector, parse_label_selector};
 pub use stream::{Stream, is_resource_list};

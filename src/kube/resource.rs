@@ -1,6 +1,8 @@
 //! One resource: its value, who it is, where it came from and where it goes.
 
 use std::fmt;
+use std::hash::BuildHasher;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -22,11 +24,13 @@ impl Identity {
         let metadata = root.get("metadata");
         let parts = [root.get("apiVersion"), root.get("kind"), metadata.get("namespace"), metadata.get("name")]
             .map(|part| part.text().unwrap_or_default());
-        let end = |count: usize| parts[..count].iter().map(|part| part.len() as u32).sum();
-        Self {
-            text: parts.concat().into(),
-            ends: [parts[0].bytes().position(|byte| byte == b'/').unwrap_or(0) as u32, end(1), end(2), end(3)],
-        }
+        let mut text = String::with_capacity(parts.iter().map(|part| part.len()).sum());
+        let [api_version, kind, namespace, _] = parts.map(|part| {
+            text.push_str(part);
+            text.len() as u32
+        });
+        let group = parts[0].bytes().position(|byte| byte == b'/').unwrap_or(0) as u32;
+        Self { text: text.into(), ends: [group, api_version, kind, namespace] }
     }
 
     pub fn group(&self) -> &str {
@@ -59,6 +63,12 @@ impl Identity {
     #[inline]
     pub fn is(&self, kind: &str, group: &str) -> bool {
         self.kind() == kind && self.group() == group
+    }
+
+    /// Equal for equal keys, and all but certainly different for others.
+    pub fn digest(&self) -> NonZeroU64 {
+        static HASHER: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
+        NonZeroU64::new(HASHER.hash_one(self.key())).unwrap_or(NonZeroU64::MIN)
     }
 
     /// What makes two resources the same one to a cluster.
@@ -125,8 +135,8 @@ impl Origin {
 pub struct Resource {
     root: Node,
     id: Identity,
-    /// Its identity before the current step changed it.
-    former_id: Option<Box<Identity>>,
+    /// The digest of its identity before the current step changed it.
+    former_id: Option<NonZeroU64>,
     serial: u64,
     pub role: Role,
     pub home: Home,
@@ -181,8 +191,8 @@ impl Resource {
         &self.id
     }
 
-    pub fn former_id(&self) -> Option<&Identity> {
-        self.former_id.as_deref()
+    pub fn former_id(&self) -> Option<NonZeroU64> {
+        self.former_id
     }
 
     pub fn forget_former_id(&mut self) {
@@ -254,7 +264,7 @@ impl Resource {
     fn identify(&mut self) {
         let old = std::mem::replace(&mut self.id, Identity::of(self.root.value()));
         if self.former_id.is_none() && old.key() != self.id.key() {
-            self.former_id = Some(Box::new(old));
+            self.former_id = Some(old.digest());
         }
     }
 
@@ -301,8 +311,7 @@ impl Resource {
         if !value.exists() {
             return "(none)".to_owned();
         }
-        let holds_secret = || self.is_secret() || self.former_id().is_some_and(|id| id.is("Secret", ""));
-        if holds_secret() && !is_public {
+        if self.is_secret() && !is_public {
             return super::secrets::MASK.to_owned();
         }
         let text = format!("{value:?}");

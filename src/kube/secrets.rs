@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::Resource;
+use super::{Resource, annotations};
 
 pub const MASK: &str = "(masked)";
 
@@ -32,7 +32,12 @@ impl Secrets {
                 .get("stringData")
                 .entries()
                 .map(|(_, value)| (encode_base64(value.raw_text()), Some(value.raw_text().to_owned())));
-            for (encoded, text) in encoded.chain(plain) {
+            // kubectl keeps a copy of the whole Secret, with values that may since have changed.
+            let applied = annotations::of(secret.root())
+                .get(annotations::LAST_APPLIED)
+                .text()
+                .map(|copy| (String::new(), Some(copy.to_owned())));
+            for (encoded, text) in encoded.chain(plain).chain(applied) {
                 forms.push(encoded);
                 // Output is often indented or escaped, so each line counts on its own.
                 for line in text.iter().flat_map(|text| text.lines()).map(str::trim) {
@@ -52,8 +57,17 @@ impl Secrets {
 
     /// Masks each value. A very short one is masked only as a whole word, or no message would be left to read.
     pub fn mask(&self, text: &str) -> String {
+        self.mask_from(1, text)
+    }
+
+    /// Masks only values too long to be in other resources by chance, as `true` or `admin` would be.
+    pub fn mask_long(&self, text: &str) -> String {
+        self.mask_from(6, text)
+    }
+
+    fn mask_from(&self, shortest: usize, text: &str) -> String {
         let mut is_secret = vec![false; text.len()];
-        for form in &self.0 {
+        for form in self.0.iter().filter(|form| (shortest..=text.len()).contains(&form.len())) {
             for (at, _) in text.match_indices(form.as_str()) {
                 let is_word = || {
                     !text[..at].ends_with(char::is_alphanumeric)

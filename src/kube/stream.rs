@@ -1,9 +1,8 @@
 //! The resources of a run, in order.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Home, Identity, List, Origin, Resource, Role, annotations};
+use super::{Home, List, Origin, Resource, Role, annotations};
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::yaml::{Document, Value};
 
@@ -71,6 +70,14 @@ impl Stream {
                         .warning(&[], format!("this has no `{missing}`, so it is not a resource and is left alone")),
                 );
             }
+            if resource.role == Role::Bystander
+                && ["Pulled", "LAST DEPLOYED", "NOTES"].iter().any(|key| root.get(key).exists())
+            {
+                warnings.push(resource.warning(
+                    &[],
+                    "this looks like Helm's messages, not a manifest; it is passed on, but kubectl will refuse it",
+                ));
+            }
             return self.resources.push(resource);
         };
         if !items.has_children() {
@@ -113,31 +120,49 @@ impl Stream {
         if self.resources.iter().all(|resource| resource.former_id().is_none()) {
             return Ok(());
         }
-        let before = |resource: &'_ Resource| resource.former_id().unwrap_or(resource.id()).clone();
-        let mut holders: HashMap<[&str; 4], &Resource> = HashMap::with_capacity(self.resources.len());
         let mut errors = Vec::new();
-        for (_, resource) in self.manifests() {
-            let id = resource.id();
-            if id.kind().is_empty() {
-                errors.extend(resource.error(&[], format!("{} would lose its kind", before(resource))).0);
-            } else if !id.name().is_empty() {
-                let first = *holders.entry(id.key()).or_insert(resource);
-                if !std::ptr::eq(first, resource) && before(first).key() != before(resource).key() {
-                    let message = format!(
-                        "{} and {} would both become {}; rename, drop or leave out one of them",
-                        described(&before(first)),
-                        described(&before(resource)),
-                        described(id)
-                    );
-                    errors.extend(resource.error(&[], message).0);
+        let mut named = Vec::with_capacity(self.resources.len());
+        for (place, resource) in self.manifests() {
+            match resource.id() {
+                id if id.kind().is_empty() || id.api_version().is_empty() => {
+                    errors.extend(resource.error(&[], "a resource must keep its `apiVersion` and `kind`").0)
                 }
+                id if !id.name().is_empty() => named.push((id.digest(), place)),
+                _ => {}
+            }
+        }
+        named.sort_unstable();
+        let mut clashes: Vec<_> =
+            named.array_windows().filter(|[a, b]| a.0 == b.0).map(|[a, b]| (b.1, a.1, a.0)).collect();
+        clashes.sort_unstable();
+        for (second, first, digest) in clashes {
+            let [first, second] = [first, second].map(|place| &self.resources[place]);
+            if first.id().key() == second.id().key()
+                && first.former_id().unwrap_or(digest) != second.former_id().unwrap_or(digest)
+            {
+                let namespace = if first.id().namespace().is_empty() {
+                    String::new()
+                } else {
+                    format!(" in {}", first.id().namespace())
+                };
+                let other = first
+                    .root()
+                    .position()
+                    .map_or("another resource".to_owned(), |position| format!("the resource at {position}"));
+                errors.extend(
+                    second
+                        .error(
+                            &[],
+                            format!(
+                                "it and {other} would both be {}{namespace}; rename, drop or leave out one of them",
+                                first.id()
+                            ),
+                        )
+                        .0,
+                );
             }
         }
         self.resources.iter_mut().for_each(Resource::forget_former_id);
         Error::if_any(errors)
     }
-}
-
-fn described(id: &Identity) -> String {
-    if id.namespace().is_empty() { id.to_string() } else { format!("{id} in {}", id.namespace()) }
 }

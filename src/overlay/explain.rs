@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::kube::{Resource, Role};
+use crate::kube::{MASK, Resource, Role, Secrets};
 use crate::yaml::differences;
 
 pub fn changes(before: &[Resource], after: &[Resource]) -> Vec<Diagnostic> {
@@ -18,15 +18,28 @@ pub fn changes(before: &[Resource], after: &[Resource]) -> Vec<Diagnostic> {
             notes.push(new.diagnostic(
                 Severity::Info,
                 &field,
-                format!("{} -> {}", old.show(&field, was), new.show(&field, now)),
+                format!("{} -> {}", old.show(&field, was), if old.is_secret() { old } else { new }.show(&field, now)),
             ));
         }
         if old.file() != new.file() {
-            notes.push(new.diagnostic(Severity::Info, &[], format!("file {} -> {}", old.file(), new.file())));
+            notes.push(new.diagnostic(
+                Severity::Info,
+                &[],
+                format!(
+                    "file {} -> {}",
+                    old.file(),
+                    if new.is_secret() && !new.file().contains(new.id().name()) { MASK } else { new.file() }
+                ),
+            ));
         }
     }
     let gone = before.iter().filter(|old| old.role != Role::Bystander && olds.contains_key(&old.serial()));
     notes.extend(gone.map(|old| old.diagnostic(Severity::Info, &[], "removed")));
+    // A step can copy a Secret's value into another resource, or into a file's name.
+    if !notes.is_empty() {
+        let secrets = Secrets::of(before.iter().chain(after));
+        notes.iter_mut().for_each(|note| note.message = secrets.mask_long(&note.message));
+    }
     let order = |resources: &[Resource]| resources.iter().map(Resource::serial).collect::<Vec<_>>();
     if notes.is_empty() && order(before) != order(after) {
         notes.push(Diagnostic::new(Severity::Info, "changed the order of the resources"));

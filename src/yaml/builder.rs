@@ -10,8 +10,32 @@ use super::tree::{self, Doubt, Extras, Form, Id, Span, Tree, flag};
 pub const MAX_DEPTH: usize = 256;
 pub const MAX_ALIAS_NODES: usize = 1_000_000;
 
+/// A small filter that clears most maps of repeated keys and `<<` as they are read.
+#[derive(Clone, Copy)]
+pub struct SeenKeys {
+    bits: [u64; 4],
+    may_repeat: bool,
+}
+
+impl SeenKeys {
+    #[inline]
+    pub fn new() -> Self {
+        let mut keys = Self { bits: [0; 4], may_repeat: false };
+        keys.note(tree::fingerprint(b"<<"));
+        keys
+    }
+
+    #[inline]
+    fn note(&mut self, print: u16) {
+        let (word, bit) = (&mut self.bits[usize::from(print >> 14)], 1 << (print >> 8 & 63));
+        self.may_repeat |= *word & bit != 0;
+        *word |= bit;
+    }
+}
+
 pub struct Builder<'a> {
     source: &'a Arc<Source>,
+    text: &'a str,
     spans: Vec<Span>,
     decoded: Vec<Box<str>>,
     extras: Option<Box<Extras>>,
@@ -24,7 +48,7 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(source: &'a Arc<Source>) -> Self {
         let (spans, decoded, open, expansions) = Default::default();
-        Self { source, spans, decoded, extras: None, open, expansions, alias_nodes: 0 }
+        Self { source, text: &source.text, spans, decoded, extras: None, open, expansions, alias_nodes: 0 }
     }
 
     /// Starts another document, keeping the buffers.
@@ -41,6 +65,7 @@ impl<'a> Builder<'a> {
         SyntaxError::new(self.source, offset, message)
     }
 
+    #[cold]
     pub fn too_deep(&self, offset: usize) -> SyntaxError {
         self.error(offset, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
     }
@@ -121,41 +146,43 @@ impl<'a> Builder<'a> {
         Ok(id)
     }
 
+    /// Adds a map's key whose value is its text, and notes it among the map's keys.
     #[inline]
-    pub fn close(&mut self, end: usize) -> Result<(), SyntaxError> {
+    pub fn key(&mut self, form: Form, range: Range<usize>, keys: &mut SeenKeys) {
+        let quotes = usize::from(form != Form::Plain);
+        let print = tree::fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
+        keys.note(print);
+        let flags = if form == Form::Plain { flag::TYPED } else { 0 };
+        self.spans.push(Span { start: range.start as u32, end: range.end as u32, link: 0, form, flags, print });
+    }
+
+    /// `keys` is what `key` has noted, if the map's keys were added that way.
+    #[inline]
+    pub fn close(&mut self, end: usize, keys: Option<SeenKeys>) -> Result<(), SyntaxError> {
         let Some(id) = self.open.pop() else { return Ok(()) };
         let link = self.spans.len() as Id;
         let span = &mut self.spans[id as usize];
         (span.end, span.link) = (end as u32, link);
-        if span.form.is_map() && self.print_keys(id) { self.settle_keys(id) } else { Ok(()) }
+        let is_suspect = span.form.is_map() && keys.is_none_or(|keys| keys.may_repeat);
+        if is_suspect && self.print_keys(id) { self.settle_keys(id) } else { Ok(()) }
     }
 
     fn key_text(&self, key: Id) -> &str {
-        self.spans[tree::resolve(&self.spans, key) as usize].text(&self.source.text, &self.decoded)
+        self.spans[tree::resolve(&self.spans, key) as usize].text(self.text, &self.decoded)
     }
 
     /// Gives a map's keys their fingerprints, and returns whether one may be a `<<` or a repeat.
     fn print_keys(&mut self, map: Id) -> bool {
-        let (mut seen, mut is_suspect) = ([0u64; 4], false);
+        let mut prints = vec![tree::fingerprint(b"<<")];
         let (mut key, end) = (map + 1, self.spans.len() as Id);
-        let mut count = 0;
         while key < end {
-            let span = self.spans[key as usize];
-            let is_simple = span.form == Form::Plain && !span.has(flag::DECODED);
-            let text =
-                if is_simple { &self.source.text.as_bytes()[span.range()] } else { self.key_text(key).as_bytes() };
-            let print = tree::fingerprint(text);
-            let (word, bit) = (&mut seen[usize::from(print >> 14)], 1 << (print >> 8 & 63));
-            let earlier = || tree::children(&self.spans, map).pairs().take(count);
-            is_suspect = is_suspect
-                || text == b"<<"
-                || count > 64
-                || *word & bit != 0 && earlier().any(|pair| self.spans[pair.0 as usize].print == print);
-            *word |= bit;
+            let print = tree::fingerprint(self.key_text(key).as_bytes());
+            prints.push(print);
             self.spans[key as usize].print = print;
-            (key, count) = (tree::after(&self.spans, tree::after(&self.spans, key)), count + 1);
+            key = tree::after(&self.spans, tree::after(&self.spans, key));
         }
-        is_suspect
+        prints.sort_unstable();
+        prints.array_windows().any(|[a, b]| a == b)
     }
 
     fn settle_keys(&mut self, map: Id) -> Result<(), SyntaxError> {
@@ -224,13 +251,13 @@ impl<'a> Builder<'a> {
             && (0..).zip(&self.spans).all(|(id, span)| match span.form {
                 _ if span.has(flag::LINKED | flag::TAGGED | flag::BARE) => false,
                 Form::FlowMap => tree::children(&self.spans, id).pairs().all(is_quoted),
-                Form::Plain => is_literal(&self.source.text[span.range()]),
+                Form::Plain => is_literal(&self.text[span.range()]),
                 form => matches!(form, Form::Double | Form::FlowSeq),
             })
     }
 
     /// The finished tree; none for a document without content.
-    pub fn finish(&mut self) -> Option<Arc<Tree>> {
+    pub fn finish(&mut self) -> Option<Built> {
         if self.spans.first().is_none_or(|root| root.start == root.end) {
             return None;
         }
@@ -238,12 +265,27 @@ impl<'a> Builder<'a> {
         // A small tree is copied so that the buffer serves the next one; a large one is not worth copying.
         let spans = if self.spans.len() < 4096 { self.spans.clone() } else { std::mem::take(&mut self.spans) };
         let decoded = self.decoded.drain(..).collect();
-        Some(Arc::new(Tree {
-            source: self.source.clone(),
-            spans: spans.into(),
-            decoded,
-            extras: self.extras.take(),
-            is_json,
-        }))
+        Some(Built { spans: spans.into(), decoded, extras: self.extras.take(), is_json })
+    }
+}
+
+/// A tree that does not hold its source yet. Counting references to one source from several threads would cost as much
+/// as parsing on several saves.
+#[derive(Debug, PartialEq)]
+pub struct Built {
+    spans: Box<[Span]>,
+    decoded: Box<[Box<str>]>,
+    extras: Option<Box<Extras>>,
+    is_json: bool,
+}
+
+impl Built {
+    pub fn spans(&self) -> &[Span] {
+        &self.spans
+    }
+
+    pub fn into_tree(self, source: &Arc<Source>) -> Arc<Tree> {
+        let Self { spans, decoded, extras, is_json } = self;
+        Arc::new(Tree { source: source.clone(), spans, decoded, extras, is_json })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::builder::Builder;
+use super::builder::{Builder, Built};
 use super::source::{Position, Source, SyntaxError};
 use super::text::{byte, is_blank, line_end, next_line, skip_trivia};
 use super::tree::{Doubt, Tree};
@@ -13,7 +13,7 @@ use super::value::Value;
 use super::{Path, hints, parser, scanner};
 
 /// Below this size, starting threads costs more than it saves.
-const PARALLEL_BYTES: usize = 256 << 10;
+const PARALLEL_BYTES: usize = 2 << 20;
 
 /// One document with its markers and comments. An input's documents cover every byte of it.
 #[derive(Clone)]
@@ -74,19 +74,23 @@ impl Document {
 /// Parses every document of an input. Broken text anywhere is an error.
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Document>, SyntaxError> {
     let ranges = split(&source.text);
-    let parse_all = |ranges: &[Range<usize>]| -> Result<Vec<Document>, SyntaxError> {
+    let parse_all = |ranges: &[Range<usize>]| -> Result<Vec<Option<Built>>, SyntaxError> {
         let mut builder = Builder::new(source);
         ranges.iter().map(|range| parse_document(source, range.clone(), &mut builder)).collect()
     };
-    let is_large = source.text.len() >= PARALLEL_BYTES && ranges.len() > 1;
-    if !is_large || !join_thread_pool() {
-        return parse_all(&ranges);
-    }
-    let batches: Vec<_> = ranges.par_chunks(ranges.len().div_ceil(64)).map(parse_all).collect();
+    let batches = if source.text.len() >= PARALLEL_BYTES && ranges.len() > 1 && join_thread_pool() {
+        ranges.par_chunks(ranges.len().div_ceil(64)).map(parse_all).collect::<Vec<_>>()
+    } else {
+        ranges.chunks(256).map(parse_all).collect()
+    };
+    let trees = batches.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
+    let document = |(range, tree): (Range<usize>, Option<Built>)| Document {
+        source: source.clone(),
+        range,
+        tree: tree.map(|tree| tree.into_tree(source)),
+    };
     let mut documents = Vec::with_capacity(ranges.len());
-    for batch in batches {
-        documents.extend(batch?);
-    }
+    documents.extend(ranges.into_iter().zip(trees).map(document));
     Ok(documents)
 }
 
@@ -102,18 +106,18 @@ fn parse_document(
     source: &Arc<Source>,
     range: Range<usize>,
     builder: &mut Builder<'_>,
-) -> Result<Document, SyntaxError> {
+) -> Result<Option<Built>, SyntaxError> {
     builder.reset();
-    if scanner::scan(&source.text, range.clone(), builder).is_none() {
+    let is_scanned = scanner::scan(&source.text, range.clone(), builder).is_some();
+    if !is_scanned {
         builder.reset();
         let content = range.start + if source.text[range.clone()].starts_with('\u{feff}') { 3 } else { 0 }..range.end;
         parser::parse(&source.text, content, builder).map_err(|error| hints::explain(error, range.clone()))?;
     }
     let tree = builder.finish();
-    if let Some(error) = tree.as_deref().and_then(hints::disguised_mistake) {
-        return Err(error);
-    }
-    Ok(Document { source: source.clone(), range, tree })
+    let is_suspect = !is_scanned || !source.text[range.clone()].is_ascii();
+    let mistake = tree.as_ref().filter(|_| is_suspect).and_then(|tree| hints::disguised_mistake(source, tree.spans()));
+    mistake.map_or(Ok(tree), Err)
 }
 
 pub(super) fn is_marker(text: &str, at: usize, marker: &str) -> bool {

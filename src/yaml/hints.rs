@@ -1,10 +1,11 @@
 //! Names the common causes of broken YAML.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::source::SyntaxError;
+use super::source::{Source, SyntaxError};
 use super::text::{line_end, line_start};
-use super::tree::{Form, Tree};
+use super::tree::{Form, Span};
 
 const TEMPLATE: &str = "this looks like an unrendered `{{ }}` template; render it first, as with `helm template`";
 const HELM_OUTPUT: &str =
@@ -49,26 +50,19 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
 }
 
 /// Mistakes that happen to be valid YAML, and would be misread in silence.
-pub fn disguised_mistake(tree: &Tree) -> Option<SyntaxError> {
-    let text = &tree.source.text;
-    let root = tree.span(0);
+pub fn disguised_mistake(source: &Arc<Source>, spans: &[Span]) -> Option<SyntaxError> {
+    let text = &source.text;
+    let root = &spans[0];
     if root.form == Form::Plain {
         let conflict = text[root.range()].starts_with("<<<<<<< ");
         return conflict.then(|| {
-            SyntaxError::new(
-                &tree.source,
-                root.start as usize,
-                "this is a merge-conflict marker; resolve the conflict first",
-            )
+            SyntaxError::new(source, root.start as usize, "this is a merge-conflict marker; resolve the conflict first")
         });
     }
-    if root.form != Form::BlockMap
-        || tree.source.text[root.range()].is_ascii()
-            && memchr::memmem::find(text[root.range()].as_bytes(), b"{{").is_none()
-    {
+    if root.form != Form::BlockMap {
         return None;
     }
-    tree.spans.iter().find_map(|span| {
+    spans.iter().find_map(|span| {
         let start = span.start as usize;
         // `name: {{ .Values.name }}` reads as a map whose key is a map.
         let message = if span.form == Form::FlowMap && text[start..].starts_with("{{") {
@@ -82,6 +76,6 @@ pub fn disguised_mistake(tree: &Tree) -> Option<SyntaxError> {
         } else {
             return None;
         };
-        Some(SyntaxError::new(&tree.source, start, message))
+        Some(SyntaxError::new(source, start, message))
     })
 }

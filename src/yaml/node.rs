@@ -25,7 +25,7 @@ impl Entry {
     #[inline]
     fn has_key(&self, key: &str, print: u16) -> bool {
         match &self.key.0 {
-            Repr::Parsed(tree, id) => tree.span(*id).print == print && tree.text(*id) == key,
+            Repr::Parsed(tree, id) => tree.span(*id).print == print && tree.is_text(*id, key),
             _ => self.key.value().raw_text() == key,
         }
     }
@@ -103,6 +103,10 @@ impl Map {
 
     fn push(&mut self, key: &str, value: Node) -> usize {
         let at = self.entries.len();
+        if at < Self::WIDE {
+            // Most maps gain one key at most, so doubling would waste memory.
+            self.entries.reserve_exact(1);
+        }
         self.entries.push(Some(Entry { key: Node::string(key), value }));
         match &mut self.index {
             Some(index) => drop(index.0.insert(key.into(), at)),
@@ -205,11 +209,10 @@ impl Node {
         if let Repr::Parsed(tree, id) = &self.0
             && self.value().is_map()
         {
-            // One to spare, since an edit often adds a key.
-            let mut entries = Vec::with_capacity(tree.children(*id).count() / 2 + 1);
-            entries.extend(
-                self.value().pairs().map(|(key, value)| Some(Entry { key: key.to_node(), value: value.to_node() })),
-            );
+            let mut entries = Vec::with_capacity(tree.children(super::tree::resolve(&tree.spans, *id)).count() / 2);
+            for (key, value) in self.value().pairs() {
+                entries.push(Some(Entry { key: key.to_node(), value: value.to_node() }));
+            }
             self.0 = Repr::Map(Arc::new(Map::new(entries, Some((tree.clone(), *id)))));
         }
         if let Repr::Map(map) = &mut self.0 { Some(Arc::make_mut(map)) } else { None }
@@ -271,23 +274,22 @@ impl Node {
         let mut node = self;
         for (depth, segment) in path.iter().enumerate() {
             let wanted = if segment.key().is_some() { Kind::Map } else { Kind::Seq };
-            if wanted == Kind::Map && node.value().is_unset() {
+            if wanted == Kind::Map && !node.value().is_map() && node.value().is_unset() {
                 *node = Self::empty_map().in_place_of(node.value());
             }
-            let found = node.value().kind();
-            if found != wanted {
-                return Err(Blocked::WrongKind { path: path[..depth].into(), found, wanted });
+            if !node.value().is_map() && wanted == Kind::Map || !node.value().is_seq() && wanted == Kind::Seq {
+                return Err(Blocked::WrongKind { path: path[..depth].into(), found: node.value().kind(), wanted });
             }
-            if let Some((key, map)) = segment.key().zip(node.open_map())
-                && map.find(key).is_none()
-            {
-                let is_last = depth + 1 == path.len();
-                map.push(key, if is_last { value.clone() } else { Self::null() });
-                if is_last {
-                    return Ok(());
-                }
-            }
-            node = node.child_mut(segment).ok_or_else(|| Blocked::NoSuchItem(path[..=depth].into()))?;
+            let next = match segment {
+                Segment::Index(index) => node.items_mut().and_then(|items| items.get_mut(*index)),
+                Segment::Key(key) => node.open_map().and_then(|map| {
+                    let at = map.find(key).unwrap_or_else(|| {
+                        map.push(key, if depth + 1 == path.len() { value.clone() } else { Self::null() })
+                    });
+                    map.entries[at].as_mut().map(|entry| &mut entry.value)
+                }),
+            };
+            node = next.ok_or_else(|| Blocked::NoSuchItem(path[..=depth].into()))?;
         }
         *node = super::update::updated(node.value(), value.value());
         Ok(())

@@ -224,7 +224,7 @@ impl Reader<'_, '_> {
                 return Err(self.builder.error(before, "invalid YAML: expected a closing bracket"));
             }
         }
-        self.builder.close(self.cursor)
+        self.builder.close(self.cursor, None)
     }
 }
 

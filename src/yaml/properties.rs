@@ -58,6 +58,10 @@ pub const STRINGS: &[&str] = &[
     "a\u{2028}b",
 ];
 
+pub fn seeded_by(text: &str) -> Rng {
+    Rng::with_seed(text.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31).wrapping_add(byte.into())))
+}
+
 /// Where the fast scanner accepts a document, the full parser builds the same tree. Returns whether it accepted any.
 pub fn parsers_agree(text: &str) -> bool {
     let source = Source::new("input", text.to_owned());
@@ -68,10 +72,7 @@ pub fn parsers_agree(text: &str) -> bool {
             accepted = true;
             let outcome = parser::parse(&source.text, range, &mut full);
             assert!(outcome.is_ok(), "only the scanner accepts {text:?}: {outcome:?}");
-            let (fast, full) = (fast.finish(), full.finish());
-            let [fast, full] =
-                [&fast, &full].map(|tree| tree.as_ref().map(|tree| (&tree.spans, &tree.decoded, &tree.extras)));
-            assert_eq!(fast, full, "the trees differ for {text:?}");
+            assert_eq!(fast.finish(), full.finish(), "the trees differ for {text:?}");
         }
     }
     accepted

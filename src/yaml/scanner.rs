@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::builder::Builder;
+use super::builder::{Builder, SeenKeys};
 use super::text::BlockScalar;
 use super::tree::Form;
 
@@ -87,9 +87,14 @@ impl Scanner<'_, '_> {
     }
 
     #[inline]
+    fn word_at(&self, at: usize) -> Option<u64> {
+        self.bytes.get(at..at + 8).and_then(<[u8]>::first_chunk).copied().map(u64::from_le_bytes)
+    }
+
+    #[inline(always)]
     fn after_spaces(&self, mut at: usize) -> usize {
-        while let Some(word) = self.bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
-            let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
+        while let Some(word) = self.word_at(at) {
+            let others = word ^ u64::from_le_bytes([b' '; 8]);
             if others != 0 {
                 return at + others.trailing_zeros() as usize / 8;
             }
@@ -106,7 +111,7 @@ impl Scanner<'_, '_> {
     }
 
     /// Passes the blanks and comment that end this line, and goes to the next content.
-    #[inline]
+    #[inline(always)]
     fn finish_line(&mut self) -> Option<()> {
         let at = if self.peek() == b'\n' { self.at } else { self.after_spaces(self.at) };
         match self.byte(at) {
@@ -116,7 +121,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_content(&mut self, mut line: usize) -> Option<()> {
         while line < self.bytes.len() {
             let at = self.after_spaces(line);
@@ -145,12 +150,12 @@ impl Scanner<'_, '_> {
         if self.at_dash() {
             return self.sequence(column).map(|()| true);
         }
-        let end = match self.peek() {
+        let stop = match self.peek() {
             b'"' | b'\'' => self.after_spaces(self.simple_quoted_end().unwrap_or(self.at)),
             b'{' | b'[' | b'|' | b'>' => return Some(false),
-            _ => self.plain_stop(self.at, &BLOCK_STOPS),
+            _ => self.plain(&BLOCK_STOPS)?,
         };
-        if self.byte(end) == b':' { self.map(column).map(|()| true) } else { Some(false) }
+        if self.byte(stop) == b':' { self.map(column, stop).map(|()| true) } else { Some(false) }
     }
 
     fn sequence(&mut self, column: usize) -> Option<()> {
@@ -164,15 +169,16 @@ impl Scanner<'_, '_> {
                 self.inline_value(column)?;
             }
             if self.indent != Some(column) || !self.at_dash() {
-                return self.close_block(column);
+                return self.close_block(column, None);
             }
         }
     }
 
-    fn map(&mut self, column: usize) -> Option<()> {
+    fn map(&mut self, column: usize, first_colon: usize) -> Option<()> {
         self.builder.open(Form::BlockMap, self.at).ok()?;
+        let (mut keys, mut known_stop) = (SeenKeys::new(), Some(first_colon));
         loop {
-            self.key(&BLOCK_STOPS)?;
+            self.key(&BLOCK_STOPS, known_stop.take(), &mut keys)?;
             let after_colon = self.at;
             self.is_blank(after_colon).then_some(())?;
             self.at = self.after_spaces(after_colon);
@@ -182,27 +188,28 @@ impl Scanner<'_, '_> {
                 self.inline_value(column)?;
             }
             if self.indent != Some(column) {
-                return self.close_block(column);
+                return self.close_block(column, Some(keys));
             }
         }
     }
 
-    fn close_block(&mut self, column: usize) -> Option<()> {
+    #[inline(always)]
+    fn close_block(&mut self, column: usize, keys: Option<SeenKeys>) -> Option<()> {
         (self.indent <= Some(column)).then_some(())?;
-        self.builder.close(self.end).ok()
+        self.builder.close(self.end, keys).ok()
     }
 
-    /// Reads a key and its colon.
-    #[inline]
-    fn key(&mut self, stops: &[bool; 256]) -> Option<()> {
+    /// Reads a key and its colon. `known_stop` is what `plain` gave, if it has just read this key.
+    #[inline(always)]
+    fn key(&mut self, stops: &[bool; 256], known_stop: Option<usize>, keys: &mut SeenKeys) -> Option<()> {
         let start = self.at;
         let colon = if matches!(self.peek(), b'"' | b'\'') {
             self.end = self.simple_quoted_end()?;
-            self.builder.scalar(if self.peek() == b'"' { Form::Double } else { Form::Single }, start..self.end);
+            self.builder.key(if self.peek() == b'"' { Form::Double } else { Form::Single }, start..self.end, keys);
             self.after_spaces(self.end)
         } else {
-            let stop = self.plain(stops)?;
-            self.builder.scalar(Form::Plain, start..self.end);
+            let stop = if let Some(stop) = known_stop { stop } else { self.plain(stops)? };
+            self.builder.key(Form::Plain, start..self.end, keys);
             stop
         };
         self.at = colon + 1;
@@ -227,7 +234,7 @@ impl Scanner<'_, '_> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn inline_value(&mut self, parent: usize) -> Option<()> {
         match self.peek() {
             b'"' | b'\'' => self.quoted(parent + 1)?,
@@ -238,11 +245,29 @@ impl Scanner<'_, '_> {
         self.finish_line()
     }
 
-    #[inline]
+    /// The next byte that may end a plain scalar. In block style, eight bytes are tested at a time.
+    #[inline(always)]
+    fn next_stop(&self, mut at: usize, stops: &[bool; 256]) -> usize {
+        const ONES: u64 = u64::from_le_bytes([1; 8]);
+        // The lowest bit set belongs to the first byte that is less than `limit`.
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+        while let Some(word) = self.word_at(at).filter(|_| !stops[usize::from(b',')]) {
+            let found = below(word, b' ')
+                | below(word ^ (ONES * u64::from(b':')), 1)
+                | below(word ^ (ONES * u64::from(b'#')), 1);
+            if found != 0 {
+                return at + found.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        let rest = self.bytes.get(at..).unwrap_or_default();
+        at + rest.iter().position(|&byte| stops[usize::from(byte)]).unwrap_or(rest.len())
+    }
+
+    #[inline(always)]
     fn plain_stop(&self, mut at: usize, stops: &[bool; 256]) -> usize {
         loop {
-            let rest = self.bytes.get(at..).unwrap_or_default();
-            at += rest.iter().position(|&byte| stops[usize::from(byte)]).unwrap_or(rest.len());
+            at = self.next_stop(at, stops);
             match self.byte(at) {
                 b':' if !self.is_blank(at + 1) && !stops[usize::from(self.byte(at + 1))] => at += 1,
                 b'#' if at > 0 && self.byte(at - 1) != b' ' => at += 1,
@@ -252,7 +277,7 @@ impl Scanner<'_, '_> {
     }
 
     /// Finds the end of a plain scalar's first line, and returns the place of what stopped it.
-    #[inline]
+    #[inline(always)]
     fn plain(&mut self, stops: &[bool; 256]) -> Option<usize> {
         let is_dashed_word =
             || self.peek() == b'-' && !self.is_blank(self.at + 1) && !stops[usize::from(self.byte(self.at + 1))];
@@ -260,7 +285,7 @@ impl Scanner<'_, '_> {
         Some(self.plain_line(stops))
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain_line(&mut self, stops: &[bool; 256]) -> usize {
         let stop = self.plain_stop(self.at, stops);
         self.end = stop;
@@ -270,7 +295,7 @@ impl Scanner<'_, '_> {
         stop
     }
 
-    #[inline]
+    #[inline(always)]
     fn plain_value(&mut self, parent: usize) -> Option<()> {
         let start = self.at;
         self.at = self.plain(&BLOCK_STOPS)?;
@@ -279,6 +304,11 @@ impl Scanner<'_, '_> {
             self.builder.scalar(Form::Plain, start..self.end);
             return Some(());
         }
+        self.folded_plain_value(start, parent)
+    }
+
+    #[inline(never)]
+    fn folded_plain_value(&mut self, start: usize, parent: usize) -> Option<()> {
         let mut value = self.text[start..self.end].to_owned();
         while self.indent > Some(parent) {
             let (gap, line) = (&self.text[self.end..self.at], self.at);
@@ -400,10 +430,11 @@ impl Scanner<'_, '_> {
         self.builder.open(form, self.at).ok()?;
         self.at += 1;
         self.skip_flow_space(least_indent)?;
+        let mut keys = SeenKeys::new();
         while self.peek() != closer {
             if form == Form::FlowMap {
                 let is_quoted = matches!(self.peek(), b'"' | b'\'');
-                self.key(&FLOW_STOPS)?;
+                self.key(&FLOW_STOPS, None, &mut keys)?;
                 (is_quoted || self.is_blank(self.at)).then_some(())?;
                 self.skip_flow_space(least_indent)?;
             }
@@ -426,7 +457,7 @@ impl Scanner<'_, '_> {
         }
         self.at += 1;
         self.end = self.at;
-        self.builder.close(self.end).ok()
+        self.builder.close(self.end, Some(keys)).ok()
     }
 }
 

@@ -191,6 +191,15 @@ impl Tree {
         self.resolved(id).text(&self.source.text, &self.decoded)
     }
 
+    #[inline]
+    pub fn is_text(&self, id: Id, text: &str) -> bool {
+        let span = self.span(id);
+        if span.form == Form::Plain && !span.has(flag::DECODED) {
+            return self.source.text.as_bytes().get(span.range()) == Some(text.as_bytes());
+        }
+        self.text(id) == text
+    }
+
     /// The value of a key in a map that has no `<<`.
     #[inline]
     pub fn find(&self, map: Id, key: &str) -> Option<Id> {
@@ -198,7 +207,7 @@ impl Tree {
         let mut id = map + 1;
         while id < end {
             let (span, value) = (self.span(id), after(&self.spans, id));
-            if span.print == print && !span.has(flag::SHADOWED) && self.text(id) == key {
+            if span.print == print && !span.has(flag::SHADOWED) && self.is_text(id, key) {
                 return Some(value);
             }
             id = after(&self.spans, value);

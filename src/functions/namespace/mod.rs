@@ -61,8 +61,10 @@ enum Verdict {
 impl Step for Namespace {
     fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
         let scopes = Scopes::new(&self.cluster_scoped, schema::crds(run.crds, stream));
-        let from = origin::namespaces(self.from.as_deref(), self.name.as_ref(), stream, selected, &scopes)?;
-        let moving = Move::new(self.name.as_ref(), from, stream, selected, &scopes);
+        let is_cluster_scoped: Vec<bool> =
+            stream.resources.iter().map(|resource| scopes.is_cluster_scoped(resource.id())).collect();
+        let from = origin::namespaces(self.from.as_deref(), self.name.as_ref(), stream, selected, &is_cluster_scoped)?;
+        let moving = Move::new(self.name.as_ref(), from, stream, selected, &is_cluster_scoped);
         run.messages.extend(moving.nothing_moved_warning(selected, self.from.is_some()));
 
         let (mut edits, mut lacking) = (Vec::new(), Vec::new());

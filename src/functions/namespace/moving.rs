@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 
 use super::origin::{self, From, is_namespace};
 use crate::diagnostic::Diagnostic;
-use crate::kube::{Resource, Scopes, Stream, label_selectors};
+use crate::kube::{Resource, Stream, label_selectors};
 
 type LabelSets<'a> = HashSet<(&'a str, BTreeMap<String, String>)>;
 
@@ -47,15 +47,15 @@ pub fn selects_any(monitor: &Resource, label_sets: &LabelSets<'_>) -> bool {
 }
 
 impl<'a> Move<'a> {
-    pub fn new(to: &'a str, from: From<'a>, stream: &'a Stream, selected: &[usize], scopes: &Scopes<'_>) -> Self {
-        let fate_of = |resource: &Resource| {
-            if resource.is_manifest() && scopes.is_cluster_scoped(resource.id()) {
-                Fate::ClusterScoped
-            } else {
-                Fate::Stays
-            }
-        };
-        let mut fates: Vec<Fate> = stream.resources.iter().map(fate_of).collect();
+    pub fn new(
+        to: &'a str,
+        from: From<'a>,
+        stream: &'a Stream,
+        selected: &[usize],
+        is_cluster_scoped: &[bool],
+    ) -> Self {
+        let mut fates: Vec<Fate> =
+            is_cluster_scoped.iter().map(|&is| if is { Fate::ClusterScoped } else { Fate::Stays }).collect();
         let mut own_fields = Vec::with_capacity(selected.len());
         let is_old = |namespace: &str| !from.is_guess && from.namespaces.contains(&namespace);
         for (place, resource) in selected.iter().map(|&place| (place, &stream.resources[place])) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::FromName;
 use crate::diagnostic::{Error, Result};
 use crate::kube::mentions::{self, is_word_char};
-use crate::kube::{Resource, Scopes, Stream, label_selectors, references};
+use crate::kube::{Resource, Stream, label_selectors, references};
 use crate::yaml::Path;
 
 pub const SYSTEM: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
@@ -26,7 +26,7 @@ pub fn namespaces<'a>(
     to: &str,
     stream: &'a Stream,
     selected: &[usize],
-    scopes: &Scopes<'_>,
+    is_cluster_scoped: &[bool],
 ) -> Result<From<'a>> {
     let mut namespaces: BTreeSet<&str> = given.unwrap_or_default().iter().map(AsRef::as_ref).collect();
     let wants_all = namespaces.remove("*");
@@ -38,10 +38,10 @@ pub fn namespaces<'a>(
     }
 
     let (mut homeless, mut on_cluster_scoped) = (Vec::new(), BTreeSet::new());
-    for resource in selected.iter().map(|&place| &stream.resources[place]) {
+    for (place, resource) in selected.iter().map(|&place| (place, &stream.resources[place])) {
         match resource.id().namespace() {
             _ if is_namespace(resource) => drop(namespaces.insert(resource.id().name())),
-            namespace if scopes.is_cluster_scoped(resource.id()) => drop(on_cluster_scoped.insert(namespace)),
+            namespace if is_cluster_scoped[place] => drop(on_cluster_scoped.insert(namespace)),
             "" => homeless.push(resource),
             namespace => drop(namespaces.insert(namespace)),
         }

@@ -68,6 +68,16 @@ fn scanner_and_parser_agree_on_generated_and_damaged_yaml() {
     assert!(scanned.count() * 10 > seeds().count() * 4, "the scanner should take ordinary YAML");
 }
 
+/// Inputs on which a fuzz target once failed.
+#[test]
+fn fuzz_findings_stay_fixed() {
+    for text in include_str!("findings.txt").lines().map(|line| serde_json::from_str::<String>(line).unwrap()) {
+        properties::parsers_agree(&text);
+        properties::edits_hold(&text, &mut properties::seeded_by(&text));
+        (0..50).for_each(|seed| _ = properties::edits_hold(&text, &mut Rng::with_seed(seed)));
+    }
+}
+
 #[test]
 fn scalars_read_as_in_kubernetes() {
     let root = node("[yes, Off, 0644, 0x1F, 1_000, 08, 1e3, 1.2.3, 12:30, 2001-01-01, ~, !!str 1, !!int '2', inf]");

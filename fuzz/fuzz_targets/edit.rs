@@ -1,0 +1,12 @@
+//! No byte changes without an edit, and after edits an independent parser reads the right values.
+
+#![no_main]
+
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/yaml/mod.rs"]
+mod yaml;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    // Seeded by the text, so that a finding can be replayed from the text alone.
+    yaml::properties::edits_hold(text, &mut yaml::properties::seeded_by(text));
+});

@@ -1,0 +1,19 @@
+//! Any bytes are read or refused without a panic, and the fast scanner agrees with the full parser.
+
+#![no_main]
+
+// The engine is private to the crate, and depends on nothing else in it.
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/yaml/mod.rs"]
+mod yaml;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let outcome = yaml::Source::decode("input", bytes.to_vec()).and_then(|source| {
+        yaml::properties::parsers_agree(&source.text);
+        yaml::parse(&source)
+    });
+    match outcome {
+        Ok(documents) => documents.iter().for_each(|document| drop(document.doubtful_keys())),
+        Err(error) => assert!(error.position.line() >= 1 && error.position.column() >= 1),
+    }
+});
