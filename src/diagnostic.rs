@@ -154,7 +154,7 @@ pub fn nearest<S: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item =
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
     scored.dedup();
-    scored.into_iter().take(5).map(|each| each.1).collect()
+    scored.into_iter().take(3).map(|each| each.1).collect()
 }
 
 /// The end of a message about an unknown name: the likely one, or else all that are known.

@@ -161,8 +161,8 @@ pub struct OneStepArgs {
 
 #[derive(Args)]
 pub struct StreamArgs {
-    /// Files, folders or - [default: stdin]
-    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
+    /// A file, a folder or -; may be repeated [default: stdin]
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub inputs: Vec<PathBuf>,
     /// Write files into this folder
     #[arg(short = 'o', long = "output", value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = output_folder)]

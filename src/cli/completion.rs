@@ -9,7 +9,8 @@ use super::args::Cli;
 pub fn script(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kubectl-overlay", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    // For bash, clap_complete spells a program's name with a `-` in two ways, and then matches no subcommand.
+    String::from_utf8_lossy(&script).replace("kubectl__subcmd__overlay", "kubectl__overlay")
 }
 
 /// kubectl passes the words so far, and reads one candidate a line and then a directive: `:4` for only these, `:0` to

@@ -162,12 +162,11 @@ fn write_yaml(units: &[Unit<'_>], out: &mut String, drain: &mut dyn FnMut(&mut S
             is_next && !previous.is_loose
         };
         if let Some(previous) = previous.filter(|previous| !continues(previous)) {
+            let is_below_comments = unit.is_loose && previous.is_loose && previous.is_blank();
             out.push_str(if is_line_open { newline } else { "" });
             if document.is_some_and(Document::has_directives) {
                 out.extend(["...", newline]);
-            } else if !document.is_some_and(Document::starts_with_marker)
-                && !(unit.is_loose && previous.is_blank() && previous.is_loose)
-            {
+            } else if !document.is_some_and(Document::starts_with_marker) && !is_below_comments {
                 out.extend(["---", newline]);
             }
         }

@@ -54,6 +54,11 @@ fn is_token_char(character: char) -> bool {
 }
 
 impl<'a> Mention<'a> {
+    /// Its offset in the string, and the word.
+    pub fn place(&self) -> (usize, &'a str) {
+        (self.before.len(), self.word)
+    }
+
     pub fn is_whole_value(&self) -> bool {
         self.before.is_empty() && self.after.is_empty()
     }

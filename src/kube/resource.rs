@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::annotations;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Subject};
-use crate::yaml::{Document, Node, Path, Segment, Value};
+use crate::yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 /// A resource's `apiVersion`, kind, namespace and name, in one allocation.
 #[derive(Clone)]
@@ -270,6 +270,30 @@ impl Resource {
 
     /// A message about a field, placed at that field or at the nearest thing above it that has text.
     pub fn diagnostic(&self, severity: Severity, field: &[Segment], message: impl Into<String>) -> Diagnostic {
+        let position = (0..=field.len()).rev().find_map(|length| self.root().at(&field[..length]).position());
+        self.diagnostic_at(position, severity, field, message)
+    }
+
+    /// A warning about a mention in a string. Its place is at hand, which spares a search of a wide map.
+    pub fn mention_warning(
+        &self,
+        trail: &Trail<'_>,
+        value: Value<'_>,
+        (offset, word): (usize, &str),
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        let position =
+            value.position_within(offset, word).or_else(|| value.position()).or_else(|| self.root().position());
+        self.diagnostic_at(position, Severity::Warning, &trail.path(), message)
+    }
+
+    fn diagnostic_at(
+        &self,
+        position: Option<Position>,
+        severity: Severity,
+        field: &[Segment],
+        message: impl Into<String>,
+    ) -> Diagnostic {
         let root = self.root();
         let index = || annotations::first(root, annotations::INDEX).and_then(|index| index.parse().ok()).unwrap_or(0);
         let name = if self.id.name().is_empty() {
@@ -278,7 +302,7 @@ impl Resource {
             self.id.name()
         };
         Diagnostic {
-            position: (0..=field.len()).rev().find_map(|length| root.at(&field[..length]).position()),
+            position,
             field: (!field.is_empty()).then(|| Path::from(field)),
             subject: (!self.id.kind().is_empty()).then(|| Subject {
                 api_version: self.id.api_version().to_owned(),

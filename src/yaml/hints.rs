@@ -39,6 +39,8 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
             "this line is indented with a tab; YAML allows only spaces"
         } else if at <= failed_line && indentation.contains('\u{a0}') {
             "this line is indented with no-break spaces, as text copied from a page can be; use plain spaces"
+        } else if at == failed_line && line.contains("${{") {
+            "inside `{ }` or `[ ]`, a value with `${{ }}` needs quotes"
         } else if content.starts_with("{{") && indentation.is_empty() || at == failed_line && line.contains("{{") {
             TEMPLATE
         } else {

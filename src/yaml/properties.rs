@@ -88,7 +88,7 @@ pub fn edits_hold(text: &str, rng: &mut Rng) -> bool {
     for document in documents.iter().filter(|document| document.root().has_children() && document.root().size() < 2000)
     {
         let mut opened = document.root().to_node();
-        paths(document.root()).iter().for_each(|path| drop(opened.at_mut(path)));
+        paths(document.root()).iter().for_each(|path| _ = opened.at_mut(path));
         let mut unedited = String::new();
         write::document(document, opened.value(), &mut unedited);
         assert_eq!(unedited, document.text(), "bytes changed without an edit");

@@ -23,7 +23,7 @@ impl Source {
         }
         let newline = match &text.as_bytes()[super::text::line_end(&text, 0)..] {
             [b'\r', b'\n', ..] => "\r\n",
-            [b'\r', ..] => "\r",
+            [b'\r', ..] if !text.contains('\n') => "\r",
             _ => "\n",
         };
         Arc::new(Self { name: name.into(), text, has_bom, newline, line_starts: OnceLock::new() })

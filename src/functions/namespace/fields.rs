@@ -82,6 +82,6 @@ fn has_known_shape(trail: &Trail<'_>, is_custom: bool) -> bool {
 
 /// A Prometheus rule that matches on the namespace label alone.
 fn is_relabelling(trail: &Trail<'_>) -> bool {
-    let labels = trail.parent(0).get("sourceLabels");
-    trail.key(0) == "regex" && !labels.index(1).exists() && labels.index(0).raw_text().ends_with("namespace")
+    let labels = || trail.parent(0).get("sourceLabels");
+    trail.key(0) == "regex" && !labels().index(1).exists() && labels().index(0).raw_text().ends_with("namespace")
 }

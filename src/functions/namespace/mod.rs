@@ -193,7 +193,7 @@ fn doubt_warning(
     let more = if lines.len() > 1 { format!(" (also on line {})", lines[1..].join(", ")) } else { String::new() };
     let name = if resource.is_secret() { String::new() } else { format!(" `{}`", first.word) };
     let message = format!("may refer to the old namespace{name}{more}; list its path under `rewrite` or `ignore`");
-    Some(resource.warning(&trail.path(), message).at(position(first)))
+    Some(resource.mention_warning(trail, value, if is_encoded { (0, "") } else { first.place() }, message))
 }
 
 /// A SealedSecret is encrypted for its name and namespace, unless its scope says otherwise.

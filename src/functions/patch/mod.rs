@@ -169,25 +169,15 @@ impl Config for Patch {
 
 impl Step for Patches {
     fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
-        let needs_crds = selected.iter().any(|&place| !crate::kube::is_built_in(stream.resources[place].id()));
+        let targets = self.targets(stream, selected);
+        let needs_crds = targets.iter().flatten().any(|&place| !crate::kube::is_built_in(stream.resources[place].id()));
         let crds: Vec<Node> =
             if needs_crds { schema::crds(run.crds, stream).map(Value::to_node).collect() } else { Vec::new() };
         let crds: HashMap<_, _> = crds.iter().map(|crd| (schema::defined_kind(crd.value()), crd.value())).collect();
-        let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
-        if self.patches.len() > 1 && self.names_own_targets() {
-            selected.iter().for_each(|&place| {
-                by_name.entry(stream.resources[place].id().name().to_owned()).or_default().push(place)
-            });
-        }
 
         let mut deleted = Vec::new();
-        for Aimed { body, target } in &self.patches {
+        for (Aimed { body, target }, places) in self.patches.iter().zip(targets) {
             let severity = if body.deletes() { Severity::Warning } else { Severity::Error };
-            let places = match target {
-                Some((id, _)) if by_name.is_empty() => named(id, stream, selected),
-                Some((id, _)) => named(id, stream, by_name.get(id.name()).map_or(&[], Vec::as_slice)),
-                None => selected.to_vec(),
-            };
             let mut count = 0;
             for &place in &places {
                 let resource = &mut stream.resources[place];
@@ -243,6 +233,22 @@ fn named(target: &Identity, stream: &Stream, candidates: &[usize]) -> Vec<usize>
 }
 
 impl Patches {
+    /// The places of each patch's resources.
+    fn targets(&self, stream: &Stream, selected: &[usize]) -> Vec<Vec<usize>> {
+        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+        if self.patches.len() > 1 && self.names_own_targets() {
+            selected
+                .iter()
+                .for_each(|&place| by_name.entry(stream.resources[place].id().name()).or_default().push(place));
+        }
+        let places = |patch: &Aimed| match &patch.target {
+            Some((id, _)) if by_name.is_empty() => named(id, stream, selected),
+            Some((id, _)) => named(id, stream, by_name.get(id.name()).map_or(&[], Vec::as_slice)),
+            None => selected.to_vec(),
+        };
+        self.patches.iter().map(places).collect()
+    }
+
     /// The places in one resource that a patch applies at.
     fn spots<'c>(
         &self,

@@ -175,6 +175,7 @@ fn common_mistakes_are_named() {
         ("a: 1\n\nNOTES:\nThank you: for\ninstalling.\n", 3, "Helm"),
         ("a:\n\u{a0}\u{a0}b: 1\n", 2, "no-break"),
         ("a: &x [*x]\n", 1, "alias"),
+        ("a: {b: ${{ params.c }}}\n", 1, "quotes"),
     ] {
         let message = refusal(text);
         assert!(message.starts_with(&format!("input:{line}:")) && message.contains(cause), "{message}");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::emit::{FlowStyle, Indicator};
 use super::parts::{OldEntry, Part};
 use super::rewriter::{Place, Rewriter};
-use crate::yaml::text::{line_end, line_start, previous_line_end, skip_trivia};
+use crate::yaml::text::{line_end, line_start, next_line, previous_line_end, skip_trivia};
 use crate::yaml::tree::{Id, flag};
 use crate::yaml::value::Value;
 
@@ -77,7 +77,7 @@ impl<'a> Rewriter<'a, '_> {
         } else if !block.is_compact {
             let out = &mut *self.emitter.out;
             out.truncate(out.trim_end_matches(' ').len());
-            self.copy(crate::yaml::text::next_line(self.text, from)..lines.end);
+            self.copy_trivia(next_line(self.text, from)..lines.end);
             block.at_start = false;
         } else if let Some(comment) = self.text[lines.clone()].find('#') {
             self.copy(from + comment..lines.end);

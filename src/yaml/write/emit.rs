@@ -150,7 +150,8 @@ impl<'o> Emitter<'o> {
                 Indicator::Colon if value.is_map() => self.layout.map,
                 Indicator::Colon => self.layout.seq,
             };
-            self.out.push_str(remains.comment);
+            // Kubernetes allows no tab after a dash.
+            self.out.push_str(&remains.comment.replacen('\t', " ", remains.comment.find('#').unwrap_or(0)));
             if after == Indicator::Dash && remains.anchor.is_none() && remains.comment.is_empty() {
                 self.out.push(' ');
             } else {

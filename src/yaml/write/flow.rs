@@ -36,8 +36,7 @@ impl<'a> Rewriter<'a, '_> {
             let is_final = number + 1 == parts.len();
             let comments = kept.map(|at| gaps[at].clone()).filter(|gap| self.text[gap.clone()].contains('#'));
             // A `:`, `?` or tag with nothing after it must not touch the next comma or bracket.
-            let is_open_ended =
-                kept.is_some_and(|at| is_final != (at == last) && self.tree.span(olds[at].value).range().is_empty());
+            let is_open_ended = kept.is_some_and(|at| is_final != (at == last) && self.ends_in_nothing(olds[at].value));
             if is_open_ended && matches!(part, Part::Kept(at, value) if value == self.old(olds[at].value)) {
                 self.emitter.out.push(' ');
             }
@@ -57,6 +56,11 @@ impl<'a> Rewriter<'a, '_> {
         let (key, value) = (id + 1, tree::after(&self.tree.spans, id + 1));
         let from = self.key(self.tree.span(id).start as usize, key, self.old(value), |_| ());
         self.slot(from, value, self.old(value), Place::Flow(&FlowStyle::default()))
+    }
+
+    fn ends_in_nothing(&self, id: Id) -> bool {
+        let last = self.tree.span(tree::after(&self.tree.spans, id) - 1);
+        last.range().is_empty() && last.end == self.tree.span(id).end
     }
 
     fn after_comma(&self, at: usize) -> usize {

@@ -140,6 +140,7 @@ impl<'a> Rewriter<'a, '_> {
             self.copy(start..after_colon);
             return after_colon;
         }
+        let written = self.emitter.out.len();
         let key_end = self.slot(
             start,
             key,
@@ -158,6 +159,12 @@ impl<'a> Rewriter<'a, '_> {
             return colon + 1;
         }
         if value != self.old(old_value) {
+            let key_text = &self.emitter.out[written..];
+            let is_explicit =
+                key_text.strip_prefix('?').is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
+            if !is_explicit && (key_text.len() > 1000 || key_text.contains(['\n', '\r'])) {
+                self.emitter.out.insert_str(written, "? ");
+            }
             before_colon(self);
             let span = self.tree.span(key);
             let needs_space =

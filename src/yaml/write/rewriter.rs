@@ -29,6 +29,8 @@ pub struct Rewriter<'a, 'o> {
     pub emitter: Emitter<'o>,
     /// What each anchor written so far now stands for.
     pub anchors: HashMap<&'a str, Value<'a>>,
+    /// Where the last copied node ends, in the old text and in the output.
+    last_copy: (usize, usize),
     root: Id,
     root_layout: Option<Layout>,
 }
@@ -36,7 +38,15 @@ pub struct Rewriter<'a, 'o> {
 impl<'a, 'o> Rewriter<'a, 'o> {
     pub fn new(tree: &'a Arc<Tree>, root: Id, end: usize, out: &'o mut String) -> Self {
         let emitter = Emitter::new(out, tree.source.newline, Layout::default());
-        Self { tree, text: &tree.source.text[..end], emitter, anchors: HashMap::new(), root, root_layout: None }
+        Self {
+            tree,
+            text: &tree.source.text[..end],
+            emitter,
+            anchors: HashMap::new(),
+            last_copy: (0, 0),
+            root,
+            root_layout: None,
+        }
     }
 
     pub fn old(&self, id: Id) -> Value<'a> {
@@ -100,6 +110,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     pub fn copy_through(&mut self, from: usize, id: Id) -> usize {
         let end = self.tree.span(id).end as usize;
         self.copy(from..end);
+        self.last_copy = (end, self.emitter.out.len());
         self.note_block_scalar(tree::after(&self.tree.spans, id) - 1, end);
         end
     }
@@ -184,7 +195,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             let tag = tag.min(start);
             self.copy(from..tag);
             at = self.text[tag..start].find([' ', '\t', '\r', '\n']).map_or(start, |length| tag + length);
-            at += spaces_at(&self.text[..start], at);
+            at = start - self.text[at..start].trim_start_matches([' ', '\t']).len();
         }
         self.copy(at..start);
         let is_glued =
@@ -230,7 +241,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     pub fn trivia_lines(&mut self, range: Range<usize>) {
         let mut at = range.start;
         while at < range.end {
-            let Some(open) = self.emitter.open_block else { return self.copy(at..range.end) };
+            let Some(open) = self.emitter.open_block else { return self.copy_trivia(at..range.end) };
             let start = next_line(self.text, at);
             let end = line_end(self.text, start);
             let line = &self.text[start..end];
@@ -251,6 +262,27 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             let old_end = open.old_end.filter(|&old_end| old_end == at).map(|_| end);
             self.emitter.open_block = content.is_empty().then_some(OpenBlock { old_end, ..open });
             at = end;
+        }
+    }
+
+    /// Kubernetes allows a tab at the start of a blank line only right after a plain scalar, so it goes when that does.
+    pub fn copy_trivia(&mut self, range: Range<usize>) {
+        let lines = &self.text[range.clone()];
+        let has_lost_its_scalar = || {
+            let before =
+                self.tree.spans[..self.tree.spans.partition_point(|span| (span.start as usize) < range.start)].last();
+            let was_after_plain = before.is_some_and(|span| {
+                span.form == Form::Plain && skip_trivia(self.text, span.end as usize) >= range.start
+            });
+            was_after_plain
+                && range.start.checked_sub(self.last_copy.0) != self.emitter.out.len().checked_sub(self.last_copy.1)
+        };
+        if !lines.contains('\t') || !has_lost_its_scalar() {
+            return self.copy(range);
+        }
+        for line in lines.split_inclusive(['\n', '\r']) {
+            let content = line.trim_start_matches([' ', '\t']);
+            self.emitter.out.extend([&" ".repeat(line.len() - content.len()), content]);
         }
     }
 

@@ -1,16 +1,18 @@
 //! The `images` step.
 
+mod find;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::find::Found;
 use super::{Build, Config, Run, Step};
 use crate::config::{Glob, Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
 use crate::kube::image::{self, Image, full_name};
-use crate::kube::mentions::{self, Mention, ends_with_any_case};
 use crate::kube::names::checked_string;
-use crate::kube::{Stream, pods};
-use crate::yaml::{Position, Trail};
+use crate::kube::{Stream, mentions, pods};
+use crate::yaml::Position;
 
 checked_string!(
     /// An image's name, without a tag or digest.
@@ -177,36 +179,6 @@ impl Rules {
     }
 }
 
-fn names_image(name: &str) -> bool {
-    ends_with_any_case(name, "image") || name.starts_with("RELATED_IMAGE_")
-}
-
-fn is_image_char(character: char) -> bool {
-    mentions::is_word_char(character) || matches!(character, '.' | '/' | ':' | '@')
-}
-
-/// Whether a word in a string is certainly an image, may be one, or is none.
-fn is_image(trail: &Trail<'_>, mention: &Mention<'_>, image: &Image<'_>) -> Option<bool> {
-    let is_whole = mention.is_whole_value();
-    let setting = if is_whole { mentions::setting_name(trail) } else { mention.assigned_to() };
-    let is_named = setting.is_some_and(names_image) || is_whole && names_image(trail.key(0));
-    let is_argument = setting.is_some_and(|name| name.starts_with("--") || is_whole && trail.key(0) == "value");
-    // `a/b` may be cut short by `$(VERSION)` or a template.
-    let is_complete = !mention.after.starts_with(['$', '{', '%']);
-    if is_named && is_complete && (image.has_version() || image.name.contains('/'))
-        || is_argument && image.is_unmistakable()
-    {
-        Some(true)
-    } else {
-        image.is_unmistakable().then_some(false)
-    }
-}
-
-fn is_container_image(trail: &Trail<'_>) -> bool {
-    trail.key(0) == "image" && trail.key(1).is_empty() && pods::CONTAINER_LISTS.contains(&trail.key(2))
-        || trail.key(0) == "reference" && trail.key(1) == "image"
-}
-
 impl Step for Rules {
     fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
         let mut matched = vec![false; self.labels.len()];
@@ -218,35 +190,17 @@ impl Step for Rules {
                 |_| true,
                 |trail, value| {
                     let text = value.raw_text();
-                    let mut new = String::new();
-                    let mut copied = 0;
-                    if holds_pods
-                        && is_container_image(trail)
-                        && value.text().is_some_and(|text| image::is_name(Image::split(text).name))
-                    {
-                        seen.insert(Image::split(text).name);
-                        (new, copied) = (self.changed(Image::split(text), &mut matched), text.len());
-                    } else if text.contains(['/', ':']) {
-                        for mention in
-                            mentions::runs(text, is_image_char).filter(|mention| mention.word.contains(['/', ':']))
-                        {
-                            let Some(image) = Image::parse(mention.word) else { continue };
-                            match is_image(trail, &mention, &image) {
-                                Some(true) => {
-                                    seen.extend((!resource.is_secret()).then_some(image.name));
-                                    new.extend([
-                                        &text[copied..mention.before.len()],
-                                        &self.changed(image, &mut matched),
-                                    ]);
-                                    copied = text.len() - mention.after.len();
-                                }
-                                Some(false) if self.changed(image, &mut matched.clone()) != mention.word => {
-                                    let warning = resource.warning(&trail.path(), "this looks like an image that a rule covers, but was left; change it with `replace`");
-                                    run.messages
-                                        .push(warning.at(value.position_within(mention.before.len(), mention.word)));
-                                }
-                                _ => {}
-                            }
+                    let (mut new, mut copied, mut has_warned) = (String::new(), 0, false);
+                    for Found { mention, image, is_certain } in find::images(trail, value, holds_pods) {
+                        if is_certain {
+                            seen.extend((!resource.is_secret()).then_some(image.name));
+                            new.extend([&text[copied..mention.before.len()], &self.changed(image, &mut matched)]);
+                            copied = text.len() - mention.after.len();
+                        } else if !has_warned && self.changed(image, &mut matched.clone()) != mention.word {
+                            let message =
+                                "this looks like an image that a rule covers, but was left; change it with `replace`";
+                            run.messages.push(resource.mention_warning(trail, value, mention.place(), message));
+                            has_warned = true;
                         }
                     }
                     if new != text[..copied] {

@@ -1,0 +1,203 @@
+//! `cargo bench`: the program beside kustomize and yq, on generated input. Both must be on the PATH, and GNU time too.
+//!
+//! Each time is the fastest of several whole runs. The run fails if the outputs disagree; it never fails for a time.
+
+mod input;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const OURS: &str = env!("CARGO_BIN_EXE_kubectl-overlay");
+const RUN: &[&str] = &[OURS, "run", "overlay.yaml", "-f", "input.yaml"];
+const KUSTOMIZE: &[&str] = &["kustomize", "build"];
+const MOVE: &str = r#"(select(.metadata.namespace) | .metadata.namespace) = "prod""#;
+
+struct Job {
+    name: &'static str,
+    size: usize,
+    input: fn(usize) -> String,
+    steps: Value,
+    ours: &'static [&'static str],
+    kustomization: Option<Value>,
+    yq: Option<String>,
+}
+
+fn overlay(steps: &Value) -> Value {
+    json!({"apiVersion": "krm-overlay.dev/v1", "kind": "Overlay", "spec": {"steps": steps}})
+}
+
+fn main_steps() -> Value {
+    json!([{"namespace": {"name": "prod"}}, {"select": {"kind": "Deployment"}, "patch": {"merge": {"spec": {"replicas": 3}}}}])
+}
+
+fn patch(name: &str) -> Value {
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name, "namespace": "vendor"}, "spec": {"replicas": 3}})
+}
+
+fn main_kustomization() -> Value {
+    json!({"namespace": "prod", "patches": [{"target": {"kind": "Deployment"}, "patch": patch("any").to_string()}]})
+}
+
+fn jobs() -> Vec<Job> {
+    let job = |name, steps| Job {
+        name,
+        size: 1000,
+        input: input::applications,
+        steps,
+        ours: RUN,
+        kustomization: None,
+        yq: None,
+    };
+    let main = |name, size| Job {
+        size,
+        kustomization: Some(main_kustomization()),
+        yq: Some(format!(r#"{MOVE} | (select(.kind == "Deployment") | .spec.replicas) = 3"#)),
+        ..job(name, main_steps())
+    };
+    let patches = || (0..200).map(|number| patch(&format!("app-{number}")));
+    let limit = "$.spec.template.spec.containers[?@.name == 'server'].resources.limits.memory";
+    let everything = json!([
+        {"namespace": {"name": "prod"}}, {"patch": {"at": "podSpec", "merge": {"tolerations": [{"key": "spot"}]}}},
+        {"labels": {"set": {"team": "red"}, "includeSelectors": true}}, {"annotations": {"set": {"owner": "red"}}},
+        {"images": [{"registry": "*", "newRegistry": "mirror.example.com"}]}, {"rename": {"prefix": "blue-"}},
+        {"replace": {"pattern": "hello", "with": "goodbye"}}, {"checksum": {}}, {"sort": {}}, {"validate": {"unique": true, "references": true}},
+    ]);
+    vec![
+        main("namespace and patch, small", 48),
+        main("namespace and patch", 1000),
+        Job { input: |size| input::resource_list(&input::applications(size), &overlay(&main_steps()).to_string()), ours: &[OURS], ..job("the same as a ResourceList", json!([])) },
+        Job { size: 20, input: input::crds, kustomization: Some(json!({"namespace": "prod"})), yq: Some(MOVE.into()), ..job("large CRDs", json!([{"namespace": {"name": "prod"}}])) },
+        Job { ours: &[OURS, "slice", "-f", "input.yaml", "-o", "out"], ..job("slice to files", json!([])) },
+        Job {
+            kustomization: Some(json!({"patches": patches().map(|patch| json!({"patch": patch.to_string()})).collect::<Value>()})),
+            ..job("200 patches", patches().map(|patch| json!({"patch": {"merge": patch}})).collect())
+        },
+        Job { kustomization: Some(json!({"namePrefix": "blue-"})), ..job("rename", json!([{"rename": {"prefix": "blue-"}}])) },
+        Job {
+            yq: Some(r#"(select(.kind == "Deployment") | .spec.template.spec.containers[] | select(.name == "server") | .resources.limits.memory) = "1Gi" | del(.. | select(key == "readinessProbe"))"#.into()),
+            ..job("set and delete by JSONPath", json!([{"set": {"path": limit, "value": "1Gi"}}, {"delete": {"path": "$..readinessProbe"}}]))
+        },
+        job("ten steps", everything),
+    ]
+}
+
+/// Milliseconds. The last run's stdout stays in `stdout`, and its files in `out`.
+fn fastest(command: &[&str], folder: &Path, runs: usize) -> f64 {
+    let once = |_| {
+        let _ = fs::remove_dir_all(folder.join("out"));
+        let (stdin, stdout) =
+            (fs::File::open(folder.join("input.yaml")).unwrap(), fs::File::create(folder.join("stdout")).unwrap());
+        let start = Instant::now();
+        let status = Command::new(command[0])
+            .args(&command[1..])
+            .current_dir(folder)
+            .stdin(stdin)
+            .stdout(stdout)
+            .stderr(Stdio::null())
+            .status();
+        let elapsed = start.elapsed().as_secs_f64() * 1e3;
+        assert!(status.unwrap_or_else(|error| panic!("{}: {error}", command[0])).success(), "{command:?} failed");
+        elapsed
+    };
+    (0..runs).map(once).fold(f64::INFINITY, f64::min)
+}
+
+/// The resources below a path, in a fixed order.
+fn resources(path: &Path) -> Vec<Value> {
+    let files = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut all = Vec::new();
+    for text in files.map(|file| fs::read_to_string(file.path()).unwrap()) {
+        for document in serde_yaml::Deserializer::from_str(&text).map(|document| Value::deserialize(document).unwrap())
+        {
+            all.extend(document["items"].as_array().cloned().unwrap_or_else(|| vec![document.clone()]));
+        }
+    }
+    all.retain(|resource| !resource.is_null());
+    all.sort_by_cached_key(|resource| format!("{}{}", resource["kind"], resource["metadata"]["name"]));
+    all
+}
+
+fn prepare(job: &Job, size: usize) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut kustomization = job.kustomization.clone().unwrap_or_default();
+    kustomization["resources"] = json!(["input.yaml"]);
+    for (name, text) in [
+        ("input.yaml", (job.input)(size)),
+        ("overlay.yaml", overlay(&job.steps).to_string()),
+        ("kustomization.yaml", kustomization.to_string()),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+/// Prints the job's row, and returns our time and our result.
+fn measure(job: &Job) -> (f64, Vec<Value>) {
+    let (usual, large) = (prepare(job, job.size), prepare(job, 10 * job.size));
+    let (usual, large) = (usual.path(), large.path());
+    let ours = fastest(job.ours, usual, 20);
+    let result = resources(&usual.join(if usual.join("out").exists() { "out" } else { "stdout" }));
+    assert!(result.len() >= job.size, "{}: resources were lost", job.name);
+    let beside = |command: &[&str], runs| {
+        let theirs = fastest(command, usual, runs);
+        assert!(resources(&usual.join("stdout")) == result, "{}: {} gives another result", job.name, command[0]);
+        format!("{:.0}×", theirs / ours)
+    };
+    let kustomize = job.kustomization.as_ref().map(|_| beside(KUSTOMIZE, 2)).unwrap_or_default();
+    let yq = job.yq.as_ref().map(|expression| beside(&["yq", expression, "input.yaml"], 5)).unwrap_or_default();
+    let growth = fastest(job.ours, large, 8) / ours;
+    fastest(&[&["time", "-f", "%M", "-o", "peak"], job.ours].concat(), large, 1);
+    let megabytes = |folder: &Path| fs::metadata(folder.join("input.yaml")).unwrap().len() as f64 / 1e6;
+    let peak = fs::read_to_string(large.join("peak")).unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
+    println!(
+        "| {} | {}, {:.2} MB | {ours:.1} ms | {kustomize} | {yq} | {growth:.1}× | {peak:.0} MB |",
+        job.name,
+        job.size,
+        megabytes(usual)
+    );
+    (ours, result)
+}
+
+fn plan(job: &Job) {
+    let prepare_plan = |count: usize| {
+        let folder = prepare(job, 50);
+        let artifact = |number| {
+            fs::write(folder.path().join(format!("{number}.yaml")), input::applications(50)).unwrap();
+            json!({"name": format!("a{number}"), "output": format!("out/{number}.yaml"), "sources": [{"files": [format!("{number}.yaml")]}], "steps": job.steps})
+        };
+        let plan = json!({"apiVersion": "krm-overlay.dev/v1", "kind": "Plan", "spec": {"artifacts": (0..count).map(artifact).collect::<Value>()}});
+        fs::write(folder.path().join("plan.yaml"), plan.to_string()).unwrap();
+        folder
+    };
+    let (usual, large, render) = (prepare_plan(100), prepare_plan(1000), [OURS, "render", "plan.yaml"]);
+    let folder = usual.path();
+    let written =
+        || (0..100).map(|number| fs::read(folder.join(format!("out/{number}.yaml"))).unwrap()).collect::<Vec<_>>();
+    let ours = fastest(&render, folder, 10);
+    let (bytes, result) = (written(), resources(&folder.join("out/0.yaml")));
+    for concurrency in ["1", "16"] {
+        fastest(&[&render[..], &["--concurrency", concurrency]].concat(), folder, 1);
+        assert!(written() == bytes, "--concurrency {concurrency} gives other bytes");
+    }
+    let theirs: f64 = (0..100).map(|_| fastest(KUSTOMIZE, folder, 1)).sum();
+    assert!(resources(&folder.join("stdout")) == result, "kustomize gives another result than the plan");
+    let growth = fastest(&render, large.path(), 4) / ours;
+    println!("| plan, against 100 builds | 100 × 50 | {ours:.1} ms | {:.0}× | | {growth:.1}× | |", theirs / ours);
+}
+
+fn main() {
+    println!(
+        "| Job | Resources, input | Time | Faster than kustomize | Faster than yq | Time at 10× the input | Memory at 10× |\n|---|---|---|---|---|---|---|"
+    );
+    let jobs = jobs();
+    let results: Vec<_> = jobs.iter().map(measure).collect();
+    plan(&jobs[1]);
+    let [_, (pipe, piped), (list, listed), ..] = &results[..] else { return };
+    assert!(piped == listed, "a ResourceList gives another result than a pipe");
+    println!("\nA ResourceList takes {:.2} times as long as a pipe.", list / pipe);
+}

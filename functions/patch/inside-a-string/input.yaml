@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: app
+data:
+  app.yaml: |
+    log:
+      level: info  # or debug

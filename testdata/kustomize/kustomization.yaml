@@ -1,0 +1,4 @@
+resources:
+  - ../platform/base
+transformers:
+  - overlay.yaml

@@ -1,0 +1,52 @@
+//! Installing from outside the checkout, and the files of a release.
+
+use crate::common::{Sandbox, project, values};
+
+#[test]
+fn the_packed_crate_and_a_git_url_both_install() {
+    let sandbox = Sandbox::new();
+    // A debug build in a folder that is kept shows the same, in a fraction of the time.
+    let script = format!(
+        "export CARGO_TARGET_DIR='{kept}/install' PROJECT='{project}'
+        cargo package --quiet --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
+        tar -xzf \"$CARGO_TARGET_DIR\"/package/krm-overlay-{version}.crate
+        cargo install --quiet --debug --locked --root packed --path krm-overlay-{version}
+        cargo install --quiet --debug --locked --root cloned --git \"file://$PROJECT\" krm-overlay
+        for root in packed cloned; do
+          $root/bin/kubectl-overlay run krm-overlay-{version}/testdata/shop/overlay.yaml -f krm-overlay-{version}/testdata/shop/vendor.yaml -o $root/out
+          grep -h -e replicas -e namespace: $root/out/deployment-web.yaml
+        done",
+        kept = env!("CARGO_TARGET_TMPDIR"),
+        project = project().display(),
+        version = env!("CARGO_PKG_VERSION"),
+    );
+    assert_eq!(sandbox.output_of(&script), "  namespace: prod\n  replicas: 3  # enough for a demo\n".repeat(2));
+}
+
+#[test]
+fn the_workflows_are_valid_and_build_what_krew_lists() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(".github/workflows", "").copy("integrations/ci", "").output_of("actionlint release.yaml render.yaml");
+    let builds = values(&sandbox.read("release.yaml"))[0]["jobs"]["program"]["strategy"]["matrix"]["include"].clone();
+    let archives: Vec<_> = builds
+        .as_sequence()
+        .unwrap()
+        .iter()
+        .map(|build| format!("kubectl-overlay-{}.tar.gz", build["platform"].as_str().unwrap()))
+        .collect();
+    for archive in &archives {
+        sandbox.write(archive, archive);
+    }
+    sandbox.output_of(&format!(
+        "'{}/scripts/fill-release-files' . v1.2.3 https://example.com/p example.com/i:v1.2.3",
+        project().display()
+    ));
+
+    let platforms = values(&sandbox.read("overlay.yaml"))[0]["spec"]["platforms"].clone();
+    assert_eq!(platforms.as_sequence().unwrap().len(), archives.len());
+    for (platform, archive) in platforms.as_sequence().unwrap().iter().zip(&archives) {
+        assert_eq!(platform["uri"], format!("https://example.com/p/releases/download/v1.2.3/{archive}"));
+        assert_eq!(platform["sha256"], sandbox.output_of(&format!("sha256sum {archive}"))[..64]);
+    }
+    assert_eq!(values(&sandbox.read("kpt-metadata.yaml"))[0]["image"], "example.com/i:v1.2.3");
+}
