@@ -15,7 +15,7 @@ use crate::io::folder::Folder;
 use crate::io::input::{self, Listing, MANIFEST_EXTENSIONS};
 use crate::io::output::{self, Format, Purpose};
 use crate::io::report::Reporter;
-use crate::io::{diff, layout, resource_list};
+use crate::io::{diff, layout, resource_list, stdout};
 use crate::kube::{Origin, Role, Stream};
 use crate::overlay::{Compiler, Registry, Runner};
 use crate::yaml::{self, Document};
@@ -155,7 +155,7 @@ impl Job<'_> {
             let root = resource_list::with_items(request, &mut self.stream)?;
             let results: Vec<_> =
                 self.runner.messages.iter().filter(|message| message.severity != Severity::Info).cloned().collect();
-            return output::print_text(&resource_list::reply(request, root, &results, self.args.format));
+            return stdout::print_text(&resource_list::reply(request, root, &results, self.args.format));
         }
         let is_json = !self.inputs.is_empty() && self.inputs.iter().all(|input| input.origin.is_json);
         let format = self.args.format.unwrap_or(if is_json { Format::Json } else { Format::Yaml });
@@ -163,7 +163,7 @@ impl Job<'_> {
         if self.args.format == Some(Format::Json) {
             units.iter_mut().skip(1).for_each(output::Unit::detach);
         }
-        let outcome = output::print(|out, drain| output::write(&units, format, out, drain));
+        let outcome = stdout::print(|out, drain| output::write(&units, format, out, drain));
         super::leave_to_the_system(units);
         outcome
     }

@@ -153,11 +153,8 @@ fn warn_about_text(
                 } else {
                     format!("the old name `{}`", mention.word)
                 };
-                let warning = resource.warning(
-                    &trail.path(),
-                    format!("may still hold {name}; if it is a reference, change it with `replace`"),
-                );
-                messages.push(warning.at(value.position_within(mention.before.len(), mention.word)));
+                let message = format!("may still hold {name}; if it is a reference, change it with `replace`");
+                messages.push(resource.mention_warning(trail, value, mention.place(), message));
             }
         },
     );

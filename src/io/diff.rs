@@ -6,7 +6,7 @@ use super::changes::Change;
 use crate::yaml::Source;
 
 pub fn print(changes: &[Change]) -> crate::diagnostic::Result<()> {
-    super::output::print_text(&unified(changes, super::report::use_colour(&std::io::stdout())))
+    super::stdout::print_text(&unified(changes, super::report::use_colour(&std::io::stdout())))
 }
 
 fn unified(changes: &[Change], is_coloured: bool) -> String {

@@ -10,3 +10,4 @@ pub mod output;
 pub mod process;
 pub mod report;
 pub mod resource_list;
+pub mod stdout;

@@ -3,6 +3,7 @@
 //! The facts are in `tables/`; the code here walks them.
 
 pub mod annotations;
+mod identity;
 pub mod image;
 pub mod label_selectors;
 pub mod mentions;
@@ -18,7 +19,8 @@ mod selector;
 mod stream;
 pub mod table;
 
-pub use resource::{Home, Identity, List, Origin, Resource, Role};
+pub use identity::Identity;
+pub use resource::{Home, List, Origin, Resource, Role};
 pub use scope::{KindName, Scopes, is_built_in};
 pub use secrets::{MASK, Secrets, decode_base64, encode_base64};
 pub use selector::{Selection, Selector, parse_label_selector};

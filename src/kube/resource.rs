@@ -1,87 +1,13 @@
 //! One resource: its value, who it is, where it came from and where it goes.
 
-use std::fmt;
-use std::hash::BuildHasher;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use super::annotations;
+use super::{Identity, annotations};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Subject};
 use crate::yaml::{Document, Node, Path, Position, Segment, Trail, Value};
-
-/// A resource's `apiVersion`, kind, namespace and name, in one allocation.
-#[derive(Clone)]
-pub struct Identity {
-    text: Box<str>,
-    /// Where the group, the `apiVersion`, the kind and the namespace end.
-    ends: [u32; 4],
-}
-
-impl Identity {
-    pub fn of(root: Value<'_>) -> Self {
-        let metadata = root.get("metadata");
-        let parts = [root.get("apiVersion"), root.get("kind"), metadata.get("namespace"), metadata.get("name")]
-            .map(|part| part.text().unwrap_or_default());
-        let mut text = String::with_capacity(parts.iter().map(|part| part.len()).sum());
-        let [api_version, kind, namespace, _] = parts.map(|part| {
-            text.push_str(part);
-            text.len() as u32
-        });
-        let group = parts[0].bytes().position(|byte| byte == b'/').unwrap_or(0) as u32;
-        Self { text: text.into(), ends: [group, api_version, kind, namespace] }
-    }
-
-    pub fn group(&self) -> &str {
-        &self.text[..self.ends[0] as usize]
-    }
-
-    pub fn api_version(&self) -> &str {
-        &self.text[..self.ends[1] as usize]
-    }
-
-    pub fn version(&self) -> &str {
-        self.api_version().rsplit('/').next().unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn kind(&self) -> &str {
-        &self.text[self.ends[1] as usize..self.ends[2] as usize]
-    }
-
-    /// Empty if it has none.
-    pub fn namespace(&self) -> &str {
-        &self.text[self.ends[2] as usize..self.ends[3] as usize]
-    }
-
-    #[inline]
-    pub fn name(&self) -> &str {
-        &self.text[self.ends[3] as usize..]
-    }
-
-    #[inline]
-    pub fn is(&self, kind: &str, group: &str) -> bool {
-        self.kind() == kind && self.group() == group
-    }
-
-    /// Equal for equal keys, and all but certainly different for others.
-    pub fn digest(&self) -> NonZeroU64 {
-        static HASHER: LazyLock<foldhash::quality::RandomState> = LazyLock::new(Default::default);
-        NonZeroU64::new(HASHER.hash_one(self.key())).unwrap_or(NonZeroU64::MIN)
-    }
-
-    /// What makes two resources the same one to a cluster.
-    pub fn key(&self) -> [&str; 4] {
-        [self.group(), self.kind(), self.namespace(), self.name()]
-    }
-}
-
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind(), self.name())
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

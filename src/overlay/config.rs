@@ -128,9 +128,11 @@ pub fn read_header<'a>(root: Value<'a>, wanted: &str) -> Result<Value<'a>> {
         found if found != wanted && !found.is_empty() && version.text() != Some(API_VERSION) => {
             "this looks like a manifest; give those with -f"
         }
-        _ => "see `kubectl overlay run --help` for an example",
+        found if found == wanted => "this `apiVersion` is missing or another",
+        _ => "this `kind` is missing or spelt otherwise",
     };
-    let place = if kind.text() == Some(wanted) && version.exists() { version } else { root };
+    let place =
+        Some(if kind.text() == Some(wanted) { version } else { kind }).filter(|place| place.exists()).unwrap_or(root);
     Err(Error::at(place, format!("expected `apiVersion: {API_VERSION}` and `kind: {wanted}`; {hint}")))
 }
 

@@ -4,12 +4,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::source::{Source, SyntaxError};
-use super::text::{line_end, line_start};
+use super::text::line_start;
 use super::tree::{Form, Span};
 
 const TEMPLATE: &str = "this looks like an unrendered `{{ }}` template; render it first, as with `helm template`";
 const HELM_OUTPUT: &str =
     "this looks like Helm's messages, not a manifest; use `helm template`, or `helm get manifest`";
+const CONFLICT: &str = "this is a merge-conflict marker; resolve the conflict first";
+const NO_BREAK_INDENT: &str = "this line is indented with no-break spaces, as copied text can be; use plain spaces";
+const NO_BREAK_COLON: &str = "this key's colon is followed by a no-break space, as in copied text; use a plain space";
+
+fn has_no_break_colon(line: &str) -> bool {
+    let key = line.trim_start_matches("- ");
+    let rest = key.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    rest.len() < key.len() && rest.starts_with(":\u{a0}")
+}
 
 /// Replaces a parser's message with the likely cause, where the document shows one.
 pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
@@ -27,7 +36,7 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
         let content = line.trim_start();
         let indentation = &line[..line.len() - content.len()];
         let message = if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") {
-            "this is a merge-conflict marker; resolve the conflict first"
+            CONFLICT
         } else if ["NOTES:", "LAST DEPLOYED:", "Pulled: ", "WARNING: ", "Saving ", "Hang tight "]
             .iter()
             .any(|start| line.starts_with(start))
@@ -38,7 +47,9 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
         } else if at == failed_line && indentation.contains('\t') {
             "this line is indented with a tab; YAML allows only spaces"
         } else if at <= failed_line && indentation.contains('\u{a0}') {
-            "this line is indented with no-break spaces, as text copied from a page can be; use plain spaces"
+            NO_BREAK_INDENT
+        } else if at <= failed_line && has_no_break_colon(content) {
+            NO_BREAK_COLON
         } else if at == failed_line && line.contains("${{") {
             "inside `{ }` or `[ ]`, a value with `${{ }}` needs quotes"
         } else if content.starts_with("{{") && indentation.is_empty() || at == failed_line && line.contains("{{") {
@@ -57,24 +68,21 @@ pub fn disguised_mistake(source: &Arc<Source>, spans: &[Span]) -> Option<SyntaxE
     let root = &spans[0];
     if root.form == Form::Plain {
         let conflict = text[root.range()].starts_with("<<<<<<< ");
-        return conflict.then(|| {
-            SyntaxError::new(source, root.start as usize, "this is a merge-conflict marker; resolve the conflict first")
-        });
+        return conflict.then(|| SyntaxError::new(source, root.start as usize, CONFLICT));
     }
     if root.form != Form::BlockMap {
         return None;
     }
     spans.iter().find_map(|span| {
         let start = span.start as usize;
+        let starts_line = || text[line_start(text, start)..start].trim_start_matches([' ', '-']).is_empty();
         // `name: {{ .Values.name }}` reads as a map whose key is a map.
         let message = if span.form == Form::FlowMap && text[start..].starts_with("{{") {
             TEMPLATE
-        } else if span.form == Form::Plain
-            && text[start..].starts_with('\u{a0}')
-            && text[line_start(text, start)..start].trim().is_empty()
-            && line_end(text, start) > span.end as usize
-        {
-            "this line is indented with no-break spaces, as text copied from a page can be; use plain spaces"
+        } else if span.form == Form::Plain && text[span.range()].starts_with('\u{a0}') && starts_line() {
+            NO_BREAK_INDENT
+        } else if span.form == Form::Plain && has_no_break_colon(&text[span.range()]) && starts_line() {
+            NO_BREAK_COLON
         } else {
             return None;
         };

@@ -6,6 +6,7 @@
 
 mod builder;
 mod document;
+mod equality;
 mod hints;
 mod node;
 mod parser;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::builder::MAX_DEPTH;
 use super::path::{Path, Segment};
 use super::scalar::Number;
-use super::tree::{Form, Id, Tree, fingerprint};
+use super::tree::{self, Form, Id, Tree, fingerprint, flag};
 use super::value::{Kind, Value, View};
 
 /// The parsed node that a value has taken the place of.
@@ -209,9 +209,14 @@ impl Node {
         if let Repr::Parsed(tree, id) = &self.0
             && self.value().is_map()
         {
-            let mut entries = Vec::with_capacity(tree.children(super::tree::resolve(&tree.spans, *id)).count() / 2);
-            for (key, value) in self.value().pairs() {
-                entries.push(Some(Entry { key: key.to_node(), value: value.to_node() }));
+            let map = tree::resolve(&tree.spans, *id);
+            let node = |id| Self(Repr::Parsed(tree.clone(), id));
+            let mut entries = Vec::with_capacity(tree.children(map).count() / 2);
+            let mut add = |(key, value)| entries.push(Some(Entry { key: node(key), value: node(value) }));
+            if tree.span(map).has(flag::MERGE) {
+                tree.merged(map).iter().copied().for_each(add);
+            } else {
+                tree.children(map).pairs().filter(|pair| !tree.span(pair.0).has(flag::SHADOWED)).for_each(&mut add);
             }
             self.0 = Repr::Map(Arc::new(Map::new(entries, Some((tree.clone(), *id)))));
         }

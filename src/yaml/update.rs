@@ -13,38 +13,54 @@ pub fn updated(old: Value<'_>, new: Value<'_>) -> Node {
     if old.is(new) {
         return old.to_node();
     }
-    let mut result = old.to_node();
     if old.is_map() && new.is_map() {
-        let (in_old, mut in_order) = (old.lookup(), old.pairs().peekable());
-        let mut shared = 0;
-        for (key, value) in new.pairs() {
-            // An edited map mostly has the old one's keys, in their order.
-            let before = in_order.next_if(|pair| pair.0.is(key)).map_or_else(|| in_old(key.key_text()), |pair| pair.1);
-            shared += usize::from(before.exists());
-            if !value.is(before) {
-                let after = if before.exists() { updated(before, value) } else { value.to_node() };
-                if !after.value().is(before) {
-                    result.insert(key.key_text(), after);
-                }
-            }
-        }
-        if shared < old.pairs().count() {
-            let in_new = new.lookup();
-            old.entries().filter(|entry| !in_new(entry.0).exists()).for_each(|(key, _)| drop(result.remove_key(key)));
-        }
+        updated_map(old, new)
     } else if old == new {
+        old.to_node()
     } else if old.is_seq() && new.is_seq() {
         let (olds, news): (Vec<_>, Vec<_>) = (old.items().collect(), new.items().collect());
-        let partners = align(&olds, &news, origin_key(old).is_some() && origin_key(old) == origin_key(new));
+        let partners = align(&olds, &news, is_edit_of(new, old));
         let items = news
             .iter()
             .zip(partners)
             .map(|(&item, partner)| partner.map_or_else(|| item.to_node(), |at| updated(olds[at], item)));
-        result = Node::seq(items).in_place_of(old);
+        Node::seq(items).in_place_of(old)
     } else {
-        result = new.to_node().in_place_of(old);
+        new.to_node().in_place_of(old)
+    }
+}
+
+fn updated_map(old: Value<'_>, new: Value<'_>) -> Node {
+    let (in_old, mut in_order) = (old.lookup(), old.pairs().peekable());
+    let (mut changes, mut shared) = (Vec::new(), 0);
+    // Whether `new` is already `old` with nothing but the differences put in.
+    let mut is_minimal = is_edit_of(new, old);
+    for (key, value) in new.pairs() {
+        // An edited map mostly has the old one's keys, in their order.
+        let next = in_order.next_if(|pair| pair.0.is(key));
+        let before = next.map_or_else(|| in_old(key.key_text()), |pair| pair.1);
+        shared += usize::from(before.exists());
+        is_minimal &= next.is_some() || !before.exists();
+        if !value.is(before) {
+            let after = if before.exists() { updated(before, value) } else { value.to_node() };
+            is_minimal &= after.value().is(value);
+            changes.extend((!after.value().is(before)).then_some((key, after)));
+        }
+    }
+    if is_minimal && !changes.is_empty() {
+        return new.to_node();
+    }
+    let mut result = old.to_node();
+    changes.into_iter().for_each(|(key, value)| result.insert(key.key_text(), value));
+    if shared < old.pairs().count() {
+        let in_new = new.lookup();
+        old.entries().filter(|entry| !in_new(entry.0).exists()).for_each(|(key, _)| drop(result.remove_key(key)));
     }
     result
+}
+
+fn is_edit_of(new: Value<'_>, old: Value<'_>) -> bool {
+    origin_key(old).is_some() && origin_key(old) == origin_key(new)
 }
 
 fn origin_key(value: Value<'_>) -> Option<(usize, u32)> {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::node::{Entry, Map, Node, Origin, Repr, Seq, Text};
@@ -309,54 +308,6 @@ impl<'a> Value<'a> {
             (View::Map(a), View::Map(b)) => Arc::ptr_eq(a, b),
             (a, b) => matches!((a, b), (View::Missing, View::Missing)),
         }
-    }
-}
-
-/// Equal as data: spelling and the order of keys do not count.
-impl PartialEq for Value<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        if self.is(*other) {
-            true
-        } else if self.is_map() {
-            other.is_map() && self.pairs().count() == other.pairs().count() && {
-                let theirs = other.lookup();
-                self.entries().all(|(key, value)| value == theirs(key))
-            }
-        } else if self.is_seq() {
-            other.is_seq() && self.items().eq(other.items())
-        } else {
-            self.scalar().is_some_and(|scalar| other.scalar() == Some(scalar))
-        }
-    }
-}
-
-impl Eq for Value<'_> {}
-
-impl Hash for Value<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match self.scalar() {
-            Some(Scalar::String(text)) => text.hash(state),
-            // Adding zero turns -0.0 into the 0.0 that it equals.
-            Some(Scalar::Number(number)) => (number.as_f64() + 0.0).to_bits().hash(state),
-            Some(Scalar::Bool(value)) => value.hash(state),
-            Some(Scalar::Null) => {}
-            None => {
-                self.items().for_each(|item| item.hash(state));
-                let unordered = self.entries().fold(0u64, |sum, entry| {
-                    let mut hasher = DefaultHasher::new();
-                    entry.hash(&mut hasher);
-                    sum.wrapping_add(hasher.finish())
-                });
-                unordered.hash(state);
-            }
-        }
-    }
-}
-
-/// One line of JSON.
-impl fmt::Debug for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&super::write::json_line(*self))
     }
 }
 

@@ -25,17 +25,8 @@ fn patterns(both: &[String], kinds: &[String], names: &[String]) -> Result<Vec<G
 
 impl<'a> Filter<'a> {
     pub fn new(settings: &'a Settings) -> Result<Self> {
-        let Settings {
-            include,
-            exclude,
-            include_kind,
-            exclude_kind,
-            include_name,
-            exclude_name,
-            include_group,
-            exclude_group,
-            ..
-        } = settings;
+        let Settings { include, include_kind, include_name, include_group, .. } = settings;
+        let Settings { exclude, exclude_kind, exclude_name, exclude_group, .. } = settings;
         let twins = [
             ("", include, exclude),
             ("-kind", include_kind, exclude_kind),

@@ -14,9 +14,9 @@ use crate::functions::slice::Template;
 use crate::io::changes::Changes;
 use crate::io::folder::Folder;
 use crate::io::input::{self, Listing};
-use crate::io::layout;
 use crate::io::output::{self, Format, Purpose};
 use crate::io::report::{Reporter, say};
+use crate::io::{layout, stdout};
 use crate::kube::{Stream, order};
 use crate::yaml;
 
@@ -41,7 +41,7 @@ pub fn run(args: SliceArgs) -> Result<ExitCode> {
         let heading = |name: &str, text: &str| {
             if settings.remove_comments { String::new() } else { format!("# File: {name} ({} bytes)\n", size(text)) }
         };
-        output::print_text(
+        stdout::print_text(
             &files.iter().map(|(name, text)| heading(name, text) + text).collect::<Vec<_>>().join("---\n"),
         )?;
         report.push(format!("{count} parsed to stdout."));

@@ -175,6 +175,8 @@ fn common_mistakes_are_named() {
         ("a: 1\n\nNOTES:\nThank you: for\ninstalling.\n", 3, "Helm"),
         ("a:\n\u{a0}\u{a0}b: 1\n", 2, "no-break"),
         ("a: &x [*x]\n", 1, "alias"),
+        ("a:\u{a0}1\nb: 2\n", 1, "no-break"),
+        ("a:\n  b:\u{a0}1\n", 2, "no-break"),
         ("a: {b: ${{ params.c }}}\n", 1, "quotes"),
     ] {
         let message = refusal(text);

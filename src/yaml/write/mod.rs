@@ -118,3 +118,10 @@ pub fn json(value: Value<'_>) -> String {
 pub fn json_line(value: Value<'_>) -> String {
     emitted(|emitter| emitter.flow(value, &FlowStyle { is_json: true, ..FlowStyle::default() }))
 }
+
+/// One line of JSON.
+impl std::fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&json_line(*self))
+    }
+}

@@ -3,10 +3,11 @@
 //! It never reports an error. On anything unusual or wrong (anchors, tags, tabs, CRLF, `?`) it gives up, and the full
 //! parser reads the document instead.
 
+mod scalars;
+
 use std::ops::Range;
 
 use super::builder::{Builder, SeenKeys};
-use super::text::BlockScalar;
 use super::tree::Form;
 
 /// YAML allows a key without `?` 1024 characters.
@@ -245,173 +246,6 @@ impl Scanner<'_, '_> {
         self.finish_line()
     }
 
-    /// The next byte that may end a plain scalar. In block style, eight bytes are tested at a time.
-    #[inline(always)]
-    fn next_stop(&self, mut at: usize, stops: &[bool; 256]) -> usize {
-        const ONES: u64 = u64::from_le_bytes([1; 8]);
-        // The lowest bit set belongs to the first byte that is less than `limit`.
-        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
-        while let Some(word) = self.word_at(at).filter(|_| !stops[usize::from(b',')]) {
-            let found = below(word, b' ')
-                | below(word ^ (ONES * u64::from(b':')), 1)
-                | below(word ^ (ONES * u64::from(b'#')), 1);
-            if found != 0 {
-                return at + found.trailing_zeros() as usize / 8;
-            }
-            at += 8;
-        }
-        let rest = self.bytes.get(at..).unwrap_or_default();
-        at + rest.iter().position(|&byte| stops[usize::from(byte)]).unwrap_or(rest.len())
-    }
-
-    #[inline(always)]
-    fn plain_stop(&self, mut at: usize, stops: &[bool; 256]) -> usize {
-        loop {
-            at = self.next_stop(at, stops);
-            match self.byte(at) {
-                b':' if !self.is_blank(at + 1) && !stops[usize::from(self.byte(at + 1))] => at += 1,
-                b'#' if at > 0 && self.byte(at - 1) != b' ' => at += 1,
-                _ => return at,
-            }
-        }
-    }
-
-    /// Finds the end of a plain scalar's first line, and returns the place of what stopped it.
-    #[inline(always)]
-    fn plain(&mut self, stops: &[bool; 256]) -> Option<usize> {
-        let is_dashed_word =
-            || self.peek() == b'-' && !self.is_blank(self.at + 1) && !stops[usize::from(self.byte(self.at + 1))];
-        (!INDICATORS[usize::from(self.peek())] || is_dashed_word()).then_some(())?;
-        Some(self.plain_line(stops))
-    }
-
-    #[inline(always)]
-    fn plain_line(&mut self, stops: &[bool; 256]) -> usize {
-        let stop = self.plain_stop(self.at, stops);
-        self.end = stop;
-        while self.byte(self.end - 1) == b' ' {
-            self.end -= 1;
-        }
-        stop
-    }
-
-    #[inline(always)]
-    fn plain_value(&mut self, parent: usize) -> Option<()> {
-        let start = self.at;
-        self.at = self.plain(&BLOCK_STOPS)?;
-        self.finish_line()?;
-        if self.indent <= Some(parent) {
-            self.builder.scalar(Form::Plain, start..self.end);
-            return Some(());
-        }
-        self.folded_plain_value(start, parent)
-    }
-
-    #[inline(never)]
-    fn folded_plain_value(&mut self, start: usize, parent: usize) -> Option<()> {
-        let mut value = self.text[start..self.end].to_owned();
-        while self.indent > Some(parent) {
-            let (gap, line) = (&self.text[self.end..self.at], self.at);
-            (!gap.contains('#') && self.peek() != b':').then_some(())?;
-            fold(&mut value, gap.bytes().filter(|&byte| byte == b'\n').count());
-            self.at = self.plain_line(&BLOCK_STOPS);
-            value.push_str(&self.text[line..self.end]);
-            self.finish_line()?;
-        }
-        self.builder.decoded_scalar(Form::Plain, start..self.end, value.into());
-        Some(())
-    }
-
-    /// The end of a quoted scalar that has one line and no escapes.
-    #[inline]
-    fn simple_quoted_end(&self) -> Option<usize> {
-        let quote = self.peek();
-        let is_special = |&byte: &u8| byte == quote || byte == b'\n' || byte == b'\\' && quote == b'"';
-        let close = self.at + 1 + self.bytes[self.at + 1..].iter().position(is_special)?;
-        (self.byte(close) == quote && (quote == b'"' || self.byte(close + 1) != quote)).then_some(close + 1)
-    }
-
-    fn quoted(&mut self, least_indent: usize) -> Option<()> {
-        let (start, quote) = (self.at, self.peek());
-        let form = if quote == b'"' { Form::Double } else { Form::Single };
-        if let Some(end) = self.simple_quoted_end() {
-            self.builder.scalar(form, start..end);
-            (self.at, self.end) = (end, end);
-            return Some(());
-        }
-        let mut value = String::new();
-        let mut at = start + 1;
-        loop {
-            let escape = if quote == b'"' { b'\\' } else { quote };
-            let stop = at + memchr::memchr3(quote, escape, b'\n', self.bytes.get(at..)?)?;
-            let piece = &self.text[at..stop];
-            value.push_str(if self.byte(stop) == b'\n' { piece.trim_end_matches([' ', '\t']) } else { piece });
-            at = match (self.byte(stop), self.byte(stop + 1)) {
-                (b'\'', b'\'') => {
-                    value.push('\'');
-                    stop + 2
-                }
-                (b'\\', b'\n') => self.next_quoted_line(stop + 1, least_indent).filter(|line| line.1 == 1)?.0,
-                (b'\\', _) => stop + 1 + unescape(&self.text[stop + 1..], &mut value)?,
-                (b'\n', _) => {
-                    let (content, breaks) = self.next_quoted_line(stop, least_indent)?;
-                    fold(&mut value, breaks);
-                    content
-                }
-                _ => {
-                    (self.at, self.end) = (stop + 1, stop + 1);
-                    self.builder.decoded_scalar(form, start..self.end, value.into());
-                    return Some(());
-                }
-            };
-        }
-    }
-
-    /// The next content after the line break at `at`, and the number of breaks passed.
-    fn next_quoted_line(&self, mut at: usize, least_indent: usize) -> Option<(usize, usize)> {
-        let (mut breaks, mut line) = (0, at);
-        while *self.bytes.get(at)? == b'\n' {
-            (breaks, line) = (breaks + 1, at + 1);
-            at = self.after_spaces(line);
-        }
-        (at - line >= least_indent.max(1) && self.byte(at) != b'\t').then_some((at, breaks))
-    }
-
-    fn block_scalar(&mut self, parent: usize) -> Option<()> {
-        let start = self.at;
-        let form = if self.peek() == b'|' { Form::Literal } else { Form::Folded };
-        let block = BlockScalar::at(self.text, start, Some(parent));
-        let header_end = self.after_spaces(start + 1 + usize::from(block.chomping.is_some()));
-        (self.byte(header_end) == b'\n' && header_end < block.end && block.end < self.bytes.len()).then_some(())?;
-        let mut value = String::with_capacity(block.end - header_end);
-        // Whether the last line with content may be folded, and the line breaks since.
-        let (mut previous, mut breaks) = (None, 0);
-        let mut line = header_end + 1;
-        while line <= block.end {
-            let end = self.line_end(line);
-            let content = self.text.get(line + block.indent..end).unwrap_or_default();
-            line = end + 1;
-            if content.is_empty() {
-                breaks += 1;
-                continue;
-            }
-            let is_flush = !content.starts_with([' ', '\t']);
-            (is_flush || previous.is_some()).then_some(())?;
-            if form == Form::Folded && is_flush && previous == Some(true) {
-                fold(&mut value, breaks);
-            } else {
-                value.extend(std::iter::repeat_n('\n', breaks));
-            }
-            value.push_str(content);
-            (previous, breaks) = (Some(is_flush), 1);
-        }
-        previous?;
-        value.extend(std::iter::repeat_n('\n', if block.chomping == Some(b'-') { 0 } else { breaks }));
-        self.end = block.end;
-        self.builder.decoded_scalar(form, start..block.end, value.into());
-        self.find_content(block.end + 1)
-    }
-
     fn skip_flow_space(&mut self, least_indent: usize) -> Option<()> {
         loop {
             self.at = self.after_spaces(self.at);
@@ -459,29 +293,4 @@ impl Scanner<'_, '_> {
         self.end = self.at;
         self.builder.close(self.end, Some(keys)).ok()
     }
-}
-
-/// One line break reads as a space; of several, the first is dropped.
-fn fold(value: &mut String, breaks: usize) {
-    if breaks == 1 {
-        value.push(' ');
-    }
-    value.extend(std::iter::repeat_n('\n', breaks.saturating_sub(1)));
-}
-
-/// Decodes a common escape, given the text after its backslash, and returns its length.
-fn unescape(text: &str, value: &mut String) -> Option<usize> {
-    let (character, length) = match text.bytes().next()? {
-        b'n' => ('\n', 1),
-        b't' => ('\t', 1),
-        b'r' => ('\r', 1),
-        byte @ (b'"' | b'\\' | b'/' | b' ') => (char::from(byte), 1),
-        b'u' => {
-            let digits = text.get(1..5).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-            (char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, 5)
-        }
-        _ => return None,
-    };
-    value.push(character);
-    Some(length)
 }

@@ -1,17 +1,19 @@
 //! JSONPath (RFC 9535) over our tree, through `jsonpath-rust`.
 
+mod check;
+mod view;
+
 use std::sync::Mutex;
 
-use jsonpath_rust::parser::model::{
-    Comparable, Comparison, Filter, FilterAtom, FnArg, JpQuery, Literal, Segment as Step, Selector, Test, TestFunction,
-};
+use jsonpath_rust::parser::model::{JpQuery, Segment as Step, Selector};
 use jsonpath_rust::query::JsonPathEvalContext;
-use jsonpath_rust::query::queryable::Queryable;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::check::check_steps;
+use self::view::View;
 use crate::diagnostic::suggestion;
-use crate::yaml::{Kind, Path, Segment, Value};
+use crate::yaml::{Path, Segment, Value};
 
 /// A JSONPath (RFC 9535), such as `$.spec.containers[?@.name == 'app'].image`.
 #[derive(Deserialize, JsonSchema)]
@@ -115,159 +117,6 @@ impl JsonPath {
 
 fn key_of(step: &Step) -> Option<Segment> {
     if let Step::Selector(Selector::Name(name)) = step { Some(name.clone().into()) } else { None }
-}
-
-/// The library lets a bad regex or an unknown function match nothing, in silence.
-fn check_steps(steps: &[Step]) -> Result<(), String> {
-    let check_selector =
-        |selector: &Selector| if let Selector::Filter(filter) = selector { check_filter(filter) } else { Ok(()) };
-    steps.iter().try_for_each(|step| match step {
-        Step::Descendant(inner) => check_steps(std::slice::from_ref(inner)),
-        Step::Selector(selector) => check_selector(selector),
-        Step::Selectors(selectors) => selectors.iter().try_for_each(check_selector),
-    })
-}
-
-fn check_filter(filter: &Filter) -> Result<(), String> {
-    use Comparison::{Eq, Gt, Gte, Lt, Lte, Ne};
-    match filter {
-        Filter::Or(filters) | Filter::And(filters) => filters.iter().try_for_each(check_filter),
-        Filter::Atom(FilterAtom::Filter { expr, .. }) => check_filter(expr),
-        Filter::Atom(FilterAtom::Test { expr, .. }) => check_test(expr),
-        Filter::Atom(FilterAtom::Comparison(comparison)) => {
-            let (Eq(a, b) | Ne(a, b) | Gt(a, b) | Gte(a, b) | Lt(a, b) | Lte(a, b)) = &**comparison;
-            [a, b].into_iter().try_for_each(|side| {
-                if let Comparable::Function(function) = side { check_function(function) } else { Ok(()) }
-            })
-        }
-    }
-}
-
-fn check_test(test: &Test) -> Result<(), String> {
-    match test {
-        Test::RelQuery(steps) => check_steps(steps),
-        Test::AbsQuery(query) => check_steps(&query.segments),
-        Test::Function(function) => check_function(function),
-    }
-}
-
-fn check_function(function: &TestFunction) -> Result<(), String> {
-    match function {
-        TestFunction::Custom(name, _) => Err(format!("there is no function `{name}`")),
-        TestFunction::Match(_, FnArg::Literal(Literal::String(pattern)))
-        | TestFunction::Search(_, FnArg::Literal(Literal::String(pattern))) => {
-            regex::Regex::new(pattern).map(drop).map_err(|_| format!("`{pattern}` is not a valid regex"))
-        }
-        TestFunction::Count(FnArg::Test(test)) | TestFunction::Value(FnArg::Test(test)) => check_test(test),
-        _ => Ok(()),
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Link<'a> {
-    parent: usize,
-    key: Option<&'a str>,
-    index: usize,
-}
-
-struct Place<'a> {
-    link: Option<Link<'a>>,
-    value: Value<'a>,
-}
-
-/// The library needs owned lists, so it gets a copy whose ids lead back to our values.
-#[derive(Clone, Debug, Default)]
-struct View {
-    id: usize,
-    data: Data,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-enum Data {
-    #[default]
-    Null,
-    Bool(bool),
-    Number(f64),
-    String(String),
-    Seq(Vec<View>),
-    /// Sorted by key, so that equal maps compare equal.
-    Map(Vec<(String, View)>),
-}
-
-impl View {
-    fn of<'a>(value: Value<'a>, link: Option<Link<'a>>, places: &mut Vec<Place<'a>>) -> Self {
-        let id = places.len();
-        places.push(Place { link, value });
-        let mut child = |key, index, value| Self::of(value, Some(Link { parent: id, key, index }), places);
-        let data = match value.kind() {
-            Kind::Map => {
-                let mut entries: Vec<_> =
-                    value.entries().map(|(key, value)| (key.to_owned(), child(Some(key), 0, value))).collect();
-                entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-                Data::Map(entries)
-            }
-            Kind::Seq => Data::Seq(value.items().enumerate().map(|(index, item)| child(None, index, item)).collect()),
-            Kind::String => Data::String(value.raw_text().to_owned()),
-            Kind::Bool => Data::Bool(value.as_bool() == Some(true)),
-            _ => value.as_number().map_or(Data::Null, |number| Data::Number(number.as_f64())),
-        };
-        Self { id, data }
-    }
-}
-
-impl PartialEq for View {
-    fn eq(&self, other: &Self) -> bool {
-        self.data == other.data
-    }
-}
-
-macro_rules! view_from {
-    ($($type:ty => $make:expr),*) => {$(
-        impl From<$type> for View {
-            fn from(value: $type) -> Self {
-                Self { id: 0, data: $make(value) }
-            }
-        }
-    )*};
-}
-
-view_from!(&str => |text: &str| Data::String(text.to_owned()), String => Data::String, bool => Data::Bool, f64 => Data::Number,
-    i64 => |int| Data::Number(int as f64), Vec<View> => Data::Seq);
-
-impl Queryable for View {
-    fn get(&self, key: &str) -> Option<&Self> {
-        let Data::Map(entries) = &self.data else { return None };
-        entries.binary_search_by(|entry| entry.0.as_str().cmp(key)).ok().map(|at| &entries[at].1)
-    }
-
-    fn as_array(&self) -> Option<&Vec<Self>> {
-        if let Data::Seq(items) = &self.data { Some(items) } else { None }
-    }
-
-    fn as_object(&self) -> Option<Vec<(&str, &Self)>> {
-        let Data::Map(entries) = &self.data else { return None };
-        Some(entries.iter().map(|(key, value)| (key.as_str(), value)).collect())
-    }
-
-    fn as_str(&self) -> Option<&str> {
-        if let Data::String(text) = &self.data { Some(text) } else { None }
-    }
-
-    fn as_i64(&self) -> Option<i64> {
-        self.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64)
-    }
-
-    fn as_f64(&self) -> Option<f64> {
-        if let Data::Number(number) = self.data { Some(number) } else { None }
-    }
-
-    fn as_bool(&self) -> Option<bool> {
-        if let Data::Bool(value) = self.data { Some(value) } else { None }
-    }
-
-    fn null() -> Self {
-        Self::default()
-    }
 }
 
 #[cfg(test)]
