@@ -16,13 +16,23 @@ use crate::io::input::{self, Listing, MANIFEST_EXTENSIONS};
 use crate::io::output::{self, Format, Purpose};
 use crate::io::report::Reporter;
 use crate::io::{diff, layout, resource_list, stdout};
+use crate::kube::annotations::HELM_PREFIX;
 use crate::kube::{Origin, Role, Stream};
 use crate::overlay::{Compiler, Registry, Runner};
 use crate::yaml::{self, Document};
 
 pub fn run(registry: &Registry, file: ConfigFile, config: &ConfigArgs, args: &StreamArgs) -> Result<ExitCode> {
     let runner = Runner { messages: file.warnings.clone(), explains: args.explain };
-    let mut job = Job { file, config, args, runner, inputs: Vec::new(), stream: Stream::default(), request: None };
+    let mut job = Job {
+        file,
+        config,
+        args,
+        runner,
+        inputs: Vec::new(),
+        skipped: Vec::new(),
+        stream: Stream::default(),
+        request: None,
+    };
     let outcome = job.run(registry);
     job.report();
     super::leave_to_the_system(job);
@@ -35,6 +45,8 @@ struct Job<'a> {
     args: &'a StreamArgs,
     runner: Runner,
     inputs: Vec<Input>,
+    /// The inputs that `--keep-going` passed over.
+    skipped: Vec<PathBuf>,
     stream: Stream,
     /// The input, if it is one ResourceList.
     request: Option<Document>,
@@ -47,7 +59,16 @@ impl Job<'_> {
         self.runner.messages.append(&mut compiler.warnings);
         self.read_inputs()?;
         self.runner.run(&program, &mut self.stream)?;
+        if self.inputs.iter().any(|input| input.origin.path.is_none() && input.source.text.contains(HELM_PREFIX)) {
+            self.stream
+                .resources
+                .iter_mut()
+                .try_for_each(|resource| resource.restore_annotations(|key| key.starts_with(HELM_PREFIX)))?;
+        }
 
+        if self.args.format == Some(Format::Json) {
+            self.stream.resources.iter().try_for_each(output::check_fits_json)?;
+        }
         let has_failed = self.runner.messages.iter().any(|message| message.severity == Severity::Error);
         let mut changes = match &self.args.output {
             Some(folder) => Some(self.changes_in(&mut Folder::new(folder)?, has_failed)?),
@@ -74,7 +95,15 @@ impl Job<'_> {
     }
 
     fn read_inputs(&mut self) -> Result<()> {
-        let origins = Listing { extensions: &MANIFEST_EXTENSIONS, is_recursive: true }.inputs(&self.args.inputs);
+        let mut origins = Listing { extensions: &MANIFEST_EXTENSIONS, is_recursive: true }.inputs(&self.args.inputs);
+        if let Some(output) = self.args.output.as_ref().and_then(|output| output.canonicalize().ok()) {
+            // An output folder inside an input folder holds the last run's results, not inputs.
+            let is_inside = |path: &PathBuf| path.canonicalize().is_ok_and(|real| real.starts_with(&output));
+            let is_result = |origin: &Origin| {
+                !origin.is_named_by_user && origin.path.as_ref().is_some_and(is_inside) && !is_inside(&origin.folder)
+            };
+            origins.retain(|origin| !origin.as_ref().is_ok_and(is_result));
+        }
         if self.args.inputs.is_empty() && std::io::stdin().is_terminal() {
             return Err(Error::new(
                 "there is no input; pipe manifests in, or name them with -f (`-f -` reads the terminal, `</dev/null` is none)",
@@ -85,6 +114,7 @@ impl Job<'_> {
             files.ingredient_names().iter().filter_map(|name| files.disk_path(name).canonicalize().ok()).collect();
         let (is_only_input, mut errors) = (origins.len() == 1, Vec::<Diagnostic>::new());
         for origin in origins {
+            let path = origin.as_ref().ok().and_then(|origin| origin.path.clone());
             let read = |origin: Origin| {
                 let source = input::read(origin.path.as_deref())?;
                 Ok::<_, Error>((yaml::parse(&source)?, source, origin))
@@ -93,6 +123,7 @@ impl Job<'_> {
                 Ok(read) => read,
                 Err(error) if self.config.keep_going => {
                     errors.extend(error.0);
+                    self.skipped.extend(path);
                     continue;
                 }
                 Err(error) => return Err(error),
@@ -136,16 +167,19 @@ impl Job<'_> {
         }
         layout::prepare(&mut self.stream)?;
         changes.put_all(folder, layout::files(&self.stream, self.args.format))?;
+        let real = |path: &PathBuf| path.canonicalize().ok();
+        let inputs: HashSet<_> = self.inputs.iter().filter_map(|input| real(input.origin.path.as_ref()?)).collect();
+        let config = Some(self.file.files.disk_path(&self.file.name)).filter(|path| path.is_file());
+        let of_config = config
+            .iter()
+            .filter_map(real)
+            .chain(self.file.files.real_paths())
+            .filter(|path| !inputs.contains(path))
+            .collect();
+        changes.protect(&of_config, "a file of the config")?;
+        changes.protect(&self.skipped.iter().filter_map(real).collect(), "an input that failed")?;
         if prunes {
-            let config = self.file.files.disk_path(&self.file.name);
-            let named = self
-                .inputs
-                .iter()
-                .filter_map(|input| input.origin.path.as_ref())
-                .chain(config.is_file().then_some(&config));
-            let spared =
-                named.filter_map(|path| path.canonicalize().ok()).chain(self.file.files.real_paths()).collect();
-            changes.prune(folder, &spared, |name| input::has_extension(name.as_ref(), &MANIFEST_EXTENSIONS))?;
+            changes.prune(folder, &(&inputs | &of_config), |_, path| input::is_manifest(path))?;
         }
         Ok(changes)
     }

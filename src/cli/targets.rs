@@ -48,6 +48,7 @@ pub fn preview(stream: &Stream, inputs: &[Input], format: Option<Format>) -> Cha
                 real: PathBuf::new(),
                 old: Some(old.into()),
                 new: Some(new),
+                model: None,
             });
         }
     }
@@ -68,6 +69,9 @@ pub fn in_place(stream: &mut Stream, inputs: &[Input]) -> Result<Changes> {
         by_path.insert(path.clone(), input);
     }
     let first = inputs.first().ok_or_else(|| Error::new("-i needs files, but there are none"))?;
+    if stream.wants_kustomization && inputs.iter().any(|input| input.origin.folder != first.origin.folder) {
+        return Err(Error::new("`kustomization: true` lists the files of one folder; give -i one folder, or use -o"));
+    }
     layout::prepare(stream)?;
     let place_of = input_places(inputs);
     let target = |resource: &Resource| {
@@ -97,11 +101,14 @@ pub fn in_place(stream: &mut Stream, inputs: &[Input]) -> Result<Changes> {
             Some(input) => changes.put(path.clone(), real(input, &path)?, Some(text))?,
             None if path.exists() => {
                 return Err(Error::new(format!(
-                    "{} is no input, but would be overwritten; add it with -f, or use -o",
+                    "{} was not read, but would be overwritten; move it away, or use -o",
                     path.display()
                 )));
             }
-            None => changes.put(path, Folder::new(&folder)?.resolve(&name)?, Some(text))?,
+            None => {
+                changes.put(path, Folder::new(&folder)?.resolve(&name)?, Some(text))?;
+                changes.model_last_on(resources.iter().find_map(|resource| resource.origin.path.clone()));
+            }
         }
     }
     for (path, input) in inputs

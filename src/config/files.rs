@@ -97,6 +97,12 @@ impl Files {
             let message = "is outside the working folder and the config's folder; allow another folder with --root DIR";
             return Err(Error::new(format!("{} {message}", path.display())));
         }
+        if !real.is_file() {
+            return Err(Error::new(format!(
+                "{} is not a regular file; for a folder, write a glob such as DIR/*.yaml",
+                path.display()
+            )));
+        }
         Self::read_limited(&real).map_err(|error| Error::io("read it", path, &error))
     }
 

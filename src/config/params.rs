@@ -96,6 +96,25 @@ impl Declarations {
         Ok(given)
     }
 
+    /// Stands in for the required parameters that `given` lacks, so that a config can be read for its files alone.
+    pub fn add_placeholders(&self, given: &mut Node) {
+        for (name, declaration) in self.0.0.iter().filter(|entry| entry.1.default.is_none()) {
+            let placeholder = match declaration.r#type {
+                Type::String => Node::string(format!(
+                    "unset-{}",
+                    name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
+                )),
+                Type::Integer | Type::Number => Node::plain("1"),
+                Type::Boolean => Node::plain("true"),
+                Type::Array => Node::seq([]),
+                Type::Object => Node::empty_map(),
+            };
+            if !given.value().get(name).exists() {
+                given.insert(name, declaration.r#enum.iter().flatten().next().cloned().unwrap_or(placeholder));
+            }
+        }
+    }
+
     /// Checks the given values and adds the defaults. Each flag says whether a host may have respelled those numbers.
     pub fn bind(&self, given: Value<'_>, given_respelled: bool, defaults_respelled: bool) -> Result<Params> {
         let mut params = Params::default();

@@ -89,13 +89,10 @@ impl Step for Adding {
     }
 }
 
-/// The old one keeps its place, its namespace, and what its host needs to find it again.
+/// The old one keeps its place and its namespace.
 fn replace(old: &mut Resource, mut new: Resource) -> Result<()> {
     if !old.id().namespace().is_empty() {
         new.set_text(&Path::of(&["metadata", "namespace"]), old.id().namespace())?;
-    }
-    for (key, value) in annotations::of(old.root()).entries().filter(|entry| annotations::is_bookkeeping(entry.0)) {
-        new.set(&Path::of(&["metadata", "annotations"]).join(key.to_owned()), &value.to_node())?;
     }
     old.set(&[], &new.root().to_node())
 }

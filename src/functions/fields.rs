@@ -7,8 +7,8 @@ use super::{Run, Step, is_own_step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::jsonpath::JsonPath;
-use crate::kube::{Selection, Selector, Stream, annotations};
-use crate::yaml::{Node, Path, Segment};
+use crate::kube::{Selection, Selector, Stream};
+use crate::yaml::{Node, Path};
 
 is_own_step!(Set, Delete, Replace, Copy);
 
@@ -17,12 +17,7 @@ pub fn no_match(path: &Located<JsonPath>, stream: &Stream, selected: &[usize]) -
     Diagnostic::warning(format!("`{}` matches nothing: {near}", path.value)).at(path.position.clone())
 }
 
-/// A host's marks must come back as they were sent.
-fn is_tracking(path: &[Segment]) -> bool {
-    matches!(path, [first, second, Segment::Key(key)] if first.key() == Some("metadata") && second.key() == Some("annotations") && annotations::is_tracking(key))
-}
-
-/// Writes `value` at every place of the path. What a host put there stays.
+/// Writes `value` at every place of the path.
 fn set_everywhere(
     path: &Located<JsonPath>,
     value: &Node,
@@ -37,7 +32,7 @@ fn set_everywhere(
         for target in path.places(resource.root()) {
             count += 1;
             // A place inside one that was just replaced is gone.
-            if !is_tracking(&target) && outer.as_ref().is_none_or(|outer| !target.starts_with(outer)) {
+            if outer.as_ref().is_none_or(|outer| !target.starts_with(outer)) {
                 resource.set(&target, value)?;
                 outer = Some(target);
             }
@@ -88,7 +83,7 @@ impl Step for Delete {
         }
         targets.sort_unstable();
         targets.dedup();
-        for (place, target) in targets.into_iter().rev().filter(|target| !is_tracking(&target.1)) {
+        for (place, target) in targets.into_iter().rev() {
             stream.resources[place].remove(&target);
         }
         Ok(())
@@ -178,7 +173,6 @@ impl Step for Replace {
                 });
             }
         }
-        edits.retain(|edit| !is_tracking(&edit.1));
         match path {
             Some(path) if !has_scope => run.no_match(Severity::Warning, || no_match(path, stream, selected))?,
             _ if edits.is_empty() => {

@@ -16,6 +16,8 @@ pub struct Change {
     pub old: Option<Vec<u8>>,
     /// None to remove the file.
     pub new: Option<String>,
+    /// The file whose mode and owner it gets.
+    pub model: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -87,14 +89,19 @@ impl Changes {
         }
         self.claimed.insert(real.clone(), shown.clone());
         if old.as_deref() != new.as_deref().map(str::as_bytes) {
-            self.list.push(Change { shown, real, old, new });
+            self.list.push(Change { model: old.as_ref().map(|_| real.clone()), shown, real, old, new });
         }
         Ok(())
     }
 
-    /// Plans to remove the files of a folder that nothing has claimed and that `is_stale` picks by name. Hidden entries
+    /// Plans to remove the files of a folder that nothing has claimed and that `is_stale` picks by name and path. Hidden entries
     /// stay, and so does everything at or below a path in `spared`.
-    pub fn prune(&mut self, folder: &Folder, spared: &HashSet<PathBuf>, is_stale: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn prune(
+        &mut self,
+        folder: &Folder,
+        spared: &HashSet<PathBuf>,
+        is_stale: impl Fn(&str, &Path) -> bool,
+    ) -> Result<()> {
         if !folder.real.exists() {
             return Ok(());
         }
@@ -108,7 +115,7 @@ impl Changes {
             };
             if entry.file_type().is_dir()
                 || is_ours(entry.path())
-                || !is_stale(&name)
+                || !is_stale(&name, entry.path())
                 || entry.path().canonicalize().is_ok_and(|real| is_ours(&real))
             {
                 continue;
@@ -122,11 +129,30 @@ impl Changes {
                     real: entry.into_path(),
                     old: Some(old),
                     new: None,
+                    model: None,
                 });
             }
         }
         self.pruned_roots.push(folder.real.clone());
         Ok(())
+    }
+
+    /// Fails if one of these real paths would change.
+    pub fn protect(&self, paths: &HashSet<PathBuf>, what: &str) -> Result<()> {
+        let hit = self.list.iter().find(|change| paths.contains(&change.real));
+        hit.map_or(Ok(()), |change| {
+            Err(Error::new(format!(
+                "{} is {what}, and would be overwritten; choose another output",
+                change.shown.display()
+            )))
+        })
+    }
+
+    /// Gives the file planned last the mode and owner of another, whose content it takes over.
+    pub fn model_last_on(&mut self, model: Option<PathBuf>) {
+        if let Some(change) = self.list.last_mut() {
+            change.model = model;
+        }
     }
 
     pub fn commit(&self) -> Result<()> {
@@ -190,13 +216,18 @@ fn stage(
         fs::create_dir(above)?;
         made.0.push(above.to_owned());
     }
-    let permissions =
-        change.old.as_ref().map(|_| fs::metadata(&change.real)).transpose()?.map(|metadata| metadata.permissions());
+    let model = change.model.as_ref().map(fs::metadata).transpose()?;
     // `tempfile`'s own way to open a file would ignore the umask.
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().prefix(".krm-overlay-").make_in(folder, create)?;
-    if let Some(permissions) = permissions {
-        file.as_file().set_permissions(permissions)?;
+    if let Some(model) = model {
+        // Only root may give a file away, and only root would otherwise take it.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(file.as_file(), Some(model.uid()), Some(model.gid()));
+        }
+        file.as_file().set_permissions(model.permissions())?;
     }
     before_each()?;
     file.as_file_mut().write_all(text.as_bytes())?;
@@ -234,7 +265,7 @@ mod tests {
             let before = contents(root.path());
             let (mut folder, mut changes) = (Folder::new(root.path()).unwrap(), Changes::default());
             changes.put_all(&mut folder, names.map(|name| (name.into(), "new".into())).into()).unwrap();
-            changes.prune(&folder, &HashSet::new(), |_| true).unwrap();
+            changes.prune(&folder, &HashSet::new(), |_, _| true).unwrap();
 
             let mut calls = 0..;
             let outcome = changes.commit_with(&mut || {

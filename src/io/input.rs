@@ -7,13 +7,24 @@ use std::sync::Arc;
 use crate::config::Files;
 use crate::diagnostic::{Error, Result};
 use crate::kube::Origin;
-use crate::yaml::Source;
+use crate::yaml::{self, Document, Source, Value};
 
 pub const MANIFEST_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
 pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     extensions.iter().any(|extension| name.ends_with(&extension.as_ref().to_lowercase()))
+}
+
+/// Whether a file is named like a manifest, and is not plainly something else, such as a `values.yaml`.
+pub fn is_manifest(path: &Path) -> bool {
+    let is_other_data = |documents: Vec<Document>| {
+        let roots = || documents.iter().map(Document::root);
+        let has_kind = |value: Value<'_>| value.get("kind").exists();
+        roots().any(Value::has_children) && !roots().any(|root| has_kind(root) || root.items().any(has_kind))
+    };
+    let documents = || path.is_file().then(|| yaml::parse(&read(Some(path)).ok()?).ok()).flatten();
+    has_extension(path, &MANIFEST_EXTENSIONS) && !documents().is_some_and(is_other_data)
 }
 
 pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
+use super::input;
 use super::output::{self, Format, Purpose};
 use crate::diagnostic::Result;
 use crate::kube::{Home, Origin, Resource, Stream};
-use crate::yaml::{Node, Path};
+use crate::yaml::{Node, Path, Value};
 
 const KUSTOMIZATION: &str = "kustomization.yaml";
 
@@ -35,15 +36,26 @@ fn list_in_kustomization(stream: &mut Stream) -> Result<()> {
         ));
     }
     let files: BTreeSet<&str> = stream.manifests().map(|(_, resource)| resource.file()).collect();
-    let files = Node::seq(files.into_iter().map(Node::string));
-    let is_ours =
-        |resource: &&mut Resource| resource.file() == KUSTOMIZATION && resource.id().kind() == "Kustomization";
+    let files: Vec<_> = files.into_iter().map(Node::string).collect();
+    let is_ours = |resource: &&mut Resource| resource.file() == KUSTOMIZATION && resource.root().is_map();
     if let Some(existing) = stream.resources.iter_mut().find(is_ours) {
-        return existing.set(&Path::of(&["resources"]), &files);
+        // Bases, and files outside this folder, are not ours to list or to drop.
+        let is_foreign = |name: &str| {
+            name.starts_with("../")
+                || name.contains("://")
+                || !input::has_extension(name.as_ref(), &input::MANIFEST_EXTENSIONS)
+        };
+        let foreign = existing
+            .root()
+            .get("resources")
+            .items()
+            .filter(|entry| is_foreign(entry.raw_text()) && !files.iter().any(|file| file.value() == *entry));
+        let listed = Node::seq(foreign.map(Value::to_node).collect::<Vec<_>>().into_iter().chain(files));
+        return existing.set(&Path::of(&["resources"]), &listed);
     }
     let header = [("apiVersion", "kustomize.config.k8s.io/v1beta1"), ("kind", "Kustomization")]
         .map(|(key, text)| (key, Node::string(text)));
-    let root = Node::map(header.into_iter().chain([("resources", files)]));
+    let root = Node::map(header.into_iter().chain([("resources", Node::seq(files))]));
     stream.resources.push(Resource::new(root, Home::None, Arc::new(Origin::named(KUSTOMIZATION))));
     Ok(())
 }
@@ -65,7 +77,7 @@ pub fn grouped<'a, K: Hash + Eq + Clone>(
 }
 
 pub fn format_of_name(name: &str) -> Format {
-    if super::input::has_extension(name.as_ref(), &[".json"]) { Format::Json } else { Format::Yaml }
+    if input::has_extension(name.as_ref(), &[".json"]) { Format::Json } else { Format::Yaml }
 }
 
 /// The text of one file. A slice takes its format from its name; anything else stays as it came.

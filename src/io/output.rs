@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::diagnostic::Result;
 use crate::kube::{Home, List, Resource, annotations, is_resource_list};
 use crate::yaml::{self, Document, Node, Source, write};
 
@@ -209,6 +210,17 @@ fn loose_text(unit: &Unit<'_>) -> String {
     } else {
         [body, if body.ends_with(['\n', '\r']) { "" } else { newline }].concat()
     }
+}
+
+/// JSON has no way to write `.inf` or `.nan`.
+pub fn check_fits_json(resource: &Resource) -> Result<()> {
+    let mut outcome = Ok(());
+    resource.root().walk_scalars(|trail, value| {
+        if value.as_number().is_some_and(|number| !number.as_f64().is_finite()) {
+            outcome = Err(resource.error(&trail.path(), "JSON cannot hold this number; quote it, or keep to YAML"));
+        }
+    });
+    outcome
 }
 
 fn write_json(units: &[Unit<'_>], out: &mut String) {

@@ -99,6 +99,10 @@ fn record_files(stream: &mut Stream) -> Result<()> {
 pub fn with_items(request: &Document, stream: &mut Stream) -> Result<Node> {
     // A comment or a stray document from an added file is no item.
     stream.resources.retain(|resource| resource.role != Role::Bystander || matches!(resource.home, Home::Member(_)));
+    let mut sent = stream.resources.iter_mut().filter(|resource| matches!(resource.home, Home::Member(_)));
+    sent.try_for_each(|resource| {
+        resource.restore_annotations(|key| annotations::is_tracking(key) || key.starts_with("internal.kpt.dev/"))
+    })?;
     record_files(stream)?;
     let items = output::units(&stream.resources, Purpose::Items).into_iter().map(output::Unit::into_node).collect();
     Ok(List { node: request.root().to_node(), home: Home::None }.with_items(items))

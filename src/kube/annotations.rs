@@ -7,6 +7,8 @@ pub const PATH: [&str; 2] = ["internal.config.kubernetes.io/path", "config.kuber
 pub const INDEX: [&str; 2] = ["internal.config.kubernetes.io/index", "config.kubernetes.io/index"];
 pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// Helm sends these to a post-renderer, and needs them back.
+pub const HELM_PREFIX: &str = "postrenderer.helm.sh/";
 pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
 
 pub fn of(root: Value<'_>) -> Value<'_> {
@@ -27,7 +29,7 @@ pub fn is_tracking(key: &str) -> bool {
 pub fn is_bookkeeping(key: &str) -> bool {
     is_tracking(key)
         || key.starts_with("internal.kpt.dev/")
-        || key.starts_with("postrenderer.helm.sh/")
+        || key.starts_with(HELM_PREFIX)
         || ["config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations", LAST_APPLIED].contains(&key)
 }
 

@@ -180,6 +180,16 @@ impl Resource {
         }
     }
 
+    /// Puts back those of its input's annotations that a host needs, whatever the steps did to them.
+    pub fn restore_annotations(&mut self, is_needed: impl Fn(&str) -> bool) -> Result<()> {
+        let (before, now) = (annotations::of(self.root().original()), annotations::of(self.root()));
+        let lost = before.entries().filter(|&(key, value)| !before.is(now) && is_needed(key) && now.get(key) != value);
+        let lost: Vec<_> = lost
+            .map(|(key, value)| (Path::of(&["metadata", "annotations"]).join(key.to_owned()), value.to_node()))
+            .collect();
+        lost.iter().try_for_each(|(path, value)| self.set(path, value))
+    }
+
     fn may_identify(path: &[Segment]) -> bool {
         match path {
             [first, second] => first.key() == Some("metadata") && matches!(second.key(), Some("name" | "namespace")),

@@ -72,7 +72,11 @@ impl<'a> Compiler<'a> {
     ) -> Result<Program> {
         let Overlay { params, modules, schemas, files, steps } =
             config::read(read_header(root, "Overlay")?, is_respelled)?;
-        let params = params.bind(params.parse_settings(settings)?.value(), false, is_respelled)?;
+        let mut given = params.parse_settings(settings)?;
+        if self.mode.is_bundling {
+            params.add_placeholders(&mut given);
+        }
+        let params = params.bind(given.value(), false, is_respelled)?;
         let unit = self.unit(name, Shared { modules, schemas, files }, &[], is_respelled)?;
         self.module(name.to_owned(), &steps, &unit, &params)
     }
@@ -82,6 +86,9 @@ impl<'a> Compiler<'a> {
         std::mem::take(&mut shared.files.0)
             .into_iter()
             .for_each(|(name, text)| self.files.embed(join_names(&folder, &name), text));
+        // The rest of a module can be checked only with its parameters, where it is used.
+        let module_steps = shared.modules.0.iter().flat_map(|module| &module.1.steps).map(Node::value);
+        module_steps.filter(|step| step.is_map()).try_for_each(|step| self.function_of(step).map(drop))?;
         let mut crds = outer_crds.to_vec();
         for pattern in shared.schemas.iter() {
             let mut stream = Stream::default();
@@ -138,8 +145,8 @@ impl<'a> Compiler<'a> {
         Ok(Program { steps: planned, crds: unit.crds.clone() })
     }
 
-    /// None if the step is switched off.
-    fn step(&mut self, step: Value<'_>, unit: &Unit, params: &Params) -> Result<Option<Planned>> {
+    /// A step's one function key, and its body.
+    fn function_of<'v>(&self, step: Value<'v>) -> Result<(&'static str, Value<'v>)> {
         let function_keys = || self.registry.steps.iter().map(|entry| entry.key).chain([USE]);
         let mut functions = Vec::new();
         for (key, body) in step.pairs().filter(|pair| !STEP_KEYS.contains(&pair.0.raw_text())) {
@@ -151,16 +158,19 @@ impl<'a> Compiler<'a> {
                 body,
             ));
         }
-        let [(key, body)] = functions[..] else {
-            let listed = functions.iter().map(|function| function.0).collect::<Vec<_>>().join(" and ");
-            let why = if listed.is_empty() {
-                format!("a step needs one of: {}", function_keys().collect::<Vec<_>>().join(", "))
-            } else {
-                format!("a step has one function, but this has {listed}; start the next with `- `")
-            };
-            return Err(Error::at(step, why));
+        let why = match functions[..] {
+            [only] => return Ok(only),
+            [] => format!("a step needs one of: {}", function_keys().collect::<Vec<_>>().join(", ")),
+            [first, second, ..] => {
+                format!("a step has one function, but this has {} and {}; start the next with `- `", first.0, second.0)
+            }
         };
+        Err(Error::at(step, why))
+    }
 
+    /// None if the step is switched off.
+    fn step(&mut self, step: Value<'_>, unit: &Unit, params: &Params) -> Result<Option<Planned>> {
+        let (key, body) = self.function_of(step)?;
         let frame = Frame { name: key.to_owned(), position: step.position() };
         // A key that has lost its body to a slip of indentation must not widen the step to everything.
         if let Some((key, _)) =

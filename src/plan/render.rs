@@ -1,7 +1,7 @@
 //! `render`: the stages of a run, with the hooks around them.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,12 +15,12 @@ use crate::config::{Files, Mode, join_names};
 use crate::diagnostic::{Diagnostic, Error, Frame, Result};
 use crate::io::changes::Changes;
 use crate::io::folder::Folder;
-use crate::io::input::{MANIFEST_EXTENSIONS, has_extension};
+use crate::io::input::is_manifest;
 use crate::io::output::{self, Format, Purpose};
 use crate::io::report::Reporter;
 use crate::io::{diff, interrupt};
 use crate::kube::Secrets;
-use crate::overlay::{Compiler, Registry};
+use crate::overlay::{Compiler, Registry, Unit};
 
 #[derive(Clone, Copy)]
 pub enum Writing {
@@ -44,6 +44,7 @@ pub struct Options<'a> {
 struct Render<'a> {
     options: &'a Options<'a>,
     plan: &'a Resolved,
+    unit: &'a Unit,
     /// The real path of each artifact's output.
     outputs: Vec<PathBuf>,
     /// Each artifact's, where it is built.
@@ -97,6 +98,7 @@ pub fn render(
     let mut run = Render {
         options,
         plan: &plan,
+        unit: &unit,
         outputs,
         recipes,
         built,
@@ -220,7 +222,8 @@ impl Render<'_> {
     }
 
     fn changes(&mut self) -> Result<Changes> {
-        let mut changes = Changes::default();
+        self.find_other_inputs();
+        let (mut changes, prunes) = (Changes::default(), self.errors.is_empty());
         let plan_file = self.options.files.disk_path(&self.options.file_name).canonicalize();
         let spared: HashSet<_> = self.options.files.real_paths().into_iter().chain(plan_file).collect();
         for ((entry, built), real) in
@@ -229,9 +232,8 @@ impl Render<'_> {
             let Some(files) = built.as_mut().map(|built| std::mem::take(&mut built.files)) else { continue };
             let shown = self.options.base.join(&entry.config.output.value);
             let planned = if entry.is_folder() {
-                let is_stale = |name: &str| {
-                    has_extension(name.as_ref(), &MANIFEST_EXTENSIONS)
-                        && !entry.config.keep.iter().any(|glob| is_kept(glob, name))
+                let is_stale = |name: &str, path: &Path| {
+                    prunes && !entry.config.keep.iter().any(|glob| is_kept(glob, name)) && is_manifest(path)
                 };
                 Folder::new(&shown).and_then(|mut folder| {
                     changes.put_all(&mut folder, files).and_then(|()| changes.prune(&folder, &spared, is_stale))
@@ -241,13 +243,23 @@ impl Render<'_> {
             };
             planned.map_err(|error| entry.config.output.locate(error).within(&entry.frame))?;
         }
-        match changes.list.iter().find(|change| spared.contains(&change.real)) {
-            Some(change) => Err(Error::new(format!(
-                "{} is an input of the plan, and would be overwritten; choose another output",
-                change.shown.display()
-            ))),
-            None => Ok(changes),
-        }
+        changes.protect(&spared, "an input of the plan")?;
+        Ok(changes)
+    }
+
+    /// Reads the files of the artifacts that this run does not build, so that they count as inputs too.
+    fn find_other_inputs(&self) {
+        let mut compiler = Compiler::new(
+            self.options.registry,
+            &self.options.files,
+            Mode { allow_exec: true, keep_going: false, is_bundling: true },
+        );
+        // Their faults are for the runs that build them to report.
+        self.plan
+            .entries
+            .iter()
+            .filter(|entry| !entry.is_built)
+            .for_each(|entry| drop(Recipe::compile(entry, &mut compiler, self.unit)));
     }
 
     /// Applies in the plan's order, except that an artifact waits for those that it needs. Stops at the first failure.

@@ -276,6 +276,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// What stood in this value's place before any edit.
+    pub fn original(self) -> Self {
+        self.origin().map_or(Self::MISSING, |(tree, id)| Self::parsed(tree, id))
+    }
+
     /// Whether this is the value as it was typed in some input.
     pub fn is_parsed(self) -> bool {
         matches!(self.0, View::Parsed(..))

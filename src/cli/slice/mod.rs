@@ -134,7 +134,7 @@ fn write(
         changes.prune(
             &folder,
             &inputs.iter().chain(&settings.config).filter_map(|path| path.canonicalize().ok()).collect(),
-            |_| true,
+            |_, _| true,
         )?;
     }
     warnings.append(&mut changes.warnings);

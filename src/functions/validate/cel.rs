@@ -44,7 +44,13 @@ impl TryFrom<String> for Expression {
             let why = errors
                 .errors
                 .first()
-                .map(|error| format!(" at column {}: {}", error.pos.1, error.msg))
+                .map(|error| {
+                    if error.msg.contains("ecursion") {
+                        ": it is nested too deeply".to_owned()
+                    } else {
+                        format!(" at column {}: {}", error.pos.1, error.msg)
+                    }
+                })
                 .unwrap_or_default();
             format!("this is not a valid CEL expression{why}")
         })?;
