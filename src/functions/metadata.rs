@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Run, Step, is_own_step};
 use crate::config::{OneOrMany, Ordered};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kube::names::{LabelValue, MetadataKey};
 use crate::kube::{Resource, Stream, label_selectors, pods};
 use crate::yaml::Path;
@@ -80,7 +80,7 @@ impl Step for Annotations {
 }
 
 impl Step for Labels {
-    fn apply(&self, stream: &mut Stream, selected: &[usize], _: &mut Run<'_>) -> Result<()> {
+    fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
         let before = stream.clone();
         for &place in selected {
             let resource = &mut stream.resources[place];
@@ -95,7 +95,7 @@ impl Step for Labels {
             }
             targets.iter().try_for_each(|map| edit(resource, map, &self.set, &self.remove))?;
         }
-        self.check_selectors(&before, stream)
+        self.check_selectors(&before, stream, run.messages)
     }
 }
 
@@ -112,7 +112,7 @@ struct Target<'a> {
 
 impl Labels {
     /// Fails if a selector no longer matches a resource that it matched.
-    fn check_selectors(&self, before: &Stream, after: &Stream) -> Result<()> {
+    fn check_selectors(&self, before: &Stream, after: &Stream, warnings: &mut Vec<Diagnostic>) -> Result<()> {
         let pairs = || before.manifests().map(|(place, old)| (old, &after.resources[place]));
         let keys = || self.set.0.iter().map(|entry| entry.0.as_ref()).chain(self.remove.iter().map(AsRef::as_ref));
         let mut at_risk = Vec::new();
@@ -162,12 +162,13 @@ impl Labels {
                     || owner.id().namespace().is_empty()
             };
             let candidates = with_label.min_by_key(|candidates| candidates.len()).unwrap_or(&all).iter();
-            let lost = candidates.filter(|target| {
-                target.kind == was.target
-                    && is_in_reach(target.namespace)
-                    && matched(&target.before)
-                    && !matches(&target.after)
-            });
+            let picked: Vec<_> = candidates
+                .filter(|target| target.kind == was.target && is_in_reach(target.namespace) && matched(&target.before))
+                .collect();
+            if picked.is_empty() && was.labels().entries().any(|(key, value)| now.labels().get(key) != value) {
+                warnings.push(owner.warning(&now.path, "this selector's pods are not among the resources, so it may have lost them; leave it out with `except`"));
+            }
+            let lost = picked.into_iter().filter(|target| !matches(&target.after));
             let message = match lost.map(|target| targets[*target]).min_by_key(|found| found.0) {
                 _ if now.is_empty() => "this would leave the selector empty; keep one of its labels".to_owned(),
                 Some((_, resource)) => format!(

@@ -17,9 +17,22 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(root: Value<'_>) -> Self {
+        Self::new(root.get("apiVersion"), root.get("kind").text().unwrap_or_default(), root)
+    }
+
+    /// The API server leaves out the kind of the members of a `RoleList`, since the list says it.
+    pub fn of_member(root: Value<'_>, list: Value<'_>) -> Self {
+        let own = Self::of(root);
+        let listed =
+            || list.get("kind").raw_text().strip_suffix("List").filter(|kind| !matches!(*kind, "" | "Resource"));
+        own.kind().is_empty().then(listed).flatten().map_or(own, |kind| Self::new(list.get("apiVersion"), kind, root))
+    }
+
+    fn new(api_version: Value<'_>, kind: &str, root: Value<'_>) -> Self {
         let metadata = root.get("metadata");
-        let parts = [root.get("apiVersion"), root.get("kind"), metadata.get("namespace"), metadata.get("name")]
-            .map(|part| part.text().unwrap_or_default());
+        let [api_version, namespace, name] =
+            [api_version, metadata.get("namespace"), metadata.get("name")].map(|part| part.text().unwrap_or_default());
+        let parts = [api_version, kind, namespace, name];
         let mut text = String::with_capacity(parts.iter().map(|part| part.len()).sum());
         let [api_version, kind, namespace, _] = parts.map(|part| {
             text.push_str(part);

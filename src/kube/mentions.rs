@@ -91,7 +91,9 @@ impl<'a> Mention<'a> {
     pub fn is_in_path_or_domain(&self) -> bool {
         let (before, after) = self.token();
         let has_extension = after.rsplit_once('.').is_some_and(|(_, extension)| (1..=5).contains(&extension.len()));
-        let is_path = before.ends_with('/') && !before.contains("//") && !before.ends_with("namespaces/")
+        let is_path = (before.ends_with('/') || before.starts_with('/'))
+            && !before.contains("//")
+            && !before.ends_with("namespaces/")
             || before.is_empty() && after.starts_with('/') && (after[1..].contains('/') || has_extension);
         is_path
             || after

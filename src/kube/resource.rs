@@ -26,6 +26,12 @@ pub enum Home {
     None,
 }
 
+impl Home {
+    fn identify(&self, root: Value<'_>) -> Identity {
+        if let Self::Member(list) = self { Identity::of_member(root, list.node.value()) } else { Identity::of(root) }
+    }
+}
+
 /// A `List`, a ResourceList or a bare array, whose members are resources.
 pub struct List {
     pub node: Node,
@@ -75,7 +81,7 @@ static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 impl Resource {
     pub fn new(root: Node, home: Home, origin: Arc<Origin>) -> Self {
-        let id = Identity::of(root.value());
+        let id = home.identify(root.value());
         let metadata = root.value().get("metadata");
         let role = if id.api_version().is_empty() || id.kind().is_empty() {
             Role::Bystander
@@ -170,6 +176,16 @@ impl Resource {
         }
     }
 
+    /// Writes out the `apiVersion` and `kind` that only its List gave it, so that it can leave that List.
+    pub fn spell_out_kind(&mut self) -> Result<()> {
+        if self.id.kind().is_empty() || self.root().get("kind").exists() {
+            return Ok(());
+        }
+        let id = self.id.clone();
+        self.set_text(&["apiVersion".into()], id.api_version())?;
+        self.set_text(&["kind".into()], id.kind())
+    }
+
     pub fn set_text(&mut self, path: &[Segment], text: &str) -> Result<()> {
         self.set(path, &Node::string(text))
     }
@@ -198,7 +214,7 @@ impl Resource {
     }
 
     fn identify(&mut self) {
-        let old = std::mem::replace(&mut self.id, Identity::of(self.root.value()));
+        let old = std::mem::replace(&mut self.id, self.home.identify(self.root.value()));
         if self.former_id.is_none() && old.key() != self.id.key() {
             self.former_id = Some(old.digest());
         }

@@ -128,6 +128,9 @@ impl Stream {
                     errors.extend(resource.error(&[], "a resource must keep its `apiVersion` and `kind`").0)
                 }
                 id if !id.name().is_empty() => named.push((id.digest(), place)),
+                _ if resource.former_id().is_some() && has_lost_its_name(resource.root()) => {
+                    errors.extend(resource.error(&[], "a resource must keep a `metadata.name` or `generateName`").0)
+                }
                 _ => {}
             }
         }
@@ -165,4 +168,8 @@ impl Stream {
         self.resources.iter_mut().for_each(Resource::forget_former_id);
         Error::if_any(errors)
     }
+}
+
+fn has_lost_its_name(root: Value<'_>) -> bool {
+    root.original().get("metadata").get("name").exists() && !root.get("metadata").get("generateName").exists()
 }

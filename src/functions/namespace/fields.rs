@@ -29,7 +29,10 @@ impl Field {
         let starts_item = mention.before.is_empty() || mention.before.trim_end().ends_with(',');
         match self.form {
             "prefix" => starts_item && mention.after.starts_with('/'),
-            "segment" => mention.before.ends_with("/namespaces/") && mention.after.starts_with('/'),
+            "segment" => {
+                mention.before.ends_with("/namespaces/") && mention.after.starts_with('/')
+                    || mention.before.ends_with("/Namespace/")
+            }
             "list" => starts_item && (mention.after.is_empty() || mention.after.trim_start().starts_with(',')),
             _ => mention.is_whole_value(),
         }

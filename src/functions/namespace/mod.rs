@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use self::moving::Move;
 use super::{Run, Step, is_own_step};
-use crate::config::OneOrMany;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::config::{Located, OneOrMany};
+use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::jsonpath::JsonPath;
 use crate::kube::mentions::{self, Mention};
 use crate::kube::names::{NamespaceName, checked_string, is_dns_label};
@@ -38,10 +38,10 @@ pub struct Namespace {
     cluster_scoped: OneOrMany<KindName>,
     /// Paths under which the old namespace, as a whole word, is rewritten instead of warned about.
     #[serde(default)]
-    rewrite: OneOrMany<JsonPath>,
+    rewrite: OneOrMany<Located<JsonPath>>,
     /// Paths under which it is left in silence.
     #[serde(default)]
-    ignore: OneOrMany<JsonPath>,
+    ignore: OneOrMany<Located<JsonPath>>,
 }
 
 is_own_step!(Namespace);
@@ -52,7 +52,7 @@ enum Verdict {
     Follow,
     /// It may be a reference.
     Warn,
-    /// It is a word in a path or a domain. Only `rewrite` changes it.
+    /// It is a common word, in a place where such words turn up. Only `rewrite` changes it.
     Unlikely,
     /// It is no reference, or its target stays.
     Stay,
@@ -60,6 +60,14 @@ enum Verdict {
 
 impl Step for Namespace {
     fn apply(&self, stream: &mut Stream, selected: &[usize], run: &mut Run<'_>) -> Result<()> {
+        for path in self
+            .rewrite
+            .iter()
+            .chain(self.ignore.iter())
+            .filter(|path| stream.manifests().all(|found| path.find(found.1.root()).is_empty()))
+        {
+            run.no_match(Severity::Error, || super::fields::no_match(path, stream, selected))?;
+        }
         let scopes = Scopes::new(&self.cluster_scoped, schema::crds(run.crds, stream));
         let is_cluster_scoped: Vec<bool> =
             stream.resources.iter().map(|resource| scopes.is_cluster_scoped(resource.id())).collect();
@@ -114,7 +122,7 @@ impl Namespace {
         if !moving.may_be_mentioned_in(resource) {
             return;
         }
-        let chosen = |paths: &[JsonPath]| -> Vec<Path> {
+        let chosen = |paths: &[Located<JsonPath>]| -> Vec<Path> {
             paths.iter().flat_map(|path| path.find(resource.root())).map(|found| found.0).collect()
         };
         let overrides = std::cell::LazyCell::new(|| [chosen(&self.rewrite), chosen(&self.ignore)]);

@@ -22,7 +22,11 @@ pub fn uncertain(trail: &Trail<'_>, mention: &Mention<'_>, moving: &Move<'_>) ->
         return if is_about_namespace && mention.is_whole_value() { Verdict::Warn } else { Verdict::Stay };
     }
     let assigned_to = mention.assigned_to().or_else(|| mentions::setting_name(trail));
-    if assigned_to.is_some_and(|name| ends_with_any_case(name, "image")) {
+    let is_account_name = || mention.before.ends_with("/sa/") || mention.token().0.contains("system:serviceaccount:");
+    if assigned_to.is_some_and(|name| ends_with_any_case(name, "image"))
+        || mention.is_in_path_or_domain()
+        || is_account_name()
+    {
         return Verdict::Stay;
     }
     let is_incidental = || {
@@ -36,11 +40,7 @@ pub fn uncertain(trail: &Trail<'_>, mention: &Mention<'_>, moving: &Move<'_>) ->
             .is_some_and(|name| ends_with_any_case(name, "name") && !name.starts_with('-') || name == "job");
         is_in_url_path || is_name_or_label || mention.line_before().trim_start().starts_with('#')
     };
-    if mention.is_in_path_or_domain() || is_incidental() && moving.is_common_word(mention.word) {
-        Verdict::Unlikely
-    } else {
-        Verdict::Warn
-    }
+    if is_incidental() && moving.is_common_word(mention.word) { Verdict::Unlikely } else { Verdict::Warn }
 }
 
 /// `X.OLD.svc`, and `SERVICE.OLD` where the host name ends there.

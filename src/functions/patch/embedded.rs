@@ -7,7 +7,7 @@ use crate::kube::{Identity, Resource, decode_base64, encode_base64};
 use crate::yaml::{self, Node, Path, Source, write};
 
 /// The new string for `path`.
-pub fn patched(resource: &Resource, path: &Path, body: &Body) -> Result<Node> {
+pub fn patched(resource: &Resource, path: &Path, body: &Body, deletions: &mut Vec<Node>) -> Result<Node> {
     let held = resource.root().at(path);
     let fail = |message: String| resource.error(path, message);
     let written = held.as_str().ok_or_else(|| fail(format!("`in` needs a string, but this is {}", held.kind())))?;
@@ -30,7 +30,7 @@ pub fn patched(resource: &Resource, path: &Path, body: &Body) -> Result<Node> {
     let id = Identity::of(root);
     let schema = if id.kind().is_empty() { Schema::NONE } else { Schema::of(&id, || None) };
     let old = if root.exists() { root.to_node() } else { Node::empty_map() };
-    let new = body.apply(old.value(), schema).map_err(|mut misfit| {
+    let new = body.apply(old.value(), schema, deletions).map_err(|mut misfit| {
         if resource.is_secret() {
             // Even the keys in there are the Secret's content.
             misfit.message.truncate(misfit.message.find("; ").unwrap_or(misfit.message.len()));

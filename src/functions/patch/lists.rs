@@ -14,16 +14,16 @@ fn is_marker(item: Value<'_>) -> bool {
     matches!(item.get(PATCH).raw_text(), "replace" | "append" | "merge") && item.pairs().count() == 1
 }
 
-fn is_deletion(item: Value<'_>) -> bool {
+pub fn is_deletion(item: Value<'_>) -> bool {
     item.get(PATCH).text() == Some("delete")
 }
 
-pub fn merge(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) -> Result<Node, Misfit> {
+pub fn merge(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>, deletions: &mut Vec<Node>) -> Result<Node, Misfit> {
     let marker = patch.items().find(|item| is_marker(*item)).map_or("", |item| item.get(PATCH).raw_text());
     let wanted: Vec<_> = patch.items().filter(|item| !is_marker(*item)).collect();
     let how = if marker == "replace" { Merge::Replace } else { schema.merge() };
     if let Merge::Keys(keys) = &how {
-        return merge_by_keys(old, &wanted, keys, schema);
+        return merge_by_keys(old, &wanted, keys, schema, deletions);
     }
     if let Some(item) = wanted.iter().find(|item| is_deletion(**item)) {
         return Err(Misfit::new(
@@ -31,7 +31,8 @@ pub fn merge(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) -> Result<Nod
             "the items of this list have no key to delete them by; use the `delete` step, or name the CRD under `spec.schemas`",
         ));
     }
-    let clean = |item: &Value<'_>| Ok(strategic(Value::MISSING, *item, schema)?.unwrap_or_else(|| item.to_node()));
+    let clean =
+        |item: &Value<'_>| Ok(strategic(Value::MISSING, *item, schema, deletions)?.unwrap_or_else(|| item.to_node()));
     let new = wanted.iter().map(clean).collect::<Result<Vec<_>, Misfit>>()?;
     if matches!(how, Merge::Replace) && marker != "append" {
         return Ok(Node::seq(new));
@@ -75,6 +76,7 @@ fn merge_by_keys<'a>(
     patch: &[Value<'a>],
     keys: &[Key<'a>],
     schema: Schema<'_>,
+    deletions: &mut Vec<Node>,
 ) -> Result<Node, Misfit> {
     let main = &keys[0];
     let mut items: Vec<Option<Node>> = old.items().map(|item| Some(item.to_node())).collect();
@@ -100,12 +102,13 @@ fn merge_by_keys<'a>(
         let candidates = by_key.entry(key_value(wanted, main)).or_default();
         let mut places = matching(wanted, candidates, keys)?;
         if is_deletion(wanted) {
+            deletions.extend(places.first().map(|_| wanted.to_node()));
             candidates.retain(|candidate| !places.contains(&candidate.0));
             places.drain(..).for_each(|place| items[place] = None);
         } else if places.is_empty() {
             places.push(items.len());
             candidates.push((items.len(), wanted));
-            items.push(strategic(Value::MISSING, wanted, schema)?);
+            items.push(strategic(Value::MISSING, wanted, schema, deletions)?);
         }
         work.extend(places.into_iter().map(|place| (place, wanted.to_node())));
     }
@@ -117,7 +120,8 @@ fn merge_by_keys<'a>(
     });
     for (place, wanted) in to_all.chain(work) {
         if let Some(item) = items[place].take() {
-            items[place] = strategic(item.value(), wanted.value(), schema)?.map(|new| new.in_place_of(item.value()));
+            items[place] =
+                strategic(item.value(), wanted.value(), schema, deletions)?.map(|new| new.in_place_of(item.value()));
         }
     }
     Ok(Node::seq(items.into_iter().flatten()).in_place_of(old))

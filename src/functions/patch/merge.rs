@@ -42,27 +42,32 @@ pub fn check(patch: Value<'_>) -> Result<()> {
     Error::if_any(errors)
 }
 
-/// The merged value; none if the patch removes it.
-pub fn strategic(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) -> Result<Option<Node>, Misfit> {
+/// The merged value; none if the patch removes it. The `$patch: delete` items that found theirs go to `deletions`.
+pub fn strategic(
+    old: Value<'_>,
+    patch: Value<'_>,
+    schema: Schema<'_>,
+    deletions: &mut Vec<Node>,
+) -> Result<Option<Node>, Misfit> {
     if patch.is_seq() {
-        return lists::merge(old, patch, schema).map(Some);
+        return lists::merge(old, patch, schema, deletions).map(Some);
     }
     match patch.get(PATCH).raw_text() {
         _ if patch.is_unset() => Ok(None),
         _ if !patch.is_map() => Ok(Some(patch.to_node())),
         "delete" => Ok(None),
-        "replace" => merge_maps(Value::MISSING, patch, schema).map(Some),
-        _ => merge_maps(old, patch, schema).map(Some),
+        "replace" => merge_maps(Value::MISSING, patch, schema, deletions).map(Some),
+        _ => merge_maps(old, patch, schema, deletions).map(Some),
     }
 }
 
-fn merge_maps(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) -> Result<Node, Misfit> {
+fn merge_maps(old: Value<'_>, patch: Value<'_>, schema: Schema<'_>, deletions: &mut Vec<Node>) -> Result<Node, Misfit> {
     let schema = schema.refined(old, patch);
     let mut map = if old.is_map() { old.to_node() } else { Node::empty_map() };
     let in_old = old.lookup();
     for (key, value) in patch.entries().filter(|entry| !is_directive(entry.0)) {
         let is_any_name = key == "name" && value.text() == Some("*") && in_old(key).exists() && schema.is_container();
-        match strategic(in_old(key), value, schema.field(key)).map_err(|misfit| misfit.below(key))? {
+        match strategic(in_old(key), value, schema.field(key), deletions).map_err(|misfit| misfit.below(key))? {
             _ if is_any_name => {}
             // A patch that only removes things from what is not there adds no empty shell.
             Some(new)

@@ -5,7 +5,7 @@ mod json;
 mod lists;
 mod merge;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -81,12 +81,29 @@ enum Body {
 
 impl Body {
     /// The patched value; none if the patch deletes it.
-    fn apply(&self, old: Value<'_>, schema: Schema<'_>) -> Result<Option<Node>, Misfit> {
+    fn apply(&self, old: Value<'_>, schema: Schema<'_>, deletions: &mut Vec<Node>) -> Result<Option<Node>, Misfit> {
         match self {
-            Self::Merge(patch) => merge::strategic(old, patch.value(), schema),
+            Self::Merge(patch) => merge::strategic(old, patch.value(), schema, deletions),
             Self::JsonMerge(patch) => Ok(Some(merge::json(old, patch.value()))),
             Self::Json(operations) => operations.apply(old).map(Some),
         }
+    }
+
+    /// A warning for each list item that the patch deletes, but that was nowhere.
+    fn idle_deletions(&self, deletions: &[Node]) -> Vec<Diagnostic> {
+        let Self::Merge(patch) = self else { return Vec::new() };
+        let (done, mut warnings): (HashSet<_>, _) = (deletions.iter().map(Node::value).collect(), Vec::new());
+        patch.value().walk(|trail, item| {
+            let is_for_all = || item.entries().any(|entry| entry.1.text() == Some("*"));
+            if trail.parent(0).is_seq() && lists::is_deletion(item) && !done.contains(&item) && !is_for_all() {
+                warnings.push(
+                    Diagnostic::warning(format!("`$patch: delete` at {} matches no item", trail.path()))
+                        .at(item.position()),
+                );
+            }
+            true
+        });
+        warnings
     }
 
     fn deletes(&self) -> bool {
@@ -178,7 +195,7 @@ impl Step for Patches {
         let mut deleted = Vec::new();
         for (Aimed { body, target }, places) in self.patches.iter().zip(targets) {
             let severity = if body.deletes() { Severity::Warning } else { Severity::Error };
-            let mut count = 0;
+            let (mut count, mut deletions) = (0, Vec::new());
             for &place in &places {
                 let resource = &mut stream.resources[place];
                 let spots = self.spots(resource, body, &crds);
@@ -186,9 +203,9 @@ impl Step for Patches {
                 // Last first, so that deleting a container does not shift the next.
                 for (path, schema) in spots.into_iter().rev() {
                     let patched = match &self.inside {
-                        Some(_) => embedded::patched(resource, &path, body).map(Some)?,
+                        Some(_) => embedded::patched(resource, &path, body, &mut deletions).map(Some)?,
                         None => body
-                            .apply(resource.root().at(&path), schema)
+                            .apply(resource.root().at(&path), schema, &mut deletions)
                             .map_err(|misfit| misfit.into_error(resource, &path))?,
                     };
                     match patched {
@@ -200,6 +217,10 @@ impl Step for Patches {
             }
             if count == 0 {
                 run.no_match(severity, || self.no_match(target.as_ref(), stream, selected))?;
+            } else {
+                body.idle_deletions(&deletions)
+                    .into_iter()
+                    .try_for_each(|warning| run.no_match(Severity::Warning, || warning))?;
             }
         }
         if !deleted.is_empty() {

@@ -141,6 +141,11 @@ fn an_empty_flow_value_does_not_touch_what_follows() {
 }
 
 #[test]
+fn nothing_is_put_after_a_block_scalar_that_ends_the_text() {
+    assert_eq!(set("a: 1\nb: |\n  x", "c", "2"), "a: 1\nc: 2\nb: |\n  x");
+}
+
+#[test]
 fn an_alias_stays_only_while_it_gives_the_right_value() {
     let text = "a: &x old\nb: *x\n";
     assert_eq!(set(text, "a", "new"), "a: &x new\nb: old\n");

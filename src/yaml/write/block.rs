@@ -25,7 +25,17 @@ impl<'a> Rewriter<'a, '_> {
     pub fn block(&mut self, id: Id, new: Value<'a>) -> usize {
         let span = *self.tree.span(id);
         let lead = &self.text[line_start(self.text, span.start as usize)..span.start as usize];
-        let (olds, parts) = self.parts(id, new);
+        let (olds, mut parts) = self.parts(id, new);
+        // At the very end of a text, a block scalar has a final line break to kubectl and none to other readers. Any line
+        // after it would change it for one of them, so new keys go before it.
+        if span.end as usize == self.text.len()
+            && self.tree.span(span.link - 1).form.is_block_scalar()
+            && new.is_map()
+            && !span.has(flag::MERGE)
+            && let Some(last) = parts.iter().position(|part| matches!(part, Part::Kept(at, _) if at + 1 == olds.len()))
+        {
+            parts[last..].rotate_left(1);
+        }
         let is_kept = |part: &Part<'_>| if let Part::Kept(at, _) = part { Some(*at) } else { None };
         let mut dropped = Vec::new();
         if parts.iter().filter_map(is_kept).count() < olds.len() {
