@@ -59,7 +59,10 @@ impl Job<'_> {
         self.runner.messages.append(&mut compiler.warnings);
         self.read_inputs()?;
         self.runner.run(&program, &mut self.stream)?;
-        if self.inputs.iter().any(|input| input.origin.path.is_none() && input.source.text.contains(HELM_PREFIX)) {
+        if self.inputs.iter().any(|input| {
+            input.origin.path.is_none()
+                && memchr::memmem::find(input.source.text.as_bytes(), HELM_PREFIX.as_bytes()).is_some()
+        }) {
             self.stream
                 .resources
                 .iter_mut()

@@ -32,7 +32,14 @@ impl Identity {
         let metadata = root.get("metadata");
         let [api_version, namespace, name] =
             [api_version, metadata.get("namespace"), metadata.get("name")].map(|part| part.text().unwrap_or_default());
-        let parts = [api_version, kind, namespace, name];
+        Self::of_parts([api_version, kind, namespace, name])
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self::of_parts([self.api_version(), self.kind(), namespace, self.name()])
+    }
+
+    fn of_parts(parts: [&str; 4]) -> Self {
         let mut text = String::with_capacity(parts.iter().map(|part| part.len()).sum());
         let [api_version, kind, namespace, _] = parts.map(|part| {
             text.push_str(part);

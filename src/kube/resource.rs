@@ -162,8 +162,12 @@ impl Resource {
         if !had_namespace && has_namespace(self) {
             self.place_after_name(&["metadata".into()]);
         }
-        if may_identify {
-            self.identify();
+        match (path, value.value().as_str()) {
+            ([_, last], Some(namespace)) if may_identify && last.key() == Some("namespace") => {
+                self.become_known_as(self.id.in_namespace(namespace))
+            }
+            _ if may_identify => self.identify(),
+            _ => {}
         }
         Ok(())
     }
@@ -214,7 +218,11 @@ impl Resource {
     }
 
     fn identify(&mut self) {
-        let old = std::mem::replace(&mut self.id, self.home.identify(self.root.value()));
+        self.become_known_as(self.home.identify(self.root.value()));
+    }
+
+    fn become_known_as(&mut self, id: Identity) {
+        let old = std::mem::replace(&mut self.id, id);
         if self.former_id.is_none() && old.key() != self.id.key() {
             self.former_id = Some(old.digest());
         }

@@ -70,14 +70,14 @@ impl<'a> Builder<'a> {
         self.error(offset, format!("nesting is deeper than the limit of {MAX_DEPTH} levels"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, form: Form, range: Range<usize>, link: u32, flags: u8) -> Id {
         self.spans.push(Span { start: range.start as u32, end: range.end as u32, link, form, flags, print: 0 });
         self.spans.len() as Id - 1
     }
 
     /// Adds a scalar whose value is its text, less any quotes.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, form: Form, range: Range<usize>) -> Id {
         self.push(form, range, 0, if form == Form::Plain { flag::TYPED } else { 0 })
     }
@@ -136,7 +136,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, form: Form, start: usize) -> Result<Id, SyntaxError> {
         if self.open.len() >= MAX_DEPTH {
             return Err(self.too_deep(start));
@@ -147,7 +147,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a map's key whose value is its text, and notes it among the map's keys.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, form: Form, range: Range<usize>, keys: &mut SeenKeys) {
         let quotes = usize::from(form != Form::Plain);
         let print = tree::fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
@@ -157,7 +157,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `keys` is what `key` has noted, if the map's keys were added that way.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, end: usize, keys: Option<SeenKeys>) -> Result<(), SyntaxError> {
         let Some(id) = self.open.pop() else { return Ok(()) };
         let link = self.spans.len() as Id;
@@ -172,6 +172,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Gives a map's keys their fingerprints, and returns whether one may be a `<<` or a repeat.
+    #[inline(never)]
     fn print_keys(&mut self, map: Id) -> bool {
         let mut prints = vec![tree::fingerprint(b"<<")];
         let (mut key, end) = (map + 1, self.spans.len() as Id);

@@ -44,7 +44,7 @@ pub(super) enum Repr {
 }
 
 pub(super) struct Text {
-    pub text: Box<str>,
+    pub text: Arc<str>,
     pub is_typed: bool,
     pub form: Form,
     pub origin: Origin,
@@ -140,7 +140,7 @@ impl fmt::Display for Blocked {
 }
 
 impl Node {
-    fn text(text: impl Into<Box<str>>, is_typed: bool, form: Form) -> Self {
+    fn text(text: impl Into<Arc<str>>, is_typed: bool, form: Form) -> Self {
         Self(Repr::Text(Arc::new(Text { text: text.into(), is_typed, form, origin: None })))
     }
 
@@ -152,7 +152,7 @@ impl Node {
         Self::plain(&number.to_string())
     }
 
-    pub fn string(text: impl Into<Box<str>>) -> Self {
+    pub fn string(text: impl Into<Arc<str>>) -> Self {
         Self::text(text, false, Form::Plain)
     }
 
@@ -194,7 +194,10 @@ impl Node {
             seq.origin = Some(origin);
         } else {
             let value = self.value();
-            let (text, is_typed) = (value.raw_text().into(), value.kind() != Kind::String);
+            let (text, is_typed) = match &self.0 {
+                Repr::Text(shared) => (shared.text.clone(), shared.is_typed),
+                _ => (value.raw_text().into(), value.kind() != Kind::String),
+            };
             return Self(Repr::Text(Arc::new(Text { text, is_typed, form: value.form(), origin: Some(origin) })));
         }
         self

@@ -73,7 +73,7 @@ pub struct Span {
     pub print: u16,
 }
 
-#[inline]
+#[inline(always)]
 pub fn fingerprint(key: &[u8]) -> u16 {
     let [first, middle, last] =
         [0, key.len() / 2, key.len().wrapping_sub(1)].map(|at| key.get(at).copied().unwrap_or(0));
@@ -191,7 +191,7 @@ impl Tree {
         self.resolved(id).text(&self.source.text, &self.decoded)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_text(&self, id: Id, text: &str) -> bool {
         let span = self.span(id);
         if span.form == Form::Plain && !span.has(flag::DECODED) {

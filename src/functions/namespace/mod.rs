@@ -69,8 +69,10 @@ impl Step for Namespace {
             run.no_match(Severity::Error, || super::fields::no_match(path, stream, selected))?;
         }
         let scopes = Scopes::new(&self.cluster_scoped, schema::crds(run.crds, stream));
-        let is_cluster_scoped: Vec<bool> =
-            stream.resources.iter().map(|resource| scopes.is_cluster_scoped(resource.id())).collect();
+        let same_kinds = stream.resources.chunk_by(|a, b| a.id().is(b.id().kind(), b.id().group()));
+        let is_cluster_scoped: Vec<bool> = same_kinds
+            .flat_map(|same| std::iter::repeat_n(scopes.is_cluster_scoped(same[0].id()), same.len()))
+            .collect();
         let from = origin::namespaces(self.from.as_deref(), self.name.as_ref(), stream, selected, &is_cluster_scoped)?;
         let moving = Move::new(self.name.as_ref(), from, stream, selected, &is_cluster_scoped);
         run.messages.extend(moving.nothing_moved_warning(selected, self.from.is_some()));
@@ -99,13 +101,16 @@ impl Step for Namespace {
 
 /// The references that need a `namespace`, now that their targets have moved.
 fn unqualified_references(place: usize, resource: &Resource, moving: &Move<'_>) -> impl Iterator<Item = Path> {
-    let references = if references::has_qualified(resource.id()) { references::of(resource) } else { Vec::new() };
     let is_beside_targets = moving.namespace_after(place) == Some(moving.to);
+    let references = if !is_beside_targets && references::has_qualified(resource.id()) {
+        references::of(resource)
+    } else {
+        Vec::new()
+    };
     let own_namespace = resource.id().namespace();
     let is_lacking = move |reference: &references::Reference<'_>| {
         reference.is_qualified()
             && reference.namespace.is_none()
-            && !is_beside_targets
             && moving.is_moved(reference.kind, reference.name, own_namespace)
     };
     references.into_iter().filter(is_lacking).map(|reference| reference.path.parent())

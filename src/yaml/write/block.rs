@@ -1,12 +1,13 @@
 //! Editing a block collection line by line.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::emit::{FlowStyle, Indicator};
 use super::parts::{OldEntry, Part};
 use super::rewriter::{Place, Rewriter};
-use crate::yaml::text::{line_end, line_start, next_line, previous_line_end, skip_trivia};
-use crate::yaml::tree::{Id, flag};
+use crate::yaml::text::{byte, column, line_end, line_start, next_line, previous_line_end, skip_trivia};
+use crate::yaml::tree::{Form, Id, flag};
 use crate::yaml::value::Value;
 
 /// The collection being written.
@@ -23,6 +24,9 @@ struct Block {
 impl<'a> Rewriter<'a, '_> {
     /// Writes the block collection `id` as `new`, and returns the end of its last line.
     pub fn block(&mut self, id: Id, new: Value<'a>) -> usize {
+        if self.has_same_keys(id, new) {
+            return self.values_only(id, new);
+        }
         let span = *self.tree.span(id);
         let lead = &self.text[line_start(self.text, span.start as usize)..span.start as usize];
         let (olds, mut parts) = self.parts(id, new);
@@ -74,6 +78,48 @@ impl<'a> Rewriter<'a, '_> {
             self.lines_above(&mut block, at);
         }
         line_end(self.text, span.end as usize)
+    }
+
+    /// Whether a map without anchors has kept its plain keys, and gained none.
+    fn has_same_keys(&self, id: Id, new: Value<'_>) -> bool {
+        let is_plain = |key: Id| {
+            self.tree.span(key).form == Form::Plain && byte(self.text, self.tree.span(key).end as usize) == b':'
+        };
+        let mut keys = new.pairs().map(|pair| pair.0);
+        !self.tree.span(id).has(flag::LINKED)
+            && new.is_map()
+            && self
+                .tree
+                .children(id)
+                .pairs()
+                .all(|(old, _)| keys.next().is_some_and(|key| key.is(self.old(old))) && is_plain(old))
+            && keys.next().is_none()
+    }
+
+    /// Most maps on the way to an edit: everything is one copy, but for the values that changed.
+    fn values_only(&mut self, id: Id, new: Value<'a>) -> usize {
+        let Range { start, end } = self.tree.span(id).range();
+        let mut copied = start;
+        for ((key, old), (_, value)) in self.tree.children(id).pairs().zip(new.pairs()) {
+            if value.is(self.old(old)) {
+                continue;
+            }
+            let after_colon = self.tree.span(key).end as usize + 1;
+            self.copy(copied..after_colon);
+            let place = Place::Block { after: Indicator::Colon, indent: column(self.text, start), parent: id };
+            let stop = self.slot(after_colon, old, value, place);
+            copied = line_end(self.text, stop);
+            self.copy(stop..copied);
+            if copied >= end {
+                return copied;
+            }
+            let lines = copied..previous_line_end(self.text, skip_trivia(self.text, copied));
+            copied = lines.end;
+            self.trivia_lines(lines);
+        }
+        self.copy_through(copied, id);
+        self.copy(end..line_end(self.text, end));
+        line_end(self.text, end)
     }
 
     /// Copies the comments and blank lines above an old entry, and returns where the entry starts.
