@@ -12,7 +12,7 @@
 //! | `want stderr`, `want error` | Text in stderr, or with `!` not in it. `error` also means exit 1 and no output. |
 //! | anything else | A file to make. |
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 
 mod common;
 

@@ -1,6 +1,6 @@
 //! The manual cannot go stale: its examples run, its commands work, and its configs fit the schema. Needs bash.
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 
 mod common;
 

@@ -5,6 +5,8 @@ mod moving;
 mod origin;
 mod text;
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -127,20 +129,20 @@ impl Namespace {
         if !moving.may_be_mentioned_in(resource) {
             return;
         }
-        let chosen = |paths: &[Located<JsonPath>]| -> Vec<Path> {
+        let chosen = |paths: &[Located<JsonPath>]| -> HashSet<Path> {
             paths.iter().flat_map(|path| path.find(resource.root())).map(|found| found.0).collect()
         };
         let overrides = std::cell::LazyCell::new(|| [chosen(&self.rewrite), chosen(&self.ignore)]);
         // The longer path wins, so that `ignore` can carve a field out of `rewrite: [$]`.
         let user_verdict = |trail: &Trail<'_>| {
-            let path = trail.path();
-            match overrides
-                .each_ref()
-                .map(|paths| paths.iter().filter(|above| path.starts_with(above)).map(|above| above.len()).max())
-            {
-                [rewrite, ignore] if rewrite > ignore => Some(Verdict::Follow),
-                [_, ignore] => ignore.map(|_| Verdict::Stay),
-            }
+            let [rewritten, ignored] = &*overrides;
+            let mut above = std::iter::successors(Some(trail.path()), |path| (!path.is_empty()).then(|| path.parent()));
+            above.find_map(|path| {
+                ignored
+                    .contains(&path)
+                    .then_some(Verdict::Stay)
+                    .or(rewritten.contains(&path).then_some(Verdict::Follow))
+            })
         };
 
         let mut visit = |trail: &Trail<'_>, value: Value<'_>, text: &str, is_encoded: bool| {
