@@ -73,10 +73,10 @@ impl<'a> Mention<'a> {
         (tail(self.before, is_token_char), head(self.after, is_token_char))
     }
 
-    /// The flag, variable or key in the text whose value starts here: `--name=`, `--name `, `NAME="`, `name: `.
+    /// The flag, variable or key in the text whose value starts here: `--name=`, `--name `, `NAME="`, `name: [`.
     pub fn assigned_to(&self) -> Option<&'a str> {
         let unquoted = self.line_before().trim_end_matches(['"', '\'', '\\']);
-        let before_space = unquoted.trim_end_matches([' ', '\t']);
+        let before_space = unquoted.trim_end_matches([' ', '\t', '[']);
         let before_operator =
             ["=~", "!~", "==", "!=", "=", ":"].iter().find_map(|operator| before_space.strip_suffix(operator));
         let name =
@@ -91,14 +91,22 @@ impl<'a> Mention<'a> {
     pub fn is_in_path_or_domain(&self) -> bool {
         let (before, after) = self.token();
         let has_extension = after.rsplit_once('.').is_some_and(|(_, extension)| (1..=5).contains(&extension.len()));
-        let is_path = (before.ends_with('/') || before.starts_with('/'))
-            && !before.contains("//")
+        let is_rooted =
+            before.starts_with(['/', '.']) || before.split_once('/').is_some_and(|(first, _)| first.contains('.'));
+        let is_path = !before.contains("//")
             && !before.ends_with("namespaces/")
-            || before.is_empty() && after.starts_with('/') && (after[1..].contains('/') || has_extension);
+            && self.has_slash()
+            && (is_rooted || has_extension);
         is_path
             || after
                 .strip_prefix('.')
                 .is_some_and(|rest| rest.starts_with(is_word_char) && head(rest, is_word_char) != "svc")
+    }
+
+    /// Whether it is one part of several with `/` between them.
+    pub fn has_slash(&self) -> bool {
+        let (before, after) = self.token();
+        before.contains('/') || after.starts_with('/')
     }
 }
 
@@ -168,5 +176,6 @@ pub fn is_naming_field(trail: &Trail<'_>) -> bool {
                     | "mountPath"
             )
     };
-    !is_free_form && is_name() || trail.keys().rev().skip(usize::from(is_free_form)).any(is_labels)
+    let is_host = matches!(key, "dnsNames" | "commonName" | "serverName" | "externalName" | "hostnames");
+    !is_free_form && !is_host && is_name() || trail.keys().rev().skip(usize::from(is_free_form)).any(is_labels)
 }

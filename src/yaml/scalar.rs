@@ -65,7 +65,8 @@ fn starts_like_number(text: &str) -> bool {
 
 fn number(text: &str) -> Option<Number> {
     if text.contains('_') {
-        return number(&text.replace('_', ""));
+        let is_word = text.starts_with("._") || text.contains(['i', 'I', 'n', 'N']);
+        return number(&text.replace('_', "")).filter(|_| !is_word);
     }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let sign = if text.starts_with('-') { -1 } else { 1 };

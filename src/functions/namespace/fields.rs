@@ -79,6 +79,9 @@ fn has_known_shape(trail: &Trail<'_>, is_custom: bool) -> bool {
         ("namespace", parent) => is_custom && is_beside_name() && !ends_with_any_case(parent, "labels"),
         ("", "values") => trail.parent(1).get("key").text() == Some(NAME_LABEL),
         ("", "namespaces") => is_custom,
+        ("", "resourceNames") => {
+            trail.parent(1).get("resources").items().map(|kind| kind.raw_text()).eq(["namespaces"])
+        }
         _ => false,
     }
 }

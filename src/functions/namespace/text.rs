@@ -16,10 +16,16 @@ pub fn certain(trail: &Trail<'_>, mention: &Mention<'_>, moving: &Move<'_>) -> O
 
 pub fn uncertain(trail: &Trail<'_>, mention: &Mention<'_>, moving: &Move<'_>) -> Verdict {
     if mentions::is_naming_field(trail) {
+        let names_namespaces = trail.key(1) == "resourceNames"
+            && trail.parent(1).get("resources").items().any(|kind| kind.raw_text() == "namespaces");
         // A label stays, but one that is about the namespace is worth a look.
         let is_about_namespace = ends_with_any_case(trail.key(0), "namespace")
             || trail.keys().any(|key| ends_with_any_case(key, "namespaceSelector"));
-        return if is_about_namespace && mention.is_whole_value() { Verdict::Warn } else { Verdict::Stay };
+        return if (is_about_namespace || names_namespaces) && mention.is_whole_value() {
+            Verdict::Warn
+        } else {
+            Verdict::Stay
+        };
     }
     let assigned_to = mention.assigned_to().or_else(|| mentions::setting_name(trail));
     let is_account_name = || mention.before.ends_with("/sa/") || mention.token().0.contains("system:serviceaccount:");
@@ -30,15 +36,14 @@ pub fn uncertain(trail: &Trail<'_>, mention: &Mention<'_>, moving: &Move<'_>) ->
         return Verdict::Stay;
     }
     let is_incidental = || {
-        let is_in_url_path = mention
-            .token()
-            .0
-            .split_once("//")
-            .is_some_and(|(_, rest)| rest.contains('/') && !rest.ends_with("namespaces/"));
+        let (before, after) = mention.token();
+        let path_before = before.split_once("//").map_or(before, |(_, rest)| rest);
+        let is_in_path = path_before.contains('/') && !before.ends_with("namespaces/")
+            || after.matches('/').count() > 1 && before.is_empty();
         let is_name_or_label = mention
             .assigned_to()
             .is_some_and(|name| ends_with_any_case(name, "name") && !name.starts_with('-') || name == "job");
-        is_in_url_path || is_name_or_label || mention.line_before().trim_start().starts_with('#')
+        is_in_path || is_name_or_label || mention.line_before().trim_start().starts_with('#')
     };
     if is_incidental() && moving.is_common_word(mention.word) { Verdict::Unlikely } else { Verdict::Warn }
 }

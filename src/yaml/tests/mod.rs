@@ -83,6 +83,7 @@ fn scalars_read_as_in_kubernetes() {
     let root = node("[yes, Off, 0644, 0x1F, 1_000, 08, 1e3, 1.2.3, 12:30, 2001-01-01, ~, !!str 1, !!int '2', inf]");
     let expected = r#"[true, false, 420, 31, 1000, 8.0, 1e3, "1.2.3", "12:30", "2001-01-01", null, "1", 2, "inf"]"#;
     assert_eq!(write::json_line(root.value()), expected);
+    assert_eq!(write::json_line(node("[._5, .5_0, .inf_]").value()), r#"["._5", 0.5, ".inf_"]"#);
     assert_eq!(node("-0b11").value().as_number(), Some(Number::Int(-3)));
 }
 
