@@ -147,6 +147,11 @@ fn nothing_is_put_after_a_block_scalar_that_ends_the_text() {
 }
 
 #[test]
+fn a_moved_comment_brings_no_line_break_along() {
+    assert_eq!(set("a: # k\u{85}\n", "a", "|\n x\n y\n"), "a: | # k\n  x\n  y\n");
+}
+
+#[test]
 fn an_alias_stays_only_while_it_gives_the_right_value() {
     let text = "a: &x old\nb: *x\n";
     assert_eq!(set(text, "a", "new"), "a: &x new\nb: old\n");
