@@ -18,7 +18,7 @@ use std::sync::Arc;
 use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, ConfigArgs};
-use crate::config::{Files, Mode};
+use crate::config::{Files, Mode, name_below};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::io::input;
 use crate::io::output::Format;
@@ -87,7 +87,7 @@ impl ConfigFile {
         let root = config_root(&path.display().to_string(), &documents, &mut warnings)?;
         let folder = path.parent().unwrap_or(path);
         Ok(Self {
-            name: input::name_below(folder, path),
+            name: name_below(folder, path),
             documents,
             root,
             files: Arc::new(Files::new(folder, roots)),

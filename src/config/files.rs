@@ -47,6 +47,15 @@ pub fn join(folder: &str, file: &str) -> String {
     format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/"))
 }
 
+pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// A path below `folder` as a `/`-separated name.
+pub fn name_below(folder: &Path, path: &Path) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 impl Files {
     /// Reads below `base`, the working folder and `more_roots`.
     pub fn new(base: &Path, more_roots: &[PathBuf]) -> Self {
@@ -187,20 +196,14 @@ impl Files {
             let folder = pattern[..wild].rsplit_once('/').map_or("", |split| split.0);
             let depth = if pattern.contains("**") { usize::MAX } else { pattern[wild..].matches('/').count() + 1 };
             let root = self.disk_path(folder);
-            let is_shown = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-            };
             for entry in walkdir::WalkDir::new(&root)
                 .max_depth(depth)
                 .into_iter()
-                .filter_entry(is_shown)
+                .filter_entry(|entry| !is_hidden(entry))
                 .filter(|_| root.exists())
             {
                 let entry = entry.map_err(|error| Error::io("list it", &root, &error.into()))?;
-                let below = entry.path().strip_prefix(&root).ok().filter(|_| !entry.path().is_dir());
-                names.extend(
-                    below.map(|below| join(folder, &below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))),
-                );
+                names.extend((!entry.path().is_dir()).then(|| join(folder, &name_below(&root, entry.path()))));
             }
             names.retain(|name| matcher.is_match(name));
         }

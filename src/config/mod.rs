@@ -9,7 +9,7 @@ mod types;
 use serde::de::DeserializeOwned;
 
 pub use de::{read, unknown_key};
-pub use files::{Files, Package, join as join_names};
+pub use files::{Files, Package, is_hidden, join as join_names, name_below};
 pub use glob::Glob;
 pub use params::{Declarations, Params};
 pub use types::{Argv, Located, OneOrMany, Ordered, Timeout};

@@ -8,10 +8,9 @@ use sha2::{Digest, Sha256};
 
 use super::{Run, Step, is_own_step};
 use crate::diagnostic::Result;
-use crate::kube::{Resource, Stream, encode_base64, pods, references};
-use crate::yaml::Path;
+use crate::kube::{Resource, Stream, annotations, encode_base64, pods, references};
 
-const ANNOTATION: [&str; 3] = ["metadata", "annotations", "krm-overlay.dev/checksum"];
+const ANNOTATION: &str = "krm-overlay.dev/checksum";
 
 /// Annotates each pod template with a hash of the ConfigMaps and Secrets that it uses, so that its pods restart when they change.
 #[derive(Deserialize, JsonSchema)]
@@ -64,7 +63,7 @@ impl Step for Checksum {
                 }
                 edits.extend(
                     (!used.is_empty())
-                        .then(|| (place, template.concat(&Path::of(&ANNOTATION)), hex(&hasher.finalize()))),
+                        .then(|| (place, template.concat(&annotations::path(ANNOTATION)), hex(&hasher.finalize()))),
                 );
             }
         }

@@ -54,10 +54,6 @@ impl Config for Exec {
     }
 }
 
-fn annotation(key: &str) -> Path {
-    Path::of(&["metadata", "annotations"]).join(key.to_owned())
-}
-
 impl Function {
     /// Sends the selected resources, and returns the reply's items. Results that are no errors go to `messages`.
     /// `must_reply` is false for a validator, which may just exit with 0.
@@ -77,7 +73,7 @@ impl Function {
                 .into_iter()
                 .chain(PATH.map(|key| (key, file.to_owned())))
                 .chain(INDEX.map(|key| (key, index.to_string())));
-            marks.into_iter().try_for_each(|(key, text)| item.set_text(&annotation(key), &text))?;
+            marks.into_iter().try_for_each(|(key, text)| item.set_text(&annotations::path(key), &text))?;
             items.push(item.root().to_node());
         }
         let secrets = Secrets::of(&stream.resources);
@@ -163,10 +159,10 @@ impl Function {
         }
         let before = sent.map_or(Value::MISSING, |sent| annotations::of(sent.root()));
         for (key, value) in before.entries().filter(|entry| is_mark(entry.0)) {
-            resource.set(&annotation(key), &value.to_node())?;
+            resource.set(&annotations::path(key), &value.to_node())?;
         }
         if before.exists() && !before.has_children() && !annotations::of(resource.root()).exists() {
-            resource.set(&Path::of(&["metadata", "annotations"]), &before.to_node())?;
+            resource.set(&annotations::map_path(), &before.to_node())?;
         }
         let mut files = PATH.iter().filter_map(|key| annotations::of(item).get(key).text());
         if let Some(file) = files.find(|file| sent.is_none_or(|sent| sent.file() != *file)) {

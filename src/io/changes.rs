@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
-use super::{input, interrupt};
+use super::interrupt;
+use crate::config::{is_hidden, name_below};
 use crate::diagnostic::{Diagnostic, Error, Result};
 
 pub struct Change {
@@ -106,9 +107,9 @@ impl Changes {
             return Ok(());
         }
         let entries = walkdir::WalkDir::new(&folder.real).sort_by_file_name().into_iter();
-        for entry in entries.filter_entry(|entry| !input::is_hidden(entry) && !spared.contains(entry.path())) {
+        for entry in entries.filter_entry(|entry| !is_hidden(entry) && !spared.contains(entry.path())) {
             let entry = entry.map_err(|error| Error::io("list it", &folder.shown, &error.into()))?;
-            let name = input::name_below(&folder.real, entry.path());
+            let name = name_below(&folder.real, entry.path());
             // A link to a file of ours, or its name in another letter case on a disk that ignores case, is that file.
             let is_ours = |path: &Path| {
                 self.claimed.contains_key(path) || self.claimed_folders.contains(path) || spared.contains(path)
@@ -247,9 +248,7 @@ mod tests {
     fn contents(root: &Path) -> BTreeMap<String, String> {
         let entries = walkdir::WalkDir::new(root).min_depth(1).into_iter().map(Result::unwrap);
         entries
-            .map(|entry| {
-                (input::name_below(root, entry.path()), fs::read_to_string(entry.path()).unwrap_or("/".into()))
-            })
+            .map(|entry| (name_below(root, entry.path()), fs::read_to_string(entry.path()).unwrap_or("/".into())))
             .collect()
     }
 

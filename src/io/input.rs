@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::Files;
+use crate::config::{Files, is_hidden, name_below};
 use crate::diagnostic::{Error, Result};
 use crate::kube::Origin;
 use crate::yaml::{self, Document, Source, Value};
@@ -25,15 +25,6 @@ pub fn is_manifest(path: &Path) -> bool {
     };
     let documents = || path.is_file().then(|| yaml::parse(&read(Some(path)).ok()?).ok()).flatten();
     has_extension(path, &MANIFEST_EXTENSIONS) && !documents().is_some_and(is_other_data)
-}
-
-pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
-    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-/// A path below `folder` as a `/`-separated name.
-pub fn name_below(folder: &Path, path: &Path) -> String {
-    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Which files of a folder count.

@@ -52,11 +52,7 @@ impl Package for Items {
         let items = self.0.value().items().filter(|item| annotations::first(*item, PATH) == Some(name));
         let documents = items.map(|item| {
             let mut text = String::new();
-            write::extracted(
-                annotations::without(item, |key| annotations::is_tracking(key) || key.starts_with("internal.kpt.dev/"))
-                    .value(),
-                &mut text,
-            );
+            write::extracted(annotations::without(item, annotations::is_hosts).value(), &mut text);
             text
         });
         Some(documents.collect::<Vec<_>>().join("---\n")).filter(|text| !text.is_empty())
@@ -71,7 +67,7 @@ fn record_files(stream: &mut Stream) -> Result<()> {
         // A host needs a name for every item, and must not send this one to a cluster.
         kustomization.sliced = Some(kustomization.file().into());
         kustomization.set_text(&Path::of(&["metadata", "name"]), "kustomization")?;
-        kustomization.set_text(&Path::of(&["metadata", "annotations", annotations::LOCAL_CONFIG]), "true")?;
+        kustomization.set_text(&annotations::path(annotations::LOCAL_CONFIG), "true")?;
     }
     let is_moved = |resource: &&Resource| {
         resource.sliced.is_some() && annotations::first(resource.root(), PATH) != Some(resource.file())
@@ -87,8 +83,7 @@ fn record_files(stream: &mut Stream) -> Result<()> {
         let file = resource.file().to_owned();
         let count = counts.entry(file.clone()).or_default();
         for (keys, text) in [(PATH, &file), (INDEX, &count.to_string())] {
-            keys.into_iter()
-                .try_for_each(|key| resource.set_text(&Path::of(&["metadata", "annotations", key]), text))?;
+            keys.into_iter().try_for_each(|key| resource.set_text(&annotations::path(key), text))?;
         }
         *count += 1;
     }
@@ -100,9 +95,7 @@ pub fn with_items(request: &Document, stream: &mut Stream) -> Result<Node> {
     // A comment or a stray document from an added file is no item.
     stream.resources.retain(|resource| resource.role != Role::Bystander || matches!(resource.home, Home::Member(_)));
     let mut sent = stream.resources.iter_mut().filter(|resource| matches!(resource.home, Home::Member(_)));
-    sent.try_for_each(|resource| {
-        resource.restore_annotations(|key| annotations::is_tracking(key) || key.starts_with("internal.kpt.dev/"))
-    })?;
+    sent.try_for_each(|resource| resource.restore_annotations(annotations::is_hosts))?;
     record_files(stream)?;
     let items = output::units(&stream.resources, Purpose::Items).into_iter().map(output::Unit::into_node).collect();
     Ok(List { node: request.root().to_node(), home: Home::None }.with_items(items))

@@ -15,6 +15,14 @@ pub fn of(root: Value<'_>) -> Value<'_> {
     root.get("metadata").get("annotations")
 }
 
+pub fn map_path() -> Path {
+    Path::of(&["metadata", "annotations"])
+}
+
+pub fn path(key: &str) -> Path {
+    map_path().join(key.to_owned())
+}
+
 pub fn first<'a>(root: Value<'a>, keys: [&str; 2]) -> Option<&'a str> {
     keys.iter().find_map(|key| of(root).get(key).text())
 }
@@ -25,21 +33,25 @@ pub fn is_tracking(key: &str) -> bool {
         || [PATH[1], INDEX[1], "config.k8s.io/id", "kustomize.config.k8s.io/id"].contains(&key)
 }
 
+/// Whether it is a tracking annotation, or one of kpt's own.
+pub fn is_hosts(key: &str) -> bool {
+    is_tracking(key) || key.starts_with("internal.kpt.dev/")
+}
+
 /// Whether the text of this annotation is a tool's record, which no step should read or rewrite.
 pub fn is_bookkeeping(key: &str) -> bool {
-    is_tracking(key)
-        || key.starts_with("internal.kpt.dev/")
+    is_hosts(key)
         || key.starts_with(HELM_PREFIX)
         || ["config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations", LAST_APPLIED].contains(&key)
 }
 
 /// The resource without the annotations that `is_unwanted` picks, and without the map if that empties it.
 pub fn without(root: Value<'_>, is_unwanted: impl Fn(&str) -> bool) -> Node {
-    let (mut node, path) = (root.to_node(), Path::of(&["metadata", "annotations"]));
+    let mut node = root.to_node();
     for (key, _) in of(root).entries().filter(|entry| is_unwanted(entry.0)) {
-        node.remove(&path.join(key.to_owned()));
+        node.remove(&path(key));
         if !of(node.value()).has_children() {
-            node.remove(&path);
+            node.remove(&map_path());
         }
     }
     node

@@ -204,9 +204,7 @@ impl Resource {
     pub fn restore_annotations(&mut self, is_needed: impl Fn(&str) -> bool) -> Result<()> {
         let (before, now) = (annotations::of(self.root().original()), annotations::of(self.root()));
         let lost = before.entries().filter(|&(key, value)| !before.is(now) && is_needed(key) && now.get(key) != value);
-        let lost: Vec<_> = lost
-            .map(|(key, value)| (Path::of(&["metadata", "annotations"]).join(key.to_owned()), value.to_node()))
-            .collect();
+        let lost: Vec<_> = lost.map(|(key, value)| (annotations::path(key), value.to_node())).collect();
         lost.iter().try_for_each(|(path, value)| self.set(path, value))
     }
 
