@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::progress::{Pair, Progress};
 use super::selectors::{glob, one_or_many};
+use crate::functions::has_fixed_name;
 use crate::yaml::{Node, Segment, Value};
 
 /// Each try is a run over all resources. What is beyond these limits is left to patches.
@@ -46,7 +47,7 @@ pub fn move_namespaces(progress: &mut Progress<'_>) {
                 Some("name") => is_own && pair.current.identity().is_namespace(),
                 _ => false,
             };
-            if let Some(to) = difference.new().as_str().filter(|_| is_namespace) {
+            if is_namespace && let Some(to) = difference.new().as_str() {
                 moves
                     .entry(to.to_owned())
                     .or_default()
@@ -142,11 +143,10 @@ pub fn rename(progress: &mut Progress<'_>) {
 
 fn is_renamed(pair: &Pair<'_>) -> bool {
     let (now, target) = (pair.current.identity(), pair.target.identity());
-    let keeps_its_name = now.is_namespace() || now.is_crd() || now.kind() == "APIService";
     now.name() != target.name()
         && !now.name().is_empty()
         && !target.name().is_empty()
-        && !keeps_its_name
+        && !has_fixed_name(now)
 }
 
 fn rename_variants(body: &Node) -> [Node; 3] {

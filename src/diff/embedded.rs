@@ -18,7 +18,7 @@ pub fn open_document(text: &str) -> Option<Node> {
     }
     let roots = documents.iter().map(Document::root);
     match roots.filter(|root| root.exists()).collect::<Vec<_>>()[..] {
-        [root] if root.is_map() || root.is_seq() => Some(root.to_node()),
+        [root] if root.is_collection() => Some(root.to_node()),
         _ => None,
     }
 }

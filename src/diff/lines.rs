@@ -30,7 +30,7 @@ pub fn of_values(old: Option<&Node>, new: Option<&Node>) -> Vec<Line> {
     let [old, new] = [old, new].map(|value| match value {
         _ if !value.exists() => String::new(),
         _ if as_text => value.raw_text().to_owned(),
-        _ if value.is_map() || value.is_seq() => write::yaml(value),
+        _ if value.is_collection() => write::yaml(value),
         // Only quotes show what is at the end of a string.
         _ if value.raw_text().contains('\n') => format!("{value:?}\n"),
         _ => write::yaml(value),

@@ -64,7 +64,7 @@ impl<'a> Reading<'a> {
 
     /// Whether the value says the same as none at all.
     pub fn is_nothing(self, value: Value<'_>) -> bool {
-        let is_empty = (value.is_map() || value.is_seq()) && !value.has_children();
+        let is_empty = value.is_collection() && !value.has_children();
         !value.exists()
             || (self.is_field_of_built_in
                 && (value.is_unset() || (is_empty && self.schema.is_plain_collection())))

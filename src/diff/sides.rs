@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::fs::Change;
+use crate::kube::kustomization;
 use crate::stream::{Origin, Resource, read};
 use crate::yaml::{self, SourceText};
 
@@ -46,12 +47,7 @@ fn manifests(name: String, bytes: Vec<u8>, sink: &Sink) -> Result<Vec<Resource>>
 /// About the first document that differs, but is no manifest.
 pub fn left_out_warning(old: &[Resource], new: &[Resource]) -> Option<Diagnostic> {
     let document = only_in(new, old).or_else(|| only_in(old, new))?;
-    let root = document.root();
-    let is_kustomization = matches!(
-        root.get("kind").as_str(),
-        Some("Kustomization" | "Component")
-    ) || !root.get("kind").exists() && root.get("resources").is_seq();
-    let advice = if is_kustomization {
+    let advice = if kustomization::looks_like_one(document.root()) {
         "; to have a kustomization built, name its own folder"
     } else {
         ""

@@ -26,6 +26,7 @@ mod step;
 mod validate;
 
 pub use registry::{BUILT_IN, VALIDATE};
+pub use rename::has_fixed_name;
 pub use shared::typing;
 pub use step::{Build, Run, Step, StepType};
 pub use validate::ValidateInput;

@@ -5,6 +5,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use http::Uri;
 use ipnet::IpNet;
 
+use super::mentions::is_digits;
+
 /// Unlike the standard library, the server allows `010.0.0.1`.
 pub fn ip(text: &str) -> Option<IpAddr> {
     if text.contains(':') {
@@ -21,10 +23,10 @@ pub fn cidr(text: &str) -> Option<IpNet> {
 }
 
 fn number(digits: &str) -> Option<u8> {
-    if digits.starts_with('+') {
-        None
-    } else {
+    if is_digits(digits) {
         digits.parse().ok()
+    } else {
+        None
     }
 }
 

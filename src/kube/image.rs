@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::mentions::ends_with_any_case;
+use super::mentions::{ends_with_any_case, is_digits};
 
 pub const DOCKER_HUB: &str = "docker.io";
 
@@ -40,11 +40,7 @@ impl<'a> Name<'a> {
 
 fn is_host(text: &str) -> bool {
     let host = match text.rsplit_once(':') {
-        Some((host, port))
-            if !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit()) =>
-        {
-            host
-        }
+        Some((host, port)) if is_digits(port) => host,
         _ => text,
     };
     match host

@@ -10,6 +10,10 @@ pub fn is_name_char(character: char) -> bool {
     is_word_char(character) || character == '.'
 }
 
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// A word in a string, with the text on both sides.
 #[derive(Clone, Copy)]
 pub struct Mention<'a> {

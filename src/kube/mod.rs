@@ -17,6 +17,7 @@ mod identity;
 pub mod image;
 pub mod immutable;
 pub mod kinds;
+pub mod kustomization;
 pub mod label_selectors;
 pub mod list_order;
 pub mod lists;

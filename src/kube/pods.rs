@@ -127,7 +127,8 @@ pub fn containers<'a>(spec: &Part<'a>) -> Vec<Part<'a>> {
 
 /// The StatefulSet that a pod of this name would belong to: `db` for `db-0`.
 pub fn stateful_set_of(pod: &str) -> Option<&str> {
-    let (stem, ordinal) = pod.rsplit_once('-')?;
-    let is_number = !ordinal.is_empty() && ordinal.bytes().all(|byte| byte.is_ascii_digit());
-    is_number.then_some(stem)
+    // Digits first, so that a word with no ordinal costs no search for a hyphen.
+    let is_digit = |character: char| character.is_ascii_digit();
+    let before_ordinal = pod.strip_suffix(is_digit)?.trim_end_matches(is_digit);
+    before_ordinal.strip_suffix('-')
 }

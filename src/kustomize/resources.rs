@@ -68,7 +68,7 @@ pub fn read(documents: &[Document]) -> Result<Vec<Loaded>> {
 }
 
 fn is_empty(root: Value<'_>) -> bool {
-    root.is_unset() || ((root.is_map() || root.is_seq()) && !root.has_children())
+    root.is_unset() || ((root.is_collection()) && !root.has_children())
 }
 
 /// Any kind that ends in `List` is one, if it has `items`.
@@ -145,7 +145,7 @@ fn keys_that_are_no_strings(root: Value<'_>) -> Vec<OddKey<'_>> {
             key,
             map: trail.path(),
         }));
-        value.is_map() || value.is_seq()
+        value.is_collection()
     });
     odd_keys
 }

@@ -200,7 +200,7 @@ fn json_text(value: Value<'_>) -> Option<String> {
 /// None if nothing changes.
 fn respell(value: Value<'_>, speller: Speller) -> Option<Node> {
     let respell_child = |child: Value<'_>| {
-        if child.is_map() || child.is_seq() {
+        if child.is_collection() {
             respell(child, speller)
         } else {
             Some(speller(child, value)?.in_place_of(child))

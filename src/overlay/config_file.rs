@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::config::{API_VERSION, Numbers, unknown_key};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Sandbox, names, read};
+use crate::kube::kustomization;
 use crate::yaml::{self, AmbiguousKey, Document, Node, SourceText, Value};
 
 /// The top config of a run.
@@ -147,12 +148,9 @@ pub fn read_spec(root: Value<'_>, kind: ConfigKind) -> Result<Value<'_>> {
 fn wrong_kind(root: Value<'_>, wanted: &str) -> Error {
     let kind = root.get("kind");
     let version = root.get("apiVersion");
-    let has_kustomization_keys = ["resources", "bases", "patches", "transformers"]
-        .iter()
-        .any(|key| root.get(key).exists());
     let hint = match kind.raw_text() {
         found if found == wanted => "this `apiVersion` is missing or another",
-        found if found == "Kustomization" || (!kind.exists() && has_kustomization_keys) => {
+        _ if kustomization::looks_like_one(root) => {
             "this is a kustomization; use `kubectl overlay build` in place of `kustomize build`, \
             give its folder with -k, or name that in a `kustomization` source"
         }

@@ -28,6 +28,10 @@ impl Validation {
         kube_version: None,
     };
 
+    pub fn checks_what_steps_wrote(self) -> bool {
+        self.is_on.unwrap_or(true)
+    }
+
     /// These settings, and for what they leave open the others.
     pub fn or(self, others: Self) -> Self {
         Self {

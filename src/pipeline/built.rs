@@ -14,7 +14,7 @@ impl Outcome {
     /// Runs the checks that follow any other run.
     pub fn of_build(built: Built, validation: Validation, sink: &mut Sink) -> Result<Self> {
         let Built { stream, inputs } = built;
-        if validation.is_on != Some(false) {
+        if validation.checks_what_steps_wrote() {
             let crds = stream
                 .resources()
                 .filter(|resource| resource.identity().is_crd());

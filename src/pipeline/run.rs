@@ -25,7 +25,7 @@ impl Pipeline<'_> {
         let catalog = self
             .program
             .run(&mut stream, self.environment, self.explain, sink)?;
-        if self.program.validation.is_on != Some(false) {
+        if self.program.validation.checks_what_steps_wrote() {
             written::warn_about_new_faults(&stream, &catalog, sink);
         }
         old_names::warn_about_references_left_behind(&stream, &catalog, sink);

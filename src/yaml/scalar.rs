@@ -65,7 +65,7 @@ pub enum Scalar<'a> {
 #[inline]
 pub fn resolve(text: &str) -> Scalar<'_> {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Scalar::Null,
+        _ if is_null(text) => Scalar::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
             Scalar::Bool(true)
         }
@@ -75,6 +75,11 @@ pub fn resolve(text: &str) -> Scalar<'_> {
         _ if starts_like_number(text) => number(text).map_or(Scalar::String(text), Scalar::Number),
         _ => Scalar::String(text),
     }
+}
+
+#[inline]
+pub fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
 
 pub fn starts_like_number(text: &str) -> bool {

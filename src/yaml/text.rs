@@ -82,21 +82,6 @@ pub fn skip_trivia(text: &str, mut at: usize) -> usize {
     }
 }
 
-/// The comment, with the blanks before it, in a piece of a line that holds no scalar.
-pub fn comment_in(piece: &str) -> &str {
-    // To Kubernetes these end the line too.
-    let piece = piece
-        .split(['\u{85}', '\u{2028}', '\u{2029}'])
-        .next()
-        .unwrap_or(piece);
-    let hash = piece
-        .match_indices('#')
-        .find(|(at, _)| piece[..*at].ends_with([' ', '\t']));
-    hash.map_or("", |(at, _)| {
-        &piece[piece[..at].trim_end_matches([' ', '\t']).len()..]
-    })
-}
-
 /// The layout of a `|` or `>` scalar.
 pub struct BlockScalar {
     /// `+` or `-`, if the header has one.

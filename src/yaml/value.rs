@@ -58,7 +58,7 @@ struct Spelling<'a> {
 impl Spelling<'_> {
     #[inline]
     fn is_null(&self) -> bool {
-        self.is_typed && matches!(self.text, "" | "~" | "null" | "Null" | "NULL")
+        self.is_typed && scalar::is_null(self.text)
     }
 }
 
@@ -146,6 +146,14 @@ impl<'a> Value<'a> {
         match self.0 {
             View::Parsed(tree, id) => tree.resolved(id).form.is_seq(),
             view => matches!(view, View::Seq(_)),
+        }
+    }
+
+    #[inline]
+    pub fn is_collection(self) -> bool {
+        match self.0 {
+            View::Parsed(tree, id) => tree.resolved(id).form.is_collection(),
+            view => matches!(view, View::Map(_) | View::Seq(_)),
         }
     }
 

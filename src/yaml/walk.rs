@@ -90,7 +90,7 @@ impl<'a> Value<'a> {
     /// Visits every scalar.
     pub fn walk_scalars(self, mut visit: impl FnMut(&Trail<'a>, Value<'a>)) {
         self.walk(|trail, value| {
-            let is_collection = value.is_map() || value.is_seq();
+            let is_collection = value.is_collection();
             if !is_collection {
                 visit(trail, value);
             }

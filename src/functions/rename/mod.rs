@@ -7,4 +7,5 @@ mod renames;
 mod step;
 mod verdicts;
 
+pub use names::has_fixed_name;
 pub use step::Rename;

@@ -5,6 +5,13 @@ use crate::kube::{Identity, KubeVersion, names};
 use crate::stream::Resource;
 use crate::yaml::Path;
 
+/// Whether `rename` always leaves this kind alone: its name is an address, or says what it serves.
+pub fn has_fixed_name(identity: &Identity) -> bool {
+    identity.is_namespace()
+        || identity.is_crd()
+        || identity.is("APIService", "apiregistration.k8s.io")
+}
+
 pub enum Naming {
     Whole(String),
     Affixes { prefix: String, suffix: String },
@@ -71,13 +78,9 @@ impl Naming {
     }
 
     fn spares(&self, identity: &Identity) -> bool {
-        // The name of these is an address, or says what they serve.
-        let is_fixed = identity.is_namespace()
-            || identity.is_crd()
-            || identity.is("APIService", "apiregistration.k8s.io");
         // Pods use the account without naming it, and a driver's name is built into its program.
         let is_used_by_name = (identity.is("ServiceAccount", "") && identity.name() == "default")
             || identity.is("CSIDriver", "storage.k8s.io");
-        is_fixed || (is_used_by_name && matches!(self, Self::Affixes { .. }))
+        has_fixed_name(identity) || (is_used_by_name && matches!(self, Self::Affixes { .. }))
     }
 }

@@ -139,7 +139,7 @@ fn only_collection(documents: &[Document]) -> Option<Node> {
         .collect();
     match roots[..] {
         [] => Some(Node::empty_map()),
-        [root] if root.is_map() || root.is_seq() => Some(root.to_node()),
+        [root] if root.is_collection() => Some(root.to_node()),
         _ => None,
     }
 }

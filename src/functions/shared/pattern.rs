@@ -18,16 +18,7 @@ impl TryFrom<String> for Pattern {
     fn try_from(text: String) -> Result<Self, String> {
         Regex::new(&text)
             .map(|regex| Self { regex })
-            .map_err(|error| {
-                // The lines above the last repeat the pattern.
-                let error = error.to_string();
-                let reason = error
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ");
-                format!("this is not a valid regex: {reason}")
-            })
+            .map_err(|error| format!("this is not a valid regex: {}", regex_fault(&error)))
     }
 }
 
@@ -38,4 +29,12 @@ impl Pattern {
             Err(_) => self.regex.capture_names().any(|known| known == Some(name)),
         }
     }
+}
+
+/// What is wrong with a regex, in one line.
+pub fn regex_fault(error: &regex::Error) -> String {
+    // The lines above the last repeat the pattern.
+    let text = error.to_string();
+    let last_line = text.lines().last().unwrap_or_default();
+    last_line.trim_start_matches("error: ").to_owned()
 }

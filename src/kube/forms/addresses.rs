@@ -4,7 +4,7 @@ use super::meaning::{Evidence, Meaning, Site};
 use super::other_words::is_under_image_key;
 use crate::kube::kinds::is_built_in;
 use crate::kube::mentions::{
-    Mention, ends_value, ends_with_any_case, head, is_name_char, is_namespace_variable,
+    Mention, ends_value, ends_with_any_case, head, is_digits, is_name_char, is_namespace_variable,
     is_word_char, tail, variable_at_start,
 };
 use crate::kube::pods::stateful_set_of;
@@ -186,7 +186,7 @@ pub fn host_and_port<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let port = match rest.strip_prefix(':') {
         Some(after_colon) => {
             let port = head(after_colon, is_name_char).trim_end_matches('.');
-            let is_number = !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit());
+            let is_number = is_digits(port);
             if !is_number && variable_at_start(after_colon).is_none() {
                 return None;
             }

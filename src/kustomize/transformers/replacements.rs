@@ -327,7 +327,7 @@ impl Destination {
 
     /// A scalar takes only the text of the source, and keeps its own type.
     fn new_value(&self, old: Value<'_>, field: &Found, source: Value<'_>) -> Result<Node, String> {
-        if old.is_map() || old.is_seq() {
+        if old.is_collection() {
             return match self.options.delimiter.as_str() {
                 "" => Ok(source.to_node()),
                 _ => Err(format!(
@@ -339,7 +339,7 @@ impl Destination {
         let text = self.joined(old.raw_text(), scalars::as_typed(source));
         let typed = scalars::plain(&text);
         match old.kind() {
-            _ if field.is_new => Ok(if source.is_map() || source.is_seq() {
+            _ if field.is_new => Ok(if source.is_collection() {
                 source.to_node()
             } else {
                 typed

@@ -13,7 +13,7 @@ pub trait Transformer {
 /// The value at a field, which must be a scalar or missing.
 pub fn scalar_at<'a>(work: &'a Workspace<'_>, id: ResourceId, field: &Path) -> Result<Value<'a>> {
     let value = work.root(id).at(field);
-    if value.is_map() || value.is_seq() {
+    if value.is_collection() {
         let message = format!("is {}, but kustomize needs a string here", value.kind());
         return Err(work.stream[id].error(field, message));
     }

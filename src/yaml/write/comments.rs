@@ -7,6 +7,9 @@ use crate::yaml::text::{
 };
 use crate::yaml::tree::Tree;
 
+/// To Kubernetes these end a line too, and so a comment.
+const OTHER_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
 /// Each comment that starts in `range`, which must not start inside a scalar or a comment.
 pub fn within(tree: &Tree, range: Range<usize>) -> Vec<Range<usize>> {
     let text = &tree.source.text;
@@ -39,13 +42,25 @@ fn find_between_scalars(text: &str, gap: Range<usize>, comments: &mut Vec<Range<
         at = start + 1;
         if start == 0 || is_blank(text.as_bytes()[start - 1]) {
             at = line_end(text, start);
-            // To Kubernetes these end the line too.
             let length = text[start..at]
-                .find(['\u{85}', '\u{2028}', '\u{2029}'])
+                .find(OTHER_LINE_BREAKS)
                 .unwrap_or(at - start);
             comments.push(start..start + length);
         }
     }
+}
+
+/// The comment, with the blanks before it, in a piece of a line that holds no scalar. Empty if there
+/// is none.
+pub fn in_line(piece: &str) -> &str {
+    let piece = piece.split(OTHER_LINE_BREAKS).next().unwrap_or(piece);
+    for (hash, _) in piece.match_indices('#') {
+        let blanks_start = piece[..hash].trim_end_matches([' ', '\t']).len();
+        if blanks_start < hash {
+            return &piece[blanks_start..];
+        }
+    }
+    ""
 }
 
 /// Whether only blanks stand before `at` on its line.

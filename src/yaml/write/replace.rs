@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::emit::{Replaced, literal_text};
 use super::quoting::Context;
 use super::rewriter::{BlockParent, Parent, Rewriter};
-use super::splice;
 use super::style::FlowStyle;
-use crate::yaml::text::{comment_in, line_end, previous_line_end, skip_trivia};
+use super::{comments, splice};
+use crate::yaml::text::{line_end, previous_line_end, skip_trivia};
 use crate::yaml::tree::{Form, Id, flag};
 use crate::yaml::value::Value;
 
@@ -50,7 +50,7 @@ impl<'a> Rewriter<'a, '_> {
             self.emitter.out.push(' ');
         }
         // Only a root gets here as a block collection.
-        if self.tree.span(id).form.is_block_collection() && (new.is_map() || new.is_seq()) {
+        if self.tree.span(id).form.is_block_collection() && new.is_collection() {
             let stop = self.copy_to_line_end(end);
             self.copy_comments_between_entries(id);
             return stop;
@@ -102,10 +102,10 @@ impl<'a> Rewriter<'a, '_> {
         let first_line_end = line_end(self.text, from);
         let starts_below = first_line_end < start;
         let comment = match span.form {
-            _ if starts_below => comment_in(&self.text[from..first_line_end]),
-            Form::Literal | Form::Folded => comment_in(&self.text[start..first_line_end]),
+            _ if starts_below => comments::in_line(&self.text[from..first_line_end]),
+            Form::Literal | Form::Folded => comments::in_line(&self.text[start..first_line_end]),
             Form::BlockMap | Form::BlockSeq => "",
-            _ => comment_in(&self.text[end..line_end(self.text, end)]),
+            _ => comments::in_line(&self.text[end..line_end(self.text, end)]),
         };
         let replaced = Replaced {
             anchor: self.tree.anchor(id),
@@ -121,7 +121,7 @@ impl<'a> Rewriter<'a, '_> {
                 self.copy_trivia_lines(above);
             }
         }
-        if span.form.is_block_collection() && (new.is_map() || new.is_seq()) {
+        if span.form.is_block_collection() && new.is_collection() {
             self.copy_comments_between_entries(id);
         }
         line_end(self.text, end)
