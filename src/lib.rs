@@ -70,6 +70,8 @@
 struct Manual;
 
 // Each module uses only those above it.
+mod parallel;
+
 mod yaml;
 
 mod diagnostic;

@@ -2,10 +2,14 @@
 
 #![no_main]
 
-// The engine is private to the crate, and depends on nothing else in it.
+// The engine is private to the crate, and needs only `parallel` from it.
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/yaml/mod.rs"]
 mod yaml;
+
+#[allow(dead_code)]
+#[path = "../../src/parallel.rs"]
+mod parallel;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let outcome = yaml::SourceText::decode("input", bytes.to_vec()).and_then(|source| {

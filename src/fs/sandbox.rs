@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{names, read};
 use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::parallel::lock;
 use crate::yaml::{self, Document, SourceText};
 
 /// The files among a host's items. Text is made only for a file that is asked for.
@@ -65,7 +66,7 @@ impl Sandbox {
     }
 
     fn parsed(&self) -> MutexGuard<'_, HashMap<String, Vec<Document>>> {
-        self.parsed.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.parsed)
     }
 
     pub fn disk_path(&self, name: &str) -> PathBuf {

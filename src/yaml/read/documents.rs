@@ -3,33 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
 use super::builder::Builder;
 use super::parser::{self, ParseError};
 use super::split::split;
 use super::{hints, scanner};
+use crate::parallel::Workers;
 use crate::yaml::document::Document;
 use crate::yaml::source::{SourceText, SyntaxError};
 use crate::yaml::tree::{DetachedTree, Form};
 
-/// Below this size, starting threads costs more than it saves.
-const PARALLEL_BYTES: usize = 2 << 20;
-
 /// Parses every document of an input. Broken text anywhere is an error.
 pub fn parse(source: &Arc<SourceText>) -> Result<Vec<Document>, SyntaxError> {
     let ranges = split(&source.text);
-    let parse_batch = |batch| parse_batch(source, batch);
-    let batches: Vec<_> = match thread_pool(source, ranges.len()) {
-        Some(pool) => pool.install(|| {
-            ranges
-                .par_chunks(ranges.len().div_ceil(64))
-                .map(parse_batch)
-                .collect()
-        }),
-        None => ranges.chunks(256).map(parse_batch).collect(),
-    };
+    let workers = Workers::for_text(source.text.len(), ranges.len());
+    // The documents of a batch share buffers.
+    let batches = workers.map_batches(&ranges, |batch| parse_batch(source, batch));
     let batches = batches.into_iter().collect::<Result<Vec<_>, _>>()?;
 
     let mut documents = Vec::with_capacity(ranges.len());
@@ -42,15 +30,6 @@ pub fn parse(source: &Arc<SourceText>) -> Result<Vec<Document>, SyntaxError> {
         });
     }
     Ok(documents)
-}
-
-/// A pool of our own, as the global one belongs to the program that uses this library. There is
-/// none for a small input, or where no thread can start, as in a tight container.
-fn thread_pool(source: &SourceText, documents: usize) -> Option<ThreadPool> {
-    if source.text.len() < PARALLEL_BYTES || documents < 2 {
-        return None;
-    }
-    ThreadPoolBuilder::new().build().ok()
 }
 
 fn parse_batch(
