@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::{stdout, terminal};
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::overlay::{ConfigFile, Registry};
-use crate::plan::{self, Choice, Console, Delivery, Extension, Preview, RenderOptions};
+use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions};
 use crate::process::Interrupt;
 
 pub fn render(
@@ -18,14 +18,14 @@ pub fn render(
     sink: &mut Sink,
 ) -> Result<Exit> {
     let file = ConfigFile::load(&args.plan, &args.config.root, sink)?;
-    let delivery = if args.preview.is_on() {
-        Delivery::Preview
+    let mode = if args.preview.is_on() {
+        RenderMode::Preview
     } else if args.stdout {
-        Delivery::Print
+        RenderMode::Print
     } else if args.apply {
-        Delivery::WriteAndApply
+        RenderMode::WriteAndApply
     } else {
-        Delivery::Write
+        RenderMode::Write
     };
     let plan_folder = args.plan.parent().unwrap_or(&args.plan);
     let options = RenderOptions {
@@ -40,7 +40,7 @@ pub fn render(
         on_error: args.config.on_error(),
         base: args.output.as_deref().unwrap_or(plan_folder).to_owned(),
         concurrency: args.concurrency.map(usize::from),
-        delivery,
+        mode,
         explain: args.explain.get(),
         interrupt: Interrupt::BySignal,
         console: &Terminal {

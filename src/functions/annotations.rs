@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::metadata::{self, Reach};
+use super::shared::metadata::{self, Templates};
 use super::step::{Build, Config, Run, Step};
 use crate::config::OneOrMany;
 use crate::config::names::AnnotationKey;
@@ -34,13 +34,13 @@ impl Config for Annotations {
 
 impl Step for Annotations {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], _: &mut Run<'_>) -> Result<()> {
-        let reach = if self.include_templates {
-            Reach::TemplatesToo
+        let templates = if self.include_templates {
+            Templates::Include
         } else {
-            Reach::OwnMetadata
+            Templates::Skip
         };
         for &id in selected {
-            for map in metadata::maps(&stream[id], "annotations", reach) {
+            for map in metadata::maps(&stream[id], "annotations", templates) {
                 metadata::edit(stream, id, &map, &self.set, &self.remove)?;
             }
         }

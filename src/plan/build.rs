@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::artifact::Involvement;
 use super::compile::{ArtifactSource, CompiledPlan, Recipe};
-use super::options::{Delivery, RenderOptions};
+use super::options::{RenderMode, RenderOptions};
 use super::resolve::ResolvedPlan;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink, counted};
 use crate::fs::Sandbox;
@@ -72,8 +72,8 @@ impl Builder<'_> {
 
     fn follow(&self, recipe: &Recipe, index: usize, sink: &mut Sink) -> Result<Built> {
         let artifact = &self.plan.artifacts[index];
-        let is_written = artifact.involvement == Involvement::Written
-            && self.options.delivery != Delivery::Print;
+        let is_written =
+            artifact.involvement == Involvement::Written && self.options.mode != RenderMode::Print;
         let mut previous = PreviousOutput::new(vec![self.options.base.join(artifact.output())]);
         previous.is_replaced = is_written;
         let environment = &Environment {
@@ -94,13 +94,13 @@ impl Builder<'_> {
             .run(Input::of_resources(resources), sink)
         };
 
-        let loaded = side_by_side(
+        let loaded = try_in_parallel(
             &recipe.sources,
             |source, sink| self.load(source, environment, sink),
             sink,
         )?;
         let outcome = run(&recipe.steps, loaded.into_iter().flatten().collect(), sink)?;
-        side_by_side(
+        try_in_parallel(
             &recipe.validators,
             |validator, sink| run(validator, resources_of(&outcome), sink).map(|_| ()),
             sink,
@@ -116,7 +116,7 @@ impl Builder<'_> {
             None
         };
         sink.fail_on_warnings()?;
-        if files.is_some() && self.options.delivery == Delivery::Preview {
+        if files.is_some() && self.options.mode == RenderMode::Preview {
             sink.report_all(outcome.notes_on_renewed_secrets(&previous, sink));
         }
         Ok(Built { outcome, files })
@@ -174,7 +174,7 @@ fn in_parallel<T: Sync, R: Send>(
 }
 
 /// Fails with the errors of all items.
-fn side_by_side<T: Sync, R: Send>(
+fn try_in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T, &mut Sink) -> Result<R> + Sync,
     sink: &mut Sink,

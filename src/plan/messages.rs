@@ -11,7 +11,7 @@ const MOST_NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Messages<'a> {
-    shared: IndexMap<Key, Shared<'a>>,
+    shared: IndexMap<Key, SharedMessage<'a>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ struct Key {
     repeat: usize,
 }
 
-struct Shared<'a> {
+struct SharedMessage<'a> {
     diagnostic: Diagnostic,
     first: &'a ResolvedArtifact,
     names: Vec<&'a str>,
@@ -45,7 +45,7 @@ impl<'a> Messages<'a> {
                     .map(|position| position.offset),
                 repeat: *repeat,
             };
-            let shared = self.shared.entry(key).or_insert(Shared {
+            let shared = self.shared.entry(key).or_insert(SharedMessage {
                 diagnostic,
                 first: artifact,
                 names: Vec::new(),
@@ -56,7 +56,7 @@ impl<'a> Messages<'a> {
 
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
-        for Shared {
+        for SharedMessage {
             mut diagnostic,
             first,
             names,

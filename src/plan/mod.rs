@@ -22,7 +22,7 @@ mod spec;
 pub use choice::{Choice, Shard};
 pub use console::{Console, Preview};
 pub use extension::{Artifact, Context, Extension, Status};
-pub use options::{Delivery, RenderOptions};
+pub use options::{RenderMode, RenderOptions};
 pub use render::render;
 pub use show::show;
 pub use spec::PlanSpec;

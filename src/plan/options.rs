@@ -10,7 +10,7 @@ use crate::process::Interrupt;
 use crate::sources::{ExecPermission, OnError};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Delivery {
+pub enum RenderMode {
     /// The manifests go to stdout.
     Print,
     Preview,
@@ -31,7 +31,7 @@ pub struct RenderOptions<'a> {
     pub base: PathBuf,
     /// None for the number of cores.
     pub concurrency: Option<usize>,
-    pub delivery: Delivery,
+    pub mode: RenderMode,
     pub explain: Explain,
     pub interrupt: Interrupt,
     pub console: &'a dyn Console,

@@ -10,7 +10,7 @@ use super::console::Preview;
 use super::extension::{Artifact, Context, Extension, Point, Status};
 use super::hooks::Listeners;
 use super::messages::Messages;
-use super::options::{Delivery, RenderOptions};
+use super::options::{RenderMode, RenderOptions};
 use super::outputs::Outputs;
 use super::resolve::{ResolvedPlan, resolve};
 use super::{graph, printed};
@@ -77,7 +77,7 @@ fn check_recipes(
     options: &RenderOptions<'_>,
 ) -> Result<()> {
     for (artifact, compiled) in plan.artifacts.iter().zip(&compiled.artifacts) {
-        let is_applied = options.delivery == Delivery::WriteAndApply
+        let is_applied = options.mode == RenderMode::WriteAndApply
             && artifact.involvement == Involvement::Written;
         let error = match &compiled.recipe {
             Some(Err(error)) if options.on_error == OnError::Stop => error,
@@ -112,14 +112,14 @@ impl Render<'_> {
         if !self.errors.is_empty() && self.options.on_error == OnError::Stop {
             return Ok(Changes::default());
         }
-        if self.options.delivery == Delivery::Print {
+        if self.options.mode == RenderMode::Print {
             let text = printed::text(&self.plan.artifacts, &self.built, self.sink)?;
             self.options.console.print_manifests(&text)?;
             return Ok(Changes::default());
         }
         let changes = self.plan_changes(writes)?;
         self.options.console.print(&self.sink.take());
-        if self.options.delivery == Delivery::Preview {
+        if self.options.mode == RenderMode::Preview {
             self.preview(&changes.list)?;
             return Ok(changes);
         }
@@ -131,7 +131,7 @@ impl Render<'_> {
         {
             *status = Status::Written;
         }
-        if self.options.delivery == Delivery::WriteAndApply && self.errors.is_empty() {
+        if self.options.mode == RenderMode::WriteAndApply && self.errors.is_empty() {
             self.call_hooks(Point::BeforeApply)?;
             if let Err(error) = self.apply_all() {
                 self.errors.extend(error.into_diagnostics());

@@ -3,7 +3,7 @@
 use schemars::SchemaGenerator;
 
 use super::inputs::Usage;
-use super::program::{self, Program};
+use super::program::{self, ProgramSource};
 use super::setup::Setup;
 use super::source::{Source, SourceConfig, SourceType};
 use crate::config::Argv;
@@ -19,5 +19,5 @@ pub const EXEC: SourceType = SourceType {
 
 fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
     let process = setup.exec_process(setup.read(config.body)?, program::timeout(config, setup)?)?;
-    Ok(Box::new(Program::new(process, config)))
+    Ok(Box::new(ProgramSource::new(process, config.map.position())))
 }

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::inputs::{Declarer, Usage};
-use super::program::{self, Operand, Program};
+use super::program::{self, Operand, ProgramSource};
 use super::setup::{Environment, Setup};
 use super::source::{Source, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
@@ -69,7 +69,7 @@ const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
 const DEFAULT_NAMESPACE: &str = "default";
 
 struct Chart {
-    program: Program,
+    program: ProgramSource,
     has_namespace: bool,
     hooks: Option<Hooks>,
 }
@@ -85,7 +85,7 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>>
         Argv::new("helm", helm.arguments()),
         program::timeout(config, setup)?,
     );
-    let mut program = Program::new(process, config);
+    let mut program = ProgramSource::new(process, config.map.position());
     program.length_of_notes = length_of_notes;
     if helm.namespace.is_none() {
         // Or Helm would take that of the machine's current cluster.

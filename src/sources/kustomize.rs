@@ -4,7 +4,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::inputs::Usage;
-use super::program::{self, Operand, Program};
+use super::program::{self, Operand, ProgramSource};
 use super::setup::Setup;
 use super::source::{Source, SourceConfig, SourceType};
 use crate::config::Argv;
@@ -25,8 +25,6 @@ struct Kustomize(Operand);
 fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
     let Kustomize(folder) = setup.read(config.body)?;
     let command = Argv::new("kustomize", ["build", folder.as_ref()].map(str::to_owned));
-    Ok(Box::new(Program::new(
-        setup.process(command, program::timeout(config, setup)?),
-        config,
-    )))
+    let process = setup.process(command, program::timeout(config, setup)?);
+    Ok(Box::new(ProgramSource::new(process, config.map.position())))
 }

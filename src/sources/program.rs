@@ -20,7 +20,7 @@ checked_string!(
     }
 );
 
-pub struct Program {
+pub struct ProgramSource {
     pub process: Process,
     pub stdin: String,
     /// How many bytes of its output are notes that come before the manifests.
@@ -32,13 +32,13 @@ pub fn timeout(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Option<Tim
     setup.read(config.map.get("timeout"))
 }
 
-impl Program {
-    pub fn new(process: Process, config: SourceConfig<'_>) -> Self {
+impl ProgramSource {
+    pub fn new(process: Process, position: Option<Position>) -> Self {
         Self {
             process,
             stdin: String::new(),
             length_of_notes: |_| 0,
-            position: config.map.position(),
+            position,
         }
     }
 
@@ -75,16 +75,10 @@ pub fn resources_of_program(
     interrupt: Interrupt,
     sink: &mut Sink,
 ) -> Result<Vec<Resource>> {
-    let program = Program {
-        process,
-        stdin: String::new(),
-        length_of_notes: |_| 0,
-        position: None,
-    };
-    program.run(interrupt, sink)
+    ProgramSource::new(process, None).run(interrupt, sink)
 }
 
-impl Source for Program {
+impl Source for ProgramSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         self.run(environment.interrupt, sink)
             .map_err(|error| error.or_at(self.position.clone()))

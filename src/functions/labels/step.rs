@@ -9,7 +9,7 @@ use super::follow::{self, Changes};
 use crate::config::OneOrMany;
 use crate::config::names::{LabelValue, MetadataKey};
 use crate::diagnostic::Result;
-use crate::functions::shared::metadata::{self, Reach};
+use crate::functions::shared::metadata::{self, Templates};
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::kube::label_selectors::{self, Role};
 use crate::stream::{Resource, ResourceId, Stream};
@@ -67,12 +67,12 @@ impl Labels {
     }
 
     fn maps(&self, resource: &Resource) -> Vec<Path> {
-        let reach = if self.include_templates || self.include_selectors {
-            Reach::TemplatesToo
+        let templates = if self.include_templates || self.include_selectors {
+            Templates::Include
         } else {
-            Reach::OwnMetadata
+            Templates::Skip
         };
-        let mut maps = metadata::maps(resource, "labels", reach);
+        let mut maps = metadata::maps(resource, "labels", templates);
         if self.include_selectors {
             for selector in label_selectors::of(resource.object()) {
                 if selector.role == Role::Own && !selector.is_empty() {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use memchr::memmem::Finder;
 
 use super::from::{self, OldNamespaces, Scopes};
-use crate::functions::shared::choices::ChoicePaths;
+use crate::functions::shared::overrides::OverridePaths;
 use crate::kube::label_selectors::Selectable;
 use crate::kube::{Scope, text_fields};
 use crate::stream::{Resource, ResourceId, Stream};
@@ -46,7 +46,7 @@ impl<'a> Moves<'a> {
         stream: &'a Stream,
         selected: &[ResourceId],
         scopes: &'a Scopes,
-        choices: ChoicePaths<'_>,
+        overrides: OverridePaths<'_>,
     ) -> Self {
         let is_old =
             |namespace: &str| !from.is_guess && from.names.binary_search(&namespace).is_ok();
@@ -55,7 +55,7 @@ impl<'a> Moves<'a> {
         for &id in selected {
             let identity = stream[id].identity();
             let is_kept =
-                |key: &'static str| choices.keeps(&stream[id], &["metadata".into(), key.into()]);
+                |key: &'static str| overrides.keeps(&stream[id], &["metadata".into(), key.into()]);
             if identity.is_namespace() && is_old(identity.name()) && !is_kept("name") {
                 own_fields.push(OwnField { id, key: "name" });
             }

@@ -11,8 +11,8 @@ use super::verdicts::Judge;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::functions::shared::choices::ChoicePaths;
 use crate::functions::shared::follow::Follower;
+use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::jsonpath::JsonPath;
 use crate::kube::names::{Rule, is_dns_label};
@@ -68,12 +68,12 @@ struct Unqualified {
 
 impl Step for Namespace {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let choices = ChoicePaths {
+        let overrides = OverridePaths {
             rewrite: &self.rewrite,
             ignore: &self.ignore,
             keep: &self.keep,
         };
-        choices.check_all_match(stream, selected, run)?;
+        overrides.check_all_match(stream, selected, run)?;
         let to = self.name.as_ref();
         let scopes = Scopes::new(stream, &self.cluster_scoped, run.catalog);
         let given: Option<Vec<&str>> = self
@@ -81,11 +81,11 @@ impl Step for Namespace {
             .as_ref()
             .map(|names| names.iter().map(AsRef::as_ref).collect());
         let from = from::old_namespaces(given.as_deref(), to, stream, selected, &scopes)?;
-        let moves = Moves::new(to, from, stream, selected, &scopes, choices);
+        let moves = Moves::new(to, from, stream, selected, &scopes, overrides);
         run.sink
             .report_all(self.nothing_moved_warning(&moves, stream, selected));
 
-        let mut follower = Follower::new(choices);
+        let mut follower = Follower::new(overrides);
         let mut unqualified = Vec::new();
         for (id, resource) in stream.manifests() {
             if moves.may_be_mentioned_in(resource) {
@@ -101,7 +101,7 @@ impl Step for Namespace {
             }
         }
 
-        unqualified.retain(|reference| !choices.keeps(&stream[reference.id], &reference.map));
+        unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
 
         let name = Node::string(to);
         for field in moves.into_own_fields() {

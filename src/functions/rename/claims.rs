@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::renames::Renames;
 use crate::diagnostic::Sink;
-use crate::functions::shared::choices::ChoicePaths;
+use crate::functions::shared::overrides::OverridePaths;
 use crate::jsonpath;
 use crate::kube::{pods, references};
 use crate::stream::{Resource, Stream};
@@ -16,7 +16,7 @@ const CLAIM: &str = "PersistentVolumeClaim";
 pub fn warn_about_lost_claims(
     stream: &Stream,
     renames: &Renames<'_>,
-    choices: ChoicePaths<'_>,
+    overrides: OverridePaths<'_>,
     sink: &mut Sink,
 ) {
     let new_stems = new_stems(stream, renames);
@@ -34,7 +34,7 @@ pub fn warn_about_lost_claims(
             let wanted = format!("{new_stem}{}", &old[stem.len()..]);
             let is_own_name = resource.identity().kind() == CLAIM;
             let is_right = is_own_name && renames.new_name(id) == Some(&wanted);
-            if !is_right && choices.of(resource).at(&path).is_none() {
+            if !is_right && overrides.of(resource).at(&path).is_none() {
                 let message = format!(
                     "the renamed StatefulSet will use a claim called `{wanted}` in place of \
                     `{old}`; give this that name, or list {} under `ignore`",

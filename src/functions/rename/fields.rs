@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use super::renames::{MOST_PARTS, Renames};
 use crate::diagnostic::Sink;
-use crate::functions::shared::choices::{Choice, ChoicePaths};
 use crate::functions::shared::follow::Follower;
+use crate::functions::shared::overrides::{Override, OverridePaths};
 use crate::jsonpath;
 use crate::kube::label_selectors;
 use crate::kube::references::{self, Presence, Reference};
@@ -28,7 +28,7 @@ pub fn follow(
     id: ResourceId,
     resource: &Resource,
     renames: &Renames<'_>,
-    choices: ChoicePaths<'_>,
+    overrides: OverridePaths<'_>,
     follower: &mut Follower<'_>,
     sink: &mut Sink,
 ) -> HashMap<Path, Finding> {
@@ -40,7 +40,7 @@ pub fn follow(
             .push(reference);
     }
 
-    let choices = LazyCell::new(|| choices.of(resource));
+    let overrides = LazyCell::new(|| overrides.of(resource));
     let mut findings = HashMap::default();
     for (path, references) in by_field {
         let outcomes: Vec<_> = references
@@ -55,11 +55,11 @@ pub fn follow(
         }
         words.sort_by_key(|(mention, _)| mention.start());
         words.dedup_by_key(|(mention, _)| mention.start());
-        if !words.is_empty() && choices.at(&path) != Some(Choice::Keep) {
+        if !words.is_empty() && overrides.at(&path) != Some(Override::Keep) {
             follower.replace(id, path.clone(), &words);
         }
         if let Some(doubt) = doubt(&references, &outcomes)
-            && choices.at(&path).is_none()
+            && overrides.at(&path).is_none()
         {
             let advice = format!("list {} under `ignore`", jsonpath::of_field(&path));
             sink.report(resource.warning(&path, format!("{doubt}, and {advice}")));

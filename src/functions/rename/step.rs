@@ -10,8 +10,8 @@ use super::verdicts::{Addresses, Judge};
 use super::{claims, fields};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::Result;
-use crate::functions::shared::choices::ChoicePaths;
 use crate::functions::shared::follow::Follower;
+use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::jsonpath::JsonPath;
@@ -69,24 +69,24 @@ impl Config for Rename {
 
 impl Step for RenameStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let choices = self.choices();
-        choices.check_all_match(stream, selected, run)?;
+        let overrides = self.overrides();
+        overrides.check_all_match(stream, selected, run)?;
         let mut own_names = TextEdits::default();
         let new_names = self.new_names(stream, selected, &mut own_names, run)?;
         let renames = Renames::new(stream, &self.naming, new_names, run.catalog);
 
-        let mut follower = Follower::new(choices);
+        let mut follower = Follower::new(overrides);
         for (id, resource) in stream.manifests() {
             let judge = Judge {
                 renames: &renames,
                 id,
                 resource,
                 addresses: self.addresses,
-                fields: fields::follow(id, resource, &renames, choices, &mut follower, run.sink),
+                fields: fields::follow(id, resource, &renames, overrides, &mut follower, run.sink),
             };
             follower.follow(id, resource, &judge, run.sink);
         }
-        claims::warn_about_lost_claims(stream, &renames, choices, run.sink);
+        claims::warn_about_lost_claims(stream, &renames, overrides, run.sink);
         drop(renames);
         follower.apply(stream)?;
         own_names.apply(stream)
@@ -98,8 +98,8 @@ impl Step for RenameStep {
 }
 
 impl RenameStep {
-    fn choices(&self) -> ChoicePaths<'_> {
-        ChoicePaths {
+    fn overrides(&self) -> OverridePaths<'_> {
+        OverridePaths {
             rewrite: &self.rewrite,
             ignore: &self.ignore,
             keep: &self.keep,
@@ -118,7 +118,7 @@ impl RenameStep {
         let mut new_names = HashMap::default();
         for &id in selected {
             let resource = &stream[id];
-            if self.choices().keeps(resource, &name_field) {
+            if self.overrides().keeps(resource, &name_field) {
                 continue;
             }
             if let Some(stem) = self.naming.new_generate_name(resource) {

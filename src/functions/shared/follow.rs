@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use super::choices::{Choice, ChoicePaths};
+use super::overrides::{Override, OverridePaths};
 use super::text_edits::{Rewritten, TextEdits};
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::jsonpath;
@@ -56,7 +56,7 @@ pub trait OldWords {
 
 /// Gathers a step's edits while it reads the stream.
 pub struct Follower<'a> {
-    choices: ChoicePaths<'a>,
+    overrides: OverridePaths<'a>,
     edits: TextEdits,
     swaps: Vec<(ResourceId, Swap)>,
     /// The keys of the labels that have had their warning.
@@ -75,9 +75,9 @@ struct Field<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(choices: ChoicePaths<'a>) -> Self {
+    pub fn new(overrides: OverridePaths<'a>) -> Self {
         Self {
-            choices,
+            overrides,
             edits: TextEdits::default(),
             swaps: Vec::new(),
             warned_labels: HashSet::new(),
@@ -133,8 +133,8 @@ impl<'a> Follower<'a> {
         words: &Words,
         sink: &mut Sink,
     ) {
-        let paths = self.choices;
-        let choices = LazyCell::new(|| paths.of(resource));
+        let paths = self.overrides;
+        let overrides = LazyCell::new(|| paths.of(resource));
         let has_opaque_text = text_fields::has_opaque_text(resource.object());
         let may_matter = |text: &str| has_opaque_text || words.may_be_in(text);
         text_fields::visit_decoded(resource.object(), may_matter, |trail, value, decoded| {
@@ -146,9 +146,9 @@ impl<'a> Follower<'a> {
                 text: decoded.or(value.text()).unwrap_or_default(),
                 is_base64: decoded.is_some(),
             };
-            let choice = LazyCell::new(|| choices.at(&trail.path()));
-            self.follow_in(&field, words, &|| *choice, sink);
-            if has_opaque_text && is_old_certificate(&field, words) && choice.is_none() {
+            let overridden = LazyCell::new(|| overrides.at(&trail.path()));
+            self.follow_in(&field, words, &|| *overridden, sink);
+            if has_opaque_text && is_old_certificate(&field, words) && overridden.is_none() {
                 sink.report(certificate_warning(&field));
             }
         });
@@ -158,7 +158,7 @@ impl<'a> Follower<'a> {
         &mut self,
         field: &Field<'_>,
         words: &Words,
-        choice: &dyn Fn() -> Option<Choice>,
+        overridden: &dyn Fn() -> Option<Override>,
         sink: &mut Sink,
     ) {
         let mut followed: Vec<(Mention<'_>, String)> = Vec::new();
@@ -175,7 +175,7 @@ impl<'a> Follower<'a> {
                 trail: field.trail,
                 mention,
             };
-            match settled(words.verdict(&site, field.text), field, choice) {
+            match settled(words.verdict(&site, field.text), field, overridden) {
                 Verdict::Follow => followed.push((mention, words.new_word(&mention))),
                 Verdict::Warn(doubt) => doubtful.push((mention, doubt)),
                 Verdict::Unlikely | Verdict::Stay => {}
@@ -198,18 +198,22 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// The step's verdict, once the user's choice is taken into account.
-fn settled(verdict: Verdict, field: &Field<'_>, choice: &dyn Fn() -> Option<Choice>) -> Verdict {
+/// The step's verdict, once the user's override is taken into account.
+fn settled(
+    verdict: Verdict,
+    field: &Field<'_>,
+    overridden: &dyn Fn() -> Option<Override>,
+) -> Verdict {
     let verdict = match verdict {
         Verdict::Stay => return Verdict::Stay,
         // Nobody can review a change inside base64.
         Verdict::Follow | Verdict::Warn(_) if field.is_base64 => Verdict::Warn(Doubt::Reference),
         other => other,
     };
-    match choice() {
-        Some(Choice::Keep) => Verdict::Stay,
-        Some(Choice::Ignore) if verdict != Verdict::Follow => Verdict::Stay,
-        Some(Choice::Rewrite) => Verdict::Follow,
+    match overridden() {
+        Some(Override::Keep) => Verdict::Stay,
+        Some(Override::Ignore) if verdict != Verdict::Follow => Verdict::Stay,
+        Some(Override::Rewrite) => Verdict::Follow,
         _ => verdict,
     }
 }

@@ -10,15 +10,15 @@ use crate::stream::{Resource, ResourceId, Stream};
 use crate::yaml::Path;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
-    OwnMetadata,
-    TemplatesToo,
+pub enum Templates {
+    Skip,
+    Include,
 }
 
 /// The paths of the maps under one key of a resource's `metadata`, and of its templates'.
-pub fn maps(resource: &Resource, key: &'static str, reach: Reach) -> Vec<Path> {
+pub fn maps(resource: &Resource, key: &'static str, templates: Templates) -> Vec<Path> {
     let mut holders = vec![Path::default()];
-    if reach == Reach::TemplatesToo {
+    if templates == Templates::Include {
         if resource.identity().is("CronJob", "batch") {
             holders.push(Path::of(&["spec", "jobTemplate"]));
         }

@@ -1,10 +1,10 @@
 //! What several steps need.
 
-pub mod choices;
 pub mod embedded;
 pub mod follow;
 pub mod function;
 pub mod metadata;
+pub mod overrides;
 pub mod paths;
 pub mod pattern;
 pub mod places;

@@ -1,4 +1,4 @@
-//! What a step's `rewrite`, `ignore` and `keep` say about the fields of a resource.
+//! `rewrite`, `ignore` and `keep`: the paths at which the user overrides a step's own verdict.
 
 use std::collections::HashSet;
 
@@ -11,14 +11,14 @@ use crate::stream::{Resource, ResourceId, Stream};
 use crate::yaml::{Path, Segment};
 
 #[derive(Clone, Copy)]
-pub struct ChoicePaths<'a> {
+pub struct OverridePaths<'a> {
     pub rewrite: &'a [Located<JsonPath>],
     pub ignore: &'a [Located<JsonPath>],
     pub keep: &'a [Located<JsonPath>],
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Choice {
+pub enum Override {
     /// A doubtful mention changes.
     Rewrite,
     /// A doubtful mention stays, in silence.
@@ -28,13 +28,13 @@ pub enum Choice {
 }
 
 /// The fields of one resource that the paths match.
-pub struct Choices {
+pub struct Overrides {
     rewritten: HashSet<Path>,
     ignored: HashSet<Path>,
     kept: HashSet<Path>,
 }
 
-impl ChoicePaths<'_> {
+impl OverridePaths<'_> {
     pub fn check_all_match(
         &self,
         stream: &Stream,
@@ -52,8 +52,8 @@ impl ChoicePaths<'_> {
         Ok(())
     }
 
-    pub fn of(&self, resource: &Resource) -> Choices {
-        Choices {
+    pub fn of(&self, resource: &Resource) -> Overrides {
+        Overrides {
             rewritten: matches(self.rewrite, resource),
             ignored: matches(self.ignore, resource),
             kept: matches(self.keep, resource),
@@ -74,23 +74,23 @@ fn matches(paths: &[Located<JsonPath>], resource: &Resource) -> HashSet<Path> {
         .collect()
 }
 
-impl Choices {
+impl Overrides {
     /// `keep` always wins. Otherwise the longer path does, so that `ignore` can carve a field out
     /// of `rewrite: [$]`.
-    pub fn at(&self, field: &Path) -> Option<Choice> {
+    pub fn at(&self, field: &Path) -> Option<Override> {
         let mut path = field.clone();
-        let mut choice = None;
+        let mut overridden = None;
         loop {
             if self.kept.contains(&path) {
-                return Some(Choice::Keep);
+                return Some(Override::Keep);
             }
             if self.ignored.contains(&path) {
-                choice.get_or_insert(Choice::Ignore);
+                overridden.get_or_insert(Override::Ignore);
             } else if self.rewritten.contains(&path) {
-                choice.get_or_insert(Choice::Rewrite);
+                overridden.get_or_insert(Override::Rewrite);
             }
             if path.is_empty() {
-                return choice;
+                return overridden;
             }
             path.pop();
         }
