@@ -1,26 +1,43 @@
-//! `build`, and the `-k` of other commands.
+//! `build`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::args::{BuildArgs, DeliveryArgs, TreeArgs};
-use super::delivery::{self, Delivery};
+use clap::{Args, ValueHint};
+
+use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
+use super::flags::CheckArgs;
 use super::stdout;
-use crate::diagnostic::{Error, Result, Sink};
+use super::tree::{self, TreeArgs};
+use crate::diagnostic::{Result, Sink};
 use crate::fs::names;
-use crate::kustomize::{self, LoadRestrictor, Options};
-use crate::overlay::{Explain, Registry, Validation};
-use crate::pipeline::{Input, Outcome, Writes};
-use crate::process::Interrupt;
-use crate::sources::ExecPermission;
+use crate::kustomize::{self, Options};
+use crate::overlay::Registry;
+use crate::pipeline::{Outcome, Writes};
+
+#[derive(Args)]
+pub struct BuildArgs {
+    /// The folder with the kustomization
+    #[arg(default_value = ".", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub folder: PathBuf,
+    /// Print the files that the build reads, and no manifests
+    #[arg(long, conflicts_with_all = ["output", "format", "diff", "check"])]
+    pub inputs: bool,
+    #[command(flatten)]
+    pub delivery: DeliveryArgs,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+    #[command(flatten)]
+    pub tree: TreeArgs,
+}
 
 pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
-    require_folder_to_compare(&args.delivery)?;
-    let flags = program_flags(&args.tree);
+    args.delivery.require_folder_to_compare()?;
+    let flags = args.tree.program_flags();
     let options = Options {
         restrictor: args.tree.load_restrictor.into(),
         program_flags: &flags,
-        ..options(registry, args.checks.exec(), args.delivery.explain.get())
+        ..tree::options(registry, args.checks.exec(), args.delivery.explain.get())
     };
     if args.inputs {
         return print_inputs(&args.folder, options, sink);
@@ -28,7 +45,7 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
 
     let built = kustomize::build(&args.folder, options, sink)?;
     let mut outcome = Outcome::of_build(built, args.checks.validation(), sink)?;
-    let destination = delivery::output_folder(&args.delivery);
+    let destination = args.delivery.destination();
     if destination.is_some() {
         outcome.slice_the_rest()?;
     }
@@ -39,53 +56,6 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
         verbosity: args.checks.verbosity(),
     };
     delivery.finish(outcome, sink)
-}
-
-/// What the kustomize program gets, if the tree is handed over.
-pub fn program_flags(args: &TreeArgs) -> Vec<&'static str> {
-    let flags = [
-        ("--enable-helm", args.enable_helm),
-        ("--enable-alpha-plugins", args.enable_alpha_plugins),
-        ("--enable-exec", args.enable_exec),
-    ];
-    flags
-        .into_iter()
-        .filter(|(_, is_given)| *is_given)
-        .map(|(flag, _)| flag)
-        .collect()
-}
-
-pub fn options(registry: &Registry, exec: ExecPermission, explain: Explain) -> Options<'_> {
-    Options {
-        restrictor: LoadRestrictor::RootOnly,
-        sandbox: None,
-        registry,
-        exec,
-        explain,
-        interrupt: Interrupt::BySignal,
-        program_flags: &[],
-    }
-}
-
-/// The input for `-k`.
-pub fn input(
-    folder: &Path,
-    options: Options<'_>,
-    validation: Validation,
-    sink: &mut Sink,
-) -> Result<Input> {
-    let built = kustomize::build(folder, options, sink)?;
-    Ok(Outcome::of_build(built, validation, sink)?.into_input())
-}
-
-/// A tree has no one text that a preview could show the changes to.
-pub fn require_folder_to_compare(args: &DeliveryArgs) -> Result<()> {
-    if args.preview.is_on() && args.output.is_none() {
-        return Err(Error::new(
-            "for a kustomization, --diff and --check compare with a folder; name it with -o",
-        ));
-    }
-    Ok(())
 }
 
 /// Only our own build knows what it reads.

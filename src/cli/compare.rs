@@ -1,10 +1,13 @@
 //! `diff` and `derive`, which both read an old and a new side.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::args::{self, DeriveArgs, DiffArgs, SideArgs};
+use clap::Args;
+
 use super::exit::{self, Exit};
-use super::{build, stdout};
+use super::preview::ReportArgs;
+use super::tree::{self, TreeArgs};
+use super::{flags, stdout};
 use crate::derive;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::diff::{self, Checkout, Sides};
@@ -16,6 +19,41 @@ use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, Environment};
 use crate::stream::Resource;
 use crate::stream::read::ResourceLists;
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// A file, a folder, -, or a folder with a kustomization
+    pub old: PathBuf,
+    /// The same, for the new side
+    #[arg(required_unless_present = "rev", conflicts_with = "rev")]
+    pub new: Option<PathBuf>,
+    /// Compare the one path with itself at this git revision
+    #[arg(long, value_name = "REV")]
+    pub rev: Option<String>,
+    #[command(flatten)]
+    pub report: ReportArgs,
+    #[command(flatten)]
+    pub sides: SideArgs,
+}
+
+#[derive(Args)]
+pub struct DeriveArgs {
+    /// The vendor's manifests: a file, a folder, -, or a folder with a kustomization
+    pub old: PathBuf,
+    /// The same, as they should be
+    pub new: PathBuf,
+    #[command(flatten)]
+    pub sides: SideArgs,
+}
+
+#[derive(Args)]
+pub struct SideArgs {
+    /// Let the overlays of a kustomization run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
+    #[arg(long)]
+    pub allow_exec: bool,
+    #[command(flatten)]
+    pub tree: TreeArgs,
+}
 
 pub fn diff(args: &DiffArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     let reader = SideReader {
@@ -92,7 +130,7 @@ impl SideReader<'_> {
         if old == Path::new("-") && old == new {
             return Err(Error::new("only one side can be stdin"));
         }
-        Ok([self.read(old, sink)?, self.read(new, sink)?])
+        Ok([self.read_old(old, sink)?, self.read_new(new, sink)?])
     }
 
     /// A path that one side lacks has no resources there.
@@ -103,31 +141,37 @@ impl SideReader<'_> {
         sink: &mut Sink,
     ) -> Result<[Vec<Resource>; 2]> {
         if !checkout.path.exists() {
-            return Ok([Vec::new(), self.read(path, sink)?]);
+            return Ok([Vec::new(), self.read_new(path, sink)?]);
         }
         // Nobody can mend what an old revision is warned about.
-        let old = self.read(&checkout.path, &mut sink.fork())?;
+        let old = self.read_old(&checkout.path, &mut sink.fork())?;
         let new = if path.exists() {
-            self.read(path, sink)?
+            self.read_new(path, sink)?
         } else {
             Vec::new()
         };
         Ok([old, new])
     }
 
-    fn read(&self, path: &Path, sink: &mut Sink) -> Result<Vec<Resource>> {
-        let input = if KUSTOMIZATION_NAMES
-            .iter()
-            .any(|name| path.join(name).is_file())
-        {
-            let flags = build::program_flags(&self.args.tree);
-            let exec = args::exec_permission(self.args.allow_exec);
+    fn read_old(&self, path: &Path, sink: &mut Sink) -> Result<Vec<Resource>> {
+        self.read(path, Validation::OFF, sink)
+    }
+
+    /// A slip in a patch gets its warning, as from `build`.
+    fn read_new(&self, path: &Path, sink: &mut Sink) -> Result<Vec<Resource>> {
+        self.read(path, Validation::default(), sink)
+    }
+
+    fn read(&self, path: &Path, validation: Validation, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let input = if tree::has_kustomization(path) {
+            let program_flags = self.args.tree.program_flags();
+            let exec = flags::exec_permission(self.args.allow_exec);
             let options = Options {
                 restrictor: self.args.tree.load_restrictor.into(),
-                program_flags: &flags,
-                ..build::options(self.registry, exec, Explain::Off)
+                program_flags: &program_flags,
+                ..tree::options(self.registry, exec, Explain::Off)
             };
-            build::input(path, options, Validation::OFF, sink)?
+            tree::input(path, options, validation, sink)?
         } else {
             let (sandbox, inputs) = (Sandbox::new(Path::new(""), &[]), DeclaredInputs::default());
             let reader = Reader {

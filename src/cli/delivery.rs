@@ -1,16 +1,84 @@
 //! Printing, writing or previewing the outcome of a run.
 
-use super::args::DeliveryArgs;
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+
 use super::exit::{self, Exit};
+use super::flags::ExplainArg;
+use super::preview::PreviewArgs;
 use super::stdout::Printer;
 use super::terminal::{self, Verbosity};
-use crate::diagnostic::{Result, Sink};
+use super::values::{FormatArg, output_folder};
+use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::Change;
 use crate::pipeline::{
     self, Completeness, Destination, IfEmpty, Outcome, Prune, Results, Stale, Writes,
 };
 use crate::process::Interrupt;
 use crate::sources::PreviousOutput;
+use crate::stream::write::Format;
+
+#[derive(Args)]
+pub struct DeliveryArgs {
+    /// Write files into this folder
+    #[arg(short = 'o', long = "output", value_name = "DIR")]
+    #[arg(value_hint = ValueHint::DirPath, value_parser = output_folder)]
+    pub output: Option<PathBuf>,
+    /// Remove the other manifests in the output folder
+    #[arg(long, requires = "output")]
+    pub prune: bool,
+    /// Let --prune go ahead with no resources at all
+    #[arg(long)]
+    pub allow_empty: bool,
+    /// The output's format [default: as the input]
+    #[arg(long)]
+    format: Option<FormatArg>,
+    #[command(flatten)]
+    pub preview: PreviewArgs,
+    #[command(flatten)]
+    pub explain: ExplainArg,
+}
+
+impl DeliveryArgs {
+    fn format(&self) -> Option<Format> {
+        self.format.map(Format::from)
+    }
+
+    /// None without `-o`.
+    pub fn destination(&self) -> Option<Destination> {
+        let if_empty = if self.allow_empty {
+            IfEmpty::Prune
+        } else {
+            IfEmpty::Refuse
+        };
+        let prune = self.prune.then_some(Prune {
+            stale: Stale::Manifests,
+            if_empty,
+            keep: Vec::new(),
+        });
+        Some(Destination::Folder {
+            path: self.output.clone()?,
+            format: self.format(),
+            prune,
+        })
+    }
+
+    /// None without `-o`.
+    pub fn previous_output(&self) -> Option<PreviousOutput> {
+        Some(PreviousOutput::new(vec![self.output.clone()?]))
+    }
+
+    /// A tree has no one text that a preview could show the changes to.
+    pub fn require_folder_to_compare(&self) -> Result<()> {
+        if self.preview.is_on() && self.output.is_none() {
+            return Err(Error::new(
+                "for a kustomization, --diff and --check compare with a folder; name it with -o",
+            ));
+        }
+        Ok(())
+    }
+}
 
 pub struct Delivery<'a> {
     pub args: &'a DeliveryArgs,
@@ -21,30 +89,6 @@ pub struct Delivery<'a> {
     pub verbosity: Verbosity,
 }
 
-/// None without `-o`.
-pub fn output_folder(args: &DeliveryArgs) -> Option<Destination> {
-    let if_empty = if args.allow_empty {
-        IfEmpty::Prune
-    } else {
-        IfEmpty::Refuse
-    };
-    let prune = args.prune.then_some(Prune {
-        stale: Stale::Manifests,
-        if_empty,
-        keep: Vec::new(),
-    });
-    Some(Destination::Folder {
-        path: args.output.clone()?,
-        format: args.format(),
-        prune,
-    })
-}
-
-/// None without `-o`.
-pub fn previous_output(args: &DeliveryArgs) -> Option<PreviousOutput> {
-    Some(PreviousOutput::new(vec![args.output.clone()?]))
-}
-
 impl Delivery<'_> {
     pub fn finish(self, outcome: Outcome, sink: &mut Sink) -> Result<Exit> {
         let (args, verbosity) = (self.args, self.verbosity);
@@ -52,7 +96,7 @@ impl Delivery<'_> {
         let changes = self.deliver(&outcome, sink)?;
         if args.preview.check
             && !changes.is_empty()
-            && let Some(previous) = previous_output(args)
+            && let Some(previous) = args.previous_output()
         {
             sink.report_all(outcome.notes_on_renewed_secrets(&previous, sink));
         }

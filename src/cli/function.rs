@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::args::exec_permission_of_environment;
 use super::exit::{self, Exit};
+use super::flags::exec_permission_of_environment;
 use super::{shorthand, stdout};
 use crate::config::Numbers;
 use crate::diagnostic::{Error, Result, Sink};

@@ -1,15 +1,103 @@
-//! The overlay that a one-step command stands for.
+//! The one-step commands, and the overlay that each stands for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::args::{OneStep, OneStepArgs};
-use super::values::{ImageChange, MetadataChange};
+use clap::{Args, Subcommand};
+
+use super::flags::ConfigArgs;
+use super::run::StreamArgs;
+use super::values::{ImageChange, MetadataChange, image_change, metadata_change};
 use crate::config::escape_text;
 use crate::diagnostic::Result;
 use crate::fs::{Sandbox, names, read};
 use crate::kube::image::Image;
 use crate::overlay::{ConfigFile, overlay_of_steps};
 use crate::yaml::Node;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum OneStep {
+    /// Move resources to a namespace, with the references to them
+    #[command(after_help = "Example:
+  helm template shop ./chart | kubectl overlay namespace prod")]
+    Namespace {
+        /// The namespace to move to
+        #[arg(id = "namespace", value_name = "NAME")]
+        name: String,
+        /// A namespace to move out of; '*' for all, '' to only fill in [default: the one in use]
+        #[arg(long, value_name = "OLD", value_delimiter = ',')]
+        from: Option<Vec<String>>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Apply a JSON patch, or strategic merge patches, from a file
+    #[command(after_help = "Example:
+  kubectl overlay patch replicas.yaml --kind Deployment -f app/ -i")]
+    Patch {
+        /// The patch
+        file: PathBuf,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Set or remove labels
+    #[command(after_help = "Example:
+  kubectl overlay label team=red helm.sh/chart- -f app.yaml")]
+    Label {
+        /// KEY=VALUE to set, KEY- to remove
+        #[arg(required = true, value_name = "KEY=VALUE", value_parser = metadata_change)]
+        changes: Vec<MetadataChange>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Set or remove annotations
+    #[command(after_help = "Example:
+  kubectl overlay annotate example.com/owner='Team Red' --kind Service -f app.yaml")]
+    Annotate {
+        /// KEY=VALUE to set, KEY- to remove
+        #[arg(required = true, value_name = "KEY=VALUE", value_parser = metadata_change)]
+        changes: Vec<MetadataChange>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+    /// Change images
+    #[command(after_help = "Example:
+  kubectl overlay image nginx=example.com/nginx:1.27 redis=:7.4 -f app.yaml")]
+    Image {
+        /// An image's name, and its new name, :tag or @digest
+        #[arg(required = true, value_name = "OLD=NEW", value_parser = image_change)]
+        images: Vec<ImageChange>,
+        #[command(flatten)]
+        args: OneStepArgs,
+    },
+}
+
+impl OneStep {
+    pub fn args(&self) -> &OneStepArgs {
+        let (Self::Namespace { args, .. }
+        | Self::Patch { args, .. }
+        | Self::Label { args, .. }
+        | Self::Annotate { args, .. }
+        | Self::Image { args, .. }) = self;
+        args
+    }
+}
+
+#[derive(Args)]
+pub struct OneStepArgs {
+    /// Only resources of these kinds (globs)
+    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
+    pub kind: Vec<String>,
+    /// Only resources with these names (globs)
+    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
+    pub name: Vec<String>,
+    /// Only resources with these labels, as in kubectl
+    #[arg(short = 'l', long, help_heading = "Selecting")]
+    pub selector: Option<String>,
+    #[command(flatten)]
+    pub stream: StreamArgs,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
 
 pub fn config(command: &OneStep) -> Result<ConfigFile> {
     let mut sandbox = Sandbox::new(Path::new(""), &[]);

@@ -15,7 +15,7 @@ use crate::stream::Resource;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("of_diff").args(["report", "ignore", "show_secrets"]).multiple(true).requires("diff")))]
-pub struct Preview {
+pub struct PreviewArgs {
     /// Write nothing; print a unified diff, or with =resources the report of `diff`
     #[arg(long, value_name = "BY", num_args = 0..=1, require_equals = true, default_missing_value = "lines")]
     diff: Option<DiffBy>,
@@ -36,7 +36,7 @@ enum DiffBy {
 pub struct ReportArgs {
     /// The form of the report [default: text]
     #[arg(long, help_heading = HEADING)]
-    report: Option<Form>,
+    report: Option<ReportFormat>,
     /// Leave these fields out; may be repeated
     #[arg(long, value_name = "JSONPATH", help_heading = HEADING)]
     #[arg(value_parser = |text: &str| JsonPath::try_from(text.to_owned()).map(Arc::new))]
@@ -49,13 +49,13 @@ pub struct ReportArgs {
 const HEADING: &str = "For a report of resources";
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Form {
+enum ReportFormat {
     Text,
     Markdown,
     Json,
 }
 
-impl Preview {
+impl PreviewArgs {
     pub fn is_on(&self) -> bool {
         self.diff.is_some() || self.check
     }
@@ -106,9 +106,9 @@ impl ReportArgs {
         };
         let report = Report::new(all_sides, &options, sink)?;
         stdout::print(&match self.report {
-            None | Some(Form::Text) => report.text(stdout::colour()),
-            Some(Form::Markdown) => report.markdown(),
-            Some(Form::Json) => report.json(),
+            None | Some(ReportFormat::Text) => report.text(stdout::colour()),
+            Some(ReportFormat::Markdown) => report.markdown(),
+            Some(ReportFormat::Json) => report.json(),
         })?;
         Ok(report)
     }

@@ -1,15 +1,51 @@
 //! `render`.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
 
-use super::args::RenderArgs;
+use clap::{Args, ValueHint};
+
 use super::exit::{self, Exit};
+use super::flags::{ConfigArgs, ExplainArg};
+use super::preview::PreviewArgs;
 use super::progress::Progress;
 use super::{stdout, terminal};
 use crate::diagnostic::{Diagnostic, Result, Sink};
+use crate::kube::selector_syntax::{self, LabelQuery};
 use crate::overlay::{ConfigFile, Registry};
-use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions};
+use crate::parallel::lock;
+use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions, Shard};
 use crate::process::Interrupt;
+
+#[derive(Args)]
+pub struct RenderArgs {
+    /// The plan
+    pub plan: PathBuf,
+    /// Only the artifacts with these labels
+    #[arg(short = 'l', long, value_parser = selector_syntax::parse)]
+    pub selector: Option<LabelQuery>,
+    /// Only the I-th of N shares of the artifacts
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// The base of the outputs [default: the plan's folder]
+    #[arg(short = 'o', long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub output: Option<PathBuf>,
+    /// How many things to do at once [default: the number of cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub concurrency: Option<u16>,
+    /// Apply each artifact after all are written
+    #[arg(long, conflicts_with_all = ["diff", "check"])]
+    pub apply: bool,
+    /// Write nothing; print the artifacts that no other one uses
+    #[arg(long, conflicts_with_all = ["apply", "diff", "check", "keep_going"])]
+    pub stdout: bool,
+    #[command(flatten)]
+    pub explain: ExplainArg,
+    #[command(flatten)]
+    pub preview: PreviewArgs,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+}
 
 pub fn render(
     args: &RenderArgs,
@@ -69,7 +105,7 @@ struct Terminal<'a> {
 
 impl Terminal<'_> {
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.progress)
     }
 }
 

@@ -1,9 +1,13 @@
 //! `run`, and the one-step commands.
 
-use super::args::{ConfigArgs, StreamArgs};
-use super::delivery::{self, Delivery};
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+
+use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
-use super::{build, terminal};
+use super::flags::ConfigArgs;
+use super::{terminal, tree};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry};
@@ -11,6 +15,22 @@ use crate::pipeline::{Destination, Pipeline, Reader};
 use crate::process::Interrupt;
 use crate::sources::{Environment, PreviousOutput};
 use crate::stream::read::ResourceLists;
+
+#[derive(Args)]
+pub struct StreamArgs {
+    /// A file, a folder or -; may be repeated [default: stdin]
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub inputs: Vec<PathBuf>,
+    /// Build this kustomization, and take its resources as the input
+    #[arg(short = 'k', long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(conflicts_with_all = ["inputs", "in_place"])]
+    pub kustomize: Option<PathBuf>,
+    /// Edit the input files in place
+    #[arg(short = 'i', long, requires = "inputs", conflicts_with_all = ["output", "format"])]
+    pub in_place: bool,
+    #[command(flatten)]
+    pub delivery: DeliveryArgs,
+}
 
 pub fn run(
     mut file: ConfigFile,
@@ -33,7 +53,7 @@ pub fn run(
     let previous = if args.in_place {
         Some(PreviousOutput::new(args.inputs.clone()))
     } else {
-        delivery::previous_output(&args.delivery)
+        args.delivery.previous_output()
     };
     let environment = &Environment {
         sandbox: &file.sandbox,
@@ -54,9 +74,9 @@ pub fn run(
     };
     let explain = args.delivery.explain.get();
     let input = if let Some(folder) = &args.kustomize {
-        build::require_folder_to_compare(&args.delivery)?;
-        let options = build::options(registry, config.checks.exec(), explain);
-        build::input(folder, options, program.validation, sink)?
+        args.delivery.require_folder_to_compare()?;
+        let options = tree::options(registry, config.checks.exec(), explain);
+        tree::input(folder, options, program.validation, sink)?
     } else {
         terminal::require_input(&args.inputs)?;
         reader.read(&args.inputs, sink)?
@@ -71,7 +91,7 @@ pub fn run(
     let destination = if args.in_place {
         Some(Destination::InPlace)
     } else {
-        delivery::output_folder(&args.delivery)
+        args.delivery.destination()
     };
     let mut writes = config.params.guarded_writes();
     if destination.is_some() {

@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::args::ValidateArgs;
+use clap::Args;
+
 use super::exit::{self, Exit};
-use super::reports;
+use super::findings::{self, FindingsFormat};
 use super::terminal::{self, Verbosity};
-use super::{build, stdout};
-use crate::diagnostic::{Error, Result, Severity, Sink, Strictness};
+use super::{stdout, tree};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
 use crate::fs::{Listing, Sandbox};
 use crate::functions::ValidateInput;
+use crate::kube::KubeVersion;
 use crate::overlay::{Explain, Program, Registry, Validation};
 use crate::pipeline::{Pipeline, Reader};
 use crate::process::Interrupt;
@@ -17,6 +19,34 @@ use crate::sources::{DeclaredInputs, Environment, ExecPermission, OnError};
 use crate::stream::Resource;
 use crate::stream::read::ResourceLists;
 use crate::yaml::Node;
+
+#[derive(Args)]
+pub struct ValidateArgs {
+    /// A file, a folder or -; may be repeated [default: stdin]
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    pub inputs: Vec<PathBuf>,
+    /// Build this kustomization, and take its resources as the input
+    #[arg(short = 'k', long, value_name = "DIR", conflicts_with = "inputs")]
+    pub kustomize: Option<PathBuf>,
+    /// Files or folders with CRDs, besides those in the input
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    pub schemas: Vec<PathBuf>,
+    /// The Kubernetes version to judge for [default: the newest known]
+    #[arg(long, value_name = "1.NN")]
+    pub kube_version: Option<KubeVersion>,
+    /// Also report ConfigMaps, Secrets, keys, ports and so on that are named but not there
+    #[arg(long)]
+    pub references: bool,
+    /// The form of the report; all but text go to stdout
+    #[arg(long, default_value = "text")]
+    pub report: FindingsFormat,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+    /// Print only errors
+    #[arg(short, long)]
+    pub quiet: bool,
+}
 
 pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     if args.kustomize.is_none() {
@@ -45,7 +75,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     let (notes, findings): (Vec<_>, Vec<_>) = messages
         .into_iter()
         .partition(|message| message.severity() == Severity::Info);
-    match reports::text_of(&findings, args.report) {
+    match findings::text_of(&findings, args.report) {
         Some(report) => stdout::print(&report)?,
         None => terminal::print(&findings, Verbosity::Normal),
     }
@@ -82,17 +112,33 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
     let input = match &args.kustomize {
         Some(folder) => {
             // Every fault is about to be reported, whoever wrote it.
-            build::input(
+            tree::input(
                 folder,
-                build::options(registry, ExecPermission::Denied, Explain::Off),
+                tree::options(registry, ExecPermission::Denied, Explain::Off),
                 Validation::OFF,
                 sink,
             )?
         }
-        None => reader.read(&args.inputs, sink)?,
+        None => {
+            let trees = args
+                .inputs
+                .iter()
+                .filter(|path| tree::has_kustomization(path));
+            sink.report_all(trees.map(|folder| note_about_tree(folder)));
+            reader.read(&args.inputs, sink)?
+        }
     };
     exit::leave_to_the_system(pipeline.run(input, sink)?);
     Ok(())
+}
+
+fn note_about_tree(folder: &Path) -> Diagnostic {
+    let message = format!(
+        "{} has a kustomization, and -f takes any patch there for a whole resource; \
+        use -k to judge what it builds",
+        folder.display()
+    );
+    Diagnostic::new(Severity::Info, message)
 }
 
 fn read_crds(paths: &[PathBuf], reader: &Reader<'_>, sink: &mut Sink) -> Result<Vec<Node>> {

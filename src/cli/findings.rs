@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::{Diagnostic, escape};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Report {
+pub enum FindingsFormat {
     Text,
     Json,
     /// SARIF 2.1.0, for code scanning
@@ -16,15 +16,15 @@ pub enum Report {
 }
 
 /// None for the text report, which is the messages as every command prints them.
-pub fn text_of(findings: &[Diagnostic], report: Report) -> Option<String> {
-    match report {
-        Report::Text => None,
-        Report::Json => {
+pub fn text_of(findings: &[Diagnostic], format: FindingsFormat) -> Option<String> {
+    match format {
+        FindingsFormat::Text => None,
+        FindingsFormat::Json => {
             let findings: Vec<_> = findings.iter().map(as_json).collect();
             Some(format!("{:#}\n", json!({"findings": findings})))
         }
-        Report::Sarif => Some(format!("{:#}\n", sarif(findings))),
-        Report::Github => Some(findings.iter().map(github_command).collect()),
+        FindingsFormat::Sarif => Some(format!("{:#}\n", sarif(findings))),
+        FindingsFormat::Github => Some(findings.iter().map(github_command).collect()),
     }
 }
 

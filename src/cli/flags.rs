@@ -1,0 +1,117 @@
+//! The flags that every command which runs a config has.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+
+use super::params::ParamArgs;
+use super::terminal::Verbosity;
+use crate::diagnostic::Strictness;
+use crate::kube::KubeVersion;
+use crate::overlay::{Explain, Validation};
+use crate::sources::{ExecPermission, OnError};
+
+#[derive(Args)]
+pub struct ConfigArgs {
+    #[command(flatten)]
+    pub params: ParamArgs,
+    /// Skip what fails, report every error, emit the rest, and exit with 1
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Let the config read files below this folder too
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub root: Vec<PathBuf>,
+    #[command(flatten)]
+    pub checks: CheckArgs,
+}
+
+impl ConfigArgs {
+    pub fn on_error(&self) -> OnError {
+        if self.keep_going {
+            OnError::KeepGoing
+        } else {
+            OnError::Stop
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+    /// Print no warnings
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Let the config run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
+    #[arg(long)]
+    pub allow_exec: bool,
+    /// With =false, give no warnings about faults that the steps write [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    validate: Option<bool>,
+    /// The Kubernetes version to judge the result for [default: the newest known]
+    #[arg(long, value_name = "1.NN")]
+    kube_version: Option<KubeVersion>,
+}
+
+impl CheckArgs {
+    pub fn exec(&self) -> ExecPermission {
+        exec_permission(self.allow_exec)
+    }
+
+    pub fn validation(&self) -> Validation {
+        Validation {
+            is_on: self.validate,
+            kube_version: self.kube_version,
+        }
+    }
+
+    pub fn strictness(&self) -> Strictness {
+        if self.strict {
+            Strictness::WarningsFail
+        } else {
+            Strictness::WarningsPass
+        }
+    }
+
+    pub fn verbosity(&self) -> Verbosity {
+        if self.quiet {
+            Verbosity::NoWarnings
+        } else {
+            Verbosity::Normal
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ExplainArg {
+    /// List each change on stderr
+    #[arg(long)]
+    explain: bool,
+}
+
+impl ExplainArg {
+    pub fn get(&self) -> Explain {
+        if self.explain {
+            Explain::On
+        } else {
+            Explain::Off
+        }
+    }
+}
+
+pub fn exec_permission(has_flag: bool) -> ExecPermission {
+    if has_flag {
+        ExecPermission::Granted
+    } else {
+        exec_permission_of_environment()
+    }
+}
+
+pub fn exec_permission_of_environment() -> ExecPermission {
+    match std::env::var("KRM_OVERLAY_ALLOW_EXEC").as_deref() {
+        Ok("1" | "true") => ExecPermission::Granted,
+        _ => ExecPermission::Denied,
+    }
+}
