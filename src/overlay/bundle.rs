@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::compile::MissingParams;
+use super::compile_overlay::MissingParams;
 use super::config_file::ConfigFile;
 use super::registry::Registry;
 use super::spec::OverlaySpec;

@@ -1,40 +1,22 @@
 //! From config to program. Every step is checked, and every module expanded, before any step runs.
 
-use std::collections::HashSet;
-
-use super::config_file::{ConfigFile, ConfigKind, only_root, read_spec};
 use super::file_scope::FileScope;
+use super::loader::Loader;
 use super::program::{Action, CompiledStep, Program};
 use super::registry::{Registry, USE};
-use super::spec::{Module, OverlaySpec, Shared, StepOptions, Use};
+use super::spec::{Module, StepOptions, Use};
 use super::step_keys::{self, StepBody};
-use super::unused::UnusedConfig;
-use crate::config::{self, Arguments, Argv, Numbers, Params, Setting};
+use crate::config::{self, Arguments, Params};
 use crate::diagnostic::{Error, ErrorKind, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::functions::{self, Build};
-use crate::sources::{
-    self, DeclaredInputs, Declarer, ExecPermission, Setup, Source, Switch, Usage,
-};
+use crate::sources::{self, ExecPermission, Setup, Source, Switch};
 use crate::stream::Selection;
 use crate::yaml::{Node, Value};
 
 const MAX_MODULE_DEPTH: usize = 32;
 /// Modules that each use the next twice would otherwise expand without end.
 const MAX_STEPS: usize = 100_000;
-
-/// An overlay's program, and every file that it names.
-pub struct Compiled {
-    pub program: Program,
-    pub inputs: DeclaredInputs,
-}
-
-/// What to do about a required parameter that has no value.
-#[derive(Clone, Copy, PartialEq)]
-pub enum MissingParams {
-    Fail,
-    UsePlaceholders,
-}
 
 /// The steps that are switched off have a count of their own, as they take nothing from the run.
 #[derive(Default)]
@@ -52,58 +34,14 @@ struct Callee<'a> {
 }
 
 pub struct Compiler<'a> {
+    pub loader: Loader<'a>,
     registry: &'a Registry,
-    sandbox: &'a mut Sandbox,
     exec: ExecPermission,
-    sink: &'a mut Sink,
-    inputs: DeclaredInputs,
-    /// See `UnusedConfig::visited`.
-    visited: HashSet<String>,
     /// From the modules of the program being compiled.
     module_crds: Vec<Node>,
     /// The modules being expanded, outermost first.
     chain: Vec<String>,
-    /// Off inside a step whose `when` is false, which is compiled only for its keys and its inputs.
-    switch: Switch,
-    /// Files that a switched-off module holds, which must not hide others from the steps that run.
-    embedded_while_off: Vec<String>,
     counts: StepCounts,
-}
-
-impl ConfigFile {
-    pub fn compile_overlay(
-        &mut self,
-        registry: &Registry,
-        settings: &[Setting],
-        missing: MissingParams,
-        exec: ExecPermission,
-        sink: &mut Sink,
-    ) -> Result<Compiled> {
-        let spec: OverlaySpec = config::read_with(
-            read_spec(self.root.value(), ConfigKind::Overlay)?,
-            self.numbers,
-        )?;
-        let (module, shared) = spec.split();
-        let mut given = module.params.parse_settings(settings)?;
-        if missing == MissingParams::UsePlaceholders {
-            module.params.add_placeholders(&mut given);
-        }
-        let params = module.params.bind(
-            Arguments {
-                map: given.value(),
-                numbers: Numbers::AsTyped,
-            },
-            self.numbers,
-        )?;
-
-        let mut compiler = Compiler::new(registry, &mut self.sandbox, exec, sink);
-        let scope = compiler.open_top_config(self.name.as_deref(), shared, self.numbers)?;
-        let steps = compiler.module(scope.name.clone(), &module, &scope, &params)?;
-        Ok(Compiled {
-            program: compiler.finish(steps, &scope),
-            inputs: compiler.take_inputs(),
-        })
-    }
 }
 
 impl<'a> Compiler<'a> {
@@ -114,124 +52,23 @@ impl<'a> Compiler<'a> {
         sink: &'a mut Sink,
     ) -> Self {
         Self {
+            loader: Loader::new(registry, sandbox, sink),
             registry,
-            sandbox,
             exec,
-            sink,
-            inputs: DeclaredInputs::default(),
-            visited: HashSet::new(),
             module_crds: Vec::new(),
             chain: Vec::new(),
-            switch: Switch::On,
-            embedded_while_off: Vec::new(),
             counts: StepCounts::default(),
-        }
-    }
-
-    /// What has been declared since the last call, whether or not it compiled.
-    pub fn take_inputs(&mut self) -> DeclaredInputs {
-        self.visited.clear();
-        std::mem::take(&mut self.inputs)
-    }
-
-    fn unused(&mut self) -> UnusedConfig<'_> {
-        UnusedConfig {
-            registry: self.registry,
-            sandbox: self.sandbox,
-            inputs: &mut self.inputs,
-            visited: &mut self.visited,
-        }
-    }
-
-    /// For an artifact of a plan whose `each` is empty, or whose `when` is false.
-    pub fn declare_unused_artifact(&mut self, artifact: Value<'_>, scope: &FileScope) {
-        let mut unused = self.unused();
-        for source in artifact.get("sources").items() {
-            unused.declare_source(source, &scope.folder);
-        }
-        for step in artifact.get("steps").items() {
-            unused.declare_step(step, &scope.folder);
-        }
-    }
-
-    /// For a command that is no step or source, such as a hook.
-    pub fn declare_command(&mut self, command: &Argv, scope: &FileScope) {
-        for word in command.arguments() {
-            self.declarer(scope)
-                .declare_name(word, Usage::Argument, None);
-        }
-    }
-
-    fn declarer<'s>(&'s mut self, scope: &'s FileScope) -> Declarer<'s> {
-        Declarer {
-            inputs: &mut self.inputs,
-            folder: &scope.folder,
-            switch: self.switch,
         }
     }
 
     pub fn setup<'s>(&'s self, scope: &'s FileScope, params: &'s Params) -> Setup<'s> {
         Setup {
-            sandbox: self.sandbox,
+            sandbox: self.loader.sandbox(),
             folder: &scope.folder,
             params,
             exec: self.exec,
             numbers: scope.numbers,
         }
-    }
-
-    pub fn open_top_config(
-        &mut self,
-        name: Option<&str>,
-        shared: Shared,
-        numbers: Numbers,
-    ) -> Result<FileScope> {
-        if let Some(name) = name {
-            let mut declarer = Declarer {
-                inputs: &mut self.inputs,
-                folder: "",
-                switch: Switch::On,
-            };
-            declarer.declare_name(name, Usage::TopConfig, None);
-        }
-        self.open(name.unwrap_or("(the config)"), shared, numbers)
-    }
-
-    fn open(&mut self, name: &str, shared: Shared, numbers: Numbers) -> Result<FileScope> {
-        let folder = names::folder_of(name).to_owned();
-        for (file, text) in shared.files {
-            let file = names::join(&folder, &file);
-            if self.sandbox.embed(&file, text) && self.switch == Switch::Off {
-                self.embedded_while_off.push(file);
-            }
-        }
-        let mut scope = FileScope {
-            name: name.to_owned(),
-            folder,
-            modules: shared.modules,
-            crds: Vec::new(),
-            numbers,
-            validation: shared.validation,
-        };
-        for pattern in shared.schemas.iter() {
-            self.declarer(&scope)
-                .declare_name(pattern, Usage::Content, pattern.position.clone());
-        }
-        // A module may never be used. The rest of it can be checked only with its parameters.
-        for module in scope.modules.values() {
-            self.declare_as_written(module, &scope);
-        }
-        for step in scope.modules.values().flat_map(|module| &module.steps) {
-            if step.value().is_map() {
-                step_keys::body(step.value(), self.registry)?;
-            }
-        }
-        for pattern in shared.schemas.iter() {
-            scope
-                .add_crds(pattern, self.sandbox, self.sink)
-                .map_err(|error| pattern.locate(error))?;
-        }
-        Ok(scope)
     }
 
     /// A source of a plan. `own_keys` are the caller's to read.
@@ -243,7 +80,7 @@ impl<'a> Compiler<'a> {
         params: &Params,
     ) -> Result<Box<dyn Source>> {
         let types = &self.registry.sources;
-        sources::declare(map, types, &mut self.declarer(scope));
+        sources::declare(map, types, &mut self.loader.declarer(scope));
         sources::build(map, own_keys, types, &self.setup(scope, params))
     }
 
@@ -278,7 +115,7 @@ impl<'a> Compiler<'a> {
         )
     }
 
-    fn finish(&mut self, steps: Vec<CompiledStep>, scope: &FileScope) -> Program {
+    pub(super) fn finish(&mut self, steps: Vec<CompiledStep>, scope: &FileScope) -> Program {
         let mut crds = scope.crds.clone();
         crds.append(&mut self.module_crds);
         Program {
@@ -288,7 +125,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn module(
+    pub(super) fn module(
         &mut self,
         label: String,
         module: &Module,
@@ -317,7 +154,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn count_step(&mut self, step: Value<'_>) -> Result<()> {
-        let count = match self.switch {
+        let count = match self.loader.switch() {
             Switch::On => &mut self.counts.on,
             Switch::Off => &mut self.counts.off,
         };
@@ -338,25 +175,11 @@ impl<'a> Compiler<'a> {
         scope: &FileScope,
         params: &Params,
     ) -> Result<Option<CompiledStep>> {
-        let switch = if step_keys::is_off(step) {
-            Switch::Off
-        } else {
-            self.switch
-        };
-        let mut declarer = Declarer {
-            inputs: &mut self.inputs,
-            folder: &scope.folder,
-            switch,
-        };
-        step_keys::declare(step, self.registry, &mut declarer);
-
+        self.loader.declare_step(step, scope);
         let compiled = self.check_and_build(step, scope, params);
         // It may have stopped before it came to its module, or `with` may be an empty list.
-        if !compiled
-            .as_ref()
-            .is_ok_and(|step| step.as_ref().is_some_and(CompiledStep::is_used))
-        {
-            self.unused().declare_step(step, &scope.folder);
+        if !matches!(&compiled, Ok(Some(step)) if step.is_used()) {
+            self.loader.unused().declare_step(step, &scope.folder);
         }
         compiled
     }
@@ -390,20 +213,11 @@ impl<'a> Compiler<'a> {
 
     /// Compiles something that leaves no trace but its declared inputs.
     pub fn switched_off<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
-        let switch = std::mem::replace(&mut self.switch, Switch::Off);
-        let muted = self.sink.fork();
-        let sink = std::mem::replace(self.sink, muted);
+        let checkpoint = self.loader.switch_off();
         let crd_count = self.module_crds.len();
-        let embedded_count = self.embedded_while_off.len();
-
         let outcome = compile(self);
-
-        for name in self.embedded_while_off.split_off(embedded_count) {
-            self.sandbox.remove_embedded(&name);
-        }
         self.module_crds.truncate(crd_count);
-        *self.sink = sink;
-        self.switch = switch;
+        self.loader.restore(checkpoint);
         outcome
     }
 
@@ -473,9 +287,11 @@ impl<'a> Compiler<'a> {
             (Some(file), None) => {
                 let name = names::join(&caller.folder, file);
                 from_file = self
+                    .loader
                     .open_module_file(&name)
                     .map_err(|error| file.locate(error))?;
                 let (module, scope) = &from_file;
+                self.module_crds.extend(scope.crds.iter().cloned());
                 Callee {
                     label: name,
                     module,
@@ -509,26 +325,10 @@ impl<'a> Compiler<'a> {
         match module.params.bind(arguments, scope.numbers) {
             Ok(params) => self.module(label.clone(), module, scope, &params),
             Err(error) => {
-                self.declare_as_written(module, scope);
+                self.loader.declare_as_written(module, scope);
                 Err(error)
             }
         }
-    }
-
-    /// For a module that has no parameters to be compiled with.
-    fn declare_as_written(&mut self, module: &Module, scope: &FileScope) {
-        for step in &module.steps {
-            self.unused().declare_step(step.value(), &scope.folder);
-        }
-    }
-
-    fn open_module_file(&mut self, name: &str) -> Result<(Module, FileScope)> {
-        let root = only_root(name, &self.sandbox.documents(name)?, self.sink)?;
-        let spec: OverlaySpec = config::read(read_spec(root.value(), ConfigKind::Overlay)?)?;
-        let (module, shared) = spec.split();
-        let scope = self.open(name, shared, Numbers::AsTyped)?;
-        self.module_crds.extend(scope.crds.iter().cloned());
-        Ok((module, scope))
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod bundle;
 mod compile;
+mod compile_overlay;
 mod config_file;
 mod explain;
 mod file_scope;
 mod json_schema;
+mod loader;
 mod program;
 mod registry;
 mod run;
@@ -14,7 +16,8 @@ mod step_keys;
 mod unused;
 
 pub use bundle::bundle;
-pub use compile::{Compiled, Compiler, MissingParams, all_or_first_error};
+pub use compile::{Compiler, all_or_first_error};
+pub use compile_overlay::{Compiled, MissingParams};
 pub use config_file::{ConfigFile, ConfigKind, overlay_of_steps, parameters_in, read_spec};
 pub use explain::notes_on_step;
 pub use file_scope::FileScope;

@@ -47,7 +47,7 @@ pub fn compile(
     sink: &mut Sink,
 ) -> Result<CompiledPlan> {
     let mut compiler = Compiler::new(registry, &mut file.sandbox, exec, sink);
-    let scope = compiler.open_top_config(
+    let scope = compiler.loader.open_top_config(
         file.name.as_deref(),
         std::mem::take(&mut plan.shared),
         file.numbers,
@@ -55,13 +55,17 @@ pub fn compile(
     let hooks = config::read(plan.hooks.as_ref().map_or(Value::MISSING, Node::value))?;
     let hooks = hooks::compile(&hooks, &compiler.setup(&scope, &plan.params))?;
     for hook in &hooks {
-        compiler.declare_command(&hook.process.command, &scope);
+        compiler
+            .loader
+            .declare_command(&hook.process.command, &scope);
     }
     for artifact in &plan.unused_artifacts {
-        compiler.declare_unused_artifact(artifact.value(), &scope);
+        compiler
+            .loader
+            .declare_unused_artifact(artifact.value(), &scope);
     }
 
-    let mut all_inputs = compiler.take_inputs();
+    let mut all_inputs = compiler.loader.take_inputs();
     all_inputs.extend(&plan.entry_files);
     let mut artifacts = Vec::with_capacity(plan.artifacts.len());
     for artifact in &plan.artifacts {
@@ -72,7 +76,7 @@ pub fn compile(
         } else {
             Some(recipe(artifact, &mut compiler, &scope))
         };
-        let inputs = compiler.take_inputs();
+        let inputs = compiler.loader.take_inputs();
         all_inputs.extend(&inputs);
         artifacts.push(CompiledArtifact { recipe, inputs });
     }
@@ -135,7 +139,7 @@ fn applier(
     let Some(command) = &apply.exec else {
         return Ok(Applier::Kubectl(apply.timeout.unwrap_or_default()));
     };
-    compiler.declare_command(command, scope);
+    compiler.loader.declare_command(command, scope);
     let process = compiler
         .setup(scope, params)
         .exec_process(command.clone(), apply.timeout);
