@@ -42,16 +42,12 @@ impl Diagnostic {
 
     fn lines(&self, detail: Detail) -> Vec<String> {
         let mut lines = vec![self.headline(detail)];
-        lines.extend(
-            self.doubtful
-                .iter()
-                .map(|line| format!("  | {}", line.text)),
-        );
+        if let Some(line) = &self.doubtful {
+            lines.push(format!("  | {}", line.text));
+        }
         lines.extend(self.stderr.lines().map(|line| format!("  | {line}")));
-        if let Some(location) = self
-            .patch
-            .as_ref()
-            .and_then(|patch| self.location(patch, Precision::Column))
+        if let Some(patch) = &self.patch
+            && let Some(location) = self.location(patch, Precision::Column)
         {
             lines.push(format!("  from the patch at {location}"));
         }
@@ -89,7 +85,8 @@ impl Diagnostic {
         if let Some(resource) = resource {
             parts.push(format!("{}/{}", resource.kind, resource.name));
         }
-        if resource.is_some() || self.resource.is_none() {
+        // A result has a place for the field only if it has a resource.
+        if detail == Detail::Whole || self.resource.is_none() {
             parts.extend(self.field());
         }
         parts.push(self.message().to_owned());

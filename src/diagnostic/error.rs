@@ -118,28 +118,20 @@ impl From<SyntaxError> for Error {
 /// so that it can become part of another.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_finished = self
+            .diagnostics
+            .iter()
+            .all(|diagnostic| diagnostic.finish.is_some());
         let errors = self
             .diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.severity == Severity::Error);
-        if self
-            .diagnostics
-            .iter()
-            .all(|diagnostic| diagnostic.finish.is_some())
-        {
-            f.write_str(
-                &errors
-                    .map(Diagnostic::to_string)
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-            )
+        if is_finished {
+            let lines: Vec<_> = errors.map(Diagnostic::to_string).collect();
+            f.write_str(&lines.join("\n"))
         } else {
-            f.write_str(
-                &errors
-                    .map(Diagnostic::message)
-                    .collect::<Vec<_>>()
-                    .join("; "),
-            )
+            let messages: Vec<_> = errors.map(Diagnostic::message).collect();
+            f.write_str(&messages.join("; "))
         }
     }
 }

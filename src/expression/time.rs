@@ -137,15 +137,11 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
 
 /// CEL counts all of these from 0, but for the year and `getDate`.
 const PARTS: [(&str, cel::common::functions::Function); 10] = [
-    ("getFullYear", |arguments| {
-        part(&arguments, jiff::civil::DateTime::year)
-    }),
+    ("getFullYear", |arguments| part(&arguments, DateTime::year)),
     ("getMonth", |arguments| {
         part(&arguments, |time| time.month() - 1)
     }),
-    ("getDate", |arguments| {
-        part(&arguments, jiff::civil::DateTime::day)
-    }),
+    ("getDate", |arguments| part(&arguments, DateTime::day)),
     ("getDayOfMonth", |arguments| {
         part(&arguments, |time| time.day() - 1)
     }),

@@ -76,18 +76,15 @@ pub fn fault(schedule: &str) -> Option<String> {
             "give five parts: minute, hour, day of the month, month and day of the week".to_owned(),
         );
     }
-    let (
-        Column {
-            name, first, last, ..
-        },
-        _,
-    ) = COLUMNS
-        .iter()
-        .zip(parts)
-        .find(|(column, part)| !column.takes(part))?;
-    Some(format!(
-        "the {name} is `*`, or numbers from {first} to {last}"
-    ))
+    for (column, part) in COLUMNS.iter().zip(parts) {
+        if !column.takes(part) {
+            return Some(format!(
+                "the {} is `*`, or numbers from {} to {}",
+                column.name, column.first, column.last
+            ));
+        }
+    }
+    None
 }
 
 impl Column {

@@ -101,15 +101,15 @@ pub fn is_built_in_group(group: &str) -> bool {
 /// if that is in another group.
 pub fn nearest_type(identity: &Identity) -> Option<&'static Type> {
     let versions = versions(identity);
+    if versions.is_empty() {
+        return None;
+    }
     let own = versions
         .iter()
         .filter(|kind| kind.version == identity.version());
     let moved = all()
         .filter(|(name, _)| name.kind == identity.kind())
         .map(|(_, kind)| kind);
-    if versions.is_empty() {
-        return None;
-    }
     own.chain(versions)
         .chain(moved)
         .find_map(BuiltInKind::root_type)

@@ -6,7 +6,7 @@ use crate::diagnostic::{Error, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::overlay::parameters_in;
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
-use crate::yaml::{self, Node, Position, Value};
+use crate::yaml::{self, Position, Value};
 
 pub struct Expander<'a> {
     pub sandbox: &'a Sandbox,
@@ -40,35 +40,34 @@ impl Expander<'_> {
     pub fn expand(&mut self, written: Value<'_>, outer: &Params) -> Result<Vec<Entry>> {
         let each = outer.substitute(written)?;
         let each = each.value();
-        let entries = if each.is_unset() {
+        if each.is_unset() {
             return Ok(vec![Entry {
                 params: outer.clone(),
                 position: None,
             }]);
-        } else if each.is_seq() {
-            each.items()
-                .map(|item| (item.to_node(), item.position()))
-                .collect()
-        } else if each.is_map() {
-            self.entries_in_files(each)?
-        } else {
+        }
+        if each.is_map() {
+            return self.entries_in_files(each, outer);
+        }
+        if !each.is_seq() {
             let message = format!(
                 "expected a list of maps or `files: [GLOB]` under `each`, found {}",
                 each.kind()
             );
             return Err(Error::at(each, message));
-        };
-        let entry = |(map, position): (Node, _)| {
-            Ok(Entry {
-                params: outer.with(map.value())?,
-                position,
-            })
-        };
-        entries.into_iter().map(entry).collect()
+        }
+        let mut entries = Vec::new();
+        for item in each.items() {
+            entries.push(Entry {
+                params: outer.with(item)?,
+                position: item.position(),
+            });
+        }
+        Ok(entries)
     }
 
     /// In the order of the globs, and for one glob by name. Each file counts once.
-    fn entries_in_files(&mut self, each: Value<'_>) -> Result<Vec<(Node, Option<Position>)>> {
+    fn entries_in_files(&mut self, each: Value<'_>, outer: &Params) -> Result<Vec<Entry>> {
         let EachFiles { files } = config::read(each)?;
         let mut declarer = Declarer {
             inputs: &mut self.inputs,
@@ -87,7 +86,11 @@ impl Expander<'_> {
             {
                 let source = self.sandbox.text(&name).map_err(locate)?;
                 let map = parameters_in(&yaml::parse(&source)?, self.sink)?;
-                entries.insert(name, (map, Some(Position { source, offset: 0 })));
+                let entry = Entry {
+                    params: outer.with(map.value())?,
+                    position: Some(Position { source, offset: 0 }),
+                };
+                entries.insert(name, entry);
             }
         }
         Ok(entries.into_values().collect())

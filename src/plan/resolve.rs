@@ -79,7 +79,9 @@ pub fn resolve(
     for folder in &owns {
         check_owned(folder)?;
     }
-    if let (Some(folder), true) = (owns.first(), artifacts.is_empty()) {
+    if artifacts.is_empty()
+        && let Some(folder) = owns.first()
+    {
         return Err(folder.error(format!(
             "the plan has no artifacts, so it would empty `{}`; check its `each` and `when`",
             folder.value

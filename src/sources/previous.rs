@@ -40,7 +40,9 @@ impl PreviousOutput {
         let content = self.content.get_or_init(|| self.read(sink));
         let namespace = resource.identity().namespace();
         let ids = content.resources.namesakes(resource, Some(namespace));
-        if let (true, Some(failure)) = (ids.is_empty(), &content.failure) {
+        if ids.is_empty()
+            && let Some(failure) = &content.failure
+        {
             return Err(failure.clone());
         }
         Ok(ids.into_iter().map(|id| &content.resources[id]).collect())

@@ -38,22 +38,16 @@ impl Fault {
 
     /// The message, and the names of the list items on the way: "(container `web`, port `http`)".
     pub fn describe(&self, root: Value<'_>) -> Message {
+        let items = named_items(root, &self.field);
         let mut message = self.message.clone();
-        let mut separator = " (";
-        for (noun, name) in named_items(root, &self.field) {
-            message = message
-                .words(separator)
-                .words(noun)
-                .words(" `")
-                .value(name)
-                .words("`");
-            separator = ", ";
+        if items.is_empty() {
+            return message;
         }
-        if separator == ", " {
-            message.words(")")
-        } else {
-            message
+        for (index, (noun, name)) in items.into_iter().enumerate() {
+            message = message.words(if index == 0 { " (" } else { ", " });
+            message = message.words(noun).words(" `").value(name).words("`");
         }
+        message.words(")")
     }
 }
 

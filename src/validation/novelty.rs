@@ -91,16 +91,12 @@ fn is_in_lost_item(fault: &Fault, before: Value<'_>, after: Value<'_>) -> bool {
 /// Whether the fault lies in text that envsubst, Flux, kustomize or a template will replace.
 pub fn is_in_placeholder(fault: &Fault, root: Value<'_>) -> bool {
     let is_placeholder = |text: &str| ["${", "$(", "{{"].iter().any(|start| text.contains(start));
+    let mut keys = fault.field.iter().filter_map(Segment::key);
+    if keys.any(is_placeholder) {
+        return true;
+    }
     let value = root.at(&fault.field);
     match fault.cause {
-        _ if fault
-            .field
-            .iter()
-            .filter_map(Segment::key)
-            .any(is_placeholder) =>
-        {
-            true
-        }
         Cause::UnknownField | Cause::Presence => false,
         Cause::WrongType | Cause::Value | Cause::Doubtful => is_placeholder(value.raw_text()),
         Cause::Subtree => {

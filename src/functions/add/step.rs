@@ -75,7 +75,8 @@ impl Step for AddStep {
     fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         // Comments come with their resources, and not again on a second run, so they wait for the
         // first new one.
-        let mut waiting = Some(Vec::new());
+        let mut waiting = Vec::new();
+        let mut has_added = false;
         for mut new in self.source.load(run.environment, run.sink)? {
             if new.author == Author::Config {
                 typing::type_parameters(&mut new, run.catalog)?;
@@ -83,15 +84,14 @@ impl Step for AddStep {
             if self.if_there == IfThere::Merge && merge(stream, &new, run)? {
                 continue;
             }
-            match &mut waiting {
-                Some(documents) if new.role == Role::PassThrough => documents.push(new),
-                _ if self.settle_with_namesakes(stream, &new)? => {}
-                _ => {
-                    for document in waiting.take().unwrap_or_default() {
-                        stream.add(document);
-                    }
-                    stream.add(new);
+            if !has_added && new.role == Role::PassThrough {
+                waiting.push(new);
+            } else if !self.settle_with_namesakes(stream, &new)? {
+                for document in waiting.drain(..) {
+                    stream.add(document);
                 }
+                stream.add(new);
+                has_added = true;
             }
         }
         Ok(())
@@ -108,31 +108,31 @@ impl AddStep {
     fn settle_with_namesakes(&self, stream: &mut Stream, new: &Resource) -> Result<bool> {
         let replaces = self.if_there == IfThere::Replace;
         let namespace = new.identity().namespace();
-        let mut rivals = stream.namesakes(new, Some(namespace));
-        if rivals.is_empty() && replaces && namespace.is_empty() {
-            rivals = stream.namesakes(new, None);
+        let mut namesakes = stream.namesakes(new, Some(namespace));
+        if namesakes.is_empty() && replaces && namespace.is_empty() {
+            namesakes = stream.namesakes(new, None);
         }
-        match rivals[..] {
-            [] => return Ok(false),
-            _ if rivals
-                .iter()
-                .any(|&rival| stream[rival].has_same_content(new)) => {}
-            [rival] if replaces => replace(stream, rival, new.clone())?,
-            _ if replaces => {
-                return Err(new.error(
-                    &[],
-                    "several resources have this kind and name; \
-                    give it the namespace of the one to replace",
-                ));
-            }
-            _ => {
-                return Err(new.error(
-                    &[],
-                    "a different resource of this identity is already there; \
-                    set `replace: true` to replace it",
-                ));
-            }
+        if namesakes.is_empty() {
+            return Ok(false);
         }
+        if namesakes.iter().any(|&id| stream[id].has_same_content(new)) {
+            return Ok(true);
+        }
+        if !replaces {
+            return Err(new.error(
+                &[],
+                "a different resource of this identity is already there; \
+                set `replace: true` to replace it",
+            ));
+        }
+        let [old] = namesakes[..] else {
+            return Err(new.error(
+                &[],
+                "several resources have this kind and name; \
+                give it the namespace of the one to replace",
+            ));
+        };
+        replace(stream, old, new.clone())?;
         Ok(true)
     }
 }

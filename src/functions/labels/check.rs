@@ -11,7 +11,8 @@ pub fn check(stream: &Stream, keys: &[&str], sink: &mut Sink) -> Result<()> {
     at_risk::for_each_group(stream, keys, |group, matched| {
         match fault(&group[0], matched) {
             Some(error) if error.severity == Severity::Error => errors.push(error),
-            warning => sink.report_all(warning),
+            Some(warning) => sink.report(warning),
+            None => {}
         }
     });
     Error::if_any(errors)

@@ -45,6 +45,7 @@ impl Config for Patch {
     }
 
     fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+        self.check_has_one_patch()?;
         let files = self.documents_in_file(build)?;
         let bodies = self.bodies(&files)?;
         let scope = match (self.at, self.r#in) {
@@ -73,20 +74,18 @@ impl Config for Patch {
 }
 
 impl Patch {
-    fn documents_in_file(&self, build: &Build<'_>) -> Result<Vec<Node>> {
-        let given =
-            [&self.merge, &self.defaults, &self.json, &self.json_merge].map(Option::is_some);
-        if given
-            .into_iter()
-            .chain([self.file.is_some()])
-            .filter(|is_given| *is_given)
-            .count()
-            != 1
-        {
+    fn check_has_one_patch(&self) -> Result<()> {
+        let inline = [&self.merge, &self.defaults, &self.json, &self.json_merge];
+        let count = inline.into_iter().flatten().count() + usize::from(self.file.is_some());
+        if count != 1 {
             return Err(Error::new(
                 "give exactly one of `merge`, `defaults`, `json`, `jsonMerge` and `file`",
             ));
         }
+        Ok(())
+    }
+
+    fn documents_in_file(&self, build: &Build<'_>) -> Result<Vec<Node>> {
         let Some(file) = &self.file else {
             return Ok(Vec::new());
         };
@@ -122,18 +121,15 @@ impl Patch {
             bodies.push(Body::JsonMerge(patch.clone()));
         }
         for root in in_file.iter().map(Node::value) {
-            bodies.push(if root.is_seq() {
-                self.json_body(root)?
-            } else {
+            if root.is_seq() {
+                bodies.push(self.json_body(root)?);
+            } else if root.get("kind").exists() {
                 // The mark keeps a host from deploying the patch file itself.
                 let unmarked = annotations::without(root, |key| key == annotations::LOCAL_CONFIG);
-                let patch = if root.get("kind").exists() {
-                    unmarked
-                } else {
-                    root.to_node()
-                };
-                self.merge_body(patch, Mode::Overwrite)?
-            });
+                bodies.push(self.merge_body(unmarked, Mode::Overwrite)?);
+            } else {
+                bodies.push(self.merge_body(root.to_node(), Mode::Overwrite)?);
+            }
         }
         Ok(bodies)
     }

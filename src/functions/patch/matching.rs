@@ -19,16 +19,7 @@ pub fn matches<'a>(
     keys: &[MergeKey<'a>],
 ) -> Result<Vec<Vec<usize>>> {
     let mut matcher = Matcher::new(list, patch, keys);
-    if matches!(
-        keys,
-        [
-            MergeKey {
-                name: "port" | "containerPort",
-                ..
-            },
-            ..
-        ]
-    ) {
+    if matches!(keys[0].name, "port" | "containerPort") {
         matcher.match_ports()?;
     } else {
         matcher.match_by_keys()?;
@@ -84,11 +75,11 @@ impl<'a, 'b> Matcher<'a, 'b> {
         for (number, &wanted) in self.patch.iter().enumerate() {
             let mut indexes = self.with_keys_of(wanted)?;
             let key = key_value(wanted, &first_key);
-            let counts = [&in_patch, &self.by_first_key]
+            let [count_in_patch, count_in_list] = [&in_patch, &self.by_first_key]
                 .map(|indexes| indexes.get(&key).map_or(0, Vec::len));
             if is_deletion(wanted) {
                 self.take(number, indexes);
-            } else if counts[0] > 1 && counts[0] == counts[1] {
+            } else if count_in_patch > 1 && count_in_patch == count_in_list {
                 // Repeats pair off in order, as they do after an earlier run.
                 indexes.truncate(1);
                 self.take(number, indexes);

@@ -31,6 +31,12 @@ pub struct Replace {
     path: Option<Located<JsonPath>>,
 }
 
+struct MatchingString<'a> {
+    string: Match<'a>,
+    /// The parts of it that an earlier step has already made what this one would.
+    done: Vec<Range<usize>>,
+}
+
 /// The groups that a replacement names: `1` and `x` in `$1-${x}$$`.
 fn groups_in(replacement: &str) -> Vec<&str> {
     let mut groups = Vec::new();
@@ -82,7 +88,7 @@ impl Step for Replace {
             let resource = stream[id].clone();
             for scope in self.scopes(&resource) {
                 has_scope = true;
-                for (string, done) in self.matching_strings(&scope, stream, id) {
+                for MatchingString { string, done } in self.matching_strings(&scope, stream, id) {
                     has_match = true;
                     let text = self
                         .replaced(string.value.raw_text(), &done)
@@ -118,13 +124,12 @@ impl Replace {
         }
     }
 
-    /// Each with the parts of it that an earlier step has already made what this one would.
     fn matching_strings<'a>(
         &self,
         scope: &Match<'a>,
         stream: &Stream,
         id: ResourceId,
-    ) -> Vec<(Match<'a>, Vec<Range<usize>>)> {
+    ) -> Vec<MatchingString<'a>> {
         let has_swaps = stream.has_swaps(id);
         let mut strings = Vec::new();
         scope.value.walk_scalars(|trail, value| {
@@ -144,13 +149,11 @@ impl Replace {
                 Vec::new()
             };
             if !done.is_empty() || self.pattern.regex.is_match(text) {
-                strings.push((
-                    Match {
-                        path: path(),
-                        value,
-                    },
-                    done,
-                ));
+                let string = Match {
+                    path: path(),
+                    value,
+                };
+                strings.push(MatchingString { string, done });
             }
         });
         strings

@@ -13,8 +13,8 @@ use crate::sources::{Declarer, Setup, SourceType, Usage};
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::{Node, Path, Value};
 
-/// Checks the selected resources and changes nothing. Give one of `schema`, `cel`, `unique`,
-/// `references` and `exec`.
+/// Checks the selected resources and changes nothing. Give one or more of `schema`, `cel`,
+/// `unique`, `references` and `exec`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Validate {

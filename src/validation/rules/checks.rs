@@ -128,16 +128,15 @@ impl Check {
 }
 
 fn in_range(cursor: Cursor<'_>, range: &RangeInclusive<i64>, circumstances: &str) {
-    if cursor
-        .integer()
-        .is_some_and(|integer| !range.contains(&integer))
-    {
-        cursor.invalid(&match (range.start(), range.end()) {
-            (least, _) if cursor.integer() < Some(*least) && *range.end() >= i32::MAX.into() => {
-                format!("is less than {least}{circumstances}")
-            }
-            (least, most) => format!("is not between {least} and {most}{circumstances}"),
-        });
+    let Some(integer) = cursor.integer() else {
+        return;
+    };
+    let (least, most) = (*range.start(), *range.end());
+    let is_open_ended = most >= i32::MAX.into();
+    if integer < least && is_open_ended {
+        cursor.invalid(&format!("is less than {least}{circumstances}"));
+    } else if !range.contains(&integer) {
+        cursor.invalid(&format!("is not between {least} and {most}{circumstances}"));
     }
 }
 

@@ -8,15 +8,14 @@ pub fn ingress_path(rule: Cursor<'_>) {
     if !matches!(rule.get("pathType").string(), "Exact" | "Prefix") {
         return;
     }
-    let closed = format!(
-        "{}/",
-        path.string().strip_suffix('/').unwrap_or(path.string())
-    );
-    let mut oddities = ["//", "/./", "/../", "%2f", "%2F"].into_iter();
-    if let Some(oddity) =
-        oddities.find(|oddity| closed.contains(oddity) || path.string().contains(oddity))
-    {
-        path.invalid(&format!("may not hold `{oddity}`"));
+    // So that `/a/..` holds `/../` too.
+    let mut with_last_slash = path.string().to_owned();
+    if !with_last_slash.ends_with('/') {
+        with_last_slash.push('/');
+    }
+    let mut forbidden = ["//", "/./", "/../", "%2f", "%2F"].into_iter();
+    if let Some(part) = forbidden.find(|part| with_last_slash.contains(part)) {
+        path.invalid(&format!("may not hold `{part}`"));
     }
 }
 

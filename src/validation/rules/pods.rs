@@ -35,39 +35,50 @@ pub fn template_resource(resource: Cursor<'_>) {
     check_mounts(resource.get("template").get("spec"), Value::MISSING);
 }
 
+/// Where a volume comes from.
+#[derive(PartialEq)]
+enum Source {
+    Claim,
+    Other,
+}
+
+impl Source {
+    fn of(volume: Value<'_>) -> Self {
+        if volume.get("persistentVolumeClaim").is_map() || volume.get("ephemeral").is_map() {
+            Self::Claim
+        } else {
+            Self::Other
+        }
+    }
+}
+
 /// `claim_templates` are a StatefulSet's, which count as volumes.
 pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
-    let mut is_claim: IndexMap<&str, bool> = IndexMap::new();
+    let mut volumes = IndexMap::new();
     for volume in spec.value.get("volumes").items() {
-        let has_claim =
-            volume.get("persistentVolumeClaim").is_map() || volume.get("ephemeral").is_map();
-        is_claim.insert(volume.get("name").raw_text(), has_claim);
+        volumes.insert(volume.get("name").raw_text(), Source::of(volume));
     }
     for template in claim_templates.items() {
-        is_claim.insert(template.get("metadata").get("name").raw_text(), true);
+        volumes.insert(
+            template.get("metadata").get("name").raw_text(),
+            Source::Claim,
+        );
     }
+    let check_is_volume = |name: Cursor<'_>| {
+        if name.is_given() && !volumes.contains_key(name.string()) {
+            let hint = suggestion(name.string(), volumes.keys().take(MOST_SUGGESTED));
+            name.invalid(&format!("is not a volume of the pod; {hint}"));
+        }
+    };
     for container in all_containers(spec) {
-        let mounts = container
-            .get("volumeMounts")
-            .items()
-            .map(|mount| (mount, false));
-        let devices = container
-            .get("volumeDevices")
-            .items()
-            .map(|device| (device, true));
-        for (mount, needs_claim) in mounts.chain(devices) {
-            let name = mount.get("name");
-            match is_claim.get(name.string()) {
-                None if name.is_given() => {
-                    name.invalid(&format!(
-                        "is not a volume of the pod; {}",
-                        suggestion(name.string(), is_claim.keys().take(MOST_SUGGESTED))
-                    ));
-                }
-                Some(false) if needs_claim => {
-                    name.invalid("is not a claim, and only a claim can be a device");
-                }
-                _ => {}
+        for mount in container.get("volumeMounts").items() {
+            check_is_volume(mount.get("name"));
+        }
+        for device in container.get("volumeDevices").items() {
+            let name = device.get("name");
+            check_is_volume(name);
+            if volumes.get(name.string()) == Some(&Source::Other) {
+                name.invalid("is not a claim, and only a claim can be a device");
             }
         }
     }
@@ -77,35 +88,35 @@ pub fn spec(spec: Cursor<'_>) {
     unique(all_containers(spec).map(|container| container.get("name")));
     check_host_ports(spec);
     check_claims(spec);
-    let grace_period = spec
-        .get("terminationGracePeriodSeconds")
-        .integer()
-        .unwrap_or(30);
+    check_sleeps(spec);
+    for container in spec.get("initContainers").items() {
+        check_init_container(container);
+    }
+    check_spread_constraints(spec);
+}
+
+fn check_sleeps(spec: Cursor<'_>) {
+    const DEFAULT_GRACE_PERIOD: i64 = 30;
+    let grace_period = spec.get("terminationGracePeriodSeconds").integer();
+    let longest = grace_period.unwrap_or(DEFAULT_GRACE_PERIOD).max(1);
     for container in all_containers(spec) {
         for (_, hook) in container.get("lifecycle").entries() {
             let seconds = hook.get("sleep").get("seconds");
-            if seconds
-                .integer()
-                .is_some_and(|seconds| seconds > grace_period.max(1))
-            {
+            if seconds.integer() > Some(longest) {
                 seconds.invalid("is longer than the pod's `terminationGracePeriodSeconds`");
             }
         }
     }
-    for container in spec.get("initContainers").items() {
-        check_init_container(container);
-    }
-    let constraints = spec
-        .get("topologySpreadConstraints")
-        .items()
-        .map(|constraint| {
-            let key = constraint.get("topologyKey");
-            (
-                (key.string(), constraint.get("whenUnsatisfiable").string()),
-                key,
-            )
-        });
-    for key in repeats(constraints) {
+}
+
+fn check_spread_constraints(spec: Cursor<'_>) {
+    let constraints = spec.get("topologySpreadConstraints").items();
+    let keyed = constraints.map(|constraint| {
+        let key = constraint.get("topologyKey");
+        let action = constraint.get("whenUnsatisfiable").string();
+        ((key.string(), action), key)
+    });
+    for key in repeats(keyed) {
         key.invalid("is used twice with the same `whenUnsatisfiable`");
     }
 }
@@ -142,14 +153,8 @@ fn check_host_ports(spec: Cursor<'_>) {
     let ports: Vec<_> = ports.filter(on_host).collect();
     let keyed = ports.iter().map(|port| {
         let number = port.get("hostPort");
-        (
-            (
-                number.integer(),
-                protocol_of(*port),
-                port.get("hostIP").string(),
-            ),
-            number,
-        )
+        let address = port.get("hostIP").string();
+        ((address, number.integer(), protocol_of(*port)), number)
     });
     for number in repeats(keyed) {
         number.invalid("is used twice in this pod");

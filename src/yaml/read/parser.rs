@@ -71,27 +71,13 @@ pub fn parse(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Resu
                 anchor_id,
                 tag,
                 ..
-            } => {
-                let form = if style == StructureStyle::Flow {
-                    Form::FlowMap
-                } else {
-                    Form::BlockMap
-                };
-                reader.open(form, span, anchor_id, tag.as_deref())?;
-            }
+            } => reader.open(map_form(style), span, anchor_id, tag.as_deref())?,
             Event::SequenceStart {
                 style,
                 anchor_id,
                 tag,
                 ..
-            } => {
-                let form = if style == StructureStyle::Flow {
-                    Form::FlowSeq
-                } else {
-                    Form::BlockSeq
-                };
-                reader.open(form, span, anchor_id, tag.as_deref())?;
-            }
+            } => reader.open(seq_form(style), span, anchor_id, tag.as_deref())?,
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => reader.close()?,
             _ => {}
         }
@@ -244,8 +230,9 @@ impl Reader<'_, '_> {
         self.pass_indicators();
         let properties = self.pass_properties(anchor_id, tag);
         let start = skip_trivia(self.text, self.cursor);
+        let is_implicit = matches!(style, ScalarStyle::Plain { implicit: true, .. });
         let is_unmarked = self.cursor == before || self.text[..self.cursor].ends_with(',');
-        if is_key && is_unmarked && matches!(style, ScalarStyle::Plain { implicit: true, .. }) {
+        if is_key && is_unmarked && is_implicit {
             return Err(self.invalid(
                 start,
                 "this `:` has no key, which Kubernetes does not allow",
@@ -253,7 +240,6 @@ impl Reader<'_, '_> {
         }
 
         let form = scalar_form(style);
-        let is_implicit = matches!(style, ScalarStyle::Plain { implicit: true, .. });
         let range = match form {
             Form::Plain if is_implicit || value.is_empty() => self.cursor..self.cursor,
             Form::Plain => span,
@@ -280,6 +266,21 @@ impl Reader<'_, '_> {
         }
         self.cursor = range.end;
 
+        let id = self.add_scalar(form, range, written, value, tag);
+        self.attach(id, properties);
+        Ok(())
+    }
+
+    /// Adds a scalar with the value and the type that its tag gives it. `written` is its text
+    /// without quotes.
+    fn add_scalar(
+        &mut self,
+        form: Form,
+        range: Range<usize>,
+        written: &str,
+        value: &str,
+        tag: Option<&Tag>,
+    ) -> Id {
         let core_tag = tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
         let binary = if core_tag.as_deref() == Some("binary") {
             decode_binary(value)
@@ -300,8 +301,7 @@ impl Reader<'_, '_> {
         } else if tag.is_some() {
             self.builder.clear_flag(id, flag::TYPED);
         }
-        self.attach(id, properties);
-        Ok(())
+        id
     }
 
     fn alias(&mut self, anchor_id: usize, span: Range<usize>) -> Result<(), ParseError> {
@@ -360,6 +360,20 @@ impl Reader<'_, '_> {
         self.builder
             .close(self.cursor, None)
             .map_err(ParseError::Refused)
+    }
+}
+
+fn map_form(style: StructureStyle) -> Form {
+    match style {
+        StructureStyle::Flow => Form::FlowMap,
+        _ => Form::BlockMap,
+    }
+}
+
+fn seq_form(style: StructureStyle) -> Form {
+    match style {
+        StructureStyle::Flow => Form::FlowSeq,
+        _ => Form::BlockSeq,
     }
 }
 
