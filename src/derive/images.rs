@@ -25,7 +25,12 @@ pub fn change_images(progress: &mut Progress<'_>) {
     for (mirror, registries) in largest(by_mirror) {
         let registries: IndexSet<_> = registries.into_iter().collect();
         let of_each = registries.iter().map(|registry| mirror.rule(registry));
-        progress.take_best([vec![step([mirror.rule("*")])], vec![step(of_each)]]);
+        let mut variants = [vec![step([mirror.rule("*")])], vec![step(of_each)]];
+        // A mirror of one registry would not have the images of another that the vendor adds.
+        if registries.len() == 1 && !mirror.keeps_host {
+            variants.reverse();
+        }
+        progress.take_best(variants);
     }
     let rules = rules_by_name(&uses(progress));
     if !rules.is_empty() {
@@ -66,7 +71,9 @@ fn uses(progress: &Progress<'_>) -> IndexSet<Use> {
             .flat_map(pods::containers)
         {
             let now = pair.current.root().at(&container.path).get("image");
-            if let Some(image) = now.as_str().filter(|_| now == container.value.get("image")) {
+            if now == container.value.get("image")
+                && let Some(image) = now.as_str()
+            {
                 uses.insert(Use {
                     old: image.to_owned(),
                     new: image.to_owned(),

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use super::address::ItemKey;
+use super::key_path::ItemKey;
 use crate::kube::schema::{MergeStrategy, Schema};
 use crate::yaml::{Node, Value};
 

@@ -3,10 +3,12 @@
 //! Steps that explain many changes at once are tried first, and kept if they bring the resources
 //! nearer. What is left becomes patches. Nothing is printed before a run has proved it exact.
 
-mod address;
+mod action;
 mod broad_steps;
 mod edits;
+mod fallbacks;
 mod images;
+mod key_path;
 mod lists;
 mod overlay;
 mod patches;

@@ -25,15 +25,17 @@ pub fn overlay(
             .collect::<Vec<_>>()
     });
     let pairing = diff::pair(&old_manifests, &new_manifests)?;
+    let mut indexes = Vec::new();
+    for (new, partner) in pairing.partners.iter().enumerate() {
+        if let Some(old) = *partner {
+            indexes.push((old, new));
+        }
+    }
     // In the old order, so that the overlay reads like the vendor's file.
-    let mut pairs: Vec<_> = (0..)
-        .zip(&pairing.partners)
-        .filter_map(|(new, old)| Some(((*old)?, new)))
-        .collect();
-    pairs.sort_unstable();
-    let pairs = pairs
+    indexes.sort_unstable();
+    let pairs = indexes
         .into_iter()
-        .map(|(old, new): (usize, usize)| (old_manifests[old], new_manifests[new]));
+        .map(|(old, new)| (old_manifests[old], new_manifests[new]));
 
     let mut progress = Progress::new(pairs.collect(), Trial { registry, sink });
     progress.steps.extend(drop_step(

@@ -1,11 +1,11 @@
 //! The steps for what no broad step explains, with one step for equal edits.
 
-use std::hash::Hash;
-
 use indexmap::IndexMap;
 
-use super::address::{Address, Fragment, ItemKey, Turn};
-use super::edits::{self, Action, Editor, Edits};
+use super::action::Action;
+use super::edits::{Editor, Edits};
+use super::fallbacks;
+use super::key_path::{Fragment, ItemKey, KeyPath, KeySegment};
 use super::progress::{Pair, Progress};
 use crate::jsonpath::JsonPath;
 use crate::kube::pods::CONTAINER_LISTS;
@@ -14,7 +14,7 @@ use crate::yaml::{Node, Path, Value};
 
 /// How a resource is patched. One that the proof finds wrong gets the next.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
+pub enum Method {
     /// With others that have the same edits.
     Shared,
     Alone,
@@ -24,7 +24,7 @@ pub enum Manner {
     Replaced,
 }
 
-impl Manner {
+impl Method {
     pub fn next(self) -> Option<Self> {
         match self {
             Self::Shared => Some(Self::Alone),
@@ -76,22 +76,22 @@ pub fn change_identities(progress: &mut Progress<'_>) {
 }
 
 /// The edits of one resource.
-pub struct Patched {
+pub struct ResourceEdits {
     pub pair: usize,
-    pub manner: Manner,
+    pub method: Method,
     edits: Edits,
 }
 
-pub fn find_edits(progress: &Progress<'_>) -> Vec<Patched> {
+pub fn find_edits(progress: &Progress<'_>) -> Vec<ResourceEdits> {
     let changed = progress.indexes(|pair| !pair.differences.is_empty());
     let patched = |index: usize| {
         let edits = exact_edits(&progress.pairs[index], progress);
-        Patched {
+        ResourceEdits {
             pair: index,
-            manner: if edits.is_some() {
-                Manner::Shared
+            method: if edits.is_some() {
+                Method::Shared
             } else {
-                Manner::Whole
+                Method::Whole
             },
             edits: edits.unwrap_or_default(),
         }
@@ -103,9 +103,9 @@ pub fn find_edits(progress: &Progress<'_>) -> Vec<Patched> {
 fn exact_edits(pair: &Pair<'_>, progress: &Progress<'_>) -> Option<Edits> {
     let schema = progress.catalog.schema(pair.current.identity());
     let (now, target) = (pair.current.standalone(), pair.target.standalone());
-    let gives = |action: &Action, address: &Address, text: &str| {
+    let check_string = |action: &Action, key_path: &KeyPath, text: &str| {
         let result = after(std::slice::from_ref(action), pair, progress);
-        let path = JsonPath::try_from(address.json_path()).ok();
+        let path = JsonPath::try_from(key_path.json_path()).ok();
         result.zip(path).is_some_and(|(root, path)| {
             path.find(root.value())
                 .first()
@@ -114,18 +114,18 @@ fn exact_edits(pair: &Pair<'_>, progress: &Progress<'_>) -> Option<Edits> {
     };
     let mut editor = Editor {
         edits: Edits::default(),
-        gives: Some(&gives),
+        check_string: Some(&check_string),
         is_secret: pair.current.is_secret(),
     };
-    editor.edit(&Address::default(), now.value(), target.value(), schema);
+    editor.edit(&KeyPath::default(), now.value(), target.value(), schema);
     let mut edits = editor.edits;
     // To a merge patch, a null means "remove".
     edits
         .fragments
         .retain(|fragment| !is_null_in(target.value(), fragment));
     let result = after(&edits.actions(), pair, progress)?;
-    edits::mend(
-        &Address::default(),
+    fallbacks::set_and_delete(
+        &KeyPath::default(),
         result.value(),
         target.value(),
         schema,
@@ -136,7 +136,7 @@ fn exact_edits(pair: &Pair<'_>, progress: &Progress<'_>) -> Option<Edits> {
 
 fn is_null_in(target: Value<'_>, fragment: &Fragment) -> bool {
     fragment.value.value().is_unset()
-        && JsonPath::try_from(fragment.address.json_path())
+        && JsonPath::try_from(fragment.key_path.json_path())
             .is_ok_and(|path| !path.find(target).is_empty())
 }
 
@@ -159,38 +159,49 @@ fn after(actions: &[Action], pair: &Pair<'_>, progress: &Progress<'_>) -> Option
     stream.resources().next().map(Resource::standalone)
 }
 
-pub fn steps(all: &[Patched], progress: &Progress<'_>) -> Vec<Node> {
+/// An action, and the indexes of the pairs that get it.
+struct TargetedAction {
+    action: Action,
+    pairs: Vec<usize>,
+}
+
+pub fn steps(all: &[ResourceEdits], progress: &Progress<'_>) -> Vec<Node> {
     let (shared, others): (Vec<_>, Vec<_>) = all
         .iter()
-        .partition(|patched| patched.manner == Manner::Shared);
+        .partition(|patched| patched.method == Method::Shared);
     let mut actions = grouped(&shared, |edits| &edits.before);
     actions.extend(merges(&shared, progress));
     actions.extend(grouped(&shared, |edits| &edits.after));
     let mut replaced = Vec::new();
     for patched in others {
-        let own = match patched.manner {
-            Manner::Replaced => {
-                replaced.push(progress.pairs[patched.pair].target.standalone());
+        let Pair {
+            current, target, ..
+        } = &progress.pairs[patched.pair];
+        let own = match patched.method {
+            Method::Replaced => {
+                replaced.push(target.standalone());
                 vec![Action {
                     key: "drop",
                     body: Node::empty_map(),
                 }]
             }
-            Manner::Whole => vec![json_patch(&progress.pairs[patched.pair])],
-            Manner::Shared | Manner::Alone => patched.edits.actions(),
+            Method::Whole => vec![fallbacks::json_patch(current.root(), target.root())],
+            Method::Shared | Method::Alone => patched.edits.actions(),
         };
-        actions.extend(own.into_iter().map(|action| (action, vec![patched.pair])));
+        for action in own {
+            let pairs = vec![patched.pair];
+            actions.push(TargetedAction { action, pairs });
+        }
     }
     // A CRD says how the lists of its kind merge, so it changes last.
-    actions.sort_by_key(|(_, chosen)| {
-        chosen
-            .iter()
-            .all(|&index| progress.pairs[index].current.identity().is_crd())
-    });
+    let is_crd = |&index: &usize| progress.pairs[index].current.identity().is_crd();
+    actions.sort_by_key(|targeted| targeted.pairs.iter().all(is_crd));
+
     let selectors = progress.selectors();
-    let step =
-        |(action, chosen): (Action, Vec<usize>)| selectors.step(&chosen, action.key, action.body);
-    let mut steps: Vec<_> = actions.into_iter().map(step).collect();
+    let mut steps = Vec::new();
+    for TargetedAction { action, pairs } in actions {
+        steps.push(selectors.step(&pairs, action.key, action.body));
+    }
     steps.extend(add_step(replaced));
     steps
 }
@@ -200,25 +211,25 @@ pub fn add_step(resources: Vec<Node>) -> Option<Node> {
         .then(|| Node::map([("add", Node::map([("resources", Node::seq(resources))]))]))
 }
 
-fn holders<T: Hash + Eq>(items: impl Iterator<Item = (T, usize)>) -> IndexMap<T, Vec<usize>> {
-    let mut holders: IndexMap<T, Vec<usize>> = IndexMap::new();
-    for (item, pair) in items {
-        holders.entry(item).or_default().push(pair);
+/// Each action once, with all the resources that have it.
+fn grouped(all: &[&ResourceEdits], actions_of: fn(&Edits) -> &[Action]) -> Vec<TargetedAction> {
+    let mut by_action: IndexMap<Action, Vec<usize>> = IndexMap::new();
+    for patched in all {
+        for action in actions_of(&patched.edits) {
+            by_action
+                .entry(action.clone())
+                .or_default()
+                .push(patched.pair);
+        }
     }
-    holders
-}
-
-fn grouped(all: &[&Patched], actions_of: fn(&Edits) -> &Vec<Action>) -> Vec<(Action, Vec<usize>)> {
-    let actions = all.iter().flat_map(|patched| {
-        actions_of(&patched.edits)
-            .iter()
-            .map(|action| (action.clone(), patched.pair))
-    });
-    holders(actions).into_iter().collect()
+    by_action
+        .into_iter()
+        .map(|(action, pairs)| TargetedAction { action, pairs })
+        .collect()
 }
 
 /// One patch for each set of resources that have fragments in common, the widest first.
-fn merges(all: &[&Patched], progress: &Progress<'_>) -> Vec<(Action, Vec<usize>)> {
+fn merges(all: &[&ResourceEdits], progress: &Progress<'_>) -> Vec<TargetedAction> {
     // Containers of different names share a fragment if each is the only one of its pod.
     let mut by_shape: IndexMap<Fragment, Vec<(&Fragment, usize)>> = IndexMap::new();
     for patched in all {
@@ -246,54 +257,32 @@ fn merges(all: &[&Patched], progress: &Progress<'_>) -> Vec<(Action, Vec<usize>)
     by_holders.sort_by(|a, _, b, _| b.len().cmp(&a.len()));
     by_holders
         .into_iter()
-        .map(|(chosen, fragments)| (Action::merge(&fragments), chosen))
+        .map(|(pairs, fragments)| TargetedAction {
+            action: Action::merge(&fragments),
+            pairs,
+        })
         .collect()
 }
 
 /// The fragment with `"*"` for its container's name, if the list has no other.
 fn for_any_container(fragment: &Fragment, root: Value<'_>) -> Option<Fragment> {
-    let turns = &fragment.address.0;
+    let segments = &fragment.key_path.segments;
     let (mut list, mut list_key) = (root, "");
-    for (depth, turn) in turns.iter().enumerate() {
-        match turn {
-            Turn::Key(key) => (list, list_key) = (list.get(key), key),
-            Turn::Item(item)
+    for (depth, segment) in segments.iter().enumerate() {
+        match segment {
+            KeySegment::Key(key) => (list, list_key) = (list.get(key), key),
+            KeySegment::Item(item)
                 if CONTAINER_LISTS.contains(&list_key) && list.items().count() == 1 =>
             {
                 let mut general = fragment.clone();
-                general.address.0[depth] = Turn::Item(ItemKey {
+                general.key_path.segments[depth] = KeySegment::Item(ItemKey {
                     fields: Node::map([("name", Node::string("*"))]),
                     directive: item.directive.clone(),
                 });
                 return Some(general);
             }
-            Turn::Item(_) => break,
+            KeySegment::Item(_) => break,
         }
     }
     None
-}
-
-fn json_patch(pair: &Pair<'_>) -> Action {
-    let mut operations = Vec::new();
-    add_operations("", pair.current.root(), pair.target.root(), &mut operations);
-    Action::patch("json", Node::seq(operations))
-}
-
-fn add_operations(pointer: &str, old: Value<'_>, new: Value<'_>, operations: &mut Vec<Node>) {
-    if old == new {
-        return;
-    }
-    if old.is_map() && new.is_map() {
-        for (key, old, new) in edits::changed_entries(old, new) {
-            let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
-            add_operations(&pointer, old, new, operations);
-        }
-        return;
-    }
-    let name = if new.exists() { "add" } else { "remove" };
-    let mut operation = Node::map([("op", Node::string(name)), ("path", Node::string(pointer))]);
-    if new.exists() {
-        operation.insert("value", new.to_node());
-    }
-    operations.push(operation);
 }

@@ -24,9 +24,15 @@ pub struct Progress<'a> {
 /// Steps that have been tried, and what they would leave.
 struct Candidate {
     steps: Vec<Node>,
-    /// The pairs that they change.
-    changed: Vec<(usize, Resource, Vec<Difference>)>,
+    changed: Vec<ChangedPair>,
+    /// The number of differences in all pairs.
     distance: usize,
+}
+
+struct ChangedPair {
+    index: usize,
+    current: Resource,
+    differences: Vec<Difference>,
 }
 
 impl<'a> Progress<'a> {
@@ -87,9 +93,10 @@ impl<'a> Progress<'a> {
 
     fn take(&mut self, candidate: Candidate) {
         self.steps.extend(candidate.steps);
-        for (index, current, differences) in candidate.changed {
-            self.pairs[index].current = current;
-            self.pairs[index].differences = differences;
+        for changed in candidate.changed {
+            let pair = &mut self.pairs[changed.index];
+            pair.current = changed.current;
+            pair.differences = changed.differences;
         }
     }
 
@@ -112,7 +119,11 @@ impl<'a> Progress<'a> {
             }
             let differences = differences(resource, pair.target, &self.catalog);
             distance = distance + differences.len() - pair.differences.len();
-            changed.push((id.index(), resource.clone(), differences));
+            changed.push(ChangedPair {
+                index: id.index(),
+                current: resource.clone(),
+                differences,
+            });
         }
         Some(Candidate {
             steps,

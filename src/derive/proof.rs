@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use super::patches::{self, Patched};
+use super::patches::{self, ResourceEdits};
 use super::progress::Progress;
 use super::trial;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
@@ -19,8 +19,8 @@ pub struct Proof<'a> {
 }
 
 impl Proof<'_> {
-    /// Patches the resources that come out wrong in a plainer manner, until none does.
-    pub fn exact_overlay(&self, mut all: Vec<Patched>) -> Result<String> {
+    /// Patches the resources that come out wrong by a plainer method, until none does.
+    pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<String> {
         loop {
             let text = self.text(&all);
             let outcome = self.wrong_resources(&text);
@@ -38,9 +38,9 @@ impl Proof<'_> {
                 let target = self.progress.pairs[patched.pair].target;
                 // An error that names no resource may be about any.
                 if (wrong.is_empty() || wrong.contains(&Name::of(target)))
-                    && let Some(next) = patched.manner.next()
+                    && let Some(next) = patched.method.next()
                 {
-                    patched.manner = next;
+                    patched.method = next;
                     has_changed = true;
                 }
             }
@@ -50,7 +50,7 @@ impl Proof<'_> {
         }
     }
 
-    fn text(&self, all: &[Patched]) -> String {
+    fn text(&self, all: &[ResourceEdits]) -> String {
         let mut steps = self.progress.steps.clone();
         steps.extend(patches::steps(all, self.progress));
         let added = self.added.iter().map(|resource| resource.standalone());

@@ -1,6 +1,6 @@
-//! Changing a few lines of a long string.
+//! Changing a few lines of a string.
 
-use super::address::Address;
+use super::key_path::KeyPath;
 use crate::diff;
 use crate::yaml::Node;
 
@@ -8,8 +8,9 @@ const MOST_HUNKS: usize = 5;
 /// The most lines around a change that may be needed to tell its place from all others.
 const MOST_CONTEXT: usize = 3;
 
-/// The bodies of `replace` steps, if they are much shorter than the new text.
-pub fn replacements(address: &Address, old: &str, new: &str) -> Option<Vec<Node>> {
+/// The bodies of `replace` steps, if most of the old text stays. The vendor's later changes to
+/// the other lines then stay too.
+pub fn replacements(key_path: &KeyPath, old: &str, new: &str) -> Option<Vec<Node>> {
     let diff = diff::line_diff(old, new);
     let old_lines: Vec<_> = diff.iter_old_slices().collect();
     let new_lines: Vec<_> = diff.iter_new_slices().collect();
@@ -18,7 +19,7 @@ pub fn replacements(address: &Address, old: &str, new: &str) -> Option<Vec<Node>
         if hunks.len() > MOST_HUNKS {
             return None;
         }
-        let (mut text, mut length, mut bodies) = (old.to_owned(), 0, Vec::new());
+        let (mut text, mut replaced, mut bodies) = (old.to_owned(), 0, Vec::new());
         for hunk in &hunks {
             let (first, last) = (hunk.first()?, hunk.last()?);
             let from = old_lines[first.old_range().start..last.old_range().end].concat();
@@ -28,10 +29,10 @@ pub fn replacements(address: &Address, old: &str, new: &str) -> Option<Vec<Node>
                 return None;
             }
             text = text.replacen(from, to, 1);
-            length += from.len() + to.len();
-            bodies.push(body(address, from, to));
+            replaced += from.len();
+            bodies.push(body(key_path, from, to));
         }
-        (text == new && 2 * length < new.len()).then_some(bodies)
+        (text == new && 2 * replaced < old.len()).then_some(bodies)
     })
 }
 
@@ -48,11 +49,11 @@ fn without_common_edges<'a>(from: &'a str, to: &'a str) -> (&'a str, &'a str) {
         .unwrap_or((from, to))
 }
 
-fn body(address: &Address, from: &str, to: &str) -> Node {
+fn body(key_path: &KeyPath, from: &str, to: &str) -> Node {
     // Outside brackets, these two need no backslash.
     let pattern = regex::escape(from).replace("\\-", "-").replace("\\#", "#");
     let mut body = Node::map([
-        ("path", Node::string(address.json_path())),
+        ("path", Node::string(key_path.json_path())),
         ("pattern", Node::string(pattern)),
         ("with", Node::string(to)),
     ]);

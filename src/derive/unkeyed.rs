@@ -1,6 +1,6 @@
 //! Finding a list item that has no key, such as an RBAC rule, by the fields that stay.
 
-use super::address;
+use super::key_path;
 use crate::jsonpath;
 use crate::yaml::Value;
 
@@ -26,9 +26,9 @@ impl Test<'_> {
     }
 
     fn text(self) -> String {
-        let field = address::of_key(self.key);
+        let field = key_path::of_key(self.key);
         if self.is_member {
-            format!("@{field}{}", address::filter(self.scalar))
+            format!("@{field}{}", key_path::filter(self.scalar))
         } else {
             format!("@{field} == {}", jsonpath::literal(self.scalar))
         }

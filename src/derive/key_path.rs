@@ -6,7 +6,7 @@ use crate::jsonpath;
 use crate::yaml::{Node, Path, Value};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Turn {
+pub enum KeySegment {
     Key(String),
     Item(ItemKey),
 }
@@ -20,31 +20,40 @@ pub struct ItemKey {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Address(pub Vec<Turn>);
+pub struct KeyPath {
+    pub segments: Vec<KeySegment>,
+}
 
-impl Address {
+impl KeyPath {
     pub fn key(&self, key: &str) -> Self {
-        self.then(Turn::Key(key.to_owned()))
+        self.join(KeySegment::Key(key.to_owned()))
     }
 
-    pub fn then(&self, turn: Turn) -> Self {
-        Self(self.0.iter().cloned().chain([turn]).collect())
+    pub fn item(&self, item: ItemKey) -> Self {
+        self.join(KeySegment::Item(item))
     }
 
-    /// The address of the map that holds this field, and the field's key.
-    pub fn split_key(&self) -> Option<(Self, &str)> {
-        match self.0.split_last()? {
-            (Turn::Key(key), parent) => Some((Self(parent.to_vec()), key)),
-            (Turn::Item(_), _) => None,
+    fn join(&self, segment: KeySegment) -> Self {
+        Self {
+            segments: self.segments.iter().cloned().chain([segment]).collect(),
         }
+    }
+
+    /// The key path of the map that holds this field, and the field's key.
+    pub fn split_key(&self) -> Option<(Self, &str)> {
+        let (KeySegment::Key(key), parent) = self.segments.split_last()? else {
+            return None;
+        };
+        let segments = parent.to_vec();
+        Some((Self { segments }, key))
     }
 
     pub fn json_path(&self) -> String {
         let mut text = "$".to_owned();
-        for turn in &self.0 {
-            text += &match turn {
-                Turn::Key(key) => of_key(key),
-                Turn::Item(item) => filter(item.fields.value()),
+        for segment in &self.segments {
+            text += &match segment {
+                KeySegment::Key(key) => of_key(key),
+                KeySegment::Item(item) => filter(item.fields.value()),
             };
         }
         text
@@ -76,7 +85,7 @@ pub fn filter(wanted: Value<'_>) -> String {
 /// A part of a strategic merge patch.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Fragment {
-    pub address: Address,
+    pub key_path: KeyPath,
     /// For a list, these are items to add to the others of the patch.
     pub value: Node,
 }
@@ -86,25 +95,27 @@ pub fn patch_of(fragments: &[&Fragment]) -> Node {
     assembled(fragments, 0)
 }
 
-/// All the fragments have the first `depth` turns in common.
+/// All the fragments have the first `depth` segments in common.
 fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
-    let mut by_turn: IndexMap<&Turn, Vec<&Fragment>> = IndexMap::new();
+    let mut by_segment: IndexMap<&KeySegment, Vec<&Fragment>> = IndexMap::new();
     let mut here = Vec::new();
     for &fragment in fragments {
-        match fragment.address.0.get(depth) {
-            Some(turn) => by_turn.entry(turn).or_default().push(fragment),
+        match fragment.key_path.segments.get(depth) {
+            Some(segment) => by_segment.entry(segment).or_default().push(fragment),
             None => here.push(fragment.value.value()),
         }
     }
-    if let ([only], true) = (&here[..], by_turn.is_empty()) {
+    if let [only] = here[..]
+        && by_segment.is_empty()
+    {
         return only.to_node();
     }
     let (mut map, mut items, mut directive) = (Node::empty_map(), Vec::new(), None);
-    for (turn, fragments) in by_turn {
+    for (segment, fragments) in by_segment {
         let below = assembled(&fragments, depth + 1);
-        match turn {
-            Turn::Key(key) => map.insert(key, below),
-            Turn::Item(item) => {
+        match segment {
+            KeySegment::Key(key) => map.insert(key, below),
+            KeySegment::Item(item) => {
                 directive.clone_from(&item.directive);
                 items.push(joined(item.fields.value(), below.value()));
             }
