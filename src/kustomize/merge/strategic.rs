@@ -27,7 +27,12 @@ pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Me
         path: Path::default(),
         warnings: Vec::new(),
     };
-    let root = merger.value(resource.root(), patch, ListSchema::of(resource.identity()))?;
+    let root = merger.value(
+        resource.root(),
+        patch,
+        ListSchema::of(resource.identity()),
+        Parent::Other,
+    )?;
     Ok(Merged {
         root,
         warnings: merger.warnings,
@@ -65,6 +70,14 @@ fn is_list_directive(item: Value<'_>) -> bool {
     item.get(DIRECTIVE).exists() && item.entries().count() == 1
 }
 
+/// What holds the value that is being merged.
+#[derive(Clone, Copy, PartialEq)]
+enum Parent {
+    /// A map that comes from the patch alone.
+    NewMap,
+    Other,
+}
+
 struct Merger<'a> {
     resource: &'a Resource,
     quotes: Quotes,
@@ -80,6 +93,7 @@ impl Merger<'_> {
         old: Value<'_>,
         patch: Value<'_>,
         schema: ListSchema,
+        parent: Parent,
     ) -> Result<Option<Node>> {
         if patch.exists() && patch.is_unset() {
             return Ok(None);
@@ -107,7 +121,7 @@ impl Merger<'_> {
         let either = if patch.exists() { patch } else { old };
         match schema.merge_keys() {
             _ if either.is_map() => self.map(old, patch, schema),
-            Some(keys) if either.is_seq() => self.list(old, patch, keys, schema),
+            Some(keys) if either.is_seq() => self.list(old, patch, keys, schema, parent),
             _ if either.is_seq() || !patch.exists() => Ok(Some(either.to_node())),
             _ => Ok(Some(scalars::written_over(old, patch, self.quotes))),
         }
@@ -119,9 +133,10 @@ impl Merger<'_> {
         old: Value<'_>,
         patch: Value<'_>,
         schema: ListSchema,
+        parent: Parent,
     ) -> Result<Option<Node>> {
         self.path.push(segment);
-        let merged = self.value(old, patch, schema)?;
+        let merged = self.value(old, patch, schema, parent)?;
         self.path.pop();
         Ok(merged)
     }
@@ -137,12 +152,15 @@ impl Merger<'_> {
             Directive::Replace => Value::MISSING,
             Directive::Merge => old,
         };
-        let start = if old.exists() { old } else { patch };
+        let (start, parent) = if old.exists() {
+            (old, Parent::Other)
+        } else {
+            (patch, Parent::NewMap)
+        };
         let mut merged = start.to_node();
-        let (in_old, in_patch) = (old.lookup(), patch.lookup());
-        let only_in_patch = patch.entries().filter(|(key, _)| !in_old(key).exists());
+        let only_in_patch = patch.entries().filter(|(key, _)| !old.get(key).exists());
         for (key, present) in old.entries().chain(only_in_patch) {
-            let (old_child, patch_child) = (in_old(key), in_patch(key));
+            let (old_child, patch_child) = (old.get(key), patch.get(key));
             if !patch_child.exists() && old_child.text().is_some() {
                 continue;
             }
@@ -154,6 +172,7 @@ impl Merger<'_> {
                     old_child,
                     patch_child,
                     schema.field(key),
+                    parent,
                 )?
             };
             let is_in_start = old_child.exists() || !old.exists();
@@ -173,15 +192,17 @@ impl Merger<'_> {
         patch: Value<'_>,
         keys: &[&str],
         schema: ListSchema,
+        parent: Parent,
     ) -> Result<Option<Node>> {
         let mut patch_items: Vec<_> = patch.items().collect();
         let mut old_items: Vec<_> = old.items().collect();
         let mut is_new = !old.exists();
-        // kustomize reads a list's directive only if there is a list to apply it to.
+        // kustomize reads a list's directive only if there is a list to apply it to. It merges a new
+        // map into itself, so there it always has one.
         if let Some(at) = patch_items
             .iter()
             .position(|&item| is_list_directive(item))
-            .filter(|_| old.exists())
+            .filter(|_| old.exists() || parent == Parent::NewMap)
         {
             match Directive::of(patch_items.remove(at))? {
                 Directive::Delete => return Ok(None),
@@ -240,7 +261,7 @@ impl Merger<'_> {
             }
             return Ok(Some(old.to_node()));
         }
-        self.child(index.into(), old, patch, schema)
+        self.child(index.into(), old, patch, schema, Parent::Other)
     }
 
     fn warn(&mut self, at: Value<'_>, message: &str) {
