@@ -131,10 +131,9 @@ impl Comparison {
     }
 
     fn compare_maps<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
-        let (in_old, in_new) = (old.lookup(), new.lookup());
-        let added = new.entries().filter(|(key, _)| !in_old(key).exists());
+        let added = new.entries().filter(|(key, _)| !old.get(key).exists());
         for (key, _) in old.entries().chain(added) {
-            let (old, new) = (in_old(key), in_new(key));
+            let (old, new) = (old.get(key), new.get(key));
             if old != new {
                 self.below(Part::Key(key.to_owned()), old, new, reading.field(key));
             }
@@ -264,7 +263,6 @@ fn label(item: Value<'_>, keys: &[MergeKey<'_>]) -> Option<String> {
 
 /// For an item whose key has changed, such as a renamed container.
 pub fn are_mostly_equal(old: Value<'_>, new: Value<'_>) -> bool {
-    let in_new = new.lookup();
-    let equal = old.entries().filter(|(key, value)| in_new(key) == *value);
+    let equal = old.entries().filter(|(key, value)| new.get(key) == *value);
     2 * equal.count() > old.pairs().count().max(new.pairs().count())
 }

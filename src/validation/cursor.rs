@@ -128,9 +128,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        let in_before = self.map_before().map(Value::lookup);
+        let map_before = self.map_before();
         self.value.entries().map(move |(key, value)| {
-            let before = in_before.as_ref().map(|in_before| in_before(key));
+            let before = map_before.map(|before| before.get(key));
             (key, self.child(Step::Key(key), value, before))
         })
     }

@@ -8,7 +8,7 @@ use super::value::{Value, View};
 
 impl<'a> Value<'a> {
     /// A map's entries with keys as values, which know their position. Empty for other values.
-    #[inline]
+    #[inline(always)]
     pub fn pairs(self) -> Pairs<'a> {
         Pairs(match self.0 {
             View::Map(map) => PairsOf::Edited(map.entries.iter()),
@@ -64,7 +64,7 @@ enum PairsOf<'a> {
 impl<'a> Iterator for Pairs<'a> {
     type Item = (Value<'a>, Value<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (tree, Pair { key, value }) = match &mut self.0 {
             PairsOf::Parsed(tree, children) => loop {
@@ -96,16 +96,9 @@ impl<'a> Iterator for Items<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Value<'a>> {
-        self.nth(0)
-    }
-
-    #[inline]
-    fn nth(&mut self, skipped: usize) -> Option<Value<'a>> {
         match &mut self.0 {
-            ItemsOf::Parsed(tree, children) => {
-                children.nth(skipped).map(|id| Value::parsed(tree, id))
-            }
-            ItemsOf::Edited(items) => items.nth(skipped).map(Node::value),
+            ItemsOf::Parsed(tree, children) => children.next().map(|id| Value::parsed(tree, id)),
+            ItemsOf::Edited(items) => items.next().map(Node::value),
         }
     }
 }

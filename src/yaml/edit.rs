@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::node::{Map, MapEntry, Node, Origin, Repr, Seq, Text};
+use super::node::{Key, Map, MapEntry, Node, Origin, Repr, Seq, Text};
 use super::path::Segment;
 use super::tree::{self, Id, Pair, Tree, flag};
 use super::value::{Kind, Value};
@@ -134,11 +134,10 @@ impl Node {
 
 fn parsed_entries(tree: &Arc<Tree>, id: Id) -> Vec<Option<MapEntry>> {
     let map = tree::resolve(&tree.spans, id);
-    let node = |id| Node(Repr::Parsed(tree.clone(), id));
     let entry = |pair: Pair| {
         Some(MapEntry {
-            key: node(pair.key),
-            value: node(pair.value),
+            key: Key::parsed(tree, pair.key),
+            value: Node(Repr::Parsed(tree.clone(), pair.value)),
         })
     };
     let mut entries = Vec::with_capacity(tree.children(map).count() / 2);

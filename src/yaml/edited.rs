@@ -10,11 +10,10 @@ pub fn for_each_edited_entry<'a>(
     mut visit: impl FnMut(&'a str, Value<'a>, Value<'a>),
 ) {
     let mut old_pairs = old.pairs().peekable();
-    let mut in_old = None;
     for (key, value) in new.pairs() {
         let before = match old_pairs.next_if(|(old_key, _)| old_key.is(key)) {
             Some((_, before)) => before,
-            None => in_old.get_or_insert_with(|| old.lookup())(key.key_text()),
+            None => old.get(key.key_text()),
         };
         if !before.is(value) {
             visit(key.key_text(), before, value);
@@ -23,9 +22,8 @@ pub fn for_each_edited_entry<'a>(
     if old_pairs.peek().is_none() {
         return;
     }
-    let in_new = new.lookup();
     for (key, before) in old_pairs {
-        if !in_new(key.key_text()).exists() {
+        if !new.get(key.key_text()).exists() {
             visit(key.key_text(), before, Value::MISSING);
         }
     }

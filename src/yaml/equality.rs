@@ -26,8 +26,7 @@ fn have_equal_entries(left: Value<'_>, right: Value<'_>) -> bool {
     if left.pairs().count() != right.pairs().count() {
         return false;
     }
-    let in_right = right.lookup();
-    left.entries().all(|(key, value)| value == in_right(key))
+    left.entries().all(|(key, value)| value == right.get(key))
 }
 
 impl Eq for Value<'_> {}

@@ -5,8 +5,8 @@ use super::tree::{self, flag};
 use super::value::{Value, View};
 
 impl Value<'_> {
-    /// False only if it is certain, at no cost, that the value is that small.
-    pub(super) fn has_more_nodes_than(self, count: usize) -> bool {
+    /// False only if it is certain without a walk that the value is that small.
+    fn may_have_more_nodes_than(self, count: usize) -> bool {
         match self.0 {
             View::Parsed(tree, id) => {
                 tree.span(id).has(flag::LINKED)
@@ -19,7 +19,7 @@ impl Value<'_> {
 
     /// Whether this value has more levels of collections than `limit`.
     pub fn is_deeper_than(self, limit: usize) -> bool {
-        if !self.has_more_nodes_than(limit) || !(self.is_map() || self.is_seq()) {
+        if !self.may_have_more_nodes_than(limit) || !self.is_collection() {
             return false;
         }
         let mut children = self.items().chain(self.pairs().map(|(_, value)| value));

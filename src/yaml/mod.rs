@@ -24,6 +24,7 @@ mod tree;
 mod update;
 mod value;
 mod walk;
+mod wide;
 pub mod write;
 
 #[cfg(any(test, fuzzing))]

@@ -51,9 +51,25 @@ pub(super) struct Map {
 
 #[derive(Clone)]
 pub(super) struct MapEntry {
-    pub key: Node,
+    pub key: Key,
     pub value: Node,
 }
+
+/// As small as a [`Node`], with room for the fingerprint, so that a search reads no other memory.
+#[derive(Clone)]
+pub(super) enum Key {
+    Parsed {
+        fingerprint: u16,
+        id: Id,
+        tree: Arc<Tree>,
+    },
+    New {
+        fingerprint: u16,
+        text: Arc<Text>,
+    },
+}
+
+const _: () = assert!(size_of::<Key>() <= 16);
 
 #[derive(Clone)]
 struct IndexesByKey(HashMap<Box<str>, usize>);
@@ -72,12 +88,7 @@ impl Node {
     }
 
     pub(super) fn string_in_form(text: Arc<str>, form: Form) -> Self {
-        Self(Repr::Text(Arc::new(Text {
-            text,
-            is_typed: false,
-            form,
-            origin: None,
-        })))
+        Self(Repr::Text(Text::string(text, form)))
     }
 
     /// What `text` means when it is written without quotes.
@@ -110,29 +121,54 @@ impl Node {
     }
 }
 
-impl MapEntry {
-    fn key_text(&self) -> &str {
-        match &self.key.0 {
-            Repr::Parsed(tree, id) => tree.text(*id),
-            Repr::Text(text) => &text.text,
-            Repr::Seq(_) | Repr::Map(_) => "",
+impl Text {
+    fn string(text: Arc<str>, form: Form) -> Arc<Self> {
+        Arc::new(Self {
+            text,
+            is_typed: false,
+            form,
+            origin: None,
+        })
+    }
+}
+
+impl Key {
+    pub fn parsed(tree: &Arc<Tree>, id: Id) -> Self {
+        Self::Parsed {
+            fingerprint: tree.span(id).fingerprint,
+            id,
+            tree: tree.clone(),
+        }
+    }
+
+    fn new(text: &str) -> Self {
+        Self::New {
+            fingerprint: fingerprint(text.as_bytes()),
+            text: Text::string(text.into(), Form::Plain),
+        }
+    }
+
+    fn text(&self) -> &str {
+        match self {
+            Self::Parsed { tree, id, .. } => tree.text(*id),
+            Self::New { text, .. } => &text.text,
         }
     }
 
     #[inline]
-    fn has_key(&self, key: &str, fingerprint: u16) -> bool {
-        match &self.key.0 {
-            Repr::Parsed(tree, id) => {
-                tree.span(*id).fingerprint == fingerprint && tree.is_text(*id, key)
+    fn is(&self, wanted: &str, wanted_fingerprint: u16) -> bool {
+        let (Self::Parsed { fingerprint, .. } | Self::New { fingerprint, .. }) = self;
+        *fingerprint == wanted_fingerprint
+            && match self {
+                Self::Parsed { tree, id, .. } => tree.is_text(*id, wanted),
+                Self::New { text, .. } => *text.text == *wanted,
             }
-            _ => self.key_text() == key,
-        }
     }
 }
 
 impl Map {
     /// Maps with more entries than this are searched by hash.
-    pub const WIDE: usize = 24;
+    const WIDE: usize = 24;
 
     pub fn new(entries: Vec<Option<MapEntry>>, origin: Option<Origin>) -> Self {
         let mut map = Self {
@@ -151,7 +187,7 @@ impl Map {
         let mut indexes = HashMap::with_capacity(self.entries.len());
         for (index, entry) in self.entries.iter().enumerate() {
             if let Some(entry) = entry {
-                indexes.insert(entry.key_text().into(), index);
+                indexes.insert(entry.key.text().into(), index);
             }
         }
         self.indexes = Some(Box::new(IndexesByKey(indexes)));
@@ -169,14 +205,16 @@ impl Map {
         self.entries.iter().position(|entry| {
             entry
                 .as_ref()
-                .is_some_and(|entry| entry.has_key(key, fingerprint))
+                .is_some_and(|entry| entry.key.is(key, fingerprint))
         })
     }
 
+    pub fn entry(&self, key: &str) -> Option<&MapEntry> {
+        self.entries[self.index_of(key)?].as_ref()
+    }
+
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries[self.index_of(key)?]
-            .as_ref()
-            .map(|entry| &entry.value)
+        self.entry(key).map(|entry| &entry.value)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
@@ -203,7 +241,7 @@ impl Map {
             self.entries.reserve_exact(1);
         }
         self.entries.push(Some(MapEntry {
-            key: Node::string(key),
+            key: Key::new(key),
             value,
         }));
         if let Some(indexes) = &mut self.indexes {

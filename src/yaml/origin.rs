@@ -54,14 +54,10 @@ impl<'a> Value<'a> {
     /// The position of the key at the end of a path, or of the value if that has no key.
     pub fn position_of_entry(self, path: &[Segment]) -> Option<Position> {
         let key = match path.split_last() {
-            Some((Segment::Key(name), parent)) => self
-                .at(parent)
-                .pairs()
-                .find(|(key, _)| key.key_text() == name),
-            _ => None,
+            Some((Segment::Key(name), parent)) => self.at(parent).key(name),
+            _ => Self::MISSING,
         };
-        key.and_then(|(key, _)| key.position())
-            .or_else(|| self.at(path).position())
+        key.position().or_else(|| self.at(path).position())
     }
 
     /// Whether a scalar has quotes or is a block, or stands in place of one that did.

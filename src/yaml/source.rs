@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::limits::MAX_INPUT_BYTES;
 use super::text::{line_end, spaces_at};
+
+const BLOCK: usize = 1024;
 
 /// The text of one input, without its byte order mark.
 pub struct SourceText {
@@ -18,6 +21,8 @@ pub struct SourceText {
     /// The same for the columns before each of its lines.
     indent: usize,
     line_starts: OnceLock<Vec<usize>>,
+    /// The number of characters before each `BLOCK` of bytes, for columns in a very long line.
+    characters_before_blocks: OnceLock<Vec<usize>>,
     /// Set if a program has rendered the text, so that the user has no such file to open.
     rendered_parts: OnceLock<Vec<Part>>,
 }
@@ -80,6 +85,7 @@ impl SourceText {
             lines_before: 0,
             indent: 0,
             line_starts: OnceLock::new(),
+            characters_before_blocks: OnceLock::new(),
             rendered_parts: OnceLock::new(),
         }
     }
@@ -132,6 +138,33 @@ impl SourceText {
                 .collect()
         })
     }
+
+    fn characters_in(&self, range: Range<usize>) -> usize {
+        if range.len() <= BLOCK {
+            return count_characters(self.text.as_bytes().get(range).unwrap_or_default());
+        }
+        self.characters_before(range.end) - self.characters_before(range.start)
+    }
+
+    fn characters_before(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let before_blocks = self.characters_before_blocks.get_or_init(|| {
+            let mut counts = vec![0];
+            for (index, block) in bytes.chunks(BLOCK).enumerate() {
+                counts.push(counts[index] + count_characters(block));
+            }
+            counts
+        });
+        let offset = offset.min(bytes.len());
+        let block = offset / BLOCK;
+        before_blocks[block] + count_characters(&bytes[block * BLOCK..offset])
+    }
+}
+
+/// The characters that start in a piece of UTF-8.
+fn count_characters(bytes: &[u8]) -> usize {
+    let is_continuation = |byte: u8| byte & 0b1100_0000 == 0b1000_0000;
+    bytes.iter().filter(|&&byte| !is_continuation(byte)).count()
 }
 
 /// A byte of an input. Lines and columns count from 1, and are worked out only when asked for.
@@ -164,12 +197,7 @@ impl Position {
     }
 
     pub fn column(&self) -> usize {
-        self.source
-            .text
-            .get(self.line_start()..self.offset)
-            .map_or(0, |before| before.chars().count())
-            + self.source.indent
-            + 1
+        self.source.characters_in(self.line_start()..self.offset) + self.source.indent + 1
     }
 
     pub fn line_text(&self) -> &str {

@@ -1,10 +1,12 @@
 //! A parsed document: one flat array of spans, parents before their children.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::source::SourceText;
+use super::wide::{NARROW, WideIndexes};
 
 /// The index of a node among its tree's spans.
 pub type Id = u32;
@@ -111,7 +113,7 @@ impl Span {
     }
 
     /// The value of a scalar, or the text of any other node.
-    #[inline]
+    #[inline(always)]
     pub fn text<'a>(&self, source: &'a str, decoded: &'a [Box<str>]) -> &'a str {
         match self.form {
             _ if self.has(flag::DECODED) => &decoded[self.link as usize],
@@ -223,6 +225,7 @@ pub struct Tree {
     pub decoded: Box<[Box<str>]>,
     pub extras: Option<Box<Extras>>,
     pub is_json: bool,
+    pub wide: WideIndexes,
 }
 
 impl Tree {
@@ -250,20 +253,74 @@ impl Tree {
         self.text(id) == text
     }
 
-    /// The value of a key in a map that has no `<<`.
+    /// The entry of a map that has this key.
     #[inline]
-    pub fn find(&self, map: Id, key: &str) -> Option<Id> {
+    pub fn find(&self, map: Id, key: &str) -> Option<Pair> {
+        if self.span(map).has(flag::MERGE) {
+            return self.find_in_merged(map, key);
+        }
         let wanted = fingerprint(key.as_bytes());
         let end = self.span(map).link;
         let mut id = map + 1;
-        while id < end {
+        for _ in 0..NARROW {
+            if id >= end {
+                return None;
+            }
             let (span, value) = (self.span(id), after(&self.spans, id));
             if span.fingerprint == wanted && !span.has(flag::SHADOWED) && self.is_text(id, key) {
-                return Some(value);
+                return Some(Pair { key: id, value });
             }
             id = after(&self.spans, value);
         }
-        None
+        self.find_in_wide_map(map, key)
+    }
+
+    #[inline(never)]
+    fn find_in_merged(&self, map: Id, key: &str) -> Option<Pair> {
+        let pairs = self.merged(map);
+        if pairs.len() > NARROW {
+            return self.find_in_wide_map(map, key);
+        }
+        pairs
+            .iter()
+            .copied()
+            .find(|pair| self.text(pair.key) == key)
+    }
+
+    #[inline(never)]
+    fn find_in_wide_map(&self, map: Id, key: &str) -> Option<Pair> {
+        let key = self.wide.search(
+            map,
+            || self.sorted_keys(map),
+            |keys| {
+                let found = keys.binary_search_by_key(&key, |&id| self.text(id));
+                Some(keys[found.ok()?])
+            },
+        )?;
+        let value = after(&self.spans, key);
+        Some(Pair { key, value })
+    }
+
+    fn sorted_keys(&self, map: Id) -> Vec<Id> {
+        let mut keys: Vec<_> = if self.span(map).has(flag::MERGE) {
+            self.merged(map).iter().map(|pair| pair.key).collect()
+        } else {
+            unshadowed_pairs(&self.spans, map)
+                .map(|pair| pair.key)
+                .collect()
+        };
+        keys.sort_unstable_by_key(|&id| self.text(id));
+        keys
+    }
+
+    pub fn item(&self, list: Id, index: usize) -> Option<Id> {
+        if index < NARROW {
+            self.children(list).nth(index)
+        } else {
+            let items = || self.children(list).collect();
+            self.wide
+                .search(list, items, |items| items.get(index).copied())
+        }
     }
 
     pub fn children(&self, id: Id) -> Children<'_> {
@@ -306,6 +363,7 @@ impl DetachedTree {
             decoded,
             extras,
             is_json,
+            wide: WideIndexes::default(),
         })
     }
 }

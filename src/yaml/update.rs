@@ -37,7 +37,6 @@ fn updated_seq(old: Value<'_>, new: Value<'_>) -> Node {
 }
 
 fn updated_map(old: Value<'_>, new: Value<'_>) -> Node {
-    let in_old = old.lookup();
     let mut old_pairs = old.pairs().peekable();
     let mut changes = Vec::new();
     let mut shared_keys = 0;
@@ -48,7 +47,7 @@ fn updated_map(old: Value<'_>, new: Value<'_>) -> Node {
         let in_order = old_pairs.next_if(|(old_key, _)| old_key.is(key));
         let before = match in_order {
             Some((_, old_value)) => old_value,
-            None => in_old(key.key_text()),
+            None => old.get(key.key_text()),
         };
         if before.exists() {
             shared_keys += 1;
@@ -76,9 +75,8 @@ fn updated_map(old: Value<'_>, new: Value<'_>) -> Node {
         result.insert(key.key_text(), value);
     }
     if shared_keys < old.pairs().count() {
-        let in_new = new.lookup();
         for (key, _) in old.entries() {
-            if !in_new(key).exists() {
+            if !new.get(key).exists() {
                 result.remove_key(key);
             }
         }

@@ -1,10 +1,9 @@
 //! Reading: one borrowed view of parsed and edited values, with aliases and `<<` resolved.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::node::{Map, Node, Repr, Seq, Text};
+use super::node::{Key, Map, Node, Repr, Seq, Text};
 use super::path::Segment;
 use super::scalar::{self, Number, Scalar};
 use super::tree::{self, Form, Id, Tree, flag};
@@ -69,7 +68,7 @@ impl<'a> Value<'a> {
         Self(View::Parsed(tree, id))
     }
 
-    #[inline]
+    #[inline(always)]
     fn spelling(self) -> Option<Spelling<'a>> {
         match self.0 {
             View::Parsed(tree, id) => {
@@ -100,7 +99,8 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// How a scalar was quoted, where that was a choice: JSON quotes every string.
+    /// How a scalar was quoted, where that was a choice. JSON quotes every string, so there only a
+    /// possible placeholder such as `"${PORT}"` counts: it must stay a string once it is filled in.
     pub(super) fn form(self) -> Form {
         match self.0 {
             View::Parsed(tree, id) if !tree.is_json || tree.text(id).contains('$') => {
@@ -204,23 +204,37 @@ impl<'a> Value<'a> {
             View::Map(map) => map.get(key).map_or(Self::MISSING, Node::value),
             View::Parsed(tree, id) => {
                 let id = tree::resolve(&tree.spans, id);
-                let found = match tree.span(id) {
-                    span if !span.form.is_map() => None,
-                    span if span.has(flag::MERGE) => tree
-                        .merged(id)
-                        .iter()
-                        .find(|pair| tree.text(pair.key) == key)
-                        .map(|pair| pair.value),
-                    _ => tree.find(id, key),
-                };
-                found.map_or(Self::MISSING, |value| Self::parsed(tree, value))
+                if !tree.span(id).form.is_map() {
+                    return Self::MISSING;
+                }
+                tree.find(id, key)
+                    .map_or(Self::MISSING, |pair| Self::parsed(tree, pair.value))
             }
             _ => Self::MISSING,
         }
     }
 
     pub fn index(self, index: usize) -> Self {
-        self.items().nth(index).unwrap_or(Self::MISSING)
+        let item = match self.0 {
+            View::Seq(seq) => seq.items.get(index).map(Node::value),
+            View::Parsed(tree, id) if self.is_seq() => tree
+                .item(tree::resolve(&tree.spans, id), index)
+                .map(|item| Self::parsed(tree, item)),
+            _ => None,
+        };
+        item.unwrap_or(Self::MISSING)
+    }
+
+    /// A map's key as a value, which knows its position.
+    pub(super) fn key(self, key: &str) -> Self {
+        let found = match self.0 {
+            View::Map(map) => map.entry(key).map(|entry| entry.key.value()),
+            View::Parsed(tree, id) if self.is_map() => tree
+                .find(tree::resolve(&tree.spans, id), key)
+                .map(|pair| Self::parsed(tree, pair.key)),
+            _ => None,
+        };
+        found.unwrap_or(Self::MISSING)
     }
 
     pub fn child(self, segment: &Segment) -> Self {
@@ -234,23 +248,11 @@ impl<'a> Value<'a> {
         path.iter().fold(self, Self::child)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn key_text(self) -> &'a str {
         match self.0 {
             View::Parsed(tree, id) => tree.text(id),
             _ => self.raw_text(),
-        }
-    }
-
-    /// A `get` for many lookups in one map, which stays linear when the map is wide.
-    pub fn lookup(self) -> impl Fn(&str) -> Value<'a> {
-        let is_wide = self.is_parsed()
-            && self.has_more_nodes_than(256)
-            && self.pairs().nth(Map::WIDE).is_some();
-        let by_key: Option<HashMap<&str, Self>> = is_wide.then(|| self.entries().collect());
-        move |key| match &by_key {
-            Some(by_key) => by_key.get(key).copied().unwrap_or(Self::MISSING),
-            None => self.get(key),
         }
     }
 
@@ -291,6 +293,16 @@ impl Node {
             Repr::Text(text) => View::Text(text),
             Repr::Seq(seq) => View::Seq(seq),
             Repr::Map(map) => View::Map(map),
+        })
+    }
+}
+
+impl Key {
+    #[inline]
+    pub(super) fn value(&self) -> Value<'_> {
+        Value(match self {
+            Self::Parsed { tree, id, .. } => View::Parsed(tree, *id),
+            Self::New { text, .. } => View::Text(text),
         })
     }
 }

@@ -11,12 +11,11 @@ pub fn apply(old: Value<'_>, patch: Value<'_>) -> Node {
     } else {
         Node::empty_map()
     };
-    let in_old = old.lookup();
     for (key, value) in patch.entries() {
         if value.is_unset() {
             map.remove_key(key);
         } else {
-            map.insert(key, apply(in_old(key), value));
+            map.insert(key, apply(old.get(key), value));
         }
     }
     map

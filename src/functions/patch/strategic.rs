@@ -71,12 +71,11 @@ impl Merger {
         } else {
             Node::empty_map()
         };
-        let in_old = old.lookup();
         for (key, value) in patch
             .entries()
             .filter(|(key, _)| !is_directive(key) && !passed_over.contains(key))
         {
-            let old_value = in_old(key);
+            let old_value = old.get(key);
             if key == "name" && is_wildcard(value) && old_value.exists() && schema.is_container() {
                 continue;
             }

@@ -109,13 +109,12 @@ impl Fitting {
             });
         }
         let schema = schema.refined(old, map);
-        let in_old = old.lookup();
         let mut changed = None;
         for (key, child) in map.entries() {
             if let Some(child) = self.changed_child(
                 || key.to_owned().into(),
                 child,
-                in_old(key),
+                old.get(key),
                 schema.field(key),
             ) {
                 changed

@@ -28,9 +28,8 @@ pub fn config_map(config_map: Cursor<'_>) {
         return;
     }
     check_size(config_map, "data", "binaryData");
-    let in_data = data.lookup();
     for (key, value) in binary.entries() {
-        if in_data(key).exists() {
+        if data.get(key).exists() {
             value.refuse("`data` has this key too");
         }
     }

@@ -131,3 +131,33 @@ fn slashes_in_yaml_are_no_javascript_comment() {
         Some("deny")
     );
 }
+
+#[test]
+fn a_wide_map_or_list_gives_each_of_its_children() {
+    let entries: String = (0..200).map(|n| format!("  k{n}: {n}\n")).collect();
+    let items: String = (0..200).map(|n| format!("- [{n}]\n")).collect();
+    let text =
+        format!("map: &m\n{entries}  k100: last\nmerged: {{<<: *m, k150: own}}\nlist:\n{items}");
+    let documents = parse(&SourceText::new("input", text)).unwrap();
+    let root = documents[0].root();
+    for n in (0..200).filter(|n| ![100, 150].contains(n)) {
+        let key = format!("k{n}");
+        assert_eq!(root.get("map").get(&key).raw_text(), n.to_string());
+        assert_eq!(root.get("merged").get(&key).raw_text(), n.to_string());
+        assert_eq!(root.get("list").index(n).index(0).raw_text(), n.to_string());
+    }
+    assert_eq!(root.get("map").get("k100").raw_text(), "last");
+    assert_eq!(root.get("merged").get("k150").raw_text(), "own");
+    assert!(!root.get("map").get("k200").exists());
+    assert!(!root.get("list").index(200).exists());
+}
+
+#[test]
+fn a_column_counts_characters_however_long_the_line() {
+    for count in [3, 500, 5000] {
+        let text = format!("# é\n[{}, end]", "é☃".repeat(count));
+        let documents = parse(&SourceText::new("input", text)).unwrap();
+        let end = documents[0].root().index(1).position().unwrap();
+        assert_eq!((end.line(), end.column()), (2, 2 * count + 4));
+    }
+}

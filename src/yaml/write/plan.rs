@@ -143,11 +143,10 @@ impl<'a> Rewriter<'a, '_> {
             .additions(map, old_entries, new, inherited.as_ref())
             .into_iter()
             .peekable();
-        let in_new = new.lookup();
         let mut plan = Vec::with_capacity(old_entries.len() + additions.len());
         for (index, &old) in old_entries.iter().enumerate() {
             let Some(key) = old.key else { continue };
-            let mut value = in_new(self.tree.text(key));
+            let mut value = new.get(self.tree.text(key));
             if self.is_merge(old) {
                 value = if inherited.is_some() {
                     self.merge_value(map, old.value)
@@ -245,8 +244,7 @@ impl<'a> Rewriter<'a, '_> {
                 inherited.extend(source.entries());
             }
         }
-        let in_new = new.lookup();
-        let can_stay = inherited.keys().all(|key| in_new(key).exists());
+        let can_stay = inherited.keys().all(|key| new.get(key).exists());
         can_stay.then_some(inherited)
     }
 }

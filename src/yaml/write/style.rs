@@ -35,6 +35,9 @@ impl Layout {
                     _ => {}
                 }
             }
+            if map.is_some() && seq.is_some() {
+                break;
+            }
         }
         Self {
             map: map.unwrap_or(self.map),
