@@ -6,6 +6,8 @@ use std::ops::Add;
 /// Offsets are `u32`.
 pub const MAX_INPUT_BYTES: usize = 1 << 31;
 pub const MAX_DEPTH: usize = 256;
+/// In bytes. YAML allows a key without `?` 1024 characters.
+pub const MAX_IMPLICIT_KEY: usize = 1000;
 const MAX_ADDED_NODES: usize = 1_000_000;
 const MAX_ADDED_BYTES: usize = 64 << 20;
 

@@ -9,7 +9,7 @@ impl Value<'_> {
     fn may_have_more_nodes_than(self, count: usize) -> bool {
         match self.0 {
             View::Parsed(tree, id) => {
-                tree.span(id).has(flag::LINKED)
+                tree.span(id).has(flag::ALIASED)
                     || (tree::after(&tree.spans, id) - id) as usize > count
             }
             View::Missing | View::Text(_) => count == 0,

@@ -120,7 +120,8 @@ impl<'a> Value<'a> {
     }
 
     /// The text that this value was parsed from, if every scalar in it stands there letter for
-    /// letter, apart from white space. A search of that text can rule out a walk.
+    /// letter, apart from white space and a doubled `'`. A search of that text for a word without
+    /// either can rule out a walk.
     pub fn verbatim_text(self) -> Option<&'a str> {
         let View::Parsed(tree, id) = self.0 else {
             return None;
@@ -128,7 +129,7 @@ impl<'a> Value<'a> {
         let span = tree.span(id);
         let text = &tree.source.text[span.range()];
         let is_indirect =
-            span.has(flag::LINKED) || memchr::memchr2(b'\\', b'!', text.as_bytes()).is_some();
+            span.has(flag::ALIASED) || memchr::memchr2(b'\\', b'!', text.as_bytes()).is_some();
         if is_indirect { None } else { Some(text) }
     }
 

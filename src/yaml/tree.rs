@@ -77,6 +77,8 @@ pub mod flag {
     pub const TAGGED: u8 = 32;
     /// A map in a flow sequence, written without braces: `[a: b]`.
     pub const SINGLE_PAIR: u8 = 64;
+    /// There is an alias at or below this node.
+    pub const ALIASED: u8 = 128;
 }
 
 /// One node. Its span leaves out its anchor and tag, and any comment after it.

@@ -1,8 +1,9 @@
 //! Builds a tree for the scanner or the full parser, within the limits on depth and aliases.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::keys::{MapKeys, NotAMap, SeenKeys};
 use crate::yaml::limits::{Growth, MAX_DEPTH, Size};
@@ -39,7 +40,7 @@ impl<'a> Builder<'a> {
             decoded: Vec::new(),
             extras: None,
             open: Vec::new(),
-            expansions: HashMap::new(),
+            expansions: HashMap::default(),
             growth: Growth::default(),
         }
     }
@@ -99,6 +100,15 @@ impl<'a> Builder<'a> {
         id
     }
 
+    /// The id that the next node gets.
+    pub fn next_id(&self) -> Id {
+        self.spans.len() as Id
+    }
+
+    pub fn is_alias(&self, id: Id) -> bool {
+        self.spans[id as usize].form == Form::Alias
+    }
+
     pub fn set_flag(&mut self, id: Id, flag: u8) {
         self.spans[id as usize].flags |= flag;
     }
@@ -109,11 +119,11 @@ impl<'a> Builder<'a> {
 
     pub fn anchor(&mut self, id: Id, name: Range<usize>) {
         self.extras.get_or_insert_default().anchors.insert(id, name);
-        self.mark_linked(id);
+        self.flag_with_ancestors(id, flag::LINKED);
     }
 
     pub fn alias(&mut self, range: Range<usize>, target: Id) -> Result<(), SyntaxError> {
-        if self.open.contains(&target) {
+        if self.open.contains(&target) || target >= self.next_id() {
             return Err(self.error(
                 range.start,
                 "this alias is inside its own anchor, so it would never end",
@@ -128,7 +138,7 @@ impl<'a> Builder<'a> {
             return Err(self.too_deep(range.start));
         }
         let id = self.push(Form::Alias, range, target, 0);
-        self.mark_linked(id);
+        self.flag_with_ancestors(id, flag::LINKED | flag::ALIASED);
         Ok(())
     }
 
@@ -156,9 +166,9 @@ impl<'a> Builder<'a> {
         whole
     }
 
-    fn mark_linked(&mut self, id: Id) {
+    fn flag_with_ancestors(&mut self, id: Id, flags: u8) {
         for &each in self.open.iter().chain([&id]) {
-            self.spans[each as usize].flags |= flag::LINKED;
+            self.spans[each as usize].flags |= flags;
         }
     }
 

@@ -33,6 +33,11 @@ impl SeenKeys {
         *word |= bit;
     }
 
+    /// For a key without a fingerprint. It gets one when the map's keys are settled.
+    pub fn note_unknown(&mut self) {
+        self.may_repeat = true;
+    }
+
     #[inline]
     pub fn may_repeat(&self) -> bool {
         self.may_repeat

@@ -24,16 +24,18 @@ struct Generator<'r> {
     out: String,
     /// The anchors whose nodes are finished.
     anchors: Vec<Anchor>,
+    has_anchors: bool,
     /// Whether to use what only the full parser reads.
     is_fancy: bool,
 }
 
 pub fn stream(rng: &mut Rng) -> String {
-    let is_fancy = rng.bool();
+    let (has_anchors, is_fancy) = (rng.bool(), rng.bool());
     let mut generator = Generator {
         rng,
         out: String::new(),
         anchors: Vec::new(),
+        has_anchors,
         is_fancy,
     };
     for number in 0..generator.rng.usize(1..3) {
@@ -55,8 +57,8 @@ pub fn stream(rng: &mut Rng) -> String {
     }
     let text = generator.out;
     match rng.u8(..12) {
-        0 if is_fancy => text.replace('\n', "\r\n"),
-        1 => text.trim_end_matches('\n').to_owned(),
+        0..3 => text.replace('\n', "\r\n"),
+        3 => text.trim_end_matches('\n').to_owned(),
         _ => text,
     }
 }
@@ -94,8 +96,11 @@ impl Generator<'_> {
             format!("\"k{number}\""),
             format!("'k {number}'"),
             format!("a.b/c-{number}"),
+            format!(r#""k:{{\"n\":{number}}}""#),
         ];
-        self.put(&[&key[0], &key[0], &key[0], &key[1], &key[2], &key[3]]);
+        self.put(&[
+            &key[0], &key[0], &key[0], &key[1], &key[2], &key[3], &key[4],
+        ]);
     }
 
     fn map(&mut self, indent: usize, depth: usize) {
@@ -150,7 +155,8 @@ impl Generator<'_> {
             self.out.push_str(&alias);
             return self.comment();
         }
-        let anchor = (self.is_fancy && self.sometimes(4)).then(|| format!("a{}", self.out.len()));
+        let anchor =
+            (self.has_anchors && self.sometimes(4)).then(|| format!("a{}", self.out.len()));
         if let Some(name) = &anchor {
             self.out.extend([" &", name]);
         }
@@ -244,6 +250,7 @@ impl Generator<'_> {
                 "true",
                 "null",
                 "\"x\\n\\u00e9\"",
+                "\"\\b\\f\\/\"",
                 "\"\"",
             ]
         } else {
@@ -284,11 +291,7 @@ impl Generator<'_> {
                 self.key(number);
                 self.out.push_str(": ");
             }
-            if depth > 0 && self.sometimes(3) {
-                self.flow_collection(indent + 2, depth - 1, syntax);
-            } else {
-                self.scalar(syntax);
-            }
+            self.flow_value(indent + 2, depth, syntax);
             if number + 1 < count || (!is_json && self.sometimes(6)) {
                 self.out.push(',');
             }
@@ -300,5 +303,27 @@ impl Generator<'_> {
             self.line(indent);
         }
         self.out.push(if is_map { '}' } else { ']' });
+    }
+
+    fn flow_value(&mut self, indent: usize, depth: usize, syntax: Syntax) {
+        let may_link = self.has_anchors && syntax == Syntax::Yaml;
+        if may_link
+            && self.sometimes(6)
+            && let Some(anchor) = self.anchors.last()
+        {
+            return self.out.extend(["*", &anchor.name]);
+        }
+        let anchor = (may_link && self.sometimes(6)).then(|| format!("a{}", self.out.len()));
+        if let Some(name) = &anchor {
+            self.out.extend(["&", name, " "]);
+        }
+        if depth > 0 && self.sometimes(3) {
+            self.flow_collection(indent, depth - 1, syntax);
+        } else {
+            self.scalar(syntax);
+        }
+        let is_map = false;
+        self.anchors
+            .extend(anchor.map(|name| Anchor { name, is_map }));
     }
 }

@@ -17,7 +17,7 @@ fn seeds() -> std::ops::Range<u64> {
 fn damaged(text: &str, rng: &mut Rng) -> String {
     let mut damaged = text.to_owned();
     let at = text.floor_char_boundary(rng.usize(..text.len()));
-    let indicator = rng.choice(" \n:-#'\"[]{},|>\t?&*\\".bytes()).unwrap();
+    let indicator = rng.choice(" \n\r:-#'\"[]{},|>\t?&*\\".bytes()).unwrap();
     if rng.bool() {
         damaged.insert(at, char::from(indicator));
     } else {
@@ -55,6 +55,19 @@ fn scanner_and_parser_agree_on_generated_and_damaged_yaml() {
         scanned * 10 > seeds().count() * 4,
         "the scanner should take ordinary YAML"
     );
+}
+
+#[test]
+fn the_scanner_takes_files_as_people_and_programs_write_them() {
+    for text in [
+        "a: 1\r\nb: |\r\n  x\r\n\r\n  y\r\nc: 'one\r\n  two' # why\r\nd:\r\n- [e,\r\n  f]\r\n",
+        "a: &base\n  b: &one 1\nc:\n  <<: *base\n  d: [*one, &two 2, *two]\ne:\n- &item\n  f: *one\n",
+        "{\n\t\"a\": [\n\t\t1\n\t]\n}\n",
+        r#"{"k:{\"name\":\"a\"}": {}, "b": "\ud83d\ude00\b\f"}"#,
+        "\"k:{\\\"port\\\":80}\": {}\n'it''s': 1\n",
+    ] {
+        assert!(properties::parsers_agree(text), "{text:?}");
+    }
 }
 
 /// Inputs on which a fuzz target once failed.

@@ -4,12 +4,10 @@ use std::fmt::Write;
 
 use super::quoting::{self, Context};
 use super::style::{FlowStyle, Layout};
+use crate::yaml::limits::MAX_IMPLICIT_KEY;
 use crate::yaml::scalar::{self, Scalar};
 use crate::yaml::tree::Form;
 use crate::yaml::value::Value;
-
-/// YAML allows a key without `?` 1024 characters.
-pub const MAX_IMPLICIT_KEY: usize = 1000;
 
 /// A block scalar that was written last. It would swallow an indented comment, and with `+` a
 /// blank line.

@@ -1,8 +1,8 @@
 //! Writing the key of an entry that stays.
 
-use super::emit::MAX_IMPLICIT_KEY;
 use super::rewriter::{Parent, Rewriter};
 use super::style::FlowStyle;
+use crate::yaml::limits::MAX_IMPLICIT_KEY;
 use crate::yaml::text::{byte, skip_trivia};
 use crate::yaml::tree::{self, Form, Id, flag};
 use crate::yaml::value::Value;

@@ -2,11 +2,10 @@
 
 use super::cursor::Scanner;
 use super::scalars::{BLOCK_STOPS, ByteSet, FLOW_STOPS};
+use crate::yaml::limits::MAX_IMPLICIT_KEY;
 use crate::yaml::read::keys::SeenKeys;
+use crate::yaml::text::quoted_end;
 use crate::yaml::tree::Form;
-
-/// YAML allows a key without `?` 1024 characters.
-const MAX_KEY: usize = 1000;
 
 impl Scanner<'_, '_> {
     /// Reads the block collection that starts here, and returns whether one does.
@@ -15,8 +14,8 @@ impl Scanner<'_, '_> {
             return self.sequence(column).map(|()| true);
         }
         let stop = match self.peek() {
-            b'"' | b'\'' => self.after_spaces(self.simple_quoted_end().unwrap_or(self.at)),
-            b'{' | b'[' | b'|' | b'>' => return Some(false),
+            b'"' | b'\'' => self.after_spaces(quoted_end(self.text, self.at)),
+            b'{' | b'[' | b'|' | b'>' | b'*' => return Some(false),
             _ => self.plain(&BLOCK_STOPS)?,
         };
         if self.byte(stop) == b':' {
@@ -31,8 +30,10 @@ impl Scanner<'_, '_> {
         loop {
             let dash = self.at;
             self.at = self.after_spaces(dash + 1);
-            if matches!(self.peek(), b'\n' | b'#') {
+            if self.at_end_of_content() {
                 self.value_below(dash + 1, column, Form::BlockSeq)?;
+            } else if self.peek() == b'&' {
+                self.anchored_value(column, Form::BlockSeq)?;
             } else if !self.collection(column + self.at - dash)? {
                 self.inline_value(column)?;
             }
@@ -53,8 +54,10 @@ impl Scanner<'_, '_> {
                 return None;
             }
             self.at = self.after_spaces(after_colon);
-            if matches!(self.peek(), b'\n' | b'#') {
+            if self.at_end_of_content() {
                 self.value_below(after_colon, column, Form::BlockMap)?;
+            } else if self.peek() == b'&' {
+                self.anchored_value(column, Form::BlockMap)?;
             } else {
                 self.inline_value(column)?;
             }
@@ -82,8 +85,12 @@ impl Scanner<'_, '_> {
     ) -> Option<()> {
         let start = self.at;
         let colon = if matches!(self.peek(), b'"' | b'\'') {
-            self.end = self.simple_quoted_end()?;
-            self.builder.key(self.quoted_form(), start..self.end, keys);
+            if let Some(end) = self.simple_quoted_end() {
+                self.end = end;
+                self.builder.key(self.quoted_form(), start..end, keys);
+            } else {
+                self.escaped_key(keys)?;
+            }
             self.after_spaces(self.end)
         } else {
             let stop = if let Some(stop) = known_stop {
@@ -95,10 +102,34 @@ impl Scanner<'_, '_> {
             stop
         };
         self.at = colon + 1;
-        if self.byte(colon) != b':' || colon - start >= MAX_KEY {
+        if self.byte(colon) != b':' || colon - start >= MAX_IMPLICIT_KEY {
             return None;
         }
         Some(())
+    }
+
+    /// Reads a quoted key with escapes, as `managedFields` has them.
+    #[cold]
+    fn escaped_key(&mut self, keys: &mut SeenKeys) -> Option<()> {
+        let start = self.at;
+        self.quoted(0)?;
+        keys.note_unknown();
+        let is_one_line = !self.text[start..self.end].contains('\n');
+        is_one_line.then_some(())
+    }
+
+    /// Reads the value of an entry, from its anchor on.
+    #[inline(never)]
+    fn anchored_value(&mut self, parent: usize, parent_form: Form) -> Option<()> {
+        self.anchored(|scanner| {
+            let after_anchor = scanner.at;
+            scanner.at = scanner.after_spaces(after_anchor);
+            if scanner.at_end_of_content() {
+                scanner.value_below(after_anchor, parent, parent_form)
+            } else {
+                scanner.inline_value(parent)
+            }
+        })
     }
 
     /// Reads the value of an entry whose own line holds none.
@@ -132,6 +163,7 @@ impl Scanner<'_, '_> {
         match self.peek() {
             b'"' | b'\'' => self.quoted(parent + 1)?,
             b'{' | b'[' => self.flow(parent + 1)?,
+            b'*' => self.alias()?,
             b'|' | b'>' => return self.block_scalar(parent),
             _ => return self.plain_value(parent),
         }
@@ -141,10 +173,16 @@ impl Scanner<'_, '_> {
     fn skip_flow_space(&mut self, least_indent: usize) -> Option<()> {
         loop {
             self.at = self.after_spaces(self.at);
-            if *self.bytes.get(self.at)? != b'\n' {
-                return Some(());
+            match self.bytes.get(self.at)? {
+                b'\n' | b'\r' => {}
+                // JSON may be indented with tabs.
+                b'\t' if least_indent == 0 => {
+                    self.at += 1;
+                    continue;
+                }
+                _ => return Some(()),
             }
-            let line = self.at + 1;
+            let line = self.after_break(self.at);
             self.at = self.after_spaces(line);
             let may_be_marker = self.at == line && matches!(self.peek(), b'-' | b'.');
             if self.at - line < least_indent || may_be_marker {
@@ -172,17 +210,13 @@ impl Scanner<'_, '_> {
                 }
                 self.skip_flow_space(least_indent)?;
             }
-            match self.peek() {
-                b'"' | b'\'' => self.quoted(least_indent)?,
-                b'{' | b'[' => self.flow(least_indent)?,
-                _ => {
-                    let start = self.at;
-                    self.at = self.plain(&FLOW_STOPS)?;
-                    if self.byte(self.end - 1) == b'-' {
-                        return None;
-                    }
-                    self.builder.scalar(Form::Plain, start..self.end);
-                }
+            if self.peek() == b'&' {
+                self.anchored(|scanner| {
+                    scanner.at = scanner.after_spaces(scanner.at);
+                    scanner.flow_value(least_indent)
+                })?;
+            } else {
+                self.flow_value(least_indent)?;
             }
             self.skip_flow_space(least_indent)?;
             if self.peek() != closer {
@@ -196,5 +230,23 @@ impl Scanner<'_, '_> {
         self.at += 1;
         self.end = self.at;
         self.builder.close(self.end, Some(keys)).ok()
+    }
+
+    #[inline(always)]
+    fn flow_value(&mut self, least_indent: usize) -> Option<()> {
+        match self.peek() {
+            b'"' | b'\'' => self.quoted(least_indent),
+            b'{' | b'[' => self.flow(least_indent),
+            b'*' => self.alias(),
+            _ => {
+                let start = self.at;
+                self.at = self.plain(&FLOW_STOPS)?;
+                if self.byte(self.end - 1) == b'-' {
+                    return None;
+                }
+                self.builder.scalar(Form::Plain, start..self.end);
+                Some(())
+            }
+        }
     }
 }

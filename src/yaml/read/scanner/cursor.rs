@@ -1,6 +1,9 @@
 //! The scanner's position, and moving it over blanks and comments.
 
+use foldhash::HashMap;
+
 use crate::yaml::read::builder::Builder;
+use crate::yaml::tree::Id;
 
 pub struct Scanner<'a, 'b> {
     pub text: &'a str,
@@ -11,6 +14,8 @@ pub struct Scanner<'a, 'b> {
     pub end: usize,
     /// Once a line is finished, the column of `at`; none at the end of the document.
     pub indent: Option<usize>,
+    /// The last node with each anchor.
+    pub anchors: HashMap<&'a str, Id>,
 }
 
 impl Scanner<'_, '_> {
@@ -26,7 +31,25 @@ impl Scanner<'_, '_> {
 
     #[inline]
     pub fn is_blank(&self, at: usize) -> bool {
-        matches!(self.byte(at), b' ' | b'\n')
+        matches!(self.byte(at), b' ' | b'\n' | b'\r')
+    }
+
+    /// Whether a line ends at `at`. The scanner gets no text with a CR that no LF follows.
+    #[inline]
+    pub fn is_break(&self, at: usize) -> bool {
+        matches!(self.byte(at), b'\n' | b'\r')
+    }
+
+    /// The start of the line after the line break at `at`.
+    #[inline]
+    pub fn after_break(&self, at: usize) -> usize {
+        at + 1 + usize::from(self.byte(at) == b'\r')
+    }
+
+    /// Whether nothing but a comment is left on this line.
+    #[inline]
+    pub fn at_end_of_content(&self) -> bool {
+        matches!(self.peek(), b'\n' | b'\r' | b'#')
     }
 
     #[inline]
@@ -54,21 +77,21 @@ impl Scanner<'_, '_> {
         at
     }
 
-    pub fn line_end(&self, at: usize) -> usize {
-        memchr::memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |found| at + found)
+    fn next_line(&self, at: usize) -> usize {
+        memchr::memchr(b'\n', &self.bytes[at..]).map_or(self.bytes.len(), |found| at + found + 1)
     }
 
     /// Passes the blanks and comment that end this line, and goes to the next content.
     #[inline(always)]
     pub fn finish_line(&mut self) -> Option<()> {
-        let at = if self.peek() == b'\n' {
+        let at = if self.is_break(self.at) {
             self.at
         } else {
             self.after_spaces(self.at)
         };
         match self.byte(at) {
-            b'\n' => self.find_content(at + 1),
-            b'#' if self.byte(at - 1) == b' ' => self.find_content(self.line_end(at) + 1),
+            b'\n' | b'\r' => self.find_content(self.after_break(at)),
+            b'#' if self.byte(at - 1) == b' ' => self.find_content(self.next_line(at)),
             _ => None,
         }
     }
@@ -79,8 +102,8 @@ impl Scanner<'_, '_> {
         while line < self.bytes.len() {
             let at = self.after_spaces(line);
             match self.byte(at) {
-                b'\n' => line = at + 1,
-                b'#' => line = self.line_end(at) + 1,
+                b'\n' | b'\r' => line = self.after_break(at),
+                b'#' => line = self.next_line(at),
                 b'\t' => return None,
                 // Perhaps a `...` line.
                 b'.' if at == line => return None,

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::cursor::Scanner;
 use crate::yaml::read::builder::Builder;
 
@@ -19,6 +21,7 @@ pub fn scan(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Optio
         at: start,
         end: start,
         indent: None,
+        anchors: HashMap::default(),
     };
     if text[start..].starts_with("---") && scanner.is_blank(start + 3) {
         scanner.at += 3;
@@ -40,16 +43,31 @@ pub fn scan(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Optio
 }
 
 fn is_ordinary_text(text: &str) -> bool {
-    // No early exit, so that the loop is vectorised.
-    let is_unusual = text.bytes().fold(false, |found, byte| {
-        found | (byte > 0x7e) | ((byte < 0x20) & (byte != b'\n'))
-    });
+    let bytes = text.as_bytes();
+    // No early exit, so that the loops are vectorised.
+    let (mut is_unusual, mut has_return) = (false, false);
+    for &byte in bytes {
+        let is_space = (byte == b'\n') | (byte == b'\r') | (byte == b'\t');
+        is_unusual |= (byte > 0x7e) | ((byte < 0x20) & !is_space);
+        has_return |= byte == b'\r';
+    }
+    if has_return && has_lone_return(bytes) {
+        return false;
+    }
     !is_unusual || text.chars().all(is_ordinary_character)
+}
+
+fn has_lone_return(bytes: &[u8]) -> bool {
+    let mut is_found = bytes.ends_with(b"\r");
+    for &[byte, next] in bytes.array_windows() {
+        is_found |= (byte == b'\r') & (next != b'\n');
+    }
+    is_found
 }
 
 fn is_ordinary_character(character: char) -> bool {
     matches!(
         character,
-        '\n' | '\t' | ' '..='~' | '\u{a0}'..='\u{2027}' | '\u{202a}'..='\u{fefe}' | '\u{10000}'..
+        '\n' | '\r' | '\t' | ' '..='~' | '\u{a0}'..='\u{2027}' | '\u{202a}'..='\u{fefe}' | '\u{10000}'..
     )
 }

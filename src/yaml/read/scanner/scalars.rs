@@ -1,7 +1,7 @@
 //! Scanning scalars: plain, quoted and block.
 
 use super::cursor::Scanner;
-use crate::yaml::text::BlockScalar;
+use crate::yaml::text::{BlockScalar, line_end};
 use crate::yaml::tree::Form;
 
 pub type ByteSet = [bool; 256];
@@ -17,10 +17,10 @@ const fn byte_set(members: &[u8]) -> ByteSet {
 }
 
 /// The bytes that cannot start a plain scalar.
-static INDICATORS: ByteSet = byte_set(b"-?:,[]{}#&*!|>'\"%@` \t\n");
+static INDICATORS: ByteSet = byte_set(b"-?:,[]{}#&*!|>'\"%@` \t\n\r");
 /// The bytes that may end a plain scalar, outside and inside brackets.
-pub static BLOCK_STOPS: ByteSet = byte_set(b":#\t\n");
-pub static FLOW_STOPS: ByteSet = byte_set(b":#\t\n,[]{}?");
+pub static BLOCK_STOPS: ByteSet = byte_set(b":#\t\n\r");
+pub static FLOW_STOPS: ByteSet = byte_set(b":#\t\n\r,[]{}?");
 
 /// Where a quoted scalar goes on after a line break.
 struct Continuation {
@@ -161,7 +161,7 @@ impl Scanner<'_, '_> {
             let stop = at + memchr::memchr3(quote, escape, b'\n', self.bytes.get(at..)?)?;
             let piece = &self.text[at..stop];
             value.push_str(if self.byte(stop) == b'\n' {
-                piece.trim_end_matches([' ', '\t'])
+                piece.trim_end_matches([' ', '\t', '\r'])
             } else {
                 piece
             });
@@ -170,7 +170,7 @@ impl Scanner<'_, '_> {
                     value.push('\'');
                     stop + 2
                 }
-                (b'\\', b'\n') => {
+                (b'\\', b'\n' | b'\r') => {
                     let next = self.next_quoted_line(stop + 1, least_indent)?;
                     if next.breaks > 1 {
                         return None;
@@ -198,9 +198,9 @@ impl Scanner<'_, '_> {
     fn next_quoted_line(&self, mut at: usize, least_indent: usize) -> Option<Continuation> {
         let mut breaks = 0;
         let mut line = at;
-        while *self.bytes.get(at)? == b'\n' {
+        while matches!(self.bytes.get(at)?, b'\n' | b'\r') {
             breaks += 1;
-            line = at + 1;
+            line = self.after_break(at);
             at = self.after_spaces(line);
         }
         if at - line < least_indent.max(1) || self.byte(at) == b'\t' {
@@ -218,21 +218,18 @@ impl Scanner<'_, '_> {
         };
         let block = BlockScalar::at(self.text, start, Some(parent));
         let header_end = self.after_spaces(start + 1 + usize::from(block.chomping.is_some()));
-        if self.byte(header_end) != b'\n'
-            || header_end >= block.end
-            || block.end >= self.bytes.len()
-        {
+        if !self.is_break(header_end) || header_end >= block.end || block.end >= self.bytes.len() {
             return None;
         }
         let mut value = String::with_capacity(block.end - header_end);
         // Whether the last line with content had no extra indentation, and the line breaks since.
         let mut was_flush = false;
         let mut breaks = 0;
-        let mut line = header_end + 1;
+        let mut line = self.after_break(header_end);
         while line <= block.end {
-            let end = self.line_end(line);
+            let end = line_end(self.text, line);
             let content = self.text.get(line + block.indent..end).unwrap_or_default();
-            line = end + 1;
+            line = self.after_break(end);
             if content.is_empty() {
                 breaks += 1;
                 continue;
@@ -259,7 +256,7 @@ impl Scanner<'_, '_> {
         self.end = block.end;
         self.builder
             .decoded_scalar(form, start..block.end, value.into());
-        self.find_content(block.end + 1)
+        self.find_content(self.after_break(block.end))
     }
 }
 
@@ -271,21 +268,34 @@ fn fold(value: &mut String, breaks: usize) {
     value.extend(std::iter::repeat_n('\n', breaks.saturating_sub(1)));
 }
 
-/// Decodes a common escape, given the text after its backslash, and returns its length.
+/// Decodes one of JSON's escapes or `\ `, given the text after its backslash, and returns its length.
 fn unescape(text: &str, value: &mut String) -> Option<usize> {
     let (character, length) = match text.bytes().next()? {
         b'n' => ('\n', 1),
         b't' => ('\t', 1),
         b'r' => ('\r', 1),
+        b'b' => ('\u{8}', 1),
+        b'f' => ('\u{c}', 1),
         byte @ (b'"' | b'\\' | b'/' | b' ') => (char::from(byte), 1),
-        b'u' => {
-            let digits = text
-                .get(1..5)
-                .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-            (char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, 5)
-        }
+        b'u' => unescape_utf16(text)?,
         _ => return None,
     };
     value.push(character);
     Some(length)
+}
+
+/// Decodes `u00e9`, or a surrogate pair such as `ud83d\ude00`, and returns its length too.
+fn unescape_utf16(text: &str) -> Option<(char, usize)> {
+    let code_unit = |text: &str| {
+        let digits = text.strip_prefix('u')?.get(..4)?;
+        let is_hex = digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+        u16::from_str_radix(digits, 16).ok().filter(|_| is_hex)
+    };
+    let first = code_unit(text)?;
+    if let Some(character) = char::from_u32(first.into()) {
+        return Some((character, "u00e9".len()));
+    }
+    let second = code_unit(text["ud83d".len()..].strip_prefix('\\')?)?;
+    let character = char::decode_utf16([first, second]).next()?.ok()?;
+    Some((character, r"ud83d\ude00".len()))
 }

@@ -1,0 +1,44 @@
+//! Scanning anchors and aliases on values. Those on keys are left to the full parser.
+
+use std::ops::Range;
+
+use super::cursor::Scanner;
+
+impl Scanner<'_, '_> {
+    /// Reads the `&name` that starts here, and then its node with `read_node`.
+    pub fn anchored(&mut self, read_node: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {
+        let name = self.anchor_name()?;
+        if !self.is_blank(name.end) {
+            return None;
+        }
+        let id = self.builder.next_id();
+        // Before the node is read, so that an alias inside it does not find an earlier namesake.
+        self.anchors.insert(&self.text[name.clone()], id);
+        read_node(self)?;
+        if self.builder.is_alias(id) {
+            return None;
+        }
+        self.builder.anchor(id, name);
+        Some(())
+    }
+
+    /// Reads the `*name` that starts here.
+    pub fn alias(&mut self) -> Option<()> {
+        let start = self.at;
+        let name = self.anchor_name()?;
+        if !self.is_blank(name.end) && !matches!(self.peek(), b',' | b']' | b'}') {
+            return None;
+        }
+        self.end = name.end;
+        let target = *self.anchors.get(&self.text[name])?;
+        self.builder.alias(start..self.end, target).ok()
+    }
+
+    /// Passes the `&` or `*` here, and the name after it.
+    fn anchor_name(&mut self) -> Option<Range<usize>> {
+        let start = self.at + 1;
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+        self.at = start + self.bytes[start..].iter().take_while(is_in_name).count();
+        (self.at > start).then_some(start..self.at)
+    }
+}
