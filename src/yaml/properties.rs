@@ -9,7 +9,7 @@ use super::node::Node;
 use super::path::{Path, Segment};
 use super::read::{builder::Builder, parse, parser, scanner, split::split};
 use super::scalar::Number;
-use super::source::SourceText;
+use super::source::{SourceText, SyntaxError};
 use super::value::{Kind, Value};
 use super::write;
 
@@ -110,10 +110,24 @@ pub fn edits_hold(text: &str, rng: &mut Rng) -> bool {
     for document in &documents {
         if document.root().has_children() && document.root().size().nodes < 2000 {
             no_edit_changes_nothing(document);
-            was_judged |= random_edits_read_back(document, rng);
+            if !has_alias_in_key(document) {
+                was_judged |= random_edits_read_back(document, rng);
+            }
         }
     }
     was_judged
+}
+
+/// The model knows a map or list that is a key by its text, which changes when an alias in it is
+/// written out.
+fn has_alias_in_key(document: &Document) -> bool {
+    let mut has_one = false;
+    document.root().walk(|_, value| {
+        let mut keys = value.pairs().map(|(key, _)| key);
+        has_one |= keys.any(|key| key.is_collection() && key.key_text().contains('*'));
+        true
+    });
+    has_one
 }
 
 fn written(document: &Document, node: &Node) -> String {
@@ -154,6 +168,15 @@ fn random_edits_read_back(document: &Document, rng: &mut Rng) -> bool {
             .map(|each| model_of(each.root()))
             .collect::<Vec<_>>()
     });
+    // Removing an entry can leave valid YAML that we refuse on purpose, as a likely mistake.
+    let is_suspect = |error: &SyntaxError| {
+        ["`{{ }}` template", "JSON has no `//`"]
+            .iter()
+            .any(|words| error.message.contains(words))
+    };
+    if reread.as_ref().is_err_and(is_suspect) {
+        return false;
+    }
     assert!(
         reread
             .as_ref()

@@ -110,6 +110,11 @@ impl Span {
         self.flags & flag != 0
     }
 
+    /// For a map's key, which may itself be a map that has a `<<`.
+    pub fn is_merge_key(&self) -> bool {
+        self.has(flag::MERGE) && !self.form.is_collection()
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

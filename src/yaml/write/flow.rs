@@ -127,7 +127,7 @@ impl<'a> Rewriter<'a, '_> {
         if let PlannedEntry::Kept { index, value } = entry {
             let gap = flow.gaps[index].clone();
             if index + 1 < flow.gaps.len() {
-                return self.copy(gap);
+                return self.copy_gap(gap);
             }
             self.pad_empty_value(flow.old_entries[index], value);
             if self.has_comment(&gap) {
@@ -143,7 +143,7 @@ impl<'a> Rewriter<'a, '_> {
         if let PlannedEntry::Kept { index, value } = entry {
             let gap = flow.gaps[index].clone();
             if index == last {
-                return self.copy(gap);
+                return self.copy_gap(gap);
             }
             self.pad_empty_value(flow.old_entries[index], value);
             if self.has_comment(&gap) {
@@ -155,7 +155,26 @@ impl<'a> Rewriter<'a, '_> {
         if self.has_comment(&gap) {
             gap.start = previous_line_end(self.text, gap.end);
         }
-        self.copy(gap);
+        self.copy_gap(gap);
+    }
+
+    /// Inside a block, no tab may indent the line after a plain scalar. So the tabs go when such a
+    /// scalar takes the place of quotes or brackets.
+    fn copy_gap(&mut self, gap: Range<usize>) {
+        const CLOSERS: [char; 4] = ['"', '\'', ']', '}'];
+        let next = skip_trivia(self.text, gap.start).min(gap.end);
+        let line_stop = line_end(self.text, gap.start).min(next);
+        let is_tab_in_the_way = self.text[line_stop..next].contains('\t')
+            && self.tree.span(self.root).form.is_block_collection()
+            && self.text[..gap.start].ends_with(CLOSERS)
+            && !self.emitter.out.ends_with(CLOSERS);
+        if is_tab_in_the_way {
+            self.copy(gap.start..line_stop);
+            self.copy_without_indenting_tabs(line_stop..next);
+            self.copy(next..gap.end);
+        } else {
+            self.copy(gap);
+        }
     }
 
     /// A `:`, `?` or tag with nothing after it must not touch the next comma or bracket.

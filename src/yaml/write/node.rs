@@ -43,12 +43,24 @@ impl<'a> Rewriter<'a, '_> {
         let span = self.tree.span(id);
         if span.form == Form::Alias {
             self.alias_value(id) == Some(new)
+        } else if span.has(flag::MERGE) && !self.old(id).has_children() {
+            // It holds only a `<<` of empty maps, so there is no entry to visit.
+            new == self.old(id) && self.are_links_intact_below(id)
         } else if self.had_children(id) {
             // Each anchor and alias inside needs a visit.
             new.is(self.old(id)) && !span.has(flag::LINKED)
         } else {
             new == self.old(id)
         }
+    }
+
+    /// Whether a node has no anchor in it, and only aliases that read as they did.
+    fn are_links_intact_below(&self, id: Id) -> bool {
+        (id + 1..tree::after(&self.tree.spans, id)).all(|inner| {
+            let is_alias = self.tree.span(inner).form == Form::Alias;
+            self.tree.anchor(inner).is_none()
+                && (!is_alias || self.alias_value(inner) == Some(self.old(inner)))
+        })
     }
 
     fn can_edit_inside(&self, id: Id, new: Value<'_>) -> bool {

@@ -80,7 +80,7 @@ impl<'a> Rewriter<'a, '_> {
     pub fn is_merge(&self, entry: OldEntry) -> bool {
         entry
             .key
-            .is_some_and(|key| self.tree.span(key).has(flag::MERGE))
+            .is_some_and(|key| self.tree.span(key).is_merge_key())
     }
 
     /// The entries to write so that collection `id` reads as `new`.
@@ -179,7 +179,8 @@ impl<'a> Rewriter<'a, '_> {
         let mut own_keys = Vec::with_capacity(old_entries.len());
         for (index, old) in old_entries.iter().enumerate() {
             if let Some(key) = old.key
-                && !self.tree.span(key).has(flag::MERGE | flag::SHADOWED)
+                && !self.tree.span(key).is_merge_key()
+                && !self.tree.span(key).has(flag::SHADOWED)
             {
                 own_keys.push((self.tree.text(key), index));
             }

@@ -43,7 +43,7 @@ pub struct Rewriter<'a, 'o> {
     /// What each anchor written so far now stands for.
     pub anchors: HashMap<&'a str, Value<'a>>,
     last_copy: CopyEnd,
-    root: Id,
+    pub root: Id,
     root_layout: Option<Layout>,
 }
 
@@ -185,11 +185,17 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     /// Copies blanks and comments. Kubernetes allows a tab at the start of a blank line only right
     /// after a plain scalar, so the tab goes when that scalar does.
     pub fn copy_trivia(&mut self, range: Range<usize>) {
-        let lines = &self.text[range.clone()];
-        if !lines.contains('\t') || !self.has_lost_plain_scalar_before(range.start) {
-            return self.copy(range);
+        if self.text[range.clone()].contains('\t') && self.has_lost_plain_scalar_before(range.start)
+        {
+            self.copy_without_indenting_tabs(range);
+        } else {
+            self.copy(range);
         }
-        for line in lines.split_inclusive(['\n', '\r']) {
+    }
+
+    /// Copies lines, with a space for each tab in their indentation.
+    pub fn copy_without_indenting_tabs(&mut self, range: Range<usize>) {
+        for line in self.text[range].split_inclusive(['\n', '\r']) {
             let content = line.trim_start_matches([' ', '\t']);
             self.emitter
                 .out
@@ -204,8 +210,8 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         let was_after_plain = before.is_some_and(|span| {
             span.form == Form::Plain && skip_trivia(self.text, span.end as usize) >= at
         });
-        let read_since_copy = at.checked_sub(self.last_copy.in_text);
-        let written_since_copy = self.emitter.out.len().checked_sub(self.last_copy.in_output);
+        let read_since_copy = self.text.get(self.last_copy.in_text..at);
+        let written_since_copy = self.emitter.out.get(self.last_copy.in_output..);
         was_after_plain && read_since_copy != written_since_copy
     }
 
