@@ -11,7 +11,7 @@ use cel::common::value::Val;
 
 use super::environment;
 use super::time::{Duration, Timestamp};
-use crate::kube::schema::open_api_child;
+use crate::kube::crd_schema::child_schema;
 use crate::kube::{base64, time};
 use crate::yaml::{Kind, Number, Value};
 
@@ -57,7 +57,7 @@ fn converted<'a>(value: Value<'a>, schema: Value<'_>, nulls: Nulls) -> Box<dyn V
             let mut map = HashMap::new();
             for (key, child) in value.entries() {
                 if nulls == Nulls::Present || !child.is_unset() {
-                    let schema = open_api_child(schema, key);
+                    let schema = child_schema(schema, key);
                     map.insert(CelMapKey::from(key), converted(child, schema, nulls));
                 }
             }

@@ -10,6 +10,7 @@ pub mod base64;
 mod catalog;
 pub mod certificates;
 pub mod choices;
+pub mod crd_schema;
 pub mod cron;
 pub mod forms;
 pub mod helm;

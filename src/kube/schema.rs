@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use super::choices::Choice;
+use super::crd_schema::{INT_OR_STRING, LIST_KEYS, LIST_TYPE, VALIDATIONS, child_schema, is_on};
 use super::identity::Identity;
 use super::list_order::{self, Order};
 use super::pods;
@@ -58,9 +59,7 @@ impl Expected {
             "integer" => Self::Scalar(Scalar::Int64),
             "number" => Self::Scalar(Scalar::Number),
             "boolean" => Self::Scalar(Scalar::Boolean),
-            _ if schema.get("x-kubernetes-int-or-string").as_bool() == Some(true) => {
-                Self::Scalar(Scalar::IntOrString)
-            }
+            _ if is_on(schema, INT_OR_STRING) => Self::Scalar(Scalar::IntOrString),
             _ => Self::Unknown,
         }
     }
@@ -72,16 +71,6 @@ impl Expected {
             Shape::List(_) => Self::List,
             Shape::Object(_) | Shape::Map(_) => Self::Map,
         }
-    }
-}
-
-/// The schema of a key's value, in an object that a CRD describes.
-pub fn open_api_child<'a>(schema: Value<'a>, key: &str) -> Value<'a> {
-    let property = schema.get("properties").get(key);
-    if property.exists() {
-        property
-    } else {
-        schema.get("additionalProperties")
     }
 }
 
@@ -153,7 +142,7 @@ impl<'a> Schema<'a> {
         Self {
             shape,
             list_type: field.and_then(|field| field.list_type.as_ref()),
-            open_api: open_api_child(self.open_api, name),
+            open_api: child_schema(self.open_api, name),
             ..self
         }
     }
@@ -197,7 +186,7 @@ impl<'a> Schema<'a> {
             Some(ListType::Set) => return MergeStrategy::Set,
             Some(ListType::Keyed(names)) => names.iter().map(|name| self.merge_key(name)).collect(),
             None => {
-                let names = self.open_api.get("x-kubernetes-list-map-keys").items();
+                let names = self.open_api.get(LIST_KEYS).items();
                 names.map(|name| self.merge_key(name.raw_text())).collect()
             }
         };
@@ -214,7 +203,7 @@ impl<'a> Schema<'a> {
             .built_in()
             .and_then(|owner| list_order::exception(owner.name(), owner.field(name)?.name));
         let list = self.field(name);
-        let is_set = list.open_api.get("x-kubernetes-list-type").raw_text() == "set";
+        let is_set = list.open_api.get(LIST_TYPE).raw_text() == "set";
         exception.unwrap_or(match list.merge_strategy() {
             MergeStrategy::Replace if !is_set => Order::Matters,
             _ => Order::Ignored,
@@ -234,7 +223,7 @@ impl<'a> Schema<'a> {
 
     /// Whether its CRD has a rule that it must stay as it is.
     pub fn is_frozen(self) -> bool {
-        let rules = self.open_api.get("x-kubernetes-validations").items();
+        let rules = self.open_api.get(VALIDATIONS).items();
         rules
             .map(|rule| rule.get("rule").raw_text().replace(char::is_whitespace, ""))
             .any(|rule| rule == "self==oldSelf" || rule == "oldSelf==self")

@@ -4,12 +4,11 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::keywords::{VALIDATIONS, is_on};
 use crate::diagnostic::Message;
 use crate::expression::{
     Answer, Budget, EvaluationError, Expression, FieldNames, ParseError, Variables,
 };
-use crate::kube::schema::open_api_child;
+use crate::kube::crd_schema::{VALIDATIONS, child_schema, is_on};
 use crate::validation::cursor::Cursor;
 use crate::validation::fault::Cause;
 use crate::yaml::Value;
@@ -65,7 +64,7 @@ impl CelRules {
             }
         }
         for (key, child) in cursor.entries() {
-            self.check(child, open_api_child(schema, key), budget);
+            self.check(child, child_schema(schema, key), budget);
         }
         for item in cursor.items() {
             self.check(item, schema.get("items"), budget);

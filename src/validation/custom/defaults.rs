@@ -1,8 +1,7 @@
 //! What the server does to a custom resource before it judges it: it drops the nulls that the
 //! schema does not allow, and fills in defaults.
 
-use super::keywords::is_on;
-use crate::kube::schema::open_api_child;
+use crate::kube::crd_schema::{child_schema, is_on};
 use crate::yaml::{Growth, Node, Value};
 
 /// Fails with the limit that the defaults pass, as those inside defaults can multiply.
@@ -37,7 +36,7 @@ impl Filler {
     fn fill_map(&mut self, map: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
         let mut filled = Node::empty_map();
         for (key, value) in map.entries() {
-            if let Some(value) = self.value_or_default(value, open_api_child(schema, key))? {
+            if let Some(value) = self.value_or_default(value, child_schema(schema, key))? {
                 filled.insert(key, value);
             }
         }

@@ -1,15 +1,15 @@
 //! The schemas inside a CRD: they must be structural, and their patterns, rules and defaults sound.
 
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
-use super::keywords::{
-    EMBEDDED_RESOURCE, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS,
-    VALIDATIONS, is_on,
-};
 use super::open_api::{Level, OpenApi};
 use crate::diagnostic::{Message, suggestion};
 use crate::expression::re2::{self, PatternError};
 use crate::expression::{Expression, ParseError};
-use crate::kube::schema::{Expected, Schema, open_api_child};
+use crate::kube::crd_schema::{
+    EMBEDDED_RESOURCE, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS,
+    VALIDATIONS, child_schema, is_on,
+};
+use crate::kube::schema::{Expected, Schema};
 use crate::validation::cursor::{Content, Cursor, Findings};
 use crate::validation::fault::Cause;
 use crate::validation::value_types::check_type;
@@ -178,7 +178,7 @@ fn undeclared_field(fields: &[String], mut schema: Value<'_>) -> Option<String> 
         if schema.get("type").raw_text() != "object" || RESOURCE_FIELDS.contains(&field.as_str()) {
             return None;
         }
-        let child = open_api_child(schema, field);
+        let child = child_schema(schema, field);
         if !child.exists() {
             let hint = suggestion(
                 field,

@@ -4,7 +4,6 @@ mod cel_rules;
 mod defaults;
 mod definition;
 mod formats;
-mod keywords;
 mod open_api;
 mod resource;
 

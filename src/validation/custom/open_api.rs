@@ -2,12 +2,12 @@
 
 use super::cel_rules::CelRules;
 use super::formats;
-use super::keywords::{
-    EMBEDDED_RESOURCE, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS, is_on,
-};
 use crate::diagnostic::{counted, suggestion};
 use crate::expression::re2;
-use crate::kube::schema::{Expected, Schema, open_api_child};
+use crate::kube::crd_schema::{
+    EMBEDDED_RESOURCE, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS, child_schema, is_on,
+};
+use crate::kube::schema::{Expected, Schema};
 use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::fault::Cause;
 use crate::validation::value_types::check_type;
@@ -69,11 +69,11 @@ impl OpenApi<'_> {
         let is_open =
             matches!(level, Level::Open | Level::Alternative) || is_on(schema, PRESERVE_UNKNOWN);
         for (key, child) in map.entries() {
-            let child_schema = open_api_child(schema, key);
+            let of_child = child_schema(schema, key);
             if level == Level::Alternative || (is_resource && RESOURCE_FIELDS.contains(&key)) {
-                self.check(child, child_schema, Level::Alternative);
-            } else if child_schema.exists() {
-                self.check(child, child_schema, Level::Closed);
+                self.check(child, of_child, Level::Alternative);
+            } else if of_child.exists() {
+                self.check(child, of_child, Level::Closed);
             } else if !is_open {
                 unknown_fields::report(child, self.for_hints);
             }

@@ -1,4 +1,4 @@
-//! The keywords that Kubernetes adds to OpenAPI.
+//! Reading the OpenAPI schema of a CRD, with the keywords that Kubernetes adds.
 
 use crate::yaml::Value;
 
@@ -14,4 +14,14 @@ pub const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 pub fn is_on(schema: Value<'_>, keyword: &str) -> bool {
     schema.get(keyword).as_bool() == Some(true)
+}
+
+/// The schema of a key's value, in an object that a CRD describes.
+pub fn child_schema<'a>(schema: Value<'a>, key: &str) -> Value<'a> {
+    let property = schema.get("properties").get(key);
+    if property.exists() {
+        property
+    } else {
+        schema.get("additionalProperties")
+    }
 }
