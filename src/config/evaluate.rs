@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use crate::diagnostic::{Error, ErrorKind, Result, suggestion};
-use crate::expression::{Budget, EvaluationError, Expression, FieldNames, Variables};
+use crate::expression::{Budget, EvaluationError, Expression, FieldNames, Nulls};
 use crate::yaml::{Node, Value};
 
 const PARAMS: &str = "params";
@@ -58,7 +58,7 @@ impl Params {
         }
         let expression = parsed(text)?;
         let used = self.used_by(&expression);
-        let variables = Variables::of_data(PARAMS, used.value());
+        let variables = expression.variable(PARAMS, used.value(), Nulls::Present);
         let why = match expression.evaluate_to_yaml(&variables, budget) {
             Ok(Some(value)) => return Ok(value),
             Err(EvaluationError::NoSuchField(key)) => return Err(self.lacks(&key, &expression)),
@@ -159,7 +159,7 @@ impl Params {
         Error::of_kind(ErrorKind::MissingValue, message)
     }
 
-    /// CEL works on a copy, so it gets only what it names.
+    /// A map of the parameters that an expression names.
     fn used_by(&self, expression: &Expression) -> Node {
         let mut used = Node::empty_map();
         for fields in expression.uses_of(PARAMS) {

@@ -9,10 +9,11 @@ use cel::common::value::Val;
 
 use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
+use super::reads::Reads;
 use super::results;
 use super::syntax::{self, FieldNames, Selection, Summary};
-use super::variables::Variables;
-use crate::yaml::Node;
+use super::variables::{Nulls, Variables};
+use crate::yaml::{Node, Value};
 
 /// Longer expressions could overflow the stack of the parser.
 const MAX_LENGTH: usize = 4096;
@@ -114,6 +115,11 @@ impl Expression {
         uses.map(|Selection { fields, .. }| fields.as_slice())
     }
 
+    /// One variable, for this expression alone.
+    pub fn variable<'a>(&'a self, name: &'a str, value: Value<'a>, nulls: Nulls) -> Variables<'a> {
+        Variables::of_part(name, value, nulls, &Reads::of(&self.tree, name, value))
+    }
+
     pub fn evaluate(
         &self,
         variables: &Variables<'_>,
@@ -181,7 +187,7 @@ fn without_strings(error: &ExecutionError) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Answer, Budget, EvaluationError, Expression, FieldNames, Variables};
+    use super::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls, Variables};
     use crate::yaml::{self, SourceText, Value};
 
     fn evaluate(text: &str) -> Result<Answer, EvaluationError> {
@@ -193,7 +199,7 @@ mod tests {
         let expression = Expression::parse(text, FieldNames::Escaped).expect(text);
         assert_eq!(expression.unknown_function(), None);
         assert_eq!(expression.unknown_variable(&["self"]), None);
-        let variables = Variables::of("self", documents[0].root(), Value::MISSING);
+        let variables = Variables::with_schema("self", documents[0].root(), Value::MISSING);
         expression.evaluate(&variables, &mut Budget::of_units(50_000))
     }
 
@@ -237,6 +243,43 @@ mod tests {
             "lists.range(5000).filter(n, n % 2 == 0).map(n, n + 1).size() == 2500",
         ] {
             assert_eq!(evaluate(text), Ok(Answer::Bool(true)), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_part_that_an_expression_reads_gives_what_the_whole_gives() {
+        let text = "{env: b, sizes: {a: 1, b: 2}, none: null, \
+            list: [{name: a, ports: [{n: 1}, {n: 2}]}, {name: b, extra: {}, ports: []}]}";
+        let documents = yaml::parse(&SourceText::new("", text.to_owned())).unwrap();
+        let root = documents[0].root();
+        for text in [
+            "o",
+            "o.sizes.a + o.sizes['b'] + o.sizes[o.env]",
+            "size(o.sizes) + o.sizes.a",
+            "[has(o.none), has(o.gone), has(o.sizes), has(o.sizes.c), 'a' in o.sizes]",
+            "o.sizes.map(k, o.sizes[k])",
+            "o.list.map(i, 0)",
+            "o.list.map(i, o.sizes[i.name])",
+            "o.list.filter(i, has(i.extra))",
+            "o.list.map(i, i.ports.map(o, o.n))",
+            "o.list.all(i, i.name != '') && o.list[1].extra == {}",
+            "o.list.exists(i, i.ports.exists(i, i.n == 2)) ? o.list[0] : o.sizes",
+            "o.list.sortBy(i, -size(i.ports))",
+            "{o.env: o.list.map(i, i.?extra.orValue(0))}",
+            "o.?sizes.optMap(s, s.a).orValue(0)",
+            "o.list.all(i, i.extra == {})",
+            "o.list.name",
+            "o.env.a",
+            "o.sizes[o.list]",
+            "o.gone.a",
+        ] {
+            let expression = Expression::parse(text, FieldNames::Plain).expect(text);
+            let [part, whole] = [
+                expression.variable("o", root, Nulls::Absent),
+                Variables::with_schema("o", root, Value::MISSING),
+            ]
+            .map(|variables| expression.evaluate_to_yaml(&variables, &mut Budget::for_resource()));
+            assert_eq!(format!("{part:?}"), format!("{whole:?}"), "{text}");
         }
     }
 

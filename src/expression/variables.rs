@@ -10,6 +10,7 @@ use cel::common::types::{
 use cel::common::value::Val;
 
 use super::environment;
+use super::reads::Reads;
 use super::time::{Duration, Timestamp};
 use crate::kube::crd_schema::child_schema;
 use crate::kube::{base64, time};
@@ -21,17 +22,20 @@ pub struct Variables<'a> {
 }
 
 impl<'a> Variables<'a> {
-    /// `schema` is a CRD's, or missing. It says which strings are durations, timestamps or bytes.
-    pub fn of(name: &str, value: Value<'a>, schema: Value<'_>) -> Self {
-        let mut context = environment::context();
-        context.add_variable_as_val(name, converted(value, schema, Nulls::Absent));
-        Self { context }
+    /// For any number of a CRD's rules. `schema` says which strings are durations, timestamps or
+    /// bytes.
+    pub fn with_schema(name: &str, value: Value<'a>, schema: Value<'_>) -> Self {
+        Self::of(name, converted(value, schema, Nulls::Absent, Reads::WHOLE))
     }
 
-    /// For a value that is no part of a resource.
-    pub fn of_data(name: &str, value: Value<'a>) -> Self {
+    /// Only as much of the value as one expression reads.
+    pub(super) fn of_part(name: &str, value: Value<'a>, nulls: Nulls, reads: &Reads<'a>) -> Self {
+        Self::of(name, converted(value, Value::MISSING, nulls, reads))
+    }
+
+    fn of(name: &str, value: Box<dyn Val + 'a>) -> Self {
         let mut context = environment::context();
-        context.add_variable_as_val(name, converted(value, Value::MISSING, Nulls::Present));
+        context.add_variable_as_val(name, value);
         Self { context }
     }
 
@@ -45,29 +49,25 @@ impl<'a> Variables<'a> {
 
 /// What a field is whose value is null.
 #[derive(Clone, Copy, PartialEq)]
-enum Nulls {
+pub enum Nulls {
     /// As to Kubernetes.
     Absent,
     Present,
 }
 
-fn converted<'a>(value: Value<'a>, schema: Value<'_>, nulls: Nulls) -> Box<dyn Val + 'a> {
+fn converted<'a>(
+    value: Value<'a>,
+    schema: Value<'_>,
+    nulls: Nulls,
+    reads: &Reads<'a>,
+) -> Box<dyn Val + 'a> {
     match (value.kind(), value.as_number()) {
-        (Kind::Map, _) => {
-            let mut map = HashMap::new();
-            for (key, child) in value.entries() {
-                if nulls == Nulls::Present || !child.is_unset() {
-                    let schema = child_schema(schema, key);
-                    map.insert(CelMapKey::from(key), converted(child, schema, nulls));
-                }
-            }
-            Box::new(CelMap::from(map))
-        }
+        (Kind::Map, _) => converted_map(value, schema, nulls, reads),
         (Kind::Seq, _) => {
             let schema = schema.get("items");
             let items: Vec<_> = value
                 .items()
-                .map(|item| converted(item, schema, nulls))
+                .map(|item| converted(item, schema, nulls, reads.of_items()))
                 .collect();
             Box::new(CelList::from(items))
         }
@@ -80,6 +80,31 @@ fn converted<'a>(value: Value<'a>, schema: Value<'_>, nulls: Nulls) -> Box<dyn V
         (_, Some(number)) => converted_number(number, schema.get("type").raw_text()),
         (_, None) => Box::new(CelNull),
     }
+}
+
+fn converted_map<'a>(
+    value: Value<'a>,
+    schema: Value<'_>,
+    nulls: Nulls,
+    reads: &Reads<'a>,
+) -> Box<dyn Val + 'a> {
+    let mut map = HashMap::new();
+    let mut add = |key: &'a str, child: Value<'a>, reads: &Reads<'a>| {
+        if child.exists() && (nulls == Nulls::Present || !child.is_unset()) {
+            let schema = child_schema(schema, key);
+            map.insert(CelMapKey::from(key), converted(child, schema, nulls, reads));
+        }
+    };
+    if let Some(fields) = reads.of_fields() {
+        for (key, reads) in fields {
+            add(key, value.get(key), reads);
+        }
+    } else {
+        for (key, child) in value.entries() {
+            add(key, child, Reads::WHOLE);
+        }
+    }
+    Box::new(CelMap::from(map))
 }
 
 fn converted_number(number: Number, declared_type: &str) -> Box<dyn Val> {

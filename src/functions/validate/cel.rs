@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Message};
-use crate::expression::{Answer, Budget, EvaluationError, Expression, FieldNames, Variables};
+use crate::expression::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls};
 use crate::stream::Resource;
-use crate::yaml::{Path, Value};
+use crate::yaml::Path;
 
 const OBJECT: &str = "object";
 
@@ -46,7 +46,9 @@ impl Condition {
         message: Option<&str>,
     ) -> Option<Diagnostic> {
         let root = resource.standalone();
-        let variables = Variables::of(OBJECT, root.value().at(path), Value::MISSING);
+        let variables = self
+            .expression
+            .variable(OBJECT, root.value().at(path), Nulls::Absent);
         let outcome = self
             .expression
             .evaluate(&variables, &mut Budget::for_resource());

@@ -52,7 +52,7 @@ impl CelRules {
         }
         let rules = schema.get(VALIDATIONS);
         if rules.has_children() {
-            let variables = Variables::of(SELF, cursor.value, schema).with_none(OLD_SELF);
+            let variables = Variables::with_schema(SELF, cursor.value, schema).with_none(OLD_SELF);
             for rule in rules.items() {
                 // One message about the limit is enough.
                 if budget.is_spent() {
