@@ -18,7 +18,7 @@ pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
     search(segments, root, root, &mut |route, value, _| {
         let path = route.iter().map(|&step| match step {
             Step::Key(key) => yaml::Segment::from(key.to_owned()),
-            Step::Index { index, .. } => index.into(),
+            Step::Index(index) => index.into(),
         });
         matches.push(Match {
             path: path.collect(),
@@ -32,7 +32,7 @@ pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
 #[derive(Clone, Copy)]
 enum Step<'a> {
     Key(&'a str),
-    Index { index: usize, length: usize },
+    Index(usize),
 }
 
 /// How far the query has got at some value.
@@ -43,6 +43,15 @@ struct Progress {
     ways: usize,
 }
 
+impl Progress {
+    fn one_further(self) -> Self {
+        Self {
+            segments_done: self.segments_done + 1,
+            ..self
+        }
+    }
+}
+
 /// Gets the route to a match, the match, and the number of ways that lead to it.
 type Found<'f, 'a> = dyn FnMut(&[Step<'_>], Value<'a>, usize) + 'f;
 
@@ -51,6 +60,8 @@ struct Search<'q, 'f, 'a> {
     root: Value<'a>,
     route: Vec<Step<'q>>,
     found: &'f mut Found<'f, 'a>,
+    /// Kept to spare an allocation for each collection.
+    spare_lists: Vec<Vec<Progress>>,
 }
 
 fn search<'a>(segments: &[Segment], start: Value<'a>, root: Value<'a>, found: &mut Found<'_, 'a>) {
@@ -59,6 +70,7 @@ fn search<'a>(segments: &[Segment], start: Value<'a>, root: Value<'a>, found: &m
         root,
         route: Vec::new(),
         found,
+        spare_lists: Vec::new(),
     }
     .visit(
         start,
@@ -80,63 +92,63 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         }
         match progress {
             [] => {}
-            // A plain key needs no look at the other entries.
+            // A plain key or index needs no look at the other children.
             [only] if let Some(key) = self.segments[only.segments_done].plain_key() => {
-                if value.get(key).exists() {
-                    self.enter(
-                        Step::Key(key),
-                        value.get(key),
-                        &[Progress {
-                            segments_done: only.segments_done + 1,
-                            ..*only
-                        }],
-                    );
-                }
+                self.enter_only(Step::Key(key), value.get(key), *only);
             }
+            [only] if let Some(index) = self.segments[only.segments_done].plain_index() => {
+                self.enter_only(Step::Index(index), value.index(index), *only);
+            }
+            [only] if is_ruled_out(&self.segments[only.segments_done], value) => {}
             _ => self.visit_children(value, progress),
         }
     }
 
+    fn enter_only(&mut self, step: Step<'q>, child: Value<'a>, progress: Progress) {
+        if child.exists() {
+            self.enter(step, child, &[progress.one_further()]);
+        }
+    }
+
     fn visit_children(&mut self, value: Value<'a>, progress: &[Progress]) {
-        let length = value.items().count();
-        let entries = value.entries().map(|(key, child)| (Step::Key(key), child));
-        let items = value
-            .items()
-            .enumerate()
-            .map(|(index, child)| (Step::Index { index, length }, child));
-        let mut next = Vec::new();
-        for (step, child) in entries.chain(items) {
-            next.clear();
-            for &Progress {
-                segments_done,
-                ways,
-            } in progress
-            {
-                let segment = &self.segments[segments_done];
-                if segment.is_descendant && child.has_children() {
-                    add(
-                        &mut next,
-                        Progress {
-                            segments_done,
-                            ways,
-                        },
-                    );
-                }
-                for _ in segment
-                    .selectors
-                    .iter()
-                    .filter(|selector| selects(selector, step, child, self.root))
-                {
-                    add(
-                        &mut next,
-                        Progress {
-                            segments_done: segments_done + 1,
-                            ways,
-                        },
-                    );
+        let mut next = self.spare_lists.pop().unwrap_or_default();
+        if value.is_map() {
+            for (key, child) in value.entries() {
+                self.advance(progress, Step::Key(key), child, 0, &mut next);
+            }
+        } else {
+            let length = value.items().count();
+            for (index, child) in value.items().enumerate() {
+                self.advance(progress, Step::Index(index), child, length, &mut next);
+            }
+        }
+        self.spare_lists.push(next);
+    }
+
+    /// Goes on at a child, if the query gets anywhere there. `next` is only room to work in.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        progress: &[Progress],
+        step: Step<'q>,
+        child: Value<'a>,
+        length: usize,
+        next: &mut Vec<Progress>,
+    ) {
+        next.clear();
+        for &so_far in progress {
+            let segment = &self.segments[so_far.segments_done];
+            if segment.is_descendant && child.is_collection() {
+                add(next, so_far);
+            }
+            for selector in &segment.selectors {
+                if selects(selector, step, child, length, self.root) {
+                    add(next, so_far.one_further());
                 }
             }
-            self.enter(step, child, &next);
+        }
+        if !next.is_empty() {
+            self.enter(step, child, next);
         }
     }
 
@@ -145,6 +157,18 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         self.visit(child, progress);
         self.route.pop();
     }
+}
+
+/// Whether a search of a value's text shows that `..key` finds nothing in it.
+fn is_ruled_out(segment: &Segment, value: Value<'_>) -> bool {
+    let Some(key) = segment.descendant_key() else {
+        return false;
+    };
+    // These may be written otherwise than they are read.
+    let may_be_respelled = || key.contains([' ', '\t', '\n', '\'']);
+    value
+        .verbatim_text()
+        .is_some_and(|text| !text.contains(key) && !may_be_respelled())
 }
 
 fn add(sorted: &mut Vec<Progress>, new: Progress) {
@@ -156,7 +180,15 @@ fn add(sorted: &mut Vec<Progress>, new: Progress) {
     }
 }
 
-fn selects(selector: &Selector, step: Step<'_>, child: Value<'_>, root: Value<'_>) -> bool {
+/// `length` is that of the list that holds the child.
+#[inline]
+fn selects(
+    selector: &Selector,
+    step: Step<'_>,
+    child: Value<'_>,
+    length: usize,
+    root: Value<'_>,
+) -> bool {
     match (selector, step) {
         (Selector::Wildcard, _) => true,
         (Selector::Filter(condition), _) => Scope {
@@ -165,12 +197,10 @@ fn selects(selector: &Selector, step: Step<'_>, child: Value<'_>, root: Value<'_
         }
         .holds(condition),
         (Selector::Name(name), Step::Key(key)) => name == key,
-        (Selector::Index(wanted), Step::Index { index, length }) => {
+        (Selector::Index(wanted), Step::Index(index)) => {
             from_start(*wanted, length) == index as i64
         }
-        (Selector::Slice(slice), Step::Index { index, length }) => {
-            is_in_slice(slice, index as i64, length)
-        }
+        (Selector::Slice(slice), Step::Index(index)) => is_in_slice(slice, index as i64, length),
         _ => false,
     }
 }

@@ -7,6 +7,8 @@ mod compile;
 mod evaluate;
 mod path;
 mod query;
+mod write;
 
 pub use evaluate::Match;
-pub use path::{JsonPath, literal, of_field, of_key_anywhere};
+pub use path::JsonPath;
+pub use write::{literal, of_field, of_key_anywhere};

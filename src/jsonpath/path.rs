@@ -9,7 +9,7 @@ use super::compile;
 use super::evaluate::{Match, find};
 use super::query::Segment;
 use crate::diagnostic::suggestion;
-use crate::yaml::{self, Path, Value};
+use crate::yaml::{Path, Value};
 
 /// A JSONPath (RFC 9535), such as `$.spec.containers[?@.name == 'app'].image`.
 #[derive(Deserialize, JsonSchema)]
@@ -156,59 +156,10 @@ impl JsonPath {
     }
 }
 
-/// The JSONPath of one field, for advice that the user can paste: `$.data['app.conf']`.
-pub fn of_field(path: &Path) -> String {
-    let mut text = "$".to_owned();
-    for segment in path.iter() {
-        text += &match segment {
-            yaml::Segment::Index(index) => format!("[{index}]"),
-            yaml::Segment::Key(key) if is_word(key) => format!(".{key}"),
-            yaml::Segment::Key(key) => format!("['{}']", escaped(key)),
-        };
-    }
-    text
-}
-
-/// A scalar as it is written in a filter.
-pub fn literal(scalar: Value<'_>) -> String {
-    match scalar.as_str() {
-        Some(text) => format!("'{}'", escaped(text)),
-        None => format!("{scalar:?}"),
-    }
-}
-
-/// The JSONPath of every field with this key.
-pub fn of_key_anywhere(key: &str) -> String {
-    if is_word(key) {
-        format!("$..{key}")
-    } else {
-        format!("$..['{}']", escaped(key))
-    }
-}
-
-fn is_word(key: &str) -> bool {
-    let is_letter = |character: char| character.is_ascii_alphabetic() || character == '_';
-    key.starts_with(is_letter)
-        && key
-            .chars()
-            .all(|character| is_letter(character) || character.is_ascii_digit())
-}
-
-fn escaped(key: &str) -> String {
-    let mut text = String::new();
-    for character in key.chars() {
-        match character {
-            '\'' | '\\' => text.extend(['\\', character]),
-            _ if character.is_control() => text += &format!("\\u{:04X}", u32::from(character)),
-            _ => text.push(character),
-        }
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{JsonPath, of_field};
+    use super::JsonPath;
+    use crate::jsonpath::of_field;
     use crate::yaml::{Node, SourceText, parse};
 
     const DOCUMENT: &str = "{want: b, list: [{name: a, on: yes}, {name: b, mode: 0440}], \

@@ -19,6 +19,22 @@ impl Segment {
         }
     }
 
+    /// The index, if this is just `[3]`.
+    pub fn plain_index(&self) -> Option<usize> {
+        match self.selectors[..] {
+            [Selector::Index(index)] if !self.is_descendant => usize::try_from(index).ok(),
+            _ => None,
+        }
+    }
+
+    /// The key, if this is just `..key`.
+    pub fn descendant_key(&self) -> Option<&str> {
+        match &self.selectors[..] {
+            [Selector::Name(name)] if self.is_descendant => Some(name),
+            _ => None,
+        }
+    }
+
     pub fn is_singular(&self) -> bool {
         !self.is_descendant
             && matches!(self.selectors[..], [Selector::Name(_) | Selector::Index(_)])
