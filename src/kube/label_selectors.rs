@@ -7,9 +7,10 @@ use kube_core::Expression;
 
 use super::kinds::is_built_in;
 use super::object::Object;
+use super::pattern::{Finder, Pattern};
 use super::pods::{self, Part};
 use super::selector_reach::Reach;
-use super::table::{Pattern, Table};
+use super::table::Table;
 use crate::yaml::{Path, Value};
 
 /// The kind that pod templates count as.
@@ -246,8 +247,9 @@ fn likely_target(owner_kind: &str, key: &str) -> &'static str {
 }
 
 fn collect<'a>(rules: &[Rule], part: &Part<'a>, selectors: &mut Vec<LabelSelector<'a>>) {
+    let mut finder = Finder::new(&part.path, part.value);
     for rule in rules {
-        rule.pattern.find(&part.path, part.value, &mut |found| {
+        finder.find(&rule.pattern, &mut |found| {
             selectors.push(LabelSelector {
                 path: found.path,
                 value: found.value,

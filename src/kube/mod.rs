@@ -26,6 +26,7 @@ pub mod mentions;
 pub mod names;
 mod object;
 pub mod order;
+pub mod pattern;
 pub mod pods;
 pub mod quantity;
 pub mod references;

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use super::identity::Identity;
 use super::kinds::is_built_in;
 use super::object::Object;
-use super::table::{Pattern, Table};
+use super::pattern::{Finder, Pattern};
+use super::table::Table;
 use crate::yaml::{Path, Segment, Value};
 
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
@@ -58,8 +59,10 @@ pub fn looks_like_pod_spec(value: Value<'_>) -> bool {
 
 pub fn specs(object: Object<'_>) -> Vec<Part<'_>> {
     let mut specs = Vec::new();
+    let top = Path::default();
+    let mut finder = Finder::new(&top, object.root);
     for pattern in listed_specs(object.identity) {
-        pattern.find(&Path::default(), object.root, &mut |found| {
+        finder.find(pattern, &mut |found| {
             if found.value.is_map() {
                 specs.push(Part {
                     path: found.path,

@@ -1,7 +1,10 @@
 //! Reading the files in `tables/`: rows of words, which are parsed once into types.
 
+use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
+
 use super::identity::Identity;
-use crate::yaml::{Crumb, Path, Segment, Value};
 
 /// A kind in an API group, written `Kind.group`, or `Kind` for the core group.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -82,29 +85,13 @@ pub fn parse_rows<T>(text: &'static str, parse: impl Fn(&[&'static str]) -> Opti
     parsed
 }
 
-/// The order of a table. Comparing lengths first settles most comparisons.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Owner<'a> {
-    kind_length: usize,
-    kind: &'a str,
-    group: &'a str,
-}
-
-impl<'a> Owner<'a> {
-    fn new(kind: &'a str, group: &'a str) -> Self {
-        Self {
-            kind_length: kind.len(),
-            kind,
-            group,
-        }
-    }
-}
-
 /// Rows by their first word: `Kind.group`, `Kind1,Kind2.group`, `*.group`, `@pod`, `@container` or
 /// `@any`.
 pub struct Table<T> {
-    owners: Vec<Owner<'static>>,
+    /// For each row.
+    owners: Vec<GroupKind<'static>>,
     rows: Vec<T>,
+    by_owner: HashMap<GroupKind<'static>, Range<usize>>,
 }
 
 impl<T> Table<T> {
@@ -122,169 +109,53 @@ impl<T> Table<T> {
                 // The tables are compiled in, and the tests read each of them.
                 debug_assert!(parsed.is_some(), "this row of a table is wrong: {words:?}");
                 if let Some(parsed) = parsed {
-                    all.push((Owner::new(kind, owners.group), parsed));
+                    all.push((GroupKind { kind, ..owners }, parsed));
                 }
             }
         }
-        all.sort_by_key(|(owner, _)| *owner);
-        let (owners, rows) = all.into_iter().unzip();
-        Self { owners, rows }
+        // Comparing lengths first settles most comparisons.
+        all.sort_by_key(|(owner, _)| (owner.kind.len(), owner.kind, owner.group));
+        let (owners, rows): (Vec<_>, _) = all.into_iter().unzip();
+        let mut by_owner = HashMap::with_capacity(owners.len());
+        for (index, &owner) in owners.iter().enumerate() {
+            by_owner.entry(owner).or_insert(index..index).end += 1;
+        }
+        Self {
+            owners,
+            rows,
+            by_owner,
+        }
     }
 
     pub fn for_kind(&self, identity: &Identity) -> &[T] {
-        self.get(Owner::new(identity.kind(), identity.group()))
+        self.get(identity.kind(), identity.group())
     }
 
     /// The rows for every kind of a group.
     pub fn for_group(&self, identity: &Identity) -> &[T] {
-        self.get(Owner::new("*", identity.group()))
+        self.get("*", identity.group())
     }
 
     pub fn for_any_kind(&self) -> &[T] {
-        self.get(Owner::new("@any", ""))
+        self.get("@any", "")
     }
 
     pub fn for_pod_specs(&self) -> &[T] {
-        self.get(Owner::new("@pod", ""))
+        self.get("@pod", "")
     }
 
     pub fn for_containers(&self) -> &[T] {
-        self.get(Owner::new("@container", ""))
+        self.get("@container", "")
     }
 
     pub fn with_owners(&self) -> impl Iterator<Item = (GroupKind<'static>, &T)> {
-        let name = |owner: &Owner<'static>| GroupKind {
-            kind: owner.kind,
-            group: owner.group,
-        };
-        self.owners.iter().map(name).zip(&self.rows)
+        self.owners.iter().copied().zip(&self.rows)
     }
 
-    fn get(&self, wanted: Owner<'_>) -> &[T] {
-        let start = self.owners.partition_point(|owner| *owner < wanted);
-        let count = self.owners[start..]
-            .iter()
-            .take_while(|owner| **owner == wanted)
-            .count();
-        &self.rows[start..start + count]
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Step {
-    Key(&'static str),
-    EveryKey,
-    EveryItem,
-}
-
-impl Step {
-    fn matches(self, crumb: &Crumb<'_>) -> bool {
-        match self {
-            Self::Key(key) => crumb.key == Some(key),
-            Self::EveryKey => crumb.key.is_some(),
-            Self::EveryItem => crumb.key.is_none(),
-        }
-    }
-}
-
-/// A path such as `spec.rules[].host`, where `[]` is every item and `*` every key. A last key that
-/// holds dots is written in braces.
-pub struct Pattern(Vec<Step>);
-
-/// A value that a pattern matches.
-pub struct Match<'a> {
-    pub path: Path,
-    pub parent: Value<'a>,
-    pub value: Value<'a>,
-}
-
-impl Pattern {
-    pub fn new(text: &'static str) -> Self {
-        let (dotted, braced) = text.split_once('{').unwrap_or((text, ""));
-        let mut steps = Vec::new();
-        for part in dotted.split('.') {
-            let key = part.trim_end_matches("[]");
-            steps.push(if key == "*" {
-                Step::EveryKey
-            } else {
-                Step::Key(key)
-            });
-            if key != part {
-                steps.push(Step::EveryItem);
-            }
-        }
-        steps.extend(braced.strip_suffix('}').map(Step::Key));
-        Self(steps)
-    }
-
-    /// None unless it is plain keys.
-    pub fn as_path(&self) -> Option<Path> {
-        let key = |step: &Step| {
-            if let Step::Key(key) = step {
-                Some(Segment::from(*key))
-            } else {
-                None
-            }
-        };
-        self.0.iter().map(key).collect()
-    }
-
-    pub fn matches(&self, crumbs: &[Crumb<'_>]) -> bool {
-        self.0.len() == crumbs.len() && self.matches_end(crumbs)
-    }
-
-    pub fn matches_end(&self, crumbs: &[Crumb<'_>]) -> bool {
-        let mut pairs = self.0.iter().rev().zip(crumbs.iter().rev());
-        self.0.len() <= crumbs.len() && pairs.all(|(step, crumb)| step.matches(crumb))
-    }
-
-    /// Calls `found` with each match below `root`, which stands at `base`.
-    pub fn find<'a>(&self, base: &Path, root: Value<'a>, found: &mut impl FnMut(Match<'a>)) {
-        // Most patterns fail at their first key, and need no copy of the path.
-        if let Some(Step::Key(first)) = self.0.first()
-            && !root.get(first).exists()
-        {
-            return;
-        }
-        descend(&self.0, &mut base.clone(), Value::MISSING, root, found);
-    }
-}
-
-fn descend<'a>(
-    steps: &[Step],
-    path: &mut Path,
-    parent: Value<'a>,
-    value: Value<'a>,
-    found: &mut impl FnMut(Match<'a>),
-) {
-    let Some((step, rest)) = steps.split_first() else {
-        return found(Match {
-            path: path.clone(),
-            parent,
-            value,
-        });
-    };
-    let mut enter = |segment: Segment, child: Value<'a>| {
-        path.push(segment);
-        descend(rest, path, value, child, found);
-        path.pop();
-    };
-    match *step {
-        Step::EveryItem => {
-            for (index, item) in value.items().enumerate() {
-                enter(index.into(), item);
-            }
-        }
-        Step::EveryKey => {
-            for (key, child) in value.entries() {
-                enter(key.to_owned().into(), child);
-            }
-        }
-        Step::Key(key) => {
-            let child = value.get(key);
-            if child.exists() {
-                enter(key.into(), child);
-            }
+    fn get(&self, kind: &str, group: &str) -> &[T] {
+        match self.by_owner.get(&GroupKind { kind, group }) {
+            Some(range) => &self.rows[range.clone()],
+            None => &[],
         }
     }
 }

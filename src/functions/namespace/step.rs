@@ -202,19 +202,16 @@ fn unqualified_references(
     moves: &Moves<'_>,
 ) -> Vec<Unqualified> {
     let is_beside_its_targets = moves.namespace_after(id) == Some(moves.to);
-    if is_beside_its_targets || !references::may_need_namespaces(resource.identity()) {
+    if is_beside_its_targets {
         return Vec::new();
     }
     let mut unqualified = Vec::new();
-    for reference in references::listed(resource.object()) {
-        let is_bare = reference.needs_namespace && reference.namespace.is_none();
-        if is_bare
-            && moves.is_moved(
-                &[reference.kind],
-                reference.name.word,
-                resource.identity().namespace(),
-            )
-        {
+    for reference in references::bare(resource.object()) {
+        if moves.is_moved(
+            &[reference.kind],
+            reference.name.word,
+            resource.identity().namespace(),
+        ) {
             unqualified.push(Unqualified {
                 id,
                 map: reference.path.parent(),

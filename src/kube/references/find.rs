@@ -3,15 +3,16 @@
 use foldhash::HashSet;
 
 use super::reference::{Reference, group_beside, namespace_beside};
-use super::rules::{RULES, Rule, Target};
+use super::rules::{RULES, Rule, Target, may_need_namespaces};
 use super::shapes;
 use super::syntax::{STATEFUL_SET, Spelled};
 use crate::kube::identity::Identity;
 use crate::kube::kinds::is_built_in;
 use crate::kube::mentions::Mention;
 use crate::kube::object::Object;
+use crate::kube::pattern::{Finder, Match};
 use crate::kube::pods::{self, Part, stateful_set_of};
-use crate::kube::table::{GroupKind, Match};
+use crate::kube::table::GroupKind;
 use crate::yaml::{Path, Value};
 
 /// Those that the table lists, and in a custom resource those that have the shape of one.
@@ -44,6 +45,16 @@ pub fn listed(object: Object<'_>) -> Vec<Reference<'_>> {
     search.found
 }
 
+/// Those that must have a namespace if their target is in another one, and have none.
+pub fn bare(object: Object<'_>) -> Vec<Reference<'_>> {
+    if !may_need_namespaces(object.identity) {
+        return Vec::new();
+    }
+    let mut references = listed(object);
+    references.retain(|reference| reference.needs_namespace && reference.namespace.is_none());
+    references
+}
+
 pub fn of_pod_spec<'a>(owner: &'a Identity, spec: &Part<'a>) -> Vec<Reference<'a>> {
     let mut search = Search {
         owner,
@@ -63,8 +74,9 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn apply(&mut self, rules: &[Rule], part: &Part<'a>) {
+        let mut finder = Finder::new(&part.path, part.value);
         for rule in rules.iter().filter(|rule| rule.target != Target::Namespace) {
-            rule.pattern.find(&part.path, part.value, &mut |field| {
+            finder.find(&rule.pattern, &mut |field| {
                 let text = field.value.text().unwrap_or_default();
                 rule.syntax.read(text, &mut |spelled| {
                     let reference = self.reference(rule, &field, &spelled);

@@ -9,7 +9,7 @@ mod rules;
 mod shapes;
 mod syntax;
 
-pub use find::{all, is_rule_for, listed, of_pod_spec};
+pub use find::{all, bare, is_rule_for, listed, of_pod_spec};
 pub use implied::implied_kind;
 pub use reference::{Detail, Presence, Reference};
 pub use rules::{has_rules, is_host_field, is_namespace_field, may_need_namespaces};

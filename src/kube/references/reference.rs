@@ -2,7 +2,7 @@
 
 use crate::kube::mentions::Mention;
 use crate::kube::names::is_dns_label;
-use crate::kube::table::{Match, Pattern};
+use crate::kube::pattern::{Finder, Match, Pattern};
 use crate::yaml::{Path, Segment, Value};
 
 /// Whether a reference's target should be among the resources.
@@ -49,9 +49,8 @@ impl<'a> Reference<'a> {
         };
         let mut details = Vec::new();
         for pattern in patterns {
-            Pattern::new(pattern).find(
-                &self.path.parent(),
-                self.parent,
+            Finder::new(&self.path.parent(), self.parent).find(
+                &Pattern::new(pattern),
                 &mut |Match { path, value, .. }| {
                     if value.text().is_some() {
                         details.push(Detail { path, value });

@@ -6,7 +6,8 @@ use super::reference::Presence;
 use super::syntax::Syntax;
 use crate::kube::identity::Identity;
 use crate::kube::mentions::Mention;
-use crate::kube::table::{GroupKind, Pattern, Table};
+use crate::kube::pattern::Pattern;
+use crate::kube::table::{GroupKind, Table};
 use crate::yaml::Trail;
 
 /// What a field names.

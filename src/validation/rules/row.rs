@@ -17,16 +17,10 @@ use std::ops::Range;
 
 use super::checks::Check;
 use crate::kube::KubeVersion;
+use crate::kube::pattern::{Pattern, Step};
 use crate::kube::types::{Field, FieldSet, Shape, Type};
 use crate::validation::cursor::{Cursor, is_given};
 use crate::yaml::Value;
-
-#[derive(Clone, Copy)]
-enum Step {
-    Key(&'static str),
-    EveryItem,
-    EveryValue,
-}
 
 struct Condition {
     keys: Vec<&'static str>,
@@ -41,28 +35,12 @@ pub struct Row {
     pub reads: FieldSet,
     /// Whether it has something to say about a value with none of these.
     pub requires_field: bool,
-    steps: Vec<Step>,
+    path: Pattern,
     checks: Vec<Check>,
     conditions: Vec<Condition>,
     versions: Range<KubeVersion>,
     /// The conditions in words, to end a message with.
     circumstances: String,
-}
-
-fn steps_of(path: &'static str) -> Vec<Step> {
-    let mut steps = Vec::new();
-    for part in path.split('.') {
-        let key = part.trim_end_matches("[]");
-        steps.push(if key == "*" {
-            Step::EveryValue
-        } else {
-            Step::Key(key)
-        });
-        if key != part {
-            steps.push(Step::EveryItem);
-        }
-    }
-    steps
 }
 
 /// The last field of a built-in type on a path. None if the type has no such path.
@@ -72,7 +50,7 @@ fn field_at(owner: &'static Type, steps: &[Step]) -> Option<&'static Field> {
         shape = match (step, shape) {
             (Step::Key(key), Shape::Object(holder)) => field.insert(holder.field(key)?).shape,
             (Step::EveryItem, Shape::List(inner))
-            | (Step::EveryValue | Step::Key(_), Shape::Map(inner)) => *inner,
+            | (Step::EveryKey | Step::Key(_), Shape::Map(inner)) => *inner,
             _ => return None,
         };
     }
@@ -85,7 +63,7 @@ impl Condition {
             Some((path, values)) => (path, Some(values.split(',').collect())),
             None => (text, None),
         };
-        field_at(owner, &steps_of(path))?;
+        field_at(owner, Pattern::new(path).steps())?;
         Some(Self {
             keys: path.split('.').collect(),
             values,
@@ -97,9 +75,12 @@ impl Condition {
         let value = self.keys.iter().fold(owner, |value, key| value.get(key));
         let is_met = match &self.values {
             Some(values) => {
-                let text = value
-                    .as_bool()
-                    .map_or(value.text().unwrap_or_default(), |value| bool_text(value));
+                // `yes` and `on` are true too.
+                let text = match value.as_bool() {
+                    Some(true) => "true",
+                    Some(false) => "false",
+                    None => value.text().unwrap_or_default(),
+                };
                 values.as_slice().contains(&text)
             }
             None => is_given(value),
@@ -121,16 +102,12 @@ impl Condition {
     }
 }
 
-/// `yes` and `on` are true too.
-fn bool_text(value: bool) -> &'static str {
-    if value { "true" } else { "false" }
-}
-
 impl Row {
     pub fn parse(words: &[&'static str], owner: &'static Type) -> Option<Self> {
         let mut words = words.iter().copied();
-        let steps = steps_of(words.next()?);
-        let field = field_at(owner, &steps)?;
+        let path = Pattern::new(words.next()?);
+        let steps = path.steps();
+        let field = field_at(owner, steps)?;
         let (mut checks, mut conditions) = (Vec::new(), Vec::new());
         let mut versions = KubeVersion::v1(0)..KubeVersion::v1(u16::MAX);
         while let Some(word) = words.next() {
@@ -153,7 +130,7 @@ impl Row {
         Some(Self {
             reads,
             requires_field,
-            steps,
+            path,
             checks,
             conditions,
             versions,
@@ -167,7 +144,7 @@ impl Row {
 
     /// Whether it is about this field of its type, in this version.
     pub fn covers(&self, field: &str, version: KubeVersion) -> bool {
-        matches!(self.steps[..], [Step::Key(key)] if key == field)
+        matches!(self.path.steps(), [Step::Key(key)] if *key == field)
             && self.versions.contains(&version)
     }
 
@@ -176,13 +153,13 @@ impl Row {
             return;
         }
         if self.conditions.is_empty() {
-            self.descend(owner, &self.steps);
+            self.descend(owner, self.path.steps());
         } else if self
             .conditions
             .iter()
             .all(|condition| condition.holds(owner.value))
         {
-            self.descend(owner.whole(), &self.steps);
+            self.descend(owner.whole(), self.path.steps());
         }
     }
 
@@ -191,7 +168,7 @@ impl Row {
             _ if cursor.is_unchanged() => {}
             [] => {
                 // An empty field is one that is not set, but an empty item is a value.
-                let is_item = !matches!(self.steps.last(), Some(Step::Key(_)));
+                let is_item = !matches!(self.path.steps().last(), Some(Step::Key(_)));
                 let has_value = is_item || cursor.is_given();
                 for check in self
                     .checks
@@ -212,7 +189,7 @@ impl Row {
                     self.descend(item, rest);
                 }
             }
-            [Step::EveryValue, rest @ ..] => {
+            [Step::EveryKey, rest @ ..] => {
                 for (_, value) in cursor.entries() {
                     self.descend(value, rest);
                 }

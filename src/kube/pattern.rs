@@ -1,0 +1,173 @@
+//! The paths in tables, such as `spec.rules[].host`, and the values that they match.
+
+use crate::yaml::{Crumb, Path, Segment, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Key(&'static str),
+    EveryKey,
+    EveryItem,
+}
+
+impl Step {
+    fn matches(self, crumb: &Crumb<'_>) -> bool {
+        match self {
+            Self::Key(key) => crumb.key == Some(key),
+            Self::EveryKey => crumb.key.is_some(),
+            Self::EveryItem => crumb.key.is_none(),
+        }
+    }
+}
+
+/// A path such as `spec.rules[].host`, where `[]` is every item and `*` every key. A last key that
+/// holds dots is written in braces.
+pub struct Pattern(Vec<Step>);
+
+/// A value that a pattern matches.
+pub struct Match<'a> {
+    pub path: Path,
+    pub parent: Value<'a>,
+    pub value: Value<'a>,
+}
+
+impl Pattern {
+    pub fn new(text: &'static str) -> Self {
+        let (dotted, braced) = text.split_once('{').unwrap_or((text, ""));
+        let mut steps = Vec::new();
+        for part in dotted.split('.') {
+            let key = part.trim_end_matches("[]");
+            steps.push(if key == "*" {
+                Step::EveryKey
+            } else {
+                Step::Key(key)
+            });
+            if key != part {
+                steps.push(Step::EveryItem);
+            }
+        }
+        steps.extend(braced.strip_suffix('}').map(Step::Key));
+        Self(steps)
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// None unless it is plain keys.
+    pub fn as_path(&self) -> Option<Path> {
+        let key = |step: &Step| {
+            if let Step::Key(key) = step {
+                Some(Segment::from(*key))
+            } else {
+                None
+            }
+        };
+        self.0.iter().map(key).collect()
+    }
+
+    pub fn matches(&self, crumbs: &[Crumb<'_>]) -> bool {
+        self.0.len() == crumbs.len() && self.matches_end(crumbs)
+    }
+
+    pub fn matches_end(&self, crumbs: &[Crumb<'_>]) -> bool {
+        let mut pairs = self.0.iter().rev().zip(crumbs.iter().rev());
+        self.0.len() <= crumbs.len() && pairs.all(|(step, crumb)| step.matches(crumb))
+    }
+}
+
+/// Tries patterns on one value.
+pub struct Finder<'a, 'p> {
+    base: &'p Path,
+    root: Value<'a>,
+    /// The start of an earlier pattern that led nowhere. Neighbours in a table mostly start alike.
+    dead_end: Option<&'p [Step]>,
+}
+
+impl<'a, 'p> Finder<'a, 'p> {
+    /// `root` stands at `base`.
+    pub fn new(base: &'p Path, root: Value<'a>) -> Self {
+        Self {
+            base,
+            root,
+            dead_end: None,
+        }
+    }
+
+    /// Calls `found` with each match.
+    pub fn find(&mut self, pattern: &'p Pattern, found: &mut impl FnMut(Match<'a>)) {
+        let steps = pattern.steps();
+        if self.dead_end.is_some_and(|start| steps.starts_with(start)) {
+            return;
+        }
+        let route = Route::Start(self.base);
+        let taken = descend(steps, &route, Value::MISSING, self.root, found);
+        // None after a match, which takes all steps.
+        self.dead_end = steps.get(..=taken);
+    }
+}
+
+/// The way to a value. Most patterns match nothing, and then no path is made.
+enum Route<'r> {
+    Start(&'r Path),
+    Below(&'r Self, Segment),
+}
+
+impl Route<'_> {
+    /// With room for `spare` more segments.
+    fn segments(&self, spare: usize) -> Vec<Segment> {
+        match self {
+            Self::Start(base) => {
+                let mut segments = Vec::with_capacity(base.len() + spare);
+                segments.extend_from_slice(base);
+                segments
+            }
+            Self::Below(above, last) => {
+                let mut segments = above.segments(spare + 1);
+                segments.push(last.clone());
+                segments
+            }
+        }
+    }
+}
+
+/// Returns the most steps that could be taken.
+fn descend<'a>(
+    steps: &[Step],
+    route: &Route<'_>,
+    parent: Value<'a>,
+    value: Value<'a>,
+    found: &mut impl FnMut(Match<'a>),
+) -> usize {
+    let Some((step, rest)) = steps.split_first() else {
+        found(Match {
+            path: route.segments(0).into(),
+            parent,
+            value,
+        });
+        return 0;
+    };
+    let mut taken = 0;
+    let mut enter = |segment: Segment, child: Value<'a>| {
+        let below = descend(rest, &Route::Below(route, segment), value, child, found);
+        taken = taken.max(1 + below);
+    };
+    match *step {
+        Step::EveryItem => {
+            for (index, item) in value.items().enumerate() {
+                enter(index.into(), item);
+            }
+        }
+        Step::EveryKey => {
+            for (key, child) in value.entries() {
+                enter(key.to_owned().into(), child);
+            }
+        }
+        Step::Key(key) => {
+            let child = value.get(key);
+            if child.exists() {
+                enter(key.into(), child);
+            }
+        }
+    }
+    taken
+}
