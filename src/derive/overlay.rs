@@ -109,12 +109,10 @@ fn secret_warning(progress: &Progress<'_>, added: &[&Resource], text: &str) -> O
 
 /// Keys do not count, as a Secret may hold a document with lines such as `metadata:`.
 fn has_copy(overlay: &str, sink: &Sink) -> bool {
-    let mask = sink.value_mask(overlay.len());
-    let mut found = false;
-    if let Some(root) = diff::open_document(overlay) {
-        root.value().get("spec").walk_scalars(|_, scalar| {
-            found |= mask.apply(scalar.raw_text()) != scalar.raw_text();
-        });
-    }
-    found
+    let Some(root) = diff::open_document(overlay) else {
+        return false;
+    };
+    let texts = root.value().get("spec").scalar_texts();
+    let mask = sink.value_mask_for(texts.iter().copied());
+    texts.into_iter().any(|text| mask.apply(text) != text)
 }

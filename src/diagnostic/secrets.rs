@@ -1,8 +1,7 @@
 //! Finding the values of Secrets in a text, and masking them.
 
-use std::collections::HashMap;
-
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::{HashMap, HashSet};
 
 use super::message::Author;
 use crate::yaml::Node;
@@ -13,6 +12,9 @@ pub const MASK: &str = "(masked)";
 const SHORTEST_TELLING: usize = 6;
 /// A shorter value is masked only as a whole word, or no message would be left to read.
 const SHORTEST_INSIDE_WORDS: usize = 4;
+
+/// A value can be in a text only if each of its runs of so many bytes is.
+const PIECE: usize = 8;
 
 /// What must not be shown.
 #[derive(Default)]
@@ -57,19 +59,42 @@ impl Secrets {
         }
     }
 
-    /// A mask for texts of at most this many bytes.
-    pub(super) fn mask(&self, longest_text: usize) -> Mask {
-        let forms: Vec<_> = self
-            .forms
-            .iter()
-            .filter(|(form, _)| form.len() <= longest_text)
-            .collect();
+    /// A mask for any text.
+    pub(super) fn mask(&self) -> Mask {
+        self.mask_of(self.forms.iter().collect())
+    }
+
+    /// A mask for these texts and their parts. It leaves out the values that cannot be in them,
+    /// which is nearly all, as building the finder costs far more than using it.
+    pub(super) fn mask_for<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Mask {
+        if self.forms.is_empty() {
+            return self.mask();
+        }
+        let mut pieces: HashSet<&[u8; PIECE]> = HashSet::default();
+        for text in texts {
+            pieces.extend(text.as_bytes().array_windows());
+        }
+        let may_be_there = |form: &str| {
+            let mut own_pieces = form.as_bytes().array_windows::<PIECE>();
+            own_pieces.all(|piece| pieces.contains(piece))
+        };
+        self.mask_of(
+            self.forms
+                .iter()
+                .filter(|(form, _)| may_be_there(form))
+                .collect(),
+        )
+    }
+
+    fn mask_of(&self, forms: Vec<(&String, &Exposure)>) -> Mask {
         let finder = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(forms.iter().map(|(form, _)| form))
             .ok();
         let mut is_public = vec![false; forms.len()];
-        if let Some(finder) = &finder {
+        if let Some(finder) = &finder
+            && !forms.is_empty()
+        {
             for found in finder.find_overlapping_iter(&self.public_names) {
                 is_public[found.pattern()] = true;
             }
@@ -92,14 +117,18 @@ impl Secrets {
 }
 
 /// A text as it is, and as YAML, JSON, Go's JSON and Rust write it between quotes.
-fn printed_forms(text: &str) -> [String; 5] {
+fn printed_forms(text: &str) -> Vec<String> {
+    let is_never_escaped = |byte: u8| matches!(byte, b' '..=b'~') && !b"\"'\\&<>".contains(&byte);
+    if text.bytes().all(is_never_escaped) {
+        return vec![text.to_owned()];
+    }
     let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
     let json = unquoted(format!("{:?}", Node::string(text)));
     let go_json = json
         .replace('&', "\\u0026")
         .replace('<', "\\u003c")
         .replace('>', "\\u003e");
-    [
+    vec![
         text.to_owned(),
         text.replace('\'', "''"),
         json,

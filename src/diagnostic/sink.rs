@@ -1,7 +1,8 @@
 //! The one way out for every message: it masks Secrets, shortens values, escapes, and knows
 //! `--strict`.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use super::error::{Error, Result};
 use super::escape::escape;
@@ -9,10 +10,17 @@ use super::excerpt::{around, excerpt};
 use super::message::{Author, Message};
 use super::record::{Diagnostic, Finish, Frame, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
-use crate::yaml::Document;
+use crate::parallel::lock;
+use crate::yaml::{Document, Position};
 
 /// A value in a message is cut after this many bytes.
 const LONGEST_VALUE: usize = 200;
+
+/// Only so many errors get their line of the input, as each costs a search of its document.
+const MOST_EXCERPTS: usize = 20;
+
+/// In bytes. A whole line is searched for Secrets, and JSON may be megabytes on one.
+const LONGEST_EXCERPTED_LINE: usize = 16 << 10;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Strictness {
@@ -119,7 +127,7 @@ impl Sink {
     /// `find` adds what must be masked in every message, earlier ones too. It runs only if there is
     /// a message.
     pub fn hide(&self, find: impl FnOnce(&mut Secrets) + Send + 'static) {
-        self.known_secrets().to_find.push(Box::new(find));
+        lock(&self.secrets).to_find.push(Box::new(find));
     }
 
     /// The messages so far, safe to show.
@@ -145,39 +153,20 @@ impl Sink {
                 diagnostic.doubtful = None;
             }
         }
-        let Some(longest) = diagnostics
-            .iter()
-            .map(|diagnostic| self.longest_text(diagnostic))
-            .max()
-        else {
+        if diagnostics.is_empty() {
             return diagnostics;
-        };
-        let mask = self.mask(longest);
-        for diagnostic in &mut diagnostics {
-            diagnostic.message = safe_text(&diagnostic.message, &mask).into();
-            diagnostic.stderr = mask.apply(&diagnostic.stderr, Author::Foreign);
-            if let Some(line) = &mut diagnostic.doubtful {
-                line.text = around(&mask.apply(&line.text, Author::Value), line.offset);
-            }
-            if let Some(resource) = &mut diagnostic.resource {
-                let host_file = resource.host_file.as_mut().map(|file| &mut file.path);
-                for text in [
-                    &mut resource.kind,
-                    &mut resource.name,
-                    &mut resource.namespace,
-                ]
-                .into_iter()
-                .chain(host_file)
-                {
-                    *text = mask.apply(text, Author::Ours);
-                }
-            }
-            let excerpt = match (self.line_at_fault(diagnostic), &diagnostic.position) {
-                (Some(line), Some(position)) if mask.apply(line, Author::Value) == line => {
-                    excerpt(position)
-                }
-                _ => None,
-            };
+        }
+        let at_fault = self.positions_to_excerpt(&diagnostics);
+        let lines_at_fault = at_fault.values().map(Position::line_text);
+        let texts = diagnostics
+            .iter()
+            .flat_map(texts_to_mask)
+            .chain(lines_at_fault);
+        let mask = self.make_mask(|secrets| secrets.mask_for(texts));
+        for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
+            mask_texts(diagnostic, &mask);
+            let position = at_fault.get(&index);
+            let excerpt = position.and_then(|position| safe_excerpt(position, &mask));
             diagnostic.finish = Some(Finish {
                 request: self.request.clone(),
                 excerpt,
@@ -188,61 +177,86 @@ impl Sink {
 
     /// Makes lines that are no diagnostics safe to show: progress, lists of files, a hook's output.
     pub fn finish_lines(&self, lines: &[Message]) -> Vec<String> {
-        let Some(longest) = lines.iter().map(|line| line.text.len()).max() else {
+        if lines.is_empty() {
             return Vec::new();
-        };
-        let mask = self.mask(longest);
+        }
+        let texts = lines.iter().map(|line| line.text.as_str());
+        let mask = self.make_mask(|secrets| secrets.mask_for(texts));
         lines.iter().map(|line| safe_text(line, &mask)).collect()
     }
 
-    /// For values of at most this many bytes that are shown outside any message.
-    pub fn value_mask(&self, longest_value: usize) -> ValueMask {
-        ValueMask(self.mask(longest_value))
+    /// For any value that is shown outside a message.
+    pub fn value_mask(&self) -> ValueMask {
+        ValueMask(self.make_mask(Secrets::mask))
     }
 
-    fn line_at_fault<'a>(&self, diagnostic: &'a Diagnostic) -> Option<&'a str> {
-        if !self.wants_excerpts || diagnostic.severity != Severity::Error || self.request.is_some()
-        {
-            return None;
+    /// The same for these values alone, which is quicker.
+    pub fn value_mask_for<'a>(&self, values: impl IntoIterator<Item = &'a str>) -> ValueMask {
+        ValueMask(self.make_mask(|secrets| secrets.mask_for(values)))
+    }
+
+    /// By the index of each diagnostic that gets its line of the input.
+    fn positions_to_excerpt(&self, diagnostics: &[Diagnostic]) -> BTreeMap<usize, Position> {
+        if !self.wants_excerpts || self.request.is_some() {
+            return BTreeMap::new();
         }
-        Some(diagnostic.position.as_ref()?.line_text())
+        diagnostics
+            .iter()
+            .enumerate()
+            .filter(|(_, diagnostic)| diagnostic.severity == Severity::Error)
+            .filter_map(|(index, error)| Some((index, error.position.clone()?)))
+            .take(MOST_EXCERPTS)
+            .filter(|(_, position)| position.line_text().len() <= LONGEST_EXCERPTED_LINE)
+            .collect()
     }
 
-    fn longest_text(&self, diagnostic: &Diagnostic) -> usize {
-        let names = diagnostic.resource.as_ref().map_or(0, |resource| {
-            let host_file = resource
-                .host_file
-                .as_ref()
-                .map_or(0, |file| file.path.len());
-            resource.kind.len() + resource.name.len() + resource.namespace.len() + host_file
-        });
-        let line = self.line_at_fault(diagnostic).map_or(0, str::len);
-        diagnostic
-            .message
-            .text
-            .len()
-            .max(diagnostic.stderr.len())
-            .max(
-                diagnostic
-                    .doubtful
-                    .as_ref()
-                    .map_or(0, |line| line.text.len()),
-            )
-            .max(names)
-            .max(line)
-    }
-
-    fn known_secrets(&self) -> MutexGuard<'_, KnownSecrets> {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn mask(&self, longest_text: usize) -> Mask {
-        let mut known = self.known_secrets();
+    /// Finds the Secrets that are still to be found, and makes a mask of all.
+    fn make_mask(&self, make: impl FnOnce(&Secrets) -> Mask) -> Mask {
+        let mut known = lock(&self.secrets);
         for find in std::mem::take(&mut known.to_find) {
             find(&mut known.found);
         }
-        known.found.mask(longest_text)
+        make(&known.found)
     }
+}
+
+/// Each text that [`mask_texts`] masks. The mask is made for these, and misses values in any other.
+fn texts_to_mask(diagnostic: &Diagnostic) -> Vec<&str> {
+    let mut texts = vec![diagnostic.message.text.as_str(), &diagnostic.stderr];
+    texts.extend(diagnostic.doubtful.iter().map(|line| line.text.as_str()));
+    if let Some(resource) = &diagnostic.resource {
+        texts.extend([resource.kind.as_str(), &resource.name, &resource.namespace]);
+        texts.extend(resource.host_file.iter().map(|file| file.path.as_str()));
+    }
+    texts
+}
+
+fn mask_texts(diagnostic: &mut Diagnostic, mask: &Mask) {
+    diagnostic.message = safe_text(&diagnostic.message, mask).into();
+    diagnostic.stderr = mask.apply(&diagnostic.stderr, Author::Foreign);
+    if let Some(line) = &mut diagnostic.doubtful {
+        line.text = around(&mask.apply(&line.text, Author::Value), line.offset);
+    }
+    if let Some(resource) = &mut diagnostic.resource {
+        for text in [
+            &mut resource.kind,
+            &mut resource.name,
+            &mut resource.namespace,
+        ] {
+            *text = mask.apply(text, Author::Ours);
+        }
+        if let Some(file) = &mut resource.host_file {
+            file.path = mask.apply(&file.path, Author::Ours);
+        }
+    }
+}
+
+fn safe_excerpt(position: &Position, mask: &Mask) -> Option<String> {
+    let line = position.line_text();
+    if mask.apply(line, Author::Value) != line {
+        return None;
+    }
+    excerpt(position)
 }
 
 fn safe_text(message: &Message, mask: &Mask) -> String {

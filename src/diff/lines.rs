@@ -36,6 +36,10 @@ pub fn of_values(old: Option<&Node>, new: Option<&Node>) -> Vec<Line> {
         _ => write::yaml(value),
     });
     let mut lines = of_texts(&old, &new);
+    // Two values of a Secret look the same.
+    if lines.is_empty() && old == new {
+        lines.push(note(new.trim_end().to_owned()));
+    }
     if lines.len() > MOST_LINES {
         let left_out = lines.split_off(MOST_LINES - 1).len();
         lines.push(note(format!("… {} more", counted(left_out, "line"))));

@@ -7,23 +7,27 @@ use super::field::Field;
 use crate::diagnostic::{MASK, Sink, ValueMask};
 use crate::kube::secrets;
 use crate::stream::Resource;
-use crate::yaml::{Node, Segment, Value};
+use crate::yaml::{Node, Value};
 
 /// A field, and its old and new value as they may be shown.
-pub type Shown = (Field, [Option<Node>; 2]);
+pub struct Shown {
+    pub field: Field,
+    pub old: Option<Node>,
+    pub new: Option<Node>,
+}
 
 pub struct Masking<'a> {
     /// It knows the Secrets of all sides.
     sink: &'a Sink,
     /// Made only if a string is opened.
-    for_any_length: OnceCell<ValueMask>,
+    for_any_value: OnceCell<ValueMask>,
 }
 
 impl<'a> Masking<'a> {
     pub fn new(sink: &'a Sink) -> Self {
         Self {
             sink,
-            for_any_length: OnceCell::new(),
+            for_any_value: OnceCell::new(),
         }
     }
 
@@ -37,41 +41,45 @@ impl<'a> Masking<'a> {
             let is_secret = if new.is_secret() {
                 !secrets::is_public(&path)
             } else {
-                is_in_nested_secret(old.root(), &path) || is_in_nested_secret(new.root(), &path)
+                secrets::is_nested_content(old.root(), &path)
+                    || secrets::is_nested_content(new.root(), &path)
             };
             let is_opened = field != group[0].field;
             let strings = [old.root().at(&path), new.root().at(&path)];
             if is_opened && is_secret {
                 // Even the keys of a document in a Secret are its content.
-                shown.push((field, [Some(masked()), Some(masked())]));
+                shown.push(Shown {
+                    field,
+                    old: Some(masked()),
+                    new: Some(masked()),
+                });
             } else if is_opened && strings.iter().any(|string| self.has_copy(*string)) {
                 // In pieces, the copy could no longer be found.
-                shown.push((field, strings.map(|string| Some(string.to_node()))));
+                let [old, new] = strings.map(|string| Some(string.to_node()));
+                shown.push(Shown { field, old, new });
+            } else if is_secret {
+                shown.extend(group.iter().map(with_values_masked));
             } else {
-                shown.extend(group.iter().map(|difference| {
-                    let (field, values) = as_it_is(difference);
-                    let hide = |value| if is_secret { masked() } else { value };
-                    (field, values.map(|value| value.map(hide)))
-                }));
+                shown.extend(group.iter().map(as_it_is));
             }
         }
         shown
     }
 
     fn has_copy(&self, string: Value<'_>) -> bool {
-        let mask = self
-            .for_any_length
-            .get_or_init(|| self.sink.value_mask(usize::MAX));
+        let mask = self.for_any_value.get_or_init(|| self.sink.value_mask());
         mask.apply(string.raw_text()) != string.raw_text()
     }
 
     /// A chart may put its password into a variable too.
     pub fn mask_copies(self, values: Vec<&mut Node>) {
-        let Some(longest) = values.iter().map(|value| value.value().size().bytes).max() else {
+        if values.is_empty() {
             return;
-        };
-        let made_before = self.for_any_length.into_inner();
-        let mask = made_before.unwrap_or_else(|| self.sink.value_mask(longest));
+        }
+        let mask = self.for_any_value.into_inner().unwrap_or_else(|| {
+            let texts = values.iter().flat_map(|value| value.value().scalar_texts());
+            self.sink.value_mask_for(texts)
+        });
         for value in values {
             *value = with_mask(value.value(), &mask);
         }
@@ -79,34 +87,30 @@ impl<'a> Masking<'a> {
 }
 
 pub fn as_it_is(difference: &Difference) -> Shown {
-    let values = [difference.old(), difference.new()];
-    (
-        difference.field.clone(),
-        values.map(|value| value.exists().then(|| value.to_node())),
-    )
+    let copy = |value: Value<'_>| value.exists().then(|| value.to_node());
+    Shown {
+        field: difference.field.clone(),
+        old: copy(difference.old()),
+        new: copy(difference.new()),
+    }
+}
+
+fn with_values_masked(difference: &Difference) -> Shown {
+    Shown {
+        field: difference.field.clone(),
+        old: difference.old().exists().then(masked),
+        new: difference.new().exists().then(masked),
+    }
 }
 
 fn masked() -> Node {
     Node::string(MASK)
 }
 
-/// Such as a Secret among the `objects` of a template.
-fn is_in_nested_secret(root: Value<'_>, path: &[Segment]) -> bool {
-    path.iter().enumerate().any(|(depth, segment)| {
-        segment
-            .key()
-            .is_some_and(|key| is_content(root.at(&path[..depth]), key))
-    })
-}
-
-fn is_content(map: Value<'_>, key: &str) -> bool {
-    matches!(key, "data" | "stringData") && map.get("kind").as_str() == Some("Secret")
-}
-
 fn with_mask(value: Value<'_>, mask: &ValueMask) -> Node {
     if value.is_map() {
         Node::map(value.entries().map(|(key, child)| {
-            if is_content(value, key) {
+            if secrets::is_content(value, key) {
                 (key, masked())
             } else {
                 (key, with_mask(child, mask))

@@ -4,6 +4,7 @@ mod compare;
 mod embedded;
 mod field;
 mod ignoring;
+mod json;
 mod likeness;
 mod lines;
 mod masking;

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use super::compare::Difference;
 use super::field::Field;
 use super::ignoring::differences_without;
-use super::masking::{self, Masking};
+use super::masking::{self, Masking, Shown};
 use super::pairing::pair;
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
@@ -89,37 +89,6 @@ impl Report {
             resource_count: builder.resource_count,
         })
     }
-
-    pub fn json(&self) -> String {
-        let change = |change: &Change| {
-            let mut map = Node::map([("type", Node::string(change.change_type.name()))]);
-            let path = change.path.as_deref().map(Node::string);
-            let mark = change.is_immutable.then(|| Node::plain("true"));
-            for (key, value) in [
-                ("path", &path),
-                ("old", &change.old),
-                ("new", &change.new),
-                ("immutable", &mark),
-            ] {
-                if let Some(value) = value {
-                    map.insert(key, value.clone());
-                }
-            }
-            map.insert(
-                "resources",
-                Node::seq(
-                    change
-                        .resources
-                        .iter()
-                        .map(|name| Node::string(name.as_str())),
-                ),
-            );
-            map
-        };
-        crate::yaml::write::json(
-            Node::map([("changes", Node::seq(self.changes.iter().map(change)))]).value(),
-        )
-    }
 }
 
 impl ChangeType {
@@ -137,7 +106,8 @@ impl ChangeType {
 struct Key {
     change_type: ChangeType,
     field: Option<Field>,
-    values: [Option<Node>; 2],
+    old: Option<Node>,
+    new: Option<Node>,
     is_immutable: bool,
 }
 
@@ -179,7 +149,8 @@ impl Builder<'_> {
         let key = Key {
             change_type,
             field: None,
-            values: [None, None],
+            old: None,
+            new: None,
             is_immutable: false,
         };
         self.add(key, None, name);
@@ -210,19 +181,20 @@ impl Builder<'_> {
             Secrecy::Show => differences.iter().map(masking::as_it_is).collect(),
         };
         self.resource_count += usize::from(!shown.is_empty());
-        for (field, values) in shown {
-            let is_immutable = refused.contains(&field.outside_strings());
+        let identity = new.identity();
+        for Shown { field, old, new } in shown {
             let key = Key {
-                change_type: match values {
-                    [None, _] => ChangeType::Added,
-                    [_, None] => ChangeType::Removed,
+                change_type: match (&old, &new) {
+                    (None, _) => ChangeType::Added,
+                    (_, None) => ChangeType::Removed,
                     _ => ChangeType::Changed,
                 },
                 field: Some(field.generalised()),
-                values,
-                is_immutable,
+                old,
+                new,
+                is_immutable: refused.contains(&field.outside_strings()),
             };
-            self.add(key, Some(field.to_string()), names.of(new.identity()));
+            self.add(key, Some(field.to_string()), names.of(identity));
         }
     }
 
@@ -244,16 +216,13 @@ impl Builder<'_> {
 
     fn add(&mut self, key: Key, path: Option<String>, name: String) {
         let general_path = key.field.as_ref().map(Field::to_string);
-        let change = self.changes.entry(key).or_insert_with_key(|key| {
-            let [old, new] = key.values.clone();
-            Change {
-                change_type: key.change_type,
-                path: path.clone(),
-                old,
-                new,
-                is_immutable: key.is_immutable,
-                resources: Vec::new(),
-            }
+        let change = self.changes.entry(key).or_insert_with_key(|key| Change {
+            change_type: key.change_type,
+            path: path.clone(),
+            old: key.old.clone(),
+            new: key.new.clone(),
+            is_immutable: key.is_immutable,
+            resources: Vec::new(),
         });
         if change.path != path {
             change.path = general_path;

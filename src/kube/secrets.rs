@@ -18,6 +18,21 @@ pub fn is_public(field: &[Segment]) -> bool {
     }
 }
 
+/// Whether the map is a Secret, and this key of it holds the content.
+pub fn is_content(map: Value<'_>, key: &str) -> bool {
+    matches!(key, "data" | "stringData") && map.get("kind").as_str() == Some("Secret")
+}
+
+/// Whether a field is the content of a Secret inside another resource, as among a template's
+/// `objects`.
+pub fn is_nested_content(root: Value<'_>, field: &[Segment]) -> bool {
+    field.iter().enumerate().any(|(depth, segment)| {
+        segment
+            .key()
+            .is_some_and(|key| is_content(root.at(&field[..depth]), key))
+    })
+}
+
 /// The keys of a Secret's content.
 pub fn keys(secret: Object<'_>) -> impl Iterator<Item = &str> {
     secret

@@ -84,7 +84,15 @@ impl<'a> Trail<'a> {
 impl<'a> Value<'a> {
     /// Visits this value and, wherever `visit` returns true, its children.
     pub fn walk(self, mut visit: impl FnMut(&Trail<'a>, Value<'a>) -> bool) {
-        Trail::default().descend(self, &mut visit);
+        // Room for the depth of a pod's fields.
+        Trail(Vec::with_capacity(16)).descend(self, &mut visit);
+    }
+
+    /// The text of every scalar that is no key.
+    pub fn scalar_texts(self) -> Vec<&'a str> {
+        let mut texts = Vec::new();
+        self.walk_scalars(|_, scalar| texts.push(scalar.raw_text()));
+        texts
     }
 
     /// Visits every scalar.
