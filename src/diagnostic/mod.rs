@@ -5,6 +5,7 @@ mod describe;
 mod error;
 mod escape;
 mod excerpt;
+mod hints;
 mod message;
 mod record;
 mod secrets;
@@ -13,6 +14,7 @@ mod wording;
 
 pub use error::{Error, Result};
 pub use escape::escape;
+pub use hints::{Hint, HintBudget};
 pub use message::Message;
 pub use record::{Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, ResourceRef, Severity};
 pub use secrets::{MASK, ValueMask};

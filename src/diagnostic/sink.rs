@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
+use super::hints::HintBudget;
 use super::message::{Author, Message};
 use super::record::{Diagnostic, Finish, Frame, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
@@ -46,6 +47,7 @@ pub struct Sink {
     pub wants_excerpts: bool,
     /// A host's ResourceList, whose lines mean nothing to the user.
     pub request: Option<Document>,
+    pub hints: HintBudget,
     pending: Vec<Diagnostic>,
     secrets: Arc<Mutex<KnownSecrets>>,
 }

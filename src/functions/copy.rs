@@ -71,15 +71,15 @@ impl Step for CopyStep {
             .holders
             .resolve(stream, &Visible::All, LocalConfig::Skip);
         if holders.is_empty() {
-            return run.no_match(Severity::Error, || {
+            return run.no_match(Severity::Error, |_| {
                 let near = self.holders.near_misses(stream.resources());
                 Diagnostic::warning(format!("`from.select` matches nothing; {near}"))
                     .at(self.holders.position.clone())
             });
         }
         let Some((holder, found)) = self.only_match(stream, &holders)? else {
-            return run.no_match(Severity::Error, || {
-                paths::no_match(&self.from, stream, &holders)
+            return run.no_match(Severity::Error, |hint| {
+                paths::no_match(&self.from, stream, &holders, hint)
             });
         };
         let is_secret = stream.is_secret_field(holder, &found.path);
@@ -147,12 +147,12 @@ impl CopyStep {
             }
         }
         if !has_string {
-            run.no_match(Severity::Error, || {
-                paths::no_match(&self.to, stream, selected)
+            run.no_match(Severity::Error, |hint| {
+                paths::no_match(&self.to, stream, selected, hint)
             })?;
         } else if written.is_empty() {
             // As with `replace`, a second run may find nothing left to do.
-            run.no_match(Severity::Warning, || {
+            run.no_match(Severity::Warning, |_| {
                 Diagnostic::warning("`pattern` matches nothing at `to`")
                     .at(pattern.position.clone())
             })?;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::shared::{embedded, paths};
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::jsonpath::JsonPath;
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::{Path, Value};
@@ -33,7 +33,9 @@ impl Step for Delete {
             return self.delete_inside(strings, stream, selected, run);
         }
         let roots: Vec<_> = selected.iter().map(|&id| stream[id].root()).collect();
-        let matches = self.matches(&roots, run, |path| paths::no_match(path, stream, selected))?;
+        let matches = self.matches(&roots, run, |path, hint| {
+            paths::no_match(path, stream, selected, hint)
+        })?;
         for (&id, fields) in selected.iter().zip(matches) {
             for field in fields {
                 stream.remove_field(id, &field);
@@ -63,7 +65,9 @@ impl Delete {
             .iter()
             .map(|document| document.root.value())
             .collect();
-        let matches = self.matches(&roots, run, |path| embedded::no_match(path, &documents))?;
+        let matches = self.matches(&roots, run, |path, hint| {
+            embedded::no_match(path, &documents, hint)
+        })?;
         for (document, fields) in documents.iter().zip(matches) {
             let mut root = document.root.clone();
             for field in fields {
@@ -79,7 +83,7 @@ impl Delete {
         &self,
         roots: &[Value<'_>],
         run: &mut Run<'_>,
-        no_match: impl Fn(&Located<JsonPath>) -> Diagnostic,
+        no_match: impl Fn(&Located<JsonPath>, Hint) -> Diagnostic,
     ) -> Result<Vec<Vec<Path>>> {
         let mut matches = vec![Vec::new(); roots.len()];
         for path in self.path.iter() {
@@ -97,7 +101,7 @@ impl Delete {
                 }
             }
             if !has_matched {
-                run.no_match(Severity::Warning, || no_match(path))?;
+                run.no_match(Severity::Warning, |hint| no_match(path, hint))?;
             }
         }
         for fields in &mut matches {

@@ -36,7 +36,9 @@ impl Step for Preserve {
             if preserve_all(path, stream, selected, run)? {
                 has_matched = true;
             } else {
-                run.no_match(Severity::Error, || paths::no_match(path, stream, selected))?;
+                run.no_match(Severity::Error, |hint| {
+                    paths::no_match(path, stream, selected, hint)
+                })?;
             }
         }
         if has_matched && run.environment.previous.is_none() {

@@ -50,8 +50,8 @@ impl Step for Set {
             has_target |= self.set_inside(document, stream, run)?;
         }
         if !has_target && !documents.is_empty() {
-            run.no_match(Severity::Error, || {
-                embedded::no_match(&self.path, &documents)
+            run.no_match(Severity::Error, |hint| {
+                embedded::no_match(&self.path, &documents, hint)
             })?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
-use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
+use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::kube::Catalog;
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selector, Stream, Visible};
@@ -56,14 +56,18 @@ impl Run<'_> {
     pub fn no_match(
         &mut self,
         severity: Severity,
-        describe: impl FnOnce() -> Diagnostic,
+        describe: impl FnOnce(Hint) -> Diagnostic,
     ) -> Result<()> {
         if self.is_optional {
             return Ok(());
         }
+        let hint = match severity {
+            Severity::Error => Hint::Give,
+            _ => self.sink.hints.take(),
+        };
         let mut diagnostic = Diagnostic {
             severity,
-            ..describe()
+            ..describe(hint)
         };
         diagnostic.message = diagnostic.message.words(" (`optional: true` allows this)");
         if severity == Severity::Error {

@@ -181,17 +181,14 @@ impl Runner<'_> {
             visible,
             is_optional: step.is_optional,
         };
-        run.no_match(severity, || {
-            let near = step.selection.near_misses(
-                visible
-                    .ids(self.stream)
-                    .into_iter()
-                    .map(|id| &self.stream[id]),
-            );
-            Diagnostic::warning(format!(
-                "{} matches nothing; {near}",
-                step.selection.describe()
-            ))
+        let near = || {
+            let ids = visible.ids(self.stream);
+            step.selection
+                .near_misses(ids.into_iter().map(|id| &self.stream[id]))
+        };
+        run.no_match(severity, |hint| {
+            let message = format!("{} matches nothing", step.selection.describe());
+            Diagnostic::warning(hint.add_to(message, "; ", near))
         })
     }
 

@@ -42,7 +42,7 @@ fn target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Option<R
     match ids[..] {
         [id] => Ok(Some(id)),
         [] => {
-            run.no_match(Severity::Error, || {
+            run.no_match(Severity::Error, |_| {
                 let resources = visible.ids(stream).into_iter().map(|id| &stream[id]);
                 let near = near_misses(identity.kind(), identity.name(), resources);
                 let wanted = identity.with_namespace();

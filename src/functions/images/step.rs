@@ -76,7 +76,7 @@ impl Step for ImagesStep {
         }
         for (wanted, is_matched) in self.rules.wanted.iter().zip(&search.is_matched) {
             if !is_matched {
-                run.no_match(Severity::Error, || no_match(wanted, &search.names))?;
+                run.no_match(Severity::Error, |_| no_match(wanted, &search.names))?;
             }
         }
         edits.apply(stream)

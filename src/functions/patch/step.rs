@@ -4,7 +4,7 @@ use super::body::Body;
 use super::directives::is_wildcard;
 use super::strategic::Merger;
 use crate::config::Located;
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::functions::shared::embedded::Embedded;
 use crate::functions::shared::paths;
 use crate::functions::shared::places::{At, Places};
@@ -173,7 +173,7 @@ impl PatchStep {
         }
         if has_matched {
             for warning in body.unused_deletions(&merger) {
-                run.no_match(Severity::Warning, || warning)?;
+                run.no_match(Severity::Warning, |_| warning)?;
             }
         } else {
             let severity = if body.is_deletion() {
@@ -181,7 +181,9 @@ impl PatchStep {
             } else {
                 Severity::Error
             };
-            run.no_match(severity, || self.no_match(patch, stream, selected))?;
+            run.no_match(severity, |hint| {
+                self.no_match(patch, stream, selected, hint)
+            })?;
         }
         Ok(deleted)
     }
@@ -210,21 +212,24 @@ impl PatchStep {
         patch: &TargetedPatch,
         stream: &Stream,
         selected: &[ResourceId],
+        hint: Hint,
     ) -> Diagnostic {
         if let Some(NamedTarget { identity, position }) = &patch.target {
-            let hint = near_misses(
-                identity.kind(),
-                identity.shown_name(),
-                selected.iter().map(|&id| &stream[id]),
-            );
-            let message = match identity.namespace() {
-                "" => format!("there is no {identity}; {hint}"),
-                namespace => format!("there is no {identity} in {namespace}; {hint}"),
+            let near = || {
+                near_misses(
+                    identity.kind(),
+                    identity.shown_name(),
+                    selected.iter().map(|&id| &stream[id]),
+                )
             };
-            return Diagnostic::warning(message).at(position.clone());
+            let message = match identity.namespace() {
+                "" => format!("there is no {identity}"),
+                namespace => format!("there is no {identity} in {namespace}"),
+            };
+            return Diagnostic::warning(hint.add_to(message, "; ", near)).at(position.clone());
         }
         match &self.scope {
-            Scope::In(path) => paths::no_match(path, stream, selected),
+            Scope::In(path) => paths::no_match(path, stream, selected, hint),
             Scope::At(places) if places.at == At::Container => {
                 Diagnostic::warning("`at` finds no such container in the selected resources")
             }

@@ -98,10 +98,10 @@ impl Step for Replace {
             }
         }
         match &self.path {
-            Some(path) if !has_scope => run.no_match(Severity::Warning, || {
-                paths::no_match(path, stream, selected)
+            Some(path) if !has_scope => run.no_match(Severity::Warning, |hint| {
+                paths::no_match(path, stream, selected, hint)
             }),
-            _ if !has_match => run.no_match(Severity::Warning, || {
+            _ if !has_match => run.no_match(Severity::Warning, |_| {
                 Diagnostic::warning("the pattern matches no string")
             }),
             _ => Ok(()),

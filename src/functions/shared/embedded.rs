@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::paths;
 use crate::config::Located;
-use crate::diagnostic::{Diagnostic, Error, Result, Severity};
+use crate::diagnostic::{Diagnostic, Error, Hint, Result, Severity};
 use crate::functions::step::Run;
 use crate::jsonpath::JsonPath;
 use crate::kube::schema::Schema;
@@ -39,17 +39,19 @@ pub fn open_all(
         }
     }
     if all.is_empty() {
-        run.no_match(severity, || paths::no_match(strings, stream, selected))?;
+        run.no_match(severity, |hint| {
+            paths::no_match(strings, stream, selected, hint)
+        })?;
     }
     Ok(all)
 }
 
 /// For a path that matches nothing in any of the documents.
-pub fn no_match(path: &Located<JsonPath>, documents: &[Embedded]) -> Diagnostic {
+pub fn no_match(path: &Located<JsonPath>, documents: &[Embedded], hint: Hint) -> Diagnostic {
     let mut message = format!("`{}` matches nothing in the string", path.value);
     if !documents.iter().any(|document| document.is_secret) {
-        let near = path.near_miss(documents.iter().map(|document| document.root.value()));
-        message = format!("{message}: {near}");
+        let near = || path.near_miss(documents.iter().map(|document| document.root.value()));
+        message = hint.add_to(message, ": ", near);
     }
     Diagnostic::warning(message).at(path.position.clone())
 }

@@ -46,7 +46,9 @@ impl OverridePaths<'_> {
                 .manifests()
                 .all(|(_, resource)| path.find(resource.root()).is_empty())
             {
-                run.no_match(Severity::Error, || paths::no_match(path, stream, selected))?;
+                run.no_match(Severity::Error, |hint| {
+                    paths::no_match(path, stream, selected, hint)
+                })?;
             }
         }
         Ok(())

@@ -2,23 +2,27 @@
 
 use super::typing::{self, MapForList, Retype};
 use crate::config::Located;
-use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::functions::step::Run;
 use crate::jsonpath::JsonPath;
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::{Node, Path, Value};
 
 /// A field of a resource.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub id: ResourceId,
     pub field: Path,
 }
 
-pub fn no_match(path: &Located<JsonPath>, stream: &Stream, searched: &[ResourceId]) -> Diagnostic {
-    let near = path.near_miss(searched.iter().map(|&id| stream[id].root()));
-    Diagnostic::warning(format!("`{}` matches nothing: {near}", path.value))
-        .at(path.position.clone())
+pub fn no_match(
+    path: &Located<JsonPath>,
+    stream: &Stream,
+    searched: &[ResourceId],
+    hint: Hint,
+) -> Diagnostic {
+    let near = || path.near_miss(searched.iter().map(|&id| stream[id].root()));
+    let message = format!("`{}` matches nothing", path.value);
+    Diagnostic::warning(hint.add_to(message, ": ", near)).at(path.position.clone())
 }
 
 /// Where to write in a value. A target inside another is left out, as the write removes it.
@@ -50,7 +54,9 @@ pub fn set_everywhere(
         }
     }
     if written.is_empty() {
-        run.no_match(Severity::Error, || no_match(path, stream, selected))?;
+        run.no_match(Severity::Error, |hint| {
+            no_match(path, stream, selected, hint)
+        })?;
     }
     Ok(written)
 }

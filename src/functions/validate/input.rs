@@ -34,7 +34,7 @@ impl Step for ValidateInput {
                 &[],
                 "add it, or correct the name",
                 stream,
-                run.catalog,
+                run,
             ));
         }
         if selected.is_empty() && offences.is_empty() {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::made_later::MadeLater;
 use crate::config::Glob;
-use crate::diagnostic::{Diagnostic, suggestion};
-use crate::kube::Catalog;
+use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
+use crate::functions::step::Run;
 use crate::kube::references::{self, Detail, Reference};
 use crate::stream::{Resource, Stream, Targets, Wanted};
 use crate::yaml::{Segment, Value};
@@ -16,9 +16,9 @@ pub fn dangling<'a>(
     allowed: &[Glob],
     advice: &str,
     stream: &'a Stream,
-    catalog: &Catalog,
+    run: &mut Run<'_>,
 ) -> Vec<Diagnostic> {
-    let targets = Targets::new(stream, catalog);
+    let targets = Targets::new(stream, run.catalog);
     let namespaces: HashSet<&str> = stream
         .manifests()
         .map(|(_, resource)| resource.identity().namespace())
@@ -54,7 +54,7 @@ pub fn dangling<'a>(
                 continue;
             };
             for Detail { path, value } in reference.details() {
-                let missing = missing_detail(&stream[target], value);
+                let missing = missing_detail(&stream[target], value, &mut run.sink.hints);
                 offences.extend(missing.map(|message| resource.warning(&path, message)));
             }
         }
@@ -90,38 +90,34 @@ fn is_own_claim(root: Value<'_>, reference: &Reference<'_>) -> bool {
 }
 
 /// What to say if the target lacks a key or a port.
-fn missing_detail(target: &Resource, wanted: Value<'_>) -> Option<String> {
+fn missing_detail(target: &Resource, wanted: Value<'_>, hints: &mut HintBudget) -> Option<String> {
     let (root, wanted) = (target.root(), wanted.raw_text());
-    let (noun, known): (_, Vec<_>) = if target.identity().kind() == "Service" {
-        if root.get("spec").get("type").text() == Some("ExternalName") {
-            return None;
-        }
-        let ports = root.get("spec").get("ports").items();
-        (
-            "port",
-            ports
+    let mut message = |noun: &str, known: &mut dyn Iterator<Item = &str>| {
+        let message = format!("{} has no {noun} `{wanted}`", target.identity());
+        hints
+            .take()
+            .add_to(message, "; ", || suggestion(wanted, known))
+    };
+    if target.identity().kind() == "Service" {
+        let spec = root.get("spec");
+        let ports = || {
+            let items = spec.get("ports").items();
+            items
                 .flat_map(|port| [port.get("port").text(), port.get("name").text()])
                 .flatten()
-                .collect(),
-        )
-    } else {
-        let maps = ["data", "stringData", "binaryData"].map(|field| root.get(field));
-        if maps.iter().any(|map| map.get(wanted).exists()) {
+        };
+        if spec.get("type").text() == Some("ExternalName") || ports().any(|port| port == wanted) {
             return None;
         }
-        (
-            "key",
-            maps.iter()
-                .flat_map(|map| map.entries())
-                .map(|(key, _)| key)
-                .collect(),
-        )
-    };
-    (!known.contains(&wanted)).then(|| {
-        format!(
-            "{} has no {noun} `{wanted}`; {}",
-            target.identity(),
-            suggestion(wanted, known)
-        )
-    })
+        return Some(message("port", &mut ports()));
+    }
+    let maps = ["data", "stringData", "binaryData"].map(|field| root.get(field));
+    if maps.iter().any(|map| map.get(wanted).exists()) {
+        return None;
+    }
+    let mut keys = maps
+        .iter()
+        .flat_map(|map| map.entries())
+        .map(|(key, _)| key);
+    Some(message("key", &mut keys))
 }

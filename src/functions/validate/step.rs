@@ -153,7 +153,7 @@ impl Check {
             Self::Unique => unique::duplicates(resources),
             Self::References { allowed } => {
                 let advice = "add it, or leave this one out with `except`";
-                references::dangling(resources, allowed, advice, stream, run.catalog)
+                references::dangling(resources, allowed, advice, stream, run)
             }
             Self::Function(function) => match function.call(stream, selected, Expect::Verdict, run)
             {
