@@ -40,7 +40,7 @@ pub fn build_here(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Resul
     let top = Kustomization::load(&real_folder(folder)?, &mut work.files)?;
     let layer = Tree::build(&top, &mut work)?;
     finish(&top, layer, &mut work)?;
-    work.report_warnings();
+    work.warnings.report(work.sink);
     let inputs = work
         .files
         .inputs

@@ -1,6 +1,6 @@
 //! The dotted paths of replacements and vars, such as `spec.containers.[name=app].image`.
 
-use super::target::{is_like, is_plain, regex};
+use super::pattern::{is_like, is_plain, regex};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Error, Result};
 use crate::yaml::{Kind, MAX_DEPTH, Node, Path, SetError, Value};

@@ -1,18 +1,16 @@
-//! `configMapGenerator` and `secretGenerator`, and how what any generator makes joins a layer.
+//! `configMapGenerator` and `secretGenerator`.
 
 use std::collections::BTreeMap;
-use std::path::Path as FilePath;
+use std::path::Path;
 
 use super::files::{Entry, Files};
-use super::id::Id;
+use super::generated::{Behavior, Generated};
 use super::settings::Settings;
-use super::target::near_misses;
-use super::workspace::{Tracking, Workspace};
-use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::diagnostic::{Error, Result};
 use crate::fs::names;
 use crate::kube::base64;
-use crate::stream::{Resource, ResourceId, secrets};
-use crate::yaml::{Node, Path, Value};
+use crate::stream::Resource;
+use crate::yaml::{Node, Value};
 
 /// Those that every generator has. A Secret's also has `type`.
 pub const KEYS: [&str; 7] = [
@@ -31,42 +29,6 @@ pub const OPTION_KEYS: [&str; 4] = [
     "immutable",
 ];
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Behavior {
-    Create,
-    Merge,
-    Replace,
-}
-
-impl Behavior {
-    /// kustomize takes any other word for `create`.
-    pub fn named(word: &str) -> Self {
-        match word {
-            "merge" => Self::Merge,
-            "replace" => Self::Replace,
-            _ => Self::Create,
-        }
-    }
-}
-
-pub fn behavior_warning(entry: Settings<'_>) -> Option<Diagnostic> {
-    let word = entry.get("behavior");
-    if matches!(
-        word.text(),
-        None | Some("" | "create" | "merge" | "replace")
-    ) {
-        return None;
-    }
-    let message = "kustomize takes this for `create`; write `create`, `merge` or `replace`";
-    Some(Diagnostic::warning(message).at(word.position()))
-}
-
-pub struct Generated {
-    pub resource: Resource,
-    pub behavior: Behavior,
-    pub needs_hash: bool,
-}
-
 /// A generator's entry.
 pub struct Generator<'a> {
     /// `ConfigMap` or `Secret`.
@@ -78,7 +40,7 @@ pub struct Generator<'a> {
     pub metadata: Value<'a>,
     /// The `generatorOptions` of its kustomization.
     pub shared_options: Settings<'a>,
-    pub root: &'a FilePath,
+    pub root: &'a Path,
 }
 
 impl Generator<'_> {
@@ -238,91 +200,4 @@ fn in_base64(bytes: &[u8]) -> Node {
         lines.extend([&encoded[start..encoded.len().min(start + LINE)], "\n"]);
     }
     Node::string(lines)
-}
-
-/// Adds a generated resource to a layer, or puts it in place of the one that has or had its id.
-pub fn absorb(
-    generated: Generated,
-    origin: Option<String>,
-    ids: &mut Vec<ResourceId>,
-    work: &mut Workspace<'_>,
-) -> Result<()> {
-    let Generated {
-        resource,
-        behavior,
-        needs_hash,
-    } = generated;
-    secrets::note_new(std::slice::from_ref(&resource), work.sink);
-    let wanted = Id::of(resource.identity());
-    let problem = match (&work.with_id(ids, wanted)[..], behavior) {
-        ([], Behavior::Create) => {
-            let mut tracking = Tracking {
-                origin,
-                ..Tracking::default()
-            };
-            tracking.history.needs_hash = needs_hash;
-            ids.push(work.add(resource, tracking)?);
-            return Ok(());
-        }
-        (&[old], Behavior::Merge | Behavior::Replace) => {
-            let joined = joined(
-                work.root(old),
-                work.tracking(old),
-                resource.root(),
-                behavior,
-            )?;
-            let tracking = work.tracking_mut(old);
-            tracking.note_rewrite();
-            tracking.history.needs_hash &= needs_hash;
-            if behavior == Behavior::Replace {
-                tracking.origin = origin;
-            }
-            return work.set(old, &[], &joined);
-        }
-        ([], _) => format!(
-            "there is no {wanted} to merge with or replace; \
-            correct its `name` or `namespace`, or remove `behavior`; {}",
-            near_misses(wanted.gvk.kind, wanted.name, ids, work)
-        ),
-        ([_], _) => format!("{wanted} is there already; set `behavior` to `merge` or `replace`"),
-        _ => format!("several resources were once {wanted}; name one by its present name"),
-    };
-    Err(Error::new(problem))
-}
-
-/// Of the old resource, only its id, labels, annotations and, in a merge, its data are left.
-fn joined(old: Value<'_>, tracking: &Tracking, new: Value<'_>, behavior: Behavior) -> Result<Node> {
-    let mut maps = vec![
-        Path::of(&["metadata", "labels"]),
-        Path::of(&["metadata", "annotations"]),
-    ];
-    if behavior == Behavior::Merge {
-        maps.extend([Path::of(&["data"]), Path::of(&["binaryData"])]);
-    }
-    let mut fields = Vec::new();
-    for path in maps {
-        let entries = old.at(&path).entries().chain(new.at(&path).entries());
-        let map =
-            Node::map(entries.map(|(key, value)| (key, Node::string(tracking.text_of(value)))));
-        fields.push((path, Some(map).filter(|map| map.value().has_children())));
-    }
-    for key in ["name", "namespace"] {
-        let text = old
-            .get("metadata")
-            .get(key)
-            .text()
-            .filter(|text| !text.is_empty());
-        fields.push((Path::of(&["metadata", key]), text.map(Node::string)));
-    }
-
-    let mut joined = new.to_node();
-    for (path, value) in fields {
-        match value {
-            Some(value) => joined
-                .set(&path, &value)
-                .map_err(|why| Error::new(why.to_string()))?,
-            None => _ = joined.remove(&path),
-        }
-    }
-    Ok(joined)
 }

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::field_config::FieldConfig;
-use super::files::{Entry, inline_documents, is_inline};
+use super::files::Entry;
+use super::generated::{absorb, behavior_warning};
 use super::generators::{self, Generator};
+use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kind, Kustomization};
 use super::origins::Origins;
 use super::own_transformers;
 use super::plugins::PluginConfig;
 use super::resources::{self, Loaded};
+use super::tracking::Tracking;
 use super::vars::Var;
-use super::workspace::{Tracking, Workspace, frame, step_record};
+use super::workspace::{Workspace, frame, step_record};
 use crate::diagnostic::{Error, Result};
 use crate::kube::Identity;
 use crate::stream::{ResourceId, secrets};
@@ -60,7 +63,7 @@ impl<'w, 'a> Tree<'w, 'a> {
     fn run(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
         let (fields, root) = (kustomization.settings(), &kustomization.root);
         self.chain.push(root.clone());
-        self.work.warn_once(kustomization.warnings.clone());
+        self.work.warnings.add(kustomization.warnings.clone());
 
         self.add_resources(
             &[fields.list("resources")?, fields.list("bases")?].concat(),
@@ -253,8 +256,7 @@ impl<'w, 'a> Tree<'w, 'a> {
                 .origins
                 .of_generator(&kustomization.file, &Identity::of(plugin.value()));
             for entry in fields.each(key, &[&generators::KEYS, more_keys].concat())? {
-                self.work
-                    .warn_once(Vec::from_iter(generators::behavior_warning(entry)));
+                self.work.warnings.add(behavior_warning(entry));
                 let generator = Generator {
                     kind,
                     entry,
@@ -264,7 +266,7 @@ impl<'w, 'a> Tree<'w, 'a> {
                     root,
                 };
                 self.work.step(step_record(key, entry.map), |work| {
-                    generators::absorb(
+                    absorb(
                         generator.generate(&mut work.files)?,
                         origin.clone(),
                         ids,
@@ -280,8 +282,7 @@ impl<'w, 'a> Tree<'w, 'a> {
                 step_record(identity.kind(), plugin.resource.root()),
                 |work| {
                     let mut generated = plugin.generate(root, work)?.into_iter();
-                    generated
-                        .try_for_each(|each| generators::absorb(each, origin.clone(), ids, work))
+                    generated.try_for_each(|each| absorb(each, origin.clone(), ids, work))
                 },
             )?;
         }

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::generators::{Behavior, Generated};
+use super::generated::{Behavior, Generated};
 use super::named_files::named_files;
 use super::resources::check_identity;
 use super::shared_values::SharedValues;
+use super::tracking::Tracking;
 use super::transformers::Transformer;
-use super::workspace::{Tracking, Workspace, step_record};
+use super::workspace::{Workspace, step_record};
 use crate::diagnostic::Result;
 use crate::fs::Sandbox;
 use crate::kube::annotations::{self, PREVIOUS_NAMES};

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::field_specs::FieldSpec;
-use super::generators::{self, Generated, Generator};
+use super::generated::Generated;
+use super::generators::{self, Generator};
 use super::hand_over;
 use super::overlays::Overlay;
 use super::own_transformers::{Transformers, strategic_merges};
@@ -85,7 +86,7 @@ impl PluginConfig {
             root,
         };
         let generated = generator.generate(&mut work.files)?;
-        work.warn_once(reading.into_warnings());
+        work.warnings.add(reading.into_warnings());
         Ok(vec![generated])
     }
 
@@ -95,7 +96,7 @@ impl PluginConfig {
         }
         let reading = Reading::lenient();
         let transformers = self.built_in_transformers(&reading, root, work)?;
-        work.warn_once(reading.into_warnings());
+        work.warnings.add(reading.into_warnings());
         Ok(transformers)
     }
 

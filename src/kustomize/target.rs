@@ -1,76 +1,14 @@
 //! The `target` of a patch, and the `select` and `reject` of a replacement.
 
-use regex::Regex;
-
 use super::id::{Gvk, Id};
+use super::pattern::Pattern;
 use super::settings::Settings;
 use super::workspace::Workspace;
-use crate::diagnostic::{Error, Result, nearest};
+use crate::diagnostic::{Result, nearest};
 use crate::kube::label_selectors::labels_in;
 use crate::kube::selector_syntax::{self, LabelQuery};
 use crate::stream::ResourceId;
 use crate::yaml::Value;
-
-/// A regex for a whole text. Most are plain names, which are not worth compiling.
-pub enum Pattern {
-    Any,
-    /// Its dots still stand for any character.
-    Plain(String),
-    Regex(Regex),
-}
-
-impl Pattern {
-    /// `at` is where it is written.
-    pub fn new(text: &str, at: Value<'_>) -> Result<Self> {
-        Ok(match text {
-            "" | ".*" => Self::Any,
-            _ if is_plain(text) => Self::Plain(text.to_owned()),
-            _ => Self::Regex(regex(&format!("^(?:{text})$"), at)?),
-        })
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Plain(plain) => is_like(plain, text),
-            Self::Regex(regex) => regex.is_match(text),
-        }
-    }
-}
-
-/// Whether a regex has no special character but dots.
-pub fn is_plain(regex: &str) -> bool {
-    regex
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@ ".contains(&byte))
-}
-
-pub fn is_like(plain: &str, text: &str) -> bool {
-    plain.len() == text.len()
-        && plain
-            .bytes()
-            .zip(text.bytes())
-            .all(|(wanted, byte)| wanted == b'.' || wanted == byte)
-}
-
-pub fn regex(text: &str, at: Value<'_>) -> Result<Regex> {
-    // To Go, a brace that starts no count is plain, as in a template.
-    let with_plain_braces = || Regex::new(&text.replace('{', "\\{"));
-    Regex::new(text)
-        .or_else(|_| with_plain_braces())
-        .map_err(|error| {
-            let error = error.to_string();
-            let reason = error
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            Error::at(
-                at,
-                format!("kustomize takes this for a regex, and it is not valid: {reason}"),
-            )
-        })
-}
 
 pub struct Target {
     group: Pattern,
@@ -87,7 +25,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub const ID_KEYS: [&str; 5] = ["group", "version", "kind", "name", "namespace"];
+    const ID_KEYS: [&str; 5] = ["group", "version", "kind", "name", "namespace"];
     pub const KEYS: [&str; 7] = [
         "group",
         "version",
@@ -161,7 +99,17 @@ impl Target {
                 && both.iter().any(|own| self.namespace.matches(own.namespace))
                 && self.has_metadata(work.root(id))
         };
-        ids.iter().copied().filter(|&id| is_selected(id)).collect()
+        let mut selected = self.candidates(ids, work);
+        selected.retain(|&id| is_selected(id));
+        selected
+    }
+
+    /// Of `ids`, those that its name does not rule out.
+    pub fn candidates(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Vec<ResourceId> {
+        match &self.name {
+            Pattern::Plain(name) if !name.contains('.') => work.narrowed(ids, name),
+            _ => ids.to_vec(),
+        }
     }
 
     /// The end of the message if it matches nothing.

@@ -8,7 +8,8 @@ use super::id::{GvkPattern, Id};
 use super::scalars;
 use super::settings::Settings;
 use super::target::near_misses;
-use super::workspace::{Tracking, Workspace, step_record};
+use super::tracking::Tracking;
+use super::workspace::{Workspace, step_record};
 use crate::diagnostic::{Error, Result};
 use crate::stream::{ResourceId, secrets};
 use crate::yaml::{Kind, Node, Number, Path, Value};
@@ -171,7 +172,7 @@ pub fn resolve(
         .filter(|var| !expander.used.contains(var.name.as_str()))
     {
         let warning = format!("no field that takes vars has `$({})`", var.name);
-        work.note_match(var.written.value(), Some(warning));
+        work.warnings.note_match(var.written.value(), Some(warning));
     }
     Ok(())
 }

@@ -1,98 +1,31 @@
-//! The resources of a build, and what kustomize remembers of each.
+//! The resources of a build: editing them, and finding them by the ids that they have or had.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use indexmap::IndexMap;
-
 use super::files::Files;
-use super::folding::PatchedTexts;
 use super::id::{Gvk, Id};
 use super::options::Options;
-use super::scalars::{self, Quotes};
-use super::shared_values::SharedValues;
-use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
+use super::tracking::{PreviousId, Tracking};
+use super::warnings::Warnings;
+use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
 use crate::kube::{Catalog, KubeVersion, annotations};
 use crate::overlay::{self, Explain};
 use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
-use crate::yaml::{Kind, MAX_INPUT_BYTES, Node, Path, Position, Segment, Value};
-
-/// An id that a resource had before a transformer. Its group and version are the present ones.
-#[derive(Clone, PartialEq)]
-struct PreviousId {
-    name: String,
-    kind: String,
-    namespace: String,
-}
-
-/// kustomize keeps this in annotations, so a patch that removes those removes it too.
-#[derive(Clone, Default)]
-pub struct History {
-    previous_ids: Vec<PreviousId>,
-    pub prefixes: Vec<String>,
-    pub suffixes: Vec<String>,
-    pub needs_hash: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Tracking {
-    pub history: History,
-    pub quotes: Quotes,
-    pub shared: SharedValues,
-    pub patched_texts: PatchedTexts,
-    /// Labels and annotations that went into a null. They show if a later transformer makes it a map.
-    pub hidden_entries: Vec<(Path, String)>,
-    /// The text of its origin annotation, if the build asks for those.
-    pub origin: Option<String>,
-    /// The errors that it is if those fields reach the output.
-    pub unwritable: Vec<Diagnostic>,
-}
-
-impl Tracking {
-    /// The text that kustomize has for a scalar of this resource. Empty for null.
-    pub fn text_of<'a>(&'a self, value: Value<'a>) -> &'a str {
-        if value.is_unset() {
-            ""
-        } else if self.quotes == Quotes::WhereNeeded && value.is_folded() {
-            value.raw_text()
-        } else {
-            self.patched_texts
-                .as_typed(value)
-                .unwrap_or_else(|| scalars::as_typed(value))
-        }
-    }
-
-    /// Whether kustomize would have annotations of its own on the resource.
-    pub fn has_annotations(&self) -> bool {
-        !self.history.previous_ids.is_empty() || self.history.needs_hash || self.origin.is_some()
-    }
-
-    /// kustomize has written the resource out and read it again, or made it anew.
-    pub fn note_rewrite(&mut self) {
-        self.quotes = Quotes::WhereNeeded;
-        self.shared = SharedValues::default();
-        self.patched_texts = PatchedTexts::default();
-    }
-}
+use crate::yaml::{Kind, MAX_INPUT_BYTES, Node, Segment, Value};
 
 pub struct Workspace<'a> {
     /// The resources of every layer.
     pub stream: Stream,
     /// By id.
     tracking: Vec<Tracking>,
+    /// Those that `remember_id` has seen with each name.
+    by_previous_name: foldhash::HashMap<String, Vec<ResourceId>>,
     loaded_bytes: usize,
     pub files: Files<'a>,
     pub options: Options<'a>,
     pub sink: &'a mut Sink,
-    /// By place, the warning for each entry that has matched nothing; none if it has.
-    /// A base or component may match in one of its uses alone.
-    entries: IndexMap<String, Option<Diagnostic>>,
-    /// The other warnings, by place.
-    warnings: IndexMap<String, Diagnostic>,
-}
-
-fn place_of(position: &Position) -> String {
-    format!("{position:?}")
+    pub warnings: Warnings,
 }
 
 /// What the stream records of a transformer. `at` is its entry, or its key.
@@ -116,16 +49,17 @@ impl<'a> Workspace<'a> {
         Ok(Self {
             stream: Stream::default(),
             tracking: Vec::new(),
+            by_previous_name: foldhash::HashMap::default(),
             loaded_bytes: 0,
             files: Files::new(&options)?,
             options,
             sink,
-            entries: IndexMap::new(),
-            warnings: IndexMap::new(),
+            warnings: Warnings::default(),
         })
     }
 
     /// Bases that use other bases several times multiply their resources, so these are counted.
+    /// `tracking` has no previous ids yet.
     pub fn add(&mut self, resource: Resource, tracking: Tracking) -> Result<ResourceId> {
         const LEAST_BYTES: usize = 2048;
         let text = resource.root().written_text();
@@ -197,6 +131,15 @@ impl<'a> Workspace<'a> {
         &mut self.tracking[id.index()]
     }
 
+    /// For a warning that an entry matches nothing. One that is dropped takes none of the budget.
+    pub fn hint_for(&mut self, entry: Value<'_>) -> Hint {
+        if self.warnings.has_met(entry) {
+            Hint::Skip
+        } else {
+            self.sink.hints.take()
+        }
+    }
+
     /// Does one transformer's work, which `--explain` and the check of what was written can then
     /// trace to it.
     pub fn step<T>(
@@ -221,37 +164,6 @@ impl<'a> Workspace<'a> {
         }
         self.stream.end_step();
         outcome
-    }
-
-    /// Notes how an entry has fared. It gets its `warning` only if it never does without one.
-    pub fn note_match(&mut self, entry: Value<'_>, warning: Option<String>) {
-        let Some(position) = entry.position() else {
-            return;
-        };
-        let key = place_of(&position);
-        match warning {
-            Some(text) => {
-                let warning = Diagnostic::warning(text).at(Some(position));
-                self.entries.entry(key).or_insert(Some(warning));
-            }
-            None => _ = self.entries.insert(key, None),
-        }
-    }
-
-    /// Gives each warning once, however often its kustomization is used.
-    pub fn warn_once(&mut self, warnings: Vec<Diagnostic>) {
-        for warning in warnings {
-            if let Some(position) = &warning.position {
-                self.warnings.entry(place_of(position)).or_insert(warning);
-            }
-        }
-    }
-
-    pub fn report_warnings(&mut self) {
-        self.sink
-            .report_all(self.warnings.drain(..).map(|(_, warning)| warning));
-        self.sink
-            .report_all(self.entries.drain(..).filter_map(|(_, warning)| warning));
     }
 }
 
@@ -286,10 +198,25 @@ impl Workspace<'_> {
         self.previous_ids(id).next().unwrap_or_else(|| self.id(id))
     }
 
+    /// Of `ids`, those that may have a name or may once have had it. An empty name fits all.
+    pub fn narrowed(&self, ids: &[ResourceId], name: &str) -> Vec<ResourceId> {
+        // A base that is used many times has many namesakes, and few resources in each use.
+        const FEW: usize = 64;
+        if name.is_empty() || ids.len() <= FEW {
+            return ids.to_vec();
+        }
+        let mut named: Vec<_> = self.stream.named(name, None).map(|(id, _)| id).collect();
+        named.extend(self.by_previous_name.get(name).into_iter().flatten());
+        named.sort_unstable();
+        let is_named = |id: &ResourceId| named.binary_search(id).is_ok();
+        ids.iter().copied().filter(is_named).collect()
+    }
+
     /// Those that have an id, or once had it.
     pub fn with_id(&self, ids: &[ResourceId], wanted: Id<'_>) -> Vec<ResourceId> {
-        let has_it = |id: &&ResourceId| self.all_ids(**id).any(|own| own == wanted);
-        ids.iter().filter(has_it).copied().collect()
+        let mut found = self.narrowed(ids, wanted.name);
+        found.retain(|&id| self.all_ids(id).any(|own| own == wanted));
+        found
     }
 
     /// Before a transformer that may change the id. References follow only remembered ids.
@@ -304,8 +231,12 @@ impl Workspace<'_> {
             kind: gvk.kind.to_owned(),
             namespace: namespace.to_owned(),
         };
-        let remembered = &mut self.tracking_mut(id).history.previous_ids;
+        let remembered = &mut self.tracking[id.index()].history.previous_ids;
         if !remembered.contains(&previous) {
+            self.by_previous_name
+                .entry(previous.name.clone())
+                .or_default()
+                .push(id);
             remembered.push(previous);
         }
     }

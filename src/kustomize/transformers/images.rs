@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::transformer::{Transformer, scalar_at};
-use crate::diagnostic::Result;
-use crate::diagnostic::nearest;
+use crate::diagnostic::{Hint, Result, nearest};
 use crate::kube::image::Image;
 use crate::kustomize::field_specs::{FieldSpec, Missing};
+use crate::kustomize::pattern::{is_like, is_plain, regex};
 use crate::kustomize::settings::Settings;
-use crate::kustomize::target::{is_like, is_plain, regex};
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
 use crate::yaml::{Node, Path};
@@ -144,14 +143,21 @@ impl Images {
     }
 }
 
+/// A field, and its image as the rules so far have left it.
+struct Field {
+    id: ResourceId,
+    path: Path,
+    image: String,
+}
+
 impl Transformer for Images {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         let mut found = None;
         for rule in &self.rules {
             work.step(step_record("images", rule.written.value()), |work| {
-                let fields = match &found {
+                let fields = match &mut found {
                     Some(fields) => fields,
-                    None => found.insert(self.fields(ids, work)?),
+                    None => found.insert(with_images(self.fields(ids, work)?, work)?),
                 };
                 apply_rule(rule, fields, work)
             })?;
@@ -160,32 +166,56 @@ impl Transformer for Images {
     }
 }
 
-fn apply_rule(rule: &Rule, fields: &[(ResourceId, Path)], work: &mut Workspace<'_>) -> Result<()> {
+fn with_images(fields: Vec<(ResourceId, Path)>, work: &Workspace<'_>) -> Result<Vec<Field>> {
+    let with_image = |(id, path)| {
+        let image = image_at(work, id, &path)?;
+        Ok(Field { id, path, image })
+    };
+    fields.into_iter().map(with_image).collect()
+}
+
+fn apply_rule(rule: &Rule, fields: &mut [Field], work: &mut Workspace<'_>) -> Result<()> {
     let mut has_matched = false;
-    for (id, field) in fields {
-        let image = scalar_at(work, *id, field)?.raw_text();
-        if rule.matches(image) {
-            has_matched = true;
-            work.set_text(*id, field, &rule.changed(image))?;
+    for of_resource in fields.chunk_by_mut(|one, next| one.id == next.id) {
+        if !of_resource.iter().any(|field| rule.matches(&field.image)) {
+            continue;
+        }
+        has_matched = true;
+        // A field may be there twice, or share its value with another, so each is read afresh.
+        for Field { id, path, .. } in &*of_resource {
+            let image = image_at(work, *id, path)?;
+            if rule.matches(&image) {
+                work.set_text(*id, path, &rule.changed(&image))?;
+            }
+        }
+        for field in of_resource {
+            field.image = image_at(work, field.id, &field.path)?;
         }
     }
-    let warning = (!has_matched).then(|| {
-        let images = fields
-            .iter()
-            .map(|(id, field)| work.root(*id).at(field).raw_text());
-        let names: BTreeSet<_> = images.map(|image| Image::split(image).name).collect();
-        match &nearest(&rule.name, names)[..] {
-            [] => format!("no image matches `{}`; there are no images", rule.name),
-            [same, ..] if *same == rule.name => format!(
-                "no image matches `{same}`, which kustomize takes for a regex; put `\\` before its special characters"
-            ),
-            near => format!(
-                "no image matches `{}`; nearest: {}",
-                rule.name,
-                near.join(", ")
-            ),
-        }
-    });
-    work.note_match(rule.written.value(), warning);
+    let entry = rule.written.value();
+    let warning = (!has_matched).then(|| no_match(rule, fields, work.hint_for(entry)));
+    work.warnings.note_match(entry, warning);
     Ok(())
+}
+
+fn image_at(work: &Workspace<'_>, id: ResourceId, path: &Path) -> Result<String> {
+    Ok(scalar_at(work, id, path)?.raw_text().to_owned())
+}
+
+fn no_match(rule: &Rule, fields: &[Field], hint: Hint) -> String {
+    let message = format!("no image matches `{}`", rule.name);
+    if hint == Hint::Skip {
+        return message;
+    }
+    let names: BTreeSet<_> = fields
+        .iter()
+        .map(|field| Image::split(&field.image).name)
+        .collect();
+    match &nearest(&rule.name, names)[..] {
+        [] => format!("{message}; there are no images"),
+        [same, ..] if *same == rule.name => format!(
+            "{message}, which kustomize takes for a regex; put `\\` before its special characters"
+        ),
+        near => format!("{message}; nearest: {}", near.join(", ")),
+    }
 }

@@ -5,17 +5,17 @@ use std::path::Path as FilePath;
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
 use crate::kube::annotations;
-use crate::kustomize::files::{
-    Entry, Files, inline_documents, is_inline, trimmed_inline_documents,
-};
+use crate::kustomize::files::{Entry, Files};
 use crate::kustomize::hand_over;
 use crate::kustomize::id::Id;
+use crate::kustomize::inline::{inline_documents, is_inline, trimmed_inline_documents};
 use crate::kustomize::merge::{self, JsonPatch, Merged, directive_of};
 use crate::kustomize::resources;
 use crate::kustomize::scalars::{self, Quotes};
 use crate::kustomize::settings::{Reading, Settings};
 use crate::kustomize::target::{Target, near_misses};
-use crate::kustomize::workspace::{History, Workspace, step_record};
+use crate::kustomize::tracking::History;
+use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{Resource, ResourceId, StepRecord};
 use crate::yaml::{Document, Node, Path, Value};
 
@@ -201,13 +201,14 @@ impl Transformer for Patch {
             let selected = self.target.as_ref().map(|target| target.select(ids, work));
             let warning = match (&self.target, &selected) {
                 _ if self.is_empty() => Some("this patch is empty".to_owned()),
-                (Some(target), Some(none)) if none.is_empty() => Some(format!(
-                    "the `target` of this patch matches nothing; {}",
-                    target.near_misses(ids, work)
-                )),
+                (Some(target), Some(none)) if none.is_empty() => {
+                    let message = "the `target` of this patch matches nothing".to_owned();
+                    let hint = work.hint_for(self.entry.value());
+                    Some(hint.add_to(message, "; ", || target.near_misses(ids, work)))
+                }
                 _ => None,
             };
-            work.note_match(self.entry.value(), warning);
+            work.warnings.note_match(self.entry.value(), warning);
             match &self.body {
                 Body::Json(patch) => selected
                     .into_iter()
@@ -219,7 +220,10 @@ impl Transformer for Patch {
                         None => vec![only_target(patch, ids, work)?],
                     };
                     self.apply_merge(patch, &targets, work)?;
-                    ids.retain(|&id| work.stream.position(id).is_some());
+                    let is_left = |id: &ResourceId| work.stream.position(*id).is_some();
+                    if !targets.iter().all(is_left) {
+                        ids.retain(is_left);
+                    }
                     Ok(())
                 }),
             }
@@ -287,7 +291,7 @@ impl Patch {
             }
             let Merged { root, warnings } =
                 merge::merge(&work.stream[id], body.value(), work.tracking(id).quotes)?;
-            work.warn_once(warnings);
+            work.warnings.add(warnings);
             let Some(mut merged) = root else {
                 work.stream.remove(id);
                 continue;

@@ -94,7 +94,7 @@ impl Replacement {
                     &reading,
                     &mut work.files,
                 )?);
-                work.warn_once(reading.into_warnings());
+                work.warnings.add(reading.into_warnings());
             }
         }
         Ok(replacements)
@@ -180,9 +180,9 @@ impl SourceField {
 
     fn value(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Result<Node> {
         let error = |message: String| Error::at(self.written.value(), message);
-        let mut matching = ids
-            .iter()
-            .copied()
+        let mut matching = work
+            .narrowed(ids, &self.name)
+            .into_iter()
             .filter(|&id| work.all_ids(id).any(|own| self.is(own)));
         let id = match (matching.next(), matching.next()) {
             (Some(only), None) => only,
@@ -280,16 +280,14 @@ impl Destination {
     }
 
     fn fill(&self, value: Value<'_>, ids: &[ResourceId], work: &mut Workspace<'_>) -> Result<()> {
-        let selected: Vec<_> = ids
-            .iter()
-            .copied()
-            .filter(|&id| self.has(id, work))
-            .collect();
+        let mut selected = self.select.candidates(ids, work);
+        selected.retain(|&id| self.has(id, work));
         let warning = selected.is_empty().then(|| {
-            let near = self.select.near_misses(ids, work);
-            format!("this target of a replacement matches nothing; {near}")
+            let message = "this target of a replacement matches nothing".to_owned();
+            let hint = work.hint_for(self.written.value());
+            hint.add_to(message, "; ", || self.select.near_misses(ids, work))
         });
-        work.note_match(self.written.value(), warning);
+        work.warnings.note_match(self.written.value(), warning);
         for id in selected {
             for (path, written) in &self.paths {
                 let error = |work: &Workspace<'_>, message: String| {

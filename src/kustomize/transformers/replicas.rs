@@ -51,8 +51,9 @@ impl Transformer for Replicas {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         work.step(self.record.clone(), |work| {
             let mut has_matched = false;
+            let candidates = work.narrowed(ids, &self.name);
             for spec in &self.specs {
-                for &id in ids.iter() {
+                for &id in &candidates {
                     has_matched |= self.scale(spec, id, work)?;
                 }
             }

@@ -1,0 +1,64 @@
+//! The names in a kustomization that kustomize takes for regexes.
+
+use regex::Regex;
+
+use crate::diagnostic::{Error, Result};
+use crate::functions::regex_fault;
+use crate::yaml::Value;
+
+/// A regex for a whole text. Most are plain names, which are not worth compiling.
+pub enum Pattern {
+    Any,
+    /// Its dots still stand for any character.
+    Plain(String),
+    Regex(Regex),
+}
+
+impl Pattern {
+    /// `at` is where it is written.
+    pub fn new(text: &str, at: Value<'_>) -> Result<Self> {
+        Ok(match text {
+            "" | ".*" => Self::Any,
+            _ if is_plain(text) => Self::Plain(text.to_owned()),
+            _ => Self::Regex(regex(&format!("^(?:{text})$"), at)?),
+        })
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Plain(plain) => is_like(plain, text),
+            Self::Regex(regex) => regex.is_match(text),
+        }
+    }
+}
+
+/// Whether a regex has no special character but dots.
+pub fn is_plain(regex: &str) -> bool {
+    regex
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@ ".contains(&byte))
+}
+
+/// Whether a plain regex matches the whole of a text.
+pub fn is_like(plain: &str, text: &str) -> bool {
+    plain.len() == text.len()
+        && plain
+            .bytes()
+            .zip(text.bytes())
+            .all(|(wanted, byte)| wanted == b'.' || wanted == byte)
+}
+
+pub fn regex(text: &str, at: Value<'_>) -> Result<Regex> {
+    // To Go, a brace that starts no count is plain, as in a template.
+    let with_plain_braces = || Regex::new(&text.replace('{', "\\{"));
+    Regex::new(text)
+        .or_else(|_| with_plain_braces())
+        .map_err(|error| {
+            let reason = regex_fault(&error);
+            Error::at(
+                at,
+                format!("kustomize takes this for a regex, and it is not valid: {reason}"),
+            )
+        })
+}
