@@ -5,6 +5,9 @@ use std::panic::resume_unwind;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+/// With fewer resources for it to search or judge, a thread costs more than it saves.
+const RESOURCES_PER_THREAD: usize = 400;
+
 /// The same for text to parse.
 const BYTES_PER_THREAD: usize = 300 << 10;
 
@@ -23,6 +26,10 @@ pub struct Workers {
 }
 
 impl Workers {
+    pub fn for_resources(count: usize) -> Self {
+        Self::at_most(count / RESOURCES_PER_THREAD)
+    }
+
     pub fn for_text(bytes: usize, documents: usize) -> Self {
         Self::at_most(documents.min(bytes / BYTES_PER_THREAD))
     }
@@ -39,6 +46,16 @@ impl Workers {
         Self {
             count: threads.max(1),
         }
+    }
+
+    /// The results are in the order of the items.
+    pub fn map<'a, Item: Sync, Output: Send>(
+        &self,
+        items: &'a [Item],
+        work: impl Fn(&'a Item) -> Output + Sync,
+    ) -> Vec<Output> {
+        let batches = self.map_batches(items, |batch| batch.iter().map(&work).collect::<Vec<_>>());
+        batches.into_iter().flatten().collect()
     }
 
     /// One result for each batch of items, in their order.

@@ -74,3 +74,9 @@ pub fn without(root: Value<'_>, is_unwanted: impl Fn(&str) -> bool) -> Node {
     }
     node
 }
+
+/// The names that a resource had before kustomize changed them.
+pub fn previous_names(root: Value<'_>) -> impl Iterator<Item = &str> {
+    let list = of(root).get(PREVIOUS_NAMES).text();
+    list.into_iter().flat_map(|list| list.split(','))
+}

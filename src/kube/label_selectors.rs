@@ -138,10 +138,18 @@ impl<'a> LabelSelector<'a> {
         !self.labels().has_children() && !self.value.get("matchExpressions").has_children()
     }
 
+    /// The keys of the labels that it asks about.
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let expressions = self.value.get("matchExpressions").items();
+        let in_expressions = expressions.filter_map(|expression| expression.get("key").text());
+        self.labels()
+            .entries()
+            .map(|(key, _)| key)
+            .chain(in_expressions)
+    }
+
     pub fn mentions(&self, key: &str) -> bool {
-        let mut expressions = self.value.get("matchExpressions").items();
-        self.labels().get(key).exists()
-            || expressions.any(|expression| expression.get("key").text() == Some(key))
+        self.keys().any(|own| own == key)
     }
 
     pub fn compile(&self) -> kube_core::Selector {

@@ -22,20 +22,15 @@ pub struct Mention<'a> {
     pub after: &'a str,
 }
 
-/// Each place where `word` starts a word in `text`. The `-` of `${NAME:-word}` joins nothing.
-pub fn word_starts<'a>(text: &'a str, word: &str) -> impl Iterator<Item = Mention<'a>> {
-    text.match_indices(word)
-        .map(|(_, found)| Mention::of_part(text, found))
-        .filter(|mention| !mention.before.ends_with(is_word_char) || mention.before.ends_with(":-"))
-}
-
 /// Each place where `word` stands whole in `text`.
 pub fn whole_words<'a>(text: &'a str, word: &str) -> impl Iterator<Item = Mention<'a>> {
-    word_starts(text, word).filter(|mention| !mention.after.starts_with(is_word_char))
+    text.match_indices(word)
+        .map(|(_, found)| Mention::of_part(text, found))
+        .filter(|mention| mention.starts_word() && !mention.after.starts_with(is_word_char))
 }
 
 /// Each longest run of the characters that `is_part` accepts.
-pub fn runs(text: &str, is_part: fn(char) -> bool) -> impl Iterator<Item = Mention<'_>> {
+pub fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Mention<'_>> {
     text.split(move |character| !is_part(character))
         .filter(|word| !word.is_empty())
         .map(|word| Mention::of_part(text, word))
@@ -115,6 +110,11 @@ impl<'a> Mention<'a> {
 
     pub fn end(&self) -> usize {
         self.before.len() + self.word.len()
+    }
+
+    /// The `-` of `${NAME:-word}` joins nothing.
+    pub fn starts_word(&self) -> bool {
+        !self.before.ends_with(is_word_char) || self.before.ends_with(":-")
     }
 
     pub fn is_whole_value(&self) -> bool {

@@ -1,16 +1,25 @@
 //! The fields of a resource in which text may mention another resource, and what such a field is
 //! for.
 
+use aho_corasick::AhoCorasick;
+
 use super::mentions::ends_with_any_case;
 use super::object::Object;
 use super::{annotations, base64, certificates};
 use crate::yaml::{Trail, Value};
 
+/// The scalars to visit.
+#[derive(Clone, Copy)]
+pub enum Texts<'f> {
+    All,
+    /// Those in which this finds something. It rules out whole subtrees without a walk.
+    Containing(&'f AhoCorasick),
+}
+
 /// Visits each scalar that a person or a chart wrote: not CRD schemas, nor tools' bookkeeping.
-/// `may_matter` sees the text of whole subtrees, to rule them out without a walk.
 pub fn visit<'a>(
     object: Object<'a>,
-    may_matter: impl Fn(&str) -> bool,
+    texts: Texts<'_>,
     mut visit: impl FnMut(&Trail<'a>, Value<'a>),
 ) {
     let is_crd = object.identity.is_crd();
@@ -24,23 +33,29 @@ pub fn visit<'a>(
         if is_skipped {
             return false;
         }
-        if value.is_map() || value.is_seq() {
-            return value.verbatim_text().is_none_or(&may_matter);
-        }
-        if may_matter(value.raw_text()) {
+        let is_collection = value.is_collection();
+        let may_matter = match texts {
+            Texts::All => true,
+            Texts::Containing(finder) if is_collection => value
+                .verbatim_text()
+                .is_none_or(|text| finder.is_match(text)),
+            Texts::Containing(finder) => finder.is_match(value.raw_text()),
+        };
+        if may_matter && !is_collection {
             visit(trail, value);
+            return false;
         }
-        false
+        may_matter
     });
 }
 
 /// Like `visit`, and gives the text of a value that is in base64. Other bytes are passed over.
 pub fn visit_decoded<'a>(
     object: Object<'a>,
-    may_matter: impl Fn(&str) -> bool,
+    texts: Texts<'_>,
     mut visit_text: impl FnMut(&Trail<'a>, Value<'a>, Option<&str>),
 ) {
-    visit(object, may_matter, |trail, value| {
+    visit(object, texts, |trail, value| {
         if trail.crumbs().len() != 2 || !object.is_base64_field(trail.key(1)) {
             visit_text(trail, value, None);
         } else if let Some(decoded) = base64::decode(value.raw_text()) {

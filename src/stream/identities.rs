@@ -12,10 +12,8 @@ use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity};
 use crate::kube::Identity;
 
 pub fn check_identities(stream: &Stream) -> Result<()> {
-    let mut changed = stream.reidentified_by_step().to_vec();
-    changed.retain(|&id| stream.position(id).is_some() && stream[id].is_manifest());
-    changed.sort_by_key(|&id| stream.position(id));
-    changed.dedup();
+    let mut changed = stream.in_order(stream.reidentified_by_step().to_vec());
+    changed.retain(|&id| stream[id].is_manifest());
 
     // If a step has renamed most of the stream, one pass over it costs less than a search for each.
     let is_most = changed.len() * 2 > stream.next_id().index();

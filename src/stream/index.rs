@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use super::id::ResourceId;
-use crate::kube::Identity;
+use super::resource::Resource;
+use crate::kube::{Identity, annotations};
 
 /// The hashes make entries small. They may collide, so the stream compares what it finds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,22 +19,45 @@ pub struct NameIndex {
     hasher: foldhash::fast::RandomState,
     sorted: BTreeSet<IndexEntry>,
     by_id: Vec<IndexEntry>,
+    by_previous_name: foldhash::HashMap<u32, BTreeSet<ResourceId>>,
 }
 
 impl NameIndex {
-    /// `identities` has one for each id, in order.
-    pub fn new<'a>(identities: impl Iterator<Item = &'a Identity>) -> Self {
+    /// `resources` has one for each id, in order.
+    pub fn new(resources: &[Resource]) -> Self {
         let mut index = Self {
             hasher: foldhash::fast::RandomState::default(),
             sorted: BTreeSet::new(),
-            by_id: Vec::new(),
+            by_id: Vec::with_capacity(resources.len()),
+            by_previous_name: foldhash::HashMap::default(),
         };
-        index.by_id = identities
-            .enumerate()
-            .map(|(number, identity)| index.entry(ResourceId::new(number), identity))
-            .collect();
+        for (number, resource) in resources.iter().enumerate() {
+            let id = ResourceId::new(number);
+            index.by_id.push(index.entry(id, resource.identity()));
+            index.add_previous_names(id, resource);
+        }
         index.sorted = index.by_id.iter().copied().collect();
         index
+    }
+
+    pub fn add_previous_names(&mut self, id: ResourceId, resource: &Resource) {
+        for name in annotations::previous_names(resource.root()) {
+            self.by_previous_name
+                .entry(self.hash(name))
+                .or_default()
+                .insert(id);
+        }
+    }
+
+    pub fn candidates_by_previous_name(
+        &self,
+        name: &str,
+    ) -> impl Iterator<Item = ResourceId> + use<'_> {
+        self.by_previous_name
+            .get(&self.hash(name))
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     fn hash(&self, text: &str) -> u32 {

@@ -16,6 +16,7 @@ mod selection;
 mod selector;
 mod store;
 mod targets;
+mod words;
 pub mod write;
 
 pub use history::{Change, Edit, StepRecord, Swap};
@@ -27,3 +28,4 @@ pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;
 pub use store::{Revision, Stream};
 pub use targets::{Targets, Wanted};
+pub use words::Within;

@@ -33,8 +33,7 @@ impl Visible<'_> {
     pub fn ids(&self, stream: &Stream) -> Vec<ResourceId> {
         match self {
             Self::All => stream.ids().collect(),
-            Self::Module { given, first_own } => in_order(
-                stream,
+            Self::Module { given, first_own } => stream.in_order(
                 given
                     .iter()
                     .copied()
@@ -43,13 +42,6 @@ impl Visible<'_> {
             ),
         }
     }
-}
-
-fn in_order(stream: &Stream, mut ids: Vec<ResourceId>) -> Vec<ResourceId> {
-    ids.retain(|&id| stream.position(id).is_some());
-    ids.sort_by_key(|&id| stream.position(id));
-    ids.dedup();
-    ids
 }
 
 /// Whether a step with no `select` gets local config too.
@@ -80,7 +72,7 @@ impl Selection {
                 let named = names
                     .flat_map(|name| stream.called(name.as_str(), None))
                     .map(|(id, _)| id);
-                in_order(stream, named.filter(|&id| visible.contains(id)).collect())
+                stream.in_order(named.filter(|&id| visible.contains(id)).collect())
             }
             _ => visible.ids(stream),
         };

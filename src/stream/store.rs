@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::ops::Index;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use super::history::{Change, Edit, History, StepRecord, Swap};
 use super::id::ResourceId;
 use super::index::NameIndex;
 use super::origin::FileName;
 use super::resource::Resource;
+use super::words::{Within, WordIndex};
 use crate::diagnostic::{Frame, Result};
-use crate::kube::{Role, secrets};
+use crate::kube::{Role, annotations, secrets};
+use crate::parallel::lock;
 use crate::yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
 
 #[derive(Default)]
@@ -22,6 +24,7 @@ pub struct Stream {
     order: Vec<ResourceId>,
     /// Built when it is first needed, and then kept up to date.
     names: OnceLock<NameIndex>,
+    words: Mutex<WordIndex>,
     history: History,
     /// Those whose identity the running step has changed.
     reidentified: Vec<ResourceId>,
@@ -83,6 +86,32 @@ impl Stream {
             .filter(|(_, resource)| resource.is_manifest())
     }
 
+    /// The manifests that may hold one of these words, in order. It may give others too.
+    ///
+    /// A word such as `app=web` is held where all its runs of letters and digits are, side by side
+    /// or not. One without any may be anywhere.
+    pub fn mentioning(
+        &self,
+        words: impl IntoIterator<Item = impl AsRef<str>>,
+        within: Within,
+    ) -> Vec<ResourceId> {
+        let mut index = lock(&self.words);
+        let mut ids = match index.search(words, within, &self.resources) {
+            Some(found) => self.in_order(found),
+            None => self.ids().collect(),
+        };
+        ids.retain(|&id| self[id].is_manifest());
+        ids
+    }
+
+    /// Each once, without those that have been removed.
+    pub fn in_order(&self, mut ids: Vec<ResourceId>) -> Vec<ResourceId> {
+        ids.retain(|&id| self.position(id).is_some());
+        ids.sort_by_key(|&id| self.position(id));
+        ids.dedup();
+        ids
+    }
+
     /// A number that sorts resources in the stream's order. None if it has been removed.
     #[inline]
     pub fn position(&self, id: ResourceId) -> Option<u32> {
@@ -134,10 +163,7 @@ impl Stream {
         name: &'a str,
         namespace: Option<&'a str>,
     ) -> impl Iterator<Item = (ResourceId, &'a Resource)> {
-        let names = self
-            .names
-            .get_or_init(|| NameIndex::new(self.resources.iter().map(Resource::identity)));
-        names
+        self.names()
             .candidates(name, namespace)
             .map(|id| (id, &self[id]))
             .filter(move |&(id, resource)| {
@@ -147,6 +173,24 @@ impl Stream {
                     && namespace.is_none_or(|wanted| identity.namespace() == wanted)
             })
     }
+
+    /// Those that had this name before kustomize, as a host, changed it.
+    pub(super) fn previously_named<'a>(
+        &'a self,
+        name: &'a str,
+    ) -> impl Iterator<Item = (ResourceId, &'a Resource)> {
+        let candidates = self.names().candidates_by_previous_name(name);
+        candidates
+            .map(|id| (id, &self[id]))
+            .filter(move |&(id, resource)| {
+                let mut previous = annotations::previous_names(resource.root());
+                self.position(id).is_some() && previous.any(|previous| previous == name)
+            })
+    }
+
+    fn names(&self) -> &NameIndex {
+        self.names.get_or_init(|| NameIndex::new(&self.resources))
+    }
 }
 
 /// Editing.
@@ -155,6 +199,7 @@ impl Stream {
         let id = self.next_id();
         if let Some(names) = self.names.get_mut() {
             names.put(id, resource.identity());
+            names.add_previous_names(id, &resource);
         }
         self.resources.push(resource);
         self.positions.push(Some(self.order.len() as u32));
@@ -218,13 +263,18 @@ impl Stream {
                 },
             );
         }
+        lock(&self.words).note_edit(id);
         let revision = resource.identity_revision();
         let outcome = change(resource);
-        if resource.identity_revision() != revision {
+        let is_reidentified = resource.identity_revision() != revision;
+        if is_reidentified {
             self.reidentified.push(id);
-            if let Some(names) = self.names.get_mut() {
+        }
+        if let Some(names) = self.names.get_mut() {
+            if is_reidentified {
                 names.put(id, resource.identity());
             }
+            names.add_previous_names(id, resource);
         }
         outcome
     }

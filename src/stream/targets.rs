@@ -1,11 +1,13 @@
 //! Finding the resource that a reference points at.
 
+use std::cell::RefCell;
+
 use foldhash::HashMap;
 
 use super::id::ResourceId;
 use super::store::Stream;
 use crate::kube::references::{Reference, implied_kind};
-use crate::kube::{Catalog, Identity, Scope, annotations};
+use crate::kube::{Catalog, Identity, Scope};
 
 /// Why a resource answers to a name. Of two that do, the first counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,96 +52,115 @@ impl<'a> Wanted<'a> {
     }
 }
 
-#[derive(Default)]
 pub struct Targets<'a> {
+    /// Where the names are looked up that `by_name` lacks; none if that is complete.
+    stream: Option<&'a Stream>,
+    catalog: &'a Catalog,
     /// Each list is sorted.
-    by_name: HashMap<&'a str, Vec<Entry<'a>>>,
-    kinds_by_plural: HashMap<String, &'a str>,
+    by_name: RefCell<HashMap<Box<str>, Vec<Entry<'a>>>>,
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(stream: &'a Stream, catalog: &Catalog) -> Self {
-        let mut targets = Self::default();
-        for (id, resource) in stream.manifests() {
-            let identity = resource.identity();
-            let own = Entry::new(id, identity, catalog);
-            if let Some(kind) = implied_kind(resource.object()) {
-                let implied = Entry {
-                    kind,
-                    group: "",
-                    claim: Claim::Implied,
-                    ..own
-                };
-                targets.add(identity.name(), implied);
-            }
-            let previous = annotations::of(resource.root()).get(annotations::PREVIOUS_NAMES);
-            for name in previous.text().into_iter().flat_map(|list| list.split(',')) {
-                // It may have had another namespace as well.
-                for namespace in [own.namespace, ""] {
-                    let claim = Claim::PreviousName;
-                    targets.add(
-                        name,
-                        Entry {
-                            namespace,
-                            claim,
-                            ..own
-                        },
-                    );
-                }
-            }
-            targets.add(identity.name(), own);
+    pub fn new(stream: &'a Stream, catalog: &'a Catalog) -> Self {
+        Self {
+            stream: Some(stream),
+            catalog,
+            by_name: RefCell::default(),
         }
-        targets.sorted()
     }
 
     /// Finds resources by identities that they no longer have.
     pub fn of_former(
         identities: impl Iterator<Item = (ResourceId, &'a Identity)>,
-        catalog: &Catalog,
+        catalog: &'a Catalog,
     ) -> Self {
-        let mut targets = Self::default();
+        let mut by_name: HashMap<Box<str>, Vec<_>> = HashMap::default();
         for (id, identity) in identities {
-            targets.add(identity.name(), Entry::new(id, identity, catalog));
+            let entries = by_name.entry(identity.name().into()).or_default();
+            entries.push(Entry::new(id, identity, catalog));
         }
-        targets.sorted()
-    }
-
-    fn add(&mut self, name: &'a str, entry: Entry<'a>) {
-        self.by_name.entry(name).or_default().push(entry);
-    }
-
-    fn sorted(mut self) -> Self {
-        let mut kinds = foldhash::HashSet::default();
-        for entries in self.by_name.values_mut() {
+        for entries in by_name.values_mut() {
             entries.sort_unstable();
-            kinds.extend(entries.iter().map(|entry| entry.kind));
         }
-        let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_unstable();
-        for kind in kinds {
-            for plural in possible_plurals(kind) {
-                self.kinds_by_plural.insert(plural, kind);
-            }
+        Self {
+            stream: None,
+            catalog,
+            by_name: RefCell::new(by_name),
         }
-        self
     }
 
     /// Where either side has no namespace yet, any namespace will do.
     pub fn find(&self, wanted: Wanted<'_>) -> Option<ResourceId> {
-        let kind = self
-            .kinds_by_plural
-            .get(wanted.kind)
-            .unwrap_or(&wanted.kind);
-        let of_kind = equal_range(self.by_name.get(wanted.name)?, |entry| entry.kind, kind);
-        let in_namespace = |namespace| equal_range(of_kind, |entry| entry.namespace, namespace);
-        let elsewhere = match wanted.namespace {
-            "" => of_kind,
-            _ => in_namespace(""),
+        let mut by_name = self.by_name.borrow_mut();
+        if let Some(entries) = by_name.get(wanted.name) {
+            return find_among(entries, wanted);
+        }
+        let entries = self.entries_in(self.stream?, wanted.name);
+        let found = find_among(&entries, wanted);
+        by_name.insert(wanted.name.into(), entries);
+        found
+    }
+
+    /// All that answer to a name, sorted.
+    fn entries_in(&self, stream: &'a Stream, name: &str) -> Vec<Entry<'a>> {
+        let own_entry = |id: ResourceId| {
+            let resource = &stream[id];
+            resource
+                .is_manifest()
+                .then(|| Entry::new(id, resource.identity(), self.catalog))
         };
-        let mut candidates = in_namespace(wanted.namespace).iter().chain(elsewhere);
-        candidates
-            .find(|entry| wanted.group.is_none_or(|group| entry.group == group))
-            .map(|entry| entry.id)
+        let mut entries = Vec::new();
+        for own in stream.named(name, None).filter_map(|(id, _)| own_entry(id)) {
+            entries.push(own);
+            if let Some(kind) = implied_kind(stream[own.id].object()) {
+                entries.push(Entry {
+                    kind,
+                    group: "",
+                    claim: Claim::Implied,
+                    ..own
+                });
+            }
+        }
+        for own in stream
+            .previously_named(name)
+            .filter_map(|(id, _)| own_entry(id))
+        {
+            // It may have had another namespace as well.
+            for namespace in [own.namespace, ""] {
+                entries.push(Entry {
+                    namespace,
+                    claim: Claim::PreviousName,
+                    ..own
+                });
+            }
+        }
+        entries.sort_unstable();
+        entries
+    }
+}
+
+fn find_among(entries: &[Entry<'_>], wanted: Wanted<'_>) -> Option<ResourceId> {
+    let of_kind = of_kind(entries, wanted.kind)?;
+    let in_namespace = |namespace| equal_range(of_kind, |entry| entry.namespace, namespace);
+    let elsewhere = match wanted.namespace {
+        "" => of_kind,
+        _ => in_namespace(""),
+    };
+    let mut candidates = in_namespace(wanted.namespace).iter().chain(elsewhere);
+    candidates
+        .find(|entry| wanted.group.is_none_or(|group| entry.group == group))
+        .map(|entry| entry.id)
+}
+
+/// The part of a sorted list that has this kind, or the kind with this plural.
+fn of_kind<'s, 'a>(mut entries: &'s [Entry<'a>], wanted: &str) -> Option<&'s [Entry<'a>]> {
+    loop {
+        let kind = entries.first()?.kind;
+        let (of_kind, rest) = entries.split_at(entries.partition_point(|entry| entry.kind == kind));
+        if kind == wanted || may_be_plural(wanted, kind) {
+            return Some(of_kind);
+        }
+        entries = rest;
     }
 }
 
@@ -169,13 +190,17 @@ fn equal_range<'s, 'a>(
     &entries[start..end]
 }
 
-/// One of them is the real one, and the others name nothing.
-fn possible_plurals(kind: &str) -> [String; 4] {
-    let lower = kind.to_lowercase();
-    [
-        format!("{lower}s"),
-        format!("{lower}es"),
-        format!("{}ies", lower.trim_end_matches('y')),
-        lower,
-    ]
+/// Of the endings, one makes the real plural, and the others make words that name nothing.
+fn may_be_plural(word: &str, kind: &str) -> bool {
+    if word.contains(|character: char| character.is_ascii_uppercase()) {
+        return false;
+    }
+    let is_made_of = |stem: &str, ending: &str| {
+        word.strip_suffix(ending)
+            .is_some_and(|start| start.eq_ignore_ascii_case(stem))
+    };
+    ["", "s", "es"]
+        .iter()
+        .any(|ending| is_made_of(kind, ending))
+        || is_made_of(kind.trim_end_matches('y'), "ies")
 }

@@ -52,7 +52,7 @@ impl Step for ImagesStep {
             let may_hold_pods = pods::may_hold_pods(resource.identity());
             text_fields::visit_decoded(
                 resource.object(),
-                |_| true,
+                text_fields::Texts::All,
                 |trail, value, decoded| {
                     let field = Field {
                         resource,

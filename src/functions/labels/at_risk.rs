@@ -8,7 +8,8 @@ use kube_core::SelectorExt;
 use crate::kube::Object;
 use crate::kube::label_selectors::{self, LabelSelector, Labels, Role};
 use crate::kube::selector_reach::Reach;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::parallel::Workers;
+use crate::stream::{Resource, ResourceId, Stream, Within};
 use crate::yaml::Value;
 
 /// Calls `visit` with each group of alike selectors that name one of the `keys`, which the running
@@ -25,11 +26,28 @@ pub fn for_each_group(
     if groups.is_empty() {
         return;
     }
-    let targets = targets(stream);
+    let wanted = groups.values().map(|group| group[0].wanted_words());
+    let targets = targets(stream, &edited_or_mentioning(stream, wanted, Within::Text));
     let by_label = index_by_label(&targets);
     for group in groups.values() {
         visit(group, &group[0].matched_before(&targets, &by_label));
     }
+}
+
+/// The index knows the resources as they are now, and not what the step has taken out of them.
+fn edited_or_mentioning(
+    stream: &Stream,
+    words: impl Iterator<Item = String>,
+    within: Within,
+) -> Vec<ResourceId> {
+    let mut ids = stream.mentioning(words, within);
+    ids.extend(edited(stream));
+    stream.in_order(ids)
+}
+
+fn edited(stream: &Stream) -> impl Iterator<Item = ResourceId> {
+    let ids = stream.edits_of_step().iter().map(|edit| edit.resource);
+    ids.filter(|&id| stream[id].is_manifest())
 }
 
 fn before_step(stream: &Stream, id: ResourceId) -> Object<'_> {
@@ -59,28 +77,48 @@ struct SelectorKey<'a> {
 }
 
 fn selectors_at_risk<'a>(stream: &'a Stream, keys: &[&str]) -> Vec<SelectorAtRisk<'a>> {
+    // A selector that stays as it is can only lose what had a label that it asks for, unless it has
+    // an expression.
+    let in_expressions = keys.iter().map(|key| format!("matchExpressions {key}"));
+    let old_labels = edited(stream).flat_map(|id| labels_before(stream, id, keys));
+    let words = in_expressions.chain(old_labels);
+    let owners = edited_or_mentioning(stream, words, Within::Selectors);
+    let of_each =
+        Workers::for_resources(owners.len()).map(&owners, |&id| selectors_of(stream, id, keys));
+    of_each.into_iter().flatten().collect()
+}
+
+/// Those that name one of the keys.
+fn selectors_of<'a>(stream: &'a Stream, id: ResourceId, keys: &[&str]) -> Vec<SelectorAtRisk<'a>> {
+    let owner = &stream[id];
     let mut at_risk = Vec::new();
-    for (id, owner) in stream.manifests() {
-        for before in label_selectors::of(before_step(stream, id)) {
-            let after = LabelSelector {
-                value: owner.root().at(&before.path),
-                ..before.clone()
-            };
-            if !before.is_empty()
-                && keys
-                    .iter()
-                    .any(|key| before.mentions(key) || after.mentions(key))
-            {
-                at_risk.push(SelectorAtRisk {
-                    id,
-                    owner,
-                    before,
-                    after,
-                });
-            }
+    for before in label_selectors::of(before_step(stream, id)) {
+        let after = LabelSelector {
+            value: owner.root().at(&before.path),
+            ..before.clone()
+        };
+        let names_a_key =
+            |selector: &LabelSelector<'_>| selector.keys().any(|key| keys.contains(&key));
+        if (names_a_key(&before) || names_a_key(&after)) && !before.is_empty() {
+            at_risk.push(SelectorAtRisk {
+                id,
+                owner,
+                before,
+                after,
+            });
         }
     }
     at_risk
+}
+
+/// Those with one of the keys, as `key=value`.
+fn labels_before(stream: &Stream, id: ResourceId, keys: &[&str]) -> Vec<String> {
+    let selectables = label_selectors::selectables(before_step(stream, id));
+    let labels = selectables.into_iter().flat_map(|each| each.labels);
+    labels
+        .filter(|(key, _)| keys.contains(&key.as_str()))
+        .map(|(key, value)| format!("{key}={value}"))
+        .collect()
 }
 
 /// Something that selectors can match. Resources with the same labels count once.
@@ -95,9 +133,10 @@ struct Target<'a> {
 /// Each target with its first resource, in the stream's order.
 type Targets<'a> = IndexMap<Target<'a>, &'a Resource>;
 
-fn targets(stream: &Stream) -> Targets<'_> {
+fn targets<'a>(stream: &'a Stream, ids: &[ResourceId]) -> Targets<'a> {
     let mut targets = Targets::new();
-    for (id, resource) in stream.manifests() {
+    for &id in ids {
+        let resource = &stream[id];
         let befores = label_selectors::selectables(before_step(stream, id));
         for (before, after) in befores
             .into_iter()
@@ -154,6 +193,14 @@ impl<'a> SelectorAtRisk<'a> {
             before: self.before.value,
             after: self.after.value,
         }
+    }
+
+    /// Whatever it matched before the step held all of these.
+    fn wanted_words(&self) -> String {
+        let labels = self.before.labels().entries();
+        labels
+            .flat_map(|(key, value)| [key, "=", value.text().unwrap_or_default(), " "])
+            .collect()
     }
 
     fn matched_before(&self, targets: &'a Targets<'a>, by_label: &ByLabel<'a>) -> Vec<Matched<'a>> {

@@ -5,46 +5,19 @@ use std::collections::{BTreeSet, HashSet};
 
 use kube_core::SelectorExt;
 
-use crate::config::names::KindName;
+use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
 use crate::kube::label_selectors::{self, Selectable};
 use crate::kube::mentions::{self, is_name_char};
-use crate::kube::{Catalog, Identity, Scope, is_built_in, references, text_fields};
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::kube::text_fields::Texts;
+use crate::kube::{Identity, Scope, is_built_in, references, text_fields};
+use crate::stream::{Resource, ResourceId, Stream, Within};
 
 const SYSTEM: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
 
 /// Whether the namespace also holds the cluster's own things.
 pub fn is_shared(namespace: &str) -> bool {
     namespace == "default" || SYSTEM.contains(&namespace)
-}
-
-/// The scope of each resource: by the step's `clusterScoped`, and else by the catalog.
-pub struct Scopes {
-    by_id: Vec<Scope>,
-}
-
-impl Scopes {
-    pub fn new(stream: &Stream, cluster_scoped: &[KindName], catalog: &Catalog) -> Self {
-        let mut by_id = vec![Scope::Namespaced; stream.next_id().index()];
-        // Neighbours are often of one kind.
-        let mut previous: Option<(&Identity, Scope)> = None;
-        for (id, resource) in stream.ids().zip(stream.resources()) {
-            let identity = resource.identity();
-            let scope = match previous {
-                Some((other, scope)) if other.is(identity.kind(), identity.group()) => scope,
-                _ if cluster_scoped.iter().any(|kind| kind.matches(identity)) => Scope::Cluster,
-                _ => catalog.scope(identity),
-            };
-            by_id[id.index()] = scope;
-            previous = Some((identity, scope));
-        }
-        Self { by_id }
-    }
-
-    pub fn of(&self, id: ResourceId) -> Scope {
-        self.by_id[id.index()]
-    }
 }
 
 pub struct OldNamespaces<'a> {
@@ -63,6 +36,10 @@ impl<'a> OldNamespaces<'a> {
             is_guess: false,
         }
     }
+
+    pub fn contains(&self, namespace: &str) -> bool {
+        self.names.binary_search(&namespace).is_ok()
+    }
 }
 
 /// What the selected resources say of their namespaces.
@@ -75,7 +52,7 @@ struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    fn new(stream: &'a Stream, selected: &[ResourceId], scopes: &Scopes) -> Self {
+    fn new(stream: &'a Stream, selected: &[ResourceId], scopes: &Scopes<'_>) -> Self {
         let mut survey = Self::default();
         for &id in selected {
             let identity = stream[id].identity();
@@ -99,7 +76,7 @@ pub fn old_namespaces<'a>(
     to: &str,
     stream: &'a Stream,
     selected: &[ResourceId],
-    scopes: &Scopes,
+    scopes: &Scopes<'_>,
 ) -> Result<OldNamespaces<'a>> {
     let mut names: BTreeSet<&str> = given.unwrap_or_default().iter().copied().collect();
     let wants_all = names.remove("*");
@@ -175,7 +152,9 @@ fn in_references<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> 
         .map(|resource| [resource.identity().kind(), resource.identity().name()])
         .collect();
     let selectables = LazyCell::new(|| selectables(without_namespace.iter().copied()));
-    for (_, resource) in stream.manifests() {
+    let names = kinds_and_names.iter().map(|&[_, name]| name);
+    for id in stream.mentioning(names.chain(["matchNames"]), Within::Text) {
+        let resource = &stream[id];
         if is_built_in(resource.identity()) && !references::may_need_namespaces(resource.identity())
         {
             continue;
@@ -217,12 +196,13 @@ fn in_addresses<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> B
     if services.is_empty() {
         return namespaces;
     }
-    let may_matter = |text: &str| text.contains(".svc");
-    for (_, resource) in stream
-        .manifests()
-        .filter(|(_, resource)| !resource.is_secret())
-    {
-        text_fields::visit(resource.object(), may_matter, |_, value| {
+    for id in stream.mentioning(services.iter().copied(), Within::Text) {
+        let resource = &stream[id];
+        let text = resource.root().verbatim_text();
+        if resource.is_secret() || text.is_some_and(|text| !text.contains(".svc")) {
+            continue;
+        }
+        text_fields::visit(resource.object(), Texts::All, |_, value| {
             for svc in mentions::whole_words(value.raw_text(), "svc") {
                 let mut labels = mentions::tail(svc.before, is_name_char).rsplit('.').skip(1);
                 if let (Some(namespace), Some(service)) = (labels.next(), labels.next())

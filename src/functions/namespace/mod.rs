@@ -3,6 +3,7 @@
 mod fields;
 mod from;
 mod moves;
+mod scopes;
 mod step;
 mod verdicts;
 

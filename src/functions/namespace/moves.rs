@@ -3,13 +3,16 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use memchr::memmem::Finder;
+use aho_corasick::AhoCorasick;
 
-use super::from::{self, OldNamespaces, Scopes};
+use super::from::{self, OldNamespaces};
+use super::scopes::Scopes;
+use crate::diagnostic::{Error, Result};
 use crate::functions::shared::overrides::OverridePaths;
 use crate::kube::label_selectors::Selectable;
+use crate::kube::mentions::Mention;
 use crate::kube::{Scope, text_fields};
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{Resource, ResourceId, Stream, Within};
 
 /// A key of a resource's `metadata` that gets the new namespace.
 pub struct OwnField {
@@ -20,16 +23,16 @@ pub struct OwnField {
 pub struct Moves<'a> {
     pub to: &'a str,
     pub from: OldNamespaces<'a>,
-    /// One for each old namespace.
-    finders: Vec<Finder<'a>>,
+    /// It finds the old namespaces.
+    pub finder: AhoCorasick,
     stream: &'a Stream,
-    scopes: &'a Scopes,
+    scopes: &'a Scopes<'a>,
     /// By id.
     is_moving: Vec<bool>,
     own_fields: Vec<OwnField>,
     moved_selectables: OnceCell<HashSet<Selectable<'a>>>,
     /// The old namespaces that are also part of some resource's name.
-    namesakes: OnceCell<Vec<&'a str>>,
+    namesakes: OnceCell<HashSet<&'a str>>,
 }
 
 /// The Role that it binds exists only in `kube-system`.
@@ -45,11 +48,10 @@ impl<'a> Moves<'a> {
         from: OldNamespaces<'a>,
         stream: &'a Stream,
         selected: &[ResourceId],
-        scopes: &'a Scopes,
+        scopes: &'a Scopes<'a>,
         overrides: OverridePaths<'_>,
-    ) -> Self {
-        let is_old =
-            |namespace: &str| !from.is_guess && from.names.binary_search(&namespace).is_ok();
+    ) -> Result<Self> {
+        let is_old = |namespace: &str| !from.is_guess && from.contains(namespace);
         let mut is_moving = vec![false; stream.next_id().index()];
         let mut own_fields = Vec::with_capacity(selected.len());
         for &id in selected {
@@ -72,18 +74,19 @@ impl<'a> Moves<'a> {
                 is_moving[id.index()] = is_namespaced;
             }
         }
-        let finders = from.names.iter().map(|&old| Finder::new(old)).collect();
-        Self {
+        let finder = AhoCorasick::new(&from.names)
+            .map_err(|_| Error::new("there are too many namespaces to move out of"))?;
+        Ok(Self {
             to,
             from,
-            finders,
+            finder,
             stream,
             scopes,
             is_moving,
             own_fields,
             moved_selectables: OnceCell::new(),
             namesakes: OnceCell::new(),
-        }
+        })
     }
 
     pub fn changes_anything(&self) -> bool {
@@ -94,10 +97,28 @@ impl<'a> Moves<'a> {
         self.own_fields
     }
 
-    pub fn has_old_namespace(&self, text: &str) -> bool {
-        self.finders
-            .iter()
-            .any(|finder| finder.find(text.as_bytes()).is_some())
+    fn moving(&self) -> impl Iterator<Item = &'a Resource> {
+        let ids = self.own_fields.iter().map(|field| field.id);
+        ids.filter(|&id| self.changes_namespace(id))
+            .map(|id| &self.stream[id])
+    }
+
+    /// The manifests that move, or may refer to an old namespace or to one that moves, in order.
+    pub fn concerned(&self) -> Vec<ResourceId> {
+        let names = self.moving().map(|resource| resource.identity().name());
+        let mut ids = self
+            .stream
+            .mentioning(self.from.names.iter().copied(), Within::Text);
+        ids.extend(self.stream.mentioning(names, Within::BareReferences));
+        let own = self.own_fields.iter().map(|field| field.id);
+        ids.extend(own.filter(|&id| self.stream[id].is_manifest()));
+        self.stream.in_order(ids)
+    }
+
+    /// Each place where an old namespace stands in a text, also inside a word.
+    pub fn old_namespaces_in<'t>(&self, text: &'t str) -> impl Iterator<Item = Mention<'t>> {
+        let found = self.finder.find_overlapping_iter(text);
+        found.map(|found| Mention::of_part(text, &text[found.range()]))
     }
 
     /// Rules out, without a walk, the usual resource: it names an old namespace only as its own.
@@ -106,16 +127,8 @@ impl<'a> Moves<'a> {
             Some(text) if !text_fields::has_opaque_text(resource.object()) => text,
             _ => return !self.from.names.is_empty(),
         };
-        self.finders
-            .iter()
-            .zip(&self.from.names)
-            .any(|(finder, old)| {
-                let own_mentions = usize::from(resource.identity().namespace() == *old);
-                finder
-                    .find_iter(text.as_bytes())
-                    .nth(own_mentions)
-                    .is_some()
-            })
+        let own_mentions = usize::from(self.from.contains(resource.identity().namespace()));
+        self.old_namespaces_in(text).nth(own_mentions).is_some()
     }
 
     pub fn changes_namespace(&self, id: ResourceId) -> bool {
@@ -165,11 +178,7 @@ impl<'a> Moves<'a> {
 
     pub fn is_watched_by(&self, monitor: &Resource) -> bool {
         let selectables = self.moved_selectables.get_or_init(|| {
-            let moved = self
-                .stream
-                .manifests()
-                .filter(|&(id, _)| self.changes_namespace(id));
-            from::selectables(moved.map(|(_, resource)| resource))
+            from::selectables(self.moving().filter(|resource| resource.is_manifest()))
         });
         from::selects_any(monitor, selectables)
     }
@@ -177,24 +186,17 @@ impl<'a> Moves<'a> {
     /// Whether the word is also the application's name, or plain English, and so turns up for other
     /// reasons.
     pub fn is_common_word(&self, old: &str) -> bool {
-        let is_in_a_name = |old: &&str| {
-            let mut identities = self
+        let find_namesakes = || {
+            let identities = self
                 .stream
                 .manifests()
                 .map(|(_, resource)| resource.identity());
-            identities.any(|identity| !identity.is_namespace() && identity.name().contains(old))
+            identities
+                .filter(|identity| !identity.is_namespace())
+                .flat_map(|identity| self.old_namespaces_in(identity.name()))
+                .map(|mention| mention.word)
+                .collect()
         };
-        old == "default"
-            || self
-                .namesakes
-                .get_or_init(|| {
-                    self.from
-                        .names
-                        .iter()
-                        .copied()
-                        .filter(is_in_a_name)
-                        .collect()
-                })
-                .contains(&old)
+        old == "default" || self.namesakes.get_or_init(find_namesakes).contains(old)
     }
 }

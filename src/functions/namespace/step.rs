@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::from::{self, Scopes};
+use super::from;
 use super::moves::Moves;
+use super::scopes::Scopes;
 use super::verdicts::Judge;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
@@ -81,13 +82,14 @@ impl Step for Namespace {
             .as_ref()
             .map(|names| names.iter().map(AsRef::as_ref).collect());
         let from = from::old_namespaces(given.as_deref(), to, stream, selected, &scopes)?;
-        let moves = Moves::new(to, from, stream, selected, &scopes, overrides);
+        let moves = Moves::new(to, from, stream, selected, &scopes, overrides)?;
         run.sink
             .report_all(self.nothing_moved_warning(&moves, stream, selected));
 
         let mut follower = Follower::new(overrides);
         let mut unqualified = Vec::new();
-        for (id, resource) in stream.manifests() {
+        for id in moves.concerned() {
+            let resource = &stream[id];
             if moves.may_be_mentioned_in(resource) {
                 let judge = Judge {
                     moves: &moves,
@@ -136,7 +138,7 @@ impl Namespace {
             .collect();
         // What is in an old namespace and has not moved stays there on purpose.
         let is_as_asked = |namespace: &&str| {
-            *namespace == moves.to || (self.from.is_some() && moves.from.names.contains(namespace))
+            *namespace == moves.to || (self.from.is_some() && moves.from.contains(namespace))
         };
         if used.is_empty() {
             return self.only_references_warning(moves, stream, selected);

@@ -4,7 +4,8 @@ use super::moves::Moves;
 use super::{fields, from};
 use crate::functions::shared::follow::{Doubt, OldWords, Verdict};
 use crate::kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
-use crate::kube::mentions::{self, Mention, ends_with_any_case, head, is_name_char, is_word_char};
+use crate::kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
+use crate::kube::text_fields::Texts;
 use crate::stream::Resource;
 
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);
@@ -18,19 +19,20 @@ pub struct Judge<'a, 's> {
 impl OldWords for Judge<'_, '_> {
     const NOUN: &'static str = "namespace";
 
-    fn may_be_in(&self, text: &str) -> bool {
-        self.moves.has_old_namespace(text)
+    fn texts(&self) -> Texts<'_> {
+        Texts::Containing(&self.moves.finder)
     }
 
     fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>> {
-        let old_namespaces = self.moves.from.names.iter();
-        let mut mentions: Vec<_> = old_namespaces
-            .flat_map(|old| mentions::word_starts(text, old))
+        let mut mentions: Vec<_> = self
+            .moves
+            .old_namespaces_in(text)
+            .filter(Mention::starts_word)
             .filter(|mention| {
                 !mention.after.starts_with(is_word_char) || starts_traefik_name(mention)
             })
             .collect();
-        mentions.sort_by_key(Mention::start);
+        mentions.sort_by_key(|mention| (mention.start(), mention.end()));
         mentions
     }
 
@@ -63,7 +65,7 @@ impl OldWords for Judge<'_, '_> {
         let [.., service, namespace] = labels[..] else {
             return false;
         };
-        self.moves.from.names.contains(&namespace)
+        self.moves.from.contains(namespace)
             && !self.moves.is_left_behind(&["Service"], service, namespace)
             && (self.moves.is_moved(&["Service"], service, namespace)
                 || !from::is_shared(namespace))

@@ -7,23 +7,24 @@ use crate::diagnostic::Sink;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::jsonpath;
 use crate::kube::{pods, references};
-use crate::stream::{Resource, Stream};
+use crate::stream::{Resource, ResourceId};
 use crate::yaml::Path;
 
 const CLAIM: &str = "PersistentVolumeClaim";
 
 /// Warns at each claim, and each reference to one, that a StatefulSet will no longer use.
 pub fn warn_about_lost_claims(
-    stream: &Stream,
+    referrers: &[ResourceId],
     renames: &Renames<'_>,
     overrides: OverridePaths<'_>,
     sink: &mut Sink,
 ) {
-    let new_stems = new_stems(stream, renames);
+    let new_stems = new_stems(renames);
     if new_stems.is_empty() {
         return;
     }
-    for (id, resource) in stream.manifests() {
+    for &id in referrers {
+        let resource = &renames.stream[id];
         for (path, old) in claim_names(resource) {
             let Some(stem) = pods::stateful_set_of(old) else {
                 continue;
@@ -47,9 +48,10 @@ pub fn warn_about_lost_claims(
 }
 
 /// What the names of claims start with now, by what they started with before.
-fn new_stems(stream: &Stream, renames: &Renames<'_>) -> HashMap<String, String> {
+fn new_stems(renames: &Renames<'_>) -> HashMap<String, String> {
     let mut stems = HashMap::default();
-    for (id, resource) in stream.manifests() {
+    for id in renames.stream.in_order(renames.ids().collect()) {
+        let resource = &renames.stream[id];
         let identity = resource.identity();
         if let ("StatefulSet", Some(new)) = (identity.kind(), renames.new_name(id)) {
             for template in resource

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::renames::{MOST_PARTS, Renames};
+use super::renames::{MOST_PARTS, Namesakes, Renames};
 use crate::diagnostic::Sink;
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
 use crate::jsonpath;
 use crate::kube::label_selectors;
-use crate::kube::references::{self, Presence, Reference};
+use crate::kube::references::{Presence, Reference};
 use crate::stream::{Resource, ResourceId, Wanted};
 use crate::yaml::Path;
 
@@ -26,14 +26,15 @@ pub enum Finding {
 /// Follows the references of a resource, and returns what was found about each field.
 pub fn follow(
     id: ResourceId,
-    resource: &Resource,
+    references: Vec<Reference<'_>>,
     renames: &Renames<'_>,
     overrides: OverridePaths<'_>,
     follower: &mut Follower<'_>,
     sink: &mut Sink,
 ) -> HashMap<Path, Finding> {
+    let resource = &renames.stream[id];
     let mut by_field: BTreeMap<Path, Vec<Reference<'_>>> = BTreeMap::new();
-    for reference in references::all(resource.object()) {
+    for reference in references {
         by_field
             .entry(reference.path.clone())
             .or_default()
@@ -169,11 +170,15 @@ fn doubt(references: &[Reference<'_>], outcomes: &[Outcome<'_>]) -> Option<Strin
 /// The labels in selectors that nothing in the stream has, and that an operator or the Job
 /// controller may set from an old name.
 fn labels_made_from_names(resource: &Resource, renames: &Renames<'_>) -> Vec<Path> {
-    let makes_pods = |name: &str| {
-        let namesakes = renames.namesakes(name);
-        namesakes.is_some_and(|namesakes| namesakes.has_custom || namesakes.has_kind("Job"))
-    };
     let mut paths = Vec::new();
+    if !renames.has_pod_makers {
+        return paths;
+    }
+    let makes_pods = |name| {
+        renames
+            .namesakes(name)
+            .is_some_and(Namesakes::may_make_pods)
+    };
     for selector in label_selectors::of(resource.object()) {
         for wanted in selector.wanted_labels() {
             if makes_pods(wanted.value)

@@ -8,8 +8,8 @@ use super::names::Naming;
 use crate::kube::forms::{TRAEFIK_SUFFIX, service_of_variable};
 use crate::kube::label_selectors::{self, LabelSelector};
 use crate::kube::mentions::{self, Mention, is_word_char};
-use crate::kube::{Catalog, Identity, Scope, is_built_in, pods, references};
-use crate::stream::{ResourceId, Stream, Targets, Wanted};
+use crate::kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, references};
+use crate::stream::{ResourceId, Stream, Targets, Wanted, Within};
 
 /// How many hyphens of a word are tried as the end of a name in it.
 pub const MOST_PARTS: usize = 32;
@@ -31,6 +31,11 @@ impl Namesakes<'_> {
         self.kinds.contains(kind)
     }
 
+    /// Whether an operator or the Job controller may make pods, with labels from the name.
+    pub fn may_make_pods(&self) -> bool {
+        self.has_custom || self.has_kind("Job")
+    }
+
     /// An empty namespace on either side fits all.
     pub fn has_one_in(&self, namespace: &str) -> bool {
         namespace.is_empty() || self.namespaces.contains("") || self.namespaces.contains(namespace)
@@ -43,6 +48,10 @@ pub struct Renames<'a> {
     new_names: HashMap<ResourceId, String>,
     targets: Targets<'a>,
     by_old_name: HashMap<&'a str, Namesakes<'a>>,
+    /// Whether any of them `may_make_pods`.
+    pub has_pod_makers: bool,
+    /// The length of the shortest old name.
+    shortest: usize,
     /// For names of several words, such as `system:metrics`: the longest with each first word.
     longest_by_first_word: HashMap<&'a str, usize>,
     /// Renamed Services, by the start of the variables that the kubelet sets for them.
@@ -61,7 +70,7 @@ impl<'a> Renames<'a> {
         stream: &'a Stream,
         naming: &'a Naming,
         new_names: HashMap<ResourceId, String>,
-        catalog: &Catalog,
+        catalog: &'a Catalog,
     ) -> Self {
         let mut renames = Self {
             stream,
@@ -69,6 +78,8 @@ impl<'a> Renames<'a> {
             new_names: HashMap::default(),
             targets: Targets::new(stream, catalog),
             by_old_name: HashMap::default(),
+            has_pod_makers: false,
+            shortest: usize::MAX,
             longest_by_first_word: HashMap::default(),
             services_by_variable: HashMap::default(),
             namespaces: OnceCell::new(),
@@ -85,6 +96,7 @@ impl<'a> Renames<'a> {
 
     fn note(&mut self, identity: &'a Identity, catalog: &Catalog) {
         let name = identity.name();
+        self.shortest = self.shortest.min(name.len());
         let namesakes = self.by_old_name.entry(name).or_default();
         namesakes.kinds.insert(identity.kind());
         namesakes.namespaces.insert(match catalog.scope(identity) {
@@ -95,6 +107,7 @@ impl<'a> Renames<'a> {
             namesakes.has_custom = true;
             namesakes.has_unknown |= !references::has_rules(identity);
         }
+        self.has_pod_makers |= namesakes.may_make_pods();
         let first_word = mentions::head(name, is_word_char);
         if first_word != name {
             let longest = self.longest_by_first_word.entry(first_word).or_default();
@@ -103,6 +116,20 @@ impl<'a> Renames<'a> {
         if identity.is("Service", "") {
             self.services_by_variable.insert(as_variable(name), name);
         }
+    }
+
+    /// The renamed resources, in no fixed order.
+    pub fn ids(&self) -> impl Iterator<Item = ResourceId> {
+        self.new_names.keys().copied()
+    }
+
+    /// The manifests that may refer to a renamed resource, in order.
+    pub fn possible_referrers(&self) -> Vec<ResourceId> {
+        let names = self.ids().flat_map(|id| {
+            let resource = &self.stream[id];
+            annotations::previous_names(resource.root()).chain([resource.identity().name()])
+        });
+        self.stream.mentioning(names, Within::Text)
     }
 
     pub fn find(&self, wanted: Wanted<'_>) -> Option<ResourceId> {
@@ -138,6 +165,9 @@ impl<'a> Renames<'a> {
     /// Each place where a text holds an old name, in order.
     pub fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>> {
         let mut found = Vec::new();
+        if text.len() < self.shortest {
+            return found;
+        }
         for run in mentions::runs(text, is_word_char) {
             // The `-` of `${NAME:-word}` joins nothing.
             let word = match run.word.strip_prefix('-') {

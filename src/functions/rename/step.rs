@@ -15,7 +15,8 @@ use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::jsonpath::JsonPath;
-use crate::kube::sealed_secrets;
+use crate::kube::{references, sealed_secrets};
+use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::Path;
 
@@ -76,17 +77,28 @@ impl Step for RenameStep {
         let renames = Renames::new(stream, &self.naming, new_names, run.catalog);
 
         let mut follower = Follower::new(overrides);
-        for (id, resource) in stream.manifests() {
+        let referrers = renames.possible_referrers();
+        let references = Workers::for_resources(referrers.len())
+            .map(&referrers, |&id| references::all(stream[id].object()));
+        for (&id, references) in referrers.iter().zip(references) {
+            let resource = &stream[id];
             let judge = Judge {
                 renames: &renames,
                 id,
                 resource,
                 addresses: self.addresses,
-                fields: fields::follow(id, resource, &renames, overrides, &mut follower, run.sink),
+                fields: fields::follow(
+                    id,
+                    references,
+                    &renames,
+                    overrides,
+                    &mut follower,
+                    run.sink,
+                ),
             };
             follower.follow(id, resource, &judge, run.sink);
         }
-        claims::warn_about_lost_claims(stream, &renames, overrides, run.sink);
+        claims::warn_about_lost_claims(&referrers, &renames, overrides, run.sink);
         drop(renames);
         follower.apply(stream)?;
         own_names.apply(stream)

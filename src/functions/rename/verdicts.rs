@@ -7,6 +7,7 @@ use super::renames::Renames;
 use crate::functions::shared::follow::{Doubt, OldWords, Verdict};
 use crate::kube::forms::{self, Evidence, Meaning, Site};
 use crate::kube::mentions::Mention;
+use crate::kube::text_fields::Texts;
 use crate::kube::{is_built_in, references, text_fields};
 use crate::stream::{Resource, ResourceId, Wanted};
 use crate::yaml::{Path, Value};
@@ -32,8 +33,8 @@ pub struct Judge<'a, 's> {
 impl OldWords for Judge<'_, '_> {
     const NOUN: &'static str = "name";
 
-    fn may_be_in(&self, _: &str) -> bool {
-        true
+    fn texts(&self) -> Texts<'_> {
+        Texts::All
     }
 
     fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>> {

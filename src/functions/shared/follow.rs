@@ -9,6 +9,7 @@ use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::jsonpath;
 use crate::kube::forms::Site;
 use crate::kube::mentions::Mention;
+use crate::kube::text_fields::Texts;
 use crate::kube::{base64, certificates, text_fields};
 use crate::stream::{Resource, ResourceId, Stream, Swap};
 use crate::yaml::{Path, Trail, Value};
@@ -39,8 +40,8 @@ pub trait OldWords {
     /// What to call one in a warning.
     const NOUN: &'static str;
 
-    /// False rules out a text, or the text of a whole subtree.
-    fn may_be_in(&self, text: &str) -> bool;
+    /// The texts that may hold one.
+    fn texts(&self) -> Texts<'_>;
 
     /// In the order of the text. They may overlap.
     fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>>;
@@ -136,8 +137,12 @@ impl<'a> Follower<'a> {
         let paths = self.overrides;
         let overrides = LazyCell::new(|| paths.of(resource));
         let has_opaque_text = text_fields::has_opaque_text(resource.object());
-        let may_matter = |text: &str| has_opaque_text || words.may_be_in(text);
-        text_fields::visit_decoded(resource.object(), may_matter, |trail, value, decoded| {
+        let texts = if has_opaque_text {
+            Texts::All
+        } else {
+            words.texts()
+        };
+        text_fields::visit_decoded(resource.object(), texts, |trail, value, decoded| {
             let field = Field {
                 id,
                 resource,
@@ -161,9 +166,13 @@ impl<'a> Follower<'a> {
         overridden: &dyn Fn() -> Option<Override>,
         sink: &mut Sink,
     ) {
+        let mentions = words.mentions(field.text);
+        if mentions.is_empty() {
+            return;
+        }
         let mut followed: Vec<(Mention<'_>, String)> = Vec::new();
         let mut doubtful = Vec::new();
-        for mention in words.mentions(field.text) {
+        for mention in mentions {
             if followed
                 .last()
                 .is_some_and(|(last, _)| mention.start() < last.end())
