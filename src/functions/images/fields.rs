@@ -60,26 +60,25 @@ pub fn purpose(site: &Site<'_>) -> Option<Purpose> {
     if matches!(key, "repository" | "name") && ends_with_any_case(site.trail.key(1), "image") {
         return Some(Purpose::Part);
     }
-    let purpose = of_setting.or_else(|| purpose_by_name(key))?;
     // A ConfigMap's keys may be many, and have nothing to do with each other.
     if of_setting.is_some() {
-        return Some(purpose);
+        return of_setting;
     }
+    let of_key = purpose_by_name(key)?;
     let has = |key: &str| !siblings.get(key).raw_text().is_empty();
-    Some(
-        if key == "image" && (has("registry") || has("repository")) {
-            Purpose::Part
-        } else if site
-            .identity
-            .is("ImageRepository", "image.toolkit.fluxcd.io")
-        {
-            Purpose::Repository
-        } else if (key == "image" && has("tag")) || has(&format!("{key}Tag")) {
-            Purpose::NameBesideTag
-        } else {
-            purpose
-        },
-    )
+    if key == "image" && (has("registry") || has("repository")) {
+        return Some(Purpose::Part);
+    }
+    if site
+        .identity
+        .is("ImageRepository", "image.toolkit.fluxcd.io")
+    {
+        return Some(Purpose::Repository);
+    }
+    if (key == "image" && has("tag")) || has(&format!("{key}Tag")) {
+        return Some(Purpose::NameBesideTag);
+    }
+    Some(of_key)
 }
 
 fn purpose_by_name(name: &str) -> Option<Purpose> {
@@ -92,11 +91,10 @@ fn purpose_by_name(name: &str) -> Option<Purpose> {
 
 /// Whether a setting is for the registry, or the start of the names, of some images.
 pub fn is_for_registry(site: &Site<'_>) -> bool {
-    let own_key = Some(site.trail.key(0)).filter(|_| site.mention.is_whole_value());
-    site.setting()
-        .into_iter()
-        .chain(own_key)
-        .any(|name| name == "hub" || name == "repository" || ends_with_any_case(name, "registry"))
+    let is_registry_name =
+        |name: &str| name == "hub" || name == "repository" || ends_with_any_case(name, "registry");
+    site.setting().is_some_and(is_registry_name)
+        || (site.mention.is_whole_value() && is_registry_name(site.trail.key(0)))
 }
 
 /// A picture, a disk or a machine's image, under a key that ends in `image`.

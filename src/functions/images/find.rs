@@ -1,5 +1,7 @@
 //! Finding the images in a string.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use super::fields::{self, Purpose};
@@ -24,7 +26,7 @@ pub struct Found<'a> {
 
 /// The image of a container. Its name or its tag may be a placeholder.
 pub fn container_image<'a>(field: &Site<'a>) -> Option<Found<'a>> {
-    let image = Image::split(field.mention.word);
+    let image = LazyCell::new(|| Image::split(field.mention.word));
     let purpose = if fields::is_container_image(field.trail) {
         Purpose::Image
     } else if fields::is_in_container_shape(field.trail)
@@ -36,7 +38,7 @@ pub fn container_image<'a>(field: &Site<'a>) -> Option<Found<'a>> {
     };
     (!image.name.is_empty()).then_some(Found {
         mention: field.mention,
-        image,
+        image: *image,
         finding: Finding::Image(purpose),
     })
 }

@@ -21,6 +21,10 @@ impl TextEdits {
         self.edits.push(TextEdit { id, path, text });
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.edits.extend(later.edits);
+    }
+
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
         for TextEdit { id, path, text } in self.edits {
             stream.set_text(id, &path, &text)?;

@@ -1,0 +1,81 @@
+//! A rule of an `images` step, as it is written.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::config::Glob;
+use crate::config::names::checked_string;
+use crate::kube::image::{self, Image};
+use crate::kube::names::Rule;
+
+checked_string!(
+    /// An image as the resources spell it: a name or a placeholder, with an optional tag.
+    WantedImage,
+    Rule {
+        is_valid: |text| !Image::split(text).name.is_empty(),
+        noun: "image",
+        advice: "write its name as the resources do",
+    }
+);
+checked_string!(
+    /// An image's name, without a tag or digest.
+    ImageName,
+    Rule {
+        is_valid: image::is_name,
+        noun: "image name",
+        advice: "write it in lower case, and give a tag or digest as `newTag` or `digest`",
+    }
+);
+checked_string!(
+    /// An image's tag, or a placeholder for one.
+    Tag,
+    Rule {
+        is_valid: |text| image::is_tag(text) || is_placeholder(text),
+        noun: "tag",
+        advice: "use at most 128 letters, digits, `_`, `.` and `-`",
+    }
+);
+checked_string!(
+    /// An image's digest.
+    Digest,
+    Rule {
+        is_valid: image::is_digest,
+        noun: "digest",
+        advice: "write `sha256:` and 64 hexadecimal digits",
+    }
+);
+checked_string!(
+    /// A registry's host, with an optional path.
+    Registry,
+    Rule {
+        is_valid: |text| image::is_name(&format!("{}/image", text.trim_end_matches('/'))),
+        noun: "registry",
+        advice: "write a host and an optional path, such as mirror.example.com/cache",
+    }
+);
+
+/// Such as `$(TAG)`, `v{{ version }}` or `<TAG>`, which a later program fills in.
+fn is_placeholder(tag: &str) -> bool {
+    tag.contains(['$', '{', '<', '%']) && !tag.contains(['/', '@', '\n'])
+}
+
+/// Either `name` with `newName`, `newTag` or `digest`; or `registry` with `newRegistry`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "ImageRule")]
+pub struct RuleConfig {
+    /// The image to change. With a tag, only that tag of it.
+    pub name: Option<WantedImage>,
+    /// Its new name.
+    pub new_name: Option<ImageName>,
+    /// Its new tag. The old digest is dropped.
+    pub new_tag: Option<Tag>,
+    /// Its new digest. The tag stays.
+    pub digest: Option<Digest>,
+    /// A glob for the registry's host.
+    pub registry: Option<Glob>,
+    /// What replaces the host.
+    pub new_registry: Option<Registry>,
+    /// Keeps the old host as the first part of the path.
+    pub keep_host: Option<bool>,
+}
