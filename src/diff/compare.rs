@@ -238,7 +238,8 @@ impl Comparison {
     }
 }
 
-fn name_of(item: Value<'_>) -> Option<&str> {
+/// The name of a list's item, of a resource, or of a patch for one.
+pub fn name_of(item: Value<'_>) -> Option<&str> {
     item.get("name")
         .text()
         .or_else(|| item.get("metadata").get("name").text())

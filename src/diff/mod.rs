@@ -16,7 +16,7 @@ mod sides;
 mod text;
 pub mod unified;
 
-pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of};
+pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of, name_of};
 pub use embedded::open_document;
 pub use lines::line_diff;
 pub use pairing::pair;

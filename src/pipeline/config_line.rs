@@ -3,50 +3,80 @@
 //! An edited value remembers the text that it replaced, not the config that it came from. So the
 //! config is searched for a value like it, under keys like its own.
 
+use crate::diff::name_of;
 use crate::stream::StepRecord;
 use crate::validation::Fault;
-use crate::yaml::{Position, Segment, Trail, Value};
+use crate::yaml::{Node, Position, Segment, Trail, Value};
 
-/// The step's own line, if nothing in it is like the field: the fault may lie far from the edit.
-pub fn find(step: &StepRecord, root: Value<'_>, fault: &Fault) -> Option<Position> {
-    // A missing field is the fault of the map that lacks it.
-    let mut path = &fault.field[..];
-    if !root.at(path).exists() {
-        path = &path[..path.len().saturating_sub(1)];
-    }
-    let (value, keys): (_, Vec<_>) = (
-        root.at(path),
-        path.iter().filter_map(Segment::key).collect(),
-    );
+/// Each fault costs a walk of its step's config, and both may be many. So a run visits at most so
+/// many values, and later faults get their step's own line.
+const MOST_VISITS: usize = 5_000_000;
 
-    let names = names_on_the_way(root, path);
-
-    let mut best = ((0, true), step.frame.position.clone());
-    for config in &step.configs {
-        config.value().walk(|trail, written| {
-            if matches!(trail.keys().next(), Some("select" | "except")) {
-                return false;
-            }
-            let likeness = (likeness(trail, &keys), has_only_names(trail, &names));
-            if likeness > best.0 && could_have_made(written, value) {
-                best = (
-                    likeness,
-                    config
-                        .value()
-                        .position_of_entry(&trail.path())
-                        .or(best.1.take()),
-                );
-            }
-            true
-        });
-    }
-    best.1.or_else(|| step.configs.first()?.value().position())
+#[derive(Default)]
+pub struct LineFinder {
+    visits: usize,
 }
 
-/// The name of a resource, of a patch for one, or of a list's item.
-fn name_of(map: Value<'_>) -> Option<&str> {
-    let own = map.get("name").text();
-    own.or_else(|| map.get("metadata").get("name").text())
+impl LineFinder {
+    /// The step's own line, if nothing in it is like the field: the fault may lie far from the edit.
+    pub fn find(&mut self, step: &StepRecord, root: Value<'_>, fault: &Fault) -> Option<Position> {
+        let like_the_field = if self.visits < MOST_VISITS {
+            self.search(step, root, fault)
+        } else {
+            None
+        };
+        like_the_field
+            .or_else(|| step.frame.position.clone())
+            .or_else(|| step.configs.first()?.value().position())
+    }
+
+    fn search(&mut self, step: &StepRecord, root: Value<'_>, fault: &Fault) -> Option<Position> {
+        // A missing field is the fault of the map that lacks it.
+        let mut path = &fault.field[..];
+        if !root.at(path).exists() {
+            path = &path[..path.len().saturating_sub(1)];
+        }
+        let value = root.at(path);
+        let keys: Vec<_> = path.iter().filter_map(Segment::key).collect();
+        let names = names_on_the_way(root, path);
+
+        // A place must share a key with the field.
+        let mut best = Likeness {
+            shared_keys: 0,
+            has_only_its_names: true,
+        };
+        let mut position = None;
+        for config in step.configs.iter().map(Node::value) {
+            config.walk(|trail, written| {
+                self.visits += 1;
+                if matches!(trail.keys().next(), Some("select" | "except")) {
+                    return false;
+                }
+                let shared_keys = shared_keys(trail, &keys);
+                // Most places end here, before the costlier look at names.
+                if shared_keys < best.shared_keys.max(1) {
+                    return true;
+                }
+                let likeness = Likeness {
+                    shared_keys,
+                    has_only_its_names: has_only_names(trail, &names),
+                };
+                if likeness > best && could_have_made(written, value) {
+                    best = likeness;
+                    position = config.position_of_entry(&trail.path()).or(position.take());
+                }
+                true
+            });
+        }
+        position
+    }
+}
+
+/// How much a place in a config is like a field. The keys count first.
+#[derive(PartialEq, PartialOrd)]
+struct Likeness {
+    shared_keys: usize,
+    has_only_its_names: bool,
 }
 
 fn names_on_the_way<'a>(root: Value<'a>, path: &[Segment]) -> Vec<&'a str> {
@@ -64,7 +94,7 @@ fn has_only_names(trail: &Trail<'_>, names: &[&str]) -> bool {
 
 /// How many keys two paths share at their ends. The `value` of a `set` step or of a JSON patch
 /// stands for any one key.
-fn likeness(trail: &Trail<'_>, keys: &[&str]) -> usize {
+fn shared_keys(trail: &Trail<'_>, keys: &[&str]) -> usize {
     let mut shared = 0;
     for (written, key) in trail.keys().rev().zip(keys.iter().rev()) {
         if written != *key {

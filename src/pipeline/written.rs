@@ -3,11 +3,14 @@
 
 use indexmap::IndexMap;
 
-use super::config_line;
+use super::config_line::LineFinder;
 use crate::diagnostic::{Diagnostic, Severity, Sink, counted};
 use crate::kube::{Catalog, Object, names};
+use crate::parallel::Workers;
 use crate::stream::{Author, ResourceId, StepRecord, Stream};
-use crate::validation::{Fault, Judged, Validator, are_new, is_in_placeholder};
+use crate::validation::{
+    Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
+};
 use crate::yaml::{Segment, Value};
 
 /// One slip in a patch for many resources is named in only so many of them.
@@ -16,13 +19,23 @@ const MOST_NAMED: usize = 5;
 pub fn warn_about_new_faults(stream: &Stream, catalog: &Catalog, sink: &mut Sink) {
     let validator = Validator::new(catalog);
     let mut by_slip: IndexMap<Slip, Vec<Diagnostic>> = IndexMap::new();
-    for (id, resource) in stream.manifests() {
-        if !may_have_new_faults(stream, id, &validator) {
-            continue;
+    let suspects: Vec<_> = stream
+        .manifests()
+        .map(|(id, _)| id)
+        .filter(|&id| is_suspect(stream, id))
+        .collect();
+    let new_faults = Workers::for_resources(suspects.len()).map(&suspects, |&id| {
+        if may_have_new_faults(stream, id, &validator) {
+            blame(stream, id, &validator)
+        } else {
+            Vec::new()
         }
-        for NewFault { fault, culprit } in blame(stream, id, &validator) {
-            let position =
-                culprit.and_then(|step| config_line::find(step, resource.root(), &fault));
+    });
+    let mut lines = LineFinder::default();
+    for (&id, faults) in suspects.iter().zip(new_faults) {
+        let resource = &stream[id];
+        for NewFault { fault, culprit } in faults {
+            let position = culprit.and_then(|step| lines.find(step, resource.root(), &fault));
             let warning = resource.fault(Severity::Warning, &fault).at(position);
             by_slip
                 .entry(Slip::of(&warning, &fault))
@@ -44,19 +57,25 @@ pub fn warn_about_new_faults(stream: &Stream, catalog: &Catalog, sink: &mut Sink
     }
 }
 
-/// A quick look, which clears nearly every resource.
+/// Whether the config has written anything of a resource that a rule reads.
+fn is_suspect(stream: &Stream, id: ResourceId) -> bool {
+    let resource = &stream[id];
+    // No rule reads the namespace but its own.
+    let has_only_moved =
+        resource.has_at_most_moved() && names::is_dns_label(resource.identity().namespace());
+    resource.author == Author::Config || (!has_only_moved && stream.root_as_given(id).is_some())
+}
+
+/// A quick look, which clears nearly every suspect.
 fn may_have_new_faults(stream: &Stream, id: ResourceId, validator: &Validator<'_>) -> bool {
     let resource = &stream[id];
-    if resource.author == Author::Config {
-        return true;
+    match stream.root_as_given(id) {
+        Some(before) if resource.author == Author::Input => {
+            validator.may_have_new_faults(resource.object(), before)
+                || !misspelt_containers(resource.object(), before).is_empty()
+        }
+        _ => true,
     }
-    // No rule reads the namespace but its own.
-    if resource.has_at_most_moved() && names::is_dns_label(resource.identity().namespace()) {
-        return false;
-    }
-    stream
-        .root_as_given(id)
-        .is_some_and(|before| validator.may_have_new_faults(resource.object(), before))
 }
 
 /// What the warnings about one mistake in a config have in common.
@@ -88,17 +107,31 @@ struct NewFault<'a> {
     culprit: Option<&'a StepRecord>,
 }
 
+/// The server's, and misspelt containers. `given` is the resource before any step.
+fn all_faults(object: Object<'_>, given: Value<'_>, validator: &Validator<'_>) -> Vec<Fault> {
+    let mut faults = validator.faults(object);
+    for misspelt in misspelt_containers(object, given) {
+        // That the container lacks an image would only mislead.
+        let image = misspelt.field.parent().join("image");
+        faults.retain(|fault| fault.field != image);
+        faults.push(misspelt);
+    }
+    faults
+}
+
 /// The faults of a resource that are the config's.
 fn blame<'a>(stream: &'a Stream, id: ResourceId, validator: &Validator<'_>) -> Vec<NewFault<'a>> {
     let resource = &stream[id];
     let root = resource.root();
-    let faults = validator.faults(resource.object());
+    let given = stream.root_as_given(id).unwrap_or(root);
+    let faults = all_faults(resource.object(), given, validator);
     let are_missing_from = |earlier: Value<'_>| {
         let identity = resource.identity_of(earlier);
-        let earlier_faults = validator.faults(Object {
+        let object = Object {
             identity: &identity,
             root: earlier,
-        });
+        };
+        let earlier_faults = all_faults(object, given, validator);
         are_new(
             Judged {
                 root,

@@ -8,6 +8,7 @@ mod built_in;
 mod cursor;
 mod custom;
 mod fault;
+mod misspelt_containers;
 mod novelty;
 mod rules;
 mod unknown_fields;
@@ -15,5 +16,6 @@ mod validator;
 mod value_types;
 
 pub use fault::Fault;
+pub use misspelt_containers::misspelt_containers;
 pub use novelty::{Judged, are_new, is_in_placeholder};
 pub use validator::Validator;

@@ -1,7 +1,7 @@
 //! Judging a whole resource.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use super::built_in::{Depth, Walk, check_metadata_types};
 use super::cursor::{Content, Cursor, Findings};
@@ -11,6 +11,7 @@ use super::{api_versions, rules};
 use crate::kube::kinds::{self, BuiltInKind};
 use crate::kube::schema::Schema;
 use crate::kube::{Catalog, Identity, Object};
+use crate::parallel::lock;
 use crate::yaml::{self, Value};
 
 /// Judges any number of resources, and keeps count of what it cannot judge.
@@ -18,7 +19,7 @@ pub struct Validator<'a> {
     catalog: &'a Catalog,
     cel_rules: CelRules,
     /// Each as `Kind.group`.
-    kinds_without_schema: RefCell<BTreeSet<String>>,
+    kinds_without_schema: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> Validator<'a> {
@@ -26,13 +27,13 @@ impl<'a> Validator<'a> {
         Self {
             catalog,
             cel_rules: CelRules::default(),
-            kinds_without_schema: RefCell::default(),
+            kinds_without_schema: Mutex::default(),
         }
     }
 
     /// The kinds of which only the metadata was judged.
     pub fn kinds_without_schema(&self) -> Vec<String> {
-        self.kinds_without_schema.borrow().iter().cloned().collect()
+        lock(&self.kinds_without_schema).iter().cloned().collect()
     }
 
     /// How many rules and patterns of CRDs could not be evaluated.
@@ -130,6 +131,6 @@ impl<'a> Validator<'a> {
     fn judge_without_schema(&self, root: Cursor<'_>, identity: &Identity) {
         check_metadata_types(root);
         let name = format!("{}.{}", identity.kind(), identity.group());
-        self.kinds_without_schema.borrow_mut().insert(name);
+        lock(&self.kinds_without_schema).insert(name);
     }
 }

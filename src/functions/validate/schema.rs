@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Message, Severity, Sink, counted};
 use crate::kube::Catalog;
+use crate::parallel::Workers;
 use crate::stream::{Resource, Stream};
 use crate::validation::Validator;
 use crate::yaml::Path;
@@ -15,9 +16,12 @@ pub fn faults<'a>(
 ) -> Vec<Diagnostic> {
     let validator = Validator::new(catalog);
     let mut offences = broken_schemas(stream, catalog, &validator);
-    for resource in resources {
+    let resources: Vec<_> = resources.collect();
+    let faults = Workers::for_resources(resources.len())
+        .map(&resources, |resource| validator.faults(resource.object()));
+    for (resource, faults) in resources.into_iter().zip(faults) {
         let first = offences.len();
-        for fault in validator.faults(resource.object()) {
+        for fault in faults {
             if fault.is_certain() {
                 offences.push(resource.fault(Severity::Error, &fault));
             } else {

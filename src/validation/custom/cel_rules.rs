@@ -1,14 +1,14 @@
 //! The `x-kubernetes-validations` of CRDs.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 use crate::diagnostic::Message;
 use crate::expression::{
     Answer, Budget, EvaluationError, Expression, FieldNames, ParseError, Variables,
 };
 use crate::kube::crd_schema::{VALIDATIONS, child_schema, is_on};
+use crate::parallel::lock;
 use crate::validation::cursor::Cursor;
 use crate::validation::fault::Cause;
 use crate::yaml::Value;
@@ -16,33 +16,33 @@ use crate::yaml::Value;
 pub const SELF: &str = "self";
 pub const OLD_SELF: &str = "oldSelf";
 
-type Parsed = Rc<Result<Expression, ParseError>>;
+type Parsed = Arc<Result<Expression, ParseError>>;
 
 /// The rules that a run has met. Each is parsed once, when it is first needed.
 #[derive(Default)]
 pub struct CelRules {
-    parsed: RefCell<HashMap<String, Parsed>>,
-    passed_over: RefCell<HashSet<String>>,
+    parsed: Mutex<HashMap<String, Parsed>>,
+    passed_over: Mutex<HashSet<String>>,
 }
 
 impl CelRules {
     pub fn parse(&self, text: &str) -> Parsed {
-        let mut parsed = self.parsed.borrow_mut();
+        let mut parsed = lock(&self.parsed);
         if let Some(known) = parsed.get(text) {
             return known.clone();
         }
-        let new = Rc::new(Expression::parse(text, FieldNames::Escaped));
+        let new = Arc::new(Expression::parse(text, FieldNames::Escaped));
         parsed.insert(text.to_owned(), new.clone());
         new
     }
 
     /// Notes a rule or a pattern that we cannot evaluate.
     pub fn pass_over(&self, text: &str) {
-        self.passed_over.borrow_mut().insert(text.to_owned());
+        lock(&self.passed_over).insert(text.to_owned());
     }
 
     pub fn passed_over(&self) -> usize {
-        self.passed_over.borrow().len()
+        lock(&self.passed_over).len()
     }
 
     /// Evaluates the rules of a value, and those of all that is below it.
