@@ -1,4 +1,4 @@
-//! `diff` and `derive` of two streams, beside jaq editing one.
+//! `validate`, `diff` and `derive`, which no peer has, beside jaq editing one stream.
 
 use std::fs;
 use std::path::Path;
@@ -6,10 +6,10 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::timing::{OURS, fastest, fastest_with_exit, resources};
-use crate::{RUN, input, main_steps, overlay};
+use crate::{RUN, input, jaq_command, main_jaq_filter, main_steps, overlay};
 
 const SIZE: usize = 10_000;
-const JAQ_MOVE: &str = r#"if .metadata.namespace then .metadata.namespace = "prod" end"#;
+const VALIDATE: &[&str] = &[OURS, "validate", "-f", "input.yaml"];
 const DIFF: &[&str] = &[OURS, "diff", "input.yaml", "fork.yaml"];
 const DERIVE: &[&str] = &[OURS, "derive", "input.yaml", "fork.yaml"];
 
@@ -58,13 +58,24 @@ fn measure(folder: &Path) -> (f64, f64) {
     (diff, derive)
 }
 
+pub fn print_validate() {
+    let [small, large] = [SIZE / 10, SIZE].map(|size| prepare(|_| {}, size));
+    let theirs = fastest(&jaq_command(&main_jaq_filter()), large.path(), 5);
+    let ours = fastest(VALIDATE, large.path(), 10);
+    println!(
+        "\n`validate` of {SIZE} resources takes {:.2} of jaq's time, and {:.1} times that of a \
+        tenth of them.",
+        ours / theirs,
+        ours / fastest(VALIDATE, small.path(), 10)
+    );
+}
+
 pub fn print_table() {
     println!(
         "\n| Fork of {SIZE} resources | jaq | `diff` | `derive` | `diff` at 10× the input | \
         `derive` at 10× |\n|---|---|---|---|---|---|"
     );
-    let edit = format!(r#"{JAQ_MOVE} | if .kind == "Deployment" then .spec.replicas = 3 end"#);
-    let jaq = ["jaq", "--from", "yaml", "--to", "yaml", &edit];
+    let filter = main_jaq_filter();
     let forks: [(&str, Fork); 3] = [
         ("moved and patched", moved_and_patched),
         ("renamed", renamed),
@@ -72,7 +83,7 @@ pub fn print_table() {
     ];
     for (name, fork) in forks {
         let (small, large) = (prepare(fork, SIZE / 10), prepare(fork, SIZE));
-        let theirs = fastest(&jaq, large.path(), 5);
+        let theirs = fastest(&jaq_command(&filter), large.path(), 5);
         let (small_diff, small_derive) = measure(small.path());
         let (diff, derive) = measure(large.path());
         println!(

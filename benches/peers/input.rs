@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+use serde::Deserialize;
+use serde_json::Value;
+
 /// `count` resources: a ServiceAccount, ConfigMap, Service and Deployment for each application.
 pub fn applications(count: usize) -> String {
     (0..count).map(resource).collect()
@@ -118,4 +121,11 @@ pub fn resource_list(manifests: &str, config: &str) -> String {
         ]);
     }
     text + "functionConfig: " + config + "\n"
+}
+
+/// The same resources as one indented JSON object for each document.
+pub fn as_json(manifests: &str) -> String {
+    let documents = serde_yaml::Deserializer::from_str(manifests);
+    let values = documents.map(|document| Value::deserialize(document).unwrap());
+    values.map(|value| format!("---\n{value:#}\n")).collect()
 }

@@ -1,4 +1,4 @@
-//! `cargo bench --profile dist`: the program beside kustomize, yq and jaq, on generated input. All
+//! `cargo bench --profile dist`: the program beside jaq, kustomize and yq, on generated input. All
 //! must be on the PATH, and GNU time too.
 //!
 //! Each time is the fastest of several whole runs. The run fails if the outputs disagree; it never
@@ -11,15 +11,15 @@ mod input;
 mod timing;
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use timing::{OURS, fastest, resources};
+use timing::{OURS, fastest, peak_megabytes, resources};
 
 const RUN: &[&str] = &[OURS, "run", "overlay.yaml", "-f", "input.yaml"];
 const KUSTOMIZE: &[&str] = &["kustomize", "build"];
 const MOVE: &str = r#"(select(.metadata.namespace) | .metadata.namespace) = "prod""#;
+const JAQ_MOVE: &str = r#"if .metadata.namespace then .metadata.namespace = "prod" end"#;
 
 struct Job {
     name: &'static str,
@@ -27,6 +27,7 @@ struct Job {
     input: fn(usize) -> String,
     steps: Value,
     ours: &'static [&'static str],
+    jaq: Option<String>,
     kustomization: Option<Value>,
     yq: Option<String>,
 }
@@ -49,6 +50,14 @@ fn patch(name: &str) -> Value {
         "metadata": {"name": name, "namespace": "vendor"},
         "spec": {"replicas": 3},
     })
+}
+
+fn main_jaq_filter() -> String {
+    format!(r#"{JAQ_MOVE} | if .kind == "Deployment" then .spec.replicas = 3 end"#)
+}
+
+fn jaq_command(filter: &str) -> [&str; 6] {
+    ["jaq", "--from", "yaml", "--to", "yaml", filter]
 }
 
 fn main_kustomization() -> Value {
@@ -81,6 +90,7 @@ fn job(name: &'static str, steps: Value) -> Job {
         input: input::applications,
         steps,
         ours: RUN,
+        jaq: None,
         kustomization: None,
         yq: None,
     }
@@ -90,8 +100,18 @@ fn main_job(name: &'static str, size: usize) -> Job {
     let yq = format!(r#"{MOVE} | (select(.kind == "Deployment") | .spec.replicas) = 3"#);
     Job {
         size,
+        jaq: Some(main_jaq_filter()),
         kustomization: Some(main_kustomization()),
         yq: Some(yq),
+        ..job(name, main_steps())
+    }
+}
+
+/// The main job on the same resources, saved in another way.
+fn saved_otherwise(name: &'static str, input: fn(usize) -> String) -> Job {
+    Job {
+        input,
+        jaq: Some(main_jaq_filter()),
         ..job(name, main_steps())
     }
 }
@@ -139,14 +159,24 @@ fn jobs() -> Vec<Job> {
             ours: &[OURS],
             ..job("the same as a ResourceList", json!([]))
         },
+        saved_otherwise("the same with CRLF", |size| {
+            input::applications(size).replace('\n', "\r\n")
+        }),
+        saved_otherwise("the same with anchors", |size| {
+            input::applications(size).replace("\nmetadata:\n", "\nmetadata: &metadata\n")
+        }),
+        saved_otherwise("the same as JSON", |size| {
+            input::as_json(&input::applications(size))
+        }),
         Job {
             ours: &[OURS, "build"],
             yq: None,
-            ..main_job("the same as a kustomization", 1000)
+            ..main_job("the same by `build`", 1000)
         },
         Job {
             size: 20,
             input: input::crds,
+            jaq: Some(JAQ_MOVE.into()),
             kustomization: Some(json!({"namespace": "prod"})),
             yq: Some(MOVE.into()),
             ..job("large CRDs", json!([{"namespace": {"name": "prod"}}]))
@@ -202,8 +232,14 @@ fn measure(job: &Job) -> (f64, Vec<Value>) {
             job.name,
             command[0]
         );
-        format!("{:.0}×", theirs / ours)
+        let ratio = theirs / ours;
+        format!("{ratio:.*}×", usize::from(ratio < 10.0))
     };
+    let jaq = job
+        .jaq
+        .as_ref()
+        .map(|filter| beside(&jaq_command(filter), 10))
+        .unwrap_or_default();
     let kustomize = job
         .kustomization
         .as_ref()
@@ -215,25 +251,12 @@ fn measure(job: &Job) -> (f64, Vec<Value>) {
         .map(|expression| beside(&["yq", expression, "input.yaml"], 5))
         .unwrap_or_default();
     let growth = fastest(job.ours, large, 8) / ours;
-    fastest(
-        &[&["time", "-f", "%M", "-o", "peak"], job.ours].concat(),
-        large,
-        1,
-    );
-    let megabytes =
-        |folder: &Path| fs::metadata(folder.join("input.yaml")).unwrap().len() as f64 / 1e6;
-    let peak = fs::read_to_string(large.join("peak"))
-        .unwrap()
-        .trim()
-        .parse::<f64>()
-        .unwrap()
-        * 1024.0
-        / 1e6;
+    let peak = peak_megabytes(job.ours, large);
+    let megabytes = fs::metadata(usual.join("input.yaml")).unwrap().len() as f64 / 1e6;
     println!(
-        "| {} | {}, {:.2} MB | {ours:.1} ms | {kustomize} | {yq} | {growth:.1}× | {peak:.0} MB |",
-        job.name,
-        job.size,
-        megabytes(usual)
+        "| {} | {}, {megabytes:.2} MB | {ours:.1} ms | {jaq} | {kustomize} | {yq} | {growth:.1}× \
+        | {peak:.0} MB |",
+        job.name, job.size,
     );
     (ours, result)
 }
@@ -284,15 +307,15 @@ fn plan(job: &Job) {
     );
     let growth = fastest(&render, large.path(), 4) / ours;
     println!(
-        "| plan, against 100 builds | 100 × 50 | {ours:.1} ms | {:.0}× | | {growth:.1}× | |",
+        "| plan, against 100 builds | 100 × 50 | {ours:.1} ms |  | {:.0}× | | {growth:.1}× | |",
         theirs / ours
     );
 }
 
 fn main() {
     println!(
-        "| Job | Resources, input | Time | Faster than kustomize | Faster than yq | Time at 10× \
-        the input | Memory at 10× |\n|---|---|---|---|---|---|---|"
+        "| Job | Resources, input | Time | Faster than jaq | than kustomize | than yq | Time at 10× \
+        the input | Memory at 10× |\n|---|---|---|---|---|---|---|---|"
     );
     let jobs = jobs();
     let results: Vec<_> = jobs.iter().map(measure).collect();
@@ -308,5 +331,6 @@ fn main() {
         "\nA ResourceList takes {:.2} times as long as a pipe.",
         list / pipe
     );
+    compare::print_validate();
     compare::print_table();
 }

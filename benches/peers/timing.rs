@@ -38,6 +38,16 @@ pub fn fastest_with_exit(code: i32, command: &[&str], folder: &Path, runs: usize
     (0..runs).map(once).fold(f64::INFINITY, f64::min)
 }
 
+pub fn peak_megabytes(command: &[&str], folder: &Path) -> f64 {
+    fastest(
+        &[&["time", "-f", "%M", "-o", "peak"], command].concat(),
+        folder,
+        1,
+    );
+    let kibibytes = fs::read_to_string(folder.join("peak")).unwrap();
+    kibibytes.trim().parse::<f64>().unwrap() * 1024.0 / 1e6
+}
+
 /// The resources below a path, in a fixed order.
 pub fn resources(path: &Path) -> Vec<Value> {
     let files = walkdir::WalkDir::new(path)
