@@ -11,6 +11,9 @@ use common::{
 };
 use serde_json::{Value, json};
 
+/// What kubectl does for a plugin, so that these tests need no kubectl.
+const KUBECTL: &str = r#"kubectl() { "kubectl-$1" "${@:2}"; }"#;
+
 fn schema() -> Value {
     serde_json::from_str(&Sandbox::new().output_of("kubectl-overlay schema")).unwrap()
 }
@@ -74,8 +77,14 @@ fn the_commands_in_the_manual_work() {
         .collect();
     assert!(blocks.len() > 5);
     for (page, _, block) in &blocks {
-        check_console_block(page, block, "");
+        check_console_block(page, block, KUBECTL);
     }
+}
+
+#[test]
+fn the_readme_shows_the_overlay_that_its_commands_run() {
+    let overlay = read("testdata/hello/overlay.yaml");
+    assert!(read("README.md").contains(&overlay));
 }
 
 fn as_json(text: &str) -> Vec<Value> {
@@ -88,13 +97,18 @@ fn as_json(text: &str) -> Vec<Value> {
 #[test]
 fn every_config_in_the_project_fits_the_schema() {
     let validator = jsonschema::validator_for(&schema()).unwrap();
-    let in_files = ["functions", "testdata/shop", "testdata/platform"]
-        .into_iter()
-        .flat_map(|folder| {
-            files_in(&project().join(folder))
-                .into_iter()
-                .map(move |name| format!("{folder}/{name}"))
-        });
+    let in_files = [
+        "functions",
+        "testdata/hello",
+        "testdata/shop",
+        "testdata/platform",
+    ]
+    .into_iter()
+    .flat_map(|folder| {
+        files_in(&project().join(folder))
+            .into_iter()
+            .map(move |name| format!("{folder}/{name}"))
+    });
     let in_files = in_files
         .filter(|name| name.ends_with(".yaml") && !name.contains("/templates/"))
         .map(|name| (read(&name), name));

@@ -2,7 +2,7 @@
 apiVersion: v1
 type: postrenderer/v1
 name: overlay
-version: 0.1.0
+version: 0.1.1
 runtime: subprocess
 runtimeConfig:
   platformCommand:

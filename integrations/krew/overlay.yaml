@@ -6,10 +6,12 @@ metadata:
 spec:
   version: "@TAG@"
   homepage: "@URL@"
-  shortDescription: Namespace, patch and slice manifests losslessly
+  shortDescription: Edit, build, validate and diff manifests
   description: |
     Moves Kubernetes manifests to another namespace, patches them and slices
     them into files. Every byte that you did not ask to change stays as it is.
+    It also builds kustomizations with their comments, validates manifests with
+    no cluster, compares them by resource, and derives an overlay from a fork.
   platforms:
     - selector:
         matchLabels: {os: linux, arch: amd64}

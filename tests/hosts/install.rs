@@ -5,18 +5,26 @@ use crate::common::{Sandbox, project, values};
 #[test]
 fn the_packed_crate_and_a_git_url_both_install() {
     let sandbox = Sandbox::new();
+    let readme = std::fs::read_to_string(project().join("README.md")).unwrap();
     // A debug build in a folder that is kept shows the same, in a fraction of the time.
+    let install = |source: &str| {
+        let mut lines = readme.lines();
+        let line = lines.find(|line| line.starts_with("cargo install") && line.contains(source));
+        line.unwrap().replace("--profile dist", "--quiet --debug")
+    };
     let script = format!(
         "export CARGO_TARGET_DIR='{kept}/install' PROJECT='{project}'
         cargo package --quiet --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
         tar -xzf \"$CARGO_TARGET_DIR\"/package/krm-overlay-{version}.crate
-        cargo install --quiet --debug --locked --root packed --path krm-overlay-{version}
-        cargo install --quiet --debug --locked --root cloned --git \"file://$PROJECT\" krm-overlay
+        (cd krm-overlay-{version} && {from_folder} --root ../packed)
+        {from_url} --root cloned
         for root in packed cloned; do
           $root/bin/kubectl-overlay run krm-overlay-{version}/testdata/shop/overlay.yaml \
           -f krm-overlay-{version}/testdata/shop/vendor.yaml -o $root/out
           grep -h -e replicas -e namespace: $root/out/deployment-web.yaml
         done",
+        from_folder = install("--path"),
+        from_url = install("--git").replace("URL", "\"file://$PROJECT\""),
         kept = env!("CARGO_TARGET_TMPDIR"),
         project = project().display(),
         version = env!("CARGO_PKG_VERSION"),

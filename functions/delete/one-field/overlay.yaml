@@ -4,4 +4,5 @@ metadata:
   name: one-field
 spec:
   steps:
-    - delete: {path: $..envFrom}
+    - select: {kind: Deployment}
+      delete: {path: $..envFrom}

@@ -1,0 +1,2 @@
+resources: [app.yaml]
+transformers: [overlay.yaml]
