@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 /// With fewer resources for it to search or judge, a thread costs more than it saves.
@@ -16,6 +16,10 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// Items differ in size, so each thread takes several batches of them.
 const BATCHES_PER_THREAD: usize = 16;
+
+/// Asking reads several files, so small jobs never do, and large ones once.
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 /// The threads for one job: the calling one, and perhaps others.
 ///
@@ -39,9 +43,8 @@ impl Workers {
         if rayon::current_thread_index().is_some() {
             threads = 1;
         }
-        // Asking for the number of cores reads several files.
         if threads > 1 {
-            threads = threads.min(thread::available_parallelism().map_or(1, NonZero::get));
+            threads = threads.min(*CORES);
         }
         Self {
             count: threads.max(1),
