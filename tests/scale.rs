@@ -101,7 +101,8 @@ fn config_map(number: usize) -> String {
 #[test]
 fn threads_give_what_the_parts_of_an_input_give() {
     let run = |input: String| {
-        let steps = "- labels: {set: {team: red}}\n- {select: {name: '*7'}, drop: {}}";
+        let steps = "- labels: {set: {team: red}}\n- {select: {name: '*7'}, drop: {}}\n\
+            - delete: {path: $..a}";
         Overlay::parse(overlay(steps))
             .unwrap()
             .apply(input)
@@ -115,6 +116,26 @@ fn threads_give_what_the_parts_of_an_input_give() {
         .map(|part| run(part.concat()))
         .collect();
     assert!(run(documents.concat()) == in_parts);
+}
+
+#[test]
+fn threads_follow_each_rename_and_warn_in_order() {
+    let document = |number: usize, prefix: &str| {
+        let next = (number + 1) % 2000;
+        format!(
+            "--- {{apiVersion: v1, kind: ServiceAccount, metadata: {{name: {prefix}a{number}}}}}\n\
+            --- {{apiVersion: v1, kind: Pod, metadata: {{name: p{number}}}, \
+            spec: {{serviceAccountName: {prefix}a{next}, containers: [{{name: c, image: i, args: [a{number}]}}]}}}}\n"
+        )
+    };
+    let stream = |prefix| String::from_iter((0..2000).map(|number| document(number, prefix)));
+    let steps = "- {select: {kind: ServiceAccount}, rename: {prefix: new-}}";
+    let output = Sandbox::new().overlay(steps, &stream(""));
+    assert!(stdout(&output) == stream("new-"));
+
+    let warnings = stderr(&output);
+    let warned = warnings.split(' ').filter(|word| word.starts_with("Pod/"));
+    assert!(warned.eq((0..2000).map(|number| format!("Pod/p{number}:"))));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::jsonpath::JsonPath;
+use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::{Path, Value};
 
@@ -86,10 +87,12 @@ impl Delete {
         no_match: impl Fn(&Located<JsonPath>, Hint) -> Diagnostic,
     ) -> Result<Vec<Vec<Path>>> {
         let mut matches = vec![Vec::new(); roots.len()];
+        let workers = Workers::for_resources(roots.len());
         for path in self.path.iter() {
             let mut has_matched = false;
-            for (root, fields) in roots.iter().zip(&mut matches) {
-                for found in path.find(*root) {
+            let of_each_root = workers.map(roots, |root| path.find(*root));
+            for (of_root, fields) in of_each_root.into_iter().zip(&mut matches) {
+                for found in of_root {
                     if found.path.is_empty() && self.r#in.is_none() {
                         return Err(path
                             .error("`$` is the whole resource; use the `drop` step to remove it"));

@@ -1,6 +1,6 @@
 //! Finding the resource that a reference points at.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 
@@ -8,6 +8,7 @@ use super::id::ResourceId;
 use super::store::Stream;
 use crate::kube::references::{Reference, implied_kind};
 use crate::kube::{Catalog, Identity, Scope};
+use crate::parallel::lock;
 
 /// Why a resource answers to a name. Of two that do, the first counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +58,7 @@ pub struct Targets<'a> {
     stream: Option<&'a Stream>,
     catalog: &'a Catalog,
     /// Each list is sorted.
-    by_name: RefCell<HashMap<Box<str>, Vec<Entry<'a>>>>,
+    by_name: Mutex<HashMap<Box<str>, Vec<Entry<'a>>>>,
 }
 
 impl<'a> Targets<'a> {
@@ -65,7 +66,7 @@ impl<'a> Targets<'a> {
         Self {
             stream: Some(stream),
             catalog,
-            by_name: RefCell::default(),
+            by_name: Mutex::default(),
         }
     }
 
@@ -85,13 +86,13 @@ impl<'a> Targets<'a> {
         Self {
             stream: None,
             catalog,
-            by_name: RefCell::new(by_name),
+            by_name: Mutex::new(by_name),
         }
     }
 
     /// Where either side has no namespace yet, any namespace will do.
     pub fn find(&self, wanted: Wanted<'_>) -> Option<ResourceId> {
-        let mut by_name = self.by_name.borrow_mut();
+        let mut by_name = lock(&self.by_name);
         if let Some(entries) = by_name.get(wanted.name) {
             return find_among(entries, wanted);
         }

@@ -11,7 +11,7 @@ use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
 use crate::jsonpath;
 use crate::kube::label_selectors;
-use crate::kube::references::{Presence, Reference};
+use crate::kube::references::{self, Presence, Reference};
 use crate::stream::{Resource, ResourceId, Wanted};
 use crate::yaml::Path;
 
@@ -26,7 +26,6 @@ pub enum Finding {
 /// Follows the references of a resource, and returns what was found about each field.
 pub fn follow(
     id: ResourceId,
-    references: Vec<Reference<'_>>,
     renames: &Renames<'_>,
     overrides: OverridePaths<'_>,
     follower: &mut Follower<'_>,
@@ -34,7 +33,7 @@ pub fn follow(
 ) -> HashMap<Path, Finding> {
     let resource = &renames.stream[id];
     let mut by_field: BTreeMap<Path, Vec<Reference<'_>>> = BTreeMap::new();
-    for reference in references {
+    for reference in references::all(resource.object()) {
         by_field
             .entry(reference.path.clone())
             .or_default()

@@ -1,6 +1,6 @@
 //! What the step renames, for the code that decides which references follow.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
@@ -56,9 +56,9 @@ pub struct Renames<'a> {
     longest_by_first_word: HashMap<&'a str, usize>,
     /// Renamed Services, by the start of the variables that the kubelet sets for them.
     services_by_variable: HashMap<String, &'a str>,
-    namespaces: OnceCell<HashSet<&'a str>>,
+    namespaces: OnceLock<HashSet<&'a str>>,
     /// The kind, key and value of each label in the stream.
-    labels: OnceCell<HashSet<[String; 3]>>,
+    labels: OnceLock<HashSet<[String; 3]>>,
 }
 
 fn as_variable(service: &str) -> String {
@@ -82,8 +82,8 @@ impl<'a> Renames<'a> {
             shortest: usize::MAX,
             longest_by_first_word: HashMap::default(),
             services_by_variable: HashMap::default(),
-            namespaces: OnceCell::new(),
-            labels: OnceCell::new(),
+            namespaces: OnceLock::new(),
+            labels: OnceLock::new(),
         };
         for &id in new_names.keys() {
             renames.note(stream[id].identity(), catalog);

@@ -9,13 +9,13 @@ use super::renames::Renames;
 use super::verdicts::{Addresses, Judge};
 use super::{claims, fields};
 use crate::config::{Located, OneOrMany};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::jsonpath::JsonPath;
-use crate::kube::{references, sealed_secrets};
+use crate::kube::sealed_secrets;
 use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
 use crate::yaml::Path;
@@ -76,31 +76,21 @@ impl Step for RenameStep {
         let new_names = self.new_names(stream, selected, &mut own_names, run)?;
         let renames = Renames::new(stream, &self.naming, new_names, run.catalog);
 
-        let mut follower = Follower::new(overrides);
         let referrers = renames.possible_referrers();
-        let references = Workers::for_resources(referrers.len())
-            .map(&referrers, |&id| references::all(stream[id].object()));
-        for (&id, references) in referrers.iter().zip(references) {
-            let resource = &stream[id];
-            let judge = Judge {
-                renames: &renames,
-                id,
-                resource,
-                addresses: self.addresses,
-                fields: fields::follow(
-                    id,
-                    references,
-                    &renames,
-                    overrides,
-                    &mut follower,
-                    run.sink,
-                ),
-            };
-            follower.follow(id, resource, &judge, run.sink);
+        let batches = Workers::for_resources(referrers.len()).map_batches(&referrers, |ids| {
+            let mut sink = run.sink.fork();
+            (self.follow(ids, &renames, &mut sink), sink)
+        });
+        let mut followers = Vec::new();
+        for (follower, sink) in batches {
+            run.sink.join(sink);
+            followers.push(follower);
         }
         claims::warn_about_lost_claims(&referrers, &renames, overrides, run.sink);
         drop(renames);
-        follower.apply(stream)?;
+        for follower in followers {
+            follower.apply(stream)?;
+        }
         own_names.apply(stream)
     }
 
@@ -116,6 +106,23 @@ impl RenameStep {
             ignore: &self.ignore,
             keep: &self.keep,
         }
+    }
+
+    /// Finds what must follow the renames in these resources.
+    fn follow(&self, ids: &[ResourceId], renames: &Renames<'_>, sink: &mut Sink) -> Follower<'_> {
+        let mut follower = Follower::new(self.overrides());
+        for &id in ids {
+            let resource = &renames.stream[id];
+            let judge = Judge {
+                renames,
+                id,
+                resource,
+                addresses: self.addresses,
+                fields: fields::follow(id, renames, self.overrides(), &mut follower, sink),
+            };
+            follower.follow(id, resource, &judge, sink);
+        }
+        follower
     }
 
     /// Of the resources whose `name` changes. `edits` also gets each `generateName`.
