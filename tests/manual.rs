@@ -102,6 +102,7 @@ fn every_config_in_the_project_fits_the_schema() {
         "testdata/hello",
         "testdata/shop",
         "testdata/platform",
+        "testdata/training",
     ]
     .into_iter()
     .flat_map(|folder| {

@@ -27,7 +27,10 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - if: runner.os == 'Linux'
-        run: scripts/build-static built && mkdir -p package/bin && cp built/kubectl-overlay package/bin/
+        run: |
+          rustup component add llvm-tools
+          scripts/build-profile-guided built
+          mkdir -p package/bin && cp built/kubectl-overlay package/bin/
       - if: runner.os != 'Linux'
         run: cargo install --profile dist --locked --path . --root package
       - name: Run the main job, and pack
