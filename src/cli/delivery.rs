@@ -47,16 +47,9 @@ impl DeliveryArgs {
 
     /// None without `-o`.
     pub fn destination(&self) -> Option<Destination> {
-        let if_empty = if self.allow_empty {
-            IfEmpty::Prune
-        } else {
-            IfEmpty::Refuse
-        };
-        let prune = self.prune.then_some(Prune {
-            stale: Stale::Manifests,
-            if_empty,
-            keep: Vec::new(),
-        });
+        let prune = self
+            .prune
+            .then(|| pruning(Stale::Manifests, self.allow_empty));
         Some(Destination::Folder {
             path: self.output.clone()?,
             format: self.format(),
@@ -77,6 +70,20 @@ impl DeliveryArgs {
             ));
         }
         Ok(())
+    }
+}
+
+/// What `--prune` asks for, with or without `--allow-empty`.
+pub fn pruning(stale: Stale, allow_empty: bool) -> Prune {
+    let if_empty = if allow_empty {
+        IfEmpty::Prune
+    } else {
+        IfEmpty::Refuse
+    };
+    Prune {
+        stale,
+        if_empty,
+        keep: Vec::new(),
     }
 }
 

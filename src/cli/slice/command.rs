@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::args::{Settings, SliceArgs};
 use super::filter::Filter;
 use super::step::SliceAll;
+use crate::cli::delivery::pruning;
 use crate::cli::exit::{self, Exit};
 use crate::cli::{stdout, terminal};
 use crate::diagnostic::{Error, Message, Result, Sink, counted};
@@ -13,8 +14,8 @@ use crate::functions::slice::Template;
 use crate::kube::order;
 use crate::overlay::{Explain, Program};
 use crate::pipeline::{
-    self, Completeness, Destination, Files, IfEmpty, Input, Outcome, OutputFile, Pipeline, Prune,
-    Reader, Stale, Writes,
+    self, Completeness, Destination, Files, Input, Outcome, OutputFile, Pipeline, Reader, Stale,
+    Writes,
 };
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, Environment};
@@ -106,16 +107,9 @@ fn read(settings: &Settings, environment: &Environment<'_>, sink: &mut Sink) -> 
 
 /// In the order to report them.
 fn files(outcome: &Outcome, settings: &Settings, sink: &mut Sink) -> Result<Files> {
-    let if_empty = if settings.allow_empty {
-        IfEmpty::Prune
-    } else {
-        IfEmpty::Refuse
-    };
-    let prune = settings.prune.then_some(Prune {
-        stale: Stale::Everything,
-        if_empty,
-        keep: Vec::new(),
-    });
+    let prune = settings
+        .prune
+        .then(|| pruning(Stale::Everything, settings.allow_empty));
     let mut files = outcome.files(
         Destination::Slices {
             path: settings.output_dir.clone().into(),
