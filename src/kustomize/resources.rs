@@ -68,7 +68,7 @@ pub fn read(documents: &[Document]) -> Result<Vec<Loaded>> {
 }
 
 fn is_empty(root: Value<'_>) -> bool {
-    root.is_unset() || ((root.is_collection()) && !root.has_children())
+    root.is_unset() || (root.is_collection() && !root.has_children())
 }
 
 /// Any kind that ends in `List` is one, if it has `items`.
