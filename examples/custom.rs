@@ -2,7 +2,7 @@
 //!
 //!     cargo run --example custom -- run examples/custom.yaml -f testdata/shop/vendor.yaml
 
-use krm_overlay::{App, Error, Resource, Source, Step};
+use krm_overlay::{App, Error, Resource, Source, SourceContext, Step, StepContext};
 use serde::Deserialize;
 
 /// `scale: {factor: 3}` multiplies the replicas.
@@ -13,7 +13,7 @@ struct Scale {
 }
 
 impl Step for Scale {
-    fn apply(&self, selected: &mut [Resource<'_>]) -> Result<(), Error> {
+    fn apply(&self, selected: &mut [Resource<'_>], _: &mut StepContext<'_>) -> Result<(), Error> {
         const REPLICAS: &[&str] = &["spec", "replicas"];
         for resource in selected {
             let replicas = resource.get::<u32>(REPLICAS)?.unwrap_or(1);
@@ -42,7 +42,7 @@ impl Step for Scale {
 struct Namespaces(Vec<String>);
 
 impl Source for Namespaces {
-    fn load(&self) -> Result<String, Error> {
+    fn load(&self, _: &mut SourceContext<'_>) -> Result<String, Error> {
         let namespace = |name| {
             serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
                 .to_string()

@@ -43,13 +43,17 @@
 //! [`Extension`]s:
 //!
 //! ```no_run
-//! use krm_overlay::{App, Error, Resource, Step};
+//! use krm_overlay::{App, Error, Resource, Step, StepContext};
 //!
 //! #[derive(serde::Deserialize)]
 //! struct Pause {}
 //!
 //! impl Step for Pause {
-//!     fn apply(&self, selected: &mut [Resource<'_>]) -> Result<(), Error> {
+//!     fn apply(
+//!         &self,
+//!         selected: &mut [Resource<'_>],
+//!         _: &mut StepContext<'_>,
+//!     ) -> Result<(), Error> {
 //!         for resource in selected {
 //!             resource.set(&["spec", "paused"], true)?;
 //!         }
@@ -113,8 +117,7 @@ mod cli;
 mod api;
 
 pub use api::{
-    App, ContextSource, ContextStep, Outcome, Overlay, OverlayBuilder, Resource, Source,
-    SourceContext, Step, StepContext,
+    App, Outcome, Overlay, OverlayBuilder, Resource, Source, SourceContext, Step, StepContext,
 };
 pub use diagnostic::{Diagnostic, Error, ResourceRef, Severity};
 pub use plan::{Artifact, Context, Extension, Status};

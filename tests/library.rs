@@ -5,10 +5,7 @@
 mod common;
 
 use common::{Sandbox, overlay};
-use krm_overlay::{
-    ContextSource, ContextStep, Error, Overlay, Resource, Severity, Source, SourceContext, Step,
-    StepContext,
-};
+use krm_overlay::{Error, Overlay, Resource, Severity, Source, SourceContext, Step, StepContext};
 use serde::Deserialize;
 
 fn resource(kind: &str, name: &str) -> String {
@@ -146,7 +143,7 @@ fn one_overlay_serves_several_threads() {
 struct Leak {}
 
 impl Step for Leak {
-    fn apply(&self, selected: &mut [Resource<'_>]) -> Result<(), Error> {
+    fn apply(&self, selected: &mut [Resource<'_>], _: &mut StepContext<'_>) -> Result<(), Error> {
         let password: String = selected[0].get(&["stringData", "password"])?.unwrap();
         Err(Error::new(format!("{password} is too weak")))
     }
@@ -176,8 +173,8 @@ struct Swap {
     declared: bool,
 }
 
-impl ContextStep for Swap {
-    fn apply_with(
+impl Step for Swap {
+    fn apply(
         &self,
         selected: &mut [Resource<'_>],
         context: &mut StepContext<'_>,
@@ -243,7 +240,7 @@ fn a_step_sees_the_stream_adds_drops_and_reads_its_declared_files() {
 struct Fixed(String);
 
 impl Source for Fixed {
-    fn load(&self) -> Result<String, Error> {
+    fn load(&self, _: &mut SourceContext<'_>) -> Result<String, Error> {
         Ok(resource("Service", &self.0))
     }
 }
@@ -251,8 +248,8 @@ impl Source for Fixed {
 #[derive(Deserialize)]
 struct NameInFile(String);
 
-impl ContextSource for NameInFile {
-    fn load_with(&self, context: &mut SourceContext<'_>) -> Result<String, Error> {
+impl Source for NameInFile {
+    fn load(&self, context: &mut SourceContext<'_>) -> Result<String, Error> {
         context.warn("this source is old");
         Ok(resource("Service", context.read(&self.0)?.trim()))
     }
@@ -263,7 +260,7 @@ impl ContextSource for NameInFile {
 }
 
 #[test]
-fn sources_work_with_and_without_a_context() {
+fn a_source_reads_its_declared_files_and_warns() {
     let sandbox = Sandbox::new();
     sandbox.write("name.txt", "b\n").write(
         "overlay.yaml",

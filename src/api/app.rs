@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::source::{ContextSource, source_type};
-use super::step::{ContextStep, step_type};
+use super::source::{Source, source_type};
+use super::step::{Step, step_type};
 use crate::cli;
 use crate::kustomize;
 use crate::overlay::Registry;
@@ -31,16 +31,14 @@ impl App {
         Self::default()
     }
 
-    /// Adds a [`Step`](crate::Step) or a [`ContextStep`] under this key, in place of any built-in
-    /// one.
-    pub fn step<S: ContextStep>(mut self, key: &'static str) -> Self {
+    /// Adds a [`Step`] under this key, in place of any built-in one.
+    pub fn step<S: Step>(mut self, key: &'static str) -> Self {
         self.registry.add_step(step_type::<S>(key));
         self
     }
 
-    /// Adds a [`Source`](crate::Source) or a [`ContextSource`] under this key, in place of any
-    /// built-in one.
-    pub fn source<S: ContextSource>(mut self, key: &'static str) -> Self {
+    /// Adds a [`Source`] under this key, in place of any built-in one.
+    pub fn source<S: Source>(mut self, key: &'static str) -> Self {
         self.registry.add_source(source_type::<S>(key));
         self
     }

@@ -10,5 +10,5 @@ mod step;
 pub use app::App;
 pub use overlay::{Outcome, Overlay, OverlayBuilder};
 pub use resource::Resource;
-pub use source::{ContextSource, Source, SourceContext};
-pub use step::{ContextStep, Step, StepContext};
+pub use source::{Source, SourceContext};
+pub use step::{Step, StepContext};

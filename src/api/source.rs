@@ -14,13 +14,7 @@ use crate::stream::Resource;
 /// A source of your own. The type is its config.
 pub trait Source: DeserializeOwned + Send + Sync + 'static {
     /// Returns manifests, as YAML or JSON.
-    fn load(&self) -> Result<String, Error>;
-}
-
-/// A source of your own that reads files or gives warnings. The type is its config.
-pub trait ContextSource: DeserializeOwned + Send + Sync + 'static {
-    /// Returns manifests, as YAML or JSON.
-    fn load_with(&self, context: &mut SourceContext<'_>) -> Result<String, Error>;
+    fn load(&self, context: &mut SourceContext<'_>) -> Result<String, Error>;
 
     /// The files that it reads, relative to the config. `bundle` packs them, and `--prune` spares
     /// them.
@@ -29,13 +23,7 @@ pub trait ContextSource: DeserializeOwned + Send + Sync + 'static {
     }
 }
 
-impl<S: Source> ContextSource for S {
-    fn load_with(&self, _: &mut SourceContext<'_>) -> Result<String, Error> {
-        self.load()
-    }
-}
-
-/// What a [`ContextSource`] can use.
+/// What a [`Source`] can use.
 pub struct SourceContext<'a> {
     files: &'a DeclaredFiles,
     sandbox: &'a Sandbox,
@@ -43,7 +31,7 @@ pub struct SourceContext<'a> {
 }
 
 impl SourceContext<'_> {
-    /// The text of one of [`ContextSource::files`], from the disk or from a bundle.
+    /// The text of one of [`Source::files`], from the disk or from a bundle.
     pub fn read(&self, file: &str) -> Result<String, Error> {
         self.files.read(file, self.sandbox)
     }
@@ -54,7 +42,7 @@ impl SourceContext<'_> {
     }
 }
 
-pub fn source_type<S: ContextSource>(key: &'static str) -> SourceType {
+pub fn source_type<S: Source>(key: &'static str) -> SourceType {
     SourceType {
         key,
         beside: &[],
@@ -79,14 +67,14 @@ struct CustomSource<S> {
     files: DeclaredFiles,
 }
 
-impl<S: ContextSource> sources::Source for CustomSource<S> {
+impl<S: Source> sources::Source for CustomSource<S> {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let mut context = SourceContext {
             files: &self.files,
             sandbox: environment.sandbox,
             sink,
         };
-        let text = self.source.load_with(&mut context)?;
+        let text = self.source.load(&mut context)?;
         sources::resources_in_output(type_name::<S>(), text.into_bytes(), sink)
     }
 }

@@ -15,23 +15,16 @@ use crate::stream::{self, ResourceId, Stream};
 use crate::{config, sources};
 
 /// A step of your own. The type is its config.
-pub trait Step: DeserializeOwned + Send + Sync + 'static {
-    /// Changes or checks the selected resources.
-    fn apply(&self, selected: &mut [Resource<'_>]) -> Result<(), Error>;
-}
-
-/// A step of your own that looks at the whole stream, adds resources or reads files. The type is
-/// its config.
 ///
 /// ```
-/// use krm_overlay::{ContextStep, Error, Overlay, Resource, StepContext};
+/// use krm_overlay::{Error, Overlay, Resource, Step, StepContext};
 ///
 /// /// Adds the ConfigMap `inventory`, which counts the resources.
 /// #[derive(serde::Deserialize)]
 /// struct Inventory {}
 ///
-/// impl ContextStep for Inventory {
-///     fn apply_with(
+/// impl Step for Inventory {
+///     fn apply(
 ///         &self,
 ///         _selected: &mut [Resource<'_>],
 ///         context: &mut StepContext<'_>,
@@ -51,9 +44,9 @@ pub trait Step: DeserializeOwned + Send + Sync + 'static {
 /// assert!(outcome.text().ends_with("data: {count: '1'}\n"));
 /// # Ok::<(), Error>(())
 /// ```
-pub trait ContextStep: DeserializeOwned + Send + Sync + 'static {
+pub trait Step: DeserializeOwned + Send + Sync + 'static {
     /// Changes or checks the selected resources.
-    fn apply_with(
+    fn apply(
         &self,
         selected: &mut [Resource<'_>],
         context: &mut StepContext<'_>,
@@ -66,17 +59,7 @@ pub trait ContextStep: DeserializeOwned + Send + Sync + 'static {
     }
 }
 
-impl<S: Step> ContextStep for S {
-    fn apply_with(
-        &self,
-        selected: &mut [Resource<'_>],
-        _: &mut StepContext<'_>,
-    ) -> Result<(), Error> {
-        self.apply(selected)
-    }
-}
-
-/// What a [`ContextStep`] can use besides the selected resources.
+/// What a [`Step`] can use besides the selected resources.
 pub struct StepContext<'a> {
     step_name: &'static str,
     stream: &'a Stream,
@@ -108,7 +91,7 @@ impl<'a> StepContext<'a> {
         Ok(())
     }
 
-    /// The text of one of [`ContextStep::files`], from the disk or from a bundle.
+    /// The text of one of [`Step::files`], from the disk or from a bundle.
     pub fn read(&self, file: &str) -> Result<String, Error> {
         self.files.read(file, self.sandbox)
     }
@@ -120,7 +103,7 @@ impl<'a> StepContext<'a> {
     }
 }
 
-pub fn step_type<S: ContextStep>(key: &'static str) -> StepType {
+pub fn step_type<S: Step>(key: &'static str) -> StepType {
     StepType {
         key,
         declare: |body, _, declarer| {
@@ -144,7 +127,7 @@ struct CustomStep<S> {
     files: DeclaredFiles,
 }
 
-impl<S: ContextStep> functions::Step for CustomStep<S> {
+impl<S: Step> functions::Step for CustomStep<S> {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let mut resources: Vec<_> = selected
             .iter()
@@ -159,7 +142,7 @@ impl<S: ContextStep> functions::Step for CustomStep<S> {
             sandbox: run.environment.sandbox,
             sink: run.sink,
         };
-        let outcome = self.step.apply_with(&mut resources, &mut context);
+        let outcome = self.step.apply(&mut resources, &mut context);
         let added = context.added;
         // Also after an error, so that a value that the step has put into a Secret is masked in it.
         for resource in resources {
