@@ -27,11 +27,8 @@ fn is_abandoned(name: &str) -> bool {
     let is_random = |text: &str| {
         text.len() == RANDOM_CHARACTERS && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
     };
-    match rest.split_once('-') {
-        Some((process, random)) => is_random(random) && process.parse().is_ok_and(has_ended),
-        // Release 0.1.0 put no process in the name. A word such as `config` is the user's.
-        None => is_random(rest) && !rest[1..].bytes().all(|byte| byte.is_ascii_lowercase()),
-    }
+    rest.split_once('-')
+        .is_some_and(|(process, random)| is_random(random) && process.parse().is_ok_and(has_ended))
 }
 
 /// Shards of one plan may write side by side, so the files of a running process stay.

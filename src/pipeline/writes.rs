@@ -36,8 +36,6 @@ pub struct Writes {
     protected: HashMap<PathBuf, &'static str>,
     /// What is only never pruned.
     spared: HashSet<PathBuf>,
-    /// What helm and kustomize read, which is never pruned either.
-    for_programs: HashSet<PathBuf>,
     /// The real paths of a plan's outputs, which only their own artifacts prune.
     outputs: HashSet<PathBuf>,
     owned_folders: Vec<PathBuf>,
@@ -62,20 +60,13 @@ impl Writes {
             Usage::Patch,
             Usage::Template,
             Usage::Content,
+            Usage::ForProgram,
         ] {
             self.protected
                 .extend(real_paths(usage).map(|real| (real, what)));
         }
         self.spared
             .extend(real_paths(Usage::Argument).filter(|real| real.is_file()));
-        for path in real_paths(Usage::ForProgram) {
-            // For a chart or a values file, that is the path itself.
-            let named = kustomize::named_files(&path);
-            if named.contains(&path) {
-                self.protected.insert(path, what);
-            }
-            self.for_programs.extend(named);
-        }
         for folder in real_paths(Usage::Tree) {
             self.protect_tree(kustomize::named_files(&folder));
         }
@@ -94,7 +85,7 @@ impl Writes {
 
     /// A file or folder of the config that lies in this folder, or around it.
     pub fn input_overlapping(&self, real: &Path) -> Option<&PathBuf> {
-        let inputs = self.protected.keys().chain(&self.for_programs);
+        let inputs = self.protected.keys();
         inputs
             .filter(|input| input.starts_with(real) || real.starts_with(input))
             .min()
@@ -183,7 +174,7 @@ impl Writes {
     fn prune(&mut self) -> Result<()> {
         let mut spared = std::mem::take(&mut self.spared);
         let inputs = self.inputs.keys().chain(self.protected.keys());
-        spared.extend(inputs.chain(&self.for_programs).cloned());
+        spared.extend(inputs.cloned());
         for FolderToPrune { path, rule } in &self.to_prune {
             if self.has_tree {
                 spared.extend(prune::files_of_trees_in(path));

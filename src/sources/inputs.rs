@@ -19,7 +19,7 @@ pub enum Usage {
     Template,
     /// Anything else that we read: manifests, a module, CRDs, a generator's data.
     Content,
-    /// A file or folder that helm or kustomize reads for us.
+    /// A chart or a values file, which Helm reads for us.
     ForProgram,
     /// The folder of a kustomization that we build.
     Tree,

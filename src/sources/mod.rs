@@ -7,7 +7,6 @@ mod files;
 mod generator;
 mod helm;
 mod inputs;
-mod kustomize;
 mod patterns;
 mod previous;
 mod program;

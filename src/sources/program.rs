@@ -1,4 +1,4 @@
-//! What the sources `helm`, `kustomize` and `exec` share: a program that prints manifests.
+//! What the sources `helm` and `exec` share: a program that prints manifests.
 
 use super::setup::{Environment, Setup};
 use super::source::{Source, SourceConfig, resources_in_output};
