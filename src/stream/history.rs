@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::id::ResourceId;
 use crate::diagnostic::Frame;
-use crate::yaml::{Node, Path};
+use crate::yaml::Node;
 
 #[derive(Clone)]
 pub struct StepRecord {
@@ -18,13 +18,6 @@ pub struct StepRecord {
     pub configs: Vec<Node>,
     /// Whether it mends the references to what it renames.
     pub follows_references: bool,
-}
-
-/// A word that a step replaced in a field, because what the word names has changed.
-pub struct Swap {
-    pub field: Path,
-    pub old: String,
-    pub new: String,
 }
 
 pub enum Change {
@@ -65,11 +58,6 @@ impl History {
 
     pub fn end_step(&mut self) {
         self.start_of_step = None;
-    }
-
-    /// A number that differs for each step.
-    pub fn step_number(&self) -> usize {
-        self.steps.len()
     }
 
     pub fn last_step(&self) -> Option<&StepRecord> {

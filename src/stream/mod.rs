@@ -19,7 +19,7 @@ mod targets;
 mod words;
 pub mod write;
 
-pub use history::{Change, Edit, StepRecord, Swap};
+pub use history::{Change, Edit, StepRecord};
 pub use id::ResourceId;
 pub use identities::check_identities;
 pub use origin::{FileName, Origin};

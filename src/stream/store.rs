@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::{Mutex, OnceLock};
 
-use super::history::{Change, Edit, History, StepRecord, Swap};
+use super::history::{Change, Edit, History, StepRecord};
 use super::id::ResourceId;
 use super::index::NameIndex;
 use super::origin::FileName;
@@ -33,8 +33,6 @@ pub struct Stream {
     replacements: HashMap<ResourceId, Node>,
     /// The fields that a step has filled from a Secret.
     secret_copies: HashMap<ResourceId, Vec<Path>>,
-    /// By resource and field, each with the number of its step.
-    swaps: HashMap<ResourceId, HashMap<Path, Vec<(usize, Swap)>>>,
     /// Those whose identity must stay, each with the step that depends on it.
     pinned: HashMap<ResourceId, Frame>,
     /// Whether a step asked for a `kustomization.yaml`. It is made last, when the files are known.
@@ -210,7 +208,6 @@ impl Stream {
     /// Adds these resources of another stream, with the record of what its steps did to them. For
     /// use between steps.
     pub fn absorb(&mut self, mut other: Self, ids: &[ResourceId]) {
-        let earlier_steps = self.history.step_number();
         let mut new_ids = HashMap::new();
         for &old in ids {
             let new = self.next_id();
@@ -220,16 +217,6 @@ impl Stream {
             move_entry(&mut other.replacements, old, &mut self.replacements, new);
             move_entry(&mut other.secret_copies, old, &mut self.secret_copies, new);
             move_entry(&mut other.pinned, old, &mut self.pinned, new);
-            move_entry(&mut other.swaps, old, &mut self.swaps, new);
-            for (step, _) in self
-                .swaps
-                .get_mut(&new)
-                .into_iter()
-                .flat_map(HashMap::values_mut)
-                .flatten()
-            {
-                *step += earlier_steps;
-            }
         }
         self.history.absorb(other.history, &new_ids);
         self.total_growth = self.total_growth + other.total_growth;
@@ -381,27 +368,6 @@ impl Stream {
 
     pub(super) fn pinned_by(&self, id: ResourceId) -> Option<&Frame> {
         self.pinned.get(&id)
-    }
-
-    pub fn note_swap(&mut self, id: ResourceId, swap: Swap) {
-        let of_field = self.swaps.entry(id).or_default().entry(swap.field.clone());
-        of_field
-            .or_default()
-            .push((self.history.step_number(), swap));
-    }
-
-    pub fn has_swaps(&self, id: ResourceId) -> bool {
-        self.swaps.contains_key(&id)
-    }
-
-    /// The swaps in a field, in one list for each step.
-    pub fn swaps(&self, id: ResourceId, field: &Path) -> Vec<Vec<&Swap>> {
-        let swaps = self.swaps.get(&id).and_then(|fields| fields.get(field));
-        swaps
-            .map_or(&[][..], Vec::as_slice)
-            .chunk_by(|(first, _), (second, _)| first == second)
-            .map(|of_step| of_step.iter().map(|(_, swap)| swap).collect())
-            .collect()
     }
 
     pub fn edits_of_step(&self) -> &[Edit] {

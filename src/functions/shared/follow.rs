@@ -11,7 +11,7 @@ use crate::kube::forms::Site;
 use crate::kube::mentions::Mention;
 use crate::kube::text_fields::Texts;
 use crate::kube::{base64, certificates, text_fields};
-use crate::stream::{Resource, ResourceId, Stream, Swap};
+use crate::stream::{Resource, ResourceId, Stream};
 use crate::yaml::{Path, Trail, Value};
 
 /// What to do about one mention.
@@ -59,7 +59,6 @@ pub trait OldWords {
 pub struct Follower<'a> {
     overrides: OverridePaths<'a>,
     edits: TextEdits,
-    swaps: Vec<(ResourceId, Swap)>,
     /// The keys of the labels that have had their warning.
     warned_labels: HashSet<String>,
 }
@@ -80,51 +79,19 @@ impl<'a> Follower<'a> {
         Self {
             overrides,
             edits: TextEdits::default(),
-            swaps: Vec::new(),
             warned_labels: HashSet::new(),
         }
     }
 
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
-        for (id, swap) in self.swaps {
-            stream.note_swap(id, swap);
-        }
         self.edits.apply(stream)
     }
 
     /// Replaces some words in one field, which are in the order of its text.
     pub fn replace(&mut self, id: ResourceId, path: Path, words: &[(Mention<'_>, String)]) {
-        if let Some(new) = self.rewritten(id, &path, words) {
+        if let Some(new) = rewritten(words) {
             self.edits.push(id, path, new);
         }
-    }
-
-    fn rewritten(
-        &mut self,
-        id: ResourceId,
-        path: &Path,
-        words: &[(Mention<'_>, String)],
-    ) -> Option<String> {
-        let Mention {
-            before,
-            word,
-            after,
-        } = words.first()?.0;
-        let text = [before, word, after].concat();
-        let mut rewritten = Rewritten::new(&text);
-        let mut seen = foldhash::HashSet::default();
-        for (mention, new) in words {
-            rewritten.replace(mention, new);
-            if seen.insert(mention.word) {
-                let swap = Swap {
-                    field: path.clone(),
-                    old: mention.word.to_owned(),
-                    new: new.clone(),
-                };
-                self.swaps.push((id, swap));
-            }
-        }
-        rewritten.finish()
     }
 
     pub fn follow<Words: OldWords>(
@@ -199,12 +166,27 @@ impl<'a> Follower<'a> {
             return;
         }
         let path = field.trail.path();
-        match self.rewritten(field.id, &path, &followed) {
+        match rewritten(&followed) {
             Some(new) if field.is_base64 => self.edits.push(field.id, path, base64::encode(new)),
             Some(new) => self.edits.push(field.id, path, new),
             None => {}
         }
     }
+}
+
+/// The text that holds these mentions, with each replaced by its new word. None if that is no change.
+fn rewritten(words: &[(Mention<'_>, String)]) -> Option<String> {
+    let Mention {
+        before,
+        word,
+        after,
+    } = words.first()?.0;
+    let text = [before, word, after].concat();
+    let mut rewritten = Rewritten::new(&text);
+    for (mention, new) in words {
+        rewritten.replace(mention, new);
+    }
+    rewritten.finish()
 }
 
 /// The step's verdict, once the user's override is taken into account.

@@ -1,12 +1,9 @@
 //! Replacing a regex in the strings of the selected resources.
 
-use std::ops::Range;
-
 use regex::Captures;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::done;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::shared::paths;
@@ -29,12 +26,6 @@ pub struct Replace {
     literal: bool,
     /// Only the strings at or below this path. Default: all.
     path: Option<Located<JsonPath>>,
-}
-
-struct MatchingString<'a> {
-    string: Match<'a>,
-    /// The parts of it that an earlier step has already made what this one would.
-    done: Vec<Range<usize>>,
 }
 
 /// The groups that a replacement names: `1` and `x` in `$1-${x}$$`.
@@ -88,10 +79,10 @@ impl Step for Replace {
             let resource = stream[id].clone();
             for scope in self.scopes(&resource) {
                 has_scope = true;
-                for MatchingString { string, done } in self.matching_strings(&scope, stream, id) {
+                for string in self.matching_strings(&scope) {
                     has_match = true;
                     let text = self
-                        .replaced(string.value.raw_text(), &done)
+                        .replaced(string.value.raw_text())
                         .map_err(|error| resource.error(&string.path, error.to_string()))?;
                     stream.set_within_limits(id, &string.path, &Node::string(text))?;
                 }
@@ -124,36 +115,15 @@ impl Replace {
         }
     }
 
-    fn matching_strings<'a>(
-        &self,
-        scope: &Match<'a>,
-        stream: &Stream,
-        id: ResourceId,
-    ) -> Vec<MatchingString<'a>> {
-        let has_swaps = stream.has_swaps(id);
+    fn matching_strings<'a>(&self, scope: &Match<'a>) -> Vec<Match<'a>> {
         let mut strings = Vec::new();
         scope.value.walk_scalars(|trail, value| {
-            let Some(text) = value.as_str() else {
-                return;
-            };
-            let path = || scope.path.concat(&trail.path());
-            let done = if has_swaps {
-                let expand = |captures: &Captures<'_>| self.expanded(captures);
-                done::ranges(
-                    text,
-                    &stream.swaps(id, &path()),
-                    &self.pattern.regex,
-                    expand,
-                )
-            } else {
-                Vec::new()
-            };
-            if !done.is_empty() || self.pattern.regex.is_match(text) {
-                let string = Match {
-                    path: path(),
-                    value,
-                };
-                strings.push(MatchingString { string, done });
+            if value
+                .as_str()
+                .is_some_and(|text| self.pattern.regex.is_match(text))
+            {
+                let path = scope.path.concat(&trail.path());
+                strings.push(Match { path, value });
             }
         });
         strings
@@ -170,20 +140,12 @@ impl Replace {
 
     /// Unlike `replace_all`, it stops at the limit: a long text for each of many matches could fill
     /// any memory.
-    fn replaced(&self, text: &str, done: &[Range<usize>]) -> Result<String> {
+    fn replaced(&self, text: &str) -> Result<String> {
         let mut new = String::with_capacity(text.len());
         let mut growth = Growth::default();
         let mut copied = 0;
-        let mut done = done.iter().peekable();
         for captures in self.pattern.regex.captures_iter(text) {
             let found = captures.get_match();
-            while done.next_if(|range| range.end < found.end()).is_some() {}
-            if done
-                .peek()
-                .is_some_and(|range| range.start <= found.start())
-            {
-                continue;
-            }
             let replacement = self.expanded(&captures);
             let added = Size::of_text(replacement.len().saturating_sub(found.len()));
             growth.add(added).map_err(|limit| {

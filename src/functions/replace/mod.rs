@@ -1,6 +1,0 @@
-//! The `replace` step.
-
-mod done;
-mod step;
-
-pub use step::Replace;
