@@ -11,6 +11,9 @@ use super::query::Segment;
 use crate::diagnostic::suggestion;
 use crate::yaml::{Path, Value};
 
+/// Far more than any real path, and little enough to parse and to quote in a message at once.
+const MAX_PATH_BYTES: usize = 65_536;
+
 /// A JSONPath (RFC 9535), such as `$.spec.containers[?@.name == 'app'].image`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -24,6 +27,11 @@ impl TryFrom<String> for JsonPath {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        if text.len() > MAX_PATH_BYTES {
+            return Err(format!(
+                "this JSONPath is longer than the limit of {MAX_PATH_BYTES} bytes"
+            ));
+        }
         let Ok(query) = jsonpath_rust::parser::parse_json_path(&text) else {
             return Err(format!("`{text}` is not a valid JSONPath; {}", hint(&text)));
         };
