@@ -3,6 +3,7 @@
 mod changes;
 mod commit;
 mod folder;
+mod glob;
 mod list;
 pub mod names;
 mod permissions;

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::{names, read};
+use super::{glob, names, read};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::parallel::lock;
 use crate::yaml::{self, Document, SourceText};
@@ -23,6 +23,8 @@ pub struct Sandbox {
     roots: Vec<PathBuf>,
     package: Option<Box<dyn Package>>,
     embedded: BTreeMap<String, String>,
+    /// The names of the top config and its modules, which no glob matches.
+    configs: BTreeSet<String>,
     /// A file that many modules or artifacts use is parsed once.
     parsed: Mutex<HashMap<String, Vec<Document>>>,
 }
@@ -40,6 +42,7 @@ impl Sandbox {
             roots,
             package: None,
             embedded: BTreeMap::new(),
+            configs: BTreeSet::new(),
             parsed: Mutex::default(),
         }
     }
@@ -58,6 +61,11 @@ impl Sandbox {
             self.embedded.insert(name.to_owned(), text);
         }
         is_new
+    }
+
+    /// Keeps globs such as `*.yaml` from taking an overlay or a plan for one of its own inputs.
+    pub fn mark_as_config(&mut self, name: &str) {
+        self.configs.insert(name.to_owned());
     }
 
     pub fn remove_embedded(&mut self, name: &str) {
@@ -159,23 +167,24 @@ impl Sandbox {
                 Error::new(format!("`{pattern}` is not a valid glob: {}", error.kind()))
             })?;
 
+        let is_match = |name: &str| matcher.is_match(name) && !self.configs.contains(name);
         let mut matches: BTreeSet<String> = self
             .embedded
             .keys()
-            .filter(|name| matcher.is_match(name))
+            .filter(|name| is_match(name))
             .cloned()
             .collect();
         // A bundle holds all that its patterns matched, so nothing else may join in.
         if matches.is_empty() {
             let (fixed, wild) = pattern.split_at(first_wildcard);
-            let depth = if wild.contains("**") {
-                usize::MAX
-            } else {
-                wild.matches('/').count() + 1
-            };
-            matches.extend(self.names_on_disk(names::folder_of(fixed), depth)?);
-            matches.extend(self.package.iter().flat_map(|package| package.names()));
-            matches.retain(|name| matcher.is_match(name));
+            let depth = (!wild.contains("**")).then(|| wild.matches('/').count() + 1);
+            let folder = names::folder_of(fixed);
+            let on_disk = glob::files_below(&self.disk_path(folder), depth, |name| {
+                is_match(&names::join(folder, name))
+            })?;
+            matches.extend(on_disk.iter().map(|name| names::join(folder, name)));
+            let in_package = self.package.iter().flat_map(|package| package.names());
+            matches.extend(in_package.filter(|name| is_match(name)));
         }
         if matches.is_empty() {
             return Err(Error::new(format!(
@@ -184,21 +193,5 @@ impl Sandbox {
             )));
         }
         Ok(matches.into_iter().collect())
-    }
-
-    fn names_on_disk(&self, folder: &str, depth: usize) -> Result<Vec<String>> {
-        let root = self.disk_path(folder);
-        let mut found = Vec::new();
-        if !root.exists() {
-            return Ok(found);
-        }
-        let entries = walkdir::WalkDir::new(&root).max_depth(depth).into_iter();
-        for entry in entries.filter_entry(|entry| !names::is_hidden(entry)) {
-            let entry = entry.map_err(|error| Error::io("list it", &root, &error.into()))?;
-            if !entry.path().is_dir() {
-                found.push(names::join(folder, &names::below(&root, entry.path())));
-            }
-        }
-        Ok(found)
     }
 }

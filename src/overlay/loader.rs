@@ -103,6 +103,7 @@ impl<'a> Loader<'a> {
     }
 
     fn open(&mut self, name: &str, shared: Shared, numbers: Numbers) -> Result<FileScope> {
+        self.sandbox.mark_as_config(name);
         let folder = names::folder_of(name).to_owned();
         for (file, text) in shared.files {
             let file = names::join(&folder, &file);
