@@ -9,9 +9,9 @@ use super::flags::ExplainArg;
 use super::preview::PreviewArgs;
 use super::stdout::Printer;
 use super::terminal::{self, Verbosity};
-use super::values::{FormatArg, output_folder};
+use super::values::{FormatArg, output_path};
 use crate::diagnostic::{Error, Result, Sink};
-use crate::fs::Change;
+use crate::fs::{Change, names};
 use crate::pipeline::{
     self, Completeness, Destination, IfEmpty, Outcome, Prune, Results, Stale, Writes,
 };
@@ -21,9 +21,9 @@ use crate::stream::write::Format;
 
 #[derive(Args)]
 pub struct DeliveryArgs {
-    /// Write files into this folder
-    #[arg(short = 'o', long = "output", value_name = "DIR")]
-    #[arg(value_hint = ValueHint::DirPath, value_parser = output_folder)]
+    /// Write files into this folder, or to this one file if it ends in .yaml, .yml or .json
+    #[arg(short = 'o', long = "output", value_name = "PATH")]
+    #[arg(value_hint = ValueHint::AnyPath, value_parser = output_path)]
     pub output: Option<PathBuf>,
     /// Remove the other manifests in the output folder
     #[arg(long, requires = "output")]
@@ -46,15 +46,31 @@ impl DeliveryArgs {
     }
 
     /// None without `-o`.
-    pub fn destination(&self) -> Option<Destination> {
-        let prune = self
-            .prune
-            .then(|| pruning(Stale::Manifests, self.allow_empty));
-        Some(Destination::Folder {
-            path: self.output.clone()?,
-            format: self.format(),
-            prune,
-        })
+    pub fn destination(&self) -> Result<Option<Destination>> {
+        let Some(path) = self.output.clone() else {
+            return Ok(None);
+        };
+        let format = self.format();
+        // With a `/` at its end, or as an existing folder, `all.yaml` is a folder.
+        let is_file = names::has_extension(&path, &names::MANIFEST_EXTENSIONS) && !path.is_dir();
+        if !is_file {
+            let prune = self
+                .prune
+                .then(|| pruning(Stale::Manifests, self.allow_empty));
+            return Ok(Some(Destination::Folder {
+                path,
+                format,
+                prune,
+            }));
+        }
+        if self.prune {
+            return Err(Error::new(format!(
+                "--prune works on a folder, but -o {} is one file; leave out --prune, \
+                or end the path with `/` to make it a folder",
+                path.display()
+            )));
+        }
+        Ok(Some(Destination::NamedFile { path, format }))
     }
 
     /// None without `-o`.
@@ -66,7 +82,7 @@ impl DeliveryArgs {
     pub fn require_folder_to_compare(&self) -> Result<()> {
         if self.preview.is_on() && self.output.is_none() {
             return Err(Error::new(
-                "for a kustomization, --diff and --check compare with a folder; name it with -o",
+                "for a kustomization, --diff and --check compare with an output; name it with -o",
             ));
         }
         Ok(())

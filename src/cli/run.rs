@@ -91,7 +91,7 @@ pub fn run(
     let destination = if args.in_place {
         Some(Destination::InPlace)
     } else {
-        args.delivery.destination()
+        args.delivery.destination()?
     };
     let mut writes = config.params.guarded_writes();
     if destination.is_some() {

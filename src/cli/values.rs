@@ -64,12 +64,12 @@ pub fn metadata_change(text: &str) -> Result<MetadataChange, &'static str> {
     })
 }
 
-pub fn output_folder(text: &str) -> Result<PathBuf, String> {
+pub fn output_path(text: &str) -> Result<PathBuf, String> {
     match text {
         "yaml" | "json" => Err(format!(
-            "-o names a folder; use --format {text}, or -o ./{text} for a folder of that name"
+            "-o names a folder or a file; use --format {text}, or -o ./{text} for a folder of that name"
         )),
-        "" | "-" => Err("-o names a folder; leave it out to print to stdout".to_owned()),
+        "" | "-" => Err("-o names a folder or a file; leave it out to print to stdout".to_owned()),
         _ => Ok(text.into()),
     }
 }

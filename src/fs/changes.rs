@@ -1,13 +1,14 @@
 //! Planning changes to files. Every path is checked here, before `commit` touches the first.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use super::names;
-use crate::diagnostic::{Diagnostic, Error, Result, Sink};
+use super::permissions::Readers;
+use crate::diagnostic::{Error, Result};
 
 pub struct Target {
     /// As the user would write it.
@@ -22,8 +23,7 @@ pub struct Change {
     pub old: Option<Vec<u8>>,
     /// None to remove the file.
     pub new: Option<String>,
-    /// The files whose content it takes over. It becomes no more readable than any of them.
-    pub parts: Vec<PathBuf>,
+    pub readers: Readers,
 }
 
 impl Change {
@@ -45,7 +45,8 @@ pub struct Changes {
     claimed: HashMap<PathBuf, PathBuf>,
     /// Every folder above those files.
     claimed_folders: HashSet<PathBuf>,
-    by_lower_case: HashMap<String, PathBuf>,
+    /// The real paths of the files that the output will have, by their spelling in lower case.
+    by_lower_case: BTreeMap<String, Vec<PathBuf>>,
     /// Pruning removes the folders that it empties, up to these.
     pub(super) pruned_roots: Vec<PathBuf>,
     /// The folders in which a killed run of the same command could have left staged files.
@@ -59,21 +60,19 @@ fn lower_case(path: &Path) -> String {
 impl Changes {
     /// Plans a file's content, or with none its removal. A file that already holds it is left
     /// alone.
-    pub fn put(
-        &mut self,
-        target: Target,
-        new: Option<String>,
-        parts: Vec<PathBuf>,
-        sink: &mut Sink,
-    ) -> Result<()> {
-        self.claim(&target, sink)?;
+    pub fn put(&mut self, target: Target, new: Option<String>, readers: Readers) -> Result<()> {
+        self.claim(&target)?;
+        if new.is_some() {
+            let spellings = self.by_lower_case.entry(lower_case(&target.real));
+            spellings.or_default().push(target.real.clone());
+        }
         let old = current_content(&target)?;
         if old.as_deref() != new.as_deref().map(str::as_bytes) {
             self.list.push(Change {
                 target,
                 old,
                 new,
-                parts,
+                readers,
             });
         }
         Ok(())
@@ -89,7 +88,7 @@ impl Changes {
         }
     }
 
-    fn claim(&mut self, target: &Target, sink: &mut Sink) -> Result<()> {
+    fn claim(&mut self, target: &Target) -> Result<()> {
         let shown = target.shown.display();
         if self.claimed_folders.contains(&target.real) {
             return Err(Error::new(format!(
@@ -112,15 +111,46 @@ impl Changes {
         self.claimed
             .insert(target.real.clone(), target.shown.clone());
         self.sweep_beside(&target.real);
-        if let Some(other) = self
-            .by_lower_case
-            .insert(lower_case(&target.real), target.shown.clone())
+        Ok(())
+    }
+
+    /// Fails if two files would have names that differ only in letter case. Call it after pruning.
+    /// Two inputs that already have such names are the user's own affair.
+    pub fn check_letter_case(&self, is_input: impl Fn(&Path) -> bool) -> Result<()> {
+        for spellings in self.by_lower_case.values() {
+            if let [first, second, ..] = &spellings[..]
+                && !spellings.iter().all(|real| is_input(real))
+            {
+                return Err(case_clash(&self.claimed[first], &self.claimed[second]));
+            }
+        }
+
+        let mut added = HashMap::new();
+        let mut removed = HashSet::new();
+        for Change {
+            target, old, new, ..
+        } in &self.list
         {
-            sink.report(Diagnostic::warning(format!(
-                "{} and {shown} differ only in letter case, \
-                so on macOS and Windows one replaces the other",
-                other.display()
-            )));
+            if old.is_none() {
+                added.insert(lower_case(&target.real), target);
+            } else if new.is_none() {
+                removed.insert(&target.real);
+            }
+        }
+        let folders: BTreeSet<_> = added.values().filter_map(|new| new.real.parent()).collect();
+        for folder in folders {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let existing = entry.path();
+                if let Some(new) = added.get(&lower_case(&existing))
+                    && existing != new.real
+                    && !removed.contains(&existing)
+                {
+                    return Err(case_clash(
+                        &new.shown.with_file_name(entry.file_name()),
+                        &new.shown,
+                    ));
+                }
+            }
         }
         Ok(())
     }
@@ -172,7 +202,7 @@ impl Changes {
                 target,
                 old: Some(old),
                 new: None,
-                parts: Vec::new(),
+                readers: Readers::default(),
             });
         }
         self.pruned_roots.push(folder.real.clone());
@@ -190,9 +220,22 @@ impl Changes {
         if is_ours(path) || path.canonicalize().is_ok_and(|real| is_ours(&real)) {
             return true;
         }
-        let twin = self.by_lower_case.get(&lower_case(path));
-        twin.is_some_and(|twin| same_file::is_same_file(twin, path).unwrap_or(false))
+        let mut spellings = self
+            .by_lower_case
+            .get(&lower_case(path))
+            .into_iter()
+            .flatten();
+        spellings.any(|other| same_file::is_same_file(other, path).unwrap_or(false))
     }
+}
+
+fn case_clash(first: &Path, second: &Path) -> Error {
+    Error::new(format!(
+        "{} and {} differ only in letter case, so on macOS and Windows one would replace the \
+        other; give one of them another name, or delete the one that is out of date",
+        first.display(),
+        second.display()
+    ))
 }
 
 fn current_content(target: &Target) -> Result<Option<Vec<u8>>> {

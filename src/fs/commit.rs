@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use super::changes::{Change, Changes};
+use super::lock::FolderLock;
 use super::{permissions, staged_names};
 use crate::diagnostic::{Error, Result};
 
@@ -42,9 +43,19 @@ impl<'a> Commit<'a> {
             staged_names::remove_abandoned(folder);
         }
         let staged = self.stage_all()?;
-        if self.changes.moves_content {
+        // Held to the end, so that no other run replaces a file between our check and our rename.
+        let _lock = if self.changes.moves_content {
+            let files = self
+                .changes
+                .list
+                .iter()
+                .map(|change| change.target.real.as_path());
+            let lock = FolderLock::around(files, self.may_go_on)?;
             self.check_unchanged()?;
-        }
+            Some(lock)
+        } else {
+            None
+        };
         // Resources move from old files to new ones, so a crash between the two leaves them twice,
         // never not at all.
         let (added, replaced): (Vec<_>, Vec<_>) = staged
@@ -89,13 +100,19 @@ impl<'a> Commit<'a> {
         let replaced = change.old.as_ref().map(|_| real);
         let models = replaced
             .into_iter()
-            .chain(&change.parts)
+            .chain(&change.readers.parts)
             .map(fs::metadata)
             .collect::<io::Result<Vec<_>>>()?;
         let mut file = tempfile::Builder::new()
             .prefix(&staged_names::prefix())
             .rand_bytes(staged_names::RANDOM_CHARACTERS)
-            .make_in(folder, |path| permissions::create_like(path, &models))?;
+            .make_in(folder, |path| {
+                if change.readers.is_secret && change.old.is_none() {
+                    permissions::create_private(path)
+                } else {
+                    permissions::create_like(path, &models)
+                }
+            })?;
         (self.before_each_write)()?;
         file.as_file_mut().write_all(text.as_bytes())?;
         // Syncing is slow, and other files have nothing to lose in a power cut.
@@ -122,12 +139,18 @@ impl<'a> Commit<'a> {
         Ok(())
     }
 
-    /// Staging many files takes long enough for an editor to save one.
+    /// Staging many files takes long enough for an editor or another run to change one.
     fn check_unchanged(&self) -> Result<()> {
         for change in &self.changes.list {
             let real = &change.target.real;
-            let is_regular = fs::symlink_metadata(real).is_ok_and(|metadata| metadata.is_file());
-            if is_regular && fs::read(real).is_ok_and(|bytes| Some(bytes) != change.old) {
+            let has_changed = match fs::symlink_metadata(real) {
+                Ok(metadata) => {
+                    metadata.is_file()
+                        && fs::read(real).is_ok_and(|bytes| Some(bytes) != change.old)
+                }
+                Err(_) => change.old.is_some(),
+            };
+            if has_changed {
                 return Err(change.changed_meanwhile());
             }
         }
@@ -194,8 +217,7 @@ mod tests {
     use std::collections::{BTreeMap, HashSet};
 
     use super::*;
-    use crate::diagnostic::Sink;
-    use crate::fs::{Folder, Target, names};
+    use crate::fs::{Folder, Readers, Target, names};
 
     const WRITTEN: [&str; 4] = ["a.yaml", "new/deep/b.yaml", "c.yaml", "d.yaml"];
 
@@ -227,7 +249,7 @@ mod tests {
                 real: folder.resolve(name.as_ref()).unwrap(),
             };
             changes
-                .put(target, Some("new".into()), Vec::new(), &mut Sink::default())
+                .put(target, Some("new".into()), Readers::default())
                 .unwrap();
         }
         changes

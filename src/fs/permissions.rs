@@ -2,13 +2,39 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// What limits who may read a file.
+#[derive(Default)]
+pub struct Readers {
+    /// The files whose content it takes over. It becomes no more readable than any of them.
+    pub parts: Vec<PathBuf>,
+    /// Whether it holds a Secret. If it is a new file, only its owner may read it.
+    pub is_secret: bool,
+}
+
+/// Makes a file with mode 600.
+#[cfg(unix)]
+pub fn create_private(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
+}
+
+/// On Windows a new file takes its folder's access list.
+#[cfg(not(unix))]
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
 
 /// Makes a file like the first of `models`, but no more readable than any other. With no model, the
 /// umask decides.
 #[cfg(unix)]
 pub fn create_like(path: &Path, models: &[Metadata]) -> io::Result<File> {
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
     const GROUP: u32 = 0o070;
     const OTHERS: u32 = 0o007;
 
@@ -16,11 +42,7 @@ pub fn create_like(path: &Path, models: &[Metadata]) -> io::Result<File> {
         return File::create_new(path);
     };
     // Whoever opens it now could read it later, whatever its mode is then.
-    let file = File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(path)?;
+    let file = create_private(path)?;
     // Only root may give a file away, and only root would otherwise take it.
     if fchown(&file, Some(first.uid()), Some(first.gid())).is_err() {
         let _ = fchown(&file, None, Some(first.gid()));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::in_place;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Results};
 use super::output_file::{OutputFile, format_of_name, style_for, text_of_file};
 use super::prune::{FolderToPrune, Prune};
 use crate::diagnostic::{Error, Result, Sink};
@@ -27,6 +27,11 @@ pub enum Destination {
     Slices {
         path: PathBuf,
         prune: Option<Prune>,
+    },
+    /// All resources go to the one file that the user has named, as they would go to stdout.
+    NamedFile {
+        path: PathBuf,
+        format: Option<Format>,
     },
     /// All resources go to one file below a folder.
     File {
@@ -64,15 +69,37 @@ impl Outcome {
                 files.list = in_folder(resources, &path, None, sink)?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });
             }
+            Destination::NamedFile { path, format } => {
+                let format =
+                    format.or((format_of_name(&path) == Format::Json).then_some(Format::Json));
+                let text = if self.provenance.request.is_some() {
+                    self.text(format, Results::WithoutNotes, sink, &mut |_| {})?
+                } else {
+                    write::text(
+                        self.stream.resources(),
+                        Grouping::AsRead,
+                        style_for(&path, format, Style::Yaml),
+                    )?
+                };
+                let mut file = OutputFile::new(
+                    Path::new(""),
+                    path,
+                    text,
+                    self.stream.resources().cloned().collect(),
+                );
+                file.is_named_by_user = true;
+                files.list.push(file);
+            }
             Destination::File { folder, name } => {
                 let text = write::text(
                     self.stream.resources(),
                     Grouping::AsRead,
                     style_for(&name, None, Style::Yaml),
                 )?;
+                let resources = self.stream.resources().cloned().collect();
                 files
                     .list
-                    .push(OutputFile::new(&folder, name, text, Vec::new()));
+                    .push(OutputFile::new(&folder, name, text, resources));
             }
             Destination::InPlace => {
                 files.list = in_place::files(self, sink)?;

@@ -7,6 +7,7 @@
 mod built;
 mod checks;
 mod config_line;
+mod existing_file;
 mod files;
 mod in_place;
 mod input;

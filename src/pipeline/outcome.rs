@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::input::Provenance;
 use crate::diagnostic::{Result, Severity, Sink};
-use crate::fs::{Change, Target};
+use crate::fs::{Change, Readers, Target};
 use crate::stream::write::{self, Format, Grouping, Style};
 use crate::stream::{Resource, Stream, resource_list};
 
@@ -64,7 +64,7 @@ impl Outcome {
                 target,
                 old: Some(old.into_bytes()),
                 new: Some(new),
-                parts: Vec::new(),
+                readers: Readers::default(),
             });
         }
         Ok(changes)

@@ -2,16 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::existing_file;
 use super::output_file::OutputFile;
 use crate::config::Glob;
-use crate::diagnostic::{Error, Result, Sink};
+use crate::diagnostic::{Error, Result};
 use crate::fs::{self, names};
-use crate::kube::{Role, lists};
+use crate::kube::Role;
 use crate::kustomize::{self, KUSTOMIZATION_NAMES};
-use crate::stream::layout::{self, KUSTOMIZATION};
-use crate::stream::read::{self, ResourceLists};
-use crate::stream::{Origin, Resource};
-use crate::yaml::{self, Document};
+use crate::stream::{Resource, layout};
 
 #[derive(Clone, Copy)]
 pub enum Stale {
@@ -66,15 +64,9 @@ impl Prune {
         }
         match self.stale {
             Stale::Everything => true,
-            Stale::Manifests => is_file_of_manifests(path),
+            Stale::Manifests => existing_file::is_prunable(path),
         }
     }
-}
-
-pub(super) fn is_file_of_manifests(path: &Path) -> bool {
-    names::has_extension(path, &names::MANIFEST_EXTENSIONS)
-        && path.is_file()
-        && is_only_manifests(path)
 }
 
 /// The real paths of what the kustomizations in a folder name, but for those that `slice` wrote.
@@ -118,49 +110,4 @@ fn is_kept_by(glob: &Glob, name: &str) -> bool {
     let mut slashes = name.match_indices('/').map(|(at, _)| at);
     glob.matches(name)
         || slashes.any(|slash| glob.matches(&name[..slash]) || glob.matches(&name[..=slash]))
-}
-
-/// What cannot be read or parsed may be anything, and stays.
-fn is_only_manifests(path: &Path) -> bool {
-    let Ok(source) = fs::read::text(path) else {
-        return false;
-    };
-    let Ok(documents) = yaml::parse(&source) else {
-        return false;
-    };
-    let roots: Vec<_> = documents
-        .iter()
-        .map(Document::root)
-        .filter(|root| root.exists())
-        .collect();
-    match roots[..] {
-        [] => {
-            return source
-                .text
-                .split_whitespace()
-                .all(|word| matches!(word, "---" | "..."));
-        }
-        [_] if path.ends_with(KUSTOMIZATION) && layout::is_generated_kustomization(&source) => {
-            return true;
-        }
-        // It may hold a function's config besides its items.
-        _ if roots.iter().any(|root| lists::is_resource_list(*root)) => return false,
-        _ => {}
-    }
-    let resources = read::resources(
-        documents,
-        Origin::unnamed(),
-        ResourceLists::Keep,
-        &mut Sink::default(),
-    );
-    resources
-        .iter()
-        .all(|resource| resource.is_manifest() || resource.is_blank() || is_empty_list(resource))
-}
-
-/// A `kind` that ends in `List` is not enough to show that a file is about Kubernetes.
-fn is_empty_list(resource: &Resource) -> bool {
-    resource.is_empty_list()
-        && !resource.identity().api_version().is_empty()
-        && resource.root().get("items").exists()
 }

@@ -5,16 +5,17 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::existing_file;
 use super::files::Files;
 use super::outcome::Outcome;
 use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
-use crate::diagnostic::{Diagnostic, Error, Result, Sink};
-use crate::fs::{self, Change, Changes, Folder, Sandbox, Target};
+use crate::diagnostic::{Error, Result, Sink};
+use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
 use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, Usage};
-use crate::stream::layout::{self, KUSTOMIZATION};
+use crate::stream::Resource;
 use crate::yaml::SourceText;
 
 /// Whether every input and artifact made it into the output. If not, what looks stale may not be.
@@ -122,7 +123,11 @@ impl Writes {
         }
         for file in files.list {
             let target = self.target(&file)?;
-            self.changes.put(target, file.text, file.parts, sink)?;
+            let readers = Readers {
+                parts: file.parts,
+                is_secret: file.resources.iter().any(Resource::is_secret),
+            };
+            self.changes.put(target, file.text, readers)?;
         }
         Ok(())
     }
@@ -149,15 +154,6 @@ impl Writes {
     pub fn finish(mut self, completeness: Completeness, sink: &mut Sink) -> Result<Changes> {
         for change in &self.changes.list {
             self.check(change)?;
-            if !self.inputs.contains_key(&change.target.real)
-                && replaces_users_kustomization(change)
-            {
-                sink.report(Diagnostic::warning(format!(
-                    "{} holds more than `slice` writes, and is replaced; \
-                    keep your own kustomization in another folder",
-                    change.target.shown.display()
-                )));
-            }
         }
         self.changes.moves_content = self
             .changes
@@ -167,6 +163,8 @@ impl Writes {
         if completeness == Completeness::Complete {
             self.prune()?;
         }
+        self.changes
+            .check_letter_case(|real| self.inputs.contains_key(real))?;
         sink.fail_on_warnings()?;
         Ok(self.changes)
     }
@@ -192,9 +190,8 @@ impl Writes {
                 .ancestors()
                 .any(|outer| self.outputs.contains(outer))
             {
-                self.changes.prune(&folder, &spared, |_, file| {
-                    prune::is_file_of_manifests(file)
-                })?;
+                self.changes
+                    .prune(&folder, &spared, |_, file| existing_file::is_prunable(file))?;
             }
         }
         Ok(())
@@ -213,28 +210,23 @@ impl Writes {
                 Err(change.changed_meanwhile())
             };
         }
-        match self.protected.get(real) {
-            Some(what) => Err(Error::new(format!(
+        if let Some(what) = self.protected.get(real) {
+            return Err(Error::new(format!(
                 "{} is {what}, and would be overwritten; choose another output",
                 shown.display()
-            ))),
-            None => Ok(()),
+            )));
         }
+        if let (Some(old), Some(new)) = (&change.old, &change.new)
+            && !existing_file::is_replaceable(real, old, new)
+        {
+            return Err(Error::new(format!(
+                "{} would be overwritten, but it holds content that is not a manifest and that \
+                this run does not write; move or delete the file, or choose another output",
+                shown.display()
+            )));
+        }
+        Ok(())
     }
-}
-
-/// Whether a kustomization that `slice` made takes the place of one that a person wrote.
-fn replaces_users_kustomization(change: &Change) -> bool {
-    let (Some(old), Some(new)) = (&change.old, &change.new) else {
-        return false;
-    };
-    let is_generated = |bytes: &[u8]| {
-        SourceText::decode("", bytes.to_vec())
-            .is_ok_and(|source| layout::is_generated_kustomization(&source))
-    };
-    change.target.real.ends_with(KUSTOMIZATION)
-        && is_generated(new.as_bytes())
-        && !is_generated(old)
 }
 
 pub fn commit(changes: &Changes, interrupt: Interrupt) -> Result<()> {

@@ -1,0 +1,145 @@
+//! Deciding whether a file that is already in an output folder may be pruned or overwritten.
+//!
+//! Output folders carry no record of what was written to them, so the content has to tell.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::Sink;
+use crate::fs::{self, names};
+use crate::kube::lists;
+use crate::stream::layout::{self, KUSTOMIZATION};
+use crate::stream::read::{self, ResourceLists};
+use crate::stream::{Origin, Resource};
+use crate::yaml::{self, Document, SourceText};
+
+/// Whether pruning may remove a file: it holds only manifests, or is the `kustomization.yaml` that
+/// `slice` writes. What cannot be read or parsed may be anything, and stays.
+pub fn is_prunable(path: &Path) -> bool {
+    if !names::has_extension(path, &names::MANIFEST_EXTENSIONS) || !path.is_file() {
+        return false;
+    }
+    let Ok(source) = fs::read::text(path) else {
+        return false;
+    };
+    if is_blank(&source) || is_generated_kustomization(path, &source) {
+        return true;
+    }
+    let documents = documents_with_values(&source);
+    !documents.is_empty() && documents.iter().all(holds_only_manifests)
+}
+
+/// Whether `new` may replace `old` in the file at `path` without destroying someone's work.
+///
+/// Manifests may always be replaced. A run also copies other documents of its input, such as a
+/// `values.yaml`. The old file counts as an earlier copy if the new text still has every top-level
+/// key of those documents.
+pub fn is_replaceable(path: &Path, old: &[u8], new: &str) -> bool {
+    let Ok(old) = SourceText::decode("", old.to_vec()) else {
+        return false;
+    };
+    if is_blank(&old) || is_generated_kustomization(path, &old) {
+        return true;
+    }
+    let mut others = documents_with_values(&old);
+    let has_values = !others.is_empty();
+    others.retain(|document| !holds_only_manifests(document));
+    if has_values && others.is_empty() {
+        return true;
+    }
+
+    let Ok(new) = SourceText::decode("", new.into()) else {
+        return false;
+    };
+    let new_documents = documents_with_values(&new);
+    if !has_values {
+        let is_only_comments = yaml::parse(&old).is_ok();
+        return is_only_comments && new_documents.is_empty();
+    }
+    let new_keys: HashSet<_> = new_documents.iter().flat_map(top_level_keys).collect();
+    let mut old_keys = others.iter().flat_map(top_level_keys);
+    !is_generated_kustomization(path, &new) && old_keys.all(|key| new_keys.contains(&key))
+}
+
+fn is_blank(source: &SourceText) -> bool {
+    let mut words = source.text.split_whitespace();
+    words.all(|word| matches!(word, "---" | "..."))
+}
+
+fn is_generated_kustomization(path: &Path, source: &Arc<SourceText>) -> bool {
+    path.ends_with(KUSTOMIZATION) && layout::is_generated_kustomization(source)
+}
+
+/// Empty if the text is not YAML, or holds only comments.
+fn documents_with_values(source: &Arc<SourceText>) -> Vec<Document> {
+    let mut documents = yaml::parse(source).unwrap_or_default();
+    documents.retain(|document| document.root().exists());
+    documents
+}
+
+/// A document that is not a map has the one key `None`.
+fn top_level_keys(document: &Document) -> Vec<Option<&str>> {
+    let root = document.root();
+    if root.is_map() {
+        root.entries().map(|(key, _)| Some(key)).collect()
+    } else {
+        vec![None]
+    }
+}
+
+fn holds_only_manifests(document: &Document) -> bool {
+    // A ResourceList may hold a function's config besides its items.
+    if lists::is_resource_list(document.root()) {
+        return false;
+    }
+    let resources = read::resources(
+        vec![document.clone()],
+        Origin::unnamed(),
+        ResourceLists::Keep,
+        &mut Sink::default(),
+    );
+    resources
+        .iter()
+        .all(|resource| resource.is_manifest() || is_empty_list(resource))
+}
+
+/// A `kind` that ends in `List` is not enough to show that a file is about Kubernetes.
+fn is_empty_list(resource: &Resource) -> bool {
+    resource.is_empty_list()
+        && !resource.identity().api_version().is_empty()
+        && resource.root().get("items").exists()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n";
+
+    fn may_replace(old: &str, new: &str) -> bool {
+        is_replaceable(Path::new("out/a.yaml"), old.as_bytes(), new)
+    }
+
+    #[test]
+    fn manifests_and_empty_files_may_be_replaced_by_anything() {
+        for old in [MANIFEST, "", "---\n", &format!("# note\n---\n{MANIFEST}")] {
+            assert!(may_replace(old, "replicas: 1\n"), "{old}");
+        }
+    }
+
+    #[test]
+    fn other_content_is_not_replaced_by_a_manifest() {
+        let mixed = format!("{MANIFEST}---\nreplicas: 3\n");
+        for old in ["replicas: 3\n", "# notes\n", "some prose\n", "a: [", &mixed] {
+            assert!(!may_replace(old, MANIFEST), "{old}");
+        }
+    }
+
+    #[test]
+    fn an_earlier_copy_of_another_document_is_updated() {
+        assert!(may_replace("replicas: 1\n", "replicas: 2\nimage: a\n"));
+        assert!(may_replace("# old\n", "# new\n"));
+        assert!(!may_replace("replicas: 1\nmine: 2\n", "replicas: 2\n"));
+    }
+}
