@@ -33,7 +33,7 @@ pub struct RenderArgs {
     /// How many things to do at once [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub concurrency: Option<u16>,
-    /// Apply each artifact after all are written
+    /// After writing, apply the artifacts that no other one uses
     #[arg(long, conflicts_with_all = ["diff", "check"])]
     pub apply: bool,
     /// Write nothing; print the artifacts that no other one uses

@@ -38,6 +38,10 @@ impl Params {
         })
     }
 
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.values.get(name)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

@@ -38,6 +38,21 @@ enum Type {
 }
 
 impl Type {
+    /// The narrowest type that takes a value, and a string for a null.
+    fn of(value: Value<'_>) -> Self {
+        let types = [
+            Self::Integer,
+            Self::Number,
+            Self::Boolean,
+            Self::Array,
+            Self::Object,
+        ];
+        types
+            .into_iter()
+            .find(|candidate| candidate.fits(value))
+            .unwrap_or(Self::String)
+    }
+
     fn fits(self, value: Value<'_>) -> bool {
         match self {
             Self::String => value.text().is_some(),
@@ -161,6 +176,22 @@ impl Declaration {
     }
 }
 
+/// Reads the text of `--set` for a parameter that has no declaration, with the type of the value
+/// that it replaces.
+pub fn parse_setting_like(name: &str, text: &str, replaced: Value<'_>) -> Result<Node> {
+    let declaration = Declaration {
+        r#type: Type::of(replaced),
+        default: None,
+        r#enum: None,
+        description: None,
+    };
+    declaration.checked(
+        name,
+        declaration.parse(name, text)?.value(),
+        Numbers::AsTyped,
+    )
+}
+
 /// The parameters that a file or module takes, by name.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -169,6 +200,10 @@ pub struct Declarations {
 }
 
 impl Declarations {
+    pub fn contains(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
     fn get(&self, name: &str) -> Result<&Declaration> {
         match self.by_name.get(name) {
             Some(declaration) => Ok(declaration),

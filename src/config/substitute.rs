@@ -44,6 +44,23 @@ impl Params {
         }
     }
 
+    /// The first part of a path template that its parameters leave without a name, such as
+    /// `${{ params.env }}` in `deploy/${{ params.env }}/` when `env` is empty or `.`.
+    pub fn empty_path_segment<'t>(&self, template: &'t str) -> Option<&'t str> {
+        let mut segments = path_segments(template).into_iter();
+        segments.find(|segment| {
+            if !segment.contains(OPEN) {
+                return false;
+            }
+            let filled = self.substitute(Node::string(*segment).value());
+            let text = filled.as_ref().ok().and_then(|node| node.value().text());
+            // An expression may build several segments itself, as `'deploy/' + params.env + '/'` does.
+            text.is_some_and(|text| {
+                text.contains("//") || text.split('/').all(|part| matches!(part, "" | "."))
+            })
+        })
+    }
+
     fn substitute_with(&self, value: Value<'_>, if_missing: IfMissing) -> Result<Node> {
         let mut substitution = Substitution {
             params: self,
@@ -83,6 +100,27 @@ fn split_at_close(text: &str) -> Option<(&str, &str)> {
     }
     // With a quote or a brace left open, CEL's parser has the better message.
     text.split_once(CLOSE)
+}
+
+/// Splits a template at each `/` that is outside its expressions.
+fn path_segments(template: &str) -> Vec<&str> {
+    let mut segments = Vec::new();
+    let mut start = 0;
+    let mut end_of_expression = 0;
+    for (at, character) in template.char_indices() {
+        if at < end_of_expression {
+            continue;
+        }
+        if character == '/' {
+            segments.push(&template[start..at]);
+            start = at + 1;
+        } else if let Some((_, after)) = template[at..].strip_prefix(OPEN).and_then(split_at_close)
+        {
+            end_of_expression = template.len() - after.len();
+        }
+    }
+    segments.push(&template[start..]);
+    segments
 }
 
 /// The expression of a string that is one expression and nothing else.

@@ -29,11 +29,16 @@ pub struct ResolvedArtifact {
     /// One more than the highest among those.
     pub level: usize,
     pub involvement: Involvement,
+    /// Whether it is chosen, and no other artifact of the choice is made from it. Only such
+    /// artifacts are printed or applied.
+    pub is_final: bool,
+    /// The index of its entry in `spec.each`.
+    pub environment: usize,
 }
 
 impl ResolvedArtifact {
     /// `written` is without its `each`.
-    pub fn new(written: &Node, params: Params) -> Result<Self> {
+    pub fn new(written: &Node, params: Params, environment: usize) -> Result<Self> {
         let value = substitute(written, &params)?;
         let spec: ArtifactSpec = config::read(value.value())?;
         let frame = Frame {
@@ -48,7 +53,11 @@ impl ResolvedArtifact {
             needs: Vec::new(),
             level: 0,
             involvement: Involvement::None,
+            is_final: false,
+            environment,
         };
+        check_not_widened(written.value().get("output"), &artifact.params)
+            .map_err(|error| error.within(&artifact.frame))?;
         if let Some(fault) = output_fault(&artifact.spec.output) {
             let output = &artifact.spec.output.value;
             return Err(artifact.at_output(Error::new(format!(
@@ -119,6 +128,22 @@ pub fn is_off(artifact: Value<'_>, params: &Params) -> Result<bool> {
         return Err(Error::new("`when` is empty").or_at(position));
     }
     Ok(!config::read::<bool>(params.condition(when)?.value())?)
+}
+
+/// Fails if an empty parameter would make an `output` or an owned folder point at the folder above,
+/// where pruning would remove the files of other environments.
+pub fn check_not_widened(written: Value<'_>, params: &Params) -> Result<()> {
+    match params.empty_path_segment(written.raw_text()) {
+        Some(segment) => Err(Error::at(
+            written,
+            format!(
+                "`{segment}` leaves a part of the path `{}` empty, so the plan would write to and \
+                prune the wrong folder; give the parameter a value",
+                written.raw_text()
+            ),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Why an `output`, or a folder of `owns`, is not below the base.

@@ -1,6 +1,6 @@
 //! Which artifacts a run is to write: `-l` and `--shard`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
 use super::artifact::{Involvement, ResolvedArtifact};
@@ -42,23 +42,35 @@ fn labels_of(artifact: &ResolvedArtifact) -> Labels {
         .collect()
 }
 
+/// The artifacts that these ones are made from, directly or through others.
+fn sources_of(users: &[usize], artifacts: &[ResolvedArtifact]) -> HashSet<usize> {
+    let mut sources = HashSet::new();
+    let mut unvisited = users.to_vec();
+    while let Some(index) = unvisited.pop() {
+        for &source in &artifacts[index].needs {
+            if sources.insert(source) {
+                unvisited.push(source);
+            }
+        }
+    }
+    sources
+}
+
 impl Choice {
     /// Sets each artifact's involvement.
     pub fn mark(&self, artifacts: &mut [ResolvedArtifact]) -> Result<()> {
         let mut chosen = self.with_matching_labels(artifacts)?;
+        // Before sharding, so that a base is not taken for final by a shard that lacks its users.
+        let used = sources_of(&chosen, artifacts);
         if let Some(Shard { number, count }) = self.shard {
             chosen = chosen.into_iter().skip(number - 1).step_by(count).collect();
         }
-        let mut needed = Vec::new();
+        for index in sources_of(&chosen, artifacts) {
+            artifacts[index].involvement = Involvement::Built;
+        }
         for index in chosen {
             artifacts[index].involvement = Involvement::Written;
-            needed.extend(artifacts[index].needs.iter().copied());
-        }
-        while let Some(index) = needed.pop() {
-            if artifacts[index].involvement == Involvement::None {
-                artifacts[index].involvement = Involvement::Built;
-                needed.extend(&artifacts[index].needs);
-            }
+            artifacts[index].is_final = !used.contains(&index);
         }
         Ok(())
     }

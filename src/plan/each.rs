@@ -1,18 +1,29 @@
 //! `each`: the sets of parameters for which an artifact is made.
 
+use std::collections::HashMap;
+
 use super::spec::EachFiles;
 use crate::config::{self, Params};
 use crate::diagnostic::{Error, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::overlay::parameters_in;
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
-use crate::yaml::{self, Position, Value};
+use crate::yaml::{self, Node, Position, Value};
 
 pub struct Expander<'a> {
     pub sandbox: &'a Sandbox,
     pub sink: &'a mut Sink,
     /// The files of entries.
     pub inputs: DeclaredInputs,
+    /// What `--set` gives, by name. It beats the keys of every entry.
+    pub overrides: HashMap<&'a str, ParamOverride<'a>>,
+}
+
+pub enum ParamOverride<'a> {
+    /// For a parameter of `spec.params`, which has given it its type.
+    Declared(Node),
+    /// For a parameter that only entries may have.
+    Undeclared { text: &'a str, is_used: bool },
 }
 
 /// The parameters for one copy.
@@ -59,11 +70,26 @@ impl Expander<'_> {
         let mut entries = Vec::new();
         for item in each.items() {
             entries.push(Entry {
-                params: outer.with(item)?,
+                params: self.params_of(item, outer)?,
                 position: item.position(),
             });
         }
         Ok(entries)
+    }
+
+    fn params_of(&mut self, entry: Value<'_>, outer: &Params) -> Result<Params> {
+        let mut overridden = entry.to_node();
+        for (name, value) in entry.entries() {
+            match self.overrides.get_mut(name) {
+                Some(ParamOverride::Declared(given)) => overridden.insert(name, given.clone()),
+                Some(ParamOverride::Undeclared { text, is_used }) => {
+                    *is_used = true;
+                    overridden.insert(name, config::parse_setting_like(name, text, value)?);
+                }
+                None => {}
+            }
+        }
+        outer.with(overridden.value())
     }
 
     /// In the order of the globs, and for one glob by name. Each file counts once.
@@ -87,7 +113,7 @@ impl Expander<'_> {
                 let source = self.sandbox.text(&name).map_err(locate)?;
                 let map = parameters_in(&yaml::parse(&source)?, self.sink)?;
                 let entry = Entry {
-                    params: outer.with(map.value())?,
+                    params: self.params_of(map.value(), outer)?,
                     position: Some(Position { source, offset: 0 }),
                 };
                 entries.insert(name, entry);

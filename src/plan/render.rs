@@ -3,22 +3,25 @@
 use std::collections::HashSet;
 
 use super::apply::{Call, Calls};
-use super::artifact::Involvement;
+use super::artifact::{Involvement, ResolvedArtifact};
 use super::build::{Attempt, Builder, Built};
 use super::compile::{CompiledPlan, Recipe, compile};
+use super::conflicts::{self, Recipient};
 use super::console::Preview;
 use super::extension::{Artifact, Context, Extension, Point, Status};
+use super::graph;
 use super::hooks::Listeners;
 use super::messages::Messages;
 use super::options::{RenderMode, RenderOptions};
 use super::outputs::Outputs;
 use super::resolve::{ResolvedPlan, resolve};
-use super::{graph, printed};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Change, Changes, Sandbox};
 use crate::overlay::ConfigFile;
 use crate::pipeline::{self, Completeness, Writes};
 use crate::sources::OnError;
+use crate::stream::Stream;
+use crate::stream::write::{self, Grouping, Style};
 
 const INPUT: &str = "an input of the plan";
 
@@ -36,6 +39,9 @@ pub fn render(
     let outputs = Outputs::resolve(&plan, &options.base)?;
     let compiled = compile(&mut plan, &mut file, options.registry, options.exec, sink)?;
     check_recipes(&plan, &compiled, options)?;
+    if options.mode == RenderMode::WriteAndApply && options.choice.labels.is_none() {
+        conflicts::check_one_environment(&plan.artifacts)?;
+    }
     writes.protect_config(&compiled.inputs, &file.sandbox, INPUT);
     outputs.prune_owned(&mut writes)?;
     sink.fail_on_warnings()?;
@@ -77,8 +83,7 @@ fn check_recipes(
     options: &RenderOptions<'_>,
 ) -> Result<()> {
     for (artifact, compiled) in plan.artifacts.iter().zip(&compiled.artifacts) {
-        let is_applied = options.mode == RenderMode::WriteAndApply
-            && artifact.involvement == Involvement::Written;
+        let is_applied = options.mode == RenderMode::WriteAndApply && artifact.is_final;
         let error = match &compiled.recipe {
             Some(Err(error)) if options.on_error == OnError::Stop => error,
             Some(Ok(Recipe {
@@ -113,9 +118,14 @@ impl Render<'_> {
             return Ok(Changes::default());
         }
         if self.options.mode == RenderMode::Print {
-            let text = printed::text(&self.plan.artifacts, &self.built, self.sink)?;
-            self.options.console.print_manifests(&text)?;
+            self.print_manifests()?;
             return Ok(Changes::default());
+        }
+        if self.options.mode == RenderMode::WriteAndApply {
+            Error::if_any(conflicts::second_versions(
+                &self.final_artifacts(),
+                Recipient::Clusters,
+            ))?;
         }
         let changes = self.plan_changes(writes)?;
         self.options.console.print(&self.sink.take());
@@ -198,6 +208,34 @@ impl Render<'_> {
             .print(&self.sink.finish(messages.into_diagnostics()));
     }
 
+    fn final_artifacts(&self) -> Vec<(&ResolvedArtifact, &Stream)> {
+        let artifacts = self.plan.artifacts.iter().zip(&self.built);
+        artifacts
+            .filter(|(artifact, _)| artifact.is_final)
+            .filter_map(|(artifact, built)| Some((artifact, &built.as_ref()?.outcome.stream)))
+            .collect()
+    }
+
+    fn print_manifests(&mut self) -> Result<()> {
+        let artifacts = self.final_artifacts();
+        if artifacts.is_empty() {
+            return Err(Error::new(
+                "there is no artifact to print, and a deployment tool may take no output for \
+                \"delete everything\"; if that is right, add an artifact with `allowEmpty: true`",
+            ));
+        }
+        let warnings = conflicts::second_versions(&artifacts, Recipient::Stdout);
+        let manifests = artifacts.iter().flat_map(|(_, stream)| stream.manifests());
+        let text = write::text(
+            manifests.map(|(_, resource)| resource),
+            Grouping::AsRead,
+            Style::Yaml,
+        )?;
+        self.sink.report_all(warnings);
+        self.sink.fail_on_warnings()?;
+        self.options.console.print_manifests(&text)
+    }
+
     fn preview(&self, changes: &[Change]) -> Result<()> {
         let artifacts = &self.plan.artifacts;
         let title_of = |change: &Change| match self.outputs.artifact_of(&change.target.real) {
@@ -248,9 +286,9 @@ impl Render<'_> {
         for call in &calls {
             calls_left[call.artifact] += 1;
         }
-        for (status, &count) in self.statuses.iter_mut().zip(&calls_left) {
-            if *status == Status::Written && count == 0 {
-                *status = Status::Applied;
+        for (index, artifact) in self.plan.artifacts.iter().enumerate() {
+            if artifact.is_final && calls_left[index] == 0 {
+                self.statuses[index] = Status::Applied;
             }
         }
         for (done, call) in calls.iter().enumerate() {
@@ -271,7 +309,7 @@ impl Render<'_> {
         let (mut calls, mut notes) = (Calls::default(), Messages::default());
         for index in graph::in_dependency_order(&self.plan.artifacts)? {
             let artifact = &self.plan.artifacts[index];
-            if artifact.involvement == Involvement::Written
+            if artifact.is_final
                 && let Some(built) = &self.built[index]
                 && let Some(Ok(Recipe {
                     apply: Ok(applier), ..

@@ -1,19 +1,24 @@
 //! From a plan's config to its artifacts: `each` expanded, outputs and dependencies checked, and
 //! some chosen.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
 use super::artifact::{self, ResolvedArtifact};
 use super::choice::Choice;
-use super::each::Expander;
+use super::each::{Entry, Expander, ParamOverride};
 use super::graph;
 use super::spec::PlanSpec;
 use crate::config::{self, Arguments, Located, Numbers, OneOrMany, Params, Setting};
-use crate::diagnostic::{Result, Sink};
+use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::names;
 use crate::overlay::{ConfigFile, ConfigKind, Shared, Validation, read_spec};
-use crate::sources::DeclaredInputs;
-use crate::yaml::Node;
+use crate::sources::{DeclaredInputs, one_or_many};
+use crate::yaml::{Node, Value};
+
+/// Two lists under `each` multiply. Artifacts that are switched off count too, as they cost time.
+const MAX_ARTIFACTS: usize = 100_000;
 
 pub struct ResolvedPlan {
     pub name: String,
@@ -38,7 +43,11 @@ pub fn resolve(
 ) -> Result<ResolvedPlan> {
     let root = file.root.value();
     let spec: PlanSpec = config::read(read_spec(root, ConfigKind::Plan)?)?;
-    let given = spec.params.parse_settings(settings)?;
+    // `--set` may also name a key that only the entries of `each` have.
+    let (undeclared, declared): (Vec<_>, Vec<_>) = settings.iter().cloned().partition(
+        |setting| matches!(setting, Setting::Text { name, .. } if !spec.params.contains(name)),
+    );
+    let given = spec.params.parse_settings(&declared)?;
     let params = spec.params.bind(
         Arguments {
             map: given.value(),
@@ -51,34 +60,37 @@ pub fn resolve(
         .map(|hooks| params.substitute(hooks.value()))
         .transpose()?;
 
-    let owns = params.substitute(root.get("spec").get("owns"))?;
-    let OneOrMany(owns) = config::read::<Option<_>>(owns.value())?.unwrap_or_default();
+    let owns = owned_folders(root.get("spec").get("owns"), &params)?;
 
     // `each` may name a file that the plan holds.
     for (name, text) in spec.files {
         file.sandbox.embed(&names::clean(&name), text);
     }
+    if let Some(name) = &file.name {
+        file.sandbox.mark_as_config(name);
+    }
     let mut expander = Expander {
         sandbox: &file.sandbox,
         sink,
         inputs: DeclaredInputs::default(),
+        overrides: overrides(settings, &params),
     };
-    let mut copies = Copies::default();
-    let environments = expander.expand(root.get("spec").get("each"), &params)?;
-    if environments.is_empty() {
-        copies.unused.clone_from(&spec.artifacts);
-    }
-    for environment in &environments {
-        for written in &spec.artifacts {
-            copies
-                .add(written, &environment.params, &mut expander)
-                .map_err(|error| environment.locate(error))?;
+    let copies = Copies::new(
+        &spec.artifacts,
+        root.get("spec").get("each"),
+        &params,
+        &mut expander,
+    )?;
+    for setting in undeclared {
+        if let Setting::Text { name, .. } = &setting
+            && let Some(ParamOverride::Undeclared { is_used: false, .. }) =
+                expander.overrides.get(name.as_str())
+        {
+            // This fails, and names the parameter that may have been meant.
+            spec.params.parse_settings(&[setting])?;
         }
     }
     let mut artifacts = copies.used;
-    for folder in &owns {
-        check_owned(folder)?;
-    }
     if artifacts.is_empty()
         && let Some(folder) = owns.first()
     {
@@ -112,6 +124,23 @@ pub fn resolve(
     })
 }
 
+fn overrides<'a>(settings: &'a [Setting], params: &Params) -> HashMap<&'a str, ParamOverride<'a>> {
+    let mut overrides = HashMap::new();
+    for setting in settings {
+        if let Setting::Text { name, text } = setting {
+            let given = match params.get(name) {
+                Some(value) => ParamOverride::Declared(value.clone()),
+                None => ParamOverride::Undeclared {
+                    text,
+                    is_used: false,
+                },
+            };
+            overrides.insert(name.as_str(), given);
+        }
+    }
+    overrides
+}
+
 /// The artifacts that `each` makes of those that are written.
 #[derive(Default)]
 struct Copies {
@@ -119,40 +148,101 @@ struct Copies {
     unused: Vec<Node>,
 }
 
+/// One artifact of the plan in one environment, with the entries of its own `each`.
+struct Expansion {
+    /// The artifact without its `each`.
+    body: Node,
+    environment: usize,
+    entries: Vec<Entry>,
+}
+
 impl Copies {
-    fn add(
-        &mut self,
-        written: &Node,
-        environment: &Params,
+    /// `each` is that of the plan's `spec`.
+    fn new(
+        written: &[Node],
+        each: Value<'_>,
+        params: &Params,
         expander: &mut Expander<'_>,
-    ) -> Result<()> {
-        let mut body = written.clone();
-        body.remove_key("each");
-        let entries = match expander.expand(written.value().get("each"), environment) {
-            Ok(entries) => entries,
-            // As in `when: ${{ has(params.teams) }}` with `each: ${{ params.teams }}`.
-            Err(_) if artifact::is_off(body.value(), environment).unwrap_or(false) => Vec::new(),
-            Err(error) => return Err(error),
-        };
-        if entries.is_empty() {
-            self.unused.push(body.clone());
+    ) -> Result<Self> {
+        let mut copies = Self::default();
+        let environments = expander.expand(each, params)?;
+        if environments.is_empty() {
+            copies.unused = written.to_vec();
         }
-        for entry in entries {
-            self.add_copy(&body, &entry.params)
-                .map_err(|error| entry.locate(error))?;
+        for Expansion {
+            body,
+            environment,
+            entries,
+        } in expand_all(written, &environments, expander)?
+        {
+            if entries.is_empty() {
+                copies.unused.push(body.clone());
+            }
+            for entry in entries {
+                copies
+                    .add(&body, &entry.params, environment)
+                    .map_err(|error| environments[environment].locate(entry.locate(error)))?;
+            }
         }
-        Ok(())
+        Ok(copies)
     }
 
-    fn add_copy(&mut self, body: &Node, params: &Params) -> Result<()> {
+    fn add(&mut self, body: &Node, params: &Params, environment: usize) -> Result<()> {
         if artifact::is_off(body.value(), params)? {
             self.unused
                 .push(params.substitute_switchable(body.value())?);
         } else {
-            self.used.push(ResolvedArtifact::new(body, params.clone())?);
+            self.used
+                .push(ResolvedArtifact::new(body, params.clone(), environment)?);
         }
         Ok(())
     }
+}
+
+/// Counts the copies before any is made, so that too many are refused at once.
+fn expand_all(
+    written: &[Node],
+    environments: &[Entry],
+    expander: &mut Expander<'_>,
+) -> Result<Vec<Expansion>> {
+    let mut expansions = Vec::new();
+    let mut count = 0;
+    for (index, environment) in environments.iter().enumerate() {
+        for artifact in written {
+            let mut body = artifact.clone();
+            body.remove_key("each");
+            let params = &environment.params;
+            let entries = match expander.expand(artifact.value().get("each"), params) {
+                Ok(entries) => entries,
+                // As in `when: ${{ has(params.teams) }}` with `each: ${{ params.teams }}`.
+                Err(_) if artifact::is_off(body.value(), params).unwrap_or(false) => Vec::new(),
+                Err(error) => return Err(environment.locate(error)),
+            };
+            count += entries.len().max(1);
+            if count > MAX_ARTIFACTS {
+                return Err(Error::at(
+                    artifact.value(),
+                    "`each` makes more than the limit of 100,000 artifacts; split the plan",
+                ));
+            }
+            expansions.push(Expansion {
+                body,
+                environment: index,
+                entries,
+            });
+        }
+    }
+    Ok(expansions)
+}
+
+fn owned_folders(written: Value<'_>, params: &Params) -> Result<Vec<Located<String>>> {
+    let owns = params.substitute(written)?;
+    for folder in one_or_many(written) {
+        artifact::check_not_widened(folder, params)?;
+    }
+    let OneOrMany(owns) = config::read::<Option<_>>(owns.value())?.unwrap_or_default();
+    owns.iter().try_for_each(check_owned)?;
+    Ok(owns)
 }
 
 fn check_owned(folder: &Located<String>) -> Result<()> {

@@ -16,7 +16,7 @@ mod setup;
 mod source;
 mod templates;
 
-pub use inputs::{DeclaredInputs, Declarer, Switch, Usage};
+pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
 pub use previous::PreviousOutput;
 pub use program::resources_of_program;
 pub use registry::BUILT_IN;
