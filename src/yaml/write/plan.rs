@@ -219,7 +219,8 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// What the `<<` of a map gives, if it can stay: it must bring no key that `new` lacks.
+    /// What the `<<` of a map gives, if it can stay: it must bring no key that `new` lacks,
+    /// and must not follow an edited key that it also has, as kubectl lets a later `<<` win.
     fn inherited(
         &self,
         map: Id,
@@ -230,7 +231,15 @@ impl<'a> Rewriter<'a, '_> {
             return None;
         }
         let mut inherited = HashMap::new();
-        for old in old_entries.iter().filter(|&&old| self.is_merge(old)) {
+        let mut edited_keys = Vec::new();
+        for old in old_entries {
+            if !self.is_merge(*old) {
+                let key = self.tree.text(old.key?);
+                if new.get(key) != self.old(old.value) {
+                    edited_keys.push(key);
+                }
+                continue;
+            }
             let value = self.merge_value(map, old.value);
             let is_list = self.tree.span(old.value).form.is_seq();
             let sources: Vec<_> = if is_list {
@@ -239,7 +248,9 @@ impl<'a> Rewriter<'a, '_> {
                 vec![value]
             };
             for source in sources.into_iter().rev() {
-                if !source.is_map() {
+                let undoes_edit =
+                    |key: &&str| source.get(key).exists() && source.get(key) != new.get(key);
+                if !source.is_map() || edited_keys.iter().any(undoes_edit) {
                     return None;
                 }
                 inherited.extend(source.entries());
