@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::template::Template;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::functions::step::{Build, Config, Run, Step};
+use crate::sources::ExecPermission;
 use crate::stream::{ResourceId, Stream};
 
 /// Gives each resource a file.
@@ -20,7 +21,18 @@ pub struct Slice {
 }
 
 impl Config for Slice {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+        if build.setup.exec == ExecPermission::Denied
+            && self
+                .template
+                .as_ref()
+                .is_some_and(Template::reads_environment)
+        {
+            return Err(Error::new(
+                "the template calls `env`, which could put a token into a file name; that needs \
+                --allow-exec, or KRM_OVERLAY_ALLOW_EXEC=1, if you trust this config",
+            ));
+        }
         Ok(Box::new(self))
     }
 }

@@ -64,6 +64,15 @@ impl Template {
             .replace(['<', '>', ':', '"', '\\', '|', '?', '*'], "_"))
     }
 
+    /// Whether it calls `env`. The engine refuses a template that names a function that it lacks.
+    pub fn reads_environment(&self) -> bool {
+        let mut engine = gtmpl_ng::Template::default();
+        for &(name, function) in FUNCTIONS.iter().filter(|(name, _)| *name != "env") {
+            engine.add_func(name, function);
+        }
+        engine.parse(&self.text).is_err()
+    }
+
     fn unparsed(text: String) -> Self {
         let mut engine = gtmpl_ng::Template::default();
         engine.add_funcs(FUNCTIONS);
