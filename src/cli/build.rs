@@ -37,6 +37,7 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     let options = Options {
         restrictor: args.tree.load_restrictor.into(),
         program_flags: &flags,
+        validation: args.checks.validation(),
         ..tree::options(registry, args.checks.exec(), args.delivery.explain.get())
     };
     if args.inputs {

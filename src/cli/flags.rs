@@ -46,11 +46,11 @@ pub struct CheckArgs {
     /// Let the config run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
     #[arg(long)]
     pub allow_exec: bool,
-    /// With =false, give no warnings about faults that the steps write [default: true]
+    /// With =false, write the result even if an API server would refuse it [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", hide_possible_values = true)]
     validate: Option<bool>,
-    /// The Kubernetes version to judge the result for [default: the newest known]
+    /// The Kubernetes version to render charts and to validate for [default: the newest known]
     #[arg(long, value_name = "1.NN")]
     kube_version: Option<KubeVersion>,
 }

@@ -10,10 +10,11 @@ use super::flags::ConfigArgs;
 use super::{terminal, tree};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
+use crate::kustomize::Options;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry};
 use crate::pipeline::{Destination, Pipeline, Reader};
 use crate::process::Interrupt;
-use crate::sources::{Environment, PreviousOutput};
+use crate::sources::{Environment, InputFiles, PreviousOutput};
 use crate::stream::read::ResourceLists;
 
 #[derive(Args)]
@@ -56,11 +57,9 @@ pub fn run(
         args.delivery.previous_output()
     };
     let environment = &Environment {
-        sandbox: &file.sandbox,
-        inputs: &inputs,
-        interrupt: Interrupt::BySignal,
         on_error: config.on_error(),
         previous: previous.as_ref(),
+        ..Environment::new(&file.sandbox, &inputs, Interrupt::BySignal)
     };
     let reader = Reader {
         listing: Listing::manifests(),
@@ -75,15 +74,28 @@ pub fn run(
     let explain = args.delivery.explain.get();
     let input = if let Some(folder) = &args.kustomize {
         args.delivery.require_folder_to_compare()?;
-        let options = tree::options(registry, config.checks.exec(), explain);
+        let options = Options {
+            validation: config.checks.validation(),
+            ..tree::options(registry, config.checks.exec(), explain)
+        };
         tree::input(folder, options, program.validation, sink)?
     } else {
         terminal::require_input(&args.inputs)?;
         reader.read(&args.inputs, sink)?
     };
+    let output = args.delivery.output.as_deref();
+    let input_files =
+        if args.in_place || output.is_some_and(|path| input.is_replaced_by_output(path)) {
+            InputFiles::Replaced
+        } else {
+            InputFiles::Kept
+        };
     let pipeline = Pipeline {
         program: &program,
-        environment,
+        environment: &Environment {
+            input_files,
+            ..*environment
+        },
         explain,
     };
     let outcome = pipeline.run(input, sink)?;

@@ -53,6 +53,8 @@ pub fn options(registry: &Registry, exec: ExecPermission, explain: Explain) -> O
         explain,
         interrupt: Interrupt::BySignal,
         program_flags: &[],
+        // For a command that judges the result itself, or only compares it.
+        validation: Validation::OFF,
     }
 }
 

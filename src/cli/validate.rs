@@ -84,13 +84,11 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
 }
 
 fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()> {
+    let (sandbox, inputs) = (Sandbox::new(Path::new(""), &[]), DeclaredInputs::default());
     let environment = &Environment {
-        sandbox: &Sandbox::new(Path::new(""), &[]),
-        inputs: &DeclaredInputs::default(),
-        interrupt: Interrupt::BySignal,
         // One broken file should not hide the faults of the others.
         on_error: OnError::KeepGoing,
-        previous: None,
+        ..Environment::new(&sandbox, &inputs, Interrupt::BySignal)
     };
     let reader = Reader {
         listing: Listing::manifests(),

@@ -10,8 +10,8 @@ use super::shared::text_edits::TextEdits;
 use super::step::{Build, Config, Run, Step};
 use crate::diagnostic::Result;
 use crate::kube::pods::{self, Part};
-use crate::kube::{annotations, base64, references};
-use crate::stream::{Resource, ResourceId, Stream, Targets, Wanted};
+use crate::kube::{Catalog, annotations, base64, references};
+use crate::stream::{ChecksumState, Resource, ResourceId, Stream, Targets, Wanted};
 
 const ANNOTATION: &str = "krm-overlay.dev/checksum";
 
@@ -29,35 +29,60 @@ impl Config for Checksum {
 
 impl Step for Checksum {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let targets = Targets::new(stream, run.catalog);
-        let mut content_hashes = HashMap::new();
-        let mut edits = TextEdits::default();
         for &id in selected {
-            for spec in pods::specs(stream[id].object()) {
-                let Some(template) = pods::template_of(&spec.path) else {
-                    continue;
-                };
-                let used = used_by(&stream[id], &spec, &targets, stream);
-                if used.is_empty() {
-                    continue;
-                }
-                let mut hasher = Sha256::new();
-                for Used { id, .. } in used {
-                    hasher.update(
-                        content_hashes
-                            .entry(id)
-                            .or_insert_with(|| content_hash(&stream[id])),
-                    );
-                }
-                edits.push(
-                    id,
-                    template.concat(&annotations::path(ANNOTATION)),
-                    hex::encode(hasher.finalize()),
+            stream.set_checksum_state(id, ChecksumState::Selected);
+        }
+        write_checksums(stream, selected, run.catalog)
+    }
+}
+
+/// Renews the checksums of the workloads that a `checksum` step has selected.
+pub fn refresh_checksums(stream: &mut Stream, catalog: &Catalog) -> Result<()> {
+    let workloads: Vec<_> = stream
+        .ids()
+        .filter(|&id| stream[id].checksum != ChecksumState::NotSelected)
+        .collect();
+    write_checksums(stream, &workloads, catalog)
+}
+
+fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Catalog) -> Result<()> {
+    let targets = Targets::new(stream, catalog);
+    let mut content_hashes = HashMap::new();
+    let mut edits = TextEdits::default();
+    let mut written = Vec::new();
+    for &id in workloads {
+        let workload = &stream[id];
+        for spec in pods::specs(workload.object()) {
+            let Some(template) = pods::template_of(&spec.path) else {
+                continue;
+            };
+            let field = template.concat(&annotations::path(ANNOTATION));
+            let old = workload.root().at(&field);
+            let was_deleted_on_purpose =
+                workload.checksum == ChecksumState::Written && !old.exists();
+            let used = used_by(workload, &spec, &targets, stream);
+            if used.is_empty() || was_deleted_on_purpose {
+                continue;
+            }
+            let mut hasher = Sha256::new();
+            for Used { id, .. } in used {
+                hasher.update(
+                    content_hashes
+                        .entry(id)
+                        .or_insert_with(|| content_hash(&stream[id])),
                 );
             }
+            let checksum = hex::encode(hasher.finalize());
+            if old.as_str() != Some(&checksum) {
+                edits.push(id, field, checksum);
+            }
+            written.push(id);
         }
-        edits.apply(stream)
     }
+    for id in written {
+        stream.set_checksum_state(id, ChecksumState::Written);
+    }
+    edits.apply(stream)
 }
 
 /// Sorted by kind and name, so that the hash does not depend on the order of the stream or of the

@@ -27,6 +27,10 @@ impl Step for DropResources {
         Ok(())
     }
 
+    fn drops_resources(&self) -> bool {
+        true
+    }
+
     fn no_match_severity(&self) -> Severity {
         Severity::Warning
     }

@@ -25,6 +25,7 @@ mod sort;
 mod step;
 mod validate;
 
+pub use checksum::refresh_checksums;
 pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
 pub use shared::pattern::regex_fault;

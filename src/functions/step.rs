@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::kube::Catalog;
 use crate::sources::{Declarer, Environment, Setup, SourceType};
-use crate::stream::{LocalConfig, ResourceId, Selector, Stream, Visible};
+use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
 use crate::yaml::{Node, Value};
 
 pub trait Step: Send + Sync {
@@ -29,6 +29,11 @@ pub trait Step: Send + Sync {
         Vec::new()
     }
 
+    /// Whether it removes whole resources, so that a misspelt `except` would lose one.
+    fn drops_resources(&self) -> bool {
+        false
+    }
+
     /// Whether it mends the references to what it renames.
     fn follows_references(&self) -> bool {
         false
@@ -47,6 +52,8 @@ pub struct Run<'a> {
     pub environment: &'a Environment<'a>,
     /// What the step could have selected.
     pub visible: &'a Visible<'a>,
+    /// The step's `select` and `except`.
+    pub selection: &'a Selection,
     pub is_optional: bool,
 }
 

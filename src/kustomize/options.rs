@@ -1,7 +1,7 @@
 //! How a tree is built.
 
 use crate::fs::Sandbox;
-use crate::overlay::{Explain, Registry};
+use crate::overlay::{Explain, Registry, Validation};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
@@ -21,6 +21,8 @@ pub struct Options<'a> {
     pub sandbox: Option<&'a Sandbox>,
     /// For the Overlays in the tree.
     pub registry: &'a Registry,
+    /// For the Overlays in the tree. It wins over their own settings.
+    pub validation: Validation,
     pub exec: ExecPermission,
     pub explain: Explain,
     pub interrupt: Interrupt,

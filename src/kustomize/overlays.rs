@@ -35,7 +35,10 @@ impl Overlay {
             .shown(self.file.parent().unwrap_or(Path::new("")));
         let mut file = ConfigFile::new(self.config.clone(), Sandbox::new(&folder, &[]));
         let options = work.options;
-        let Compiled { program, inputs } = file.compile_overlay(
+        let Compiled {
+            mut program,
+            inputs,
+        } = file.compile_overlay(
             options.registry,
             &[],
             MissingParams::Fail,
@@ -54,7 +57,10 @@ impl Overlay {
         }
         let environment = Environment::new(&file.sandbox, &inputs, options.interrupt);
         let mut stream = Stream::new(resources);
-        program.run(&mut stream, &environment, Explain::Off, work.sink)?;
+        program.validation = options.validation.or(program.validation);
+        let catalog = program.run(&mut stream, &environment, Explain::Off, work.sink)?;
+        // The warnings are left to the check of the whole build, which would repeat them.
+        program.check_result(&stream, &catalog, &mut work.sink.fork())?;
         Ok(stream)
     }
 

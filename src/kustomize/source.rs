@@ -69,6 +69,7 @@ impl Source for KustomizationSource {
             restrictor: LoadRestrictor::RootOnly,
             sandbox: Some(environment.sandbox),
             registry: &registry_within_source(),
+            validation: environment.validation,
             exec: self.exec,
             explain: Explain::Off,
             interrupt: environment.interrupt,

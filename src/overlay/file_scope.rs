@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::program::Validation;
 use super::spec::Module;
 use crate::config::{Located, Numbers};
 use crate::diagnostic::{Error, Result, Sink, suggestion};
 use crate::fs::{Sandbox, names};
+use crate::sources::Validation;
 use crate::stream::{Origin, read};
 use crate::yaml::Node;
 

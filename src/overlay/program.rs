@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Frame;
 use crate::functions::Step;
-use crate::kube::KubeVersion;
+use crate::sources::Validation;
 use crate::stream::Selection;
 use crate::yaml::Node;
 
@@ -12,33 +12,6 @@ pub struct Program {
     /// From the `schemas` of the config and of its modules.
     pub(super) crds: Vec<Node>,
     pub validation: Validation,
-}
-
-/// How the result of a run is judged.
-#[derive(Clone, Copy, Default)]
-pub struct Validation {
-    /// Whether what the steps wrote is checked. None means yes.
-    pub is_on: Option<bool>,
-    pub kube_version: Option<KubeVersion>,
-}
-
-impl Validation {
-    pub const OFF: Self = Self {
-        is_on: Some(false),
-        kube_version: None,
-    };
-
-    pub fn checks_what_steps_wrote(self) -> bool {
-        self.is_on.unwrap_or(true)
-    }
-
-    /// These settings, and for what they leave open the others.
-    pub fn or(self, others: Self) -> Self {
-        Self {
-            is_on: self.is_on.or(others.is_on),
-            kube_version: self.kube_version.or(others.kube_version),
-        }
-    }
 }
 
 pub(super) struct CompiledStep {
@@ -51,6 +24,15 @@ pub(super) struct CompiledStep {
 }
 
 impl CompiledStep {
+    /// Whether it, or a step of its module, removes resources that it is given.
+    pub fn drops_resources(&self) -> bool {
+        match &self.action {
+            Action::Apply(step) => step.drops_resources(),
+            Action::Use(uses) => uses.iter().flatten().any(Self::drops_resources),
+            Action::UseIsolated(_) => false,
+        }
+    }
+
     /// False for a module that is used zero times.
     pub fn is_used(&self) -> bool {
         !matches!(&self.action, Action::Use(uses) | Action::UseIsolated(uses) if uses.is_empty())

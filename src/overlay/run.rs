@@ -1,9 +1,9 @@
 //! Running a program's steps on a stream.
 
-use super::explain;
 use super::program::{Action, CompiledStep, Program};
-use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
-use crate::functions::{Run, Step, typing};
+use super::{explain, new_errors, old_names};
+use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
+use crate::functions::{Run, Step, refresh_checksums, typing};
 use crate::kube::{Catalog, Role};
 use crate::sources::Environment;
 use crate::stream::{
@@ -41,11 +41,38 @@ impl Program {
             stream,
             set_aside: Vec::new(),
             catalog,
-            environment,
+            environment: &Environment {
+                validation: self.validation,
+                ..*environment
+            },
             explain,
         };
         runner.run_steps(&self.steps, &Visible::All, sink)?;
+        runner.refresh_checksums(sink)?;
         Ok(runner.catalog)
+    }
+
+    /// Fails if the steps have written something that would not work in a cluster.
+    pub fn check_result(&self, stream: &Stream, catalog: &Catalog, sink: &mut Sink) -> Result<()> {
+        let (mut reports, severity) = if self.validation.checks_what_steps_wrote() {
+            (
+                new_errors::introduced_errors(stream, catalog),
+                Severity::Error,
+            )
+        } else {
+            (Vec::new(), Severity::Warning)
+        };
+        reports.extend(old_names::references_left_behind(stream, catalog, severity));
+        let (mut errors, warnings): (Vec<_>, Vec<_>) = reports
+            .into_iter()
+            .partition(|report| report.severity == Severity::Error);
+        sink.report_all(warnings);
+        if let Some(last) = errors.last_mut() {
+            last.message = std::mem::take(&mut last.message).words(
+            " (to write the result anyway, pass --validate=false or set `spec.validate: false`)",
+        );
+        }
+        Error::if_any(errors)
     }
 }
 
@@ -134,6 +161,16 @@ impl Runner<'_> {
         if selected.is_empty() && step.selection.select.is_some() {
             return self.report_no_match(step, visible, sink);
         }
+        if !selected.is_empty()
+            && !step.is_optional
+            && step.drops_resources()
+            && let Some(message) = step.selection.unmatched_exception(self.stream, visible)
+        {
+            return Err(Error::new(format!(
+                "{message}; the step would drop what it was meant to spare, so correct it, \
+                or set `optional: true` if that resource may be absent"
+            )));
+        }
         match &step.action {
             Action::Apply(action) => self.apply(step, action.as_ref(), visible, &selected, sink),
             Action::Use(uses) => {
@@ -151,6 +188,28 @@ impl Runner<'_> {
                 .iter()
                 .try_for_each(|steps| self.run_isolated(steps, sink)),
         }
+    }
+
+    /// A checksum must cover the content as the last step leaves it.
+    fn refresh_checksums(&mut self, sink: &mut Sink) -> Result<()> {
+        let frame = Frame {
+            name: "checksum".to_owned(),
+            position: None,
+        };
+        self.stream.begin_step(StepRecord {
+            frame: frame.clone(),
+            configs: Vec::new(),
+            follows_references: false,
+        });
+        sink.within(&frame, |sink| {
+            refresh_checksums(self.stream, &self.catalog)?;
+            if self.explain == Explain::On {
+                sink.report_all(explain::notes_on_step(self.stream, &[], &self.catalog));
+            }
+            Ok(())
+        })?;
+        self.stream.end_step();
+        Ok(())
     }
 
     /// Runs the steps on an empty stream, and then adds what they have made.
@@ -179,6 +238,7 @@ impl Runner<'_> {
             catalog: &self.catalog,
             environment: self.environment,
             visible,
+            selection: &step.selection,
             is_optional: step.is_optional,
         };
         let near = || {
@@ -213,6 +273,7 @@ impl Runner<'_> {
             catalog: &self.catalog,
             environment: self.environment,
             visible,
+            selection: &step.selection,
             is_optional: step.is_optional,
         };
         let outcome = action.apply(stream, selected, &mut run);

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::program::Validation;
 use crate::config::{Declarations, Located, OneOrMany};
 use crate::kube::KubeVersion;
+use crate::sources::Validation;
 use crate::stream::Selector;
 use crate::yaml::Node;
 
@@ -30,7 +30,7 @@ pub struct OverlaySpec {
     /// The Kubernetes version to judge resources for, such as "1.34". Default: the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
-    /// `false` turns off the warnings about faults that the steps have written.
+    /// `false` writes the result even if an API server would refuse what the steps wrote.
     pub validate: Option<bool>,
     /// The steps, in order.
     #[schemars(with = "Vec<StepOptions>")]

@@ -2,16 +2,18 @@
 
 use super::input::{Input, Provenance};
 use super::outcome::Outcome;
-use super::{checks, written};
-use crate::diagnostic::{Result, Sink};
+use super::sops;
+use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::functions::slice::Template;
 use crate::kube::Catalog;
 use crate::kustomize::Built;
-use crate::overlay::Validation;
+use crate::overlay::{self, Validation};
+use crate::sources::InputFiles;
 use crate::stream::Resource;
 
 impl Outcome {
-    /// Runs the checks that follow any other run.
+    /// Runs the checks that follow any other run. The result must stay that of kustomize, so what
+    /// a server would refuse gets only a warning.
     pub fn of_build(built: Built, validation: Validation, sink: &mut Sink) -> Result<Self> {
         let Built { stream, inputs } = built;
         if validation.checks_what_steps_wrote() {
@@ -22,9 +24,14 @@ impl Outcome {
                 crds.map(Resource::root),
                 validation.kube_version.unwrap_or_default(),
             );
-            written::warn_about_new_faults(&stream, &catalog, sink);
+            for report in overlay::introduced_errors(&stream, &catalog) {
+                sink.report(Diagnostic {
+                    severity: Severity::Warning,
+                    ..report
+                });
+            }
         }
-        checks::warn_about_sops(&stream, sink);
+        sops::check_edits(&stream, InputFiles::Kept, sink)?;
         sink.fail_on_warnings()?;
         Ok(Self {
             stream,

@@ -127,6 +127,23 @@ impl Input {
         self.resources
     }
 
+    /// Whether writing to this `-o` would replace an input file, as `-f app -o app` does.
+    pub fn is_replaced_by_output(&self, output: &Path) -> bool {
+        let mut files = self
+            .provenance
+            .texts
+            .iter()
+            .filter_map(|text| text.file.as_ref());
+        let real_output = output.canonicalize().ok();
+        real_output.is_some_and(|output| {
+            files.any(|file| {
+                file.real
+                    .as_ref()
+                    .is_some_and(|real| *real == output || *real == output.join(&file.name))
+            })
+        })
+    }
+
     pub fn text_count(&self) -> usize {
         self.provenance.texts.len()
     }

@@ -5,20 +5,18 @@
 //! those changes, not committed.
 
 mod built;
-mod checks;
-mod config_line;
 mod existing_file;
 mod files;
+mod host_annotations;
 mod in_place;
 mod input;
-mod old_names;
 mod outcome;
 mod output_file;
 mod prune;
 mod renewed;
 mod run;
+mod sops;
 mod writes;
-mod written;
 
 pub use files::{Destination, Files};
 pub use input::{Input, Reader};

@@ -2,7 +2,7 @@
 
 use super::input::Input;
 use super::outcome::Outcome;
-use super::{checks, old_names, written};
+use super::{host_annotations, sops};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{Explain, Program};
 use crate::sources::Environment;
@@ -25,12 +25,9 @@ impl Pipeline<'_> {
         let catalog = self
             .program
             .run(&mut stream, self.environment, self.explain, sink)?;
-        if self.program.validation.checks_what_steps_wrote() {
-            written::warn_about_new_faults(&stream, &catalog, sink);
-        }
-        old_names::warn_about_references_left_behind(&stream, &catalog, sink);
-        checks::warn_about_sops(&stream, sink);
-        checks::restore_host_annotations(&mut stream, &provenance)?;
+        self.program.check_result(&stream, &catalog, sink)?;
+        sops::check_edits(&stream, self.environment.input_files, sink)?;
+        host_annotations::restore(&mut stream, &provenance)?;
         sink.fail_on_warnings()?;
         Ok(Outcome { stream, provenance })
     }

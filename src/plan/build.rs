@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Error, Result, Sink, counted};
 use crate::fs::Sandbox;
 use crate::overlay::Program;
 use crate::pipeline::{Files, Input, Outcome, Pipeline};
-use crate::sources::{Environment, OnError, PreviousOutput};
+use crate::sources::{Environment, InputFiles, OnError, PreviousOutput};
 use crate::stream::{Author, Resource};
 
 pub struct Built {
@@ -83,6 +83,8 @@ impl Builder<'_> {
             // A plan passes over whole artifacts; a part of one must never replace the whole.
             on_error: OnError::Stop,
             previous: Some(&previous),
+            input_files: InputFiles::Kept,
+            validation: self.compiled.validation,
         };
         environment.interrupt.check()?;
         let run = |program: &Program, resources: Vec<Resource>, sink: &mut Sink| {

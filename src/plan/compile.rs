@@ -7,7 +7,9 @@ use super::resolve::ResolvedPlan;
 use super::spec::Apply;
 use crate::config::{self, Located, Params, Timeout, unknown_key};
 use crate::diagnostic::{Result, Sink};
-use crate::overlay::{Compiler, ConfigFile, FileScope, Program, Registry, all_or_first_error};
+use crate::overlay::{
+    Compiler, ConfigFile, FileScope, Program, Registry, Validation, all_or_first_error,
+};
 use crate::sources::{DeclaredInputs, ExecPermission, Source};
 use crate::yaml::{Node, Value};
 
@@ -17,6 +19,7 @@ pub struct CompiledPlan {
     pub artifacts: Vec<CompiledArtifact>,
     /// What the plan names, in any artifact or outside them.
     pub inputs: DeclaredInputs,
+    pub validation: Validation,
 }
 
 pub struct CompiledArtifact {
@@ -46,6 +49,7 @@ pub fn compile(
     exec: ExecPermission,
     sink: &mut Sink,
 ) -> Result<CompiledPlan> {
+    let validation = plan.shared.validation;
     let mut compiler = Compiler::new(registry, &mut file.sandbox, exec, sink);
     let scope = compiler.loader.open_top_config(
         file.name.as_deref(),
@@ -84,6 +88,7 @@ pub fn compile(
         hooks,
         artifacts,
         inputs: all_inputs,
+        validation,
     })
 }
 

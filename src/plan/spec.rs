@@ -30,7 +30,7 @@ pub struct PlanSpec {
     /// The Kubernetes version to judge resources for, such as "1.34". Default: the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
-    /// `false` turns off the warnings about faults that the steps have written.
+    /// `false` writes the result even if an API server would refuse what the steps wrote.
     pub validate: Option<bool>,
     /// Programs to run around the work. They need --allow-exec.
     #[schemars(with = "Option<Hooks>")]

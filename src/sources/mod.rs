@@ -20,5 +20,5 @@ pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
 pub use previous::PreviousOutput;
 pub use program::resources_of_program;
 pub use registry::BUILT_IN;
-pub use setup::{Environment, ExecPermission, OnError, Setup};
+pub use setup::{Environment, ExecPermission, InputFiles, OnError, Setup, Validation};
 pub use source::{Source, SourceConfig, SourceType, build, declare, resources_in_output};

@@ -9,6 +9,7 @@ use super::previous::PreviousOutput;
 use crate::config::{self, Argv, Numbers, Params, Timeout};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
+use crate::kube::KubeVersion;
 use crate::process::{Interrupt, Process};
 use crate::yaml::Value;
 
@@ -70,6 +71,41 @@ pub enum OnError {
     KeepGoing,
 }
 
+/// How the result of a run is judged.
+#[derive(Clone, Copy, Default)]
+pub struct Validation {
+    /// Whether what the steps wrote is checked. None means yes.
+    pub is_on: Option<bool>,
+    pub kube_version: Option<KubeVersion>,
+}
+
+impl Validation {
+    pub const OFF: Self = Self {
+        is_on: Some(false),
+        kube_version: None,
+    };
+
+    pub fn checks_what_steps_wrote(self) -> bool {
+        self.is_on.unwrap_or(true)
+    }
+
+    /// These settings, and for what they leave open the others.
+    pub fn or(self, others: Self) -> Self {
+        Self {
+            is_on: self.is_on.or(others.is_on),
+            kube_version: self.kube_version.or(others.kube_version),
+        }
+    }
+}
+
+/// What a run does to the files that it has read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum InputFiles {
+    Kept,
+    /// As under `-i`. The next run then reads the result of this one.
+    Replaced,
+}
+
 /// What a step or source can see while it runs.
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
@@ -79,6 +115,8 @@ pub struct Environment<'a> {
     pub on_error: OnError,
     /// None if the run has no files for its output.
     pub previous: Option<&'a PreviousOutput>,
+    pub input_files: InputFiles,
+    pub validation: Validation,
 }
 
 impl<'a> Environment<'a> {
@@ -90,6 +128,8 @@ impl<'a> Environment<'a> {
             interrupt,
             on_error: OnError::Stop,
             previous: None,
+            input_files: InputFiles::Kept,
+            validation: Validation::default(),
         }
     }
 

@@ -23,7 +23,7 @@ pub use history::{Change, Edit, StepRecord};
 pub use id::ResourceId;
 pub use identities::check_identities;
 pub use origin::{FileName, Origin};
-pub use resource::{Author, Resource};
+pub use resource::{Author, ChecksumState, Resource};
 pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;
 pub use store::{Revision, Stream};

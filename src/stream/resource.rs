@@ -20,6 +20,16 @@ pub enum Author {
     Config,
 }
 
+/// What a `checksum` step has done to a workload. It travels with the resource, so that the
+/// checksum is renewed after later steps, and in the artifacts of a plan that are made from it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ChecksumState {
+    NotSelected,
+    /// It was selected, but has used no ConfigMap or Secret so far.
+    Selected,
+    Written,
+}
+
 /// A resource, or a document that passes through with them. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Resource {
@@ -32,6 +42,7 @@ pub struct Resource {
     pub(super) container: Container,
     pub origin: Arc<Origin>,
     pub author: Author,
+    pub checksum: ChecksumState,
     /// The file that a step gave it.
     pub sliced: Option<Box<FileName>>,
 }
@@ -54,6 +65,7 @@ impl Resource {
             container,
             origin,
             author: Author::Input,
+            checksum: ChecksumState::NotSelected,
             sliced: None,
         }
     }
@@ -82,6 +94,7 @@ impl Resource {
     pub fn with_root(&self, root: Node) -> Self {
         Self {
             author: self.author,
+            checksum: self.checksum,
             sliced: self.sliced.clone(),
             ..Self::new(root, self.container.clone(), self.origin.clone())
         }

@@ -1,5 +1,7 @@
 //! Choosing the resources for a step.
 
+use std::collections::HashSet;
+
 use super::id::ResourceId;
 use super::resource::Resource;
 use super::selector::Selector;
@@ -80,7 +82,42 @@ impl Selection {
         ids
     }
 
-    fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
+    /// Describes the first selector of `except`, or name in one, that matches no resource.
+    pub fn unmatched_exception(&self, stream: &Stream, visible: &Visible<'_>) -> Option<String> {
+        if self.except.is_empty() {
+            return None;
+        }
+        let mut resources: Vec<_> = visible
+            .ids(stream)
+            .into_iter()
+            .map(|id| &stream[id])
+            .collect();
+        resources.retain(|resource| resource.role != Role::PassThrough);
+        for selector in self.except.iter() {
+            let matches = resources
+                .iter()
+                .filter(|resource| selector.matches(resource));
+            let names: HashSet<_> = matches
+                .map(|resource| resource.identity().shown_name())
+                .collect();
+            let is_found = |glob: &Glob| {
+                names.contains(glob.as_str()) || names.iter().any(|name| glob.matches(name))
+            };
+            let name = match selector.names().find(|glob| !is_found(glob)) {
+                Some(glob) => glob.as_str(),
+                None if names.is_empty() => "*",
+                None => continue,
+            };
+            let kinds = listed(selector.kinds());
+            let near = near_misses(&kinds, name, resources.into_iter());
+            return Some(format!(
+                "`except` for {kinds}/{name} matches nothing; {near}"
+            ));
+        }
+        None
+    }
+
+    pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
         let is_selected = match (&self.select, resource.role) {
             (_, Role::PassThrough) => false,
             (None, Role::Manifest) => true,

@@ -8,7 +8,7 @@ use super::history::{Change, Edit, History, StepRecord};
 use super::id::ResourceId;
 use super::index::NameIndex;
 use super::origin::FileName;
-use super::resource::Resource;
+use super::resource::{ChecksumState, Resource};
 use super::words::{Within, WordIndex};
 use crate::diagnostic::{Frame, Result};
 use crate::kube::{Role, annotations, secrets};
@@ -302,6 +302,10 @@ impl Stream {
         self.resources[id.index()].author = new.author;
         self.replacements.insert(id, new.standalone());
         Ok(())
+    }
+
+    pub fn set_checksum_state(&mut self, id: ResourceId, state: ChecksumState) {
+        self.resources[id.index()].checksum = state;
     }
 
     pub fn remove_field(&mut self, id: ResourceId, path: &[Segment]) {

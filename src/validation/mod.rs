@@ -15,7 +15,7 @@ mod unknown_fields;
 mod validator;
 mod value_types;
 
-pub use fault::Fault;
+pub use fault::{Cause, Fault};
 pub use misspelt_containers::misspelt_containers;
 pub use novelty::{Judged, are_new, is_in_placeholder};
 pub use validator::Validator;

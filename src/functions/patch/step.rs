@@ -73,6 +73,11 @@ impl Step for PatchStep {
         self.files.clone()
     }
 
+    fn drops_resources(&self) -> bool {
+        matches!(self.scope, Scope::Resource)
+            && self.patches.iter().any(|patch| patch.body.is_deletion())
+    }
+
     fn no_match_severity(&self) -> Severity {
         if self.patches.iter().all(|patch| patch.body.is_deletion()) {
             Severity::Warning

@@ -1,6 +1,7 @@
 //! The references that were left behind when a step other than `rename` changed a name.
 
-use crate::diagnostic::{Frame, Sink};
+use crate::diagnostic::{Diagnostic, Frame, Severity};
+use crate::kube::references::Presence;
 use crate::kube::{Catalog, Identity, references};
 use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted};
 
@@ -11,14 +12,21 @@ struct Former<'a> {
     step: &'a Frame,
 }
 
-pub fn warn_about_references_left_behind(stream: &Stream, catalog: &Catalog, sink: &mut Sink) {
+/// A field that is known to be a reference gets `severity`. One that only has the shape of a
+/// reference may name something else, and gets a warning.
+pub fn references_left_behind(
+    stream: &Stream,
+    catalog: &Catalog,
+    severity: Severity,
+) -> Vec<Diagnostic> {
+    let mut reports = Vec::new();
     let formers: Vec<_> = stream
         .manifests()
         .filter(|(_, resource)| !resource.has_at_most_moved())
         .filter_map(|(id, _)| former(stream, id))
         .collect();
     if formers.is_empty() {
-        return;
+        return reports;
     }
     let now = Targets::new(stream, catalog);
     let identities = formers.iter().map(|former| (former.id, &former.identity));
@@ -38,10 +46,16 @@ pub fn warn_about_references_left_behind(stream: &Stream, catalog: &Catalog, sin
                     steps[&id].name,
                     stream[id].identity()
                 );
-                sink.report(resource.warning(&reference.path, message));
+                let severity = if reference.presence == Presence::Unknown {
+                    Severity::Warning
+                } else {
+                    severity
+                };
+                reports.push(resource.diagnostic(severity, &reference.path, message));
             }
         }
     }
+    reports
 }
 
 /// Before the first step that changed the name and left the references. Those have since moved with

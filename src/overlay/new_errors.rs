@@ -1,22 +1,23 @@
-//! The check of what the steps wrote: a fault that the input did not have gets a warning, at the
-//! line of the config that caused it.
+//! Finds what an API server would refuse in the result but not in the input, and blames each error
+//! on the line of the config that caused it.
 
 use indexmap::IndexMap;
 
 use super::config_line::LineFinder;
-use crate::diagnostic::{Diagnostic, Severity, Sink, counted};
+use crate::diagnostic::{Diagnostic, Severity, counted};
 use crate::kube::{Catalog, Object, names};
 use crate::parallel::Workers;
 use crate::stream::{Author, ResourceId, StepRecord, Stream};
 use crate::validation::{
-    Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
+    Cause, Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
 };
 use crate::yaml::{Segment, Value};
 
 /// One slip in a patch for many resources is named in only so many of them.
 const MOST_NAMED: usize = 5;
 
-pub fn warn_about_new_faults(stream: &Stream, catalog: &Catalog, sink: &mut Sink) {
+/// What a server is certain to refuse is an error, and what it may accept is a warning.
+pub fn introduced_errors(stream: &Stream, catalog: &Catalog) -> Vec<Diagnostic> {
     let validator = Validator::new(catalog);
     let mut by_slip: IndexMap<Slip, Vec<Diagnostic>> = IndexMap::new();
     let suspects: Vec<_> = stream
@@ -36,25 +37,30 @@ pub fn warn_about_new_faults(stream: &Stream, catalog: &Catalog, sink: &mut Sink
         let resource = &stream[id];
         for NewFault { fault, culprit } in faults {
             let position = culprit.and_then(|step| lines.find(step, resource.root(), &fault));
-            let warning = resource.fault(Severity::Warning, &fault).at(position);
+            let severity = if fault.is_certain() {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let report = resource.fault(severity, &fault).at(position);
             by_slip
-                .entry(Slip::of(&warning, &fault))
+                .entry(Slip::of(&report, &fault))
                 .or_default()
-                .push(warning);
+                .push(report);
         }
     }
-    for mut warnings in by_slip.into_values() {
-        if warnings.len() > MOST_NAMED + 1 {
+    for reports in by_slip.values_mut() {
+        if reports.len() > MOST_NAMED + 1 {
             let more = format!(
                 "; the same in {}",
-                counted(warnings.len() - MOST_NAMED, "more place")
+                counted(reports.len() - MOST_NAMED, "more place")
             );
-            warnings.truncate(MOST_NAMED);
-            let last = &mut warnings[MOST_NAMED - 1].message;
+            reports.truncate(MOST_NAMED);
+            let last = &mut reports[MOST_NAMED - 1].message;
             *last = std::mem::take(last).words(&more);
         }
-        sink.report_all(warnings);
     }
+    by_slip.into_values().flatten().collect()
 }
 
 /// Whether the config has written anything of a resource that a rule reads.
@@ -78,7 +84,7 @@ fn may_have_new_faults(stream: &Stream, id: ResourceId, validator: &Validator<'_
     }
 }
 
-/// What the warnings about one mistake in a config have in common.
+/// What the reports about one mistake in a config have in common.
 #[derive(PartialEq, Eq, Hash)]
 struct Slip {
     line: Option<String>,
@@ -87,9 +93,9 @@ struct Slip {
 }
 
 impl Slip {
-    fn of(warning: &Diagnostic, fault: &Fault) -> Self {
+    fn of(report: &Diagnostic, fault: &Fault) -> Self {
         Self {
-            line: warning.position.as_ref().map(ToString::to_string),
+            line: report.position.as_ref().map(ToString::to_string),
             last_key: fault
                 .field
                 .iter()
@@ -110,10 +116,12 @@ struct NewFault<'a> {
 /// The server's, and misspelt containers. `given` is the resource before any step.
 fn all_faults(object: Object<'_>, given: Value<'_>, validator: &Validator<'_>) -> Vec<Fault> {
     let mut faults = validator.faults(object);
-    for misspelt in misspelt_containers(object, given) {
-        // That the container lacks an image would only mislead.
+    for mut misspelt in misspelt_containers(object, given) {
+        // A server refuses a container without an image, but to say that would only mislead.
         let image = misspelt.field.parent().join("image");
-        faults.retain(|fault| fault.field != image);
+        if faults.extract_if(.., |fault| fault.field == image).count() > 0 {
+            misspelt.cause = Cause::Value;
+        }
         faults.push(misspelt);
     }
     faults
