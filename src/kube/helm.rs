@@ -5,37 +5,46 @@ use crate::yaml::{Document, Part, SourceText, Value};
 
 const HOOK: &str = "helm.sh/hook";
 /// `crd-install` is Helm 2's.
-const INSTALL_EVENTS: [&str; 5] = [
-    "pre-install",
-    "post-install",
-    "pre-upgrade",
-    "post-upgrade",
-    "crd-install",
-];
+const INSTALL_EVENTS: [&str; 3] = ["pre-install", "post-install", "crd-install"];
+const UPGRADE_EVENTS: [&str; 2] = ["pre-upgrade", "post-upgrade"];
+/// `test-success` is Helm 2's.
+const TEST_EVENTS: [&str; 2] = ["test", "test-success"];
 const TEMPLATE_COMMENT: &str = "# Source: ";
 const TEMPLATE_ANNOTATION: &str = "postrenderer.helm.sh/postrender-filename";
 
+/// When Helm creates a hook. Of several events, the first in this list counts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hook {
-    /// It has an install or upgrade event.
     Install,
-    /// Helm creates it only for an uninstall, a rollback or a test.
+    Upgrade,
+    Test,
+    /// For an uninstall or a rollback.
     Other,
 }
 
+impl Hook {
+    pub fn is_for_install_or_upgrade(self) -> bool {
+        matches!(self, Self::Install | Self::Upgrade)
+    }
+}
+
+/// None for an ordinary resource.
 pub fn hook(root: Value<'_>) -> Option<Hook> {
-    let mut events = hook_events(root)?.split(',');
-    let is_install = events.any(|event| INSTALL_EVENTS.contains(&&*event.trim().to_lowercase()));
-    Some(if is_install {
+    let events = annotations::of(root).get(HOOK).text()?.to_lowercase();
+    let has_any = |wanted: &[&str]| {
+        events
+            .split(',')
+            .any(|event| wanted.contains(&event.trim()))
+    };
+    Some(if has_any(&INSTALL_EVENTS) {
         Hook::Install
+    } else if has_any(&UPGRADE_EVENTS) {
+        Hook::Upgrade
+    } else if has_any(&TEST_EVENTS) {
+        Hook::Test
     } else {
         Hook::Other
     })
-}
-
-/// As they are written.
-pub fn hook_events(root: Value<'_>) -> Option<&str> {
-    annotations::of(root).get(HOOK).text()
 }
 
 /// The templates in a program's output, by the comment that `helm template` puts after a `---`.

@@ -7,7 +7,7 @@ use super::options::RenderOptions;
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::kube::apply_order::{ApplyRank, apply_rank};
-use crate::kube::helm::{self, Hook};
+use crate::kube::helm;
 use crate::process::Process;
 use crate::stream::write::{self, Grouping, Style};
 use crate::stream::{Resource, Stream};
@@ -64,7 +64,9 @@ impl Calls {
         let (held_back, resources): (Vec<_>, Vec<_>) = stream
             .manifests()
             .map(|(_, resource)| resource)
-            .partition(|resource| helm::hook(resource.root()) == Some(Hook::Other));
+            .partition(|resource| {
+                helm::hook(resource.root()).is_some_and(|hook| !hook.is_for_install_or_upgrade())
+            });
         match applier {
             _ if resources.is_empty() => {}
             Applier::Kubectl(timeout) => self.add_for_kubectl(artifact, *timeout, resources)?,

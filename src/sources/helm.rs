@@ -9,10 +9,11 @@ use super::setup::{Environment, Setup};
 use super::source::{Source, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
 use crate::config::{Argv, OneOrMany};
-use crate::diagnostic::{Diagnostic, Result, Sink};
+use crate::diagnostic::{Result, Sink};
 use crate::kube::helm::{self, Hook};
+use crate::kube::{Catalog, KubeVersion, Scope};
 use crate::stream::Resource;
-use crate::yaml::{Node, Value, write};
+use crate::yaml::{Node, Path, Value, write};
 
 pub const HELM: SourceType = SourceType {
     key: "helm",
@@ -34,14 +35,15 @@ struct Helm {
     version: Option<String>,
     /// The release's name.
     release: Option<Operand>,
-    /// The release's namespace. Default: `default`.
+    /// The release's namespace, which resources without one get. Without it the chart sees
+    /// `default`, and they get none.
     namespace: Option<NamespaceName>,
     /// Values files, relative to this config; later ones win.
     #[serde(default)]
     values_files: OneOrMany<Operand>,
     /// Values that win over the files.
     values: Option<Node>,
-    /// The Kubernetes version that the chart sees.
+    /// The Kubernetes version that the chart sees. Default: that of the run, if it has one.
     kube_version: Option<String>,
     /// More API versions that the chart sees.
     #[serde(default)]
@@ -51,7 +53,7 @@ struct Helm {
     include_crds: Option<bool>,
     /// Whether to leave out test hooks. Default: true.
     skip_tests: Option<bool>,
-    /// Which hooks to keep. Default: all, with a warning if `install` would keep fewer.
+    /// Which hooks to keep. Default: those that `helm install` creates.
     hooks: Option<Hooks>,
 }
 
@@ -69,9 +71,9 @@ const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
 const DEFAULT_NAMESPACE: &str = "default";
 
 struct Chart {
+    helm: Helm,
+    /// Without its arguments, which depend on the run's Kubernetes version.
     program: ProgramSource,
-    has_namespace: bool,
-    hooks: Option<Hooks>,
 }
 
 fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
@@ -81,10 +83,7 @@ fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
 
 fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
     let helm: Helm = setup.read(config.body)?;
-    let process = setup.process(
-        Argv::new("helm", helm.arguments()),
-        program::timeout(config, setup)?,
-    );
+    let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);
     let mut program = ProgramSource::new(process, config.map.position());
     program.length_of_notes = length_of_notes;
     if helm.namespace.is_none() {
@@ -94,11 +93,7 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>>
     if let Some(values) = &helm.values {
         program.stdin = write::portable_yaml(values.value());
     }
-    Ok(Box::new(Chart {
-        program,
-        has_namespace: helm.namespace.is_some(),
-        hooks: helm.hooks,
-    }))
+    Ok(Box::new(Chart { helm, program }))
 }
 
 /// Helm reports a pull from a registry on stdout, in words that change. Its manifests start with a
@@ -119,54 +114,38 @@ fn length_of_notes(output: &[u8]) -> usize {
 
 impl Source for Chart {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
-        let mut resources = self.program.load(environment, sink)?;
-        let mut warnings = Vec::new();
-        if !self.has_namespace {
-            warnings.extend(ignored_namespace());
-        }
-        match self.hooks {
-            None => warnings.extend(hooks_for_other_events(&resources)),
-            Some(Hooks::All) => {}
-            Some(Hooks::Install) => resources.retain(|resource| !is_for_other_events(resource)),
-            Some(Hooks::None) => resources.retain(|resource| helm::hook(resource.root()).is_none()),
-        }
-        for message in warnings {
-            sink.report(Diagnostic::warning(message).at(self.program.position.clone()));
+        let kube_version = environment.validation.kube_version;
+        let mut program = self.program.clone();
+        program.process.command = Argv::new("helm", self.helm.arguments(kube_version));
+        let mut resources = program.load(environment, sink)?;
+        resources.retain(|resource| {
+            helm::hook(resource.root()).is_none_or(|hook| self.helm.keeps(hook))
+        });
+        if let Some(namespace) = &self.helm.namespace {
+            fill_in_namespace(&mut resources, namespace.as_ref())?;
         }
         Ok(resources)
     }
 }
 
-fn ignored_namespace() -> Option<String> {
-    let namespace = std::env::var(NAMESPACE_VARIABLE).ok()?;
-    (!namespace.is_empty() && namespace != DEFAULT_NAMESPACE).then(|| {
-        format!(
-            "the chart is rendered for the namespace `{DEFAULT_NAMESPACE}`, though \
-            {NAMESPACE_VARIABLE} is `{namespace}` here; give it the `namespace` that you mean"
-        )
-    })
-}
-
-fn is_for_other_events(resource: &Resource) -> bool {
-    helm::hook(resource.root()) == Some(Hook::Other)
-}
-
-fn hooks_for_other_events(resources: &[Resource]) -> Option<String> {
-    let mut names = Vec::new();
-    for hook in resources.iter().filter(|hook| is_for_other_events(hook)) {
-        names.push(format!(
-            "{} ({})",
-            hook.identity(),
-            helm::hook_events(hook.root())?
-        ));
+/// `helm install` puts resources without a namespace into the release's. `helm template` leaves
+/// them as they are, and kubectl would put them into its current namespace.
+fn fill_in_namespace(resources: &mut [Resource], namespace: &str) -> Result<()> {
+    let crds = resources
+        .iter()
+        .filter(|resource| resource.identity().is_crd());
+    let catalog = Catalog::new(crds.map(Resource::root), KubeVersion::NEWEST);
+    let field = Path::of(&["metadata", "namespace"]);
+    for resource in resources
+        .iter_mut()
+        .filter(|resource| resource.is_manifest())
+    {
+        let identity = resource.identity();
+        if identity.namespace().is_empty() && catalog.scope(identity) == Scope::Namespaced {
+            resource.set_text(&field, namespace)?;
+        }
     }
-    (!names.is_empty()).then(|| {
-        format!(
-            "the output has hooks that Helm does not create at an install, but kubectl would: {}; \
-            set `hooks: install` to leave them out, or `hooks: all` to keep them",
-            names.join(", ")
-        )
-    })
+    Ok(())
 }
 
 /// Helm reads `--values` and `--api-versions` as CSV.
@@ -179,13 +158,26 @@ fn csv_field(text: &str) -> String {
 }
 
 impl Helm {
-    fn arguments(&self) -> Vec<String> {
+    fn keeps(&self, hook: Hook) -> bool {
+        match self.hooks {
+            None => hook == Hook::Install || (hook == Hook::Test && self.skip_tests == Some(false)),
+            Some(Hooks::All) => true,
+            Some(Hooks::Install) => hook.is_for_install_or_upgrade(),
+            Some(Hooks::None) => false,
+        }
+    }
+
+    fn arguments(&self, version_of_run: Option<KubeVersion>) -> Vec<String> {
+        let kube_version = self
+            .kube_version
+            .clone()
+            .or(version_of_run.map(|version| version.to_string()));
         let mut arguments = vec!["template".to_owned()];
         let options = [
             ("repo", self.repo.as_deref()),
             ("version", self.version.as_deref()),
             ("namespace", self.namespace.as_ref().map(AsRef::as_ref)),
-            ("kube-version", self.kube_version.as_deref()),
+            ("kube-version", kube_version.as_deref()),
         ];
         for (flag, value) in options {
             if let Some(value) = value {

@@ -20,6 +20,7 @@ checked_string!(
     }
 );
 
+#[derive(Clone)]
 pub struct ProgramSource {
     pub process: Process,
     pub stdin: String,
