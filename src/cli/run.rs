@@ -106,6 +106,18 @@ pub fn run(
         args.delivery.destination()?
     };
     let mut writes = config.params.guarded_writes();
+    // In place, a Secret leaves the files only because a step was told to drop or rename it.
+    if let Some(previous) = previous
+        .as_ref()
+        .filter(|_| input_files == InputFiles::Kept)
+    {
+        writes.protect_secrets(
+            previous
+                .guarded_secrets()
+                .into_iter()
+                .filter(|old| !old.is_in(&outcome.stream)),
+        );
+    }
     if destination.is_some() {
         writes.protect_config(&inputs, &file.sandbox, "a file of the config");
     }

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use super::shared::paths;
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
-use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
+use crate::diagnostic::{Error, Frame, Result, Severity};
 use crate::jsonpath::JsonPath;
-use crate::sources::PreviousOutput;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::sources::{PreviousOutput, SavedResource};
+use crate::stream::{LocalConfig, Resource, ResourceId, Stream};
 use crate::yaml::{Node, Path, Segment, Value};
 
 /// Gives fields the values that the same resource has in the output being replaced.
@@ -31,71 +31,115 @@ impl Config for Preserve {
 
 impl Step for Preserve {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let mut has_matched = false;
+        let previous = run.environment.previous;
         for path in self.path.iter() {
-            if preserve_all(path, stream, selected, run)? {
-                has_matched = true;
-            } else {
+            let matches = matching_fields(path, stream, selected);
+            if matches.is_empty() {
                 run.no_match(Severity::Error, |hint| {
                     paths::no_match(path, stream, selected, hint)
                 })?;
+                continue;
             }
-        }
-        if has_matched && run.environment.previous.is_none() {
-            run.sink.report(Diagnostic::warning(
-                "this run replaces no files, so there are no values to keep; \
-                write the output with -o, or in a plan",
-            ));
+            let previous = previous.ok_or_else(|| {
+                Error::new(
+                    "this run replaces no files, so there are no values to keep, and each run \
+                    would print new ones; write the output with -o or -i, or in a plan",
+                )
+            })?;
+            let mut has_new_resource = false;
+            for (id, fields) in matches {
+                let olds = old_versions(&stream[id], previous, run)?;
+                has_new_resource |= olds.is_empty();
+                keep_values(id, fields, &olds, stream, run)?;
+            }
+
+            // A Secret that leaves while another gets a new value may be the same one, renamed.
+            let mut secrets = if has_new_resource {
+                previous.all_secrets(run.sink)
+            } else {
+                previous.own_secrets(run.sink)
+            };
+            secrets.retain(|SavedResource { resource, .. }| {
+                let is_preserved =
+                    has_new_resource || run.selection.includes(resource, LocalConfig::Skip);
+                is_preserved && !path.find(resource.root()).is_empty()
+            });
+            previous.guard(secrets);
         }
         Ok(())
     }
 }
 
-/// Returns whether the path matches anything.
-fn preserve_all(
+/// The resources in which the path matches, each with the fields to keep.
+fn matching_fields(
     path: &JsonPath,
-    stream: &mut Stream,
+    stream: &Stream,
     selected: &[ResourceId],
-    run: &mut Run<'_>,
-) -> Result<bool> {
-    let mut has_matched = false;
+) -> Vec<(ResourceId, Vec<Path>)> {
+    let mut matches = Vec::new();
     for &id in selected {
         let mut fields = Vec::new();
         for found in path.find(stream[id].root()) {
             collect_leaves(found.value, found.path, &mut fields);
         }
-        if fields.is_empty() {
-            continue;
-        }
-        has_matched = true;
-        // Also on a first run, when there is nothing to keep yet.
-        stream.pin_identity(id);
-        if let Some(previous) = run.environment.previous {
-            let mut new_fields = Vec::new();
-            for (field, value) in old_values(&stream[id], fields, previous, run.sink)? {
-                match value {
-                    Some(value) => stream.set(id, &field, &value)?,
-                    None => new_fields.push(field),
-                }
-            }
-            if let Some(first) = new_fields.first() {
-                run.sink
-                    .report(new_value_message(&stream[id], first, previous));
-            }
+        if !fields.is_empty() {
+            matches.push((id, fields));
         }
     }
-    Ok(has_matched)
+    matches
 }
 
-/// A new password should never come as a surprise.
-fn new_value_message(resource: &Resource, field: &Path, previous: &PreviousOutput) -> Diagnostic {
-    if previous.is_replaced {
-        let message = "is not in the output yet, so its new value is used";
-        return resource.diagnostic(Severity::Info, field, message);
+fn old_versions(
+    new: &Resource,
+    previous: &PreviousOutput,
+    run: &Run<'_>,
+) -> Result<Vec<SavedResource>> {
+    let own = previous.old_versions(new, run.sink).map_err(|error| {
+        error.within(&Frame {
+            name: format!("reading the old {}", new.identity()),
+            position: None,
+        })
+    })?;
+    Ok(if own.is_empty() {
+        previous.take_over(new, run.sink)
+    } else {
+        own
+    })
+}
+
+fn keep_values(
+    id: ResourceId,
+    fields: Vec<Path>,
+    olds: &[SavedResource],
+    stream: &mut Stream,
+    run: &mut Run<'_>,
+) -> Result<()> {
+    // Also on a first run, when there is nothing to keep yet.
+    stream.pin_identity(id);
+    let mut first_new_field = None;
+    for (field, value) in old_values(&stream[id], fields, olds)? {
+        match value {
+            Some(value) => stream.set(id, &field, &value)?,
+            None => _ = first_new_field.get_or_insert(field),
+        }
     }
-    let message = "is not in the artifact's output, which this run does not write, \
-        so `preserve` cannot keep it; render that artifact to its files first";
-    resource.warning(field, message)
+    let Some(field) = first_new_field else {
+        return Ok(());
+    };
+    if run
+        .environment
+        .previous
+        .is_some_and(|previous| !previous.is_replaced)
+    {
+        let message = "is not in the artifact's output, which this run does not write, \
+            so `preserve` cannot keep it; render that artifact to its files first";
+        return Err(stream[id].error(&field, message));
+    }
+    // A new password should never come as a surprise.
+    let message = "is not in the output yet, so its new value is used";
+    run.sink
+        .report(stream[id].diagnostic(Severity::Info, &field, message));
+    Ok(())
 }
 
 /// A map is kept key by key, so that a chart can add and remove keys. A list is kept whole.
@@ -111,15 +155,9 @@ fn collect_leaves(value: Value<'_>, field: Path, leaves: &mut Vec<Path>) {
 fn old_values(
     new: &Resource,
     mut fields: Vec<Path>,
-    previous: &PreviousOutput,
-    sink: &Sink,
+    olds: &[SavedResource],
 ) -> Result<Vec<(Path, Option<Node>)>> {
-    let olds = previous.namesakes(new, sink).map_err(|error| {
-        error.within(&Frame {
-            name: format!("reading the old {}", new.identity()),
-            position: None,
-        })
-    })?;
+    let olds: Vec<_> = olds.iter().map(|old| &old.resource).collect();
     let Some((old, others)) = olds.split_first() else {
         return Ok(fields.into_iter().map(|field| (field, None)).collect());
     };
@@ -138,7 +176,7 @@ fn old_values(
                     .map(|position| format!(" at {position}"));
                 let message = format!(
                     "the output has this resource twice, and it has another value{}; \
-                    remove the one that is out of date",
+                    remove the one that is out of date, or move each to its new output",
                     place.unwrap_or_default()
                 );
                 return Err(other.error(&field, message));

@@ -18,10 +18,10 @@ impl Outcome {
         for (_, secret) in self.stream.manifests() {
             if secret.is_secret()
                 && self.may_be_from_chart(secret)
-                && let Ok(olds) = previous.namesakes(secret, sink)
+                && let Ok(olds) = previous.old_versions(secret, sink)
                 && let Some(old) = olds.first()
             {
-                notes.extend(note(secret, old));
+                notes.extend(note(secret, &old.resource));
             }
         }
         notes

@@ -10,11 +10,11 @@ use super::files::Files;
 use super::outcome::Outcome;
 use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
-use crate::diagnostic::{Error, Result, Sink};
+use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
 use crate::kustomize;
 use crate::process::Interrupt;
-use crate::sources::{DeclaredInputs, Usage};
+use crate::sources::{DeclaredInputs, SavedResource, Usage};
 use crate::stream::Resource;
 use crate::yaml::SourceText;
 
@@ -40,6 +40,8 @@ pub struct Writes {
     /// The real paths of a plan's outputs, which only their own artifacts prune.
     outputs: HashSet<PathBuf>,
     owned_folders: Vec<PathBuf>,
+    /// The preserved Secrets of the old output that the new one lacks.
+    missing_secrets: Vec<SavedResource>,
     /// Whether a kustomization was built, whose siblings may lie in a pruned folder.
     has_tree: bool,
 }
@@ -82,6 +84,11 @@ impl Writes {
 
     pub fn protect_file(&mut self, real: PathBuf, what: &'static str) {
         self.protected.insert(real, what);
+    }
+
+    /// Makes it an error to replace or remove the files that hold these Secrets.
+    pub fn protect_secrets(&mut self, secrets: impl IntoIterator<Item = SavedResource>) {
+        self.missing_secrets.extend(secrets);
     }
 
     /// A file or folder of the config that lies in this folder, or around it.
@@ -163,6 +170,7 @@ impl Writes {
         if completeness == Completeness::Complete {
             self.prune()?;
         }
+        self.check_no_secret_is_lost()?;
         self.changes
             .check_letter_case(|real| self.inputs.contains_key(real))?;
         sink.fail_on_warnings()?;
@@ -195,6 +203,26 @@ impl Writes {
             }
         }
         Ok(())
+    }
+
+    fn check_no_secret_is_lost(&self) -> Result<()> {
+        let changed: HashSet<_> = self
+            .changes
+            .list
+            .iter()
+            .map(|change| &change.target.real)
+            .collect();
+        let mut reported = HashSet::new();
+        let mut errors = Vec::new();
+        for secret in &self.missing_secrets {
+            if changed.contains(&secret.file) && reported.insert(secret.key()) {
+                let message = "this Secret would leave the output, and the value that `preserve` \
+                    keeps would be lost; if it has a new name or namespace, make the same change \
+                    in this file, and if it is no longer needed, delete it from this file";
+                errors.push(secret.resource.diagnostic(Severity::Error, &[], message));
+            }
+        }
+        Error::if_any(errors)
     }
 
     fn check(&self, change: &Change) -> Result<()> {

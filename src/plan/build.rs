@@ -1,5 +1,6 @@
 //! Building one artifact: sources side by side, steps in order, validators side by side.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -12,13 +13,15 @@ use crate::diagnostic::{Diagnostic, Error, Result, Sink, counted};
 use crate::fs::Sandbox;
 use crate::overlay::Program;
 use crate::pipeline::{Files, Input, Outcome, Pipeline};
-use crate::sources::{Environment, InputFiles, OnError, PreviousOutput};
+use crate::sources::{Environment, OtherOutputs, PreviousOutput, SavedResource};
 use crate::stream::{Author, Resource};
 
 pub struct Built {
     pub outcome: Outcome,
     /// None if it is not to be written, or has been.
     pub files: Option<Files>,
+    /// The Secrets of the old output that `preserve` must not lose.
+    pub guarded_secrets: Vec<SavedResource>,
 }
 
 /// What the artifacts share while they are built.
@@ -27,6 +30,7 @@ pub struct Builder<'a> {
     pub plan: &'a ResolvedPlan,
     pub compiled: &'a CompiledPlan,
     pub sandbox: &'a Sandbox,
+    pub other_outputs: &'a Arc<OtherOutputs>,
     /// The artifacts of the levels below.
     pub built: &'a [Option<Built>],
 }
@@ -74,17 +78,16 @@ impl Builder<'_> {
         let artifact = &self.plan.artifacts[index];
         let is_written =
             artifact.involvement == Involvement::Written && self.options.mode != RenderMode::Print;
-        let mut previous = PreviousOutput::new(vec![self.options.base.join(artifact.output())]);
+        let mut previous = PreviousOutput::new(vec![self.options.base.join(artifact.output())])
+            .among(self.other_outputs.clone());
         previous.is_replaced = is_written;
+        let inputs = &self.compiled.artifacts[index].inputs;
+        // Even under --keep-going an artifact stops at its first error, since a part of one must
+        // never replace the whole.
         let environment = &Environment {
-            sandbox: self.sandbox,
-            inputs: &self.compiled.artifacts[index].inputs,
-            interrupt: self.options.interrupt,
-            // A plan passes over whole artifacts; a part of one must never replace the whole.
-            on_error: OnError::Stop,
             previous: Some(&previous),
-            input_files: InputFiles::Kept,
             validation: self.compiled.validation,
+            ..Environment::new(self.sandbox, inputs, self.options.interrupt)
         };
         environment.interrupt.check()?;
         let run = |program: &Program, resources: Vec<Resource>, sink: &mut Sink| {
@@ -121,7 +124,11 @@ impl Builder<'_> {
         if files.is_some() && self.options.mode == RenderMode::Preview {
             sink.report_all(outcome.notes_on_renewed_secrets(&previous, sink));
         }
-        Ok(Built { outcome, files })
+        Ok(Built {
+            outcome,
+            files,
+            guarded_secrets: previous.guarded_secrets(),
+        })
     }
 
     fn load(

@@ -10,6 +10,7 @@ use crate::config::{self, Glob, Located, OneOrMany};
 use crate::diagnostic::Result;
 use crate::fs::{Folder, names};
 use crate::pipeline::{self, Writes};
+use crate::sources::OtherOutputs;
 use crate::yaml::Node;
 
 pub struct Outputs {
@@ -61,6 +62,18 @@ impl Outputs {
             kept,
             owned,
         })
+    }
+
+    /// Where `preserve` looks for a resource that is not in its own artifact's output.
+    pub fn for_preserve(&self) -> OtherOutputs {
+        let in_use = self
+            .of_artifacts
+            .iter()
+            .chain(&self.kept)
+            .cloned()
+            .collect();
+        let owned = self.owned.iter().map(|owned| owned.folder.real.clone());
+        OtherOutputs::new(in_use, owned.collect())
     }
 
     /// The index of the artifact in whose output a real path lies.

@@ -1,6 +1,7 @@
 //! `render`: the stages of a run, with the hooks around them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::apply::{Call, Calls};
 use super::artifact::{Involvement, ResolvedArtifact};
@@ -19,7 +20,7 @@ use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Change, Changes, Sandbox};
 use crate::overlay::ConfigFile;
 use crate::pipeline::{self, Completeness, Writes};
-use crate::sources::OnError;
+use crate::sources::{OnError, OtherOutputs, SavedResource};
 use crate::stream::Stream;
 use crate::stream::write::{self, Grouping, Style};
 
@@ -57,6 +58,7 @@ pub fn render(
         plan: &plan,
         compiled: &compiled,
         outputs: &outputs,
+        other_outputs: Arc::new(outputs.for_preserve()),
         sandbox: &file.sandbox,
         built: plan.artifacts.iter().map(|_| None).collect(),
         statuses: vec![Status::Pending; plan.artifacts.len()],
@@ -96,11 +98,17 @@ fn check_recipes(
     Ok(())
 }
 
+struct BuildMessages<'a> {
+    notes: Messages<'a>,
+    errors: Messages<'a>,
+}
+
 struct Render<'a> {
     options: &'a RenderOptions<'a>,
     plan: &'a ResolvedPlan,
     compiled: &'a CompiledPlan,
     outputs: &'a Outputs,
+    other_outputs: Arc<OtherOutputs>,
     sandbox: &'a Sandbox,
     built: Vec<Option<Built>>,
     statuses: Vec<Status>,
@@ -110,7 +118,7 @@ struct Render<'a> {
     sink: &'a mut Sink,
 }
 
-impl Render<'_> {
+impl<'a> Render<'a> {
     fn stages(&mut self, writes: Writes) -> Result<Changes> {
         self.call_hooks(Point::Begin)?;
         self.build_all()?;
@@ -151,8 +159,27 @@ impl Render<'_> {
         Ok(changes)
     }
 
-    /// Builds level by level, so that what an artifact needs is there when it starts.
     fn build_all(&mut self) -> Result<()> {
+        let mut messages = self.build_levels()?;
+        // That a preserved Secret has moved to another artifact shows only once both are built.
+        if self.other_outputs.release(|old| self.is_given_up(old)) {
+            self.built.fill_with(|| None);
+            messages = self.build_levels()?;
+        }
+        self.print(messages.notes);
+        self.errors.extend(messages.errors.into_diagnostics());
+        self.options.interrupt.check()
+    }
+
+    /// Whether the artifact whose output holds a resource has been built without it.
+    fn is_given_up(&self, old: &SavedResource) -> bool {
+        let owner = self.outputs.artifact_of(&old.file);
+        let built = owner.and_then(|index| self.built[index].as_ref());
+        built.is_some_and(|built| !old.is_in(&built.outcome.stream))
+    }
+
+    /// Builds level by level, so that what an artifact needs is there when it starts.
+    fn build_levels(&mut self) -> Result<BuildMessages<'a>> {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.options.concurrency.unwrap_or(0))
             .build();
@@ -175,6 +202,7 @@ impl Render<'_> {
                 plan: self.plan,
                 compiled: self.compiled,
                 sandbox: self.sandbox,
+                other_outputs: &self.other_outputs,
                 built: &self.built,
             };
             let sink = &mut *self.sink;
@@ -197,9 +225,7 @@ impl Render<'_> {
                 break;
             }
         }
-        self.print(notes);
-        self.errors.extend(errors.into_diagnostics());
-        self.options.interrupt.check()
+        Ok(BuildMessages { notes, errors })
     }
 
     fn print(&self, messages: Messages<'_>) {
@@ -260,6 +286,16 @@ impl Render<'_> {
         if self.listeners.count() > 0 {
             writes.protect_config(&self.compiled.inputs, self.sandbox, INPUT);
         }
+        let guarded = self
+            .built
+            .iter()
+            .flatten()
+            .flat_map(|built| &built.guarded_secrets);
+        let missing = guarded.filter(|old| {
+            let has_no_artifact = self.outputs.artifact_of(&old.file).is_none();
+            (has_no_artifact || self.is_given_up(old)) && !self.other_outputs.is_taken_over(old)
+        });
+        writes.protect_secrets(missing.cloned());
         for (artifact, built) in self.plan.artifacts.iter().zip(&mut self.built) {
             if let Some(built) = built
                 && let Some(files) = built.files.take()

@@ -12,13 +12,15 @@ mod previous;
 mod program;
 mod registry;
 mod resources;
+mod saved;
 mod setup;
 mod source;
 mod templates;
 
 pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
-pub use previous::PreviousOutput;
+pub use previous::{OtherOutputs, PreviousOutput};
 pub use program::resources_of_program;
 pub use registry::BUILT_IN;
+pub use saved::SavedResource;
 pub use setup::{Environment, ExecPermission, InputFiles, OnError, Setup, Validation};
 pub use source::{Source, SourceConfig, SourceType, build, declare, resources_in_output};

@@ -1,81 +1,143 @@
-//! The output that a run replaces.
+//! The output that a run replaces, in which `preserve` looks for old values.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
 
-use crate::diagnostic::{Error, Result, Sink};
-use crate::fs::{self, ListedFile, Listing};
-use crate::stream::read::{self, ResourceLists};
-use crate::stream::{Origin, Resource, Stream};
-use crate::yaml;
+use super::saved::{SavedFiles, SavedResource};
+use crate::diagnostic::{Result, Sink};
+use crate::parallel::lock;
+use crate::stream::Resource;
 
-/// It is read only if someone looks into it.
+/// The previous output of a run, or of one artifact of a plan.
 pub struct PreviousOutput {
-    /// Files and folders, which need not exist yet.
-    paths: Vec<PathBuf>,
-    /// False if the run only looks at it, so that a new value is lost again.
+    own: SavedFiles,
+    others: Option<Arc<OtherOutputs>>,
+    /// False if the run only looks at it, so that a new value would be lost again.
     pub is_replaced: bool,
-    content: OnceLock<Content>,
-}
-
-#[derive(Default)]
-struct Content {
-    resources: Stream,
-    /// Why the first file that cannot be read cannot.
-    failure: Option<Error>,
+    guarded: Mutex<Vec<SavedResource>>,
 }
 
 impl PreviousOutput {
     pub fn new(paths: Vec<PathBuf>) -> Self {
         Self {
-            paths,
+            own: SavedFiles::new(paths),
+            others: None,
             is_replaced: true,
-            content: OnceLock::new(),
+            guarded: Mutex::default(),
         }
     }
 
-    /// What it has under a resource's identity. If that is nothing, a file that cannot be read is
-    /// an error, as it may be the one that was looked for.
-    pub fn namesakes(&self, resource: &Resource, sink: &Sink) -> Result<Vec<&Resource>> {
-        let content = self.content.get_or_init(|| self.read(sink));
-        let namespace = resource.identity().namespace();
-        let ids = content.resources.namesakes(resource, Some(namespace));
-        if ids.is_empty()
-            && let Some(failure) = &content.failure
-        {
-            return Err(failure.clone());
+    pub fn among(self, others: Arc<OtherOutputs>) -> Self {
+        Self {
+            others: Some(others),
+            ..self
         }
-        Ok(ids.into_iter().map(|id| &content.resources[id]).collect())
     }
 
-    fn read(&self, sink: &Sink) -> Content {
-        let mut content = Content::default();
-        let paths = self.paths.iter().filter(|path| path.exists());
-        for file in paths.flat_map(|path| Listing::manifests().files(path)) {
-            // Warnings about what is being replaced would help nobody.
-            match file.and_then(|file| resources_in(&file, &mut sink.fork())) {
-                Ok(resources) => {
-                    for resource in resources {
-                        content.resources.add(resource);
-                    }
-                }
-                Err(error) => _ = content.failure.get_or_insert(error),
-            }
+    /// The old versions of a resource. If there is none, an unreadable file of the output is an
+    /// error, as it may be the one that was looked for.
+    pub fn old_versions(&self, resource: &Resource, sink: &Sink) -> Result<Vec<SavedResource>> {
+        let own = self.own.with_identity_of(resource, sink);
+        if own.is_empty() {
+            self.own.check_all_readable(sink)?;
         }
-        content
+        Ok(own)
+    }
+
+    /// The old versions of a resource that has moved here from elsewhere in a plan's folders.
+    pub fn take_over(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
+        match &self.others {
+            Some(others) => others.take_over(resource, sink),
+            None => Vec::new(),
+        }
+    }
+
+    pub fn own_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
+        self.own.secrets(sink)
+    }
+
+    /// The Secrets in all outputs and owned folders of the plan.
+    pub fn all_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
+        self.others
+            .as_ref()
+            .map_or(&self.own, |others| &others.files)
+            .secrets(sink)
+    }
+
+    /// Makes it an error for the run to remove these Secrets from the output.
+    pub fn guard(&self, secrets: Vec<SavedResource>) {
+        lock(&self.guarded).extend(secrets);
+    }
+
+    pub fn guarded_secrets(&self) -> Vec<SavedResource> {
+        lock(&self.guarded).clone()
     }
 }
 
-fn resources_in(file: &ListedFile, sink: &mut Sink) -> Result<Vec<Resource>> {
-    // Reading a pipe or a device might never end.
-    if file.real.is_none() {
-        return Ok(Vec::new());
+/// All that a plan writes or owns, shared by its artifacts.
+///
+/// A resource in a file that belongs to no artifact may be taken over at once. One in another
+/// artifact's output is usually that of another environment, whose password must not be copied.
+/// It may be taken over only after that artifact has been built without it.
+pub struct OtherOutputs {
+    files: SavedFiles,
+    /// The real paths of the artifacts' outputs.
+    in_use: HashSet<PathBuf>,
+    moves: Mutex<Moves>,
+}
+
+#[derive(Default)]
+struct Moves {
+    /// Looked for, and found in the output of another artifact.
+    wanted: Vec<SavedResource>,
+    released: HashSet<(PathBuf, String)>,
+    taken_over: HashSet<(PathBuf, String)>,
+}
+
+impl OtherOutputs {
+    /// Both are real paths.
+    pub fn new(outputs: HashSet<PathBuf>, owned_folders: Vec<PathBuf>) -> Self {
+        let mut paths: Vec<_> = outputs.iter().cloned().chain(owned_folders).collect();
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        Self {
+            files: SavedFiles::new(paths),
+            in_use: outputs,
+            moves: Mutex::default(),
+        }
     }
-    let documents = yaml::parse(&fs::read::text(&file.path())?)?;
-    Ok(read::resources(
-        documents,
-        Origin::unnamed(),
-        ResourceLists::Keep,
-        sink,
-    ))
+
+    fn take_over(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
+        let candidates = self.files.with_identity_of(resource, sink);
+        let mut moves = lock(&self.moves);
+        let mut free = Vec::new();
+        for old in candidates {
+            let is_in_use = old.file.ancestors().any(|path| self.in_use.contains(path));
+            if is_in_use && !moves.released.contains(&old.key()) {
+                moves.wanted.push(old);
+            } else {
+                moves.taken_over.insert(old.key());
+                free.push(old);
+            }
+        }
+        free
+    }
+
+    /// Frees the wanted resources that their artifacts no longer have. Returns whether there are
+    /// any, in which case building again will find them.
+    pub fn release(&self, is_given_up: impl Fn(&SavedResource) -> bool) -> bool {
+        let mut moves = lock(&self.moves);
+        moves.released = moves
+            .wanted
+            .iter()
+            .filter(|old| is_given_up(old))
+            .map(SavedResource::key)
+            .collect();
+        !moves.released.is_empty()
+    }
+
+    pub fn is_taken_over(&self, old: &SavedResource) -> bool {
+        lock(&self.moves).taken_over.contains(&old.key())
+    }
 }
