@@ -1,5 +1,7 @@
 //! Replacing a regex in the strings of the selected resources.
 
+use std::borrow::Cow;
+
 use regex::Captures;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,8 +12,9 @@ use crate::functions::shared::paths;
 use crate::functions::shared::pattern::Pattern;
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::jsonpath::{JsonPath, Match};
+use crate::kube::base64;
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::{Growth, Node, Path, Size};
+use crate::yaml::{Growth, Node, Path, Segment, Size};
 
 /// Replaces a regex in string values.
 #[derive(Deserialize, JsonSchema)]
@@ -26,6 +29,31 @@ pub struct Replace {
     literal: bool,
     /// Only the strings at or below this path. Default: all.
     path: Option<Located<JsonPath>>,
+}
+
+struct MatchingString<'a> {
+    path: Path,
+    /// Decoded, if the field holds base64.
+    text: Cow<'a, str>,
+    is_base64: bool,
+}
+
+/// Whether a field is a value of a Secret's `data` or a ConfigMap's `binaryData`, also where that
+/// resource is nested in another.
+fn is_base64_field(resource: &Resource, field: &[Segment]) -> bool {
+    match field {
+        [map, _] => map
+            .key()
+            .is_some_and(|key| resource.object().is_base64_field(key)),
+        [owner @ .., map, _] => {
+            let kind = resource.root().at(owner).get("kind").as_str();
+            matches!(
+                (kind, map.key()),
+                (Some("Secret"), Some("data")) | (Some("ConfigMap"), Some("binaryData"))
+            )
+        }
+        _ => false,
+    }
 }
 
 /// The groups that a replacement names: `1` and `x` in `$1-${x}$$`.
@@ -79,11 +107,16 @@ impl Step for Replace {
             let resource = stream[id].clone();
             for scope in self.scopes(&resource) {
                 has_scope = true;
-                for string in self.matching_strings(&scope) {
+                for string in self.matching_strings(&scope, &resource) {
                     has_match = true;
                     let text = self
-                        .replaced(string.value.raw_text())
+                        .replaced(&string.text)
                         .map_err(|error| resource.error(&string.path, error.to_string()))?;
+                    let text = if string.is_base64 {
+                        base64::encode(text)
+                    } else {
+                        text
+                    };
                     stream.set_within_limits(id, &string.path, &Node::string(text))?;
                 }
             }
@@ -115,18 +148,55 @@ impl Replace {
         }
     }
 
-    fn matching_strings<'a>(&self, scope: &Match<'a>) -> Vec<Match<'a>> {
+    fn matching_strings<'a>(
+        &self,
+        scope: &Match<'a>,
+        resource: &Resource,
+    ) -> Vec<MatchingString<'a>> {
         let mut strings = Vec::new();
         scope.value.walk_scalars(|trail, value| {
-            if value
-                .as_str()
-                .is_some_and(|text| self.pattern.regex.is_match(text))
-            {
-                let path = scope.path.concat(&trail.path());
-                strings.push(Match { path, value });
+            let Some(written) = value.as_str() else {
+                return;
+            };
+            let path = || scope.path.concat(&trail.path());
+            // A value that is no base64 is a placeholder, and is searched as it is written.
+            let may_be_base64 =
+                trail.crumbs().len() < 2 || matches!(trail.key(1), "data" | "binaryData");
+            let bytes = if may_be_base64 && is_base64_field(resource, &path()) {
+                base64::server_bytes(written)
+            } else {
+                None
+            };
+            let is_base64 = bytes.is_some();
+            let text = match bytes.map(String::from_utf8) {
+                None => Cow::Borrowed(written),
+                Some(Ok(decoded)) => Cow::Owned(decoded),
+                Some(Err(_)) => return,
+            };
+            if self.pattern.regex.is_match(&text) && self.matches_in(&text).next().is_some() {
+                strings.push(MatchingString {
+                    path: path(),
+                    text,
+                    is_base64,
+                });
             }
         });
         strings
+    }
+
+    /// Without the matches inside a certificate or key, whose base64 holds any short word by chance.
+    fn matches_in<'t>(&self, text: &'t str) -> impl Iterator<Item = Captures<'t>> {
+        let binary = base64::pem_ranges(text);
+        self.pattern
+            .regex
+            .captures_iter(text)
+            .filter(move |captures| {
+                let found = captures.get_match();
+                let before = binary.partition_point(|range| range.start <= found.start());
+                binary[..before]
+                    .last()
+                    .is_none_or(|range| found.end() > range.end || found.range() == *range)
+            })
     }
 
     fn expanded(&self, captures: &Captures<'_>) -> String {
@@ -144,7 +214,7 @@ impl Replace {
         let mut new = String::with_capacity(text.len());
         let mut growth = Growth::default();
         let mut copied = 0;
-        for captures in self.pattern.regex.captures_iter(text) {
+        for captures in self.matches_in(text) {
             let found = captures.get_match();
             let replacement = self.expanded(&captures);
             let added = Size::of_text(replacement.len().saturating_sub(found.len()));
