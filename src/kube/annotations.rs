@@ -15,6 +15,8 @@ pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// Helm sends these to a post-renderer, and needs them back.
 pub const HELM_PREFIX: &str = "postrenderer.helm.sh/";
+/// kustomize puts this on every resource that it sends to a function.
+pub const KUSTOMIZE_ID: &str = "kustomize.config.k8s.io/id";
 pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
 
 pub fn of(root: Value<'_>) -> Value<'_> {
@@ -36,13 +38,7 @@ pub fn first<'a>(root: Value<'a>, keys: [&str; 2]) -> Option<&'a str> {
 /// Whether a host added this annotation on the way in, and takes it off on the way out.
 pub fn is_tracking(key: &str) -> bool {
     key.starts_with("internal.config.kubernetes.io/")
-        || [
-            PATH[1],
-            INDEX[1],
-            "config.k8s.io/id",
-            "kustomize.config.k8s.io/id",
-        ]
-        .contains(&key)
+        || [PATH[1], INDEX[1], "config.k8s.io/id", KUSTOMIZE_ID].contains(&key)
 }
 
 /// Whether it is a tracking annotation, or one of kpt's own.

@@ -14,34 +14,50 @@ pub fn is_in(text: &str) -> bool {
     text.contains(BEGIN)
 }
 
-/// The common names and DNS names of every PEM certificate that can be read.
-pub fn hosts_in(text: &str) -> Vec<String> {
+#[derive(Default)]
+pub struct Hosts {
+    /// The DNS names among the subject alternative names, which clients check.
+    pub dns_names: Vec<String>,
+    /// Few clients still check these, and a CA's is no host at all.
+    pub common_names: Vec<String>,
+}
+
+impl Hosts {
+    /// Whether a client would accept one of the certificates for a host.
+    pub fn covers(&self, host: &str) -> bool {
+        let domain = host.split_once('.').map(|(_, domain)| domain);
+        self.dns_names
+            .iter()
+            .any(|name| name == host || (domain.is_some() && name.strip_prefix("*.") == domain))
+    }
+}
+
+/// The hosts of every PEM certificate that can be read.
+pub fn hosts_in(text: &str) -> Hosts {
     let bodies = text
         .split(BEGIN)
         .skip(1)
         .filter_map(|rest| Some(rest.split_once(END)?.0));
-    let mut hosts = Vec::new();
+    let mut hosts = Hosts::default();
     for body in bodies {
         let der = base64::server_bytes(&body.split_whitespace().collect::<String>());
         if let Some(Ok(certificate)) = der.as_deref().map(Certificate::from_der) {
-            hosts.extend(hosts_of(&certificate));
+            add_hosts(&certificate, &mut hosts);
         }
     }
     hosts
 }
 
-fn hosts_of(certificate: &Certificate) -> Vec<String> {
+fn add_hosts(certificate: &Certificate, hosts: &mut Hosts) {
     let content = certificate.tbs_certificate();
-    let mut hosts = Vec::new();
     if let Ok(Some(name)) = content.subject().common_name() {
-        hosts.push(name.value().into_owned());
+        hosts.common_names.push(name.value().into_owned());
     }
     if let Ok(Some((_, SubjectAltName(names)))) = content.get_extension() {
         for name in names {
             if let GeneralName::DnsName(host) = name {
-                hosts.push(host.to_string());
+                hosts.dns_names.push(host.to_string());
             }
         }
     }
-    hosts
 }

@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::kube::references::Presence;
-use crate::kube::{Catalog, Identity, references};
-use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted};
+use crate::kube::{Catalog, Identity};
+use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted, references_of};
 
 /// What a resource was before a step changed its name.
 struct Former<'a> {
@@ -36,7 +36,7 @@ pub fn references_left_behind(
         .map(|former| (former.id, former.step))
         .collect();
     for (_, resource) in stream.manifests() {
-        for reference in references::all(resource.object()) {
+        for reference in references_of(resource, stream) {
             let wanted = Wanted::by(resource.identity(), &reference);
             if let (None, Some(id)) = (now.find(wanted), before.find(wanted)) {
                 let message = format!(

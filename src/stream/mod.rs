@@ -27,5 +27,5 @@ pub use resource::{Author, ChecksumState, Resource};
 pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;
 pub use store::{Revision, Stream};
-pub use targets::{Targets, Wanted};
+pub use targets::{Targets, Wanted, references_of};
 pub use words::Within;

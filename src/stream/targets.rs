@@ -5,10 +5,26 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 
 use super::id::ResourceId;
+use super::resource::Resource;
 use super::store::Stream;
-use crate::kube::references::{Reference, implied_kind};
+use crate::kube::references::{self, Reference, implied_kind};
 use crate::kube::{Catalog, Identity, Scope};
 use crate::parallel::lock;
+
+/// All the references of a resource, with those whose kind only another resource can tell.
+pub fn references_of<'a>(resource: &'a Resource, stream: &'a Stream) -> Vec<Reference<'a>> {
+    let mut found = references::all(resource.object());
+    found.extend(references::policy_parameter(
+        resource.object(),
+        |kind, name| {
+            let (id, _) = stream
+                .named(name, None)
+                .find(|(_, policy)| policy.identity().kind() == kind)?;
+            Some(stream[id].root())
+        },
+    ));
+    found
+}
 
 /// Why a resource answers to a name. Of two that do, the first counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

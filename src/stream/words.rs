@@ -116,8 +116,9 @@ impl WordIndex {
         }
         text_fields::visit_decoded(object, Texts::All, |_, value, decoded| {
             self.add(id, decoded.unwrap_or_default(), Within::Text);
-            for host in certificates::hosts_in(decoded.unwrap_or(value.raw_text())) {
-                self.add(id, &host, Within::Text);
+            let hosts = certificates::hosts_in(decoded.unwrap_or(value.raw_text()));
+            for host in hosts.dns_names.iter().chain(&hosts.common_names) {
+                self.add(id, host, Within::Text);
             }
         });
     }

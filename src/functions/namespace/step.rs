@@ -11,7 +11,7 @@ use super::scopes::Scopes;
 use super::verdicts::Judge;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::step::{Build, Config, Run, Step};
@@ -88,6 +88,7 @@ impl Step for Namespace {
 
         let mut follower = Follower::new(overrides);
         let mut unqualified = Vec::new();
+        let mut errors = Vec::new();
         for id in moves.concerned() {
             let resource = &stream[id];
             if moves.may_be_mentioned_in(resource) {
@@ -99,9 +100,12 @@ impl Step for Namespace {
             }
             unqualified.extend(unqualified_references(id, resource, &moves));
             if moves.changes_namespace(id) {
-                run.sink.report_all(move_warning(resource, run.catalog));
+                run.sink
+                    .report_all(unknown_scope_warning(resource, run.catalog));
+                errors.extend(broken_seal(resource, to, overrides, run.sink));
             }
         }
+        Error::if_any(errors)?;
 
         unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
 
@@ -176,25 +180,47 @@ impl Namespace {
     }
 }
 
-/// What may go wrong for a resource that gets the new namespace.
-fn move_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagnostic> {
+/// The error for a SealedSecret that would stop decrypting. One that does not show which namespace
+/// it was sealed for gets a warning.
+fn broken_seal(
+    resource: &Resource,
+    to: &str,
+    overrides: OverridePaths<'_>,
+    sink: &mut Sink,
+) -> Option<Diagnostic> {
+    if !sealed_secrets::is_sealed_for_namespace(resource.object())
+        || overrides.excuses(resource, &sealed_secrets::encrypted_field())
+    {
+        return None;
+    }
+    let field = Path::of(&["metadata", "namespace"]);
+    let Some(sealed_for) = sealed_secrets::sealed_namespace(resource.object()) else {
+        let message = format!(
+            "it decrypts only if it was sealed for the namespace `{to}`; if it was, \
+            list $.spec.encryptedData under `ignore`"
+        );
+        sink.report(resource.warning(&field, message));
+        return None;
+    };
+    (sealed_for != to)
+        .then(|| resource.diagnostic(Severity::Error, &field, sealed_secrets::advice("namespace")))
+}
+
+/// For a resource that gets the new namespace, but whose kind is named like a cluster-scoped one.
+fn unknown_scope_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagnostic> {
     let identity = resource.identity();
     let is_named_for_cluster = identity
         .kind()
         .strip_prefix("Cluster")
         .is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    let message = if sealed_secrets::is_sealed_for_namespace(resource.object()) {
-        sealed_secrets::advice("namespace")
-    } else if is_named_for_cluster
-        && identity.namespace().is_empty()
-        && catalog.known_scope(identity).is_none()
+    if !is_named_for_cluster
+        || !identity.namespace().is_empty()
+        || catalog.known_scope(identity).is_some()
     {
-        "this kind is not known, and was given the namespace; if it has none, list it under \
-        `clusterScoped`, and if it has one, give its CRD under `schemas`"
-            .to_owned()
-    } else {
         return None;
-    };
+    }
+    let message = "this kind is not known, and was given the namespace; if it has none, list it \
+        under `clusterScoped`, and if it has one, give its CRD under `schemas`";
     Some(resource.warning(&Path::of(&["metadata", "namespace"]), message))
 }
 

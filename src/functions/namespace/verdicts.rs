@@ -2,7 +2,7 @@
 
 use super::moves::Moves;
 use super::{fields, from};
-use crate::functions::shared::follow::{Doubt, OldWords, Verdict};
+use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
 use crate::kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
 use crate::kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
 use crate::kube::text_fields::Texts;
@@ -57,18 +57,23 @@ impl OldWords for Judge<'_, '_> {
         self.moves.to.to_owned()
     }
 
-    fn is_old_host(&self, host: &str) -> bool {
-        let labels: Vec<_> = host
-            .split('.')
-            .take_while(|&label| label != "svc")
-            .collect();
-        let [.., service, namespace] = labels[..] else {
-            return false;
+    fn moved_host(&self, host: &str) -> Option<MovedHost> {
+        let mut labels: Vec<_> = host.split('.').collect();
+        let end = labels.iter().take_while(|&&label| label != "svc").count();
+        let [.., service, namespace] = labels[..end] else {
+            return None;
         };
-        self.moves.from.contains(namespace)
-            && !self.moves.is_left_behind(&["Service"], service, namespace)
-            && (self.moves.is_moved(&["Service"], service, namespace)
-                || !from::is_shared(namespace))
+        if !self.moves.from.contains(namespace)
+            || self.moves.is_left_behind(&["Service"], service, namespace)
+        {
+            return None;
+        }
+        let is_certain = self.moves.is_moved(&["Service"], service, namespace);
+        labels[end - 1] = self.moves.to;
+        (is_certain || !from::is_shared(namespace)).then(|| MovedHost {
+            new: labels.join("."),
+            is_certain,
+        })
     }
 }
 

@@ -11,8 +11,8 @@ use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
 use crate::jsonpath;
 use crate::kube::label_selectors;
-use crate::kube::references::{self, Presence, Reference};
-use crate::stream::{Resource, ResourceId, Wanted};
+use crate::kube::references::{Presence, Reference};
+use crate::stream::{Resource, ResourceId, Wanted, references_of};
 use crate::yaml::Path;
 
 /// What is left to do about a field, whatever its text looks like.
@@ -33,7 +33,7 @@ pub fn follow(
 ) -> HashMap<Path, Finding> {
     let resource = &renames.stream[id];
     let mut by_field: BTreeMap<Path, Vec<Reference<'_>>> = BTreeMap::new();
-    for reference in references::all(resource.object()) {
+    for reference in references_of(resource, renames.stream) {
         by_field
             .entry(reference.path.clone())
             .or_default()

@@ -1,6 +1,7 @@
 //! The `rename` step: which resources get new names, and then what follows them.
 
 mod claims;
+mod earlier_run;
 mod fields;
 mod names;
 mod renames;

@@ -77,7 +77,7 @@ impl Naming {
         (identity.name().is_empty() && !self.spares(identity)).then(|| format!("{prefix}{stem}"))
     }
 
-    fn spares(&self, identity: &Identity) -> bool {
+    pub fn spares(&self, identity: &Identity) -> bool {
         // Pods use the account without naming it, and a driver's name is built into its program.
         let is_used_by_name = (identity.is("ServiceAccount", "") && identity.name() == "default")
             || identity.is("CSIDriver", "storage.k8s.io");

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::names::Naming;
 use super::renames::Renames;
 use super::verdicts::{Addresses, Judge};
-use super::{claims, fields};
+use super::{claims, earlier_run, fields};
 use crate::config::{Located, OneOrMany};
-use crate::diagnostic::{Result, Sink};
+use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
@@ -30,9 +30,8 @@ pub struct Rename {
     prefix: Option<String>,
     /// Text to put after each name.
     suffix: Option<String>,
-    /// Also change text that is certainly the address of a renamed Service or pod.
-    #[serde(default)]
-    addresses: bool,
+    /// Whether text that is certainly the address of a renamed Service or pod follows. Default: true.
+    addresses: Option<bool>,
     /// Paths under which an old name is rewritten instead of warned about.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
@@ -56,10 +55,10 @@ impl Config for Rename {
     fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
         Ok(Box::new(RenameStep {
             naming: Naming::new(self.name, self.prefix, self.suffix)?,
-            addresses: if self.addresses {
+            addresses: if self.addresses.unwrap_or(true) {
                 Addresses::Follow
             } else {
-                Addresses::Warn
+                Addresses::Leave
             },
             rewrite: self.rewrite,
             ignore: self.ignore,
@@ -135,23 +134,35 @@ impl RenameStep {
     ) -> Result<HashMap<ResourceId, String>> {
         let name_field = Path::of(&["metadata", "name"]);
         let mut new_names = HashMap::default();
-        for &id in selected {
+        let mut errors = Vec::new();
+        let mut selected = selected.to_vec();
+        selected.retain(|&id| !self.overrides().keeps(&stream[id], &name_field));
+        let already_renamed = earlier_run::already_renamed(&self.naming, stream, &selected, run);
+        for id in selected
+            .into_iter()
+            .filter(|id| !already_renamed.contains(id))
+        {
             let resource = &stream[id];
-            if self.overrides().keeps(resource, &name_field) {
-                continue;
-            }
             if let Some(stem) = self.naming.new_generate_name(resource) {
                 edits.push(id, Path::of(&["metadata", "generateName"]), stem);
             }
             if let Some(new) = self.naming.new_name(resource, run.catalog.kube_version)? {
-                if sealed_secrets::is_sealed_for_name(resource.object()) {
-                    run.sink
-                        .report(resource.warning(&name_field, sealed_secrets::advice("name")));
+                if sealed_secrets::is_sealed_for_name(resource.object())
+                    && !self
+                        .overrides()
+                        .excuses(resource, &sealed_secrets::encrypted_field())
+                {
+                    errors.push(resource.diagnostic(
+                        Severity::Error,
+                        &name_field,
+                        sealed_secrets::advice("name"),
+                    ));
                 }
                 edits.push(id, name_field.clone(), new.clone());
                 new_names.insert(id, new);
             }
         }
+        Error::if_any(errors)?;
         Ok(new_names)
     }
 }

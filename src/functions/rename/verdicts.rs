@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::fields::Finding;
 use super::renames::Renames;
-use crate::functions::shared::follow::{Doubt, OldWords, Verdict};
+use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
 use crate::kube::forms::{self, Evidence, Meaning, Site};
 use crate::kube::mentions::Mention;
 use crate::kube::text_fields::Texts;
@@ -18,7 +18,7 @@ const WARN: Verdict = Verdict::Warn(Doubt::Reference);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Addresses {
     Follow,
-    Warn,
+    Leave,
 }
 
 /// The old names, as one resource sees them.
@@ -60,21 +60,22 @@ impl OldWords for Judge<'_, '_> {
         self.renames.new_word(mention)
     }
 
-    fn is_old_host(&self, host: &str) -> bool {
-        let labels: Vec<_> = host
-            .split('.')
-            .take_while(|&label| label != "svc")
-            .collect();
-        let (service, namespace) = match labels[..] {
-            [service] => (service, None),
-            [.., service, namespace] if host.contains(".svc") => (service, Some(namespace)),
-            [service, namespace] if self.renames.is_namespace(namespace) => {
-                (service, Some(namespace))
-            }
-            _ => return false,
+    fn moved_host(&self, host: &str) -> Option<MovedHost> {
+        let mut labels: Vec<_> = host.split('.').collect();
+        let end = labels.iter().take_while(|&&label| label != "svc").count();
+        let (index, namespace) = match labels[..end] {
+            [_] => (0, None),
+            [.., _, namespace] if host.contains(".svc") => (end - 2, Some(namespace)),
+            [_, namespace] if self.renames.is_namespace(namespace) => (0, Some(namespace)),
+            _ => return None,
         };
-        self.find("Service", service, namespace)
-            .is_some_and(|id| self.is_renamed(id))
+        labels[index] = self
+            .renames
+            .new_name(self.find("Service", labels[index], namespace)?)?;
+        Some(MovedHost {
+            new: labels.join("."),
+            is_certain: true,
+        })
     }
 }
 
@@ -200,7 +201,7 @@ impl Judge<'_, '_> {
         {
             Verdict::Follow
         } else {
-            Verdict::Warn(Doubt::Address)
+            Verdict::Unlikely
         }
     }
 }
@@ -210,10 +211,13 @@ fn has_port(service_spec: Value<'_>, port: &str) -> bool {
     let port = forms::default_port(port).unwrap_or(port);
     // The name of a headless Service leads straight to its pods.
     let is_headless = service_spec.get("clusterIP").raw_text() == "None";
-    service_spec.get("ports").items().any(|listed| {
-        listed.get("port").raw_text() == port
-            || (is_headless && listed.get("targetPort").raw_text() == port)
-    })
+    // A Service without ports, such as an ExternalName, leads to any port.
+    let ports = service_spec.get("ports");
+    !ports.has_children()
+        || ports.items().any(|listed| {
+            listed.get("port").raw_text() == port
+                || (is_headless && listed.get("targetPort").raw_text() == port)
+        })
 }
 
 /// Whether a last label is far more often a file's extension or a top-level domain than a

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::overrides::{Override, OverridePaths};
 use super::text_edits::{Rewritten, TextEdits};
-use crate::diagnostic::{Diagnostic, Result, Sink};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::jsonpath;
 use crate::kube::forms::Site;
 use crate::kube::mentions::Mention;
@@ -19,7 +19,8 @@ use crate::yaml::{Path, Trail, Value};
 pub enum Verdict {
     Follow,
     Warn(Doubt),
-    /// It is a common word, in a position where such words turn up. Only `rewrite` changes it.
+    /// It stays in silence unless `rewrite` names it: a common word in a position where such words
+    /// turn up, or an address under `addresses: false`.
     Unlikely,
     /// It is no reference, or its target stays.
     Stay,
@@ -31,8 +32,14 @@ pub enum Doubt {
     Reference,
     /// The same in a label, which is mostly set in many places.
     Label,
-    /// It is an address, and the step was not asked to change those.
-    Address,
+}
+
+/// A host name that stops working.
+pub struct MovedHost {
+    /// The name that takes its place.
+    pub new: String,
+    /// Whether its Service is in the stream, so that there is no doubt.
+    pub is_certain: bool,
 }
 
 /// The words that a step changes, as one resource sees them.
@@ -51,14 +58,14 @@ pub trait OldWords {
 
     fn new_word(&self, mention: &Mention<'_>) -> String;
 
-    /// Whether a host name stops working.
-    fn is_old_host(&self, host: &str) -> bool;
+    fn moved_host(&self, host: &str) -> Option<MovedHost>;
 }
 
 /// Gathers a step's edits while it reads the stream.
 pub struct Follower<'a> {
     overrides: OverridePaths<'a>,
     edits: TextEdits,
+    errors: Vec<Diagnostic>,
     /// The keys of the labels that have had their warning.
     warned_labels: HashSet<String>,
 }
@@ -79,11 +86,13 @@ impl<'a> Follower<'a> {
         Self {
             overrides,
             edits: TextEdits::default(),
+            errors: Vec::new(),
             warned_labels: HashSet::new(),
         }
     }
 
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
+        Error::if_any(self.errors)?;
         self.edits.apply(stream)
     }
 
@@ -120,8 +129,14 @@ impl<'a> Follower<'a> {
             };
             let overridden = LazyCell::new(|| overrides.at(&trail.path()));
             self.follow_in(&field, words, &|| *overridden, sink);
-            if has_opaque_text && is_old_certificate(&field, words) && overridden.is_none() {
-                sink.report(certificate_warning(&field));
+            if has_opaque_text
+                && let Some(report) = outdated_certificate(&field, words)
+                && !overridden.is_some_and(Override::excuses)
+            {
+                match report.severity {
+                    Severity::Error => self.errors.push(report),
+                    _ => sink.report(report),
+                }
             }
         });
     }
@@ -151,7 +166,7 @@ impl<'a> Follower<'a> {
                 trail: field.trail,
                 mention,
             };
-            match settled(words.verdict(&site, field.text), field, overridden) {
+            match settled(words.verdict(&site, field.text), overridden) {
                 Verdict::Follow => followed.push((mention, words.new_word(&mention))),
                 Verdict::Warn(doubt) => doubtful.push((mention, doubt)),
                 Verdict::Unlikely | Verdict::Stay => {}
@@ -190,17 +205,10 @@ fn rewritten(words: &[(Mention<'_>, String)]) -> Option<String> {
 }
 
 /// The step's verdict, once the user's override is taken into account.
-fn settled(
-    verdict: Verdict,
-    field: &Field<'_>,
-    overridden: &dyn Fn() -> Option<Override>,
-) -> Verdict {
-    let verdict = match verdict {
-        Verdict::Stay => return Verdict::Stay,
-        // Nobody can review a change inside base64.
-        Verdict::Follow | Verdict::Warn(_) if field.is_base64 => Verdict::Warn(Doubt::Reference),
-        other => other,
-    };
+fn settled(verdict: Verdict, overridden: &dyn Fn() -> Option<Override>) -> Verdict {
+    if verdict == Verdict::Stay {
+        return verdict;
+    }
     match overridden() {
         Some(Override::Keep) => Verdict::Stay,
         Some(Override::Ignore) if verdict != Verdict::Follow => Verdict::Stay,
@@ -209,22 +217,41 @@ fn settled(
     }
 }
 
-fn is_old_certificate(field: &Field<'_>, words: &impl OldWords) -> bool {
-    certificates::is_in(field.text)
-        && certificates::hosts_in(field.text)
+/// Reports a certificate that is valid for a host that moves, but not for where it moves to.
+fn outdated_certificate(field: &Field<'_>, words: &impl OldWords) -> Option<Diagnostic> {
+    if !certificates::is_in(field.text) {
+        return None;
+    }
+    let hosts = certificates::hosts_in(field.text);
+    let lost = |host: &String| {
+        words
+            .moved_host(host)
+            .filter(|moved| !hosts.covers(&moved.new))
+    };
+    let severity = if hosts
+        .dns_names
+        .iter()
+        .filter_map(lost)
+        .any(|moved| moved.is_certain)
+    {
+        Severity::Error
+    } else {
+        hosts
+            .dns_names
             .iter()
-            .any(|host| words.is_old_host(host))
-}
-
-fn certificate_warning(field: &Field<'_>) -> Diagnostic {
+            .chain(&hosts.common_names)
+            .find_map(lost)?;
+        Severity::Warning
+    };
     let path = jsonpath::of_field(&field.trail.path());
     let message = format!(
         "this certificate was made for the old address, and is not valid for the new one; \
         issue it again, or list {path} under `ignore`"
     );
-    field
+    let report = field
         .resource
-        .string_warning(field.trail, field.value, None, message)
+        .string_warning(field.trail, field.value, None, message);
+    Some(Diagnostic { severity, ..report })
 }
 
 /// One warning for a field, at the line of its first doubtful mention.
@@ -244,10 +271,6 @@ fn warning(field: &Field<'_>, noun: &str, doubtful: &[(Mention<'_>, Doubt)]) -> 
             "may refer to {old}, here and wherever else this label is; \
             list {} under `rewrite` or `ignore`",
             jsonpath::of_key_anywhere(field.trail.key(0))
-        ),
-        Doubt::Address => format!(
-            "is an address with {old}; \
-            set `addresses: true`, or list {path} under `rewrite` or `ignore`"
         ),
     };
     let mention = if field.is_base64 { None } else { Some(first) };

@@ -27,6 +27,12 @@ pub enum Override {
     Keep,
 }
 
+impl Override {
+    pub fn excuses(self) -> bool {
+        matches!(self, Self::Ignore | Self::Keep)
+    }
+}
+
 /// The fields of one resource that the paths match.
 pub struct Overrides {
     rewritten: HashSet<Path>,
@@ -60,6 +66,11 @@ impl OverridePaths<'_> {
             ignored: matches(self.ignore, resource),
             kept: matches(self.keep, resource),
         }
+    }
+
+    /// Whether `ignore` or `keep` says that the user knows about this field.
+    pub fn excuses(&self, resource: &Resource, field: &Path) -> bool {
+        self.of(resource).at(field).is_some_and(Override::excuses)
     }
 
     pub fn keeps(&self, resource: &Resource, field: &[Segment]) -> bool {

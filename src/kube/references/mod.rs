@@ -4,6 +4,7 @@
 
 mod find;
 mod implied;
+mod policy_parameters;
 mod reference;
 mod rules;
 mod shapes;
@@ -11,5 +12,6 @@ mod syntax;
 
 pub use find::{all, bare, is_rule_for, listed, of_pod_spec};
 pub use implied::implied_kind;
+pub use policy_parameters::policy_parameter;
 pub use reference::{Detail, Presence, Reference};
 pub use rules::{has_rules, is_host_field, is_namespace_field, may_need_namespaces};
