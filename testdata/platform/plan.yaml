@@ -34,7 +34,7 @@ spec:
       labels: {env: "${{ params.env }}"}
       output: deploy/${{ params.env }}/database/
       sources:
-        - helm: {chart: charts/database, release: db, hooks: install}
+        - helm: {chart: charts/database, release: db}
       steps:
         - namespace: {name: "shop-${{ params.env }}"}
         - select: {kind: Secret}
