@@ -1,7 +1,7 @@
 //! The order of an overlay's steps, and what its user should be warned of.
 
 use super::progress::Progress;
-use super::proof::Proof;
+use super::proof::{ExactOverlay, Proof};
 use super::selectors::Selectors;
 use super::trial::Trial;
 use super::{broad_steps, images, patches};
@@ -56,8 +56,17 @@ pub fn overlay(
         new: &new_manifests,
         added: &added,
     };
-    let text = proof.exact_overlay(patches::find_edits(&progress))?;
+    let ExactOverlay {
+        text,
+        skips_validation,
+    } = proof.exact_overlay(patches::find_edits(&progress))?;
     let warnings = [
+        skips_validation.then(|| {
+            Diagnostic::warning(
+                "the new side has errors that the old one lacks, so the overlay sets \
+                `validate: false`; remove that line and run it to see them",
+            )
+        }),
         secret_warning(&progress, &added, &text),
         diff::left_out_warning(old, new),
     ];

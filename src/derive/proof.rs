@@ -18,15 +18,36 @@ pub struct Proof<'a> {
     pub added: &'a [&'a Resource],
 }
 
+pub struct ExactOverlay {
+    pub text: String,
+    /// Whether the new side has errors that the old lacks, so that the overlay turns validation off.
+    pub skips_validation: bool,
+}
+
+/// What running an overlay has shown.
+struct TrialResult {
+    wrong: Vec<Resource>,
+    is_refused: bool,
+}
+
 impl Proof<'_> {
     /// Patches the resources that come out wrong by a plainer method, until none does.
-    pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<String> {
+    pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<ExactOverlay> {
         loop {
-            let text = self.text(&all);
-            let outcome = self.wrong_resources(&text);
+            let mut config = self.config(&all);
+            let outcome = self.try_out(&yaml::write::yaml(config.value()));
             let wrong: HashSet<_> = match &outcome {
-                Ok(wrong) if wrong.is_empty() => return Ok(text),
-                Ok(wrong) => wrong.iter().map(Name::of).collect(),
+                Ok(TrialResult { wrong, is_refused }) if wrong.is_empty() => {
+                    if *is_refused && let Some(spec) = config.at_mut(&["spec".into()]) {
+                        spec.insert("validate", Node::plain("false"));
+                        spec.move_key_after("steps", "validate");
+                    }
+                    return Ok(ExactOverlay {
+                        text: yaml::write::yaml(config.value()),
+                        skips_validation: *is_refused,
+                    });
+                }
+                Ok(TrialResult { wrong, .. }) => wrong.iter().map(Name::of).collect(),
                 Err(error) => error
                     .diagnostics()
                     .iter()
@@ -45,12 +66,12 @@ impl Proof<'_> {
                 }
             }
             if !has_changed {
-                return Err(failure(outcome));
+                return Err(failure(outcome.map(|result| result.wrong)));
             }
         }
     }
 
-    fn text(&self, all: &[ResourceEdits]) -> String {
+    fn config(&self, all: &[ResourceEdits]) -> Node {
         let mut steps = self.progress.steps.clone();
         steps.extend(patches::steps(all, self.progress));
         let added = self.added.iter().map(|resource| resource.standalone());
@@ -58,11 +79,11 @@ impl Proof<'_> {
         let mut config = trial::config_of(&steps);
         config.insert("metadata", Node::map([("name", Node::string("derived"))]));
         config.move_key_after("metadata", "kind");
-        yaml::write::yaml(config.value())
+        config
     }
 
     /// Runs the overlay from its text, and reads the output from its text, as a user would.
-    fn wrong_resources(&self, overlay: &str) -> Result<Vec<Resource>> {
+    fn try_out(&self, overlay: &str) -> Result<TrialResult> {
         let documents = yaml::parse(&SourceText::new(
             "(the derived overlay)",
             overlay.to_owned(),
@@ -70,7 +91,10 @@ impl Proof<'_> {
         let config = documents
             .first()
             .map_or_else(Node::null, |document| document.root().to_node());
-        let stream = self.progress.trial.run_config(config, self.old.to_vec())?;
+        let (stream, is_refused) = self
+            .progress
+            .trial
+            .run_and_check(config, self.old.to_vec())?;
         let output = write::text(stream.resources(), Grouping::AsRead, Style::Yaml)?;
         let documents = yaml::parse(&SourceText::new("(its output)", output))?;
         let got = read::resources(
@@ -98,7 +122,7 @@ impl Proof<'_> {
             }
         }
         wrong.extend(wanted.into_values().flatten().cloned());
-        Ok(wrong)
+        Ok(TrialResult { wrong, is_refused })
     }
 }
 

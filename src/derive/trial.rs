@@ -5,7 +5,10 @@ use std::path::Path;
 use crate::config::escape_parameters;
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
-use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry, overlay_of_steps};
+use crate::kube::Catalog;
+use crate::overlay::{
+    Compiled, ConfigFile, Explain, MissingParams, Program, Registry, overlay_of_steps,
+};
 use crate::process::Interrupt;
 use crate::sources::{Environment, ExecPermission};
 use crate::stream::{Resource, Stream};
@@ -25,10 +28,24 @@ pub fn config_of(steps: &[Node]) -> Node {
 
 impl Trial<'_> {
     pub fn run(&self, steps: &[Node], resources: Vec<Resource>) -> Result<Stream> {
-        self.run_config(config_of(steps), resources)
+        let (stream, ..) = self.run_program(config_of(steps), resources)?;
+        Ok(stream)
     }
 
-    pub fn run_config(&self, config: Node, resources: Vec<Resource>) -> Result<Stream> {
+    /// Also checks the result as `run` does, and returns whether `run` would refuse it.
+    pub fn run_and_check(&self, config: Node, resources: Vec<Resource>) -> Result<(Stream, bool)> {
+        let (stream, program, catalog) = self.run_program(config, resources)?;
+        let is_refused = program
+            .check_result(&stream, &catalog, &mut self.sink.fork())
+            .is_err();
+        Ok((stream, is_refused))
+    }
+
+    fn run_program(
+        &self,
+        config: Node,
+        resources: Vec<Resource>,
+    ) -> Result<(Stream, Program, Catalog)> {
         let mut sink = self.sink.fork();
         let mut file = ConfigFile::new(config, Sandbox::new(Path::new(""), &[]));
         let Compiled { program, inputs } = file.compile_overlay(
@@ -40,7 +57,7 @@ impl Trial<'_> {
         )?;
         let environment = Environment::new(&file.sandbox, &inputs, Interrupt::BySignal);
         let mut stream = Stream::new(resources);
-        program.run(&mut stream, &environment, Explain::Off, &mut sink)?;
-        Ok(stream)
+        let catalog = program.run(&mut stream, &environment, Explain::Off, &mut sink)?;
+        Ok((stream, program, catalog))
     }
 }
