@@ -6,7 +6,8 @@ use clap::{ArgGroup, Args, ValueEnum};
 use indexmap::IndexMap;
 
 use super::stdout;
-use crate::diagnostic::{Result, Sink};
+use super::terminal::{self, Verbosity};
+use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::diff::unified::unified;
 use crate::diff::{Report, ReportOptions, Secrecy, Sides};
 use crate::fs::Change;
@@ -41,10 +42,13 @@ pub struct ReportArgs {
     #[arg(long, value_name = "JSONPATH", help_heading = HEADING)]
     #[arg(value_parser = |text: &str| JsonPath::try_from(text.to_owned()).map(Arc::new))]
     ignore: Vec<Arc<JsonPath>>,
-    /// Show the values of Secrets, decoded
-    #[arg(long, help_heading = HEADING)]
+    /// Show the values of Secrets: as written in a unified diff, and decoded in a report
+    #[arg(long)]
     show_secrets: bool,
 }
+
+const MASKED_DIFF: &str =
+    "the values of Secrets are masked in this diff; for a patch to apply, add --show-secrets";
 
 const HEADING: &str = "For a report of resources";
 
@@ -71,8 +75,14 @@ impl PreviewArgs {
     ) -> Result<()> {
         match self.diff {
             None => Ok(()),
-            Some(DiffBy::Lines) if !self.report.is_given() => {
-                stdout::print(&unified(changes, stdout::colour()))
+            Some(DiffBy::Lines) if !self.report.asks_for_resources() => {
+                let diff = unified(changes, self.report.secrecy(), stdout::colour(), sink);
+                stdout::print(&diff.text)?;
+                if diff.is_masked {
+                    let note = Diagnostic::new(Severity::Info, MASKED_DIFF);
+                    terminal::print(&sink.finish(vec![note]), Verbosity::Normal);
+                }
+                Ok(())
             }
             Some(_) => {
                 let mut by_title: IndexMap<_, Sides> = IndexMap::new();
@@ -90,18 +100,22 @@ impl PreviewArgs {
 }
 
 impl ReportArgs {
-    fn is_given(&self) -> bool {
-        self.report.is_some() || !self.ignore.is_empty() || self.show_secrets
+    fn asks_for_resources(&self) -> bool {
+        self.report.is_some() || !self.ignore.is_empty()
+    }
+
+    fn secrecy(&self) -> Secrecy {
+        if self.show_secrets {
+            Secrecy::Show
+        } else {
+            Secrecy::Mask
+        }
     }
 
     pub fn print(&self, all_sides: &[Sides], context: &[&Resource], sink: &Sink) -> Result<Report> {
         let options = ReportOptions {
             ignored: self.ignore.iter().map(Arc::as_ref).collect(),
-            secrecy: if self.show_secrets {
-                Secrecy::Show
-            } else {
-                Secrecy::Mask
-            },
+            secrecy: self.secrecy(),
             context,
         };
         let report = Report::new(all_sides, &options, sink)?;

@@ -7,10 +7,10 @@ use super::trial::Trial;
 use super::{broad_steps, images, patches};
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::diff;
-use crate::kube::secrets;
+use crate::kube::secrets::{self, Holder};
 use crate::overlay::Registry;
 use crate::stream::Resource;
-use crate::yaml::Node;
+use crate::yaml::{Node, Segment};
 
 /// The text of an overlay that gives the old manifests exactly the values of the new ones.
 pub fn overlay(
@@ -88,13 +88,16 @@ fn drop_step(old: &[&Resource], removed: &[usize]) -> Option<Node> {
 }
 
 fn secret_warning(progress: &Progress<'_>, added: &[&Resource], text: &str) -> Option<Diagnostic> {
-    let has_content =
-        |secret: &&Resource| secret.is_secret() && secrets::keys(secret.object()).next().is_some();
-    let mut holders: Vec<_> = added.iter().copied().filter(has_content).collect();
-    for pair in progress.pairs.iter().filter(|pair| pair.target.is_secret()) {
+    let mut holders = added.to_vec();
+    holders.retain(|resource| secrets::holds_values(resource.object()));
+    for pair in &progress.pairs {
         let is_written = |difference: &diff::Difference| {
             let field = difference.field.path();
-            difference.new().exists() && matches!(field[0].key(), Some("data" | "stringData"))
+            let is_content = |key: &str| secrets::CONTENT_KEYS.contains(&key);
+            let is_secret_value = difference.secret_field(pair.target.is_secret()).is_some()
+                && field.iter().filter_map(Segment::key).any(is_content);
+            difference.new().exists()
+                && (is_secret_value || Holder::new(difference.new(), false).holds_values())
         };
         if pair.differences.iter().any(is_written) {
             holders.push(pair.target);

@@ -17,6 +17,6 @@ pub use escape::escape;
 pub use hints::{Hint, HintBudget};
 pub use message::Message;
 pub use record::{Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, ResourceRef, Severity};
-pub use secrets::{MASK, ValueMask};
+pub use secrets::{MASK, Secrets, ValueMask};
 pub use sink::{Sink, Strictness};
 pub use wording::{close_match, counted, io_reason, nearest, suggestion};

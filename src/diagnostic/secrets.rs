@@ -1,10 +1,13 @@
 //! Finding the values of Secrets in a text, and masking them.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::{HashMap, HashSet};
 
 use super::message::Author;
-use crate::yaml::Node;
+use crate::yaml::{Node, Path, Segment};
 
 pub const MASK: &str = "(masked)";
 
@@ -23,6 +26,10 @@ pub struct Secrets {
     forms: HashMap<String, Exposure>,
     /// One on each line.
     public_names: String,
+    /// Keys of Secrets that are really lines of a value.
+    keys: Arc<HashSet<String>>,
+    /// The names of files of which no line may be shown.
+    files: HashSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +37,8 @@ enum Exposure {
     InSecret,
     /// A step copied it out of its Secret, so where it turns up is no chance.
     Copied,
+    /// It was read as a key, so it is among the public names, but must not count as one.
+    AsKey,
 }
 
 impl Secrets {
@@ -39,6 +48,21 @@ impl Secrets {
 
     pub fn add_copied_value(&mut self, value: &str) {
         self.add(value, Exposure::Copied);
+    }
+
+    /// For a line of an env file that may be part of a value, but has become a key.
+    pub fn add_secret_key(&mut self, key: &str) {
+        self.add(key, Exposure::AsKey);
+        Arc::make_mut(&mut self.keys).insert(key.to_owned());
+    }
+
+    /// For a file that holds nothing but a Secret's content.
+    pub fn add_secret_file(&mut self, name: &str) {
+        self.files.insert(name.to_owned());
+    }
+
+    pub(super) fn is_secret_file(&self, name: &str) -> bool {
+        self.files.contains(name)
     }
 
     /// A value that is part of a name, as `postgres` often is, stays in our own words: masking it
@@ -101,6 +125,7 @@ impl Secrets {
         }
         let mut masked_from = Vec::with_capacity(forms.len());
         for ((form, exposure), is_public) in forms.into_iter().zip(is_public) {
+            let is_public = is_public && *exposure != Exposure::AsKey;
             masked_from.push(if form.len() >= SHORTEST_TELLING && !is_public {
                 Author::Ours
             } else if *exposure == Exposure::Copied {
@@ -112,6 +137,7 @@ impl Secrets {
         Mask {
             finder,
             masked_from,
+            keys: self.keys.clone(),
         }
     }
 }
@@ -142,6 +168,7 @@ pub(super) struct Mask {
     finder: Option<AhoCorasick>,
     /// For each pattern, the most trusted author in whose text it is masked.
     masked_from: Vec<Author>,
+    keys: Arc<HashSet<String>>,
 }
 
 pub struct ValueMask(pub(super) Mask);
@@ -150,14 +177,37 @@ impl ValueMask {
     pub fn apply(&self, value: &str) -> String {
         self.0.apply(value, Author::Value)
     }
+
+    /// Where in a text the values are, in order. The ranges may overlap.
+    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.0.find(text, Author::Value)
+    }
+
+    /// The key, or the mask if the key is a line of a Secret's value.
+    pub fn key<'a>(&self, key: &'a str) -> &'a str {
+        self.0.key(key)
+    }
 }
 
 impl Mask {
-    pub fn apply(&self, text: &str, author: Author) -> String {
-        let Some(finder) = &self.finder else {
-            return MASK.to_owned();
+    fn key<'a>(&self, key: &'a str) -> &'a str {
+        if self.keys.contains(key) { MASK } else { key }
+    }
+
+    pub fn field(&self, field: &Path) -> Path {
+        let masked = |segment: &Segment| match segment.key() {
+            Some(key) => Segment::from(self.key(key).to_owned()),
+            None => segment.clone(),
         };
+        field.iter().map(masked).collect()
+    }
+
+    fn find(&self, text: &str, author: Author) -> Vec<Range<usize>> {
         let mut hidden = Vec::new();
+        let Some(finder) = &self.finder else {
+            hidden.push(0..text.len());
+            return hidden;
+        };
         for found in finder.find_overlapping_iter(text) {
             let is_word = !text[..found.start()].ends_with(char::is_alphanumeric)
                 && !text[found.end()..].starts_with(char::is_alphanumeric);
@@ -168,10 +218,13 @@ impl Mask {
             }
         }
         hidden.sort_by_key(|range| range.start);
+        hidden
+    }
 
+    pub fn apply(&self, text: &str, author: Author) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut done = 0;
-        for range in hidden {
+        for range in self.find(text, author) {
             if range.start > done || done == 0 {
                 masked.extend([&text[done..range.start], MASK]);
             }

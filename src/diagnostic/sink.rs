@@ -167,7 +167,9 @@ impl Sink {
         let mask = self.make_mask(|secrets| secrets.mask_for(texts));
         for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
             mask_texts(diagnostic, &mask);
-            let position = at_fault.get(&index);
+            let position = at_fault
+                .get(&index)
+                .filter(|position| !lock(&self.secrets).found.is_secret_file(position.file()));
             let excerpt = position.and_then(|position| safe_excerpt(position, &mask));
             diagnostic.finish = Some(Finish {
                 request: self.request.clone(),
@@ -235,6 +237,7 @@ fn texts_to_mask(diagnostic: &Diagnostic) -> Vec<&str> {
 
 fn mask_texts(diagnostic: &mut Diagnostic, mask: &Mask) {
     diagnostic.message = safe_text(&diagnostic.message, mask).into();
+    diagnostic.field = diagnostic.field.as_ref().map(|field| mask.field(field));
     diagnostic.stderr = mask.apply(&diagnostic.stderr, Author::Foreign);
     if let Some(line) = &mut diagnostic.doubtful {
         line.text = around(&mask.apply(&line.text, Author::Value), line.offset);

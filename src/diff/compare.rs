@@ -4,6 +4,7 @@ use super::embedded::{is_all_told, open_document};
 use super::field::{Field, Item, Part};
 use super::reading::Reading;
 use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
+use crate::kube::secrets;
 use crate::yaml::{Alignment, Node, Value, write};
 
 /// Strings in strings are opened this deep.
@@ -29,11 +30,27 @@ pub enum Sameness {
 /// A field in which two values differ.
 pub struct Difference {
     pub field: Field,
+    /// If the field is in a Secret below the root, how many parts of the field lead to that Secret.
+    nested_secret_at: Option<usize>,
     before: Option<Node>,
     after: Option<Node>,
 }
 
 impl Difference {
+    /// If the values are a Secret's, the field that may be named for them. It stops at a string in
+    /// the Secret, as even the keys of a document there are secret. `is_in_secret` says that the
+    /// compared roots are a Secret's.
+    pub fn secret_field(&self, is_in_secret: bool) -> Option<Field> {
+        let start = if is_in_secret {
+            0
+        } else {
+            self.nested_secret_at?
+        };
+        let (outside, inside) = self.field.0.split_at(start);
+        let inside = Field(inside.to_vec()).outside_strings();
+        (!secrets::is_public(&inside.path())).then(|| Field([outside, &inside.0].concat()))
+    }
+
     /// Missing if the field was added.
     pub fn old(&self) -> Value<'_> {
         self.before.as_ref().map_or(Value::MISSING, Node::value)
@@ -59,6 +76,7 @@ pub fn differences(
     let mut comparison = Comparison {
         sameness,
         field: Field::default(),
+        nested_secret_at: None,
         found: Vec::new(),
     };
     comparison.compare(old, new, Reading::new(schema));
@@ -69,6 +87,7 @@ struct Comparison {
     sameness: Sameness,
     /// Where it is now.
     field: Field,
+    nested_secret_at: Option<usize>,
     found: Vec<Difference>,
 }
 
@@ -95,6 +114,7 @@ impl Comparison {
     fn note(&mut self, old: Value<'_>, new: Value<'_>) {
         self.found.push(Difference {
             field: self.field.clone(),
+            nested_secret_at: self.nested_secret_at,
             before: old.exists().then(|| old.to_node()),
             after: new.exists().then(|| new.to_node()),
         });
@@ -131,6 +151,11 @@ impl Comparison {
     }
 
     fn compare_maps<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
+        let outer_secret_at = self.nested_secret_at;
+        let is_secret = |map| secrets::is_nested_secret(map) || secrets::is_secret_list(map);
+        if outer_secret_at.is_none() && (is_secret(old) || is_secret(new)) {
+            self.nested_secret_at = Some(self.field.0.len());
+        }
         let added = new.entries().filter(|(key, _)| !old.get(key).exists());
         for (key, _) in old.entries().chain(added) {
             let (old, new) = (old.get(key), new.get(key));
@@ -138,6 +163,7 @@ impl Comparison {
                 self.below(Part::Key(key.to_owned()), old, new, reading.field(key));
             }
         }
+        self.nested_secret_at = outer_secret_at;
     }
 
     fn compare_lists<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {

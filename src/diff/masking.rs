@@ -1,13 +1,16 @@
 //! Keeping the values of Secrets out of a report.
 
 use std::cell::OnceCell;
+use std::iter::Peekable;
+use std::slice::Iter;
 
 use super::compare::Difference;
-use super::field::Field;
+use super::field::{Field, Part};
+use super::masked_text::{self, marking_changes};
 use crate::diagnostic::{MASK, Sink, ValueMask};
-use crate::kube::secrets;
+use crate::kube::secrets::{self, Holder, Place};
 use crate::stream::Resource;
-use crate::yaml::{Node, Value};
+use crate::yaml::{Node, Path, Segment, Value};
 
 /// A field, and its old and new value as they may be shown.
 pub struct Shown {
@@ -19,7 +22,7 @@ pub struct Shown {
 pub struct Masking<'a> {
     /// It knows the Secrets of all sides.
     sink: &'a Sink,
-    /// Made only if a string is opened.
+    /// Made only if a string is opened or a Secret has changed.
     for_any_value: OnceCell<ValueMask>,
 }
 
@@ -33,42 +36,56 @@ impl<'a> Masking<'a> {
 
     /// The differences of a resource, without the content of Secrets.
     pub fn shown(&self, differences: &[Difference], old: &Resource, new: &Resource) -> Vec<Shown> {
+        let is_secret = old.is_secret() || new.is_secret();
         let mut shown = Vec::new();
         let in_one_place =
             |a: &Difference, b: &Difference| a.field.outside_strings() == b.field.outside_strings();
         for group in differences.chunk_by(in_one_place) {
             let (field, path) = (group[0].field.outside_strings(), group[0].field.path());
-            let is_secret = if new.is_secret() {
-                !secrets::is_public(&path)
-            } else {
-                secrets::is_nested_content(old.root(), &path)
-                    || secrets::is_nested_content(new.root(), &path)
-            };
             let is_opened = field != group[0].field;
             let strings = [old.root().at(&path), new.root().at(&path)];
-            if is_opened && is_secret {
-                // Even the keys of a document in a Secret are its content.
-                shown.push(Shown {
-                    field,
-                    old: Some(masked()),
-                    new: Some(masked()),
-                });
-            } else if is_opened && strings.iter().any(|string| self.has_copy(*string)) {
+            if is_opened
+                && group[0].secret_field(is_secret).as_ref() != Some(&field)
+                && strings.iter().any(|string| self.has_copy(*string))
+            {
                 // In pieces, the copy could no longer be found.
-                let [old, new] = strings.map(|string| Some(string.to_node()));
-                shown.push(Shown { field, old, new });
-            } else if is_secret {
-                shown.extend(group.iter().map(with_values_masked));
-            } else {
-                shown.extend(group.iter().map(as_it_is));
+                shown.push(without_secrets(field, strings));
+                continue;
+            }
+            for difference in group {
+                let values = [difference.old(), difference.new()];
+                let Some(field) = difference.secret_field(is_secret) else {
+                    shown.push(without_secrets(difference.field.clone(), values));
+                    continue;
+                };
+                let is_in_string = field != difference.field;
+                let [old, new] = values.map(|value| (is_in_string || value.exists()).then(masked));
+                let field = self.without_secret_keys(field);
+                if shown.last().is_none_or(|last: &Shown| last.field != field) {
+                    shown.push(Shown { field, old, new });
+                }
             }
         }
         shown
     }
 
+    fn mask(&self) -> &ValueMask {
+        self.for_any_value.get_or_init(|| self.sink.value_mask())
+    }
+
+    /// Whether a string holds a Secret's value anywhere but in a Secret's manifest.
     fn has_copy(&self, string: Value<'_>) -> bool {
-        let mask = self.for_any_value.get_or_init(|| self.sink.value_mask());
-        mask.apply(string.raw_text()) != string.raw_text()
+        let rest = masked_value(string, &Path::default());
+        !self.mask().find(rest.value().raw_text()).is_empty()
+    }
+
+    fn without_secret_keys(&self, mut field: Field) -> Field {
+        for part in &mut field.0 {
+            if let Part::Key(key) = part {
+                *key = self.mask().key(key).to_owned();
+            }
+        }
+        field
     }
 
     /// A chart may put its password into a variable too.
@@ -95,12 +112,80 @@ pub fn as_it_is(difference: &Difference) -> Shown {
     }
 }
 
-fn with_values_masked(difference: &Difference) -> Shown {
-    Shown {
-        field: difference.field.clone(),
-        old: difference.old().exists().then(masked),
-        new: difference.new().exists().then(masked),
+/// For the old and the new value of a field that is in no Secret, but may hold some.
+fn without_secrets(field: Field, values: [Value<'_>; 2]) -> Shown {
+    let path = field.path();
+    let [old, mut new] = values.map(|value| value.exists().then(|| masked_value(value, &path)));
+    if let ([Some(old_text), Some(new_text)], Some(shown)) = (values.map(Value::as_str), &mut new)
+        && shown.value().raw_text() != new_text
+    {
+        *shown = Node::string(marking_changes(
+            old_text,
+            new_text,
+            shown.value().raw_text(),
+        ));
     }
+    Shown { field, old, new }
+}
+
+/// The value of a field, with the mask in place of the values of any Secret that it holds.
+pub fn masked_value(value: Value<'_>, field: &Path) -> Node {
+    // The keys above a value say whether it is in base64.
+    let mut keys = field.iter().rev().take(2).map(Segment::key);
+    if keys.any(|key| key == Some("binaryData")) {
+        let entries = if value.is_map() {
+            value.to_node()
+        } else {
+            Node::map([("", value.to_node())])
+        };
+        let root = Node::map([("binaryData", entries)]);
+        if Holder::new(root.value(), false).holds_values() {
+            return masked();
+        }
+    }
+    let places = Holder::new(value, false).places();
+    with_places_masked(value, &mut places.iter().peekable())
+}
+
+/// `places` are those below `value` that are still to come, in the order of a walk.
+fn with_places_masked(value: Value<'_>, places: &mut Peekable<Iter<'_, Place<'_>>>) -> Node {
+    match places.peek() {
+        None => value.to_node(),
+        Some(Place::Secret(secret)) if secret.is(value) => {
+            places.next();
+            masked_secret(value, &mut Path::default())
+        }
+        Some(Place::String(embedded)) if embedded.string.is(value) => {
+            let text = masked_text::of_string(embedded);
+            places.next();
+            text.map_or_else(masked, Node::string)
+        }
+        Some(_) if value.is_map() => Node::map(
+            value
+                .entries()
+                .map(|(key, child)| (key, with_places_masked(child, places))),
+        ),
+        Some(_) if value.is_seq() => {
+            Node::seq(value.items().map(|item| with_places_masked(item, places)))
+        }
+        Some(_) => value.to_node(),
+    }
+}
+
+/// `field` leads from the Secret to `value`.
+fn masked_secret(value: Value<'_>, field: &mut Path) -> Node {
+    if secrets::is_public(field) {
+        return value.to_node();
+    }
+    if !value.is_map() {
+        return masked();
+    }
+    Node::map(value.entries().map(|(key, child)| {
+        field.push(key.to_owned());
+        let shown = masked_secret(child, field);
+        field.pop();
+        (key, shown)
+    }))
 }
 
 fn masked() -> Node {
@@ -109,13 +194,8 @@ fn masked() -> Node {
 
 fn with_mask(value: Value<'_>, mask: &ValueMask) -> Node {
     if value.is_map() {
-        Node::map(value.entries().map(|(key, child)| {
-            if secrets::is_content(value, key) {
-                (key, masked())
-            } else {
-                (key, with_mask(child, mask))
-            }
-        }))
+        let entries = value.entries();
+        Node::map(entries.map(|(key, child)| (mask.key(key), with_mask(child, mask))))
     } else if value.is_seq() {
         Node::seq(value.items().map(|item| with_mask(item, mask)))
     } else {

@@ -1,11 +1,16 @@
 //! Unified diffs of planned changes to files.
 
 use anstyle::{AnsiColor, Style};
+use similar::DiffableStr;
 
 use super::lines::line_diff;
-use crate::diagnostic::escape;
+use super::masked_text;
+use super::report::Secrecy;
+use crate::diagnostic::{MASK, Sink, escape};
 use crate::fs::Change;
-use crate::yaml::SourceText;
+use crate::kube::secrets;
+use crate::stream;
+use crate::yaml::{Node, SourceText};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Colour {
@@ -23,10 +28,29 @@ impl Colour {
     }
 }
 
-pub fn unified(changes: &[Change], colour: Colour) -> String {
+pub struct UnifiedDiff {
+    pub text: String,
+    /// Whether any line is masked, so that the text is no patch to apply.
+    pub is_masked: bool,
+}
+
+/// The sink knows the Secrets of the run, whose values are masked in other resources too.
+pub fn unified(changes: &[Change], secrecy: Secrecy, colour: Colour, sink: &Sink) -> UnifiedDiff {
     let mut out = String::new();
+    let mut is_masked = false;
     let mut push_line = |line: &str, style: Style| out.push_str(&colour.line(line, style));
-    for change in changes {
+    let old_texts: Vec<_> = changes
+        .iter()
+        .map(|change| text_of(change.old.as_deref().unwrap_or_default()))
+        .collect();
+    let mask = (secrecy == Secrecy::Mask).then(|| {
+        // The files that are about to be replaced may hold Secrets that the run never saw.
+        for text in &old_texts {
+            note_secrets(text, sink);
+        }
+        sink.value_mask()
+    });
+    for (change, old) in changes.iter().zip(&old_texts) {
         let name = escape(&change.target.shown.display().to_string());
         let old_name = if change.old.is_some() {
             &name
@@ -41,14 +65,53 @@ pub fn unified(changes: &[Change], colour: Colour) -> String {
         push_line(&format!("--- {old_name}"), Style::new().bold());
         push_line(&format!("+++ {new_name}"), Style::new().bold());
 
-        let old = text_of(change.old.as_deref().unwrap_or_default());
         let new = change.new.as_deref().unwrap_or_default();
-        let diff = line_diff(&old, new);
-        for line in diff.unified_diff().to_string().split_terminator('\n') {
+        let [shown_old, shown_new] = [old, new].map(|text| match &mask {
+            Some(mask) => masked_text::of_file(text, mask),
+            None => text.to_owned(),
+        });
+        let (lines, has_mask) = hunks([old, new], [&shown_old, &shown_new]);
+        is_masked |= has_mask;
+        for line in lines.split_terminator('\n') {
             push_line(line, style_of(line));
         }
     }
-    out
+    UnifiedDiff {
+        text: out,
+        is_masked,
+    }
+}
+
+fn note_secrets(text: &str, sink: &Sink) {
+    if secrets::looks_like_secret_manifest(text) {
+        let text = Node::string(text);
+        sink.hide(move |known| stream::secrets::add_values_in(text.value(), known));
+    }
+}
+
+/// Compares the real texts, so that a changed secret value counts as a change, and prints the same
+/// lines of the texts that may be shown. Also returns whether any printed line is masked.
+fn hunks(real: [&str; 2], shown: [&str; 2]) -> (String, bool) {
+    let diff = line_diff(real[0], real[1]);
+    let [shown_old, shown_new] = shown.map(DiffableStr::tokenize_lines);
+    let (mut text, mut is_masked) = (String::new(), false);
+    for hunk in diff.unified_diff().iter_hunks() {
+        text += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let old_line = change.old_index().map(|index| shown_old.get(index));
+            let new_line = change.new_index().map(|index| shown_new.get(index));
+            // An unchanged line may be in a Secret on one side only.
+            let mut lines = old_line.into_iter().chain(new_line);
+            let masked_line = lines.find(|line| *line != Some(&change.value()));
+            is_masked |= masked_line.is_some();
+            let line = masked_line.map_or(change.value(), |line| line.unwrap_or(&MASK));
+            text += &format!("{}{line}", change.tag());
+            if change.missing_newline() {
+                text += "\n\\ No newline at end of file\n";
+            }
+        }
+    }
+    (text, is_masked)
 }
 
 /// A file that is about to be replaced may hold anything.

@@ -32,6 +32,7 @@ pub mod quantity;
 pub mod references;
 pub mod schema;
 pub mod sealed_secrets;
+pub mod secret_values;
 pub mod secrets;
 pub mod selector_reach;
 pub mod selector_syntax;

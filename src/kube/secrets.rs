@@ -1,10 +1,125 @@
-//! Which parts of a Secret are secret.
+//! The one rule for which fields are secret. Messages, reports, diffs and file modes all ask here.
+//!
+//! Everything in a Secret is secret except its name, namespace, labels and type. A Secret can be
+//! the resource itself, a map nested in another resource (as in a Template's `objects`), or a
+//! manifest inside a string (as in a ConfigMap that seeds another cluster).
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::object::Object;
 use super::{annotations, base64};
-use crate::yaml::{Segment, Value};
+use crate::yaml::{self, Document, Segment, SourceText, Value};
 
-/// Whether a field of a Secret says nothing of its content.
+/// The keys of a Secret that hold its values.
+pub const CONTENT_KEYS: [&str; 2] = ["data", "stringData"];
+
+/// Manifests in strings in manifests are parsed this many levels deep.
+const DEEPEST_PARSED_STRING: usize = 4;
+
+/// Whether a resource holds Secret values: its own, or those of a Secret that is nested in it or
+/// written inside one of its strings. For most resources this is one search of their text.
+pub fn holds_values(object: Object<'_>) -> bool {
+    Holder::from(object).holds_values()
+}
+
+/// A resource, or any other value, in which there may be Secrets.
+#[derive(Clone, Copy)]
+pub struct Holder<'a> {
+    root: Value<'a>,
+    /// A member of a `SecretList` is a Secret without saying so itself.
+    is_secret: bool,
+    /// How many strings it is inside.
+    depth: usize,
+}
+
+/// A place that holds Secret values.
+pub enum Place<'a> {
+    Secret(Value<'a>),
+    /// A string with a Secret's manifest in it.
+    String(EmbeddedText<'a>),
+}
+
+pub struct EmbeddedText<'a> {
+    pub string: Value<'a>,
+    /// The string's text, decoded if it is under `binaryData`.
+    pub text: Cow<'a, str>,
+    /// None if the text is not plain YAML or JSON, as with a template or a shell script. All of it
+    /// is then secret.
+    pub documents: Option<Vec<Document>>,
+    depth: usize,
+}
+
+impl<'a> From<Object<'a>> for Holder<'a> {
+    fn from(object: Object<'a>) -> Self {
+        Self::new(object.root, object.identity.is_secret())
+    }
+}
+
+impl<'a> Holder<'a> {
+    /// `is_secret` says that the root is known to be a Secret, whatever fields it has.
+    pub fn new(root: Value<'a>, is_secret: bool) -> Self {
+        Self {
+            root,
+            is_secret,
+            depth: 0,
+        }
+    }
+
+    /// For a whole document, whose own `kind` says what it is.
+    pub fn of_document(root: Value<'a>) -> Self {
+        let is_core = matches!(root.get("apiVersion").raw_text(), "" | "v1");
+        Self::new(root, is_core && has_kind(root, "Secret"))
+    }
+
+    pub fn holds_values(self) -> bool {
+        self.places().iter().any(|place| match place {
+            Place::Secret(secret) => has_values(*secret),
+            Place::String(_) => true,
+        })
+    }
+
+    /// Whether the value at `field`, or a part of that value, is secret.
+    pub fn is_secret_field(self, field: &[Segment]) -> bool {
+        let (mut value, mut is_secret) = (self.root, self.is_secret);
+        let mut grandparent = Value::MISSING;
+        for (depth, segment) in field.iter().enumerate() {
+            if is_secret || is_nested_secret(value) {
+                return !is_public(&field[depth..]);
+            }
+            is_secret = value.is_seq() && is_secret_list(grandparent);
+            (grandparent, value) = (value, value.child(segment));
+        }
+        let key_above = field.iter().rev().nth(1).and_then(Segment::key);
+        let mut search = Search::at_depth(self.depth);
+        if key_above == Some("binaryData") {
+            search.visit_encoded(value);
+        } else {
+            search.visit(value, Value::MISSING);
+        }
+        is_secret || !search.found.is_empty()
+    }
+
+    /// The outermost places that hold Secret values.
+    pub fn places(self) -> Vec<Place<'a>> {
+        self.places_changed_since(Value::MISSING)
+    }
+
+    /// Like `places`, but passes over the parts that an edit of `before` has not touched.
+    pub fn places_changed_since(self, before: Value<'a>) -> Vec<Place<'a>> {
+        if self.is_secret {
+            return vec![Place::Secret(self.root)];
+        }
+        let mut search = Search::at_depth(self.depth);
+        search.visit(self.root, before);
+        search.found
+    }
+}
+
+/// Whether a field of a Secret says nothing about its values. Annotations are not public, because
+/// tools keep copies of the whole Secret there.
 pub fn is_public(field: &[Segment]) -> bool {
     match field {
         [first, second, ..] if first.key() == Some("metadata") => {
@@ -18,62 +133,181 @@ pub fn is_public(field: &[Segment]) -> bool {
     }
 }
 
-/// Whether the map is a Secret, and this key of it holds the content.
-pub fn is_content(map: Value<'_>, key: &str) -> bool {
-    matches!(key, "data" | "stringData") && map.get("kind").as_str() == Some("Secret")
+/// Whether a map is a Secret, and not just a reference to one such as `{kind: Secret, name: db}`.
+pub fn is_nested_secret(map: Value<'_>) -> bool {
+    has_kind(map, "Secret") && CONTENT_KEYS.iter().any(|key| map.get(key).exists())
 }
 
-/// Whether a field is the content of a Secret inside another resource, as among a template's
-/// `objects`.
-pub fn is_nested_content(root: Value<'_>, field: &[Segment]) -> bool {
-    field.iter().enumerate().any(|(depth, segment)| {
-        segment
-            .key()
-            .is_some_and(|key| is_content(root.at(&field[..depth]), key))
-    })
+pub fn is_secret_list(map: Value<'_>) -> bool {
+    has_kind(map, "SecretList")
 }
 
-/// The keys of a Secret's content.
-pub fn keys(secret: Object<'_>) -> impl Iterator<Item = &str> {
-    secret
-        .root
-        .get("data")
-        .entries()
-        .chain(secret.root.get("stringData").entries())
-        .map(|(key, _)| key)
+fn has_kind(map: Value<'_>, kind: &str) -> bool {
+    map.get("kind").text() == Some(kind)
 }
 
-/// A Secret's content: plain, in base64, and as it was typed.
-pub fn values(secret: Object<'_>) -> Vec<String> {
-    let mut values = Vec::new();
-    secret.root.get("data").walk_scalars(|_, value| {
-        values.extend(base64::decode(value.raw_text()));
-        values.extend(spellings(value));
+fn has_values(secret: Value<'_>) -> bool {
+    let is_filled = |content: Value<'_>| content.has_children() || content.text().is_some();
+    CONTENT_KEYS.iter().any(|key| is_filled(secret.get(key)))
+        || annotations::of(secret)
+            .get(annotations::LAST_APPLIED)
+            .exists()
+}
+
+/// Whether a text has the lines of a Secret's manifest, in YAML or in JSON that may be escaped.
+pub fn looks_like_secret_manifest(text: &str) -> bool {
+    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let kind = r#"(?-u)kind[\\"']*\s*:\s*[\\"']*Secret(List)?\b"#;
+        let content = r#"(?-u)(\b|\\n)(data|stringData)[\\"']*\s*:"#;
+        [kind, content].into_iter().flat_map(Regex::new).collect()
     });
-    secret.root.get("stringData").walk_scalars(|_, value| {
-        values.push(base64::encode(value.raw_text()));
-        values.extend(spellings(value));
-    });
-    // kubectl keeps a copy of the whole Secret, with values that may since have changed.
-    values.extend(spellings(
-        annotations::of(secret.root).get(annotations::LAST_APPLIED),
-    ));
-    values
+    text.contains("Secret") && PATTERNS.iter().all(|pattern| pattern.is_match(text))
 }
 
-/// A scalar's text, and its lines in the file if they are folded or escaped there.
-fn spellings(scalar: Value<'_>) -> Vec<String> {
-    let Some(text) = scalar.text() else {
-        return Vec::new();
+/// A search for the places below one value.
+struct Search<'a> {
+    found: Vec<Place<'a>>,
+    /// How many strings the value is inside.
+    depth: usize,
+}
+
+impl<'a> Search<'a> {
+    fn at_depth(depth: usize) -> Self {
+        Self {
+            found: Vec::new(),
+            depth,
+        }
+    }
+
+    /// `before` is what stood in this place before an edit, or missing to search everything.
+    fn visit(&mut self, value: Value<'a>, before: Value<'a>) {
+        let cannot_hold_secret =
+            |text: &str| !text.contains("Secret") && !text.contains("binaryData");
+        if !value.is(before) && !value.verbatim_text().is_some_and(cannot_hold_secret) {
+            self.descend(value, before);
+        }
+    }
+
+    fn descend(&mut self, value: Value<'a>, before: Value<'a>) {
+        if is_nested_secret(value) {
+            return self.found.push(Place::Secret(value));
+        }
+        if is_secret_list(value) {
+            return self
+                .found
+                .extend(value.get("items").items().map(Place::Secret));
+        }
+        if !value.is_collection() {
+            return self.visit_text(value, value.raw_text().into());
+        }
+        // The text of a parsed value was searched as a whole, so its parts need no second search.
+        let visit_child = if value.is_parsed() {
+            Self::descend
+        } else {
+            Self::visit
+        };
+        for (key, child) in value.entries() {
+            if key == "binaryData" {
+                for (_, encoded) in child.entries() {
+                    self.visit_encoded(encoded);
+                }
+            } else {
+                visit_child(self, child, before.get(key));
+            }
+        }
+        let mut items_before = before.items();
+        for item in value.items() {
+            visit_child(self, item, items_before.next().unwrap_or(Value::MISSING));
+        }
+    }
+
+    fn visit_encoded(&mut self, string: Value<'a>) {
+        if let Some(text) = base64::decode(string.raw_text()) {
+            self.visit_text(string, text.into());
+        }
+    }
+
+    fn visit_text(&mut self, string: Value<'a>, text: Cow<'a, str>) {
+        if !looks_like_secret_manifest(&text) {
+            return;
+        }
+        let embedded = EmbeddedText {
+            string,
+            documents: documents_in(&text).filter(|_| self.depth < DEEPEST_PARSED_STRING),
+            text,
+            depth: self.depth + 1,
+        };
+        let has_secret = |document: &Document| embedded.holder(document).holds_values();
+        let documents = embedded.documents.as_ref();
+        if documents.is_none_or(|documents| documents.iter().any(has_secret)) {
+            self.found.push(Place::String(embedded));
+        }
+    }
+}
+
+/// The documents of a text that holds only maps and lists, and no key twice.
+pub fn documents_in(text: &str) -> Option<Vec<Document>> {
+    let documents = yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
+    let is_plain = |document: &Document| {
+        let root = document.root();
+        (root.is_unset() || root.is_collection()) && document.ambiguous_keys().is_empty()
     };
-    let written = scalar.written_text().unwrap_or_default();
-    let content = match written.split_once('\n') {
-        Some((_header, lines)) if written.starts_with(['|', '>']) => lines,
-        _ => written.trim_matches(['"', '\'']),
-    };
-    if content == text {
-        vec![text.to_owned()]
-    } else {
-        vec![text.to_owned(), content.to_owned()]
+    documents.iter().all(is_plain).then_some(documents)
+}
+
+impl EmbeddedText<'_> {
+    /// For one of its `documents`.
+    pub fn holder<'d>(&self, document: &'d Document) -> Holder<'d> {
+        Holder {
+            depth: self.depth,
+            ..Holder::of_document(document.root())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::yaml::Path;
+
+    fn with_holder<T>(text: &str, look: impl Fn(Holder<'_>) -> T) -> T {
+        look(Holder::of_document(documents_in(text).unwrap()[0].root()))
+    }
+
+    #[test]
+    fn values_are_found_in_a_secret_below_a_resource_and_in_a_string() {
+        let encoded = base64::encode("kind: Secret\ndata: {a: Yg==}");
+        for text in [
+            "{kind: Secret, data: {a: Yg==}}",
+            "{kind: SecretList, items: [{data: {a: Yg==}}]}",
+            "{kind: Template, objects: [{kind: Secret, stringData: {a: b}}]}",
+            r#"{data: {seed: "kind: Pod\n---\nkind: Secret\ndata: {a: Yg==}"}}"#,
+            r#"{data: {seed: '{"manifest": "{\"kind\":\"Secret\",\"data\":{\"a\":\"Yg==\"}}"}'}}"#,
+            r#"{args: ["kubectl apply -f - <<EOF\nkind: Secret\nstringData:\n  a: b\nEOF"]}"#,
+            &format!("{{binaryData: {{seed: {encoded}}}}}"),
+        ] {
+            assert!(with_holder(text, |holder| holder.holds_values()), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_empty_secret_and_a_reference_to_one_hold_no_values() {
+        for text in [
+            "{kind: Secret, metadata: {name: token}, data: {}}",
+            "{kind: Gateway, certificateRefs: [{kind: Secret, name: tls}], data: {a: b}}",
+            r#"{data: {values: "from: {kind: Secret, name: a}\ndata: {a: b}"}}"#,
+        ] {
+            assert!(!with_holder(text, |holder| holder.holds_values()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_nested_secret_has_the_same_public_fields_as_any_other() {
+        let text = "{spec: {size: 1, seed: {kind: Secret, metadata: {name: a}, data: {a: Yg==}}}}";
+        let is_secret = |keys| with_holder(text, |holder| holder.is_secret_field(&Path::of(keys)));
+        assert!(is_secret(&["spec"]));
+        assert!(is_secret(&["spec", "seed", "data", "a"]));
+        assert!(!is_secret(&["spec", "seed", "metadata", "name"]));
+        assert!(!is_secret(&["spec", "size"]));
     }
 }

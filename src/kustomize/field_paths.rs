@@ -3,7 +3,8 @@
 use super::pattern::{is_like, is_plain, regex};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Error, Result};
-use crate::yaml::{Kind, MAX_DEPTH, Node, Path, SetError, Value};
+use crate::stream::Resource;
+use crate::yaml::{Kind, MAX_DEPTH, Node, Path, Segment, SetError, Value};
 
 enum Part {
     Key(String),
@@ -105,20 +106,36 @@ impl FieldPath {
         Self::new(&parts.join("."))
     }
 
-    /// The one value that it leads to, as a source.
+    /// The one field that it leads to, as a source. None if there is no such field.
+    fn source_field(&self, root: Value<'_>) -> Option<Path> {
+        let (mut field, mut parent) = (Path::default(), root);
+        for part in &self.parts {
+            let segment: Segment = match part {
+                Part::Key(key) if key == "-" => parent.items().count().checked_sub(1)?.into(),
+                Part::Key(key) => key.clone().into(),
+                Part::Index(index) => (*index).into(),
+                Part::Item { key, value } => {
+                    let is_named = |item| item_text(item, key) == Some(value);
+                    parent.items().position(is_named)?.into()
+                }
+                Part::Every => return None,
+            };
+            parent = parent.child(&segment);
+            field.push(segment);
+        }
+        parent.exists().then_some(field)
+    }
+
+    /// The value of that field.
     pub fn get<'a>(&self, root: Value<'a>) -> Value<'a> {
-        self.parts.iter().fold(root, |parent, part| match part {
-            Part::Key(key) if key == "-" => parent.items().last().unwrap_or(Value::MISSING),
-            Part::Key(key) => parent.get(key),
-            Part::Index(index) => parent.index(*index),
-            Part::Item { key, value } => {
-                let mut items = parent.items();
-                items
-                    .find(|&item| item_text(item, key) == Some(value))
-                    .unwrap_or(Value::MISSING)
-            }
-            Part::Every => Value::MISSING,
-        })
+        let field = self.source_field(root);
+        field.map_or(Value::MISSING, |field| root.at(&field))
+    }
+
+    /// Whether that value must be masked wherever it is copied to.
+    pub fn is_secret_in(&self, resource: &Resource) -> bool {
+        let field = self.source_field(resource.root());
+        field.is_some_and(|field| resource.is_secret_field(&field))
     }
 
     /// Every field that it leads to, as a target. `written` is the path in its config.

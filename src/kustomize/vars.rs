@@ -67,7 +67,7 @@ impl Var {
         } else if !value.exists() {
             format!("has no field `{}`", self.path.text)
         } else {
-            if work.stream[id].is_secret() && !self.path.text.starts_with("metadata.") {
+            if self.path.is_secret_in(&work.stream[id]) {
                 secrets::note_copy(value, work.sink);
             }
             return Ok(match (value.kind(), value.as_number()) {

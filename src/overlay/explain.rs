@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
 use crate::kube::{Catalog, Identity, Role, secrets};
 use crate::stream::{Change, Edit, Resource, ResourceId, Stream};
-use crate::yaml::{Path, Value};
+use crate::yaml::Value;
 
 /// `selected` is in the order that the stream had before the step.
 pub fn notes_on_step(
@@ -45,21 +45,22 @@ pub fn notes_on_step(
 fn field_notes(resource: &Resource, before: Value<'_>, catalog: &Catalog) -> Vec<Diagnostic> {
     // A step may have changed the kind, or a List may give it.
     let is_secret = resource.is_secret() || Identity::of(before).is_secret();
-    let shown = |message: Message, field: &Path, value: Value<'_>| {
-        if !value.exists() {
-            message.words("(none)")
-        } else if is_secret && !secrets::is_public(field) {
-            message.words(MASK)
-        } else {
-            message.value(&format!("{value:?}"))
-        }
-    };
     let mut notes = Vec::new();
     let schema = catalog.schema(resource.identity());
     for difference in diff::differences(before, resource.root(), schema, Sameness::Exact) {
-        let (path, old, new) = (difference.field.path(), difference.old(), difference.new());
-        let message = shown(Message::default(), &path, old).words(" -> ");
-        notes.push(resource.diagnostic(Severity::Info, &path, shown(message, &path, new)));
+        let path = difference.field.path();
+        let is_secret_field = difference.secret_field(is_secret).is_some();
+        let shown = |message: Message, value: Value<'_>| {
+            if !value.exists() {
+                message.words("(none)")
+            } else if is_secret_field {
+                message.words(MASK)
+            } else {
+                message.value(&format!("{:?}", diff::masked_value(value, &path).value()))
+            }
+        };
+        let message = shown(Message::default(), difference.old()).words(" -> ");
+        notes.push(resource.diagnostic(Severity::Info, &path, shown(message, difference.new())));
     }
     notes
 }
@@ -67,7 +68,7 @@ fn field_notes(resource: &Resource, before: Value<'_>, catalog: &Catalog) -> Vec
 /// A template can make a Secret's file from its content in ways that the sink would not know again.
 fn shown_file(resource: &Resource) -> &str {
     let file = resource.file().as_str();
-    if resource.is_secret() && !file.contains(resource.identity().name()) {
+    if secrets::holds_values(resource.object()) && !file.contains(resource.identity().name()) {
         MASK
     } else {
         file

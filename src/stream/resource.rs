@@ -8,6 +8,7 @@ use crate::diagnostic::{
     Diagnostic, DoubtfulLine, Error, HostFile, Message, ResourceRef, Result, Severity,
 };
 use crate::kube::mentions::Mention;
+use crate::kube::secrets::Holder;
 use crate::kube::{Identity, Object, Role, annotations, lists};
 use crate::validation::Fault;
 use crate::yaml::{Document, Node, Path, Position, Segment, Trail, Value};
@@ -164,6 +165,12 @@ impl Resource {
 
     pub fn is_secret(&self) -> bool {
         self.identity.is_secret()
+    }
+
+    /// Whether the value at `field`, or a part of it, belongs to a Secret: this resource, or one
+    /// that is nested in it or inside one of its strings.
+    pub fn is_secret_field(&self, field: &[Segment]) -> bool {
+        Holder::from(self.object()).is_secret_field(field)
     }
 
     /// Whether it is a document of comments alone, or an empty one.
@@ -347,10 +354,11 @@ impl Resource {
         let position = of_mention
             .or_else(|| string.position())
             .or_else(|| self.root().position());
-        let quoted = mention.filter(|_| !self.is_secret());
+        let field = trail.path();
+        let quoted = mention.filter(|_| !self.is_secret_field(&field));
         Diagnostic {
             doubtful: quoted.map(line_of),
-            ..self.diagnostic_at(position, Severity::Warning, &trail.path(), message.into())
+            ..self.diagnostic_at(position, Severity::Warning, &field, message.into())
         }
     }
 

@@ -1,37 +1,92 @@
 //! Telling the sink what the resources of a run hold that no message may show.
 
+use super::history::Change;
 use super::resource::Resource;
 use super::store::Stream;
-use crate::diagnostic::Sink;
-use crate::kube::{Identity, Object, secrets};
+use crate::diagnostic::{Secrets, Sink};
+use crate::kube::Identity;
+use crate::kube::secret_values::SecretValues;
+use crate::kube::secrets::{Holder, Place};
 use crate::yaml::{Node, Value};
+
+/// A resource as it was at one moment. It is searched for Secrets only if a message is shown.
+struct Snapshot {
+    root: Node,
+    is_secret: bool,
+}
+
+impl Snapshot {
+    fn of(resource: &Resource) -> Self {
+        Self {
+            root: resource.root().to_node(),
+            is_secret: resource.is_secret(),
+        }
+    }
+
+    /// `before` is an earlier value of the resource whose Secrets are known already, or missing.
+    fn add_values(&self, before: Value<'_>, known: &mut Secrets) {
+        let holder = Holder::new(self.root.value(), self.is_secret);
+        add_values_of(&holder.places_changed_since(before), known);
+    }
+}
+
+/// For a value that is no resource, such as the text of a file that is about to be replaced.
+pub fn add_values_in(value: Value<'_>, known: &mut Secrets) {
+    add_values_of(&Holder::new(value, false).places(), known);
+}
+
+fn add_values_of(places: &[Place<'_>], known: &mut Secrets) {
+    let found = SecretValues::of(places);
+    for key in &found.keys {
+        known.add_public_name(key);
+    }
+    for key in &found.secret_keys {
+        known.add_secret_key(key);
+    }
+    for value in &found.values {
+        known.add_value(value);
+    }
+}
 
 /// For resources as they enter the run: their names are public, and their Secrets' values are not.
 pub fn note_new(resources: &[Resource], sink: &Sink) {
-    let roots: Vec<Node> = resources
-        .iter()
-        .map(|resource| resource.root().to_node())
-        .collect();
+    let snapshots: Vec<_> = resources.iter().map(Snapshot::of).collect();
     sink.hide(move |known| {
-        for root in &roots {
-            let identity = Identity::of(root.value());
+        for snapshot in &snapshots {
+            let identity = Identity::of(snapshot.root.value());
             for name in [identity.kind(), identity.namespace(), identity.name()] {
                 known.add_public_name(name);
             }
+            snapshot.add_values(Value::MISSING, known);
         }
     });
-    note_values(resources, sink);
 }
 
 /// For what the running step has changed or made.
 pub fn note_edits(stream: &Stream, sink: &Sink) {
+    let mut edited = Vec::new();
     for edit in stream.edits_of_step() {
         let resource = &stream[edit.resource];
-        note_values([resource], sink);
+        match &edit.change {
+            Change::Added => edited.push((Snapshot::of(resource), None)),
+            // A new namespace brings no new values.
+            Change::Fields { before } if resource.is_secret() || !resource.has_at_most_moved() => {
+                edited.push((Snapshot::of(resource), Some(before.clone())));
+            }
+            _ => {}
+        }
         for path in stream.secret_copies(edit.resource) {
             note_copy(resource.root().at(path), sink);
         }
     }
+    if edited.is_empty() {
+        return;
+    }
+    sink.hide(move |known| {
+        for (snapshot, before) in &edited {
+            snapshot.add_values(before.as_ref().map_or(Value::MISSING, Node::value), known);
+        }
+    });
 }
 
 /// A value that has been copied out of a Secret is masked however short it is.
@@ -45,23 +100,10 @@ pub fn note_copy(value: Value<'_>, sink: &Sink) {
 
 /// For resources whose names may come from a Secret.
 pub fn note_values<'a>(resources: impl IntoIterator<Item = &'a Resource>, sink: &Sink) {
-    for resource in resources {
-        if !resource.identity().is_secret() {
-            continue;
+    let snapshots: Vec<_> = resources.into_iter().map(Snapshot::of).collect();
+    sink.hide(move |known| {
+        for snapshot in &snapshots {
+            snapshot.add_values(Value::MISSING, known);
         }
-        let identity = resource.identity().clone();
-        let root = resource.root().to_node();
-        sink.hide(move |known| {
-            let secret = Object {
-                identity: &identity,
-                root: root.value(),
-            };
-            for key in secrets::keys(secret) {
-                known.add_public_name(key);
-            }
-            for value in secrets::values(secret) {
-                known.add_value(&value);
-            }
-        });
-    }
+    });
 }

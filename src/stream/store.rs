@@ -11,7 +11,7 @@ use super::origin::FileName;
 use super::resource::{ChecksumState, Resource};
 use super::words::{Within, WordIndex};
 use crate::diagnostic::{Frame, Result};
-use crate::kube::{Role, annotations, secrets};
+use crate::kube::{Role, annotations};
 use crate::parallel::lock;
 use crate::yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
 
@@ -347,8 +347,7 @@ impl Stream {
     /// Whether the value at `path`, or a part of it, is a Secret's content or a copy of that.
     pub fn is_secret_field(&self, id: ResourceId, path: &Path) -> bool {
         let overlaps = |copy: &Path| copy.starts_with(path) || path.starts_with(copy);
-        (self[id].is_secret() && !secrets::is_public(path))
-            || self.secret_copies(id).iter().any(overlaps)
+        self[id].is_secret_field(path) || self.secret_copies(id).iter().any(overlaps)
     }
 }
 

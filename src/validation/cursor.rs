@@ -1,15 +1,16 @@
 //! A value that knows where it stands, so that a rule can read a resource and report a fault in
 //! one expression.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::Deref;
 
 use super::fault::{Cause, Fault};
 use crate::diagnostic::Message;
+use crate::kube::KubeVersion;
 use crate::kube::names::Rule;
-use crate::kube::{KubeVersion, secrets};
+use crate::kube::secrets::Holder;
 use crate::yaml::{self, Path, Segment, Value};
 
 #[derive(Clone, Copy)]
@@ -35,6 +36,8 @@ pub enum Content {
 pub struct Findings<'a> {
     version: KubeVersion,
     content: Content,
+    /// The value that the paths start from.
+    root: Cell<Value<'a>>,
     crumbs: RefCell<Vec<Crumb<'a>>>,
     faults: RefCell<Vec<Fault>>,
 }
@@ -44,6 +47,7 @@ impl<'a> Findings<'a> {
         Self {
             version,
             content,
+            root: Cell::new(Value::MISSING),
             crumbs: RefCell::new(Vec::with_capacity(32)),
             faults: RefCell::default(),
         }
@@ -51,6 +55,7 @@ impl<'a> Findings<'a> {
 
     /// With `before`, rules may pass over whatever is still that same stored value.
     pub fn cursor(&'a self, root: Value<'a>, before: Option<Value<'a>>) -> Cursor<'a> {
+        self.root.set(root);
         Cursor {
             value: root,
             before,
@@ -238,8 +243,9 @@ impl Cursor<'_> {
 
     /// The start of a sentence about this value. It never shows a Secret's.
     pub fn subject(self) -> Message {
+        let is_secret = self.findings.content == Content::Secret;
         let is_hidden =
-            self.findings.content == Content::Secret && !secrets::is_public(&self.path());
+            Holder::new(self.findings.root.get(), is_secret).is_secret_field(&self.path());
         match self.value.text() {
             Some(text) if !is_hidden => Message::from("`").value(text).words("` "),
             _ => Message::from("this "),

@@ -46,6 +46,11 @@ impl Document {
         &self.source.text[self.range.clone()]
     }
 
+    /// Where that text is in its input.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
     /// Whether it is JSON and nothing else: no marker, no comment around it.
     pub fn is_json(&self) -> bool {
         self.tree.as_ref().is_some_and(|tree| {

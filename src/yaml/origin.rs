@@ -141,6 +141,14 @@ impl<'a> Value<'a> {
         Some(&tree.source.text[tree.resolved(id).range()])
     }
 
+    /// Where that text is in its input. For an alias, it is the place of the anchor's value.
+    pub fn written_range(self) -> Option<Range<usize>> {
+        let View::Parsed(tree, id) = self.0 else {
+            return None;
+        };
+        Some(tree.resolved(id).range())
+    }
+
     /// Whether a byte of the input lies in the text that this value was parsed from.
     pub fn holds(self, offset: usize) -> bool {
         self.source_range().contains(&offset)

@@ -258,7 +258,7 @@ fn outdated_certificate(field: &Field<'_>, words: &impl OldWords) -> Option<Diag
 fn warning(field: &Field<'_>, noun: &str, doubtful: &[(Mention<'_>, Doubt)]) -> Option<Diagnostic> {
     let (first, doubt) = doubtful.first()?;
     let mut old = format!("the old {noun}");
-    if !field.resource.is_secret() {
+    if !field.resource.is_secret_field(&field.trail.path()) {
         old += &format!(" `{}`", first.word);
     }
     if !field.is_base64 {

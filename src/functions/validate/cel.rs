@@ -69,7 +69,7 @@ impl Condition {
                 failed.words(" (the expression is over the cost limit; nest fewer loops)")
             }
             // The library's messages quote values, and parts of them.
-            Err(_) if resource.is_secret() => failed
+            Err(_) if resource.is_secret_field(&[]) => failed
                 .words(" (the expression cannot be evaluated; test optional fields with has())"),
             Err(EvaluationError::NoSuchField(key)) => failed
                 .words(" (there is no field `")

@@ -205,7 +205,8 @@ impl SourceField {
                 self.path.text
             )));
         }
-        if work.stream[id].is_secret() && !self.path.text.starts_with("metadata.") {
+        let is_secret = self.path.is_secret_in(&work.stream[id]);
+        if is_secret {
             secrets::note_copy(value, work.sink);
         }
         let FieldOptions {
@@ -223,6 +224,9 @@ impl SourceField {
                 self.path.text
             ))
         })?;
+        if is_secret {
+            secrets::note_copy(Node::string(part).value(), work.sink);
+        }
         Ok(if value.kind() == Kind::String {
             Node::string(part)
         } else {

@@ -1,0 +1,128 @@
+//! Lists the texts that give a Secret's values away, so that they can be masked wherever else they
+//! turn up: in another resource, or in what a child program prints.
+
+use super::secrets::{CONTENT_KEYS, EmbeddedText, Holder, Place};
+use super::{annotations, base64};
+use crate::yaml::{Node, Value};
+
+/// What the Secrets in some places hold.
+#[derive(Default)]
+pub struct SecretValues {
+    /// Each value: plain, in base64, and as it was typed.
+    pub values: Vec<String>,
+    /// The keys that name those values, which may be shown.
+    pub keys: Vec<String>,
+    /// Keys that are really lines of a value, left behind by an env file.
+    pub secret_keys: Vec<String>,
+}
+
+impl SecretValues {
+    pub fn of(places: &[Place<'_>]) -> Self {
+        let mut found = Self::default();
+        found.add_places(places, Self::add_secret);
+        found
+    }
+
+    fn add_places(&mut self, places: &[Place<'_>], add_secret: fn(&mut Self, Value<'_>)) {
+        for place in places {
+            match place {
+                Place::Secret(secret) => add_secret(self, *secret),
+                Place::String(embedded) => match &embedded.documents {
+                    Some(documents) => {
+                        for document in documents {
+                            self.add_places(&embedded.holder(document).places(), add_secret);
+                        }
+                    }
+                    None => self.add_by_indentation(embedded),
+                },
+            }
+        }
+    }
+
+    /// A Secret's value may itself be the manifest of a Secret, whose values count one by one.
+    fn add_secret(&mut self, secret: Value<'_>) {
+        let first = self.values.len();
+        self.add_own_values(secret);
+        let texts = self.values[first..].iter().map(String::as_str);
+        let texts = Node::seq(texts.map(Node::string));
+        let inner_places = Holder::new(texts.value(), false).places();
+        self.add_places(&inner_places, Self::add_own_values);
+    }
+
+    fn add_own_values(&mut self, secret: Value<'_>) {
+        for (key, value) in CONTENT_KEYS
+            .iter()
+            .flat_map(|key| secret.get(key).entries())
+        {
+            if is_line_of_base64(key, value) {
+                self.secret_keys.push(key.to_owned());
+            } else {
+                self.keys.push(key.to_owned());
+            }
+        }
+        secret.get("data").walk_scalars(|_, value| {
+            self.values.extend(base64::decode(value.raw_text()));
+            self.values.extend(spellings(value));
+        });
+        secret.get("stringData").walk_scalars(|_, value| {
+            self.values.push(base64::encode(value.raw_text()));
+            self.values.extend(spellings(value));
+        });
+        // kubectl keeps a copy of the whole Secret, with values that may since have changed.
+        let last_applied = annotations::of(secret).get(annotations::LAST_APPLIED);
+        self.values.extend(spellings(last_applied));
+    }
+
+    /// For a text that does not parse: takes the lines that are indented below `data:` or
+    /// `stringData:`.
+    fn add_by_indentation(&mut self, embedded: &EmbeddedText<'_>) {
+        let mut content_indent = None;
+        for line in embedded.text.lines().filter(|line| !line.trim().is_empty()) {
+            let indent = line.len() - line.trim_start().len();
+            if content_indent.is_some_and(|outer| indent > outer) {
+                let value = line.split_once(": ").map_or(line, |(_, value)| value);
+                let value = value.trim().trim_matches(['"', '\'']);
+                self.values.extend(base64::decode(value));
+                self.values.push(value.to_owned());
+            } else {
+                let key = line.trim().trim_end_matches(':');
+                content_indent = CONTENT_KEYS.contains(&key).then_some(indent);
+            }
+        }
+    }
+}
+
+/// Whether an entry is what an env file makes of a line of a PEM key: the line as the key, and
+/// nothing but padding as the value.
+fn is_line_of_base64(key: &str, value: Value<'_>) -> bool {
+    const SHORTEST_LINE: usize = 16;
+    const LONGER_THAN_NAMES: usize = 48;
+    let is_symbol = |byte: u8| matches!(byte, b'+' | b'/');
+    let shortest = if key.bytes().any(is_symbol) {
+        SHORTEST_LINE
+    } else {
+        LONGER_THAN_NAMES
+    };
+    matches!(value.raw_text(), "" | "=" | "PQ==")
+        && key.len() >= shortest
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || is_symbol(byte))
+}
+
+/// A scalar's text, and its lines in the file if they are folded or escaped there.
+fn spellings(scalar: Value<'_>) -> Vec<String> {
+    let Some(text) = scalar.text() else {
+        return Vec::new();
+    };
+    let written = scalar.written_text().unwrap_or_default();
+    let content = match written.split_once('\n') {
+        Some((_header, lines)) if written.starts_with(['|', '>']) => lines,
+        _ => written.trim_matches(['"', '\'']),
+    };
+    if content == text {
+        vec![text.to_owned()]
+    } else {
+        vec![text.to_owned(), content.to_owned()]
+    }
+}
