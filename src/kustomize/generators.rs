@@ -6,11 +6,13 @@ use std::path::Path;
 use super::files::{Entry, Files};
 use super::generated::{Behavior, Generated};
 use super::settings::Settings;
-use crate::diagnostic::{Error, Result};
+use super::workspace::Workspace;
+use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::names;
 use crate::kube::base64;
-use crate::stream::Resource;
-use crate::yaml::{Node, Value};
+use crate::kube::env_file::{self, LineRole};
+use crate::stream::{Resource, secrets};
+use crate::yaml::{Node, Position, SourceText, Value};
 
 /// Those that every generator has. A Secret's also has `type`.
 pub const KEYS: [&str; 7] = [
@@ -29,6 +31,15 @@ pub const OPTION_KEYS: [&str; 4] = [
     "immutable",
 ];
 
+/// The content of a ConfigMap or Secret, by key.
+type Data = BTreeMap<String, Vec<u8>>;
+
+struct FileContent {
+    /// Its path from the working folder.
+    name: String,
+    bytes: Vec<u8>,
+}
+
 /// A generator's entry.
 pub struct Generator<'a> {
     /// `ConfigMap` or `Secret`.
@@ -44,7 +55,7 @@ pub struct Generator<'a> {
 }
 
 impl Generator<'_> {
-    pub fn generate(&self, files: &mut Files<'_>) -> Result<Generated> {
+    pub fn generate(&self, work: &mut Workspace<'_>) -> Result<Generated> {
         let options = [
             self.shared_options,
             self.entry.settings("options", &OPTION_KEYS)?,
@@ -55,7 +66,7 @@ impl Generator<'_> {
             ("kind", Node::string(self.kind)),
             ("metadata", self.metadata(options)?),
         ]);
-        let data = self.data(files)?;
+        let data = self.data(work)?;
         if self.kind == "Secret" {
             let given = self.entry.text("type")?;
             root.insert(
@@ -122,35 +133,69 @@ impl Generator<'_> {
         Ok(metadata)
     }
 
-    fn data(&self, files: &mut Files<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
-        let mut data = BTreeMap::new();
-        let mut add =
-            |key: &str, value: Vec<u8>, at: Value<'_>| match data.insert(key.to_owned(), value) {
-                Some(_) => Err(Error::at(at, format!("the key `{key}` is given twice"))),
-                None => Ok(()),
-            };
-        let mut read = |path: &str, written: Value<'_>| {
-            let real = files.file(Entry {
-                root: self.root,
-                path,
-                written,
-            })?;
-            files
-                .bytes(&real)
-                .map_err(|error| error.or_at(written.position()))
-        };
+    fn read(&self, path: &str, written: Value<'_>, files: &mut Files<'_>) -> Result<FileContent> {
+        let real = files.file(Entry {
+            root: self.root,
+            path,
+            written,
+        })?;
+        let bytes = files.bytes(&real);
+        Ok(FileContent {
+            name: names::of_path(&files.shown(&real)),
+            bytes: bytes.map_err(|error| error.or_at(written.position()))?,
+        })
+    }
 
+    fn add_env_file(
+        &self,
+        file: Value<'_>,
+        data: &mut Data,
+        work: &mut Workspace<'_>,
+    ) -> Result<()> {
+        let FileContent { name, bytes } = self.read(file.raw_text(), file, &mut work.files)?;
+        let text = String::from_utf8(bytes)
+            .map_err(|_| Error::at(file, "this file is not UTF-8; save it as that"))?;
+        let source = SourceText::new(name, text);
+        let lines = env_file::lines(&source.text);
+        if self.kind == "Secret" {
+            secrets::note_env_file(&lines, work.sink);
+        }
+        for line in lines.iter().filter(|line| !line.key.is_empty()) {
+            let position = Some(Position {
+                source: source.clone(),
+                offset: line.offset,
+            });
+            if line.role == LineRole::StartOfLongValue {
+                let warning = Diagnostic::warning(env_file::LONG_VALUE_ADVICE);
+                work.warnings.add([warning.at(position.clone())]);
+            }
+            let value = line.value.unwrap_or_default();
+            if data.insert(line.key.to_owned(), value.into()).is_some() {
+                let message = env_file::repeated_key(line.key, line.role == LineRole::Variable);
+                let error = Error::new(message).or_at(position);
+                if self.kind == "Secret" {
+                    secrets::note_files_of(&error, work.sink);
+                }
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn data(&self, work: &mut Workspace<'_>) -> Result<Data> {
+        let mut data = Data::new();
         let mut env_files = self.entry.list("envs")?;
         if self.env_file.text().is_some_and(|name| !name.is_empty()) {
             env_files.push(self.env_file);
         }
         for file in env_files {
-            let text = String::from_utf8(read(file.raw_text(), file)?)
-                .map_err(|_| Error::at(file, "this file is not UTF-8; save it as that"))?;
-            for (key, value) in variables(&text) {
-                add(key, value.into(), file)?;
-            }
+            self.add_env_file(file, &mut data, work)?;
         }
+        let mut add =
+            |key: &str, value: Vec<u8>, at: Value<'_>| match data.insert(key.to_owned(), value) {
+                Some(_) => Err(Error::at(at, env_file::repeated_key(key, true))),
+                None => Ok(()),
+            };
         for literal in self.entry.list("literals")? {
             let text = self.entry.reading.text(literal)?;
             let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
@@ -168,19 +213,10 @@ impl Generator<'_> {
                     ));
                 }
             };
-            add(key, read(path, file)?, file)?;
+            add(key, self.read(path, file, &mut work.files)?.bytes, file)?;
         }
         Ok(data)
     }
-}
-
-/// The lines of an env file. Quotes and spaces after the key's start are text.
-fn variables(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').split('\n');
-    lines
-        .map(|line| line.strip_suffix('\r').unwrap_or(line).trim_start())
-        .map(|line| line.split_once('=').unwrap_or((line, "")))
-        .filter(|(key, _)| !key.is_empty() && !key.starts_with('#'))
 }
 
 fn unquoted(text: &str) -> &str {

@@ -266,12 +266,7 @@ impl<'w, 'a> Tree<'w, 'a> {
                     root,
                 };
                 self.work.step(step_record(key, entry.map), |work| {
-                    absorb(
-                        generator.generate(&mut work.files)?,
-                        origin.clone(),
-                        ids,
-                        work,
-                    )
+                    absorb(generator.generate(work)?, origin.clone(), ids, work)
                 })?;
             }
         }

@@ -85,7 +85,7 @@ impl PluginConfig {
             shared_options: reading.settings(Value::MISSING, &[])?,
             root,
         };
-        let generated = generator.generate(&mut work.files)?;
+        let generated = generator.generate(work)?;
         work.warnings.add(reading.into_warnings());
         Ok(vec![generated])
     }

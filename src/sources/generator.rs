@@ -12,6 +12,7 @@ use crate::config::names::{NamespaceName, ResourceName};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{Sandbox, names};
+use crate::kube::env_file::{self, LineRole};
 use crate::kube::names::DATA_KEY;
 use crate::kube::{Catalog, KubeVersion, base64};
 use crate::stream::{Author, Resource, secrets};
@@ -121,31 +122,10 @@ fn build(kind: Kind, config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<
 /// One key of the data, and where it was given.
 struct DataItem {
     key: String,
+    /// False for a line of an env file that may be part of a value.
+    may_show_key: bool,
     bytes: Vec<u8>,
     position: Option<Position>,
-}
-
-fn items_in_env_file(source: &Arc<SourceText>) -> Vec<DataItem> {
-    let mut items = Vec::new();
-    let mut offset = 0;
-    for line in source.text.split_inclusive('\n') {
-        let position = Some(Position {
-            source: source.clone(),
-            offset,
-        });
-        offset += line.len();
-        let line = line.trim_start().trim_end_matches(['\r', '\n']);
-        if line.is_empty() || line.starts_with('#') {
-            continue;
-        }
-        let (key, value) = line.split_once('=').unwrap_or((line.trim_end(), ""));
-        items.push(DataItem {
-            key: key.to_owned(),
-            bytes: value.into(),
-            position,
-        });
-    }
-    items
 }
 
 fn item_of_literal(literal: &Located<String>) -> Result<DataItem> {
@@ -157,19 +137,48 @@ fn item_of_literal(literal: &Located<String>) -> Result<DataItem> {
         .find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
     Ok(DataItem {
         key: key.to_owned(),
+        may_show_key: true,
         bytes: unquoted.unwrap_or(value).into(),
         position: literal.position.clone(),
     })
 }
 
 impl Generator {
-    fn items(&self, sandbox: &Sandbox) -> Result<Vec<DataItem>> {
+    fn items_in_env_file(&self, source: &Arc<SourceText>, sink: &Sink) -> Result<Vec<DataItem>> {
+        let lines = env_file::lines(&source.text);
+        if self.kind == Kind::Secret {
+            secrets::note_env_file(&lines, sink);
+        }
+        let mut items = Vec::new();
+        for line in lines {
+            let position = Some(Position {
+                source: source.clone(),
+                offset: line.offset,
+            });
+            if line.role == LineRole::StartOfLongValue {
+                return Err(Error::new(env_file::LONG_VALUE_ADVICE).or_at(position));
+            }
+            let (key, value) = match line.value {
+                Some(value) => (line.key, value),
+                None => (line.key.trim_end(), ""),
+            };
+            items.push(DataItem {
+                key: key.to_owned(),
+                may_show_key: line.role == LineRole::Variable,
+                bytes: value.into(),
+                position,
+            });
+        }
+        Ok(items)
+    }
+
+    fn items(&self, sandbox: &Sandbox, sink: &Sink) -> Result<Vec<DataItem>> {
         let mut items = Vec::new();
         for file in self.config.envs.iter() {
             let source = sandbox
                 .text(&names::join(&self.folder, file))
                 .map_err(|error| file.locate(error))?;
-            items.extend(items_in_env_file(&source));
+            items.extend(self.items_in_env_file(&source, sink)?);
         }
         for literal in self.config.literals.iter() {
             items.push(item_of_literal(literal)?);
@@ -198,6 +207,7 @@ impl Generator {
         for file in files {
             items.push(DataItem {
                 key: key.unwrap_or(names::last_part(&file)).to_owned(),
+                may_show_key: true,
                 bytes: sandbox.bytes(&file)?,
                 position: written.position.clone(),
             });
@@ -250,20 +260,31 @@ fn check_data(resource: &Resource) -> Result<()> {
 
 impl Source for Generator {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let generated = self.generate(environment.sandbox, sink);
+        if let (Kind::Secret, Err(error)) = (self.kind, &generated) {
+            secrets::note_files_of(error, sink);
+        }
+        generated
+    }
+}
+
+impl Generator {
+    fn generate(&self, sandbox: &Sandbox, sink: &Sink) -> Result<Vec<Resource>> {
         let mut data = Node::empty_map();
         let mut binary_data = Node::empty_map();
         for DataItem {
             key,
+            may_show_key,
             bytes,
             position,
-        } in self.items(environment.sandbox)?
+        } in self.items(sandbox, sink)?
         {
             // The key is not quoted: in a broken line it may be part of a value.
             if !(DATA_KEY.is_valid)(&key) {
                 return Err(Error::new(format!("this {}", DATA_KEY.complaint())).or_at(position));
             }
             if data.value().get(&key).exists() || binary_data.value().get(&key).exists() {
-                return Err(Error::new(format!("the key `{key}` is given twice")).or_at(position));
+                return Err(Error::new(env_file::repeated_key(&key, may_show_key)).or_at(position));
             }
             match (self.kind, std::str::from_utf8(&bytes)) {
                 (Kind::Secret, _) => data.insert(&key, Node::string(base64::encode(&bytes))),

@@ -3,8 +3,9 @@
 use super::history::Change;
 use super::resource::Resource;
 use super::store::Stream;
-use crate::diagnostic::{Secrets, Sink};
+use crate::diagnostic::{Diagnostic, Error, Secrets, Sink};
 use crate::kube::Identity;
+use crate::kube::env_file::{EnvLine, LineRole};
 use crate::kube::secret_values::SecretValues;
 use crate::kube::secrets::{Holder, Place};
 use crate::yaml::{Node, Value};
@@ -85,6 +86,31 @@ pub fn note_edits(stream: &Stream, sink: &Sink) {
     sink.hide(move |known| {
         for (snapshot, before) in &edited {
             snapshot.add_values(before.as_ref().map_or(Value::MISSING, Node::value), known);
+        }
+    });
+}
+
+/// For the env file of a Secret, in which a line that is read as a key may be part of a value.
+pub fn note_env_file(lines: &[EnvLine<'_>], sink: &Sink) {
+    let keys: Vec<_> = lines
+        .iter()
+        .filter(|line| line.role == LineRole::MayContinueValue)
+        .flat_map(|line| [line.key.to_owned(), line.key.trim_end().to_owned()])
+        .collect();
+    sink.hide(move |known| {
+        for key in &keys {
+            known.add_secret_key(key);
+        }
+    });
+}
+
+/// For an error that has come from reading the content of a Secret: no line of its file is shown.
+pub fn note_files_of(error: &Error, sink: &Sink) {
+    let files = error.diagnostics().iter().filter_map(Diagnostic::file);
+    let files: Vec<_> = files.map(str::to_owned).collect();
+    sink.hide(move |known| {
+        for file in &files {
+            known.add_secret_file(file);
         }
     });
 }
