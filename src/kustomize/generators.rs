@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::names;
 use crate::kube::base64;
 use crate::kube::env_file::{self, LineRole};
-use crate::stream::{Resource, secrets};
+use crate::stream::{Author, Resource, secrets};
 use crate::yaml::{Node, Position, SourceText, Value};
 
 /// Those that every generator has. A Secret's also has `type`.
@@ -94,7 +94,9 @@ impl Generator<'_> {
             root.insert("immutable", Node::plain("true"));
         }
         Ok(Generated {
-            resource: Resource::generated(root),
+            resource: Resource::generated(root)
+                .by(Author::Config)
+                .generated_at(self.entry.map.position()),
             behavior: Behavior::named(&self.entry.text("behavior")?),
             needs_hash: !is_set("disableNameSuffixHash")?,
         })

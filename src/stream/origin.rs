@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::fs::names;
+use crate::yaml::Position;
 
 /// A file's path below an output folder.
 #[derive(Clone)]
@@ -40,6 +41,8 @@ pub struct Origin {
     pub is_json: bool,
     /// Whether `file` came from an annotation of a ResourceList's item, and so may be anything.
     pub is_named_by_host: bool,
+    /// For a resource that has no text of its own, the entry of the generator that made it.
+    pub generator: Option<Position>,
 }
 
 impl Origin {
@@ -49,6 +52,7 @@ impl Origin {
             input: None,
             is_json: false,
             is_named_by_host: false,
+            generator: None,
         }
     }
 

@@ -91,6 +91,15 @@ impl Resource {
         Self { author, ..self }
     }
 
+    /// Has messages about it point at the generator that made it, where it has no text of its own.
+    pub fn generated_at(self, generator: Option<Position>) -> Self {
+        let origin = Arc::new(Origin {
+            generator,
+            ..Origin::clone(&self.origin)
+        });
+        Self { origin, ..self }
+    }
+
     /// Another resource in the same text and file.
     pub fn with_root(&self, root: Node) -> Self {
         Self {
@@ -370,7 +379,7 @@ impl Resource {
         message: Message,
     ) -> Diagnostic {
         Diagnostic {
-            position,
+            position: position.or_else(|| self.origin.generator.clone()),
             field: (!field.is_empty()).then(|| Path::from(field)),
             resource: (!self.identity.kind().is_empty()).then(|| self.reference()),
             ..Diagnostic::new(severity, message)
