@@ -8,7 +8,7 @@ use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId};
-use crate::yaml::{Node, Path, Value};
+use crate::yaml::{MAX_DEPTH, Node, Path, Value};
 
 #[derive(Clone)]
 pub struct FieldSpec {
@@ -186,6 +186,11 @@ impl Search<'_> {
                 self.empties.push((self.path.clone(), Node::empty_map()));
             }
             return Ok(());
+        }
+        if self.path.len() >= MAX_DEPTH {
+            return Err(Error::new(format!(
+                "a field spec would make maps that are nested deeper than the limit of {MAX_DEPTH}"
+            )));
         }
         self.path.push(key.into_owned());
         if is_list && child.is_unset() {
