@@ -18,9 +18,16 @@ pub struct Files<'a> {
     sandbox: Option<&'a Sandbox>,
     working_folder: PathBuf,
     parsed: HashMap<PathBuf, Vec<Document>>,
-    kustomizations: HashMap<PathBuf, PathBuf>,
+    kustomizations: HashMap<PathBuf, KustomizationFile>,
     /// Every file that has been read.
     pub inputs: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct KustomizationFile {
+    /// Its name in its folder, where it may be a symlink.
+    pub name: &'static str,
+    pub real: PathBuf,
 }
 
 /// A path that a kustomization gives.
@@ -125,7 +132,7 @@ impl<'a> Files<'a> {
     }
 
     /// The one kustomization file of a folder.
-    pub fn kustomization_in(&mut self, folder: &Path) -> Result<PathBuf> {
+    pub fn kustomization_in(&mut self, folder: &Path) -> Result<KustomizationFile> {
         if let Some(known) = self.kustomizations.get(folder) {
             return Ok(known.clone());
         }
@@ -146,11 +153,12 @@ impl<'a> Files<'a> {
                 )
             }));
         };
-        let file = self.file(Entry {
+        let real = self.file(Entry {
             root: folder,
             path: name,
             written: Value::MISSING,
         })?;
+        let file = KustomizationFile { name, real };
         self.kustomizations.insert(folder.to_owned(), file.clone());
         Ok(file)
     }

@@ -13,12 +13,11 @@ use crate::stream::ResourceId;
 use crate::yaml::Value;
 
 /// The annotations that kustomize takes for its own, beside those that give a file and an index.
-const REMOVED: [&str; 5] = [
+const REMOVED: [&str; 4] = [
     "config.k8s.io/id",
     "internal.config.kubernetes.io/id",
     "internal.config.kubernetes.io/seqindent",
     "alpha.config.kubernetes.io/transformations",
-    origins::ANNOTATION,
 ];
 
 /// Leaves the output in the stream, in its order.
@@ -63,6 +62,7 @@ fn prepare(id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
 
     let is_removed = |key: &str| {
         REMOVED.contains(&key)
+            || (key == origins::ANNOTATION && !work.wants_origins)
             || annotations::PATH.contains(&key)
             || annotations::INDEX.contains(&key)
     };
@@ -78,9 +78,6 @@ fn prepare(id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
         work.stream.remove_field(id, &path);
     }
     work.make_annotations_strings(id)?;
-    if let Some(origin) = work.tracking_mut(id).origin.take() {
-        work.set_text(id, &annotations::path(origins::ANNOTATION), &origin)?;
-    }
 
     let mut errors = std::mem::take(&mut work.tracking_mut(id).unwritable);
     errors.retain(|error| {

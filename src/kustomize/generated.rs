@@ -1,11 +1,13 @@
 //! What any generator makes, and how its `behavior` joins that to a layer.
 
 use super::id::Id;
+use super::origins;
 use super::settings::Settings;
 use super::target::near_misses;
 use super::tracking::Tracking;
 use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::kube::annotations;
 use crate::stream::{Resource, ResourceId, secrets};
 use crate::yaml::{Node, Path, Value};
 
@@ -48,23 +50,24 @@ pub struct Generated {
 /// Adds a generated resource to a layer, or puts it in place of the one that has or had its id.
 pub fn absorb(
     generated: Generated,
-    origin: Option<String>,
     ids: &mut Vec<ResourceId>,
     work: &mut Workspace<'_>,
 ) -> Result<()> {
     let Generated {
-        resource,
+        mut resource,
         behavior,
         needs_hash,
     } = generated;
+    if let Some(origin) = &work.origin_of_plugin
+        && !origins::of_resource(resource.root()).exists()
+    {
+        resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
+    }
     secrets::note_new(std::slice::from_ref(&resource), work.sink);
     let wanted = Id::of(resource.identity());
     let problem = match (&work.with_id(ids, wanted)[..], behavior) {
         ([], Behavior::Create) => {
-            let mut tracking = Tracking {
-                origin,
-                ..Tracking::default()
-            };
+            let mut tracking = Tracking::default();
             tracking.history.needs_hash = needs_hash;
             ids.push(work.add(resource, tracking)?);
             return Ok(());
@@ -79,9 +82,6 @@ pub fn absorb(
             let tracking = work.tracking_mut(old);
             tracking.note_rewrite();
             tracking.history.needs_hash &= needs_hash;
-            if behavior == Behavior::Replace {
-                tracking.origin = origin;
-            }
             return work.set(old, &[], &joined);
         }
         ([], _) => format!(
@@ -110,6 +110,12 @@ fn joined(old: Value<'_>, tracking: &Tracking, new: Value<'_>, behavior: Behavio
         let map =
             Node::map(entries.map(|(key, value)| (key, Node::string(tracking.text_of(value)))));
         fields.push((path, Some(map).filter(|map| map.value().has_children())));
+    }
+    if behavior == Behavior::Merge
+        && let Some(origin) = origins::of_resource(old).text()
+    {
+        let path = annotations::path(origins::ANNOTATION);
+        fields.push((path, Some(Node::string(origin))));
     }
     for key in ["name", "namespace"] {
         let text = old

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::Files;
+use super::files::{Files, KustomizationFile};
 use super::settings::{Reading, Settings};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
@@ -61,6 +61,8 @@ pub struct Kustomization {
     /// The real paths of its folder and of its file.
     pub root: PathBuf,
     pub file: PathBuf,
+    /// The name of that file in the folder.
+    pub file_name: &'static str,
     pub kind: Kind,
     pub warnings: Vec<Diagnostic>,
     value: Node,
@@ -68,7 +70,7 @@ pub struct Kustomization {
 
 impl Kustomization {
     pub fn load(root: &Path, files: &mut Files<'_>) -> Result<Self> {
-        let file = files.kustomization_in(root)?;
+        let KustomizationFile { name, real: file } = files.kustomization_in(root)?;
         let documents = files.documents(&file)?;
         let mut filled = documents.iter().filter(|document| document.root().exists());
         let root_node = filled.next().map_or_else(Node::null, scalars::root_of);
@@ -107,6 +109,7 @@ impl Kustomization {
         Ok(Self {
             root: root.to_owned(),
             file,
+            file_name: name,
             kind: kind_of(settings)?,
             warnings,
             value: value.to_node(),

@@ -9,7 +9,7 @@ use super::generated::{absorb, behavior_warning};
 use super::generators::{self, Generator};
 use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kind, Kustomization};
-use super::origins::Origins;
+use super::origins::{self, SpelledPath};
 use super::own_transformers;
 use super::plugins::PluginConfig;
 use super::resources::{self, Loaded};
@@ -17,8 +17,8 @@ use super::tracking::Tracking;
 use super::vars::Var;
 use super::workspace::{Workspace, frame, step_record};
 use crate::diagnostic::{Error, Result};
-use crate::kube::Identity;
-use crate::stream::{ResourceId, secrets};
+use crate::kube::annotations;
+use crate::stream::{Resource, ResourceId, secrets};
 use crate::yaml::{Document, Node, Value};
 
 const MAX_DEPTH: usize = 100;
@@ -34,21 +34,34 @@ pub struct Layer {
 
 pub struct Tree<'w, 'a> {
     work: &'w mut Workspace<'a>,
-    origins: Origins,
+    /// The folder that is being built.
+    spelled_folder: SpelledPath,
     /// The folders that are being built, from the top down.
     chain: Vec<PathBuf>,
     uses: usize,
     /// By real path.
     loaded: HashMap<PathBuf, Vec<Loaded>>,
-    /// The real path of the file that each resource was read from.
-    files: HashMap<ResourceId, PathBuf>,
+    /// The file that each resource was read from.
+    files: HashMap<ResourceId, ResourceFile>,
+}
+
+#[derive(Clone)]
+struct ResourceFile {
+    real: PathBuf,
+    spelled: SpelledPath,
 }
 
 impl<'w, 'a> Tree<'w, 'a> {
     pub fn build(top: &Kustomization, work: &'w mut Workspace<'a>) -> Result<Layer> {
+        work.wants_origins = origins::are_wanted(top)?;
+        let spelled_folder = if work.wants_origins {
+            SpelledPath::top_folder()
+        } else {
+            SpelledPath::default()
+        };
         let mut tree = Self {
             work,
-            origins: Origins::new(top)?,
+            spelled_folder,
             chain: Vec::new(),
             uses: 0,
             loaded: HashMap::new(),
@@ -84,19 +97,31 @@ impl<'w, 'a> Tree<'w, 'a> {
             layer.config.merge(&config)?;
         }
 
-        let mut transformers =
-            own_transformers::of_fields(kustomization, &layer.config, self.work)?;
-        for plugin in self.plugins(kustomization, "transformers")? {
-            transformers.extend(plugin.transformers(root, self.work)?);
-        }
-        for transformer in transformers {
-            transformer.apply(&mut layer.ids, self.work)?;
-        }
+        self.run_transformers(kustomization, layer)?;
         self.run_validators(kustomization, &mut layer.ids)?;
         layer
             .vars
             .extend(Var::read_list(fields, &layer.ids, self.work)?);
         self.chain.pop();
+        Ok(())
+    }
+
+    fn run_transformers(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
+        let own_file = self.spelled_folder.join(kustomization.file_name);
+        let mut transformers = Vec::new();
+        for own in own_transformers::of_fields(kustomization, &layer.config, self.work)? {
+            transformers.push((own.transformer, own_file.origin_of_built_in(own.plugin)));
+        }
+        for plugin in self.plugins(kustomization, "transformers")? {
+            for transformer in plugin.transformers(&kustomization.root, self.work)? {
+                transformers.push((transformer, plugin.origin.clone()));
+            }
+        }
+        for (transformer, origin) in transformers {
+            self.work.origin_of_plugin = origin;
+            transformer.apply(&mut layer.ids, self.work)?;
+        }
+        self.work.origin_of_plugin = None;
         Ok(())
     }
 
@@ -124,7 +149,11 @@ impl<'w, 'a> Tree<'w, 'a> {
         if kustomization.kind != wanted {
             return Err(Error::at(entry, advice));
         }
-        self.run(&kustomization, layer).map_err(within)
+        let inner_folder = self.spelled_folder.join(entry.raw_text());
+        let outer_folder = std::mem::replace(&mut self.spelled_folder, inner_folder);
+        self.run(&kustomization, layer).map_err(within)?;
+        self.spelled_folder = outer_folder;
+        Ok(())
     }
 
     fn check_may_enter(&mut self, entry: Value<'_>, folder: &Path) -> Result<()> {
@@ -181,7 +210,9 @@ impl<'w, 'a> Tree<'w, 'a> {
                         .or_at(written.position())
                         .within(&frame("resources", written))
                 };
-                self.add_file(&real, &mut layer.ids).map_err(within)?;
+                let spelled = self.spelled_folder.join(written.raw_text());
+                self.add_file(&ResourceFile { real, spelled }, &mut layer.ids)
+                    .map_err(within)?;
             }
             ends.push(layer.ids.len());
         }
@@ -193,28 +224,31 @@ impl<'w, 'a> Tree<'w, 'a> {
         })
     }
 
-    fn add_file(&mut self, real: &Path, ids: &mut Vec<ResourceId>) -> Result<()> {
+    fn add_file(&mut self, file: &ResourceFile, ids: &mut Vec<ResourceId>) -> Result<()> {
+        let real = &file.real;
         if !self.loaded.contains_key(real) {
             let loaded = resources::read(&self.work.files.documents(real)?)?;
             let resources: Vec<_> = loaded.iter().map(|each| each.resource.clone()).collect();
             secrets::note_new(&resources, self.work.sink);
             self.loaded.insert(real.to_owned(), loaded);
         }
-        let origin = self.origins.of_file(real);
+        let origin = file.spelled.origin_of_resource();
         for Loaded {
-            resource,
+            mut resource,
             unwritable,
         } in self.loaded[real].clone()
         {
+            if let Some(origin) = &origin {
+                resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
+            }
             let id = self.work.add(
                 resource,
                 Tracking {
-                    origin: origin.clone(),
                     unwritable,
                     ..Tracking::default()
                 },
             )?;
-            self.files.insert(id, real.to_owned());
+            self.files.insert(id, file.clone());
             ids.push(id);
         }
         Ok(())
@@ -243,18 +277,13 @@ impl<'w, 'a> Tree<'w, 'a> {
     ) -> Result<()> {
         let (fields, root) = (kustomization.settings(), &kustomization.root);
         let shared_options = fields.settings("generatorOptions", &generators::OPTION_KEYS)?;
+        let own_file = self.spelled_folder.join(kustomization.file_name);
         // Only a kustomization still has the old key `env`.
         for (key, kind, more_keys) in [
             ("configMapGenerator", "ConfigMap", &["env"][..]),
             ("secretGenerator", "Secret", &["env", "type"]),
         ] {
-            let plugin = Node::map([
-                ("apiVersion", Node::string("builtin")),
-                ("kind", Node::string(format!("{kind}Generator"))),
-            ]);
-            let origin = self
-                .origins
-                .of_generator(&kustomization.file, &Identity::of(plugin.value()));
+            self.work.origin_of_plugin = own_file.origin_of_built_in(&format!("{kind}Generator"));
             for entry in fields.each(key, &[&generators::KEYS, more_keys].concat())? {
                 self.work.warnings.add(behavior_warning(entry));
                 let generator = Generator {
@@ -266,21 +295,23 @@ impl<'w, 'a> Tree<'w, 'a> {
                     root,
                 };
                 self.work.step(step_record(key, entry.map), |work| {
-                    absorb(generator.generate(work)?, origin.clone(), ids, work)
+                    absorb(generator.generate(work)?, ids, work)
                 })?;
             }
         }
+        self.work.origin_of_plugin = None;
         for plugin in self.plugins(kustomization, "generators")? {
             let identity = plugin.resource.identity();
-            let origin = self.origins.of_generator(&plugin.file, identity);
+            self.work.origin_of_plugin = plugin.origin.clone();
             self.work.step(
                 step_record(identity.kind(), plugin.resource.root()),
                 |work| {
                     let mut generated = plugin.generate(root, work)?.into_iter();
-                    generated.try_for_each(|each| absorb(each, origin.clone(), ids, work))
+                    generated.try_for_each(|each| absorb(each, ids, work))
                 },
             )?;
         }
+        self.work.origin_of_plugin = None;
         Ok(())
     }
 
@@ -308,6 +339,15 @@ impl<'w, 'a> Tree<'w, 'a> {
     /// The configs under a key. Those that are written there come first, and then those of files and
     /// of kustomizations.
     fn plugins(&mut self, kustomization: &Kustomization, key: &str) -> Result<Vec<PluginConfig>> {
+        let own_file = ResourceFile {
+            real: kustomization.file.clone(),
+            spelled: self.spelled_folder.join(kustomization.file_name),
+        };
+        let config = |resource: Resource, file: &ResourceFile| PluginConfig {
+            origin: file.spelled.origin_of_plugin(resource.identity()),
+            file: file.real.clone(),
+            resource,
+        };
         let mut plugins = Vec::new();
         let mut paths = Vec::new();
         for entry in kustomization.settings().list(key)? {
@@ -316,20 +356,14 @@ impl<'w, 'a> Tree<'w, 'a> {
                 continue;
             }
             for Loaded { resource, .. } in resources::read(&inline_documents(entry)?)? {
-                plugins.push(PluginConfig {
-                    resource,
-                    file: kustomization.file.clone(),
-                });
+                plugins.push(config(resource, &own_file));
             }
         }
         let mut layer = Layer::default();
         self.add_resources(&paths, &kustomization.root, &mut layer)?;
         for id in layer.ids {
-            let file = self.files.get(&id).unwrap_or(&kustomization.file).clone();
-            plugins.push(PluginConfig {
-                resource: self.work.stream[id].clone(),
-                file,
-            });
+            let file = self.files.get(&id).unwrap_or(&own_file);
+            plugins.push(config(self.work.stream[id].clone(), file));
             self.work.stream.remove(id);
         }
         Ok(plugins)

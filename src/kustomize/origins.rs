@@ -1,65 +1,88 @@
-//! `buildMetadata`: annotations that say where each resource came from.
-
-use std::path::{Path, PathBuf};
+//! `buildMetadata: [originAnnotations]`: the annotation that says where each resource came from.
+//!
+//! As in kustomize, a resource has it from the moment that it is read, so patches and replacements
+//! can select, copy and remove it. Its paths are the entries of the kustomizations, joined as they
+//! are spelled: no symlink is resolved.
 
 use super::hand_over;
 use super::kustomization::Kustomization;
 use crate::diagnostic::{Error, Result};
 use crate::fs::names;
-use crate::kube::Identity;
-use crate::yaml::{Node, write};
+use crate::kube::{Identity, annotations};
+use crate::yaml::{Node, Value, write};
 
 pub const ANNOTATION: &str = "config.kubernetes.io/origin";
 
-pub struct Origins {
-    /// The top folder. None if its kustomization does not ask for origins; those of bases cannot.
-    top: Option<PathBuf>,
-}
-
-impl Origins {
-    pub fn new(top: &Kustomization) -> Result<Self> {
-        let options = top.settings().list("buildMetadata")?;
-        for &option in &options {
-            match option.raw_text() {
-                "originAnnotations" => {}
-                name @ ("transformerAnnotations" | "managedByLabel") => {
-                    return Err(hand_over::needed_for(option, &format!("`{name}`")));
-                }
-                _ => {
-                    let message =
-                        "this is `originAnnotations`, `transformerAnnotations` or `managedByLabel`";
-                    return Err(Error::at(option, message));
-                }
+/// Whether the top kustomization asks for origins. Those of its bases cannot.
+pub fn are_wanted(top: &Kustomization) -> Result<bool> {
+    let options = top.settings().list("buildMetadata")?;
+    for &option in &options {
+        match option.raw_text() {
+            "originAnnotations" => {}
+            name @ ("transformerAnnotations" | "managedByLabel") => {
+                return Err(hand_over::needed_for(option, &format!("`{name}`")));
+            }
+            _ => {
+                let message =
+                    "this is `originAnnotations`, `transformerAnnotations` or `managedByLabel`";
+                return Err(Error::at(option, message));
             }
         }
-        Ok(Self {
-            top: (!options.is_empty()).then(|| top.root.clone()),
-        })
+    }
+    Ok(!options.is_empty())
+}
+
+/// The annotation of a resource.
+pub fn of_resource(root: Value<'_>) -> Value<'_> {
+    annotations::of(root).get(ANNOTATION)
+}
+
+/// The path from the top folder to a file or folder, as the kustomizations spell it. It is unknown
+/// in a build that wants no origins, and then gives none.
+#[derive(Clone, Default)]
+pub struct SpelledPath(Option<String>);
+
+impl SpelledPath {
+    pub fn top_folder() -> Self {
+        Self(Some(String::new()))
     }
 
-    fn path(&self, real: &Path) -> Option<Node> {
-        let path = pathdiff::diff_paths(real, self.top.as_ref()?)?;
-        Some(Node::string(names::of_path(&path)))
+    /// Like Go's `filepath.Join`, this appends an absolute entry too.
+    pub fn join(&self, entry: &str) -> Self {
+        Self(self.0.as_deref().map(|folder| match folder {
+            "" => names::clean(entry),
+            _ => names::clean(&format!("{folder}/{entry}")),
+        }))
     }
 
-    pub fn of_file(&self, real: &Path) -> Option<String> {
-        Some(write::yaml(Node::map([("path", self.path(real)?)]).value()))
+    /// The origin of the resources in this file.
+    pub fn origin_of_resource(&self) -> Option<String> {
+        let path = Node::string(self.0.as_deref()?);
+        Some(write::yaml(Node::map([("path", path)]).value()))
     }
 
-    /// `file` holds the generator's config.
-    pub fn of_generator(&self, file: &Path, generator: &Identity) -> Option<String> {
-        let parts = [
-            ("apiVersion", generator.api_version()),
-            ("kind", generator.kind()),
-            ("name", generator.name()),
-            ("namespace", generator.namespace()),
-        ];
-        let given = parts.into_iter().filter(|(_, text)| !text.is_empty());
+    /// The origin of what a plugin makes, whose config is in this file.
+    pub fn origin_of_plugin(&self, plugin: &Identity) -> Option<String> {
+        self.configured_by(&[
+            ("apiVersion", plugin.api_version()),
+            ("kind", plugin.kind()),
+            ("name", plugin.name()),
+            ("namespace", plugin.namespace()),
+        ])
+    }
+
+    /// The same for a field of this kustomization file, such as `patches` with `PatchTransformer`.
+    pub fn origin_of_built_in(&self, kind: &str) -> Option<String> {
+        self.configured_by(&[("apiVersion", "builtin"), ("kind", kind)])
+    }
+
+    fn configured_by(&self, plugin: &[(&str, &str)]) -> Option<String> {
+        let given = plugin.iter().filter(|(_, text)| !text.is_empty());
         let origin = Node::map([
-            ("configuredIn", self.path(file)?),
+            ("configuredIn", Node::string(self.0.as_deref()?)),
             (
                 "configuredBy",
-                Node::map(given.map(|(key, text)| (key, Node::string(text)))),
+                Node::map(given.map(|&(key, text)| (key, Node::string(text)))),
             ),
         ]);
         Some(write::yaml(origin.value()))

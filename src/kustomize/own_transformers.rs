@@ -12,79 +12,98 @@ use super::transformers::{
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::{Error, Result};
 
+const AFFIXES: [(&str, Affix, &str); 2] = [
+    ("namePrefix", Affix::Prefix, "PrefixTransformer"),
+    ("nameSuffix", Affix::Suffix, "SuffixTransformer"),
+];
+const COMMON_METADATA: [(&str, &str); 2] = [
+    ("commonLabels", "LabelTransformer"),
+    ("commonAnnotations", "AnnotationsTransformer"),
+];
+const LABEL_KEYS: [&str; 4] = ["pairs", "includeSelectors", "includeTemplates", "fields"];
+
 pub type Transformers = Vec<Box<dyn Transformer>>;
+
+/// The transformer for a field, or for one of its entries.
+pub struct OwnTransformer {
+    /// The kind of the built-in plugin that kustomize runs for it.
+    pub plugin: &'static str,
+    pub transformer: Box<dyn Transformer>,
+}
 
 /// In kustomize's fixed order.
 pub fn of_fields(
     kustomization: &Kustomization,
     config: &FieldConfig,
     work: &mut Workspace<'_>,
-) -> Result<Transformers> {
+) -> Result<Vec<OwnTransformer>> {
     let (fields, root) = (kustomization.settings(), &kustomization.root);
     let record = |key: &str| step_record(key, fields.key(key));
     let specs = |section| config.specs(section).to_vec();
-    let mut all = patches(fields, root, work)?;
-    if fields.has("namespace") {
-        all.push(Box::new(Namespace::new(
-            record("namespace"),
-            fields.text("namespace")?,
-            specs("namespace"),
-        )));
+    let mut all = Vec::new();
+    let mut add = |plugin, transformer: Box<dyn Transformer>| {
+        all.push(OwnTransformer {
+            plugin,
+            transformer,
+        });
+    };
+    for patch in strategic_merges(fields, "patchesStrategicMerge", root, work)? {
+        add("PatchStrategicMergeTransformer", patch);
     }
-    for (key, affix) in [("namePrefix", Affix::Prefix), ("nameSuffix", Affix::Suffix)] {
+    for patch in patches(fields, root, work)? {
+        add("PatchTransformer", Box::new(patch));
+    }
+    if fields.has("namespace") {
+        let name = fields.text("namespace")?;
+        let namespace = Namespace::new(record("namespace"), name, specs("namespace"));
+        add("NamespaceTransformer", Box::new(namespace));
+    }
+    for (key, affix, plugin) in AFFIXES {
         if fields.has(key) {
-            all.push(Box::new(NameAffix {
+            let affix = NameAffix {
                 record: record(key),
                 affix,
                 text: fields.text(key)?,
                 specs: specs(key),
-            }));
+            };
+            add(plugin, Box::new(affix));
         }
     }
-    for entry in fields.each(
-        "labels",
-        &["pairs", "includeSelectors", "includeTemplates", "fields"],
-    )? {
-        all.push(Box::new(
-            labels(entry, config).map_err(|error| error.or_at(entry.map.position()))?,
-        ));
+    for entry in fields.each("labels", &LABEL_KEYS)? {
+        let labels = labels(entry, config).map_err(|error| error.or_at(entry.map.position()))?;
+        add("LabelTransformer", Box::new(labels));
     }
-    for key in ["commonLabels", "commonAnnotations"] {
+    for (key, plugin) in COMMON_METADATA {
         if fields.has(key) {
-            all.push(Box::new(Metadata {
+            let metadata = Metadata {
                 record: record(key),
                 pairs: fields.pairs(key)?,
                 specs: specs(key),
-            }));
+            };
+            add(plugin, Box::new(metadata));
         }
     }
     for entry in fields.each("patchesJson6902", &Patch::KEYS)? {
-        all.push(Box::new(Patch::of_json_6902(
-            entry,
-            "patch",
-            root,
-            &mut work.files,
-        )?));
+        let patch = Patch::of_json_6902(entry, "patch", root, &mut work.files)?;
+        add("PatchJson6902Transformer", Box::new(patch));
     }
     for entry in fields.each("replicas", &Replicas::KEYS)? {
-        all.push(Box::new(Replicas::read(entry, specs("replicas"))?));
+        let replicas = Replicas::read(entry, specs("replicas"))?;
+        add("ReplicaCountTransformer", Box::new(replicas));
     }
-    let images = [
-        fields.each("images", &Images::KEYS)?,
-        fields.each("imageTags", &Images::KEYS)?,
-    ]
-    .concat();
+    let mut images = fields.each("images", &Images::KEYS)?;
+    images.extend(fields.each("imageTags", &Images::KEYS)?);
     if !images.is_empty() {
-        all.push(Box::new(Images::read(images, specs("images"))?));
+        let images = Images::read(images, specs("images"))?;
+        add("ImageTagTransformer", Box::new(images));
     }
     for replacement in Replacement::read_list(fields, root, work)? {
-        all.push(Box::new(replacement));
+        add("ReplacementTransformer", Box::new(replacement));
     }
     Ok(all)
 }
 
-fn patches(fields: Settings<'_>, root: &Path, work: &mut Workspace<'_>) -> Result<Transformers> {
-    let mut all = strategic_merges(fields, "patchesStrategicMerge", root, work)?;
+fn patches(fields: Settings<'_>, root: &Path, work: &mut Workspace<'_>) -> Result<Vec<Patch>> {
     if let Some(file) = fields
         .get("patches")
         .items()
@@ -95,10 +114,10 @@ fn patches(fields: Settings<'_>, root: &Path, work: &mut Workspace<'_>) -> Resul
             "an entry of `patches` is a map; write `path:` before a file's name",
         ));
     }
-    for entry in fields.each("patches", &Patch::KEYS)? {
-        all.push(Box::new(Patch::of_patches(entry, root, &mut work.files)?));
-    }
-    Ok(all)
+    let entries = fields.each("patches", &Patch::KEYS)?.into_iter();
+    entries
+        .map(|entry| Patch::of_patches(entry, root, &mut work.files))
+        .collect()
 }
 
 pub fn strategic_merges(

@@ -24,6 +24,8 @@ pub struct PluginConfig {
     pub resource: Resource,
     /// The real path of the file that holds it.
     pub file: PathBuf,
+    /// The origin annotation of what it makes, if the build wants those.
+    pub origin: Option<String>,
 }
 
 impl PluginConfig {

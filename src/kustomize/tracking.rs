@@ -31,8 +31,6 @@ pub struct Tracking {
     pub patched_texts: PatchedTexts,
     /// Labels and annotations that went into a null. They show if a later transformer makes it a map.
     pub hidden_entries: Vec<(Path, String)>,
-    /// The text of its origin annotation, if the build asks for those.
-    pub origin: Option<String>,
     /// The errors that it is if those fields reach the output.
     pub unwritable: Vec<Diagnostic>,
 }
@@ -53,7 +51,7 @@ impl Tracking {
 
     /// Whether kustomize would have annotations of its own on the resource.
     pub fn has_annotations(&self) -> bool {
-        !self.history.previous_ids.is_empty() || self.history.needs_hash || self.origin.is_some()
+        !self.history.previous_ids.is_empty() || self.history.needs_hash
     }
 
     /// kustomize has written the resource out and read it again, or made it anew.

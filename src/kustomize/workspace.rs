@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use super::files::Files;
 use super::id::{Gvk, Id};
 use super::options::Options;
+use super::origins;
 use super::tracking::{PreviousId, Tracking};
 use super::warnings::Warnings;
 use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
@@ -26,6 +27,10 @@ pub struct Workspace<'a> {
     pub options: Options<'a>,
     pub sink: &'a mut Sink,
     pub warnings: Warnings,
+    pub wants_origins: bool,
+    /// The origin of the running generator or transformer. A resource that it leaves without an
+    /// origin gets this one.
+    pub origin_of_plugin: Option<String>,
 }
 
 /// What the stream records of a transformer. `at` is its entry, or its key.
@@ -55,6 +60,8 @@ impl<'a> Workspace<'a> {
             options,
             sink,
             warnings: Warnings::default(),
+            wants_origins: false,
+            origin_of_plugin: None,
         })
     }
 
@@ -75,7 +82,7 @@ impl<'a> Workspace<'a> {
         let id = self.stream.next_id();
         self.stream.add(resource);
         self.tracking.push(tracking);
-        if self.tracking(id).origin.is_some() {
+        if self.wants_origins {
             self.make_annotations_strings(id)?;
         }
         Ok(id)
@@ -150,8 +157,9 @@ impl<'a> Workspace<'a> {
         self.options.interrupt.check()?;
         let frame = record.frame.clone();
         self.stream.begin_step(record);
-        let outcome =
-            work(self).map_err(|error| error.or_at(frame.position.clone()).within(&frame));
+        let outcome = work(self)
+            .and_then(|made| self.add_missing_origins().map(|()| made))
+            .map_err(|error| error.or_at(frame.position.clone()).within(&frame));
         secrets::note_edits(&self.stream, self.sink);
         if self.options.explain == Explain::On && outcome.is_ok() {
             // kustomize goes by no CRD either.
@@ -164,6 +172,19 @@ impl<'a> Workspace<'a> {
         }
         self.stream.end_step();
         outcome
+    }
+
+    fn add_missing_origins(&mut self) -> Result<()> {
+        let Some(origin) = self.origin_of_plugin.clone() else {
+            return Ok(());
+        };
+        let edits = self.stream.edits_of_step().iter();
+        for id in edits.map(|edit| edit.resource).collect::<Vec<_>>() {
+            if self.stream.position(id).is_some() && !origins::of_resource(self.root(id)).exists() {
+                self.set_text(id, &annotations::path(origins::ANNOTATION), &origin)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -48,7 +48,7 @@ impl Metadata {
             work.tracking_mut(id).shared.add(fields);
         }
         // With origins, kustomize writes the annotations anew after each transformer.
-        if work.tracking(id).origin.is_some() {
+        if work.wants_origins {
             work.make_annotations_strings(id)?;
         }
         Ok(())

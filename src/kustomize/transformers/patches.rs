@@ -264,7 +264,7 @@ impl Patch {
             work.remember_id(id);
         }
         let mut root = work.root_with_annotations(id);
-        if work.tracking(id).quotes == Quotes::AsTyped && work.tracking(id).origin.is_none() {
+        if work.tracking(id).quotes == Quotes::AsTyped && !work.wants_origins {
             scalars::pass_annotations_through_json(&mut root);
         }
         let patched = patch.apply(&work.stream[id], root)?;
