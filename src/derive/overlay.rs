@@ -19,11 +19,14 @@ pub fn overlay(
     registry: &Registry,
     sink: &mut Sink,
 ) -> Result<String> {
-    let [old_manifests, new_manifests] = [old, new].map(|side| {
+    let [all_old, all_new] = [old, new].map(|side| {
         side.iter()
             .filter(|resource| resource.is_manifest())
             .collect::<Vec<_>>()
     });
+    // A step changes equal copies alike. The proof has all of them.
+    let old_manifests = diff::without_equal_copies(&all_old);
+    let new_manifests = diff::without_equal_copies(&all_new);
     let pairing = diff::pair(&old_manifests, &new_manifests)?;
     let mut indexes = Vec::new();
     for (new, partner) in pairing.partners.iter().enumerate() {
@@ -53,7 +56,7 @@ pub fn overlay(
     let proof = Proof {
         progress: &progress,
         old,
-        new: &new_manifests,
+        new: &all_new,
         added: &added,
     };
     let ExactOverlay {

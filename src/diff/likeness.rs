@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt};
 
+use crate::kube::kustomization::stable_name;
 use crate::stream::Resource;
 use crate::yaml::Value;
 
@@ -33,7 +34,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Profile<'a> {
     fn new(resource: &'a Resource) -> Self {
-        let name = resource.identity().shown_name();
+        let name = stable_name(resource.identity());
         let mut profile = Self {
             name,
             of_name: words(name).map(hash).collect(),

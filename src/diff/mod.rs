@@ -21,7 +21,7 @@ pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of, 
 pub use embedded::open_document;
 pub use lines::line_diff;
 pub use masking::masked_value;
-pub use pairing::pair;
+pub use pairing::{pair, without_equal_copies};
 pub use report::{Report, ReportOptions, Secrecy};
 pub use revision::Checkout;
 pub use sides::{Sides, left_out_warning};

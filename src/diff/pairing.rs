@@ -1,5 +1,6 @@
 //! Which old resource each new one continues.
 
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use foldhash::fast::RandomState;
@@ -9,6 +10,7 @@ use indexmap::IndexMap;
 use super::likeness;
 use crate::diagnostic::{Error, Result, Severity};
 use crate::kube::Identity;
+use crate::kube::kustomization::stable_name;
 use crate::stream::Resource;
 
 /// How many moves between namespaces are tried on names.
@@ -55,11 +57,38 @@ pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<Pair
     // Across a change of the API group.
     pairer.pair_if_only(|identity| (identity.kind(), identity.namespace(), identity.shown_name()));
     pairer.pair_if_only(|identity| (identity.kind(), identity.group(), identity.shown_name()));
+    // Across a change of a generator's hash.
+    pairer.pair_if_only(|identity| (identity.kind(), identity.namespace(), stable_name(identity)));
+    pairer.pair_if_only(|identity| (identity.kind(), identity.group(), stable_name(identity)));
     for (from, to) in pairer.commonest_moves() {
-        pairer.pair_across(from, to);
+        pairer.pair_across(from, to, Identity::shown_name);
+        pairer.pair_across(from, to, stable_name);
     }
     pairer.pair_the_alike();
     Ok(pairer.pairing)
+}
+
+/// The resources without the later ones of equal copies, as when two subcharts ship the same
+/// ServiceAccount. A cluster ends up with one of them.
+pub fn without_equal_copies<'a>(resources: &[&'a Resource]) -> Vec<&'a Resource> {
+    let mut first_of: HashMap<_, &Resource> = HashMap::with_capacity(resources.len());
+    let mut distinct = Vec::with_capacity(resources.len());
+    for &resource in resources {
+        let identity = resource.identity();
+        let is_copy = match first_of.entry(identity.key()) {
+            // Each resource with a `generateName` is created anew.
+            _ if identity.name().is_empty() => false,
+            Entry::Occupied(first) => resource.has_same_content(first.get()),
+            Entry::Vacant(unseen) => {
+                unseen.insert(resource);
+                false
+            }
+        };
+        if !is_copy {
+            distinct.push(resource);
+        }
+    }
+    distinct
 }
 
 fn check_unique(resources: &[&Resource]) -> Result<()> {
@@ -75,7 +104,7 @@ fn check_unique(resources: &[&Resource]) -> Result<()> {
                 .position()
                 .map(|position| format!(" at {position}"));
             let message = format!(
-                "there is another resource of this identity{}, so it is not clear which to compare; \
+                "there is a different resource of this identity{}, so it is not clear which to compare; \
                 remove one, or compare one environment at a time",
                 place.unwrap_or_default()
             );
@@ -158,24 +187,20 @@ impl<'a> Pairer<'a> {
     }
 
     /// The Namespace itself moves along, and so does a ClusterRole that is named after it.
-    fn pair_across(&mut self, from: &str, to: &'a str) {
+    fn pair_across(&mut self, from: &str, to: &'a str, name: fn(&Identity) -> &str) {
         let moved = |identity: &'a Identity| {
             let namespace = if identity.namespace() == from {
                 to
             } else {
                 identity.namespace()
             };
-            (
-                identity.kind(),
-                namespace,
-                identity.shown_name().replace(from, to),
-            )
+            (identity.kind(), namespace, name(identity).replace(from, to))
         };
         self.pair_by(moved, |identity| {
             (
                 identity.kind(),
                 identity.namespace(),
-                identity.shown_name().to_owned(),
+                name(identity).to_owned(),
             )
         });
     }

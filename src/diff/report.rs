@@ -7,7 +7,7 @@ use super::compare::Difference;
 use super::field::Field;
 use super::ignoring::differences_without;
 use super::masking::{self, Masking, Shown};
-use super::pairing::pair;
+use super::pairing::{pair, without_equal_copies};
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
 use crate::jsonpath::JsonPath;
@@ -121,8 +121,8 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn compare(&mut self, sides: &Sides) -> Result<()> {
-        let old: Vec<_> = sides.old.iter().collect();
-        let new: Vec<_> = sides.new.iter().collect();
+        let old = without_equal_copies(&Vec::from_iter(&sides.old));
+        let new = without_equal_copies(&Vec::from_iter(&sides.new));
         let pairing = pair(&old, &new)?;
         let removed: Vec<_> = pairing.removed().map(|index| old[index]).collect();
         // A title tells it from all that is outside its sides.

@@ -1,5 +1,6 @@
-//! Telling a kustomization from other documents, to advise someone who gave one by mistake.
+//! Recognises kustomize's traces outside a build: its config files, and the names that it generates.
 
+use super::identity::Identity;
 use crate::yaml::Value;
 
 /// kustomize needs no `kind` in its file, so the usual keys count too.
@@ -9,5 +10,21 @@ pub fn looks_like_one(root: Value<'_>) -> bool {
         None => ["resources", "bases", "patches", "transformers"]
             .iter()
             .any(|key| root.get(key).is_seq()),
+    }
+}
+
+/// A resource's name without the hash that kustomize's generators append, and that changes with
+/// the content: `web` for the ConfigMap `web-7g2c6t9hbf`.
+pub fn stable_name(identity: &Identity) -> &str {
+    const HASH_LENGTH: usize = 10;
+    const HASH_DIGITS: &str = "2456789bcdfghkmt";
+    let name = identity.shown_name();
+    let is_hash = |text: &str| {
+        text.len() == HASH_LENGTH && text.chars().all(|digit| HASH_DIGITS.contains(digit))
+    };
+    let may_be_generated = identity.is("ConfigMap", "") || identity.is_secret();
+    match name.rsplit_once('-') {
+        Some((stem, hash)) if may_be_generated && is_hash(hash) => stem,
+        _ => name,
     }
 }
