@@ -13,6 +13,7 @@ mod pairing;
 mod reading;
 mod report;
 mod revision;
+mod secret_data;
 mod sides;
 mod text;
 pub mod unified;

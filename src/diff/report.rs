@@ -8,13 +8,14 @@ use super::field::Field;
 use super::ignoring::differences_without;
 use super::masking::{self, Masking, Shown};
 use super::pairing::{pair, without_equal_copies};
+use super::secret_data;
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
 use crate::jsonpath::JsonPath;
 use crate::kube::immutable::Update;
-use crate::kube::{Catalog, Identity, KubeVersion, base64};
+use crate::kube::{Catalog, Identity, KubeVersion};
 use crate::stream::Resource;
-use crate::yaml::{Node, Path};
+use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrecy {
@@ -158,7 +159,7 @@ impl Builder<'_> {
 
     fn add_fields(&mut self, old: &Resource, new: &Resource, names: &Names<'_>) {
         let schema = self.catalog.schema(new.identity());
-        let sides = [self.compared(old), self.compared(new)];
+        let sides = self.compared(old, new);
         let differences = differences_without(&self.options.ignored, &sides, schema);
         // Under another name it is created, not updated.
         let is_update = old.identity().key() == new.identity().key();
@@ -199,19 +200,15 @@ impl Builder<'_> {
     }
 
     /// With a Secret's values decoded, if they are to be shown.
-    fn compared(&self, resource: &Resource) -> Node {
-        let mut root = resource.standalone();
-        if self.options.secrecy == Secrecy::Show && resource.is_secret() {
-            for (key, value) in root.clone().value().get("data").entries() {
-                if let (Some(text), Some(data)) = (
-                    base64::decode(value.raw_text()),
-                    root.at_mut(&Path::of(&["data"])),
-                ) {
-                    data.insert(key, Node::string(text));
-                }
+    fn compared(&self, old: &Resource, new: &Resource) -> [Node; 2] {
+        let mut sides = [old.standalone(), new.standalone()];
+        if old.is_secret() && new.is_secret() {
+            secret_data::align(&mut sides);
+            if self.options.secrecy == Secrecy::Show {
+                sides.iter_mut().for_each(secret_data::decode);
             }
         }
-        root
+        sides
     }
 
     fn add(&mut self, key: Key, path: Option<String>, name: String) {
