@@ -167,6 +167,7 @@ updates:
 - spec: {attachRequired: false}
 - spec: {attachRequired: true}
 - spec: {volumeLifecycleModes: [Ephemeral]}
+- spec: {volumeLifecycleModes: [Persistent]}
 - spec: {podInfoOnMount: true}
 ---
 resource: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: a}, value: 1}
@@ -200,3 +201,126 @@ updates:
 - spec: {scope: Cluster}
 - spec: {names: {kind: Gadget}}
 - spec: {names: {shortNames: [w]}}
+---
+resource:
+  apiVersion: batch/v1
+  kind: Job
+  metadata: {name: defaults}
+  spec:
+    template:
+      spec:
+        restartPolicy: Never
+        containers: [{name: a, image: "a:1"}]
+updates:
+- spec: {template: {metadata: {}}}
+- spec: {template: {spec: {dnsPolicy: ClusterFirst, schedulerName: default-scheduler, terminationGracePeriodSeconds: 30}}}
+- spec: {template: {spec: {hostNetwork: false, hostPID: false, hostIPC: false, securityContext: {}, hostname: ""}}}
+- spec: {template: {spec: {securityContext: {runAsNonRoot: false}}}}
+- spec: {template: {spec: {affinity: {}}}}
+- spec: {template: {spec: {nodeSelector: {zone: a}}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", resources: {limits: {}, requests: {}}}]}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", stdin: false, stdinOnce: false, tty: false}]}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}]}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", imagePullPolicy: IfNotPresent}]}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", imagePullPolicy: Always}]}}}
+- spec: {template: {spec: {containers: [{name: a, image: "a:1", securityContext: {}}]}}}
+---
+resource:
+  apiVersion: v1
+  kind: Pod
+  metadata: {name: defaults}
+  spec:
+    serviceAccountName: default
+    containers:
+    - name: a
+      image: a
+      ports: [{containerPort: 80}]
+      readinessProbe: {httpGet: {port: 80}}
+      env:
+      - {name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+      - {name: B, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}
+      volumeMounts: [{name: a, mountPath: /a}]
+    volumes:
+    - {name: a, configMap: {name: a}}
+    - {name: b, secret: {secretName: a}}
+    - {name: c, downwardAPI: {items: [{path: a, fieldRef: {fieldPath: metadata.name}}]}}
+    - {name: d, projected: {sources: [{serviceAccountToken: {path: a}}]}}
+    - {name: e, nfs: {server: a, path: /a}}
+    - {name: f, persistentVolumeClaim: {claimName: a}}
+updates:
+- spec:
+    restartPolicy: Always
+    containers:
+    - name: a
+      image: a
+      imagePullPolicy: Always
+      ports: [{containerPort: 80, protocol: TCP, hostPort: 0}]
+      readinessProbe:
+        httpGet: {port: 80, path: /, scheme: HTTP}
+        initialDelaySeconds: 0
+        timeoutSeconds: 1
+        periodSeconds: 10
+        successThreshold: 1
+        failureThreshold: 3
+      env:
+      - {name: A, valueFrom: {fieldRef: {fieldPath: metadata.name, apiVersion: v1}}}
+      - {name: B, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: "0"}}}
+      volumeMounts: [{name: a, mountPath: /a, readOnly: false}]
+    volumes:
+    - {name: a, configMap: {name: a, defaultMode: 420}}
+    - {name: b, secret: {secretName: a, defaultMode: 420}}
+    - {name: c, downwardAPI: {defaultMode: 420, items: [{path: a, fieldRef: {fieldPath: metadata.name}}]}}
+    - {name: d, projected: {defaultMode: 420, sources: [{serviceAccountToken: {path: a, expirationSeconds: 3600}}]}}
+    - {name: e, nfs: {server: a, path: /a, readOnly: false}}
+    - {name: f, persistentVolumeClaim: {claimName: a, readOnly: false}}
+---
+resource:
+  apiVersion: apps/v1
+  kind: StatefulSet
+  metadata: {name: defaults}
+  spec:
+    selector: {matchLabels: {app: a}}
+    template: {metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}
+    volumeClaimTemplates:
+    - {metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+updates:
+- spec:
+    volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: {name: data}
+      spec: {volumeMode: Filesystem, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+      status: {phase: Pending}
+- spec:
+    volumeClaimTemplates:
+    - {metadata: {name: data}, spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+---
+resource:
+  apiVersion: batch/v1
+  kind: Job
+  metadata: {name: suspended}
+  spec:
+    suspend: true
+    completionMode: Indexed
+    completions: 2
+    parallelism: 2
+    template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}
+updates:
+- spec: {completions: 3, parallelism: 3}
+- spec: {template: {metadata: {labels: {a: b}, annotations: {a: b}}}}
+- spec: {template: {spec: {nodeSelector: {zone: a}, tolerations: [{operator: Exists}], schedulingGates: [{name: a}]}}}
+- spec: {template: {spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}}}}}}
+- spec: {template: {spec: {hostname: b}}}
+---
+resource:
+  apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: unbound}
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}
+updates:
+- spec: {volumeName: a}
+- spec: {storageClassName: a}
+---
+resource: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: defaults}, roleRef: {kind: Role, name: a}}
+updates:
+- roleRef: {apiGroup: rbac.authorization.k8s.io}

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::defaults::Owner;
 use super::object::Object;
 use super::quantity::Quantity;
 use super::schema::Schema;
@@ -17,11 +18,13 @@ struct Row {
 #[derive(Clone, Copy)]
 enum Rule {
     Fixed,
-    FixedWithDefault(&'static str),
     Mutable,
     Kept,
     Grows,
     IfMarked,
+    Once,
+    MutableIfSuspended,
+    MutableIfIndexed,
 }
 
 static ROWS: LazyLock<Table<Row>> = LazyLock::new(|| {
@@ -33,7 +36,9 @@ static ROWS: LazyLock<Table<Row>> = LazyLock::new(|| {
             ["kept"] => Rule::Kept,
             ["grows"] => Rule::Grows,
             ["if-marked"] => Rule::IfMarked,
-            [default] => Rule::FixedWithDefault(default.strip_prefix('=')?),
+            ["once"] => Rule::Once,
+            ["suspended"] => Rule::MutableIfSuspended,
+            ["indexed"] => Rule::MutableIfIndexed,
             _ => return None,
         };
         let keys = field.split('.').collect();
@@ -53,7 +58,19 @@ pub struct Update<'a> {
 impl Update<'_> {
     /// `schema` is the resource's.
     pub fn is_refused(&self, schema: Schema<'_>) -> bool {
-        self.breaks_built_in_rule() || self.breaks_rule_of_crd(schema)
+        (self.breaks_built_in_rule() || self.breaks_rule_of_crd(schema))
+            && !self.only_spells_out_default(schema)
+    }
+
+    fn only_spells_out_default(&self, schema: Schema<'_>) -> bool {
+        let Some((Segment::Key(key), parent)) = self.field.split_last() else {
+            return false;
+        };
+        let owner = Owner {
+            map: self.object.root.at(parent),
+            schema: schema.at(self.object.root, parent),
+        };
+        owner.is_default(key, self.old) && owner.is_default(key, self.new)
     }
 
     fn breaks_built_in_rule(&self) -> bool {
@@ -63,11 +80,12 @@ impl Update<'_> {
         let Some(row) = fitting.max_by_key(|row| row.keys.len()) else {
             return false;
         };
+        let spec = self.object.root.get("spec");
         match row.rule {
             Rule::Fixed => true,
-            Rule::FixedWithDefault(default) => {
-                self.old.text().unwrap_or(default) != self.new.text().unwrap_or(default)
-            }
+            Rule::Once => !self.old.is_unset(),
+            Rule::MutableIfSuspended => spec.get("suspend").as_bool() != Some(true),
+            Rule::MutableIfIndexed => spec.get("completionMode").raw_text() != "Indexed",
             Rule::Mutable => false,
             Rule::Kept => !self.new.raw_text().is_empty(),
             Rule::Grows => Quantity::of(self.new) < Quantity::of(self.old),

@@ -12,6 +12,7 @@ pub mod certificates;
 pub mod choices;
 pub mod crd_schema;
 pub mod cron;
+mod defaults;
 pub mod env_file;
 pub mod forms;
 pub mod helm;

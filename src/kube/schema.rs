@@ -229,6 +229,16 @@ impl<'a> Schema<'a> {
             .any(|rule| rule == "self==oldSelf" || rule == "oldSelf==self")
     }
 
+    /// The name of a built-in type, such as `core.v1.PodSpec`.
+    pub fn type_name(self) -> Option<&'static str> {
+        self.built_in().map(Type::name)
+    }
+
+    /// The default that a CRD gives this field.
+    pub fn declared_default(self) -> Value<'a> {
+        self.open_api.get("default")
+    }
+
     fn merge_key(self, name: &'a str) -> MergeKey<'a> {
         static TCP: LazyLock<Node> = LazyLock::new(|| Node::string("TCP"));
         let declared = self.item().field(name).open_api.get("default");

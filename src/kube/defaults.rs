@@ -1,0 +1,91 @@
+//! Tells whether a written value is one that an API server would fill in by itself, such as
+//! `protocol: TCP`. Adding or removing such a value changes nothing in a cluster.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use super::image::Image;
+use super::schema::Schema;
+use super::table;
+use crate::yaml::{self, Node, SourceText, Value};
+
+/// By the name of a type and of its field.
+static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
+    let mut defaults = HashMap::default();
+    for mut row in table::rows(include_str!("tables/defaults.txt")) {
+        let owner = row.next().unwrap_or_default();
+        for (field, text) in row.filter_map(|word| word.split_once('=')) {
+            let documents = yaml::parse(&SourceText::new("", text.to_owned()));
+            for document in documents.into_iter().flatten() {
+                defaults.insert((owner, field), document.root().to_node());
+            }
+        }
+    }
+    defaults
+});
+
+/// A map of a resource, with its schema.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub map: Value<'a>,
+    pub schema: Schema<'a>,
+}
+
+impl<'a> Owner<'a> {
+    /// Whether `value` under `key` means the same as leaving the key out. False if that is not known.
+    pub fn is_default(self, key: &str, value: Value<'a>) -> bool {
+        let schema = self.schema.field(key);
+        let Some(type_name) = self.schema.type_name() else {
+            let default = schema.declared_default();
+            return default.exists() && (value.is_unset() || value == default);
+        };
+        let is_empty = match value.as_str() {
+            // An empty class asks for no class, and a missing one for the cluster's default.
+            Some(text) => text.is_empty() && key != "storageClassName",
+            None => schema.is_plain_collection() && !value.has_children(),
+        };
+        if value.is_unset() || is_empty {
+            return true;
+        }
+        if key == "imagePullPolicy" {
+            return value.raw_text() == default_pull_policy(self.map.get("image").raw_text());
+        }
+        match DEFAULTS.get(&(type_name, key)).map(Node::value) {
+            Some(default) if default.is_map() && value.is_map() => {
+                let owner = Self { map: value, schema };
+                value
+                    .entries()
+                    .all(|(key, child)| owner.is_default(key, child))
+            }
+            Some(default) => {
+                default == value
+                    || default
+                        .text()
+                        .is_some_and(|text| value.text() == Some(text))
+            }
+            None => false,
+        }
+    }
+}
+
+fn default_pull_policy(image: &str) -> &'static str {
+    let image = Image::split(image);
+    match (image.tag, image.digest) {
+        (Some("latest"), _) | (None, None) => "Always",
+        _ => "IfNotPresent",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_default_belongs_to_a_field_that_exists() {
+        for (owner, field) in DEFAULTS.keys() {
+            let fields = Schema::named(owner).field_names();
+            assert!(fields.contains(field), "{owner} has no {field}");
+        }
+    }
+}
