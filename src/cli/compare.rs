@@ -144,7 +144,9 @@ impl SideReader<'_> {
             return Ok([Vec::new(), self.read_new(path, sink)?]);
         }
         // Nobody can mend what an old revision is warned about.
-        let old = self.read_old(&checkout.path, &mut sink.fork())?;
+        let old = self
+            .read_old(&checkout.path, &mut sink.fork())
+            .map_err(|error| checkout.with_true_cause(error))?;
         let new = if path.exists() {
             self.read_new(path, sink)?
         } else {

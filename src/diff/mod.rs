@@ -3,6 +3,7 @@
 mod compare;
 mod embedded;
 mod field;
+mod git;
 mod ignoring;
 mod json;
 mod likeness;
@@ -17,6 +18,7 @@ mod secret_data;
 mod sides;
 mod text;
 pub mod unified;
+mod work_tree;
 
 pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of, name_of};
 pub use embedded::open_document;

@@ -26,6 +26,8 @@ pub struct Process {
     pub timeout: Timeout,
     /// Names and values of environment variables, which win over our own.
     pub variables: Vec<(&'static str, OsString)>,
+    /// Names of our own environment variables that it does not inherit.
+    pub unset_variables: &'static [&'static str],
 }
 
 pub struct Finished {
@@ -62,6 +64,7 @@ impl Process {
             folder: folder.into(),
             timeout,
             variables: Vec::new(),
+            unset_variables: &[],
         }
     }
 
@@ -140,6 +143,9 @@ impl Process {
             self.name().into()
         };
         let mut command = Command::new(program);
+        for name in self.unset_variables {
+            command.env_remove(name);
+        }
         command
             .args(self.command.arguments())
             .envs(self.variables.iter().cloned())

@@ -12,6 +12,7 @@ mod install;
 mod kubectl_patch;
 mod kustomize_build;
 mod platform;
+mod revisions;
 
 use common::{
     Sandbox, check_console_block, files_in, manual_blocks, project, read, stderr, values,

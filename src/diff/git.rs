@@ -1,0 +1,170 @@
+//! Runs `git` in one repository, whatever repository the caller's environment points at.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::config::{Argv, Timeout};
+use crate::diagnostic::{Error, Result};
+use crate::fs;
+use crate::process::{Interrupt, Process};
+
+const TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
+/// With these off, git writes nothing but our own index, and knows every file.
+const SETTINGS: [&str; 3] = [
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.fsmonitor=false",
+];
+/// git exports these to hooks. They may be relative, and hold only in the folder where it starts the
+/// hook: with `GIT_DIR` alone, git takes any working folder for the top of the work tree.
+const LOCATING_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+];
+
+#[derive(Clone)]
+pub struct Repository {
+    /// The real path of its work tree.
+    pub top: PathBuf,
+    git_dir: PathBuf,
+    /// None for the user's own index.
+    index: Option<PathBuf>,
+    interrupt: Interrupt,
+}
+
+impl Repository {
+    /// The repository whose work tree holds a real folder. One that `GIT_DIR` names counts too, as
+    /// it may have no `.git` by which to find it.
+    pub fn around(folder: &Path, interrupt: Interrupt) -> Result<Self> {
+        let discovered = Self::discover(folder, interrupt);
+        let is_named = ["GIT_DIR", "GIT_WORK_TREE"].map(std::env::var_os) != [None, None];
+        let named = is_named
+            .then(|| Self::ask(Path::new("."), &[], interrupt).ok())
+            .flatten()
+            .filter(|named| folder.starts_with(&named.top));
+        match (discovered, named) {
+            (discovered, None) => discovered,
+            (Ok(discovered), Some(named)) => {
+                let is_inside =
+                    discovered.top != named.top && discovered.top.starts_with(&named.top);
+                let is_better = discovered.git_dir == named.git_dir || is_inside;
+                Ok(if is_better { discovered } else { named })
+            }
+            (Err(_), Some(named)) => Ok(named),
+        }
+    }
+
+    fn discover(folder: &Path, interrupt: Interrupt) -> Result<Self> {
+        Self::ask(folder, &LOCATING_VARIABLES, interrupt)
+    }
+
+    fn ask(folder: &Path, unset: &'static [&'static str], interrupt: Interrupt) -> Result<Self> {
+        let path = |option| {
+            let process = Process {
+                unset_variables: unset,
+                ..process(&["rev-parse", option], folder)
+            };
+            fs::real_path(Path::new(&line(&output(&process, Vec::new(), interrupt)?)))
+        };
+        Ok(Self {
+            top: path("--show-toplevel")?,
+            git_dir: path("--absolute-git-dir")?,
+            index: None,
+            interrupt,
+        })
+    }
+
+    /// None if the submodule at this path is not initialised.
+    pub fn submodule(&self, name: &Path) -> Option<Self> {
+        let folder = self.top.join(name);
+        let found = Self::discover(&folder, self.interrupt).ok();
+        found.filter(|submodule| submodule.top == folder)
+    }
+
+    /// The repository of which this is a submodule.
+    pub fn superproject(&self) -> Option<Self> {
+        let top = self.line(&["rev-parse", "--show-superproject-working-tree"]);
+        let top = top.ok().filter(|top| !top.is_empty())?;
+        Self::discover(Path::new(&top), self.interrupt).ok()
+    }
+
+    /// The same repository, with a new index in this file that holds a tree.
+    pub fn with_index_of(&self, tree: &str, index: PathBuf) -> Result<Self> {
+        let repository = Self {
+            index: Some(index),
+            ..self.clone()
+        };
+        repository.run(&["read-tree", tree], Vec::new())?;
+        Ok(repository)
+    }
+
+    pub fn run(&self, arguments: &[&str], stdin: Vec<u8>) -> Result<Vec<u8>> {
+        let mut variables: Vec<(_, OsString)> = vec![
+            ("GIT_DIR", self.git_dir.clone().into()),
+            ("GIT_WORK_TREE", self.top.clone().into()),
+        ];
+        variables.extend(
+            self.index
+                .clone()
+                .map(|index| ("GIT_INDEX_FILE", index.into())),
+        );
+        let process = Process {
+            variables,
+            unset_variables: &LOCATING_VARIABLES,
+            ..process(arguments, &self.top)
+        };
+        output(&process, stdin, self.interrupt)
+    }
+
+    fn line(&self, arguments: &[&str]) -> Result<String> {
+        Ok(line(&self.run(arguments, Vec::new())?))
+    }
+
+    /// The hash of a revision's tree.
+    pub fn tree_of(&self, revision: &str) -> Result<String> {
+        let verify =
+            |name: &str| self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", name]);
+        // In `:/text`, a suffix would become part of the text.
+        let found =
+            verify(revision).and_then(|hash| Ok((verify(&format!("{hash}^{{tree}}"))?, hash)));
+        let problem = match found {
+            Ok((tree, hash)) if tree == hash && revision.contains(':') => {
+                format!("`{revision}` is a folder of a revision; give --rev the revision alone")
+            }
+            Ok((tree, _)) => return Ok(tree),
+            Err(_) if revision.contains("..") && !revision.contains(':') => format!(
+                "`{revision}` is a range, and --rev takes one revision; \
+                for the changes of a branch, give it \"$(git merge-base main HEAD)\""
+            ),
+            Err(_) => format!(
+                "git knows no revision `{revision}` in {}; in a shallow clone, fetch it first",
+                self.top.display()
+            ),
+        };
+        Err(Error::new(problem))
+    }
+}
+
+fn process(arguments: &[&str], folder: &Path) -> Process {
+    let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
+    let words = settings
+        .chain(["--literal-pathspecs"])
+        .chain(arguments.iter().copied());
+    Process::new(Argv::new("git", words.map(str::to_owned)), folder, TIMEOUT)
+}
+
+fn output(process: &Process, stdin: Vec<u8>, interrupt: Interrupt) -> Result<Vec<u8>> {
+    let finished = process.run(stdin, interrupt)?;
+    process.check_success(&finished)?;
+    Ok(finished.stdout)
+}
+
+fn line(output: &[u8]) -> String {
+    let text = String::from_utf8_lossy(output);
+    text.trim_end_matches(['\r', '\n']).to_owned()
+}
