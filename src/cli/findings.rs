@@ -1,8 +1,11 @@
 //! The reports of `validate` that other programs read.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::repository_files::RepositoryFiles;
 use crate::diagnostic::{Diagnostic, escape};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -16,15 +19,24 @@ pub enum FindingsFormat {
 }
 
 /// None for the text report, which is the messages as every command prints them.
-pub fn text_of(findings: &[Diagnostic], format: FindingsFormat) -> Option<String> {
+/// `input` stands for a finding that has no file of its own.
+pub fn text_of(findings: &[Diagnostic], format: FindingsFormat, input: &Path) -> Option<String> {
     match format {
         FindingsFormat::Text => None,
         FindingsFormat::Json => {
             let findings: Vec<_> = findings.iter().map(as_json).collect();
             Some(format!("{:#}\n", json!({"findings": findings})))
         }
-        FindingsFormat::Sarif => Some(format!("{:#}\n", sarif(findings))),
-        FindingsFormat::Github => Some(findings.iter().map(github_command).collect()),
+        FindingsFormat::Sarif => Some(format!("{:#}\n", sarif(findings, input))),
+        FindingsFormat::Github => {
+            let files = RepositoryFiles::new();
+            Some(
+                findings
+                    .iter()
+                    .map(|finding| github_command(finding, &files))
+                    .collect(),
+            )
+        }
     }
 }
 
@@ -60,29 +72,40 @@ fn sentence(finding: &Diagnostic) -> String {
     escape(&parts.join(": "))
 }
 
-fn sarif(findings: &[Diagnostic]) -> Value {
+/// GitHub refuses a whole upload in which one result has no location.
+fn sarif(findings: &[Diagnostic], input: &Path) -> Value {
     const RULE: &str = "validate";
+    let files = RepositoryFiles::new();
     let mut results = Vec::new();
     for finding in findings {
-        let mut locations = Vec::new();
-        if let (Some(file), Some(line)) = (finding.file(), finding.line()) {
-            let place =
-                json!({"artifactLocation": {"uri": uri_of(file)}, "region": {"startLine": line}});
-            locations.push(json!({"physicalLocation": place}));
-        }
+        let file = files.name_of(finding.file().map_or(input, Path::new));
+        let place = json!({
+            "artifactLocation": {"uri": uri_of(&file)},
+            "region": {"startLine": finding.line().unwrap_or(1)},
+        });
         results.push(json!({
             "ruleId": RULE,
             "level": finding.severity().name(),
             "message": {"text": sarif_text(&sentence(finding))},
-            "locations": locations,
+            "locations": [{"physicalLocation": place}],
         }));
     }
+    let rule = json!({
+        "id": RULE,
+        "shortDescription": {"text": "An API server would refuse this"},
+        "fullDescription": {"text": "A Kubernetes API server would refuse this manifest, or the manifest could not be checked."},
+        "help": {"text": "Correct the field that the message names. To check again, run `kubectl overlay validate` on the same input."},
+    });
     let driver = json!({
         "name": env!("CARGO_PKG_NAME"),
         "version": env!("CARGO_PKG_VERSION"),
-        "rules": [{"id": RULE, "shortDescription": {"text": "An API server would refuse this"}}],
+        "rules": [rule],
     });
-    json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]})
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    })
 }
 
 /// In SARIF, `{0}` is a placeholder and `[a](b)` a link.
@@ -97,21 +120,17 @@ fn sarif_text(text: &str) -> String {
     }
 }
 
-fn uri_of(file: &str) -> String {
+fn uri_of(path: &str) -> String {
     const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')
         .remove(b'.')
         .remove(b'-')
         .remove(b'_');
-    let path = file.replace(std::path::MAIN_SEPARATOR, "/");
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-    format!(
-        "{scheme}{}",
-        utf8_percent_encode(path.strip_prefix("./").unwrap_or(&path), UNSAFE)
-    )
+    format!("{scheme}{}", utf8_percent_encode(path, UNSAFE))
 }
 
-fn github_command(finding: &Diagnostic) -> String {
+fn github_command(finding: &Diagnostic, files: &RepositoryFiles) -> String {
     let data = |text: &str| {
         text.replace('%', "%25")
             .replace('\r', "%0D")
@@ -119,9 +138,10 @@ fn github_command(finding: &Diagnostic) -> String {
     };
     let place = match (finding.file(), finding.line()) {
         (Some(file), Some(line)) => {
+            let file = files.name_of(Path::new(file));
             format!(
                 " file={},line={line}",
-                data(file).replace(':', "%3A").replace(',', "%2C")
+                data(&file).replace(':', "%3A").replace(',', "%2C")
             )
         }
         _ => String::new(),

@@ -15,6 +15,7 @@ mod params;
 mod preview;
 mod progress;
 mod render;
+mod repository_files;
 mod run;
 mod shorthand;
 mod slice;

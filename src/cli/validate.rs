@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
 use crate::fs::{Listing, Sandbox};
 use crate::functions::ValidateInput;
 use crate::kube::KubeVersion;
+use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::overlay::{Explain, Program, Registry, Validation};
 use crate::pipeline::{Pipeline, Reader};
 use crate::process::Interrupt;
@@ -75,12 +76,22 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     let (notes, findings): (Vec<_>, Vec<_>) = messages
         .into_iter()
         .partition(|message| message.severity() == Severity::Info);
-    match findings::text_of(&findings, args.report) {
+    match findings::text_of(&findings, args.report, &main_input(args)) {
         Some(report) => stdout::print(&report)?,
         None => terminal::print(&findings, Verbosity::Normal),
     }
     terminal::print(&notes, Verbosity::Normal);
     Ok(exit)
+}
+
+/// The kustomization file, or else the first input.
+fn main_input(args: &ValidateArgs) -> PathBuf {
+    let Some(folder) = &args.kustomize else {
+        let named = args.inputs.iter().find(|path| *path != Path::new("-"));
+        return named.cloned().unwrap_or_else(|| "stdin".into());
+    };
+    let mut files = KUSTOMIZATION_NAMES.iter().map(|name| folder.join(name));
+    files.find(|file| file.is_file()).unwrap_or(folder.clone())
 }
 
 fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()> {

@@ -1,0 +1,58 @@
+//! Names files as GitHub needs them in a report: from the repository's root, with no `..` and no
+//! symlink. It shows nothing for any other path.
+
+use std::path::{Path, PathBuf};
+
+use crate::fs::names;
+
+pub struct RepositoryFiles {
+    /// The real path of `GITHUB_WORKSPACE`, which counts as a root even without a `.git`.
+    workspace: Option<PathBuf>,
+    working_folder: PathBuf,
+}
+
+impl RepositoryFiles {
+    pub fn new() -> Self {
+        let workspace = std::env::var_os("GITHUB_WORKSPACE");
+        Self {
+            workspace: workspace.and_then(|folder| Path::new(&folder).canonicalize().ok()),
+            working_folder: Path::new(".").canonicalize().unwrap_or_default(),
+        }
+    }
+
+    /// Outside a repository, a file is named from the working folder.
+    pub fn name_of(&self, file: &Path) -> String {
+        let Ok(real) = crate::fs::real_path(file) else {
+            return names::clean(&names::of_path(file));
+        };
+        let name = match self.root_of(&real) {
+            Some(root) => pathdiff::diff_paths(&real, root),
+            None if file.is_relative() => pathdiff::diff_paths(&real, &self.working_folder),
+            None => None,
+        };
+        match names::of_path(&name.unwrap_or(real)) {
+            name if name.is_empty() => ".".to_owned(),
+            name => name,
+        }
+    }
+
+    /// The working folder's repository comes first, so that a file in a submodule keeps its full
+    /// path. The workspace comes last, as a job may check the repository out below it.
+    fn root_of<'a>(&'a self, real: &'a Path) -> Option<&'a Path> {
+        let workspace = self.workspace.as_deref();
+        let git_root = |path: &'a Path| {
+            let is_above_workspace = |folder: &Path| {
+                workspace.is_some_and(|inner| inner != folder && inner.starts_with(folder))
+            };
+            let mut folders = path
+                .ancestors()
+                .take_while(|folder| !is_above_workspace(folder));
+            folders.find(|folder| folder.join(".git").exists())
+        };
+        let roots = [git_root(&self.working_folder), git_root(real), workspace];
+        roots
+            .into_iter()
+            .flatten()
+            .find(|root| real.starts_with(root))
+    }
+}
