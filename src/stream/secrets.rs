@@ -124,6 +124,17 @@ pub fn note_copy(value: Value<'_>, sink: &Sink) {
     });
 }
 
+/// For a resource in which an edit may copy any of its Secret values to another field.
+pub fn note_all_as_copied(resource: &Resource, sink: &Sink) {
+    let snapshot = Snapshot::of(resource);
+    sink.hide(move |known| {
+        let holder = Holder::new(snapshot.root.value(), snapshot.is_secret);
+        for value in SecretValues::of(&holder.places()).values {
+            known.add_copied_value(&value);
+        }
+    });
+}
+
 /// For resources whose names may come from a Secret.
 pub fn note_values<'a>(resources: impl IntoIterator<Item = &'a Resource>, sink: &Sink) {
     let snapshots: Vec<_> = resources.into_iter().map(Snapshot::of).collect();

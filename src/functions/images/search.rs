@@ -109,7 +109,9 @@ impl Search<'_> {
                 Finding::Image(purpose) if purpose != Purpose::Part && !field.is_base64 => {
                     let (new, skipped) = self.changed(image, purpose);
                     rewritten.replace(&mention, &new);
-                    if !field.resource.is_secret() && !self.report.names.contains(image.name) {
+                    if !self.report.names.contains(image.name)
+                        && !field.resource.is_secret_field(&field.site.trail.path())
+                    {
                         self.report.names.insert(image.name.to_owned());
                     }
                     skipped

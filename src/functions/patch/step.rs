@@ -148,10 +148,9 @@ impl PatchStep {
         let mut deleted = Vec::new();
         let mut has_matched = false;
         for &id in ids {
-            if body.can_copy() && stream[id].is_secret() {
-                // One of its values may land in a field that messages show.
-                secrets::note_copy(stream[id].root().get("data"), run.sink);
-                secrets::note_copy(stream[id].root().get("stringData"), run.sink);
+            if body.can_copy() {
+                // A Secret's value may land in a field that messages show.
+                secrets::note_all_as_copied(&stream[id], run.sink);
             }
             // Last first, so that deleting a container does not shift the next.
             for path in self.paths(&stream[id], body).into_iter().rev() {
