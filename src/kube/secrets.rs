@@ -157,9 +157,14 @@ fn has_values(secret: Value<'_>) -> bool {
 /// Whether a text has the lines of a Secret's manifest, in YAML or in JSON that may be escaped.
 pub fn looks_like_secret_manifest(text: &str) -> bool {
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let kind = r#"(?-u)kind[\\"']*\s*:\s*[\\"']*Secret(List)?\b"#;
-        let content = r#"(?-u)(\b|\\n)(data|stringData)[\\"']*\s*:"#;
-        [kind, content].into_iter().flat_map(Regex::new).collect()
+        // White space, quotes, and their escapes.
+        let gap = r#"(?:[\s"'\\]|\\[nrt])*"#;
+        let kind = format!(r"(?-u)kind{gap}:{gap}Secret(List)?\b");
+        let content = format!(r"(?-u)(\b|\\[nrt])(data|stringData){gap}:");
+        [kind, content]
+            .iter()
+            .flat_map(|text| Regex::new(text))
+            .collect()
     });
     text.contains("Secret") && PATTERNS.iter().all(|pattern| pattern.is_match(text))
 }
@@ -246,7 +251,7 @@ impl<'a> Search<'a> {
 }
 
 /// The documents of a text that holds only maps and lists, and no key twice.
-pub fn documents_in(text: &str) -> Option<Vec<Document>> {
+fn documents_in(text: &str) -> Option<Vec<Document>> {
     let documents = yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
     let is_plain = |document: &Document| {
         let root = document.root();
@@ -270,8 +275,8 @@ mod tests {
     use super::*;
     use crate::yaml::Path;
 
-    fn with_holder<T>(text: &str, look: impl Fn(Holder<'_>) -> T) -> T {
-        look(Holder::of_document(documents_in(text).unwrap()[0].root()))
+    fn has_secret_values(text: &str) -> bool {
+        Holder::of_document(documents_in(text).unwrap()[0].root()).holds_values()
     }
 
     #[test]
@@ -284,9 +289,10 @@ mod tests {
             r#"{data: {seed: "kind: Pod\n---\nkind: Secret\ndata: {a: Yg==}"}}"#,
             r#"{data: {seed: '{"manifest": "{\"kind\":\"Secret\",\"data\":{\"a\":\"Yg==\"}}"}'}}"#,
             r#"{args: ["kubectl apply -f - <<EOF\nkind: Secret\nstringData:\n  a: b\nEOF"]}"#,
+            r#"{seed: 'inner: "{kind:\n  Secret,\tdata: {a: Yg==}}"'}"#,
             &format!("{{binaryData: {{seed: {encoded}}}}}"),
         ] {
-            assert!(with_holder(text, |holder| holder.holds_values()), "{text}");
+            assert!(has_secret_values(text), "{text}");
         }
     }
 
@@ -297,14 +303,16 @@ mod tests {
             "{kind: Gateway, certificateRefs: [{kind: Secret, name: tls}], data: {a: b}}",
             r#"{data: {values: "from: {kind: Secret, name: a}\ndata: {a: b}"}}"#,
         ] {
-            assert!(!with_holder(text, |holder| holder.holds_values()), "{text}");
+            assert!(!has_secret_values(text), "{text}");
         }
     }
 
     #[test]
     fn a_nested_secret_has_the_same_public_fields_as_any_other() {
         let text = "{spec: {size: 1, seed: {kind: Secret, metadata: {name: a}, data: {a: Yg==}}}}";
-        let is_secret = |keys| with_holder(text, |holder| holder.is_secret_field(&Path::of(keys)));
+        let documents = documents_in(text).unwrap();
+        let holder = Holder::of_document(documents[0].root());
+        let is_secret = |keys| holder.is_secret_field(&Path::of(keys));
         assert!(is_secret(&["spec"]));
         assert!(is_secret(&["spec", "seed", "data", "a"]));
         assert!(!is_secret(&["spec", "seed", "metadata", "name"]));
