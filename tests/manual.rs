@@ -50,7 +50,7 @@ fn every_step_has_a_page_and_examples_that_hold() {
                 ""
             };
             let output = Sandbox::new().copy(&folder, "").bash(&format!(
-                "kubectl-overlay run overlay.yaml -f input.yaml --allow-exec --diff {to_files}"
+                "kubectl-overlay run overlay.yaml -f input.yaml --allow-exec --diff --show-secrets {to_files}"
             ));
             let got = stderr(&output) + &String::from_utf8_lossy(&output.stdout);
             if std::env::var_os("UPDATE").is_some() {
