@@ -14,7 +14,7 @@ use crate::fs::Sandbox;
 use crate::kube::annotations::{self, PREVIOUS_NAMES};
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams};
 use crate::sources::{Environment, Usage};
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{Author, Resource, ResourceId, Stream};
 use crate::yaml::Node;
 
 /// What a generator may set to ask for kustomize's handling.
@@ -87,7 +87,8 @@ impl Overlay {
 
 /// A function under kustomize gets a resource's earlier names, as references still have those.
 fn as_item(id: ResourceId, work: &Workspace<'_>) -> Result<Resource> {
-    let mut item = work.stream[id].clone();
+    // What a generator got wrong is not the Overlay's doing.
+    let mut item = work.stream[id].clone().by(Author::Input);
     let names: Vec<_> = work
         .previous_ids(id)
         .map(|previous| previous.name)
