@@ -12,10 +12,10 @@ use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
+use crate::kube::secrets;
 use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, SavedResource, Usage};
-use crate::stream::Resource;
 use crate::yaml::SourceText;
 
 /// Whether every input and artifact made it into the output. If not, what looks stale may not be.
@@ -132,7 +132,10 @@ impl Writes {
             let target = self.target(&file)?;
             let readers = Readers {
                 parts: file.parts,
-                is_secret: file.resources.iter().any(Resource::is_secret),
+                is_secret: file
+                    .resources
+                    .iter()
+                    .any(|resource| secrets::holds_values(resource.object())),
             };
             self.changes.put(target, file.text, readers)?;
         }
