@@ -8,7 +8,6 @@ mod cost;
 mod environment;
 mod program;
 mod quantities;
-pub mod re2;
 mod reads;
 mod results;
 mod strings;

@@ -1,15 +1,13 @@
 //! Regular expressions, named formats, and the methods that can multiply a string.
 
-use std::rc::Rc;
-
 use cel::common::types::{CelBool, CelInt, CelList, CelOptional, CelString, Type};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use regex::Regex;
 
 use super::cost::{charge, charge_pairs};
-use super::re2;
 use super::support::{Outcome, cast, cel_type, failure, list_of_strings, string};
 use crate::kube::names::{self, Rule};
+use crate::kube::regex::GoRegex;
 
 /// The crate has these too. Ours, with an `@` in front, charge before they allocate.
 pub const GROWING_METHODS: [&str; 2] = ["replace", "join"];
@@ -37,10 +35,24 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_member_overload!(env, fn validate: (Format, CelString) -> CelOptional)
 }
 
-fn regex(pattern: &CelString<'_>) -> Outcome<Rc<Regex>> {
+/// Charges for compiling the pattern, and lets `search` use it on the text.
+fn search<T>(
+    text: &CelString<'_>,
+    pattern: &CelString<'_>,
+    search: impl FnOnce(&Regex, &str) -> T,
+) -> Outcome<T> {
     const BYTES_PER_COPY: usize = 5000;
-    charge(re2::copies_to_compile(pattern.inner()).saturating_mul(BYTES_PER_COPY))?;
-    re2::compile(pattern.inner()).map_err(|_| failure("matches", "the regex is not valid"))
+    let text = text.inner();
+    let pattern = GoRegex::cached(pattern.inner())
+        .map_err(|reason| failure("matches", &format!("the regex is not valid: {reason}")))?;
+    charge(
+        pattern
+            .copies_to_compile(text)
+            .saturating_mul(BYTES_PER_COPY),
+    )?;
+    let regex = pattern.for_text(text);
+    let regex = regex.ok_or_else(|| failure("matches", "the regex is too large"))?;
+    Ok(search(&regex, text))
 }
 
 /// A negative count means all.
@@ -49,12 +61,13 @@ fn at_most(count: &CelInt) -> usize {
 }
 
 fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelBool> {
-    Ok(regex(pattern)?.is_match(text.inner()).into())
+    search(text, pattern, |regex, text| regex.is_match(text).into())
 }
 
 fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelString<'static>> {
-    let found = regex(pattern)?.find(text.inner());
-    Ok(string(found.map_or("", |found| found.as_str())))
+    search(text, pattern, |regex, text| {
+        string(regex.find(text).map_or("", |found| found.as_str()))
+    })
 }
 
 fn find_all(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelList<'static>> {
@@ -66,9 +79,10 @@ fn find_some(
     pattern: &CelString<'_>,
     count: &CelInt,
 ) -> Outcome<CelList<'static>> {
-    let regex = regex(pattern)?;
-    let found = regex.find_iter(text.inner()).take(at_most(count));
-    Ok(list_of_strings(found.map(|found| found.as_str())))
+    search(text, pattern, |regex, text| {
+        let found = regex.find_iter(text).take(at_most(count));
+        list_of_strings(found.map(|found| found.as_str()))
+    })
 }
 
 fn replace(

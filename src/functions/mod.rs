@@ -28,7 +28,6 @@ mod validate;
 pub use checksum::refresh_checksums;
 pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
-pub use shared::pattern::regex_fault;
 pub use shared::typing;
 pub use step::{Build, Run, Step, StepType};
 pub use validate::ValidateInput;

@@ -32,6 +32,7 @@ pub mod pattern;
 pub mod pods;
 pub mod quantity;
 pub mod references;
+pub mod regex;
 pub mod schema;
 pub mod sealed_secrets;
 pub mod secret_values;

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use crate::diagnostic::{Error, Result};
-use crate::functions::regex_fault;
+use crate::kube::regex::GoRegex;
 use crate::yaml::Value;
 
 /// A regex for a whole text. Most are plain names, which are not worth compiling.
@@ -49,16 +49,16 @@ pub fn is_like(plain: &str, text: &str) -> bool {
             .all(|(wanted, byte)| wanted == b'.' || wanted == byte)
 }
 
+/// Compiles a regex in Go's syntax. `at` is where it is written.
 pub fn regex(text: &str, at: Value<'_>) -> Result<Regex> {
-    // To Go, a brace that starts no count is plain, as in a template.
-    let with_plain_braces = || Regex::new(&text.replace('{', "\\{"));
-    Regex::new(text)
-        .or_else(|_| with_plain_braces())
-        .map_err(|error| {
-            let reason = regex_fault(&error);
-            Error::at(
-                at,
-                format!("kustomize takes this for a regex, and it is not valid: {reason}"),
-            )
-        })
+    let error = |problem: &str| {
+        Error::at(
+            at,
+            format!("kustomize takes this for a regex, and it is {problem}"),
+        )
+    };
+    GoRegex::new(text)
+        .map_err(|reason| error(&format!("not valid: {reason}")))?
+        .for_any_text()
+        .ok_or_else(|| error("too large; lower its counts"))
 }

@@ -32,7 +32,7 @@ impl Pattern {
 }
 
 /// What is wrong with a regex, in one line.
-pub fn regex_fault(error: &regex::Error) -> String {
+fn regex_fault(error: &regex::Error) -> String {
     // The lines above the last repeat the pattern.
     let text = error.to_string();
     let last_line = text.lines().last().unwrap_or_default();

@@ -3,12 +3,12 @@
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use super::open_api::{Level, OpenApi};
 use crate::diagnostic::{Message, suggestion};
-use crate::expression::re2::{self, PatternError};
 use crate::expression::{Expression, ParseError};
 use crate::kube::crd_schema::{
     EMBEDDED_RESOURCE, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS,
     VALIDATIONS, child_schema, is_on,
 };
+use crate::kube::regex::GoRegex;
 use crate::kube::schema::{Expected, Schema};
 use crate::validation::cursor::{Content, Cursor, Findings};
 use crate::validation::fault::Cause;
@@ -118,8 +118,12 @@ fn check_list_type(schema: Cursor<'_>) {
 fn check_limits(schema: Cursor<'_>) {
     for (keyword, value) in schema.entries() {
         match keyword {
-            "pattern" if re2::compile(value.string()).err() == Some(PatternError::Invalid) => {
-                value.invalid("is not a valid regular expression; Kubernetes uses Go's syntax");
+            "pattern" => {
+                if let Err(reason) = GoRegex::cached(value.string()) {
+                    value.invalid(&format!(
+                        "is not a valid regular expression in Go's syntax: {reason}"
+                    ));
+                }
             }
             "uniqueItems" if value.is_true() => {
                 value.refuse(format!("use `{LIST_TYPE}: set` in its place"));

@@ -3,10 +3,10 @@
 use super::cel_rules::CelRules;
 use super::formats;
 use crate::diagnostic::{counted, suggestion};
-use crate::expression::re2;
 use crate::kube::crd_schema::{
     EMBEDDED_RESOURCE, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS, child_schema, is_on,
 };
+use crate::kube::regex::GoRegex;
 use crate::kube::schema::{Expected, Schema};
 use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::fault::Cause;
@@ -124,9 +124,10 @@ impl OpenApi<'_> {
             "character",
         );
         if let Some(pattern) = schema.get("pattern").text() {
-            match re2::compile(pattern) {
-                Ok(regex) if regex.is_match(text) => {}
-                Ok(_) => {
+            let regex = GoRegex::cached(pattern).ok();
+            match regex.and_then(|regex| Some(regex.for_text(text)?.is_match(text))) {
+                Some(true) => {}
+                Some(false) => {
                     let message = cursor
                         .subject()
                         .words("does not match `")
@@ -134,7 +135,7 @@ impl OpenApi<'_> {
                         .words("`");
                     cursor.report(Cause::Value, message);
                 }
-                Err(_) => self.cel_rules.pass_over(pattern),
+                None => self.cel_rules.pass_over(pattern),
             }
         }
         let format = schema.get("format").raw_text();
