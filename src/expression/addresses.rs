@@ -6,14 +6,11 @@ use std::net::IpAddr;
 use cel::common::types::{CelBool, CelInt, CelMap, CelMapKey, CelString, Type};
 use cel::common::value::Val;
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
-use http::Uri;
 use ipnet::IpNet;
 
 use super::support::{Outcome, cel_type, failure, list_of_strings, string};
 use crate::kube::addresses;
-
-#[derive(Clone, Debug, PartialEq)]
-struct Url(Uri);
+use crate::kube::url::Url;
 
 #[derive(Clone, Debug, PartialEq)]
 struct Ip(IpAddr);
@@ -61,45 +58,39 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
 }
 
 fn url(text: &CelString<'_>) -> Outcome<Url> {
-    addresses::url(text.inner())
-        .map(Url)
+    Url::parse(text.inner())
+        .filter(|_| Url::is_request_uri(text.inner()))
         .ok_or_else(|| failure("url", "this is not a URL"))
 }
 
 fn is_url(text: &CelString<'_>) -> CelBool {
-    url(text).is_ok().into()
+    Url::is_request_uri(text.inner()).into()
 }
 
-fn get_scheme(Url(url): &Url) -> CelString<'static> {
-    string(url.scheme_str().unwrap_or_default())
+fn get_scheme(url: &Url) -> CelString<'static> {
+    string(&url.scheme)
 }
 
-fn get_host(Url(url): &Url) -> CelString<'static> {
-    let without_user = url
-        .authority()
-        .and_then(|authority| authority.as_str().rsplit('@').next());
-    string(without_user.unwrap_or_default())
+fn get_host(url: &Url) -> CelString<'static> {
+    string(&url.host)
 }
 
-fn get_hostname(Url(url): &Url) -> CelString<'static> {
-    string(url.host().unwrap_or_default().trim_matches(['[', ']']))
+fn get_hostname(url: &Url) -> CelString<'static> {
+    string(url.hostname())
 }
 
-fn get_port(Url(url): &Url) -> CelString<'static> {
-    string(url.port().map(|port| port.to_string()).unwrap_or_default())
+fn get_port(url: &Url) -> CelString<'static> {
+    string(url.port())
 }
 
-fn get_escaped_path(Url(url): &Url) -> CelString<'static> {
-    string(url.path())
+fn get_escaped_path(url: &Url) -> CelString<'static> {
+    string(url.escaped_path())
 }
 
-fn get_query(Url(url): &Url) -> CelMap<'static> {
+fn get_query(url: &Url) -> CelMap<'static> {
     let mut values_by_key: HashMap<String, Vec<String>> = HashMap::new();
-    for (key, value) in form_urlencoded::parse(url.query().unwrap_or_default().as_bytes()) {
-        values_by_key
-            .entry(key.into_owned())
-            .or_default()
-            .push(value.into_owned());
+    for (key, value) in url.query_pairs() {
+        values_by_key.entry(key).or_default().push(value);
     }
     let mut query: HashMap<CelMapKey<'static>, Box<dyn Val>> = HashMap::new();
     for (key, values) in values_by_key {

@@ -228,6 +228,7 @@ mod tests {
             "['a', 'b'].join('-') == 'a-b'",
             "url('https://u@[::1]:80/a b?k=1&k=2').getHost() == '[::1]:80' && !isURL('../a')",
             "url('https://example.com/?k=1&k=2').getQuery() == {'k': ['1', '2']}",
+            "url('https://a').getEscapedPath() == '' && isURL('unix:///run/a.sock')",
             "isIP('::1')",
             "!isIP('01.1.1.1')",
             "ip('10.0.0.1').family() == 4",

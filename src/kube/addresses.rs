@@ -1,8 +1,7 @@
-//! IP addresses, ranges and URLs, as the API server reads them.
+//! IP addresses and ranges, as the API server reads them.
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use http::Uri;
 use ipnet::IpNet;
 
 use super::mentions::is_digits;
@@ -28,13 +27,6 @@ fn number(digits: &str) -> Option<u8> {
     } else {
         None
     }
-}
-
-/// An absolute URL, or an absolute path.
-pub fn url(text: &str) -> Option<Uri> {
-    // Go takes a space in a path as it is.
-    let uri: Uri = text.replace(' ', "%20").parse().ok()?;
-    (uri.scheme().is_some() || text.starts_with('/')).then_some(uri)
 }
 
 pub fn is_link_local_unicast(address: IpAddr) -> bool {

@@ -43,6 +43,7 @@ pub mod table;
 pub mod text_fields;
 pub mod time;
 pub mod types;
+pub mod url;
 mod version;
 
 pub use catalog::Catalog;

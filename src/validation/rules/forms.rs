@@ -1,6 +1,7 @@
 //! The forms of strings that the tables can name.
 
 use crate::kube::names::{self, Rule, is_dns_label, is_dns_subdomain, is_metadata_key};
+use crate::kube::url::Url;
 use crate::kube::{addresses, time};
 
 pub fn named(name: &str) -> Option<&'static Rule> {
@@ -248,13 +249,13 @@ const DOMAIN_PATH: Rule = Rule {
 
 const HTTPS_URL: Rule = Rule {
     is_valid: |text| {
-        let is_plain = |url: http::Uri| {
-            url.authority()
-                .is_some_and(|authority| !authority.as_str().contains('@'))
-        };
-        text.to_lowercase().starts_with("https://")
-            && !text.contains(['?', '#'])
-            && addresses::url(text).is_some_and(is_plain)
+        Url::parse(text).is_some_and(|url| {
+            url.scheme == "https"
+                && !url.host.is_empty()
+                && url.user.is_none()
+                && url.query.is_empty()
+                && url.fragment.is_empty()
+        })
     },
     noun: "URL for a webhook",
     advice: "start with `https://`, and leave out the user, query and fragment",
