@@ -239,6 +239,8 @@ mod tests {
             "duration('1m') + duration('1s') == duration('61s')",
             "timestamp('2026-01-01T23:00:00Z').getDate('+02:00') == 2",
             "timestamp('2026-03-01T00:00:00Z') - duration('24h') == timestamp('2026-02-28T00:00:00Z')",
+            "int(timestamp('9999-12-31T23:59:59Z')) == 253402300799",
+            "string(timestamp(0) + duration('1.5s')) == '1970-01-01T00:00:01.5Z'",
             "format.dns1123Label().validate('A').hasValue() && math.least(1, 2) == 1",
             "['b', 'a'].all(ip, ip.size() == 1) && [2, 1].sortBy(n, n) == [1, 2]",
             "lists.range(5000).filter(n, n % 2 == 0).map(n, n + 1).size() == 2500",

@@ -11,7 +11,6 @@ use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
-use jiff::tz::Offset;
 
 use super::support::{Arguments, Outcome, cast, cel_type, failure, string};
 use crate::kube::time;
@@ -19,8 +18,11 @@ use crate::kube::time;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Duration(pub SignedDuration);
 
+/// In UTC.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Timestamp(pub jiff::Timestamp);
+pub struct Timestamp(pub DateTime);
+
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 macro_rules! arithmetic_type {
     ($name:ident, $cel_type:expr) => {
@@ -167,18 +169,20 @@ fn part<'b, 'v, N: Into<i64>>(
     let offset = match arguments.get(1) {
         Some(zone) => offset(cast::<CelString<'_>>(zone.as_ref())?.inner())
             .ok_or_else(|| failure("time", "give the time zone as `UTC`, or like `+02:00`"))?,
-        None => Offset::UTC,
+        None => SignedDuration::ZERO,
     };
-    let time = offset.to_datetime(cast::<Timestamp>(arguments[0].as_ref())?.0);
+    let time = cast::<Timestamp>(arguments[0].as_ref())?
+        .0
+        .saturating_add(offset);
     Ok(CowVal::owned(CelInt::from(get(time).into())))
 }
 
-fn offset(zone: &str) -> Option<Offset> {
+fn offset(zone: &str) -> Option<SignedDuration> {
     if zone == "UTC" {
-        return Some(Offset::UTC);
+        return Some(SignedDuration::ZERO);
     }
     let (hours, minutes) = zone.split_once(':')?;
-    Offset::try_from(time::duration(&format!("{hours}h{minutes}m"))?).ok()
+    time::duration(&format!("{hours}h{minutes}m"))
 }
 
 fn duration(text: &CelString<'_>) -> Outcome<Duration> {
@@ -218,7 +222,7 @@ fn timestamp(text: &CelString<'_>) -> Outcome<Timestamp> {
 }
 
 fn from_seconds(seconds: &CelInt) -> Outcome<Timestamp> {
-    let timestamp = jiff::Timestamp::from_second(*seconds.inner());
+    let timestamp = EPOCH.checked_add(SignedDuration::from_secs(*seconds.inner()));
     timestamp
         .map(Timestamp)
         .map_err(|_| failure("timestamp", "this is out of range"))
@@ -229,9 +233,9 @@ fn same_timestamp(timestamp: &Timestamp) -> Timestamp {
 }
 
 fn timestamp_to_string(Timestamp(timestamp): &Timestamp) -> CelString<'static> {
-    string(timestamp.to_string())
+    string(format!("{timestamp}Z"))
 }
 
 fn to_seconds(Timestamp(timestamp): &Timestamp) -> CelInt {
-    timestamp.as_second().into()
+    timestamp.duration_since(EPOCH).as_secs().into()
 }

@@ -121,7 +121,7 @@ fn converted_number(number: Number, declared_type: &str) -> Box<dyn Val> {
 
 fn formatted<'a>(text: &str, format: &str) -> Option<Box<dyn Val + 'a>> {
     Some(match format {
-        "duration" => Box::new(Duration(time::duration(text)?)),
+        "duration" => Box::new(Duration(time::open_api_duration(text)?)),
         "date-time" => Box::new(Timestamp(time::timestamp(text)?)),
         "date" => Box::new(Timestamp(time::date(text)?)),
         "byte" => Box::new(CelBytes::from(base64::server_bytes(text)?)),

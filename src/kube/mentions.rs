@@ -14,6 +14,11 @@ pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// The digits at the start of a text, and the rest.
+pub fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
 /// A word in a string, with the text on both sides.
 #[derive(Clone, Copy)]
 pub struct Mention<'a> {

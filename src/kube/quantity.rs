@@ -1,5 +1,6 @@
 //! Quantities such as `100m` and `1.5Gi`.
 
+use super::mentions::split_digits;
 use crate::yaml::Value;
 
 const ONE: i128 = 1_000_000_000;
@@ -104,10 +105,6 @@ impl Quantity {
     pub fn minus(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
-}
-
-fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
 #[cfg(test)]

@@ -12,6 +12,8 @@ use std::rc::Rc;
 
 use regex::{Regex, RegexBuilder};
 
+use super::mentions::split_digits;
+
 /// Go's limit on a count such as `{1,64}`, and on the product of nested counts.
 const MAX_COUNT: usize = 1000;
 
@@ -542,7 +544,7 @@ fn split_count(text: &str) -> Option<(Count, &str)> {
 }
 
 fn split_number(text: &str) -> Option<(usize, &str)> {
-    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let (digits, rest) = split_digits(text);
     let is_number = digits == "0" || !(digits.is_empty() || digits.starts_with('0'));
     is_number.then(|| (digits.parse().unwrap_or(usize::MAX), rest))
 }

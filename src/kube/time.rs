@@ -1,6 +1,9 @@
 //! Durations and timestamps, as Go reads them.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time};
+
+use super::mentions::{is_digits, split_digits};
 
 /// Such as `1h30m` or `-1.5s`.
 pub fn duration(text: &str) -> Option<SignedDuration> {
@@ -39,16 +42,93 @@ fn in_nanoseconds(number: &str, unit: &str) -> Option<i64> {
     (nanoseconds < i64::MAX as f64).then_some(nanoseconds.round() as i64)
 }
 
-/// RFC 3339, such as `2026-01-02T03:04:05Z`.
-pub fn timestamp(text: &str) -> Option<Timestamp> {
-    // jiff also reads other forms of ISO 8601.
-    let has_seconds = text.get(10..11) == Some("T") && text.get(16..17) == Some(":");
-    if has_seconds { text.parse().ok() } else { None }
+/// A string with `format: duration` in a CRD. Besides Go's durations, the server takes any text
+/// that holds a count and a unit, such as `3d` or `2 weeks`.
+pub fn open_api_duration(text: &str) -> Option<SignedDuration> {
+    if let Some(duration) = duration(text) {
+        return Some(duration);
+    }
+    let mut total = None;
+    let mut rest = text;
+    while let Some(start) = rest.find(|character: char| character.is_ascii_digit()) {
+        let (count, after) = split_digits(&rest[start..]);
+        let word = after.trim_ascii_start();
+        rest =
+            word.trim_start_matches(|letter: char| letter.is_ascii_alphabetic() || letter == 'µ');
+        if let Some(unit) = named_unit(&word[..word.len() - rest.len()].to_lowercase()) {
+            let nanoseconds = count.parse::<i64>().ok()?.saturating_mul(unit);
+            total = Some(nanoseconds.saturating_add(total.unwrap_or(0)));
+        }
+    }
+    total.map(SignedDuration::from_nanos)
+}
+
+/// The nanoseconds of a unit that is given by an abbreviation, or by a word with the right start.
+fn named_unit(word: &str) -> Option<i64> {
+    let units: [(&[&str], &str, &str); 8] = [
+        (&["ns"], "nano", "1ns"),
+        (&["us", "µs"], "micro", "1us"),
+        (&["ms"], "milli", "1ms"),
+        (&["s"], "sec", "1s"),
+        (&["m"], "min", "1m"),
+        (&["h", "hr"], "hour", "1h"),
+        (&["d"], "day", "24h"),
+        (&["w", "wk"], "week", "168h"),
+    ];
+    let (_, _, length) = units
+        .iter()
+        .find(|(short, start, _)| short.contains(&word) || word.starts_with(start))?;
+    duration(length)?.as_nanos().try_into().ok()
+}
+
+/// RFC 3339, such as `2026-01-02T03:04:05Z`, as a time in UTC. jiff's own `Timestamp` would not do,
+/// as it ends a day before `9999-12-31T23:59:59Z`, which is a common way to say "never".
+pub fn timestamp(text: &str) -> Option<DateTime> {
+    let (day, rest) = text.split_once('T')?;
+    let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
+    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
+    let [hour, minute, second] = two_digit_numbers(clock, ':')?;
+    if !is_digits(fraction) {
+        return None;
+    }
+    // Go drops the digits after the ninth.
+    let nanoseconds = format!("{fraction:0<9}")[..9].parse().ok()?;
+    let time = Time::new(hour, minute, second, nanoseconds).ok()?;
+    Some(
+        date(day)?
+            .date()
+            .to_datetime(time)
+            .saturating_sub(zone_offset(zone)?),
+    )
+}
+
+/// `Z`, or such as `+02:00`.
+fn zone_offset(zone: &str) -> Option<SignedDuration> {
+    if zone == "Z" {
+        return Some(SignedDuration::ZERO);
+    }
+    let [hours, minutes] = two_digit_numbers(zone.strip_prefix(['+', '-'])?, ':')?;
+    let offset = SignedDuration::from_mins(i64::from(hours) * 60 + i64::from(minutes));
+    let sign = if zone.starts_with('-') { -1 } else { 1 };
+    (hours <= 24 && minutes <= 60).then(|| offset * sign)
 }
 
 /// The start of a day such as `2026-01-02`.
-pub fn date(text: &str) -> Option<Timestamp> {
-    timestamp(&format!("{text}T00:00:00Z"))
+pub fn date(text: &str) -> Option<DateTime> {
+    let (year, rest) = split_digits(text);
+    let [month, day] = two_digit_numbers(rest.strip_prefix('-')?, '-')?;
+    let year = year.parse().ok().filter(|_| year.len() == 4)?;
+    Date::new(year, month, day).ok().map(DateTime::from)
+}
+
+fn two_digit_numbers<const COUNT: usize>(text: &str, separator: char) -> Option<[i8; COUNT]> {
+    let number = |part: &str| {
+        part.parse()
+            .ok()
+            .filter(|_| part.len() == 2 && is_digits(part))
+    };
+    let numbers: Vec<i8> = text.split(separator).map(number).collect::<Option<_>>()?;
+    numbers.try_into().ok()
 }
 
 pub fn is_time_zone(name: &str) -> bool {
@@ -74,7 +154,14 @@ mod tests {
     #[test]
     fn a_timestamp_needs_seconds_and_a_zone() {
         assert!(timestamp("2026-01-02T03:04:05.5+01:00").is_some());
+        assert_eq!(
+            timestamp("9999-12-31T23:59:59.1234567891+01:00")
+                .unwrap()
+                .to_string(),
+            "9999-12-31T22:59:59.123456789"
+        );
         for wrong in [
+            "2026-01-02T03:04:05+0100",
             "2026-01-02",
             "2026-01-02 03:04:05Z",
             "2026-01-02T03:04Z",

@@ -139,7 +139,7 @@ impl OpenApi<'_> {
             }
         }
         let format = schema.get("format").raw_text();
-        if !formats::fits(text, format) {
+        if !formats::fits(text, format, cursor.version()) {
             cursor.invalid(&format!("does not have the format `{format}`"));
         }
     }
