@@ -9,9 +9,10 @@ use cel::common::value::Val;
 
 use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
+use super::field_names::FieldNames;
 use super::reads::Reads;
 use super::results;
-use super::syntax::{self, FieldNames, Selection, Summary};
+use super::syntax::{self, Selection, Summary};
 use super::variables::{Nulls, Variables};
 use crate::yaml::{Node, Value};
 
@@ -191,15 +192,27 @@ mod tests {
     use crate::yaml::{self, SourceText, Value};
 
     fn evaluate(text: &str) -> Result<Answer, EvaluationError> {
-        let source = SourceText::new(
-            "",
-            "{cpu: 0.5, none: null, a-b: 1, namespace: x}".to_owned(),
-        );
-        let documents = yaml::parse(&source).unwrap();
+        let value_and_schema = "
+            {cpu: 0.5, none: null, a-b: 1, namespace: x, ordered: [b, a], set: [b, a],
+             map: {a-b: null, c__dash__d: 1},
+             old: [{k-1: a, v: 1}, {k-1: b, v: 2}], same: [{k-1: b, v: 2}, {k-1: a, v: 1}],
+             new: [{k-1: c, v: 3}, {k-1: a, v: 4}]}
+---
+            properties:
+              a-b: {}
+              set: {x-kubernetes-list-type: set}
+              map: {additionalProperties: {nullable: true}}
+              old: &keyed
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [k-1]
+                items: {properties: {k-1: {}}}
+              same: *keyed
+              new: *keyed";
+        let documents = yaml::parse(&SourceText::new("", value_and_schema.to_owned())).unwrap();
         let expression = Expression::parse(text, FieldNames::Escaped).expect(text);
         assert_eq!(expression.unknown_function(), None);
         assert_eq!(expression.unknown_variable(&["self"]), None);
-        let variables = Variables::with_schema("self", documents[0].root(), Value::MISSING);
+        let variables = Variables::with_schema("self", documents[0].root(), documents[1].root());
         expression.evaluate(&variables, &mut Budget::of_units(50_000))
     }
 
@@ -244,6 +257,22 @@ mod tests {
             "format.dns1123Label().validate('A').hasValue() && math.least(1, 2) == 1",
             "['b', 'a'].all(ip, ip.size() == 1) && [2, 1].sortBy(n, n) == [1, 2]",
             "lists.range(5000).filter(n, n % 2 == 0).map(n, n + 1).size() == 2500",
+        ] {
+            assert_eq!(evaluate(text), Ok(Answer::Bool(true)), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_schema_decides_how_lists_and_maps_behave() {
+        for text in [
+            "self.set == ['a', 'b'] && self.set != ['a', 'c'] && self.set != ['a']",
+            "['a', 'b'] != self.set && self.ordered != ['a', 'b']",
+            "(self.set + ['a', 'c', 'c']).join() == 'bac' && self.set + ['c'] == ['c', 'b', 'a']",
+            "size(self.ordered + ['a']) == 3 && self.set[0] == 'b' && 'a' in self.set",
+            "self.old == self.same && self.old != self.new",
+            "(self.old + self.new).map(item, item.v) == [4, 2, 3]",
+            "'a-b' in self.map && self.map['a-b'] == null && self.map.c__dash__d == 1",
+            "self.?a__dash__b.hasValue() && self.?__namespace__.hasValue()",
         ] {
             assert_eq!(evaluate(text), Ok(Answer::Bool(true)), "{text}");
         }

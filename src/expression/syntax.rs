@@ -2,9 +2,12 @@
 
 use std::mem::take;
 
-use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, operators};
+use cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
+};
 
 use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
+use super::field_names::{FieldNames, reserved_word};
 use super::strings::GROWING_METHODS;
 
 /// What stands before the dot in `math.least(1, 2)`.
@@ -27,13 +30,6 @@ const CHEAP: [&str; 12] = [
     "hasValue",
     "dyn",
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum FieldNames {
-    Plain,
-    /// As in a CRD's rules, where `self.a__dash__b` is the field `a-b`.
-    Escaped,
-}
 
 /// A variable, and the fields that are selected from it: `self.spec.size`.
 pub struct Selection {
@@ -123,8 +119,8 @@ impl Pass {
             let Expr::Select(select) = &mut node.expr else {
                 return;
             };
-            if self.field_names == FieldNames::Escaped {
-                select.field = unescaped(&select.field);
+            if let Some(word) = self.reserved_word(&select.field) {
+                select.field = word;
             }
             fields.push(select.field.clone());
             node = &mut select.operand;
@@ -140,7 +136,18 @@ impl Pass {
         }
     }
 
+    fn reserved_word(&self, field: &str) -> Option<String> {
+        let word = reserved_word(field).filter(|_| self.field_names == FieldNames::Escaped);
+        word.map(str::to_owned)
+    }
+
     fn visit_call(&mut self, call: &mut CallExpr) {
+        if let (operators::OPT_SELECT, [_, field]) = (call.func_name.as_str(), &mut call.args[..])
+            && let Expr::Literal(LiteralValue::String(name)) = &mut field.expr
+            && let Some(word) = self.reserved_word(name.inner())
+        {
+            *name = word.into();
+        }
         let library = match call.target.as_deref().map(|target| &target.expr) {
             Some(Expr::Ident(name))
                 if LIBRARIES.contains(&name.as_str()) && !self.bound.contains(name) =>
@@ -190,20 +197,4 @@ impl Pass {
 
 fn is_loop_result(node: &IdedExpr) -> bool {
     matches!(&node.expr, Expr::Ident(name) if name.starts_with('@'))
-}
-
-fn unescaped(field: &str) -> String {
-    let unescaped = field
-        .replace("__dot__", ".")
-        .replace("__dash__", "-")
-        .replace("__slash__", "/")
-        .replace("__underscores__", "__");
-    // `__namespace__` stands for a word that CEL reserves.
-    match field
-        .strip_prefix("__")
-        .and_then(|rest| rest.strip_suffix("__"))
-    {
-        Some(keyword) if unescaped == field => keyword.to_owned(),
-        _ => unescaped,
-    }
 }

@@ -9,10 +9,11 @@ use cel::common::types::{
 };
 use cel::common::value::Val;
 
-use super::environment;
 use super::reads::Reads;
 use super::time::{Duration, Timestamp};
-use crate::kube::crd_schema::child_schema;
+use super::unordered_lists::UnorderedList;
+use super::{environment, field_names};
+use crate::kube::crd_schema::{LIST_KEYS, LIST_TYPE};
 use crate::kube::{base64, time};
 use crate::yaml::{Kind, Number, Value};
 
@@ -23,7 +24,7 @@ pub struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     /// For any number of a CRD's rules. `schema` says which strings are durations, timestamps or
-    /// bytes.
+    /// bytes, which lists have no order, and which maps are objects with escaped field names.
     pub fn with_schema(name: &str, value: Value<'a>, schema: Value<'_>) -> Self {
         Self::of(name, converted(value, schema, Nulls::Absent, Reads::WHOLE))
     }
@@ -64,12 +65,17 @@ fn converted<'a>(
     match (value.kind(), value.as_number()) {
         (Kind::Map, _) => converted_map(value, schema, nulls, reads),
         (Kind::Seq, _) => {
-            let schema = schema.get("items");
+            let item_schema = schema.get("items");
             let items: Vec<_> = value
                 .items()
-                .map(|item| converted(item, schema, nulls, reads.of_items()))
+                .map(|item| converted(item, item_schema, nulls, reads.of_items()))
                 .collect();
-            Box::new(CelList::from(items))
+            if !matches!(schema.get(LIST_TYPE).raw_text(), "set" | "map") {
+                return Box::new(CelList::from(items));
+            }
+            let keys = schema.get(LIST_KEYS).items();
+            let keys = keys.map(|key| field_names::escaped(key.raw_text()));
+            Box::new(UnorderedList::new(items.into(), keys.collect()))
         }
         (Kind::String, _) => {
             let text = value.raw_text();
@@ -89,11 +95,25 @@ fn converted_map<'a>(
     reads: &Reads<'a>,
 ) -> Box<dyn Val + 'a> {
     let mut map = HashMap::new();
+    let (properties, value_schema) = (schema.get("properties"), schema.get("additionalProperties"));
+    // A null is absent from an object, but stays in a map that allows it.
+    let keeps_nulls = nulls == Nulls::Present || value_schema.is_map();
     let mut add = |key: &'a str, child: Value<'a>, reads: &Reads<'a>| {
-        if child.exists() && (nulls == Nulls::Present || !child.is_unset()) {
-            let schema = child_schema(schema, key);
-            map.insert(CelMapKey::from(key), converted(child, schema, nulls, reads));
+        if !child.exists() || (child.is_unset() && !keeps_nulls) {
+            return;
         }
+        let property = properties.get(key);
+        let name = if property.exists() && key.contains(['_', '.', '-', '/']) {
+            CelMapKey::from(field_names::escaped(key))
+        } else {
+            CelMapKey::from(key)
+        };
+        let schema = if property.exists() {
+            property
+        } else {
+            value_schema
+        };
+        map.insert(name, converted(child, schema, nulls, reads));
     };
     if let Some(fields) = reads.of_fields() {
         for (key, reads) in fields {

@@ -3,7 +3,7 @@
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use super::open_api::{Level, OpenApi};
 use crate::diagnostic::{Message, suggestion};
-use crate::expression::{Expression, ParseError};
+use crate::expression::{Expression, ParseError, property_name};
 use crate::kube::crd_schema::{
     EMBEDDED_RESOURCE, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS,
     VALIDATIONS, child_schema, is_on,
@@ -182,7 +182,7 @@ fn undeclared_field(fields: &[String], mut schema: Value<'_>) -> Option<String> 
         if schema.get("type").raw_text() != "object" || RESOURCE_FIELDS.contains(&field.as_str()) {
             return None;
         }
-        let child = child_schema(schema, field);
+        let child = child_schema(schema, &property_name(field));
         if !child.exists() {
             let hint = suggestion(
                 field,

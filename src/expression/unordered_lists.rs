@@ -1,0 +1,188 @@
+//! Lists that a CRD declares as `x-kubernetes-list-type: set` or `map`.
+//!
+//! On the API server, `==` ignores their order, and `+` merges them instead of appending. Both hold
+//! only if such a list is the left operand. In all else they are ordinary lists.
+
+use std::collections::HashMap;
+
+use cel::common::traits::{Adder, Container, Indexer, Iterable, Sizer, Zeroer};
+use cel::common::types::{CelInt, CelList, CelMap, CelMapKey, CelString, LIST_TYPE, Type};
+use cel::common::value::{Builtin, BuiltinRef, CowVal, Val};
+
+use super::support::{Items, Outcome, cast};
+
+#[derive(Clone, Debug)]
+pub struct UnorderedList<'v> {
+    list: CelList<'v>,
+    /// The fields that identify an item. Empty for a set, where the whole item does.
+    keys: Vec<String>,
+}
+
+/// The positions of the items whose identities have one [`fingerprint`].
+type Positions = HashMap<String, Vec<usize>>;
+
+impl<'v> UnorderedList<'v> {
+    pub fn new(list: CelList<'v>, keys: Vec<String>) -> Self {
+        Self { list, keys }
+    }
+
+    /// The values that identify an item.
+    fn identity<'a, 'w>(&self, item: &'a (dyn Val + 'w)) -> Vec<Option<&'a (dyn Val + 'w)>> {
+        match item.downcast_ref::<CelMap<'w>>() {
+            Some(map) if !self.keys.is_empty() => {
+                let field = |key: &String| map.inner().get(&CelMapKey::from(key.clone()));
+                let fields = self.keys.iter().map(field);
+                fields.map(|value| value.map(AsRef::as_ref)).collect()
+            }
+            _ => vec![Some(item)],
+        }
+    }
+
+    fn positions(&self) -> Positions {
+        let mut positions = Positions::new();
+        for (position, item) in self.list.inner().iter().enumerate() {
+            let fingerprint = fingerprint(&self.identity(item.as_ref()));
+            positions.entry(fingerprint).or_default().push(position);
+        }
+        positions
+    }
+
+    /// Where `items` has one with the identity of `wanted`.
+    fn find(&self, wanted: &dyn Val, items: &Items<'_>, positions: &Positions) -> Option<usize> {
+        let identity = self.identity(wanted);
+        let is_same = |position: &usize| {
+            let own = self.identity(items[*position].as_ref());
+            own.iter().zip(&identity).all(|pair| match pair {
+                (Some(own), Some(wanted)) => own.equals(*wanted),
+                (own, wanted) => own.is_none() && wanted.is_none(),
+            })
+        };
+        let candidates = positions.get(&fingerprint(&identity))?;
+        candidates.iter().copied().find(is_same)
+    }
+}
+
+/// A text that equal identities share, so that a search need not compare every pair of items.
+fn fingerprint(identity: &[Option<&(dyn Val + '_)>]) -> String {
+    let mut fingerprint = String::new();
+    for value in identity.iter().flatten() {
+        if let Some(text) = value.downcast_ref::<CelString<'_>>() {
+            fingerprint.push_str(text.inner());
+        } else if let Some(integer) = value.downcast_ref::<CelInt>() {
+            fingerprint.push_str(&integer.inner().to_string());
+        }
+    }
+    fingerprint
+}
+
+impl Adder for UnorderedList<'_> {
+    /// An item on the right replaces the one with its identity, or else is appended.
+    fn add<'b, 'w>(&'b self, other: &(dyn Val + 'w)) -> Outcome<CowVal<'b, 'w>>
+    where
+        Self: 'w,
+    {
+        let mut positions = self.positions();
+        let mut items: Vec<Box<dyn Val + 'w>> = self
+            .list
+            .inner()
+            .iter()
+            .map(|item| item.clone_as_boxed())
+            .collect();
+        for item in cast::<CelList<'w>>(other)?.inner() {
+            if let Some(position) = self.find(item.as_ref(), &items, &positions) {
+                items[position] = item.clone();
+            } else {
+                let fingerprint = fingerprint(&self.identity(item.as_ref()));
+                positions.entry(fingerprint).or_default().push(items.len());
+                items.push(item.clone());
+            }
+        }
+        let merged = UnorderedList::new(items.into(), self.keys.clone());
+        Ok(CowVal::owned(merged))
+    }
+}
+
+impl Val for UnorderedList<'_> {
+    fn equals(&self, other: &dyn Val) -> bool {
+        let Some(other) = other.downcast_ref::<CelList<'_>>() else {
+            return false;
+        };
+        let positions = self.positions();
+        let has_equal = |item: &dyn Val| {
+            let position = self.find(item, &self.list, &positions);
+            position.is_some_and(|position| self.list[position].equals(item))
+        };
+        other.len() == self.list.len() && other.inner().iter().all(|item| has_equal(item.as_ref()))
+    }
+
+    fn as_adder<'b, 'w>(&'b self) -> Option<&'b (dyn Adder + 'w)>
+    where
+        Self: 'w,
+    {
+        Some(self)
+    }
+
+    fn clone_as_boxed<'w>(&self) -> Box<dyn Val + 'w>
+    where
+        Self: 'w,
+    {
+        Box::new(self.clone())
+    }
+
+    fn get_type(&self) -> &Type {
+        &LIST_TYPE
+    }
+
+    fn cel_type() -> &'static Type {
+        &LIST_TYPE
+    }
+
+    fn as_container(&self) -> Option<&dyn Container> {
+        self.list.as_container()
+    }
+
+    fn as_sizer(&self) -> Option<&dyn Sizer> {
+        self.list.as_sizer()
+    }
+
+    fn as_zeroer(&self) -> Option<&dyn Zeroer> {
+        self.list.as_zeroer()
+    }
+
+    fn as_indexer<'b, 'w>(&'b self) -> Option<&'b (dyn Indexer + 'w)>
+    where
+        Self: 'w,
+    {
+        self.list.as_indexer()
+    }
+
+    fn into_indexer<'w>(self: Box<Self>) -> Option<Box<dyn Indexer + 'w>>
+    where
+        Self: 'w,
+    {
+        Box::new(self.list).into_indexer()
+    }
+
+    fn as_iterable<'b, 'w>(&'b self) -> Option<&'b (dyn Iterable + 'w)>
+    where
+        Self: 'w,
+    {
+        self.list.as_iterable()
+    }
+
+    // These two let every function that takes a `CelList` take this one.
+
+    fn as_builtin<'b, 'w>(&'b self) -> BuiltinRef<'b, 'w>
+    where
+        Self: 'w,
+    {
+        self.list.as_builtin()
+    }
+
+    fn into_builtin<'w>(self: Box<Self>) -> Option<Builtin<'w>>
+    where
+        Self: 'w,
+    {
+        Box::new(self.list).into_builtin()
+    }
+}
