@@ -4,7 +4,40 @@ use cel::common::types::{CelBool, CelDouble, CelInt, CelString, Type};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 
 use super::support::{Outcome, cel_type, failure};
-use crate::kube::quantity::Quantity;
+use crate::kube::quantity::{self, Representation};
+
+#[derive(Clone, Copy, Debug)]
+struct Quantity {
+    amount: quantity::Quantity,
+    representation: Representation,
+}
+
+impl PartialEq for Quantity {
+    fn eq(&self, other: &Self) -> bool {
+        self.amount == other.amount
+    }
+}
+
+impl Quantity {
+    fn as_integer(&self) -> Option<i64> {
+        let integer = self.amount.as_integer();
+        integer.filter(|_| self.representation == Representation::Integer)
+    }
+
+    /// The representation of a sum or difference: the wider one, though a plain zero has no say.
+    fn joint_representation(&self, other: &Self) -> Representation {
+        let wider = self.representation.max(other.representation);
+        if wider == Representation::BigDecimal {
+            wider
+        } else if other.amount == quantity::Quantity::ZERO {
+            self.representation
+        } else if self.amount == quantity::Quantity::ZERO {
+            other.representation
+        } else {
+            wider
+        }
+    }
+}
 
 cel_type!(Quantity, Type::new_opaque_type("kubernetes.Quantity"));
 
@@ -29,7 +62,13 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
 }
 
 fn parse(text: &str) -> Outcome<Quantity> {
-    Quantity::parse(text).ok_or_else(|| failure("quantity", "this is not a quantity"))
+    let parsed = quantity::Quantity::parse(text).zip(Representation::of(text));
+    let (amount, representation) =
+        parsed.ok_or_else(|| failure("quantity", "this is not a quantity"))?;
+    Ok(Quantity {
+        amount,
+        representation,
+    })
 }
 
 fn is_quantity(text: &CelString<'_>) -> CelBool {
@@ -41,7 +80,10 @@ fn quantity(text: &CelString<'_>) -> Outcome<Quantity> {
 }
 
 fn of_integer(integer: &CelInt) -> Quantity {
-    Quantity::from_integer(*integer.inner())
+    Quantity {
+        amount: quantity::Quantity::from_integer(*integer.inner()),
+        representation: Representation::Integer,
+    }
 }
 
 fn of_double(double: &CelDouble) -> Outcome<Quantity> {
@@ -49,7 +91,7 @@ fn of_double(double: &CelDouble) -> Outcome<Quantity> {
 }
 
 fn sign(quantity: &Quantity) -> CelInt {
-    compare_to(quantity, &Quantity::ZERO)
+    compare_to(quantity, &of_integer(&0.into()))
 }
 
 fn is_integer(quantity: &Quantity) -> CelBool {
@@ -58,37 +100,48 @@ fn is_integer(quantity: &Quantity) -> CelBool {
 
 fn as_integer(quantity: &Quantity) -> Outcome<CelInt> {
     let integer = quantity.as_integer().map(CelInt::from);
-    integer.ok_or_else(|| failure("asInteger", "the quantity is no integer"))
+    integer.ok_or_else(|| {
+        failure(
+            "asInteger",
+            "the quantity is not written as an integer; use asApproximateFloat()",
+        )
+    })
 }
 
 fn as_approximate_float(quantity: &Quantity) -> CelDouble {
-    quantity.as_f64().into()
+    quantity.amount.as_f64().into()
 }
 
 fn is_less_than(left: &Quantity, right: &Quantity) -> CelBool {
-    (left < right).into()
+    (left.amount < right.amount).into()
 }
 
 fn is_greater_than(left: &Quantity, right: &Quantity) -> CelBool {
-    (left > right).into()
+    (left.amount > right.amount).into()
 }
 
 fn compare_to(left: &Quantity, right: &Quantity) -> CelInt {
-    (left.cmp(right) as i64).into()
+    (left.amount.cmp(&right.amount) as i64).into()
 }
 
 fn add(left: &Quantity, right: &Quantity) -> Quantity {
-    left.plus(*right)
+    Quantity {
+        amount: left.amount.plus(right.amount),
+        representation: left.joint_representation(right),
+    }
 }
 
 fn sub(left: &Quantity, right: &Quantity) -> Quantity {
-    left.minus(*right)
+    Quantity {
+        amount: left.amount.minus(right.amount),
+        representation: left.joint_representation(right),
+    }
 }
 
 fn add_integer(left: &Quantity, right: &CelInt) -> Quantity {
-    left.plus(of_integer(right))
+    add(left, &of_integer(right))
 }
 
 fn sub_integer(left: &Quantity, right: &CelInt) -> Quantity {
-    left.minus(of_integer(right))
+    sub(left, &of_integer(right))
 }

@@ -1,18 +1,25 @@
-//! Regular expressions, named formats, and the methods that can multiply a string.
+//! Regular expressions, named formats, doubles as text, and the methods that can multiply a string.
 
-use cel::common::types::{CelBool, CelInt, CelList, CelOptional, CelString, Type};
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelOptional, CelString, DYN_TYPE, Type,
+};
+use cel::common::value::CowVal;
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use regex::Regex;
 
 use super::cost::{charge, charge_pairs};
-use super::support::{Outcome, cast, cel_type, failure, list_of_strings, string};
+use super::support::{Arguments, Outcome, cast, cel_type, failure, list_of_strings, string};
 use crate::kube::names::{self, Rule};
 use crate::kube::regex::GoRegex;
 
 /// The crate has these too. Ours, with an `@` in front, charge before they allocate.
 pub const GROWING_METHODS: [&str; 2] = ["replace", "join"];
 
+/// `syntax.rs` puts this around the argument of `string()`, as the crate's overloads cannot be replaced.
+pub const FORMAT_DOUBLE: &str = "@formatDouble";
+
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
+    env.add_overload(FORMAT_DOUBLE, FORMAT_DOUBLE, vec![DYN_TYPE], format_double)?;
     add_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>, id = "matches")?;
     add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>)?;
     add_member_overload!(env, fn find: (CelString, CelString) -> Result<CelString>)?;
@@ -33,6 +40,22 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn qualified_name: () -> Format, name = "format.qualifiedName")?;
     add_overload!(env, fn label_value: () -> Format, name = "format.labelValue")?;
     add_member_overload!(env, fn validate: (Format, CelString) -> CelOptional)
+}
+
+/// Turns a double into text as Go's `%g` does, such as `1e+06`. Other values pass through.
+fn format_double<'b, 'v>(mut arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+    let value = arguments.remove(0);
+    let Some(&double) = value.downcast_ref().map(CelDouble::inner) else {
+        return Ok(value);
+    };
+    let scientific = format!("{double:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    let text = match exponent.parse::<i32>() {
+        Ok(exponent) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+        _ if double.is_infinite() => format!("{double:+}").replace("inf", "Inf"),
+        _ => double.to_string(),
+    };
+    Ok(CowVal::owned(string(text)))
 }
 
 /// Charges for compiling the pattern, and lets `search` use it on the text.

@@ -8,7 +8,7 @@ use cel::common::ast::{
 
 use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
 use super::field_names::{FieldNames, reserved_word};
-use super::strings::GROWING_METHODS;
+use super::strings::{FORMAT_DOUBLE, GROWING_METHODS};
 
 /// What stands before the dot in `math.least(1, 2)`.
 const LIBRARIES: [&str; 7] = [
@@ -176,6 +176,9 @@ impl Pass {
                 self.visit_and_charge(operand, CHARGE_PAIRS);
             } else {
                 self.visit_and_charge(operand, CHARGE_SIZE);
+            }
+            if name == "string" {
+                *operand = self::call(FORMAT_DOUBLE, None, vec![take(operand)]);
             }
         }
     }

@@ -36,6 +36,64 @@ impl Scale {
     }
 }
 
+/// How Go holds a quantity, which follows from its spelling. In CEL, only the first form is an
+/// integer: `1000m` and `1.5Gi` are none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Representation {
+    Integer,
+    /// An integer with a negative power of ten.
+    Fraction,
+    /// For what may not fit in 64 bits.
+    BigDecimal,
+}
+
+impl Representation {
+    /// None if the text is no quantity.
+    pub fn of(text: &str) -> Option<Self> {
+        let Spelling {
+            whole,
+            fraction,
+            scale,
+        } = Spelling::parse(text)?;
+        let digits = whole.trim_start_matches('0').len().max(1) + fraction.len();
+        let exponent = i64::from(scale.power_of_ten) - fraction.len() as i64;
+        let fits = match scale.power_of_two as usize {
+            0 => digits <= 18 && exponent >= -9,
+            bits => fraction.is_empty() && digits + bits * 3 / 10 <= 14,
+        };
+        Some(if !fits {
+            Self::BigDecimal
+        } else if exponent < 0 {
+            Self::Fraction
+        } else {
+            Self::Integer
+        })
+    }
+}
+
+/// The parts of a quantity after its sign: `1`, `5` and `Gi` in `-1.5Gi`.
+struct Spelling<'a> {
+    whole: &'a str,
+    fraction: &'a str,
+    scale: Scale,
+}
+
+impl<'a> Spelling<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        if text.is_empty() {
+            return None;
+        }
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        let (whole, rest) = split_digits(unsigned);
+        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        Some(Self {
+            whole,
+            fraction,
+            scale: Scale::parse(suffix)?,
+        })
+    }
+}
+
 impl Quantity {
     pub const ZERO: Self = Self(0);
 
@@ -54,14 +112,12 @@ impl Quantity {
     pub fn parse(text: &str) -> Option<Self> {
         /// More digits than these could overflow, and would be rounded away.
         const MOST_DECIMALS: usize = 18;
-        if text.is_empty() {
-            return None;
-        }
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (whole, rest) = split_digits(unsigned);
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        let Spelling {
+            whole,
+            fraction,
+            scale,
+        } = Spelling::parse(text)?;
         let fraction = &fraction[..fraction.len().min(MOST_DECIMALS)];
-        let scale = Scale::parse(suffix)?;
 
         let mut amount = 0u128;
         for digit in whole.bytes().chain(fraction.bytes()) {
