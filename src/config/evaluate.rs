@@ -70,7 +70,7 @@ impl Params {
                 "gives a value that YAML does not have; convert it, as with string()".into()
             }
             Err(EvaluationError::TooCostly) => "is over the cost limit; nest fewer loops".into(),
-            Err(EvaluationError::Other(why)) => format!("cannot be evaluated: {why}"),
+            Err(EvaluationError::Other(_, why)) => format!("cannot be evaluated: {why}"),
         };
         Err(Error::new(format!("`{text}` {why}")))
     }

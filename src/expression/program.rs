@@ -64,8 +64,45 @@ pub enum Answer {
 pub enum EvaluationError {
     NoSuchField(String),
     TooCostly,
-    /// The crate's words.
-    Other(String),
+    /// With a description that quotes no strings.
+    Other(Failure, String),
+}
+
+/// Whether an API server would fail on the same expression and value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Failure {
+    /// It would: a text is no duration, an index is out of range, a divisor is zero.
+    BadValue,
+    /// It would, unless it has an overload of the function that we lack.
+    WrongType,
+    /// It may not, as it has more functions, and other limits.
+    Unsupported,
+}
+
+impl EvaluationError {
+    fn of(error: &ExecutionError) -> Self {
+        let failure = match error {
+            ExecutionError::NoSuchKey(key) => return Self::NoSuchField(key.to_string()),
+            ExecutionError::InternalError(why) => {
+                return Self::Other(Failure::Unsupported, why.clone());
+            }
+            // The crate cannot format our durations and timestamps.
+            ExecutionError::FunctionError { function, .. } if function == "format" => {
+                Failure::Unsupported
+            }
+            ExecutionError::FunctionError { .. }
+            | ExecutionError::DivisionByZero(_)
+            | ExecutionError::RemainderByZero(_)
+            | ExecutionError::Overflow(..)
+            | ExecutionError::IndexOutOfBounds(_) => Failure::BadValue,
+            ExecutionError::NoSuchOverload(_)
+            | ExecutionError::UnexpectedType { .. }
+            | ExecutionError::ValuesNotComparable(..)
+            | ExecutionError::UnsupportedBinaryOperator(..) => Failure::WrongType,
+            _ => Failure::Unsupported,
+        };
+        Self::Other(failure, without_strings(error))
+    }
 }
 
 impl Expression {
@@ -104,6 +141,11 @@ impl Expression {
             .iter()
             .map(|selection| selection.variable.as_str());
         variables.find(|name| !known.contains(name) && !environment::has_type(name))
+    }
+
+    /// The regexes that are written as literals, which the server compiles with the expression.
+    pub fn regex_literals(&self) -> &[String] {
+        &self.summary.regex_literals
     }
 
     /// For each use of a variable, the fields that are selected from it.
@@ -157,10 +199,7 @@ impl Expression {
         let resolve = || cel::Value::resolve_val(&self.tree, &variables.context);
         match budget.spend(|| stacker::maybe_grow(stack, 2 * stack, resolve)) {
             None => Err(EvaluationError::TooCostly),
-            Some(Err(ExecutionError::NoSuchKey(key))) => {
-                Err(EvaluationError::NoSuchField(key.to_string()))
-            }
-            Some(Err(error)) => Err(EvaluationError::Other(without_strings(&error))),
+            Some(Err(error)) => Err(EvaluationError::of(&error)),
             Some(Ok(value)) => Ok(convert(value.as_ref())),
         }
     }
@@ -321,7 +360,7 @@ mod tests {
 
     #[test]
     fn errors_quote_no_strings() {
-        let Err(EvaluationError::Other(words)) = evaluate(r#"'a"hunter2' + 1 == 1"#) else {
+        let Err(EvaluationError::Other(_, words)) = evaluate(r#"'a"hunter2' + 1 == 1"#) else {
             panic!("a string and a number cannot be added");
         };
         assert!(words.contains('…') && !words.contains("hunter2"), "{words}");

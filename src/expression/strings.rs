@@ -8,7 +8,9 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use regex::Regex;
 
 use super::cost::{charge, charge_pairs};
-use super::support::{Arguments, Outcome, cast, cel_type, failure, list_of_strings, string};
+use super::support::{
+    Arguments, Outcome, cast, cel_type, failure, list_of_strings, string, unsupported,
+};
 use crate::kube::names::{self, Rule};
 use crate::kube::regex::GoRegex;
 
@@ -74,7 +76,7 @@ fn search<T>(
             .saturating_mul(BYTES_PER_COPY),
     )?;
     let regex = pattern.for_text(text);
-    let regex = regex.ok_or_else(|| failure("matches", "the regex is too large"))?;
+    let regex = regex.ok_or_else(|| unsupported("the regex is too large"))?;
     Ok(search(&regex, text))
 }
 

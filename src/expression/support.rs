@@ -8,8 +8,14 @@ pub type Outcome<T> = Result<T, ExecutionError>;
 pub type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
 pub type Items<'v> = [Box<dyn Val + 'v>];
 
+/// An error that an API server would have too.
 pub fn failure(function: &str, why: &str) -> ExecutionError {
     ExecutionError::function_error(function, why)
+}
+
+/// An error for what an API server can do, and this program cannot.
+pub fn unsupported(why: &str) -> ExecutionError {
+    ExecutionError::InternalError(why.to_owned())
 }
 
 pub fn cast<'b, 'v, T: FromVal<'b, 'v> + Val>(value: &'b (dyn Val + 'v)) -> Outcome<&'b T> {

@@ -43,6 +43,8 @@ pub struct Summary {
     pub selections: Vec<Selection>,
     /// With the library in front, if there is one.
     pub functions: Vec<String>,
+    /// The literal arguments of `matches`, `find` and `findAll`.
+    pub regex_literals: Vec<String>,
     /// Of the tree, without the charges.
     pub depth: usize,
 }
@@ -161,6 +163,13 @@ impl Pass {
             self.summary.functions.push(format!("{library}.{name}"));
         } else if name.starts_with(char::is_alphabetic) {
             self.summary.functions.push(name.clone());
+        }
+        // `matches(text, regex)` is also a function.
+        let regex = call.args.get(usize::from(call.target.is_none()));
+        if matches!(name.as_str(), "matches" | "find" | "findAll")
+            && let Some(Expr::Literal(LiteralValue::String(regex))) = regex.map(|regex| &regex.expr)
+        {
+            self.summary.regex_literals.push(regex.inner().to_owned());
         }
         if GROWING_METHODS.contains(&name.as_str()) {
             call.func_name.insert(0, '@');

@@ -12,7 +12,7 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use super::support::{Arguments, Outcome, cast, cel_type, failure, string};
+use super::support::{Arguments, Outcome, cast, cel_type, failure, string, unsupported};
 use crate::kube::time;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -168,7 +168,7 @@ fn part<'b, 'v, N: Into<i64>>(
 ) -> Outcome<CowVal<'b, 'v>> {
     let offset = match arguments.get(1) {
         Some(zone) => offset(cast::<CelString<'_>>(zone.as_ref())?.inner())
-            .ok_or_else(|| failure("time", "give the time zone as `UTC`, or like `+02:00`"))?,
+            .ok_or_else(|| unsupported("give the time zone as `UTC`, or like `+02:00`"))?,
         None => SignedDuration::ZERO,
     };
     let time = cast::<Timestamp>(arguments[0].as_ref())?

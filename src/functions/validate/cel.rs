@@ -75,7 +75,7 @@ impl Condition {
                 .words(" (there is no field `")
                 .value(&key)
                 .words("`; test optional fields with has())"),
-            Err(EvaluationError::Other(why)) => failed.words(" (").value(&why).words(")"),
+            Err(EvaluationError::Other(_, why)) => failed.words(" (").value(&why).words(")"),
         };
         Some(resource.warning(path, message))
     }

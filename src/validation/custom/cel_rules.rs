@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::diagnostic::Message;
 use crate::expression::{
-    Answer, Budget, EvaluationError, Expression, FieldNames, ParseError, Variables,
+    Answer, Budget, EvaluationError, Expression, Failure, FieldNames, ParseError, Variables,
+    property_name,
 };
-use crate::kube::crd_schema::{VALIDATIONS, child_schema, is_on};
+use crate::kube::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
 use crate::parallel::lock;
 use crate::validation::cursor::Cursor;
 use crate::validation::fault::Cause;
@@ -58,8 +59,8 @@ impl CelRules {
                 if budget.is_spent() {
                     return;
                 }
-                if let Some(message) = self.offence(rule, &variables, budget) {
-                    reported_field(cursor, rule).report(Cause::Subtree, message);
+                if let Some((cause, message)) = self.offence(rule, schema, &variables, budget) {
+                    reported_field(cursor, rule).report(cause, message);
                 }
             }
         }
@@ -74,9 +75,10 @@ impl CelRules {
     fn offence(
         &self,
         rule: Value<'_>,
+        schema: Value<'_>,
         variables: &Variables<'_>,
         budget: &mut Budget,
-    ) -> Option<Message> {
+    ) -> Option<(Cause, Message)> {
         let text = rule.get("rule").raw_text();
         let parsed = self.parse(text);
         let Ok(expression) = parsed.as_ref() else {
@@ -93,27 +95,40 @@ impl CelRules {
                 .value(&one_line())
                 .words("` ")
         };
-        match expression.evaluate(variables, budget) {
-            Ok(Answer::Bool(true)) => None,
-            Ok(Answer::Bool(false)) => Some(
-                self.own_message(rule, variables, budget)
-                    .unwrap_or_else(|| about_rule().words("fails")),
-            ),
-            Err(EvaluationError::NoSuchField(field)) => Some(
-                about_rule()
-                    .words("needs the field `")
-                    .value(&field)
-                    .words("`"),
-            ),
-            Err(EvaluationError::TooCostly) => Some(
-                about_rule()
-                    .words("is over the cost limit here; shorten the lists that it loops over"),
-            ),
-            Ok(_) | Err(EvaluationError::Other(_)) => {
-                self.pass_over(text);
-                None
+        let message = match expression.evaluate(variables, budget) {
+            Ok(Answer::Bool(true)) => return None,
+            Ok(Answer::Bool(false)) => self
+                .own_message(rule, variables, budget)
+                .unwrap_or_else(|| about_rule().words("fails")),
+            // The server counts costs in its own way, and may stay within its limit.
+            Err(EvaluationError::TooCostly) => {
+                let message = about_rule().words(
+                    "is over the cost limit here, so it and the later rules were not checked; \
+                    shorten the lists that it loops over",
+                );
+                return Some((Cause::Doubtful, message));
             }
-        }
+            // On the server, such a function may give the `true` that outweighs an error in `a || b`.
+            Err(_) if expression.unknown_function().is_some() => {
+                self.pass_over(text);
+                return None;
+            }
+            Err(EvaluationError::NoSuchField(field)) => about_rule()
+                .words("needs the field `")
+                .value(&property_name(&field))
+                .words("`"),
+            Err(EvaluationError::Other(failure, why))
+                if failure == Failure::BadValue
+                    || (failure == Failure::WrongType && reads_mixed_types(expression, schema)) =>
+            {
+                about_rule().words("cannot be evaluated: ").value(&why)
+            }
+            Ok(_) | Err(_) => {
+                self.pass_over(text);
+                return None;
+            }
+        };
+        Some((Cause::Subtree, message))
     }
 
     fn own_message(
@@ -132,6 +147,21 @@ impl CelRules {
         let message = rule.get("message").raw_text().trim();
         (!message.is_empty()).then(|| message.into())
     }
+}
+
+/// Whether the rule reads a value whose type the schema leaves open. The server checks all other
+/// types when it takes the CRD, so a wrong one there means that our CEL lacks an overload.
+fn reads_mixed_types(expression: &Expression, schema: Value<'_>) -> bool {
+    fn has_mixed_type(schema: Value<'_>) -> bool {
+        let properties = schema.get("properties").entries().map(|(_, child)| child);
+        let mut children =
+            properties.chain([schema.get("items"), schema.get("additionalProperties")]);
+        is_on(schema, INT_OR_STRING) || (schema.is_map() && children.any(has_mixed_type))
+    }
+    expression.uses_of(SELF).any(|fields| {
+        let select = |schema, field: &String| child_schema(schema, &property_name(field));
+        has_mixed_type(fields.iter().fold(schema, select))
+    })
 }
 
 /// A rule's `fieldPath` may point below the value, as `.limits.cpu` does.

@@ -151,7 +151,9 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRules) {
             continue;
         }
         let fault = match cel_rules.parse(text.string()).as_ref() {
-            Ok(expression) => unknown_name(expression, schema),
+            Ok(expression) => {
+                unknown_name(expression, schema).or_else(|| invalid_regex(expression))
+            }
             Err(syntax @ ParseError::Syntax { .. }) => Some(syntax.to_string()),
             // The server's limits are wider than ours.
             Err(ParseError::TooLong | ParseError::TooDeep) => None,
@@ -160,6 +162,14 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRules) {
             text.report(Cause::Value, fault);
         }
     }
+}
+
+fn invalid_regex(expression: &Expression) -> Option<String> {
+    let mut regexes = expression.regex_literals().iter();
+    let reason = regexes.find_map(|regex| GoRegex::cached(regex).err())?;
+    Some(format!(
+        "a regular expression in this rule is not valid in Go's syntax: {reason}"
+    ))
 }
 
 fn unknown_name(expression: &Expression, schema: Value<'_>) -> Option<String> {
