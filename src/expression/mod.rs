@@ -6,6 +6,7 @@ mod addresses;
 mod collections;
 mod cost;
 mod environment;
+mod estimate;
 mod field_names;
 mod program;
 mod quantities;

@@ -9,6 +9,7 @@ use cel::common::value::Val;
 
 use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
+use super::estimate;
 use super::field_names::FieldNames;
 use super::reads::Reads;
 use super::results;
@@ -158,6 +159,18 @@ impl Expression {
         uses.map(|Selection { fields, .. }| fields.as_slice())
     }
 
+    /// The API server estimates at least this cost for one evaluation, if `schema` describes each of
+    /// the `variables`.
+    pub fn least_estimated_cost(&self, variables: &[&str], schema: Value<'_>) -> u64 {
+        self.with_enough_stack(|| estimate::least_estimate(&self.tree, variables, schema))
+    }
+
+    /// For walks over the tree, which recurse, in the crate with large frames.
+    fn with_enough_stack<T>(&self, walk: impl FnOnce() -> T) -> T {
+        let stack = self.summary.depth * STACK_FOR_LEVEL;
+        stacker::maybe_grow(stack, 2 * stack, walk)
+    }
+
     /// One variable, for this expression alone.
     pub fn variable<'a>(&'a self, name: &'a str, value: Value<'a>, nulls: Nulls) -> Variables<'a> {
         Variables::of_part(name, value, nulls, &Reads::of(&self.tree, name, value))
@@ -194,10 +207,8 @@ impl Expression {
         budget: &mut Budget,
         convert: impl FnOnce(&dyn Val) -> T,
     ) -> Result<T, EvaluationError> {
-        // The crate recurses, with large frames.
-        let stack = self.summary.depth * STACK_FOR_LEVEL;
         let resolve = || cel::Value::resolve_val(&self.tree, &variables.context);
-        match budget.spend(|| stacker::maybe_grow(stack, 2 * stack, resolve)) {
+        match budget.spend(|| self.with_enough_stack(resolve)) {
             None => Err(EvaluationError::TooCostly),
             Some(Err(error)) => Err(EvaluationError::of(&error)),
             Some(Ok(value)) => Ok(convert(value.as_ref())),

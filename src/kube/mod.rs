@@ -34,6 +34,7 @@ pub mod quantity;
 pub mod references;
 pub mod regex;
 pub mod schema;
+pub mod schema_sizes;
 pub mod sealed_secrets;
 pub mod secret_values;
 pub mod secrets;

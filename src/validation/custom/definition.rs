@@ -2,6 +2,7 @@
 
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use super::open_api::{Level, OpenApi};
+use super::rule_costs::check_rule_costs;
 use crate::diagnostic::{Message, suggestion};
 use crate::expression::{Expression, ParseError, property_name};
 use crate::kube::crd_schema::{
@@ -37,6 +38,7 @@ pub fn check_definition(crd: Cursor<'_>, cel_rules: &CelRules) {
                 .invalid("is not allowed at the top; use `object`");
         }
         check_schema(schema, cel_rules);
+        check_rule_costs(schema, cel_rules);
     }
 }
 

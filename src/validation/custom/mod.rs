@@ -6,6 +6,7 @@ mod definition;
 mod formats;
 mod open_api;
 mod resource;
+mod rule_costs;
 
 pub use cel_rules::CelRules;
 pub use definition::check_definition;
