@@ -5,8 +5,8 @@ use std::sync::{LazyLock, OnceLock};
 use super::checks::Function;
 use super::row::Row;
 use super::{
-    access, admission, autoscalers, choices, containers, data, definitions, network, pods,
-    resources, services, workloads,
+    access, admission, autoscalers, choices, containers, data, definitions, network,
+    pod_annotations, pods, resources, services, workloads,
 };
 use crate::kube::KubeVersion;
 use crate::kube::table::{self, Block};
@@ -73,8 +73,10 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("core.v1.Container", containers::container),
     ("core.v1.LimitRangeItem", resources::limit_range),
     ("core.v1.Pod", pods::pod),
+    ("core.v1.Pod", pod_annotations::of_pod),
     ("core.v1.PodSpec", pods::spec),
     ("core.v1.PodTemplate", pods::template_resource),
+    ("core.v1.PodTemplateSpec", pod_annotations::of_template),
     ("core.v1.ProjectedVolumeSource", pods::projected_volume),
     (
         "core.v1.ReplicationControllerSpec",
@@ -101,7 +103,7 @@ static BLOCKS: LazyLock<Vec<Block>> =
 pub struct Rules {
     owner: &'static Type,
     rows: Vec<Row>,
-    function: Option<Function>,
+    functions: Vec<Function>,
     /// The fields in which the server checks only types.
     unchecked: Vec<Row>,
 }
@@ -125,14 +127,14 @@ impl Rules {
                 Row::parse(words, owner)
             }));
         }
-        let function = FUNCTIONS.iter().find(|(each, _)| *each == name);
+        let functions = FUNCTIONS.iter().filter(|(each, _)| *each == name);
         Self {
             owner,
             unchecked: rows
                 .extract_if(.., |row| row.is_about_unchecked_field())
                 .collect(),
             rows,
-            function: function.map(|(_, function)| *function),
+            functions: functions.map(|(_, function)| *function).collect(),
         }
     }
 
@@ -156,7 +158,7 @@ impl Rules {
                 !self.passes_over(field, cursor.version())
             });
         }
-        if let Some(function) = self.function {
+        for function in &self.functions {
             function(cursor);
         }
     }
@@ -178,11 +180,6 @@ mod tests {
         }
         for (name, _) in FUNCTIONS {
             assert!(Type::named(name).is_some(), "{name}");
-            assert_eq!(
-                FUNCTIONS.iter().filter(|(other, _)| other == name).count(),
-                1,
-                "{name}"
-            );
         }
     }
 }

@@ -298,7 +298,7 @@ const NO_PARENT: Rule = Rule {
     advice: "leave out `..`",
 };
 
-const RELATIVE_PATH: Rule = Rule {
+pub const RELATIVE_PATH: Rule = Rule {
     is_valid: |text| !text.starts_with('/') && (NO_PARENT.is_valid)(text),
     noun: "path",
     advice: "make it relative, without `..`",

@@ -18,6 +18,7 @@ mod definitions;
 mod forms;
 mod metadata;
 mod network;
+mod pod_annotations;
 mod pods;
 mod resources;
 mod row;

@@ -5,13 +5,14 @@ use indexmap::IndexMap;
 
 use super::checks::unique;
 use crate::diagnostic::suggestion;
+use crate::kube::KubeVersion;
 use crate::validation::cursor::{Cursor, repeats};
 use crate::yaml::Value;
 
 /// A misspelt name is compared with only so many, as each may be misspelt.
-const MOST_SUGGESTED: usize = 100;
+pub const MOST_SUGGESTED: usize = 100;
 
-fn all_containers(spec: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+pub fn all_containers(spec: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     spec.get("containers")
         .items()
         .chain(spec.get("initContainers").items())
@@ -23,6 +24,10 @@ pub fn pod(pod: Cursor<'_>) {
         return;
     }
     check_mounts(spec, Value::MISSING);
+    // In a Pod, though not in a template, each port then gets a `hostPort`.
+    if spec.get("hostNetwork").is_true() {
+        check_unique_on_host(container_ports(spec), "containerPort");
+    }
     // A template may have it, but no pod can be made from that.
     for image in all_containers(spec).map(|container| container.get("image")) {
         if image.string().trim() != image.string() {
@@ -87,12 +92,49 @@ pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
 pub fn spec(spec: Cursor<'_>) {
     unique(all_containers(spec).map(|container| container.get("name")));
     check_host_ports(spec);
+    check_sysctls(spec);
     check_claims(spec);
     check_sleeps(spec);
     for container in spec.get("initContainers").items() {
         check_init_container(container);
     }
     check_spread_constraints(spec);
+}
+
+/// A pod may not set a sysctl of a Linux namespace that it shares with its node.
+fn check_sysctls(spec: Cursor<'_>) {
+    const IPC_SYSCTLS: [&str; 10] = [
+        "kernel.sem",
+        "kernel.shm",
+        "kernel.shmall",
+        "kernel.shmmax",
+        "kernel.shmmni",
+        "kernel.shm_rmid_forced",
+        "kernel.msg",
+        "kernel.msgmax",
+        "kernel.msgmnb",
+        "kernel.msgmni",
+    ];
+    // Earlier servers left this to the kubelet.
+    if spec.version() < KubeVersion::v1(29) {
+        return;
+    }
+    for sysctl in spec.get("securityContext").get("sysctls").items() {
+        let name = sysctl.get("name");
+        let dotted = name.string().replace('/', ".");
+        let switch = if dotted.starts_with("net.") {
+            "hostNetwork"
+        } else if dotted.starts_with("fs.mqueue.") || IPC_SYSCTLS.contains(&dotted.as_str()) {
+            "hostIPC"
+        } else {
+            continue;
+        };
+        if spec.get(switch).is_true() {
+            name.invalid(&format!(
+                "may not be set when `{switch}` is true, as it would change the node"
+            ));
+        }
+    }
 }
 
 fn check_sleeps(spec: Cursor<'_>) {
@@ -140,28 +182,36 @@ fn check_init_container(container: Cursor<'_>) {
     }
 }
 
-fn check_host_ports(spec: Cursor<'_>) {
-    let on_host = |port: &Cursor<'_>| {
-        port.get("hostPort")
-            .integer()
-            .is_some_and(|number| number != 0)
-    };
-    let ports = spec
-        .get("containers")
-        .items()
-        .flat_map(|container| container.get("ports").items());
-    let ports: Vec<_> = ports.filter(on_host).collect();
-    let keyed = ports.iter().map(|port| {
-        let number = port.get("hostPort");
-        let address = port.get("hostIP").string();
-        ((address, number.integer(), protocol_of(*port)), number)
+fn container_ports(spec: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    let containers = spec.get("containers").items();
+    containers.flat_map(|container| container.get("ports").items())
+}
+
+/// `key` is the field of a port that says which port of the node it takes.
+fn check_unique_on_host<'a>(ports: impl Iterator<Item = Cursor<'a>>, key: &'a str) {
+    let keyed = ports.filter_map(|port| {
+        let number = port.get(key);
+        let taken = number.integer().filter(|number| *number != 0)?;
+        Some((
+            (port.get("hostIP").string(), taken, protocol_of(port)),
+            number,
+        ))
     });
     for number in repeats(keyed) {
         number.invalid("is used twice in this pod");
     }
+}
+
+fn check_host_ports(spec: Cursor<'_>) {
+    check_unique_on_host(container_ports(spec), "hostPort");
+    // Init containers run one after the other.
+    for container in spec.get("initContainers").items() {
+        check_unique_on_host(container.get("ports").items(), "hostPort");
+    }
     if spec.get("hostNetwork").is_true() {
-        for port in ports {
-            if port.get("hostPort").integer() != port.get("containerPort").integer() {
+        for port in container_ports(spec) {
+            let on_host = port.get("hostPort").integer().filter(|number| *number != 0);
+            if on_host.is_some() && on_host != port.get("containerPort").integer() {
                 port.get("hostPort")
                     .invalid("must equal `containerPort` when `hostNetwork` is true");
             }
