@@ -85,6 +85,8 @@ impl<'a> Findings<'a> {
                 && (matches!(fault.cause, Cause::Subtree | Cause::Doubtful)
                     || seen.insert(fault.field.clone()))
         });
+        // A refusal says all that a doubt about its field would.
+        faults.retain(|fault| fault.is_certain() || !seen.contains(&fault.field));
         faults
     }
 }

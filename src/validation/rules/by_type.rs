@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::checks::Function;
 use super::row::Row;
 use super::{
-    access, admission, autoscalers, choices, containers, data, definitions, network,
+    access, admission, autoscalers, choices, containers, data, definitions, namespaces, network,
     pod_annotations, pods, resources, services, workloads,
 };
 use crate::kube::KubeVersion;
@@ -72,6 +72,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("core.v1.ConfigMap", data::config_map),
     ("core.v1.Container", containers::container),
     ("core.v1.LimitRangeItem", resources::limit_range),
+    ("core.v1.Namespace", namespaces::pod_security_labels),
     ("core.v1.Pod", pods::pod),
     ("core.v1.Pod", pod_annotations::of_pod),
     ("core.v1.PodSpec", pods::spec),
@@ -86,10 +87,12 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("core.v1.ResourceQuotaSpec", resources::quota),
     ("core.v1.ResourceRequirements", resources::requirements),
     ("core.v1.Secret", data::secret),
+    ("core.v1.Service", services::annotations),
     ("core.v1.ServiceSpec", services::spec),
     ("discovery.v1.EndpointSlice", services::endpoint_slice),
     ("core.v1.EndpointSubset", services::endpoint_subset),
     ("networking.v1.HTTPIngressPath", network::ingress_path),
+    ("networking.v1.Ingress", network::ingress_class),
     ("networking.v1.IPBlock", network::ip_block),
     ("networking.v1.NetworkPolicyPort", network::policy_port),
     ("rbac.v1.ClusterRoleBinding", access::binding),

@@ -201,7 +201,7 @@ pub const ENDPOINT_IP: Rule = Rule {
     advice: "use an IP address that is not loopback, link-local or all zeros",
 };
 
-const CIDR: Rule = Rule {
+pub const CIDR: Rule = Rule {
     is_valid: |text| addresses::cidr(text.trim()).is_some(),
     noun: "CIDR range",
     advice: "write it like `10.0.0.0/8`",

@@ -17,6 +17,7 @@ mod data;
 mod definitions;
 mod forms;
 mod metadata;
+mod namespaces;
 mod network;
 mod pod_annotations;
 mod pods;

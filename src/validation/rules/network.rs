@@ -3,6 +3,15 @@
 use crate::kube::addresses;
 use crate::validation::cursor::Cursor;
 
+pub fn ingress_class(ingress: Cursor<'_>) {
+    let annotations = ingress.get("metadata").get("annotations");
+    let annotation = annotations.get("kubernetes.io/ingress.class");
+    let field = ingress.get("spec").get("ingressClassName");
+    if annotation.exists() && field.is_given() && annotation.string() != field.string() {
+        annotation.invalid("differs from `spec.ingressClassName`; remove the annotation");
+    }
+}
+
 pub fn ingress_path(rule: Cursor<'_>) {
     let path = rule.get("path");
     if !matches!(rule.get("pathType").string(), "Exact" | "Prefix") {

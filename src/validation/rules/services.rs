@@ -17,6 +17,31 @@ fn check_port_names(ports: Cursor<'_>) {
     }
 }
 
+/// The annotations of a Service that the server validates.
+pub fn annotations(service: Cursor<'_>) {
+    let (annotations, spec) = (
+        service.get("metadata").get("annotations"),
+        service.get("spec"),
+    );
+    let mode = annotations.get("service.kubernetes.io/topology-mode");
+    let hints = annotations.get("service.kubernetes.io/topology-aware-hints");
+    if mode.exists() && hints.exists() && mode.string() != hints.string() {
+        hints.invalid("differs from the annotation `topology-mode`, which replaces it; remove it");
+    }
+
+    let ranges = annotations.get("service.beta.kubernetes.io/load-balancer-source-ranges");
+    // The field wins over the annotation.
+    if !ranges.exists() || spec.get("loadBalancerSourceRanges").is_given() {
+        return;
+    }
+    let list = ranges.string().trim();
+    if spec.get("type").string() != "LoadBalancer" {
+        ranges.refuse("this may not be set unless `type` is LoadBalancer");
+    } else if !list.is_empty() && !list.split(',').all(forms::CIDR.is_valid) {
+        ranges.invalid("is not a list of CIDR ranges; write it like `10.0.0.0/8,192.0.2.0/24`");
+    }
+}
+
 pub fn spec(spec: Cursor<'_>) {
     let (ports, kind) = (spec.get("ports"), spec.get("type").string());
     check_port_names(ports);
