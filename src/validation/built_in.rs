@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::cursor::Cursor;
 use super::fault::Cause;
 use super::value_types::check_type;
-use super::{rules, unknown_fields};
+use super::{repeated_keys, rules, unknown_fields};
 use crate::kube::schema::{Expected, Schema};
 use crate::kube::types::{Field, FieldSet, Shape, Type};
 
@@ -52,7 +52,12 @@ impl Walk<'_> {
                 cursor.report(Cause::UnknownField, message);
             }
             _ if cursor.is_unset() => {}
-            _ => self.value(cursor, field.shape, depth),
+            _ => {
+                self.value(cursor, field.shape, depth);
+                if let Some(list_type) = &field.list_type {
+                    repeated_keys::check_list(cursor, list_type);
+                }
+            }
         }
     }
 

@@ -10,6 +10,7 @@ mod custom;
 mod fault;
 mod misspelt_containers;
 mod novelty;
+mod repeated_keys;
 mod rules;
 mod unknown_fields;
 mod validator;

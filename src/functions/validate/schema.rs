@@ -66,7 +66,7 @@ fn broken_schemas(
             let faults = validator.faults(crd.object());
             let in_schemas = faults
                 .iter()
-                .filter(|fault| fault.field.starts_with(&schemas));
+                .filter(|fault| fault.is_certain() && fault.field.starts_with(&schemas));
             offences.extend(in_schemas.map(|fault| crd.fault(Severity::Error, fault)));
         }
     }

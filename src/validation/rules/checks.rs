@@ -10,6 +10,7 @@ use crate::kube::quantity::Quantity;
 use crate::kube::types::Field;
 use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::fault::Cause;
+use crate::validation::repeated_keys;
 
 pub enum Check {
     /// `required`: it is there, and no empty string or list.
@@ -50,6 +51,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("not-negative", not_negative),
     ("positive", positive),
     ("node-port", node_port),
+    ("set", repeated_keys::check_set),
     ("admission-cel", |cursor| cel(cursor, &ADMISSION_VARIABLES)),
     ("device-cel", |cursor| cel(cursor, &["device"])),
 ];
