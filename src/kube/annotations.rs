@@ -19,6 +19,9 @@ pub const HELM_PREFIX: &str = "postrenderer.helm.sh/";
 pub const KUSTOMIZE_ID: &str = "kustomize.config.k8s.io/id";
 pub const PREVIOUS_NAMES: &str = "internal.config.kubernetes.io/previousNames";
 
+/// The limit on the keys and values of all annotations of a resource together.
+pub const MAX_TOTAL_BYTES: usize = 256 << 10;
+
 pub fn of(root: Value<'_>) -> Value<'_> {
     root.get("metadata").get("annotations")
 }

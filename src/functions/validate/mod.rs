@@ -5,6 +5,7 @@ mod input;
 mod made_later;
 mod references;
 mod schema;
+mod size;
 mod step;
 mod unique;
 

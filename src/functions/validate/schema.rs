@@ -1,5 +1,6 @@
 //! `validate: {schema}`.
 
+use super::size;
 use crate::diagnostic::{Diagnostic, Message, Severity, Sink, counted};
 use crate::kube::Catalog;
 use crate::parallel::Workers;
@@ -17,9 +18,10 @@ pub fn faults<'a>(
     let validator = Validator::new(catalog);
     let mut offences = broken_schemas(stream, catalog, &validator);
     let resources: Vec<_> = resources.collect();
-    let faults = Workers::for_resources(resources.len())
-        .map(&resources, |resource| validator.faults(resource.object()));
-    for (resource, faults) in resources.into_iter().zip(faults) {
+    let faults = Workers::for_resources(resources.len()).map(&resources, |resource| {
+        (validator.faults(resource.object()), size::check(resource))
+    });
+    for (resource, (faults, about_size)) in resources.into_iter().zip(faults) {
         let first = offences.len();
         for fault in faults {
             if fault.is_certain() {
@@ -27,6 +29,10 @@ pub fn faults<'a>(
             } else {
                 sink.report(resource.fault(Severity::Warning, &fault));
             }
+        }
+        match about_size {
+            Some(error) if error.severity() == Severity::Error => offences.push(error),
+            note => sink.report_all(note),
         }
         offences[first..].sort_by_key(Diagnostic::line);
     }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::forms;
 use crate::diagnostic::suggestion;
 use crate::expression::{Expression, FieldNames, ParseError};
+use crate::kube::annotations::MAX_TOTAL_BYTES;
 use crate::kube::names::{self, Rule};
 use crate::kube::quantity::Quantity;
 use crate::kube::types::Field;
@@ -168,13 +169,12 @@ pub fn labels(map: Cursor<'_>) {
 }
 
 pub fn annotations(map: Cursor<'_>) {
-    const MOST_BYTES: usize = 256 << 10;
     keys(map, &names::ANNOTATION_KEY);
     let sizes = map
         .value
         .entries()
         .map(|(key, value)| key.len() + value.raw_text().len());
-    if sizes.sum::<usize>() > MOST_BYTES {
+    if sizes.sum::<usize>() > MAX_TOTAL_BYTES {
         map.invalid("is over the limit of 256 KiB");
     }
 }

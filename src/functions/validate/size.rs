@@ -1,0 +1,61 @@
+//! Resources that are too large to send to an API server, or to apply without `--server-side`.
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::annotations::{LAST_APPLIED, MAX_TOTAL_BYTES};
+use crate::kube::schema_sizes::MAX_REQUEST_BYTES;
+use crate::stream::Resource;
+use crate::yaml::Value;
+
+/// An error if no request can hold the resource. A note if only a client-side `kubectl apply` fails,
+/// which copies the whole resource into an annotation.
+pub fn check(resource: &Resource) -> Option<Diagnostic> {
+    let root = resource.root();
+    let whole = json_bytes(root);
+    let annotations = root.get("metadata").get("annotations");
+    // kubectl replaces an earlier copy.
+    let others = annotations
+        .entries()
+        .filter(|(key, _)| *key != LAST_APPLIED);
+    let others: usize = others
+        .map(|(key, value)| key.len() + value.raw_text().len())
+        .sum();
+    let copy = whole - json_bytes(annotations.get(LAST_APPLIED)).min(whole);
+
+    let size = format!("is {} KiB as JSON", whole >> 10);
+    let (severity, message) = if whole as u64 > MAX_REQUEST_BYTES {
+        let problem = "and an API server takes no request over 3 MiB; split it";
+        (Severity::Error, format!("{size}, {problem}"))
+    } else if LAST_APPLIED.len() + copy + others > MAX_TOTAL_BYTES {
+        let problem = "too large for the annotation of at most 256 KiB that `kubectl apply` \
+            copies it into; apply it with --server-side";
+        (Severity::Info, format!("{size}, {problem}"))
+    } else {
+        return None;
+    };
+    Some(resource.diagnostic(severity, &[], message))
+}
+
+/// The length of the value as Go writes it in JSON, without writing it.
+fn json_bytes(value: Value<'_>) -> usize {
+    let children: usize = if value.is_map() {
+        let entries = value.entries();
+        entries
+            .map(|(key, child)| string_bytes(key) + json_bytes(child) + ":,".len())
+            .sum()
+    } else if value.is_seq() {
+        value.items().map(|item| json_bytes(item) + ",".len()).sum()
+    } else {
+        return value.as_str().map_or(value.raw_text().len(), string_bytes);
+    };
+    // The last comma stands for the closing bracket.
+    1 + children.max(1)
+}
+
+fn string_bytes(text: &str) -> usize {
+    let bytes = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => r"\n".len(),
+        b'<' | b'>' | b'&' | ..0x20 => r"\u003c".len(),
+        _ => 1,
+    });
+    bytes.sum::<usize>() + "\"\"".len()
+}
