@@ -1,6 +1,6 @@
 //! The step that the `validate` command runs.
 
-use super::{references, schema};
+use super::{references, schema, unique};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::step::{Run, Step};
 use crate::kube::Role;
@@ -21,6 +21,8 @@ impl Step for ValidateInput {
             resource.is_manifest() || (is_meant_as_resource(resource) && has_type(resource))
         });
         let mut offences = schema::faults(to_judge, stream, run.catalog, run.sink);
+        let manifests = stream.manifests().map(|(_, resource)| resource);
+        unique::report_overwritten(manifests, run.catalog, run.sink);
         for untyped in stream
             .resources()
             .filter(|resource| is_meant_as_resource(resource) && !has_type(resource))
