@@ -1,6 +1,7 @@
 //! Whether a cluster serves a resource's `apiVersion` and `kind`.
 
 use super::cursor::Cursor;
+use super::fault::Cause;
 use crate::diagnostic::{close_match, suggestion};
 use crate::kube::kinds::{self, BuiltInKind};
 use crate::kube::{GroupKind, Identity, KubeVersion};
@@ -49,6 +50,41 @@ fn successor(kind: &str, version: KubeVersion) -> Option<String> {
 /// A CRD's group has a dot, and is none of Kubernetes' own.
 pub fn can_be_custom(identity: &Identity) -> bool {
     identity.group().contains('.') && !kinds::is_built_in_group(identity.group())
+}
+
+/// Warns about a built-in kind in a group that is nearly its own. It could be a custom kind, so
+/// this is no error.
+pub fn warn_about_misspelt_group(root: Cursor<'_>, identity: &Identity) {
+    let mut of_kind = kinds::all()
+        .filter(|(name, known)| name.kind == identity.kind() && known.is_served(root.version()));
+    let meant = of_kind.find(|(name, _)| is_misspelling(identity.group(), name.group));
+    // A kind in the table of scopes is a real one of another project.
+    if let Some((name, known)) = meant.filter(|_| kinds::scope(identity).is_none()) {
+        let complaint = format!(
+            "is no API of Kubernetes, and no CRD was given for it; did you mean `{}/{}`?",
+            name.group, known.version
+        );
+        let api_version = root.get("apiVersion");
+        api_version.report(Cause::Doubtful, api_version.subject().words(&complaint));
+    }
+}
+
+/// Whether `group` is a slip of a letter or two, or has the wrong parts as `rbac.k8s.io` and
+/// `apps.k8s.io` do. `x-k8s.io` is the domain of Kubernetes' own subprojects.
+fn is_misspelling(group: &str, built_in: &str) -> bool {
+    const MAX_TYPOS: usize = 2;
+    if built_in.is_empty() || group.ends_with(".x-k8s.io") {
+        return false;
+    }
+    let group = group.to_lowercase();
+    let has_typos = group.len().abs_diff(built_in.len()) <= MAX_TYPOS
+        && strsim::osa_distance(&group, built_in) <= MAX_TYPOS;
+    let is_usual_part = |part| {
+        matches!(part, "k8s" | "kubernetes" | "io") || built_in.split('.').any(|own| own == part)
+    };
+    let has_wrong_parts = group.split('.').next() == built_in.split('.').next()
+        && group.split('.').all(is_usual_part);
+    has_typos || has_wrong_parts
 }
 
 /// For a resource that is neither built in nor custom.

@@ -104,6 +104,7 @@ impl<'a> Validator<'a> {
     fn judge_custom(&self, root: Cursor<'_>, identity: &Identity) -> Vec<Fault> {
         let Some(crd_spec) = self.catalog.crd_spec(identity) else {
             if api_versions::can_be_custom(identity) {
+                api_versions::warn_about_misspelt_group(root, identity);
                 self.judge_without_schema(root, identity);
             } else {
                 api_versions::report_unknown_kind(root, identity);
