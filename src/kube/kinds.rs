@@ -29,7 +29,7 @@ pub struct BuiltInKind {
     pub scope: Scope,
     type_name: &'static str,
     root_type: OnceLock<Option<&'static Type>>,
-    /// The Kubernetes version that added it, if that is one of the last few.
+    /// The Kubernetes version that added it. None if that is 1.11 or older.
     pub since: Option<KubeVersion>,
     /// The first Kubernetes version without it.
     pub removed: Option<KubeVersion>,
@@ -70,11 +70,10 @@ impl BuiltInKind {
 }
 
 static BUILT_IN: LazyLock<Table<BuiltInKind>> = LazyLock::new(|| {
-    let files = [
-        include_str!("tables/generated-kinds.txt"),
-        include_str!("tables/retired-kinds.txt"),
-    ];
-    Table::new(&files, BuiltInKind::parse)
+    Table::new(
+        &[include_str!("tables/generated-kinds.txt")],
+        BuiltInKind::parse,
+    )
 });
 
 const CUSTOM_SCOPES: &str = include_str!("tables/custom-scopes.txt");

@@ -85,7 +85,7 @@ pub struct Field {
     pub list_type: Option<ListType>,
     /// The values that the API lists for it, or for its items.
     pub enum_values: Vec<&'static str>,
-    /// The version that added it, if that is one of the last few.
+    /// The version that added it. None if it is as old as its type, or as Kubernetes 1.11.
     pub since: Option<KubeVersion>,
 }
 
