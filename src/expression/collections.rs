@@ -9,7 +9,12 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use super::cost::charge_pairs;
 use super::support::{Arguments, Items, Outcome, cast, failure};
 
+/// Takes the place of `in` before a literal list of lists. The crate asks each item whether it equals
+/// the value, but it is the value that knows whether its order counts.
+pub const IN_LISTS: &str = "@inLists";
+
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
+    env.add_overload(IN_LISTS, IN_LISTS, vec![DYN_TYPE, LIST_TYPE], in_lists)?;
     add_member_overload!(env, fn is_sorted: (CelList) -> Result<CelBool>)?;
     env.add_member_overload("sum", "list.sum", LIST_TYPE, vec![], sum)?;
     env.add_member_overload("min", "list.min", LIST_TYPE, vec![], |arguments| {
@@ -42,6 +47,12 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
 /// The list that a method is called on.
 fn items<'a, 'v>(arguments: &'a Arguments<'_, 'v>) -> Outcome<&'a Items<'v>> {
     Ok(cast::<CelList<'v>>(arguments[0].as_ref())?.inner())
+}
+
+fn in_lists<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+    let lists = cast::<CelList<'v>>(arguments[1].as_ref())?.inner();
+    let is_found = lists.iter().any(|list| arguments[0].equals(list.as_ref()));
+    Ok(CowVal::owned(CelBool::from(is_found)))
 }
 
 fn compare(left: &dyn Val, right: &dyn Val) -> Outcome<Ordering> {

@@ -87,8 +87,11 @@ impl EvaluationError {
             ExecutionError::InternalError(why) => {
                 return Self::Other(Failure::Unsupported, why.clone());
             }
-            // The crate cannot format our durations and timestamps.
-            ExecutionError::FunctionError { function, .. } if function == "format" => {
+            // The crate cannot format our durations and timestamps, and refuses to search from an
+            // offset past the end of a string, where the server finds nothing.
+            ExecutionError::FunctionError { function, .. }
+                if matches!(function.as_str(), "format" | "indexOf" | "lastIndexOf") =>
+            {
                 Failure::Unsupported
             }
             ExecutionError::FunctionError { .. }
@@ -323,6 +326,7 @@ mod tests {
             "['a', 'b'] != self.set && self.ordered != ['a', 'b']",
             "(self.set + ['a', 'c', 'c']).join() == 'bac' && self.set + ['c'] == ['c', 'b', 'a']",
             "size(self.ordered + ['a']) == 3 && self.set[0] == 'b' && 'a' in self.set",
+            "self.set in [['a'], ['a', 'b']] && !(self.ordered in [['a'], ['a', 'b']])",
             "self.old == self.same && self.old != self.new",
             "(self.old + self.new).map(item, item.v) == [4, 2, 3]",
             "'a-b' in self.map && self.map['a-b'] == null && self.map.c__dash__d == 1",

@@ -6,6 +6,7 @@ use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
 };
 
+use super::collections::IN_LISTS;
 use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
 use super::field_names::{FieldNames, reserved_word};
 use super::strings::{FORMAT_DOUBLE, GROWING_METHODS};
@@ -171,6 +172,9 @@ impl Pass {
         {
             self.summary.regex_literals.push(regex.inner().to_owned());
         }
+        if name == operators::IN && call.args.last().is_some_and(is_list_of_lists) {
+            call.func_name = IN_LISTS.to_owned();
+        }
         if GROWING_METHODS.contains(&name.as_str()) {
             call.func_name.insert(0, '@');
         }
@@ -209,4 +213,9 @@ impl Pass {
 
 fn is_loop_result(node: &IdedExpr) -> bool {
     matches!(&node.expr, Expr::Ident(name) if name.starts_with('@'))
+}
+
+fn is_list_of_lists(node: &IdedExpr) -> bool {
+    let is_list = |item: &IdedExpr| matches!(item.expr, Expr::List(_));
+    matches!(&node.expr, Expr::List(list) if list.elements.iter().any(is_list))
 }

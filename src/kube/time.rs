@@ -87,8 +87,9 @@ pub fn timestamp(text: &str) -> Option<DateTime> {
     let (day, rest) = text.split_once('T')?;
     let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
     let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
-    let [hour, minute, second] = two_digit_numbers(clock, ':')?;
-    if !is_digits(fraction) {
+    // Go takes an hour of one digit.
+    let [hour, minute, second] = two_digit_numbers(&format!("{clock:0>8}"), ':')?;
+    if !is_digits(fraction) || clock.starts_with(':') {
         return None;
     }
     // Go drops the digits after the ninth.

@@ -156,7 +156,9 @@ fn reads_mixed_types(expression: &Expression, schema: Value<'_>) -> bool {
         let properties = schema.get("properties").entries().map(|(_, child)| child);
         let mut children =
             properties.chain([schema.get("items"), schema.get("additionalProperties")]);
-        is_on(schema, INT_OR_STRING) || (schema.is_map() && children.any(has_mixed_type))
+        is_on(schema, INT_OR_STRING)
+            || is_on(schema, "nullable")
+            || (schema.is_map() && children.any(has_mixed_type))
     }
     expression.uses_of(SELF).any(|fields| {
         let select = |schema, field: &String| child_schema(schema, &property_name(field));
