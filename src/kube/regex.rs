@@ -16,6 +16,8 @@ use super::mentions::split_digits;
 
 /// Go's limit on a count such as `{1,64}`, and on the product of nested counts.
 const MAX_COUNT: usize = 1000;
+/// Go's limit on repetitions inside each other.
+const MAX_NESTING: usize = 1000;
 
 /// Character classes in the syntax of the `regex` crate.
 const ASCII: &str = r"[\x00-\x7f]";
@@ -140,7 +142,8 @@ struct Operand {
     start: usize,
     /// The largest product of nested counts in it: 6 for `(a{2}){3}`.
     copies: usize,
-    is_repetition: bool,
+    /// How many repetitions have been applied to it.
+    repetitions: usize,
 }
 
 struct OpenGroup {
@@ -159,6 +162,8 @@ struct Translator<'a> {
     groups: Vec<OpenGroup>,
     last_operand: Option<Operand>,
     total_copies: usize,
+    /// False once a search has found no `:]`, so that no later one is made.
+    may_have_posix_class: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -171,6 +176,7 @@ impl<'a> Translator<'a> {
             groups: Vec::new(),
             last_operand: None,
             total_copies: 0,
+            may_have_posix_class: true,
         };
         let mut follows_repetition = false;
         while !translator.rest.is_empty() {
@@ -217,7 +223,7 @@ impl<'a> Translator<'a> {
         self.last_operand = Some(Operand {
             start: self.output.len(),
             copies: 1,
-            is_repetition: false,
+            repetitions: 0,
         });
         if self.flags.ignore_case {
             self.output.extend(["(?i:", text, ")"]);
@@ -329,11 +335,14 @@ impl Translator<'_> {
         }
         self.total_copies += operand.copies - 1;
         // As in `a+(?i)?`, where the flags leave nothing in the output.
-        if operand.is_repetition {
+        if operand.repetitions > 0 {
             self.output.insert_str(operand.start, "(?:");
             self.output.push(')');
         }
-        operand.is_repetition = true;
+        operand.repetitions += 1;
+        if operand.repetitions > MAX_NESTING {
+            return Err(SyntaxError("it is nested too deeply"));
+        }
         let max = max.map(|max| max.to_string()).unwrap_or_default();
         self.output.push_str(&format!("{{{min},{max}}}"));
         if self.take("?") != self.flags.lazy {
@@ -364,7 +373,7 @@ impl Translator<'_> {
             operand: Operand {
                 start: self.output.len(),
                 copies: 1,
-                is_repetition: false,
+                repetitions: 0,
             },
             flags_outside,
         });
@@ -447,8 +456,15 @@ impl Translator<'_> {
 
     /// Such as `[:alpha:]` or `[:^space:]`, inside a class.
     fn take_posix_class(&mut self) -> Parsed<Option<String>> {
-        let inside = self.rest.strip_prefix("[:");
-        let Some((name, rest)) = inside.and_then(|inside| inside.split_once(":]")) else {
+        let Some(inside) = self
+            .rest
+            .strip_prefix("[:")
+            .filter(|_| self.may_have_posix_class)
+        else {
+            return Ok(None);
+        };
+        let Some((name, rest)) = inside.split_once(":]") else {
+            self.may_have_posix_class = false;
             return Ok(None);
         };
         if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
@@ -622,5 +638,6 @@ mod tests {
         for pattern in patterns.split_whitespace() {
             assert!(GoRegex::new(pattern).is_err(), "{pattern}");
         }
+        assert!(GoRegex::new(&format!("a{}", "+(?i)".repeat(1001))).is_err());
     }
 }
