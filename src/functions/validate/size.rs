@@ -10,6 +10,9 @@ use crate::yaml::Value;
 /// which copies the whole resource into an annotation.
 pub fn check(resource: &Resource) -> Option<Diagnostic> {
     let root = resource.root();
+    if is_surely_small(root) {
+        return None;
+    }
     let whole = json_bytes(root);
     let annotations = root.get("metadata").get("annotations");
     // kubectl replaces an earlier copy.
@@ -33,6 +36,17 @@ pub fn check(resource: &Resource) -> Option<Diagnostic> {
         return None;
     };
     Some(resource.diagnostic(severity, &[], message))
+}
+
+/// A quick test that clears most resources without reading their text.
+fn is_surely_small(root: Value<'_>) -> bool {
+    /// Six for an escape in the copy, and one for the annotations that stay beside it.
+    const MAX_GROWTH_PER_BYTE: usize = 7;
+    /// Quotes around a key and its value, a colon and a comma.
+    const MAX_PUNCTUATION: usize = 6;
+    let size = root.size();
+    LAST_APPLIED.len() + size.bytes * MAX_GROWTH_PER_BYTE + size.nodes * MAX_PUNCTUATION
+        <= MAX_TOTAL_BYTES
 }
 
 /// The length of the value as Go writes it in JSON, without writing it.
