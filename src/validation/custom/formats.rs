@@ -6,9 +6,12 @@ use crate::kube::regex::GoRegex;
 use crate::kube::url::Url;
 use crate::kube::{KubeVersion, addresses, base64, names, time};
 
+/// 1.34 added `k8s-short-name` and `k8s-long-name`, but a server enforces only the formats of the
+/// version before it. No later server has been tried, so there they get a warning.
+pub const LAST_VERSION_WITHOUT_NAME_FORMATS: KubeVersion = KubeVersion::v1(34);
+
 pub fn fits(text: &str, format: &str, version: KubeVersion) -> bool {
-    // 1.34 added these two, and a server enforces only the formats of the version before it.
-    let has_name_formats = version >= KubeVersion::v1(35);
+    let has_name_formats = version > LAST_VERSION_WITHOUT_NAME_FORMATS;
     // To the server, `date-time` and `datetime` are one format.
     match format.replace('-', "").as_str() {
         "" => true,

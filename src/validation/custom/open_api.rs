@@ -140,7 +140,14 @@ impl OpenApi<'_> {
         }
         let format = schema.get("format").raw_text();
         if !formats::fits(text, format, cursor.version()) {
-            cursor.invalid(&format!("does not have the format `{format}`"));
+            let complaint = format!("does not have the format `{format}`");
+            if formats::fits(text, format, formats::LAST_VERSION_WITHOUT_NAME_FORMATS) {
+                let doubt =
+                    format!("{complaint}, which a server may enforce from Kubernetes 1.35 on");
+                cursor.report(Cause::Doubtful, cursor.subject().words(&doubt));
+            } else {
+                cursor.invalid(&complaint);
+            }
         }
     }
 
