@@ -74,9 +74,6 @@
 struct Manual;
 
 // Each module uses only those above it.
-mod parallel;
-
-mod yaml;
 
 mod diagnostic;
 
@@ -87,8 +84,6 @@ mod expression;
 mod validation;
 
 mod config;
-
-mod jsonpath;
 
 mod fs;
 

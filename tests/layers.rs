@@ -12,7 +12,7 @@ use regex::Regex;
 
 /// A file's code, without its comments and its tests.
 fn code_of(file: &str) -> String {
-    let text = read(&format!("src/{file}"));
+    let text = read(file);
     let code = text
         .split("#[cfg(test)]\nmod tests {")
         .next()
@@ -38,10 +38,12 @@ fn names_after(prefix: &str, code: &str) -> BTreeSet<String> {
     names
 }
 
-fn source_files() -> Vec<String> {
-    files_in(&project().join("src"))
+/// The Rust files below a folder, by their paths from the project's root.
+fn source_files(folder: &str) -> Vec<String> {
+    files_in(&project().join(folder))
         .into_iter()
-        .filter(|file| file.ends_with(".rs") && file.contains('/'))
+        .filter(|file| file.ends_with(".rs"))
+        .map(|file| format!("{folder}/{file}"))
         .collect()
 }
 
@@ -53,12 +55,15 @@ fn a_module_uses_only_those_above_it() {
         .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'))
         .collect();
     let rank = |name: &str| layers.iter().position(|layer| *layer == name);
-    for file in source_files() {
-        let own = rank(file.split('/').next().unwrap()).unwrap();
+    for file in source_files("src") {
+        let [_, layer, _, ..] = file.split('/').collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        let own = rank(layer).unwrap();
         for name in names_after("crate", &code_of(&file)) {
             assert!(
                 rank(&name).is_some_and(|used| used <= own),
-                "src/{file} uses crate::{name}"
+                "{file} uses crate::{name}"
             );
         }
     }
@@ -68,7 +73,7 @@ fn a_module_uses_only_those_above_it() {
 fn the_files_of_a_folder_make_no_circle() {
     // A file and the files beside it that it uses. A folder's `mod.rs` only declares and exports.
     let mut uses: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for file in source_files() {
+    for file in [source_files("src"), source_files("crates")].concat() {
         let (folder, name) = file.rsplit_once('/').unwrap();
         if name != "mod.rs" {
             let beside = names_after("super", &code_of(&file))

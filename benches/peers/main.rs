@@ -13,7 +13,6 @@ mod timing;
 use std::fs;
 
 use serde_json::{Value, json};
-
 use timing::{OURS, fastest, peak_megabytes, resources};
 
 const RUN: &[&str] = &[OURS, "run", "overlay.yaml", "-f", "input.yaml"];

@@ -2,15 +2,7 @@
 
 #![no_main]
 
-#[allow(dead_code, unused_imports)]
-#[path = "../../src/yaml/mod.rs"]
-mod yaml;
-
-#[allow(dead_code)]
-#[path = "../../src/parallel.rs"]
-mod parallel;
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // Seeded by the text, so that a finding can be replayed from the text alone.
-    yaml::properties::edits_hold(text, &mut yaml::properties::seeded_by(text));
+    krm_yaml::properties::edits_hold(text, &mut krm_yaml::properties::seeded_by(text));
 });

@@ -2,19 +2,10 @@
 
 #![no_main]
 
-// The engine is private to the crate, and needs only `parallel` from it.
-#[allow(dead_code, unused_imports)]
-#[path = "../../src/yaml/mod.rs"]
-mod yaml;
-
-#[allow(dead_code)]
-#[path = "../../src/parallel.rs"]
-mod parallel;
-
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let outcome = yaml::SourceText::decode("input", bytes.to_vec()).and_then(|source| {
-        yaml::properties::parsers_agree(&source.text);
-        yaml::parse(&source)
+    let outcome = krm_yaml::SourceText::decode("input", bytes.to_vec()).and_then(|source| {
+        krm_yaml::properties::parsers_agree(&source.text);
+        krm_yaml::parse(&source)
     });
     match outcome {
         Ok(documents) => documents

@@ -1,9 +1,10 @@
 //! The files that a custom step or source has declared, and may read.
 
+use krm_yaml::Value;
+
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
 use crate::sources::{Declarer, Setup, Usage};
-use crate::yaml::Value;
 
 pub fn declare(files: &[String], config: Value<'_>, declarer: &mut Declarer<'_>) {
     for file in files {

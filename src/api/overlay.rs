@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use krm_yaml::SourceText;
+
 use super::source::{Source, source_type};
 use super::step::{Step, step_type};
 use crate::config::Setting;
@@ -13,7 +15,6 @@ use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
 use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
 use crate::sources::{Environment, ExecPermission};
-use crate::yaml::{self, SourceText};
 
 /// What messages call the texts that have no file.
 const OVERLAY_NAME: &str = "overlay";
@@ -56,7 +57,7 @@ impl Overlay {
     fn run(&self, manifests: &str, sink: &mut Sink) -> Result<String> {
         let environment = &Environment::new(&self.sandbox, &self.compiled.inputs, Interrupt::Never);
         let source = SourceText::decode(INPUT_NAME.to_owned(), manifests.into())?;
-        let documents = yaml::parse(&source)?;
+        let documents = krm_yaml::parse(&source)?;
         let input = Input::of_text(source, documents, environment, sink)?;
         let pipeline = Pipeline {
             program: &self.compiled.program,

@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
+use krm_yaml::{Path, Segment, SourceText};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::config;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::stream::{self, ResourceId, Stream};
-use crate::yaml::{self, Path, Segment, SourceText};
 
 /// One resource. Edits change only the text of the values that differ.
 ///
@@ -86,7 +86,7 @@ impl Resource<'_> {
         let json = serde_json::to_string(&[value])
             .map_err(|error| self.copy.error(&path, error.to_string()))?;
         self.state = self.state.max(State::Edited);
-        for document in yaml::parse(&SourceText::new("(a step's value)", json))? {
+        for document in krm_yaml::parse(&SourceText::new("(a step's value)", json))? {
             self.copy.set(&path, &document.root().index(0).to_node())?;
         }
         Ok(())

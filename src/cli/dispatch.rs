@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use krm_yaml::write;
 
 use super::args::{Cli, Command};
 use super::exit::Exit;
@@ -15,7 +16,6 @@ use crate::diagnostic::{Result, Sink};
 use crate::overlay::{self, ConfigFile, Registry};
 use crate::plan::{self, Choice, Extension, PlanSpec};
 use crate::stream::write::Format;
-use crate::yaml::write;
 
 pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use krm_yaml::{Document, Value};
+
 use super::exit::{self, Exit};
 use super::flags::exec_permission_of_environment;
 use super::{shorthand, stdout};
@@ -14,12 +16,11 @@ use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
 use crate::sources::Environment;
 use crate::stream::resource_list::{self, ItemsAsFiles};
-use crate::yaml::{self, Document, Value};
 
 /// Messages go into the reply. They also stay in the sink for stderr, which is all that kustomize
 /// shows.
 pub fn serve(registry: &Registry, sink: &mut Sink) -> Result<Exit> {
-    let documents = yaml::parse(&fs::read::stdin()?)?;
+    let documents = krm_yaml::parse(&fs::read::stdin()?)?;
     let request = resource_list::find(&documents).ok_or_else(|| no_request(&documents))?;
     resource_list::check(request.root())?;
     sink.request = Some(request.clone());

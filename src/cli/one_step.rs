@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use krm_yaml::Node;
 
 use super::flags::ConfigArgs;
 use super::run::StreamArgs;
@@ -12,7 +13,6 @@ use crate::diagnostic::Result;
 use crate::fs::{Sandbox, names, read};
 use crate::kube::image::Image;
 use crate::overlay::{ConfigFile, overlay_of_steps};
-use crate::yaml::Node;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

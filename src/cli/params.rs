@@ -8,7 +8,7 @@ use super::values::setting;
 use crate::config::Setting;
 use crate::diagnostic::{Result, Sink};
 use crate::pipeline::Writes;
-use crate::{fs, overlay, yaml};
+use crate::{fs, overlay};
 
 #[derive(Args)]
 pub struct ParamArgs {
@@ -24,7 +24,7 @@ impl ParamArgs {
     pub fn settings(&self, sink: &mut Sink) -> Result<Vec<Setting>> {
         let mut settings = Vec::new();
         for file in &self.files {
-            let documents = yaml::parse(&fs::read::text(file)?)?;
+            let documents = krm_yaml::parse(&fs::read::text(file)?)?;
             settings.push(Setting::Map(overlay::parameters_in(&documents, sink)?));
         }
         settings.extend(self.set.iter().cloned());

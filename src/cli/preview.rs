@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args, ValueEnum};
 use indexmap::IndexMap;
+use krm_yaml::jsonpath::JsonPath;
 
 use super::stdout;
 use super::terminal::{self, Verbosity};
@@ -11,7 +12,6 @@ use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::diff::unified::unified;
 use crate::diff::{Report, ReportOptions, Secrecy, Sides};
 use crate::fs::Change;
-use crate::jsonpath::JsonPath;
 use crate::stream::Resource;
 
 #[derive(Args)]

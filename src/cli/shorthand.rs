@@ -1,12 +1,12 @@
 //! A ConfigMap as the function's config: what `kpt fn eval -- key=value` sends, or kpt's
 //! `package-context.yaml`.
 
+use krm_yaml::{Node, Value};
 use serde::Deserialize;
 
 use crate::config;
 use crate::diagnostic::{Error, Result};
 use crate::overlay::overlay_of_steps;
-use crate::yaml::{Node, Value};
 
 /// The name of the ConfigMap in `package-context.yaml`.
 const PACKAGE_CONTEXT: &str = "kptfile.kpt.dev";

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use krm_yaml::Node;
 
 use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
@@ -19,7 +20,6 @@ use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, Environment, ExecPermission, OnError};
 use crate::stream::Resource;
 use crate::stream::read::ResourceLists;
-use crate::yaml::Node;
 
 #[derive(Args)]
 pub struct ValidateArgs {

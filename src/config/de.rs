@@ -1,24 +1,16 @@
 //! A serde `Deserializer` over our own tree, so that errors keep their line and `1.10` stays as it
 //! was typed.
 
-use std::cell::RefCell;
 use std::fmt::Display;
 
+use krm_yaml::{Kind, Number, Value, serde_node};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
-use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
+use serde::{Deserializer, forward_to_deserialize_any};
 
 use crate::diagnostic::{Error, ErrorKind, Result, suggestion};
-use crate::yaml::{Kind, Node, Number, Value};
 
 pub(super) const ONE_OR_MANY: &str = "$one-or-many";
 pub(super) const LOCATED: &str = "$located";
-const NODE: &str = "$node";
-
-thread_local! {
-    /// Serde has no way to pass a value through untouched, so the deserializer leaves it here for
-    /// `Node` to take.
-    static HANDOVER: RefCell<Option<Node>> = const { RefCell::new(None) };
-}
 
 /// Whether the numbers of a config are spelt as the user typed them.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,15 +66,6 @@ impl de::Error for Error {
 
     fn missing_field(field: &'static str) -> Self {
         Self::new(format!("the key `{field}` is missing"))
-    }
-}
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_unit_struct(NODE, de::IgnoredAny)?;
-        HANDOVER
-            .take()
-            .ok_or_else(|| de::Error::custom("a value is missing"))
     }
 }
 
@@ -172,8 +155,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value> {
-        if name == NODE {
-            HANDOVER.set(Some(self.value.to_node()));
+        if name == serde_node::NODE {
+            serde_node::supply(self.value.to_node());
         }
         visitor.visit_unit()
     }

@@ -1,6 +1,7 @@
 //! Declared parameters, and checking the values that they are given.
 
 use indexmap::IndexMap;
+use krm_yaml::{Kind, Node, Number, SourceText, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,7 +9,6 @@ use super::de::{Numbers, read_with};
 use super::evaluate::Params;
 use super::types::Located;
 use crate::diagnostic::{Error, Result, suggestion};
-use crate::yaml::{self, Kind, Node, Number, SourceText, Value};
 
 /// Values for parameters that come from outside the config. Later ones win.
 #[derive(Clone)]
@@ -136,7 +136,7 @@ impl Declaration {
             Type::String => Node::string(text),
             Type::Array | Type::Object => {
                 let source = SourceText::new(format!("(the parameter {name})"), text.to_owned());
-                yaml::parse(&source)?
+                krm_yaml::parse(&source)?
                     .first()
                     .map_or_else(Node::null, |document| document.root().to_node())
             }

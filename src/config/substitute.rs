@@ -1,9 +1,10 @@
 //! Putting parameters into parsed values.
 
+use krm_yaml::{Growth, Kind, MAX_DEPTH, Node, Size, Value};
+
 use super::evaluate::{ESCAPE_ADVICE, Params};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::expression::Budget;
-use crate::yaml::{Growth, Kind, MAX_DEPTH, Node, Size, Value};
 
 const OPEN: &str = "${{";
 const CLOSE: &str = "}}";

@@ -6,13 +6,13 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::time::Duration;
 
+use krm_yaml::{Node, Position};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Error as _, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::de::{LOCATED, ONE_OR_MANY};
 use crate::diagnostic::Error;
-use crate::yaml::{Node, Position};
 
 /// Implements `JsonSchema` for a wrapper, from its item's schema.
 macro_rules! inline_schema {
@@ -33,8 +33,6 @@ macro_rules! inline_schema {
         }
     };
 }
-
-inline_schema!(Node, [], |_| json_schema!({}));
 
 /// A list, or its only item written alone.
 #[derive(Clone)]

@@ -1,7 +1,8 @@
 //! What a derived step does, apart from the resources that it does it to.
 
+use krm_yaml::{Node, Value};
+
 use super::key_path::{self, Fragment};
-use crate::yaml::{Node, Value};
 
 /// A step without its `select`.
 #[derive(Clone, PartialEq, Eq, Hash)]

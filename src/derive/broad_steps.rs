@@ -3,11 +3,11 @@
 use std::hash::Hash;
 
 use indexmap::{IndexMap, IndexSet};
+use krm_yaml::{Node, Segment, Value};
 
 use super::progress::{Pair, Progress};
 use super::selectors::{glob, one_or_many};
 use crate::functions::has_fixed_name;
-use crate::yaml::{Node, Segment, Value};
 
 /// Each try is a run over all resources. What is beyond these limits is left to patches.
 const MOST_TRIED: usize = 8;

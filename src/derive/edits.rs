@@ -1,6 +1,7 @@
 //! The edits that take one resource to its target.
 
 use foldhash::HashSet;
+use krm_yaml::{Alignment, Node, Value};
 
 use super::action::Action;
 use super::key_path::{self, Fragment, KeyPath, KeySegment};
@@ -9,7 +10,6 @@ use super::{strings, unkeyed};
 use crate::diff;
 use crate::kube::base64;
 use crate::kube::schema::{MergeStrategy, Schema};
-use crate::yaml::{Alignment, Node, Value};
 
 /// Each edited item without a key is compared with all the others.
 const LONGEST_UNKEYED: usize = 200;

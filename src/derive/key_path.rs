@@ -1,9 +1,8 @@
 //! The way to a field by keys alone, which still leads there when lists have changed.
 
 use indexmap::IndexMap;
-
-use crate::jsonpath;
-use crate::yaml::{Node, Path, Value};
+use krm_yaml::jsonpath;
+use krm_yaml::{Node, Path, Value};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum KeySegment {

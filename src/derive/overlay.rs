@@ -1,5 +1,7 @@
 //! The order of an overlay's steps, and what its user should be warned of.
 
+use krm_yaml::{Node, Segment};
+
 use super::progress::Progress;
 use super::proof::{ExactOverlay, Proof};
 use super::selectors::Selectors;
@@ -10,7 +12,6 @@ use crate::diff;
 use crate::kube::secrets::{self, Holder};
 use crate::overlay::Registry;
 use crate::stream::Resource;
-use crate::yaml::{Node, Segment};
 
 /// The text of an overlay that gives the old manifests exactly the values of the new ones.
 pub fn overlay(

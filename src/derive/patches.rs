@@ -1,16 +1,16 @@
 //! The steps for what no broad step explains, with one step for equal edits.
 
 use indexmap::IndexMap;
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path, Value};
 
 use super::action::Action;
 use super::edits::{Editor, Edits};
 use super::fallbacks;
 use super::key_path::{Fragment, ItemKey, KeyPath, KeySegment};
 use super::progress::{Pair, Progress};
-use crate::jsonpath::JsonPath;
 use crate::kube::pods::CONTAINER_LISTS;
 use crate::stream::Resource;
-use crate::yaml::{Node, Path, Value};
 
 /// How a resource is patched. One that the proof finds wrong gets the next.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
+use krm_yaml::{Node, SourceText};
 
 use super::patches::{self, ResourceEdits};
 use super::progress::Progress;
@@ -9,7 +10,6 @@ use super::trial;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::write::{self, Grouping, Style};
 use crate::stream::{Origin, Resource, read};
-use crate::yaml::{self, Node, SourceText};
 
 pub struct Proof<'a> {
     pub progress: &'a Progress<'a>,
@@ -35,7 +35,7 @@ impl Proof<'_> {
     pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<ExactOverlay> {
         loop {
             let mut config = self.config(&all);
-            let outcome = self.try_out(&yaml::write::yaml(config.value()));
+            let outcome = self.try_out(&krm_yaml::write::yaml(config.value()));
             let wrong: HashSet<_> = match &outcome {
                 Ok(TrialResult { wrong, is_refused }) if wrong.is_empty() => {
                     if *is_refused && let Some(spec) = config.at_mut(&["spec".into()]) {
@@ -43,7 +43,7 @@ impl Proof<'_> {
                         spec.move_key_after("steps", "validate");
                     }
                     return Ok(ExactOverlay {
-                        text: yaml::write::yaml(config.value()),
+                        text: krm_yaml::write::yaml(config.value()),
                         skips_validation: *is_refused,
                     });
                 }
@@ -84,7 +84,7 @@ impl Proof<'_> {
 
     /// Runs the overlay from its text, and reads the output from its text, as a user would.
     fn try_out(&self, overlay: &str) -> Result<TrialResult> {
-        let documents = yaml::parse(&SourceText::new(
+        let documents = krm_yaml::parse(&SourceText::new(
             "(the derived overlay)",
             overlay.to_owned(),
         ))?;
@@ -96,7 +96,7 @@ impl Proof<'_> {
             .trial
             .run_and_check(config, self.old.to_vec())?;
         let output = write::text(stream.resources(), Grouping::AsRead, Style::Yaml)?;
-        let documents = yaml::parse(&SourceText::new("(its output)", output))?;
+        let documents = krm_yaml::parse(&SourceText::new("(its output)", output))?;
         let got = read::resources(
             documents,
             Origin::unnamed(),

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::{IndexMap, IndexSet};
+use krm_yaml::Node;
 
 use crate::kube::Identity;
-use crate::yaml::Node;
 
 pub struct Selectors {
     /// By the indexes that the other functions take.

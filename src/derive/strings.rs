@@ -1,8 +1,9 @@
 //! Changing a few lines of a string.
 
+use krm_yaml::Node;
+
 use super::key_path::KeyPath;
 use crate::diff;
-use crate::yaml::Node;
 
 const MOST_HUNKS: usize = 5;
 /// The most lines around a change that may be needed to tell its place from all others.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use krm_yaml::Node;
+
 use crate::config::escape_parameters;
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
@@ -12,7 +14,6 @@ use crate::overlay::{
 use crate::process::Interrupt;
 use crate::sources::{Environment, ExecPermission};
 use crate::stream::{Resource, Stream};
-use crate::yaml::Node;
 
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {

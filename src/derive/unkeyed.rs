@@ -1,8 +1,9 @@
 //! Finding a list item that has no key, such as an RBAC rule, by the fields that stay.
 
+use krm_yaml::Value;
+use krm_yaml::jsonpath;
+
 use super::key_path;
-use crate::jsonpath;
-use crate::yaml::Value;
 
 /// A filter with more tests is no easier to read than the item.
 const MOST_TESTS: usize = 3;

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use krm_yaml::Position;
+
 use super::escape::escape;
 use super::record::{Diagnostic, Severity};
-use crate::yaml::Position;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Detail {

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
+use krm_yaml::wording::io_reason;
+use krm_yaml::{Position, SyntaxError, Value};
+
 use super::message::Message;
 use super::record::{Diagnostic, ErrorKind, Frame, Severity};
-use super::wording::io_reason;
-use crate::yaml::{Position, SyntaxError, Value};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -1,6 +1,6 @@
 //! The line at fault, with a caret below it.
 
-use crate::yaml::Position;
+use krm_yaml::Position;
 
 /// How many characters are shown on each side of the caret.
 const REACH: usize = 60;
@@ -64,8 +64,9 @@ fn may_be_secret(document: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use krm_yaml::SourceText;
+
     use super::*;
-    use crate::yaml::SourceText;
 
     fn excerpt_at(text: &str, word: &str) -> Option<String> {
         excerpt(&Position {

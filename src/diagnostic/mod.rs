@@ -10,13 +10,12 @@ mod message;
 mod record;
 mod secrets;
 mod sink;
-mod wording;
 
 pub use error::{Error, Result};
 pub use escape::escape;
 pub use hints::{Hint, HintBudget};
+pub use krm_yaml::wording::{close_match, counted, io_reason, nearest, suggestion};
 pub use message::Message;
 pub use record::{Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, ResourceRef, Severity};
 pub use secrets::{MASK, Secrets, ValueMask};
 pub use sink::{Sink, Strictness};
-pub use wording::{close_match, counted, io_reason, nearest, suggestion};

@@ -1,7 +1,8 @@
 //! One error, warning or note.
 
+use krm_yaml::{Document, Path, Position};
+
 use super::message::Message;
-use crate::yaml::{Document, Path, Position};
 
 /// How much a message matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::{HashMap, HashSet};
+use krm_yaml::{Node, Path, Segment};
 
 use super::message::Author;
-use crate::yaml::{Node, Path, Segment};
 
 pub const MASK: &str = "(masked)";
 

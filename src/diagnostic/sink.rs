@@ -4,6 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use krm_yaml::parallel::lock;
+use krm_yaml::{Document, Position};
+
 use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
@@ -11,8 +14,6 @@ use super::hints::HintBudget;
 use super::message::{Author, Message};
 use super::record::{Diagnostic, Finish, Frame, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
-use crate::parallel::lock;
-use crate::yaml::{Document, Position};
 
 /// A value in a message is cut after this many bytes.
 const LONGEST_VALUE: usize = 200;

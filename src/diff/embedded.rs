@@ -1,15 +1,14 @@
 //! Documents inside strings.
 
 use foldhash::{HashMap, HashMapExt};
-
-use crate::yaml::{self, Document, Node, SourceText};
+use krm_yaml::{Document, Node, SourceText};
 
 /// The one YAML or JSON map or list that a string holds. A single line such as `a: b` is prose.
 pub fn open_document(text: &str) -> Option<Node> {
     if !text.contains('\n') && !text.starts_with(['{', '[']) {
         return None;
     }
-    let documents = yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
+    let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
     if documents
         .iter()
         .any(|document| !document.ambiguous_keys().is_empty())

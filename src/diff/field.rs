@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::yaml::{Path, Segment};
+use krm_yaml::{Path, Segment};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Part {

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path, Value};
+
 use super::compare::{Difference, Sameness, differences};
-use crate::jsonpath::JsonPath;
 use crate::kube::schema::Schema;
-use crate::yaml::{Node, Path, Value};
 
 pub fn differences_without(
     ignored: &[&JsonPath],

@@ -1,7 +1,8 @@
 //! A report for other programs.
 
+use krm_yaml::{Node, write};
+
 use super::report::{Change, Report};
-use crate::yaml::{Node, write};
 
 impl Report {
     pub fn json(&self) -> String {

@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt};
+use krm_yaml::Value;
 
 use crate::kube::kustomization::stable_name;
 use crate::stream::Resource;
-use crate::yaml::Value;
 
 /// Below this, one resource was removed and another added.
 const LEAST_LIKENESS: f64 = 0.5;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use krm_yaml::{Node, Value, write};
 use similar::{ChangeTag, TextDiff};
 
 use crate::diagnostic::counted;
-use crate::yaml::{Node, Value, write};
 
 const MOST_LINES: usize = 24;
 /// How many bytes stay on each side of the part of a long line that differs.

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
+use krm_yaml::{Document, SourceText, Value};
 use similar::{ChangeTag, DiffableStr};
 
 use super::lines::line_diff;
 use crate::diagnostic::{MASK, ValueMask};
 use crate::kube::secrets::{self, EmbeddedText, Holder, Place};
-use crate::yaml::{self, Document, SourceText, Value};
 
 /// The ranges of a text that must not be shown. They may overlap.
 type Hidden = Vec<Range<usize>>;
@@ -18,7 +18,7 @@ pub fn of_file(text: &str, mask: &ValueMask) -> String {
     // The parser counts offsets from after the byte order mark.
     let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let mut hidden = Hidden::new();
-    match yaml::parse(&SourceText::new("", text.to_owned())) {
+    match krm_yaml::parse(&SourceText::new("", text.to_owned())) {
         Ok(documents) => {
             for document in &documents {
                 hide_secrets(document, Holder::of_document(document.root()), &mut hidden);
@@ -65,7 +65,7 @@ pub fn marking_changes(old: &str, new: &str, masked_new: &str) -> String {
 fn hide_secrets(document: &Document, holder: Holder<'_>, hidden: &mut Hidden) {
     let text = &document.source.text;
     // A repeated key hides one of its values from the search for Secrets.
-    let is_repeated = |key: &yaml::AmbiguousKey| key.is_repeated;
+    let is_repeated = |key: &krm_yaml::AmbiguousKey| key.is_repeated;
     if secrets::looks_like_secret_manifest(document.text())
         && document.ambiguous_keys().iter().any(is_repeated)
     {

@@ -3,12 +3,12 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+use krm_yaml::Value;
 
 use crate::kube::list_order::{self, Order};
 use crate::kube::quantity::Quantity;
 use crate::kube::schema::{Expected, Schema};
 use crate::kube::types::Scalar;
-use crate::yaml::Value;
 
 /// What is known about the value in one place.
 #[derive(Clone, Copy)]

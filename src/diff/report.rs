@@ -2,6 +2,8 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
+use krm_yaml::Node;
+use krm_yaml::jsonpath::JsonPath;
 
 use super::compare::Difference;
 use super::field::Field;
@@ -11,11 +13,9 @@ use super::pairing::{pair, without_equal_copies};
 use super::secret_data;
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
-use crate::jsonpath::JsonPath;
 use crate::kube::immutable::Update;
 use crate::kube::{Catalog, Identity, KubeVersion};
 use crate::stream::Resource;
-use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrecy {

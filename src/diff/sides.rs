@@ -1,12 +1,12 @@
 //! The old and the new manifests of a comparison.
 
 use foldhash::HashSet;
+use krm_yaml::SourceText;
 
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::fs::Change;
 use crate::kube::kustomization;
 use crate::stream::{Origin, Resource, read};
-use crate::yaml::{self, SourceText};
 
 /// Manifests that pair among each other.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Sides {
 }
 
 fn manifests(name: String, bytes: Vec<u8>, sink: &Sink) -> Result<Vec<Resource>> {
-    let documents = yaml::parse(&SourceText::decode(name, bytes)?)?;
+    let documents = krm_yaml::parse(&SourceText::decode(name, bytes)?)?;
     // The run has given its warnings already.
     let mut resources = read::of_source(documents, Origin::unnamed(), &mut sink.fork());
     resources.retain(Resource::is_manifest);

@@ -1,6 +1,7 @@
 //! Unified diffs of planned changes to files.
 
 use anstyle::{AnsiColor, Style};
+use krm_yaml::{Node, SourceText};
 use similar::DiffableStr;
 
 use super::lines::line_diff;
@@ -10,7 +11,6 @@ use crate::diagnostic::{MASK, Sink, escape};
 use crate::fs::Change;
 use crate::kube::secrets;
 use crate::stream;
-use crate::yaml::{Node, SourceText};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Colour {

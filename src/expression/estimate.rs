@@ -5,12 +5,12 @@
 //! value is not known here, it counts as zero. So a rule that is too costly here is so on the server.
 
 use cel::common::ast::{CallExpr, ComprehensionExpr, Expr, IdedExpr, LiteralValue, operators};
+use krm_yaml::Value;
 
 use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
 use super::field_names::property_name;
 use super::strings::FORMAT_DOUBLE;
 use crate::kube::schema_sizes::max_size;
-use crate::yaml::Value;
 
 /// `variables` are those that `schema` describes.
 pub fn least_estimate(tree: &IdedExpr, variables: &[&str], schema: Value<'_>) -> u64 {

@@ -6,6 +6,7 @@ use cel::ExecutionError;
 use cel::common::ast::IdedExpr;
 use cel::common::types::{CelBool, CelString};
 use cel::common::value::Val;
+use krm_yaml::{Node, Value};
 
 use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
@@ -15,7 +16,6 @@ use super::reads::Reads;
 use super::results;
 use super::syntax::{self, Selection, Summary};
 use super::variables::{Nulls, Variables};
-use crate::yaml::{Node, Value};
 
 /// Longer expressions could overflow the stack of the parser.
 const MAX_LENGTH: usize = 4096;
@@ -241,8 +241,9 @@ fn without_strings(error: &ExecutionError) -> String {
 
 #[cfg(test)]
 mod tests {
+    use krm_yaml::{SourceText, Value};
+
     use super::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls, Variables};
-    use crate::yaml::{self, SourceText, Value};
 
     fn evaluate(text: &str) -> Result<Answer, EvaluationError> {
         let value_and_schema = "
@@ -261,7 +262,7 @@ mod tests {
                 items: {properties: {k-1: {}}}
               same: *keyed
               new: *keyed";
-        let documents = yaml::parse(&SourceText::new("", value_and_schema.to_owned())).unwrap();
+        let documents = krm_yaml::parse(&SourceText::new("", value_and_schema.to_owned())).unwrap();
         let expression = Expression::parse(text, FieldNames::Escaped).expect(text);
         assert_eq!(expression.unknown_function(), None);
         assert_eq!(expression.unknown_variable(&["self"]), None);
@@ -340,7 +341,7 @@ mod tests {
     fn the_part_that_an_expression_reads_gives_what_the_whole_gives() {
         let text = "{env: b, sizes: {a: 1, b: 2}, none: null, \
             list: [{name: a, ports: [{n: 1}, {n: 2}]}, {name: b, extra: {}, ports: []}]}";
-        let documents = yaml::parse(&SourceText::new("", text.to_owned())).unwrap();
+        let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).unwrap();
         let root = documents[0].root();
         for text in [
             "o",

@@ -4,9 +4,9 @@
 use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
 };
+use krm_yaml::Value;
 
 use super::cost::CHARGE_LOOP;
-use crate::yaml::Value;
 
 /// What is read of one value.
 #[derive(Default)]

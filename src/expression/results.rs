@@ -4,9 +4,9 @@ use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt,
 };
 use cel::common::value::Val;
+use krm_yaml::{MAX_DEPTH, Node, Number};
 
 use super::support::sorted_entries;
-use crate::yaml::{MAX_DEPTH, Node, Number};
 
 /// None for what YAML has no value for, such as a duration, an optional or infinity. A map's keys
 /// are sorted, as CEL gives them no order.

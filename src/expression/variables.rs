@@ -8,6 +8,7 @@ use cel::common::types::{
     CelString,
 };
 use cel::common::value::Val;
+use krm_yaml::{Kind, Number, Value};
 
 use super::reads::Reads;
 use super::time::{Duration, Timestamp};
@@ -15,7 +16,6 @@ use super::unordered_lists::UnorderedList;
 use super::{environment, field_names};
 use crate::kube::crd_schema::{LIST_KEYS, LIST_TYPE};
 use crate::kube::{base64, time};
-use crate::yaml::{Kind, Number, Value};
 
 /// The variables of one or more evaluations.
 pub struct Variables<'a> {

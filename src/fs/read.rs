@@ -4,8 +4,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_yaml::{MAX_INPUT_BYTES, SourceText};
+
 use crate::diagnostic::{Error, Result};
-use crate::yaml::{MAX_INPUT_BYTES, SourceText};
 
 pub fn text(path: &Path) -> Result<Arc<SourceText>> {
     Ok(SourceText::decode(

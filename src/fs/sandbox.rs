@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use krm_yaml::parallel::lock;
+use krm_yaml::{Document, SourceText};
+
 use super::{glob, names, read};
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::parallel::lock;
-use crate::yaml::{self, Document, SourceText};
 
 /// The files among a host's items. Text is made only for a file that is asked for.
 pub trait Package: Send + Sync {
@@ -144,7 +145,7 @@ impl Sandbox {
         if let Some(documents) = self.parsed().get(name) {
             return Ok(documents.clone());
         }
-        let documents = yaml::parse(&self.text(name)?)?;
+        let documents = krm_yaml::parse(&self.text(name)?)?;
         self.parsed().insert(name.to_owned(), documents.clone());
         Ok(documents)
     }

@@ -1,5 +1,7 @@
 //! The `copy` step.
 
+use krm_yaml::jsonpath::{JsonPath, Match};
+use krm_yaml::{Growth, Node, Size};
 use regex::NoExpand;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,9 +12,7 @@ use super::shared::typing::Retype;
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::jsonpath::{JsonPath, Match};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible, secrets};
-use crate::yaml::{Growth, Node, Size};
 
 /// Copies one resource's value into the selected resources.
 #[derive(Deserialize, JsonSchema)]

@@ -1,5 +1,8 @@
 //! The `delete` step.
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::parallel::Workers;
+use krm_yaml::{Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -7,10 +10,7 @@ use super::shared::{embedded, paths};
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
-use crate::jsonpath::JsonPath;
-use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::{Path, Value};
 
 /// Removes keys and list items.
 #[derive(Deserialize, JsonSchema)]

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::Value;
+
 use super::shared::function::{self, Exec, Expect, Function, ID};
 use super::step::{Build, Config, Run, Step};
 use crate::diagnostic::Result;
@@ -10,7 +12,6 @@ use crate::kube::annotations::{self, PATH};
 use crate::kube::{Identity, Role};
 use crate::sources::{Declarer, SourceType, Usage};
 use crate::stream::{FileName, Resource, ResourceId, Stream};
-use crate::yaml::Value;
 
 struct ExecStep {
     function: Function,

@@ -1,5 +1,7 @@
 //! The `preserve` step.
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -7,10 +9,8 @@ use super::shared::paths;
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Frame, Result, Severity};
-use crate::jsonpath::JsonPath;
 use crate::sources::{PreviousOutput, SavedResource};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream};
-use crate::yaml::{Node, Path, Segment, Value};
 
 /// Gives fields the values that the same resource has in the output being replaced.
 #[derive(Deserialize, JsonSchema)]

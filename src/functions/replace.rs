@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use krm_yaml::jsonpath::{JsonPath, Match};
+use krm_yaml::{Growth, Node, Path, Segment, Size};
 use regex::Captures;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,10 +13,8 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::shared::paths;
 use crate::functions::shared::pattern::Pattern;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::jsonpath::{JsonPath, Match};
 use crate::kube::base64;
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::{Growth, Node, Path, Segment, Size};
 
 /// Replaces a regex in string values.
 #[derive(Deserialize, JsonSchema)]

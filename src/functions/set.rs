@@ -1,5 +1,7 @@
 //! The `set` step.
 
+use krm_yaml::Node;
+use krm_yaml::jsonpath::JsonPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,9 +11,7 @@ use super::shared::typing::{self, MapForList, Retype};
 use super::step::{Build, Config, Run, Step};
 use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
-use crate::jsonpath::JsonPath;
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::Node;
 
 /// Sets a value. Missing keys at the end of the path are made.
 #[derive(Deserialize, JsonSchema)]

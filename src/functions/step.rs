@@ -1,5 +1,6 @@
 //! What every step has in common.
 
+use krm_yaml::{Node, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
@@ -7,7 +8,6 @@ use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::kube::Catalog;
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
-use crate::yaml::{Node, Value};
 
 pub trait Step: Send + Sync {
     /// `selected` is in the stream's order.

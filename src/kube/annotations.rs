@@ -1,6 +1,6 @@
 //! The annotations that hosts use for their own bookkeeping.
 
-use crate::yaml::{Node, Path, Value};
+use krm_yaml::{Node, Path, Value};
 
 /// Each in its current and its older spelling. kpt reads both.
 pub const PATH: [&str; 2] = [

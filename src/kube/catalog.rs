@@ -1,12 +1,12 @@
 //! The scope and schema of every kind.
 
 use indexmap::IndexMap;
+use krm_yaml::{Node, Value};
 
 use super::identity::Identity;
 use super::kinds::{self, Scope};
 use super::schema::Schema;
 use super::version::KubeVersion;
-use crate::yaml::{Node, Value};
 
 /// The built-in tables, and the CRDs of a run.
 pub struct Catalog {

@@ -1,6 +1,6 @@
 //! Reading the OpenAPI schema of a CRD, with the keywords that Kubernetes adds.
 
-use crate::yaml::Value;
+use krm_yaml::Value;
 
 pub const EMBEDDED_RESOURCE: &str = "x-kubernetes-embedded-resource";
 pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";

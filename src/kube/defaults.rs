@@ -4,11 +4,11 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use krm_yaml::{Node, SourceText, Value};
 
 use super::image::Image;
 use super::schema::Schema;
 use super::table;
-use crate::yaml::{self, Node, SourceText, Value};
 
 /// By the name of a type and of its field.
 static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
@@ -16,7 +16,7 @@ static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
     for mut row in table::rows(include_str!("tables/defaults.txt")) {
         let owner = row.next().unwrap_or_default();
         for (field, text) in row.filter_map(|word| word.split_once('=')) {
-            let documents = yaml::parse(&SourceText::new("", text.to_owned()));
+            let documents = krm_yaml::parse(&SourceText::new("", text.to_owned()));
             for document in documents.into_iter().flatten() {
                 defaults.insert((owner, field), document.root().to_node());
             }

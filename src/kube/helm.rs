@@ -1,7 +1,8 @@
 //! What Helm writes into manifests: hooks, and the template that each came from.
 
+use krm_yaml::{Document, Part, SourceText, Value};
+
 use super::annotations;
-use crate::yaml::{Document, Part, SourceText, Value};
 
 const HOOK: &str = "helm.sh/hook";
 /// `crd-install` is Helm 2's.

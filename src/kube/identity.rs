@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::yaml::Value;
+use krm_yaml::Value;
 
 /// A resource's `apiVersion`, kind, namespace and name, in one allocation. A missing part is empty.
 #[derive(Clone, PartialEq)]

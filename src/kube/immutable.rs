@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use krm_yaml::{Segment, Value};
+
 use super::defaults::Owner;
 use super::object::Object;
 use super::quantity::Quantity;
 use super::schema::Schema;
 use super::table::Table;
-use crate::yaml::{Segment, Value};
 
 struct Row {
     keys: Vec<&'static str>,

@@ -1,7 +1,8 @@
 //! Recognises kustomize's traces outside a build: its config files, and the names that it generates.
 
+use krm_yaml::Value;
+
 use super::identity::Identity;
-use crate::yaml::Value;
 
 /// kustomize needs no `kind` in its file, so the usual keys count too.
 pub fn looks_like_one(root: Value<'_>) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::LazyLock;
 
+use krm_yaml::{Path, Value};
 use kube_core::Expression;
 
 use super::kinds::is_built_in;
@@ -11,7 +12,6 @@ use super::pattern::{Finder, Pattern};
 use super::pods::{self, Part};
 use super::selector_reach::Reach;
 use super::table::Table;
-use crate::yaml::{Path, Value};
 
 /// The kind that pod templates count as.
 const POD: &str = "Pod";

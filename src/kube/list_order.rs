@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use krm_yaml::Value;
+
 use super::table;
-use crate::yaml::Value;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Order {

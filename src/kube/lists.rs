@@ -1,7 +1,7 @@
 //! The values that hold several resources: a `List`, a typed list such as `RoleList`, a
 //! ResourceList, a bare array.
 
-use crate::yaml::{Node, Value};
+use krm_yaml::{Node, Value};
 
 pub fn is_resource_list(root: Value<'_>) -> bool {
     root.get("kind").text() == Some("ResourceList")

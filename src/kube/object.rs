@@ -1,8 +1,9 @@
 //! A Kubernetes object, as the facts in this module see it.
 
+use krm_yaml::Value;
+
 use super::annotations;
 use super::identity::Identity;
-use crate::yaml::Value;
 
 /// A value with the identity that it has.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! The paths in tables, such as `spec.rules[].host`, and the values that they match.
 
-use crate::yaml::{Crumb, Path, Segment, Value};
+use krm_yaml::{Crumb, Path, Segment, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {

@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
+use krm_yaml::{Path, Segment, Value};
+
 use super::identity::Identity;
 use super::kinds::is_built_in;
 use super::object::Object;
 use super::pattern::{Finder, Pattern};
 use super::table::Table;
-use crate::yaml::{Path, Segment, Value};
 
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 

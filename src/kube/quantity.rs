@@ -1,7 +1,8 @@
 //! Quantities such as `100m` and `1.5Gi`.
 
+use krm_yaml::Value;
+
 use super::mentions::split_digits;
-use crate::yaml::Value;
 
 const ONE: i128 = 1_000_000_000;
 

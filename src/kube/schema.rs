@@ -3,13 +3,14 @@
 
 use std::sync::LazyLock;
 
+use krm_yaml::{Node, Segment, Value};
+
 use super::choices::Choice;
 use super::crd_schema::{INT_OR_STRING, LIST_KEYS, LIST_TYPE, VALIDATIONS, child_schema, is_on};
 use super::identity::Identity;
 use super::list_order::{self, Order};
 use super::pods;
 use super::types::{ListType, Scalar, Shape, Type};
-use crate::yaml::{Node, Segment, Value};
 
 /// A field that tells the items of a list apart.
 #[derive(Clone, Copy)]

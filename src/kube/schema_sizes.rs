@@ -1,8 +1,9 @@
 //! How large the API server assumes a value of a CRD's schema can be, when it estimates the cost of
 //! rules. Without `maxItems`, `maxProperties` or `maxLength`, that is whatever fits in a request.
 
+use krm_yaml::Value;
+
 use super::crd_schema::{INT_OR_STRING, is_on};
-use crate::yaml::Value;
 
 /// The API server reads no longer request.
 pub const MAX_REQUEST_BYTES: u64 = 3 << 20;

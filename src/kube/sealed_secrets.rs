@@ -1,8 +1,9 @@
 //! A SealedSecret is encrypted for its name and namespace, unless its scope says otherwise.
 
+use krm_yaml::Path;
+
 use super::annotations;
 use super::object::Object;
-use crate::yaml::Path;
 
 fn has_scope(object: Object<'_>, scope: &str) -> bool {
     annotations::of(object.root)

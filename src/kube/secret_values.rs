@@ -1,9 +1,10 @@
 //! Lists the texts that give a Secret's values away, so that they can be masked wherever else they
 //! turn up: in another resource, or in what a child program prints.
 
+use krm_yaml::{Node, Value};
+
 use super::secrets::{CONTENT_KEYS, EmbeddedText, Holder, Place};
 use super::{annotations, base64};
-use crate::yaml::{Node, Value};
 
 /// What the Secrets in some places hold.
 #[derive(Default)]

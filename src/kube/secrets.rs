@@ -7,11 +7,11 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use krm_yaml::{Document, Segment, SourceText, Value};
 use regex::Regex;
 
 use super::object::Object;
 use super::{annotations, base64};
-use crate::yaml::{self, Document, Segment, SourceText, Value};
 
 /// The keys of a Secret that hold its values.
 pub const CONTENT_KEYS: [&str; 2] = ["data", "stringData"];
@@ -252,7 +252,7 @@ impl<'a> Search<'a> {
 
 /// The documents of a text that holds only maps and lists, and no key twice.
 fn documents_in(text: &str) -> Option<Vec<Document>> {
-    let documents = yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
+    let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
     let is_plain = |document: &Document| {
         let root = document.root();
         (root.is_unset() || root.is_collection()) && document.ambiguous_keys().is_empty()
@@ -272,8 +272,9 @@ impl EmbeddedText<'_> {
 
 #[cfg(test)]
 mod tests {
+    use krm_yaml::Path;
+
     use super::*;
-    use crate::yaml::Path;
 
     fn has_secret_values(text: &str) -> bool {
         Holder::of_document(documents_in(text).unwrap()[0].root()).holds_values()

@@ -1,7 +1,8 @@
 //! The namespaces in which a label selector looks.
 
+use krm_yaml::Value;
+
 use super::mentions::ends_with_any_case;
-use crate::yaml::Value;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Reach<'a> {

@@ -2,11 +2,11 @@
 //! for.
 
 use aho_corasick::AhoCorasick;
+use krm_yaml::{Trail, Value};
 
 use super::mentions::ends_with_any_case;
 use super::object::Object;
 use super::{annotations, base64, certificates};
-use crate::yaml::{Trail, Value};
 
 /// The scalars to visit.
 #[derive(Clone, Copy)]

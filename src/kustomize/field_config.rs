@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use krm_yaml::Value;
 
 use super::field_specs::{FieldSpec, merge_into};
 use super::id::GvkPattern;
@@ -10,7 +11,6 @@ use super::order::KindOrder;
 use super::settings::Reading;
 use crate::diagnostic::Result;
 use crate::kube::table;
-use crate::yaml::Value;
 
 const SECTIONS: [&str; 11] = [
     "namePrefix",

@@ -1,10 +1,11 @@
 //! The dotted paths of replacements and vars, such as `spec.containers.[name=app].image`.
 
+use krm_yaml::{Kind, MAX_DEPTH, Node, Path, Segment, SetError, Value};
+
 use super::pattern::{is_like, is_plain, regex};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
-use crate::yaml::{Kind, MAX_DEPTH, Node, Path, Segment, SetError, Value};
 
 enum Part {
     Key(String),

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use krm_yaml::{MAX_DEPTH, Node, Path, Value};
+
 use super::id::{Gvk, GvkPattern};
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId};
-use crate::yaml::{MAX_DEPTH, Node, Path, Value};
 
 #[derive(Clone)]
 pub struct FieldSpec {

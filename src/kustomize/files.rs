@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
+use krm_yaml::{Document, SourceText, Value};
+
 use super::hand_over;
 use super::options::{LoadRestrictor, Options};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names, read};
-use crate::yaml::{self, Document, SourceText, Value};
 
 pub const KUSTOMIZATION_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -177,7 +178,7 @@ impl<'a> Files<'a> {
             return Ok(documents.clone());
         }
         let source = SourceText::decode(names::of_path(&self.shown(real)), self.bytes(real)?)?;
-        let documents = yaml::parse(&source)?;
+        let documents = krm_yaml::parse(&source)?;
         self.parsed.insert(real.to_owned(), documents.clone());
         Ok(documents)
     }

@@ -1,5 +1,7 @@
 //! What kustomize does once, after the top kustomization.
 
+use krm_yaml::Value;
+
 use super::kustomization::Kustomization;
 use super::layers::Layer;
 use super::order::KindOrder;
@@ -10,7 +12,6 @@ use super::{name_references, origins, vars};
 use crate::diagnostic::{Error, Result};
 use crate::kube::annotations;
 use crate::stream::ResourceId;
-use crate::yaml::Value;
 
 /// The annotations that kustomize takes for its own, beside those that give a file and an index.
 const REMOVED: [&str; 4] = [

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::yaml::Value;
+use krm_yaml::Value;
 
 /// The texts that patches have brought into a resource, by what a `>` block makes of them. A var or
 /// a generator's merge gives a string another style, and so undoes that.

@@ -1,5 +1,7 @@
 //! What any generator makes, and how its `behavior` joins that to a layer.
 
+use krm_yaml::{Node, Path, Value};
+
 use super::id::Id;
 use super::origins;
 use super::settings::Settings;
@@ -9,7 +11,6 @@ use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kube::annotations;
 use crate::stream::{Resource, ResourceId, secrets};
-use crate::yaml::{Node, Path, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Behavior {

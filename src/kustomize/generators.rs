@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use krm_yaml::{Node, Position, SourceText, Value};
+
 use super::files::{Entry, Files};
 use super::generated::{Behavior, Generated};
 use super::settings::Settings;
@@ -12,7 +14,6 @@ use crate::fs::names;
 use crate::kube::base64;
 use crate::kube::env_file::{self, LineRole};
 use crate::stream::{Author, Resource, secrets};
-use crate::yaml::{Node, Position, SourceText, Value};
 
 /// Those that every generator has. A Secret's also has `type`.
 pub const KEYS: [&str; 7] = [

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use krm_yaml::Value;
+
 use super::options::{LoadRestrictor, Options};
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Error, ErrorKind, Result, Severity, Sink};
 use crate::process::Process;
 use crate::sources;
 use crate::stream::Resource;
-use crate::yaml::Value;
 
 /// Ends our own build. `what` is the subject of "… needs the kustomize program".
 pub fn needed_for(value: Value<'_>, what: &str) -> Error {

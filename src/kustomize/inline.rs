@@ -1,7 +1,8 @@
 //! Patches and plugin configs that are written in a string, in place of a file's name.
 
+use krm_yaml::{Document, SourceText, Value};
+
 use crate::diagnostic::Result;
-use crate::yaml::{self, Document, SourceText, Value};
 
 /// Whether an entry that may be a path or a document is a document.
 pub fn is_inline(entry: Value<'_>) -> bool {
@@ -24,5 +25,5 @@ fn documents_in(text: &str, string: Value<'_>) -> Result<Vec<Document>> {
         Some(start) => SourceText::embedded(&start, text.to_owned()),
         None => SourceText::new("(inline)", text.to_owned()),
     };
-    Ok(yaml::parse(&source)?)
+    Ok(krm_yaml::parse(&source)?)
 }

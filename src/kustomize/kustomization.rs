@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_yaml::{Document, Node};
+
 use super::files::{Files, KustomizationFile};
 use super::settings::{Reading, Settings};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::yaml::{Document, Node};
 
 /// Fields that say what the file is, and so leave it empty.
 const HEADER: [&str; 2] = ["apiVersion", "kind"];

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use krm_yaml::{Document, Node, Value};
+
 use super::field_config::FieldConfig;
 use super::files::Entry;
 use super::generated::{absorb, behavior_warning};
@@ -19,7 +21,6 @@ use super::workspace::{Workspace, frame, step_record};
 use crate::diagnostic::{Error, Result};
 use crate::kube::annotations;
 use crate::stream::{Resource, ResourceId, secrets};
-use crate::yaml::{Document, Node, Value};
 
 const MAX_DEPTH: usize = 100;
 const MAX_USES: usize = 100_000;

@@ -1,6 +1,7 @@
 //! Making references follow the names and namespaces that have changed. It is done once, at the end.
 
 use foldhash::HashMap;
+use krm_yaml::{Kind, Path, Value};
 
 use super::field_config::FieldConfig;
 use super::field_specs::{FieldSpec, Missing};
@@ -8,7 +9,6 @@ use super::id::{Gvk, GvkPattern, Id};
 use super::workspace::Workspace;
 use crate::diagnostic::Result;
 use crate::stream::ResourceId;
-use crate::yaml::{Kind, Path, Value};
 
 /// A field that may name a resource of some kind.
 #[derive(Clone, Copy)]

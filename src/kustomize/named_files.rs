@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use krm_yaml::SourceText;
+
 use super::files::KUSTOMIZATION_NAMES;
 use crate::fs::read;
-use crate::yaml::{self, SourceText};
 
 /// The keys whose entries are configs that name files in turn.
 const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
@@ -61,7 +62,7 @@ impl Search {
 
     /// What cannot be read is for the build to report.
     fn read(&mut self, file: &Path, root: &Path) {
-        let documents = read::text(file).and_then(|text| Ok(yaml::parse(&text)?));
+        let documents = read::text(file).and_then(|text| Ok(krm_yaml::parse(&text)?));
         let mut texts = Vec::new();
         for document in documents.iter().flatten() {
             if document.root().get("helmCharts").exists() {
@@ -74,7 +75,7 @@ impl Search {
         }
         while let Some((text, is_plugin)) = texts.pop() {
             if is_plugin && text.contains('\n') {
-                let inline = yaml::parse(&SourceText::new("", text));
+                let inline = krm_yaml::parse(&SourceText::new("", text));
                 for document in inline.iter().flatten() {
                     document.root().walk_scalars(|_, scalar| {
                         texts.push((scalar.raw_text().to_owned(), false));

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_yaml::Node;
+
 use super::generated::{Behavior, Generated};
 use super::named_files::named_files;
 use super::resources::check_identity;
@@ -15,7 +17,6 @@ use crate::kube::annotations::{self, PREVIOUS_NAMES};
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams};
 use crate::sources::{Environment, Usage};
 use crate::stream::{Author, Resource, ResourceId, Stream};
-use crate::yaml::Node;
 
 /// What a generator may set to ask for kustomize's handling.
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";

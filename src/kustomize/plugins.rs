@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_yaml::Value;
+
 use super::field_specs::FieldSpec;
 use super::generated::Generated;
 use super::generators::{self, Generator};
@@ -17,7 +19,6 @@ use super::workspace::{Workspace, step_record};
 use crate::config::API_VERSION;
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
-use crate::yaml::Value;
 
 /// A resource under `transformers`, `generators` or `validators`.
 pub struct PluginConfig {

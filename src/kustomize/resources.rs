@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use krm_yaml::{Document, Kind, Path, SourceText, Value};
+
 use super::scalars;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::kube::annotations;
 use crate::stream::{Origin, Resource};
-use crate::yaml::{self, Document, Kind, Path, SourceText, Value};
 
 /// A resource as it was read.
 #[derive(Clone)]
@@ -27,7 +28,7 @@ pub fn read(documents: &[Document]) -> Result<Vec<Loaded>> {
         })
         .collect();
     if let Some(quoted) = with_words_quoted(documents, &odd_keys) {
-        return read(&yaml::parse(&quoted)?);
+        return read(&krm_yaml::parse(&quoted)?);
     }
     let origin = Arc::new(Origin {
         is_json: documents.iter().all(Document::is_json),

@@ -3,9 +3,10 @@
 
 use std::cell::RefCell;
 
+use krm_yaml::{Kind, Number, Value};
+
 use crate::config::unknown_key;
 use crate::diagnostic::{Diagnostic, Error, Result, suggestion};
-use crate::yaml::{Kind, Number, Value};
 
 /// How exact a config must be.
 pub enum Reading {

@@ -3,7 +3,7 @@
 //! When a transformer adds a key in several places of a resource, such as its labels, its selector
 //! and its template, they all get the same node. Whatever changes one of them later changes all.
 
-use crate::yaml::{Node, Path, Segment, Value};
+use krm_yaml::{Node, Path, Segment, Value};
 
 #[derive(Clone, Default)]
 pub struct SharedValues {

@@ -1,5 +1,6 @@
 //! The `kustomization` source.
 
+use krm_yaml::Position;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
@@ -9,7 +10,6 @@ use crate::diagnostic::{Error, Result, Sink};
 use crate::overlay::{Explain, Registry};
 use crate::sources::{Environment, ExecPermission, Setup, Source, SourceConfig, SourceType, Usage};
 use crate::stream::Resource;
-use crate::yaml::Position;
 
 const KUSTOMIZATION: SourceType = SourceType {
     key: "kustomization",

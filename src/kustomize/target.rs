@@ -1,5 +1,7 @@
 //! The `target` of a patch, and the `select` and `reject` of a replacement.
 
+use krm_yaml::Value;
+
 use super::id::{Gvk, Id};
 use super::pattern::Pattern;
 use super::settings::Settings;
@@ -8,7 +10,6 @@ use crate::diagnostic::{Result, nearest};
 use crate::kube::label_selectors::labels_in;
 use crate::kube::selector_syntax::{self, LabelQuery};
 use crate::stream::ResourceId;
-use crate::yaml::Value;
 
 pub struct Target {
     group: Pattern,

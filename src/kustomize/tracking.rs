@@ -1,10 +1,11 @@
 //! What kustomize remembers of a resource, beside its value.
 
+use krm_yaml::{Path, Value};
+
 use super::folding::PatchedTexts;
 use super::scalars::{self, Quotes};
 use super::shared_values::SharedValues;
 use crate::diagnostic::Diagnostic;
-use crate::yaml::{Path, Value};
 
 /// An id that a resource had before a transformer. Its group and version are the present ones.
 #[derive(Clone, PartialEq)]

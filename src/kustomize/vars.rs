@@ -1,6 +1,7 @@
 //! `vars`: `$(NAME)` in some fields becomes a value of a resource, as it is at the very end.
 
 use foldhash::{HashMap, HashSet};
+use krm_yaml::{Kind, Node, Number, Path, Value};
 
 use super::field_paths::FieldPath;
 use super::field_specs::{FieldSpec, Missing};
@@ -12,7 +13,6 @@ use super::tracking::Tracking;
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::{Error, Result};
 use crate::stream::{ResourceId, secrets};
-use crate::yaml::{Kind, Node, Number, Path, Value};
 
 pub struct Var {
     written: Node,

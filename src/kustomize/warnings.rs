@@ -1,9 +1,9 @@
 //! The warnings of a build. Each is given once, however often its kustomization is used.
 
 use indexmap::IndexMap;
+use krm_yaml::{Position, Value};
 
 use crate::diagnostic::{Diagnostic, Sink};
-use crate::yaml::{Position, Value};
 
 /// The keys are positions.
 #[derive(Default)]

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use krm_yaml::{Kind, MAX_INPUT_BYTES, Node, Segment, Value};
+
 use super::files::Files;
 use super::id::{Gvk, Id};
 use super::options::Options;
@@ -13,7 +15,6 @@ use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
 use crate::kube::{Catalog, KubeVersion, annotations};
 use crate::overlay::{self, Explain};
 use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
-use crate::yaml::{Kind, MAX_INPUT_BYTES, Node, Segment, Value};
 
 pub struct Workspace<'a> {
     /// The resources of every layer.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use krm_yaml::{Node, Path, write};
+
 use super::compile_overlay::MissingParams;
 use super::config_file::ConfigFile;
 use super::registry::Registry;
@@ -10,7 +12,6 @@ use crate::config::{self, Setting};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::Sandbox;
 use crate::sources::{DeclaredInputs, ExecPermission, Switch, Usage};
-use crate::yaml::{Node, Path, write};
 
 /// The overlay's text with its files in `spec.files`, and with the settings as its parameters'
 /// defaults.

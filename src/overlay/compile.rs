@@ -1,5 +1,7 @@
 //! From config to program. Every step is checked, and every module expanded, before any step runs.
 
+use krm_yaml::{Node, Value};
+
 use super::file_scope::FileScope;
 use super::loader::Loader;
 use super::program::{Action, CompiledStep, Program};
@@ -12,7 +14,6 @@ use crate::fs::{Sandbox, names};
 use crate::functions::{self, Build};
 use crate::sources::{self, ExecPermission, Setup, Source, Switch};
 use crate::stream::Selection;
-use crate::yaml::{Node, Value};
 
 const MAX_MODULE_DEPTH: usize = 32;
 /// Modules that each use the next twice would otherwise expand without end.

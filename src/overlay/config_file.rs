@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_yaml::{AmbiguousKey, Document, Node, SourceText, Value};
+
 use crate::config::{API_VERSION, Numbers, unknown_key};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Sandbox, names, read};
 use crate::kube::kustomization;
-use crate::yaml::{self, AmbiguousKey, Document, Node, SourceText, Value};
 
 /// The top config of a run.
 pub struct ConfigFile {
@@ -32,7 +33,7 @@ impl ConfigFile {
     }
 
     pub fn parse(source: &Arc<SourceText>, sandbox: Sandbox, sink: &mut Sink) -> Result<Self> {
-        let documents = yaml::parse(source)?;
+        let documents = krm_yaml::parse(source)?;
         let root = only_root(&source.name, &documents, sink)?;
         Ok(Self {
             documents,

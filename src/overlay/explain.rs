@@ -1,10 +1,11 @@
 //! `--explain`: what the running step has changed.
 
+use krm_yaml::Value;
+
 use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
 use crate::kube::{Catalog, Identity, Role, secrets};
 use crate::stream::{Change, Edit, Resource, ResourceId, Stream};
-use crate::yaml::Value;
 
 /// `selected` is in the order that the stream had before the step.
 pub fn notes_on_step(

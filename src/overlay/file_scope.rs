@@ -1,6 +1,7 @@
 //! A config file, as its steps see it.
 
 use indexmap::IndexMap;
+use krm_yaml::Node;
 
 use super::spec::Module;
 use crate::config::{Located, Numbers};
@@ -8,7 +9,6 @@ use crate::diagnostic::{Error, Result, Sink, suggestion};
 use crate::fs::{Sandbox, names};
 use crate::sources::Validation;
 use crate::stream::{Origin, read};
-use crate::yaml::Node;
 
 pub struct FileScope {
     pub(super) name: String,

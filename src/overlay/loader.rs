@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::Value;
+
 use super::config_file::{ConfigKind, only_root, read_spec};
 use super::file_scope::FileScope;
 use super::registry::Registry;
@@ -12,7 +14,6 @@ use crate::config::{self, Argv, Numbers};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
-use crate::yaml::Value;
 
 pub struct Loader<'a> {
     registry: &'a Registry,

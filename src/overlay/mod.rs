@@ -18,7 +18,6 @@ mod spec;
 mod step_keys;
 mod unused;
 
-pub use crate::sources::Validation;
 pub use bundle::bundle;
 pub use compile::{Compiler, all_or_first_error};
 pub use compile_overlay::{Compiled, MissingParams};
@@ -31,3 +30,5 @@ pub use program::Program;
 pub use registry::Registry;
 pub use run::Explain;
 pub use spec::{Module, Shared, StepOptions};
+
+pub use crate::sources::Validation;

@@ -1,10 +1,11 @@
 //! A checked config, ready to run.
 
+use krm_yaml::Node;
+
 use crate::diagnostic::Frame;
 use crate::functions::Step;
 use crate::sources::Validation;
 use crate::stream::Selection;
-use crate::yaml::Node;
 
 #[derive(Default)]
 pub struct Program {

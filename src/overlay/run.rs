@@ -1,5 +1,7 @@
 //! Running a program's steps on a stream.
 
+use krm_yaml::Node;
+
 use super::program::{Action, CompiledStep, Program};
 use super::{explain, new_errors, old_names};
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
@@ -10,7 +12,6 @@ use crate::stream::{
     Author, Edit, LocalConfig, Resource, ResourceId, StepRecord, Stream, Visible, check_identities,
     secrets,
 };
-use crate::yaml::Node;
 
 /// Whether each change gets a note.
 #[derive(Clone, Copy, PartialEq)]

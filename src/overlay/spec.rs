@@ -1,6 +1,7 @@
 //! The shape of an `Overlay`, and of what it shares with a `Plan`.
 
 use indexmap::IndexMap;
+use krm_yaml::Node;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,7 +9,6 @@ use crate::config::{Declarations, Located, OneOrMany};
 use crate::kube::KubeVersion;
 use crate::sources::Validation;
 use crate::stream::Selector;
-use crate::yaml::Node;
 
 /// Steps that change Kubernetes manifests.
 #[derive(Deserialize, JsonSchema)]

@@ -1,11 +1,12 @@
 //! The keys of a step: the one that says what it does, and the options beside it.
 
+use krm_yaml::{Node, Value};
+
 use super::registry::{Registry, USE};
 use super::spec::{FLAT_OPTION_KEYS, STEP_OPTION_KEYS};
 use crate::config::{self, unknown_key};
 use crate::diagnostic::{Error, Result};
 use crate::sources::{Declarer, Usage};
-use crate::yaml::{Node, Value};
 
 /// The key that says what a step does, and its value.
 #[derive(Clone, Copy)]

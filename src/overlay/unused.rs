@@ -5,11 +5,12 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::Value;
+
 use super::registry::{Registry, USE};
 use super::step_keys;
 use crate::fs::{Sandbox, names};
 use crate::sources::{self, DeclaredInputs, Declarer, Switch, Usage};
-use crate::yaml::Value;
 
 pub struct UnusedConfig<'a> {
     pub registry: &'a Registry,

@@ -6,13 +6,14 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use krm_yaml::{Document, SourceText};
+
 use crate::diagnostic::Sink;
 use crate::fs::{self, names};
 use crate::kube::lists;
 use crate::stream::layout::{self, KUSTOMIZATION};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::{Origin, Resource};
-use crate::yaml::{self, Document, SourceText};
 
 /// Whether pruning may remove a file: it holds only manifests, or is the `kustomization.yaml` that
 /// `slice` writes. What cannot be read or parsed may be anything, and stays.
@@ -54,7 +55,7 @@ pub fn is_replaceable(path: &Path, old: &[u8], new: &str) -> bool {
     };
     let new_documents = documents_with_values(&new);
     if !has_values {
-        let is_only_comments = yaml::parse(&old).is_ok();
+        let is_only_comments = krm_yaml::parse(&old).is_ok();
         return is_only_comments && new_documents.is_empty();
     }
     let new_keys: HashSet<_> = new_documents.iter().flat_map(top_level_keys).collect();
@@ -73,7 +74,7 @@ fn is_generated_kustomization(path: &Path, source: &Arc<SourceText>) -> bool {
 
 /// Empty if the text is not YAML, or holds only comments.
 fn documents_with_values(source: &Arc<SourceText>) -> Vec<Document> {
-    let mut documents = yaml::parse(source).unwrap_or_default();
+    let mut documents = krm_yaml::parse(source).unwrap_or_default();
     documents.retain(|document| document.root().exists());
     documents
 }

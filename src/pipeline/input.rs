@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_yaml::{Document, SourceText};
+
 use crate::diagnostic::{Result, Sink};
 use crate::fs::{self, ListedFile, Listing};
 use crate::kube::annotations::HELM_PREFIX;
@@ -12,7 +14,6 @@ use crate::sources::{Environment, OnError};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::write::{JsonRule, Style};
 use crate::stream::{Origin, Resource, resource_list};
-use crate::yaml::{self, Document, SourceText};
 
 /// One text that was read.
 pub struct InputText {
@@ -321,7 +322,7 @@ fn parse(location: Location) -> Result<(InputText, Vec<Document>)> {
             file: Some(file),
         },
     };
-    let documents = yaml::parse(&text.source)?;
+    let documents = krm_yaml::parse(&text.source)?;
     if text.is_from_helm() {
         text.source
             .mark_as_rendered(helm::templates_by_annotation(&documents));

@@ -1,11 +1,12 @@
 //! Why a preview may never be clean: a chart that makes a Secret anew at each render.
 
+use krm_yaml::Path;
+use krm_yaml::jsonpath;
+
 use super::outcome::Outcome;
 use crate::diagnostic::{Diagnostic, Severity, Sink};
-use crate::jsonpath;
 use crate::sources::PreviousOutput;
 use crate::stream::Resource;
-use crate::yaml::Path;
 
 impl Outcome {
     /// A note for each Secret from a program or a pipe whose values differ from the output's.

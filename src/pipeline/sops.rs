@@ -1,13 +1,14 @@
 //! Protecting files that SOPS has encrypted. Their MAC covers the plain values too, and all the
 //! documents of the file in their order, so nearly any change keeps `sops` from decrypting them.
 
+use krm_yaml::{Path, Value};
+
 use super::input::InputText;
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
 use crate::diff::{self, Sameness};
 use crate::kube::schema::Schema;
 use crate::sources::InputFiles;
 use crate::stream::{Resource, ResourceId, Revision, Stream};
-use crate::yaml::{self, Path, Value};
 
 fn is_encrypted(root: Value<'_>) -> bool {
     root.get("sops").is_map()
@@ -82,10 +83,10 @@ pub fn check_file_stays_whole(resources: &[Resource], inputs: &[InputText]) -> R
     else {
         return Ok(());
     };
-    let documents = yaml::parse(&inputs[input].source)?;
+    let documents = krm_yaml::parse(&inputs[input].source)?;
     let roots = documents
         .iter()
-        .map(yaml::Document::root)
+        .map(krm_yaml::Document::root)
         .filter(|root| root.exists());
     let start_of = |root: Value<'_>| root.position().map(|position| position.offset);
     let old = roots.map(|root| (Some(input), start_of(root)));

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_yaml::SourceText;
+
 use super::existing_file;
 use super::files::Files;
 use super::outcome::Outcome;
@@ -16,7 +18,6 @@ use crate::kube::secrets;
 use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, SavedResource, Usage};
-use crate::yaml::SourceText;
 
 /// Whether every input and artifact made it into the output. If not, what looks stale may not be.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_yaml::{Node, Value};
+
 use super::spec::ArtifactSpec;
 use crate::config::{self, Params};
 use crate::diagnostic::{Error, Frame, Result};
 use crate::fs::names;
 use crate::pipeline::{Destination, IfEmpty, Prune, Stale};
-use crate::yaml::{self, Node, Value};
 
 /// What this run does with an artifact.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,7 +125,7 @@ pub fn is_off(artifact: Value<'_>, params: &Params) -> Result<bool> {
         return Ok(false);
     }
     if when.is_unset() {
-        let position = artifact.position_of_entry(&yaml::Path::of(&["when"]));
+        let position = artifact.position_of_entry(&krm_yaml::Path::of(&["when"]));
         return Err(Error::new("`when` is empty").or_at(position));
     }
     Ok(!config::read::<bool>(params.condition(when)?.value())?)

@@ -1,5 +1,7 @@
 //! Checking a plan's hooks, sources and steps, before any of them runs.
 
+use krm_yaml::{Node, Value};
+
 use super::apply::Applier;
 use super::artifact::{Involvement, ResolvedArtifact};
 use super::hooks::{self, Hook};
@@ -11,7 +13,6 @@ use crate::overlay::{
     Compiler, ConfigFile, FileScope, Program, Registry, Validation, all_or_first_error,
 };
 use crate::sources::{DeclaredInputs, ExecPermission, Source};
-use crate::yaml::{Node, Value};
 
 pub struct CompiledPlan {
     pub hooks: Vec<Hook>,

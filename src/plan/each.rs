@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::{Node, Position, Value};
+
 use super::spec::EachFiles;
 use crate::config::{self, Params};
 use crate::diagnostic::{Error, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::overlay::parameters_in;
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
-use crate::yaml::{self, Node, Position, Value};
 
 pub struct Expander<'a> {
     pub sandbox: &'a Sandbox,
@@ -111,7 +112,7 @@ impl Expander<'_> {
                 .map_err(locate)?
             {
                 let source = self.sandbox.text(&name).map_err(locate)?;
-                let map = parameters_in(&yaml::parse(&source)?, self.sink)?;
+                let map = parameters_in(&krm_yaml::parse(&source)?, self.sink)?;
                 let entry = Entry {
                     params: self.params_of(map.value(), outer)?,
                     position: Some(Position { source, offset: 0 }),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use krm_yaml::Node;
 
 use super::artifact;
 use super::resolve::ResolvedPlan;
@@ -11,7 +12,6 @@ use crate::diagnostic::Result;
 use crate::fs::{Folder, names};
 use crate::pipeline::{self, Writes};
 use crate::sources::OtherOutputs;
-use crate::yaml::Node;
 
 pub struct Outputs {
     /// One real path for each artifact, in their order.

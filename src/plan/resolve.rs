@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use krm_yaml::{Node, Value};
 
 use super::artifact::{self, ResolvedArtifact};
 use super::choice::Choice;
@@ -15,7 +16,6 @@ use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::names;
 use crate::overlay::{ConfigFile, ConfigKind, Shared, Validation, read_spec};
 use crate::sources::{DeclaredInputs, one_or_many};
-use crate::yaml::{Node, Value};
 
 /// Two lists under `each` multiply. Artifacts that are switched off count too, as they cost time.
 const MAX_ARTIFACTS: usize = 100_000;

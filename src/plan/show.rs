@@ -1,5 +1,7 @@
 //! `show`: a plan that renders the same, with its parameters put in and `each` expanded.
 
+use krm_yaml::{Node, Path};
+
 use super::artifact::{Involvement, ResolvedArtifact};
 use super::choice::Choice;
 use super::compile::{CompiledArtifact, compile};
@@ -8,7 +10,6 @@ use crate::config::{Setting, escape_parameters, escape_text};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity, Sink};
 use crate::overlay::{ConfigFile, Registry};
 use crate::sources::ExecPermission;
-use crate::yaml::{Node, Path};
 
 pub fn show(
     mut file: ConfigFile,

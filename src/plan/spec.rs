@@ -1,6 +1,7 @@
 //! The shape of a `Plan`.
 
 use indexmap::IndexMap;
+use krm_yaml::Node;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -8,7 +9,6 @@ use crate::config::names::{LabelValue, MetadataKey};
 use crate::config::{Argv, Declarations, Glob, Located, OneOrMany, Timeout};
 use crate::kube::KubeVersion;
 use crate::overlay::{Module, StepOptions};
-use crate::yaml::Node;
 
 /// Artifacts to build from sources and steps.
 #[derive(Deserialize, JsonSchema)]

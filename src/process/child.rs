@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use krm_yaml::MAX_INPUT_BYTES;
+
 use super::interrupt::Interrupt;
 use super::pipe::Pipe;
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Message, Result, Severity, Sink, io_reason};
-use crate::yaml::MAX_INPUT_BYTES;
 
 const MAX_STDERR: usize = 64 << 10;
 const POLL: Duration = Duration::from_millis(20);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use krm_yaml::{Node, Position, SourceText, Value};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
@@ -17,7 +18,6 @@ use crate::kube::names::DATA_KEY;
 use crate::kube::{Catalog, KubeVersion, base64};
 use crate::stream::{Author, Resource, secrets};
 use crate::validation::Validator;
-use crate::yaml::{Node, Position, SourceText, Value};
 
 pub const CONFIG_MAP: SourceType = SourceType {
     key: "configMap",

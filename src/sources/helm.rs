@@ -1,5 +1,6 @@
 //! The `helm` source.
 
+use krm_yaml::{Node, Path, Value, write};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
@@ -13,7 +14,6 @@ use crate::diagnostic::{Result, Sink};
 use crate::kube::helm::{self, Hook};
 use crate::kube::{Catalog, KubeVersion, Scope};
 use crate::stream::Resource;
-use crate::yaml::{Node, Path, Value, write};
 
 pub const HELM: SourceType = SourceType {
     key: "helm",

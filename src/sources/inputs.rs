@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use krm_yaml::{Position, Value};
 
 use crate::fs::{Sandbox, names};
-use crate::yaml::{Position, Value};
 
 /// What a config does with a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! The files and globs of `files` and `templates`.
 
 use indexmap::IndexMap;
+use krm_yaml::Value;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,7 +10,6 @@ use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::names;
 use crate::stream::{Origin, Resource, read};
-use crate::yaml::Value;
 
 /// Files or globs, relative to this config. Templates see `${{ params.NAME }}`.
 #[derive(Deserialize, JsonSchema)]

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use krm_yaml::parallel::lock;
+
 use super::saved::{SavedFiles, SavedResource};
 use crate::diagnostic::{Result, Sink};
-use crate::parallel::lock;
 use crate::stream::Resource;
 
 /// The previous output of a run, or of one artifact of a plan.

@@ -1,5 +1,7 @@
 //! What the sources `helm` and `exec` share: a program that prints manifests.
 
+use krm_yaml::Position;
+
 use super::setup::{Environment, Setup};
 use super::source::{Source, SourceConfig, resources_in_output};
 use crate::config::Timeout;
@@ -8,7 +10,6 @@ use crate::diagnostic::{Result, Sink};
 use crate::kube::names::Rule;
 use crate::process::{Interrupt, Process};
 use crate::stream::Resource;
-use crate::yaml::Position;
 
 checked_string!(
     /// A name or path.

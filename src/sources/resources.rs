@@ -1,5 +1,6 @@
 //! The `resources` source.
 
+use krm_yaml::Node;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
@@ -8,7 +9,6 @@ use super::source::{Source, SourceConfig, SourceType};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::kube::Role;
 use crate::stream::{Author, Resource, secrets};
-use crate::yaml::Node;
 
 pub const RESOURCES: SourceType = SourceType {
     key: "resources",

@@ -7,7 +7,6 @@ use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::{self, ListedFile, Listing};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::{Origin, Resource, ResourceId, Stream};
-use crate::yaml;
 
 /// A resource of an earlier output.
 #[derive(Clone)]
@@ -104,7 +103,7 @@ fn add_file(file: &ListedFile, content: &mut Content, sink: &mut Sink) -> Result
     let Some(real) = &file.real else {
         return Ok(());
     };
-    let documents = yaml::parse(&fs::read::text(&file.path())?)?;
+    let documents = krm_yaml::parse(&fs::read::text(&file.path())?)?;
     for resource in read::resources(documents, Origin::unnamed(), ResourceLists::Keep, sink) {
         content.resources.add(resource);
         content.files.push(real.clone());

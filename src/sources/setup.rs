@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::Value;
 use serde::de::DeserializeOwned;
 
 use super::inputs::{DeclaredInputs, Usage};
@@ -11,7 +12,6 @@ use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
 use crate::kube::KubeVersion;
 use crate::process::{Interrupt, Process};
-use crate::yaml::Value;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum ExecPermission {

@@ -1,5 +1,6 @@
 //! What every source has in common.
 
+use krm_yaml::{SourceText, Value};
 use schemars::{Schema, SchemaGenerator};
 
 use super::inputs::Declarer;
@@ -8,7 +9,6 @@ use crate::config::unknown_key;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::kube::helm;
 use crate::stream::{Origin, Resource, read};
-use crate::yaml::{self, SourceText, Value};
 
 pub trait Source: Send + Sync {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>>;
@@ -85,7 +85,7 @@ pub fn resources_in_output(program: &str, text: Vec<u8>, sink: &mut Sink) -> Res
     let source = SourceText::decode(format!("(output of {program})"), text)?;
     source.mark_as_rendered(helm::templates_by_comment(&source));
     Ok(read::of_source(
-        yaml::parse(&source)?,
+        krm_yaml::parse(&source)?,
         Origin::unnamed(),
         sink,
     ))

@@ -1,5 +1,6 @@
 //! The `templates` source: manifests with parameters put in.
 
+use krm_yaml::Node;
 use schemars::SchemaGenerator;
 
 use super::inputs::Usage;
@@ -9,7 +10,6 @@ use super::source::{Source, SourceConfig, SourceType};
 use crate::config::{OneOrMany, Params};
 use crate::diagnostic::{Result, Sink};
 use crate::stream::{Author, Resource, secrets};
-use crate::yaml::Node;
 
 pub const TEMPLATES: SourceType = SourceType {
     key: "templates",

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use krm_yaml::{Document, Node, Value};
+
 use crate::kube::Identity;
-use crate::yaml::{Document, Node, Value};
 
 #[derive(Clone)]
 pub enum Container {

@@ -6,9 +6,10 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::Node;
+
 use super::id::ResourceId;
 use crate::diagnostic::Frame;
-use crate::yaml::Node;
 
 #[derive(Clone)]
 pub struct StepRecord {

@@ -5,13 +5,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path as FilePath;
 use std::sync::Arc;
 
+use krm_yaml::{Node, Path, SourceText, Value, write};
+
 use super::container::{self, Container, List};
 use super::origin::Origin;
 use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::Result;
 use crate::fs::names;
-use crate::yaml::{self, Node, Path, SourceText, Value, write};
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
 
@@ -97,7 +98,9 @@ fn with_list_comments(resources: Vec<Resource>) -> Vec<Resource> {
 
 /// A document of these comments, for the file of a resource.
 fn comments_beside(resource: &Resource, comments: String) -> Option<Resource> {
-    let document = yaml::parse(&SourceText::new("", comments)).ok()?.pop()?;
+    let document = krm_yaml::parse(&SourceText::new("", comments))
+        .ok()?
+        .pop()?;
     let mut blank = Resource::new(
         Node::null(),
         Container::Document(document),
@@ -170,7 +173,7 @@ pub fn is_new_kustomization(resource: &Resource) -> bool {
 /// Whether a `kustomization.yaml` is just as `slice` writes one, so that no one has put work into
 /// it.
 pub fn is_generated_kustomization(source: &Arc<SourceText>) -> bool {
-    let documents = yaml::parse(source).unwrap_or_default();
+    let documents = krm_yaml::parse(source).unwrap_or_default();
     let [document] = &documents[..] else {
         return false;
     };

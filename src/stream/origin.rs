@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_yaml::Position;
+
 use crate::fs::names;
-use crate::yaml::Position;
 
 /// A file's path below an output folder.
 #[derive(Clone)]

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use krm_yaml::{AmbiguousKey, Document, Segment, Value};
+
 use super::container::{Container, List};
 use super::origin::Origin;
 use super::resource::Resource;
 use super::secrets;
 use crate::diagnostic::{Diagnostic, Sink};
 use crate::kube::{Role, annotations, lists};
-use crate::yaml::{AmbiguousKey, Document, Segment, Value};
 
 /// What becomes of a ResourceList among the documents.
 #[derive(Clone, Copy, PartialEq)]

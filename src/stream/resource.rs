@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
+use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
+
 use super::container::Container;
 use super::origin::{FileName, Origin};
 use crate::diagnostic::{
@@ -11,7 +13,6 @@ use crate::kube::mentions::Mention;
 use crate::kube::secrets::Holder;
 use crate::kube::{Identity, Object, Role, annotations, lists};
 use crate::validation::Fault;
-use crate::yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 /// Whose the faults are that a resource has when it enters a run.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use krm_yaml::{Document, Node, Path, Value};
+
 use super::origin::FileName;
 use super::resource::Resource;
 use super::store::Stream;
@@ -11,7 +13,6 @@ use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::Package;
 use crate::kube::annotations::{self, PATH};
 use crate::kube::{Role, lists};
-use crate::yaml::{self, Document, Node, Path, Value};
 
 const VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1",
@@ -76,7 +77,7 @@ impl Package for ItemsAsFiles {
             if !text.is_empty() {
                 text.push_str("---\n");
             }
-            yaml::write::extracted(
+            krm_yaml::write::extracted(
                 annotations::without(item, annotations::is_hosts).value(),
                 &mut text,
             );
@@ -174,15 +175,15 @@ pub fn reply(
     }
     match format {
         Some(Format::Json) if !request.is_json() || !write::is_valid_json(request) => {
-            yaml::write::json(root.value())
+            krm_yaml::write::json(root.value())
         }
-        Some(Format::Yaml) if request.is_json() => yaml::write::yaml(root.value()),
+        Some(Format::Yaml) if request.is_json() => krm_yaml::write::yaml(root.value()),
         _ => {
             let mut text = String::with_capacity(request.text().len() / 8 * 9);
             if request.source.has_bom && format != Some(Format::Json) {
                 text.push('\u{feff}');
             }
-            yaml::write::document(request, root.value(), &mut text);
+            krm_yaml::write::document(request, root.value(), &mut text);
             text
         }
     }
@@ -198,5 +199,5 @@ pub fn request(items: Vec<Node>, config: Option<&Node>) -> String {
     if let Some(config) = config {
         root.insert("functionConfig", config.clone());
     }
-    yaml::write::portable_yaml(root.value())
+    krm_yaml::write::portable_yaml(root.value())
 }

@@ -1,7 +1,8 @@
 //! The `results` of a ResourceList, to and from our messages.
 
+use krm_yaml::{Node, Number, Path, Value};
+
 use crate::diagnostic::{Diagnostic, HostFile, Message, ResourceRef, Severity};
-use crate::yaml::{Node, Number, Path, Value};
 
 /// `diagnostic` has been through the sink.
 pub fn of_diagnostic(diagnostic: &Diagnostic) -> Node {

@@ -1,5 +1,7 @@
 //! Telling the sink what the resources of a run hold that no message may show.
 
+use krm_yaml::{Node, Value};
+
 use super::history::Change;
 use super::resource::Resource;
 use super::store::Stream;
@@ -8,7 +10,6 @@ use crate::kube::Identity;
 use crate::kube::env_file::{EnvLine, LineRole};
 use crate::kube::secret_values::SecretValues;
 use crate::kube::secrets::{Holder, Place};
-use crate::yaml::{Node, Value};
 
 /// A resource as it was at one moment. It is searched for Secrets only if a message is shown.
 struct Snapshot {

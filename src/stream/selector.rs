@@ -3,6 +3,7 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use krm_yaml::{Node, Value};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
@@ -12,7 +13,6 @@ use super::resource::Resource;
 use crate::config::{Glob, OneOrMany};
 use crate::kube::label_selectors::labels_in;
 use crate::kube::{annotations, selector_syntax};
-use crate::yaml::{Node, Value};
 
 /// Chooses resources. Every key that is given must match.
 #[derive(Default, Deserialize, JsonSchema)]

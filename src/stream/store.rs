@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::{Mutex, OnceLock};
 
+use krm_yaml::parallel::lock;
+use krm_yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
+
 use super::history::{Change, Edit, History, StepRecord};
 use super::id::ResourceId;
 use super::index::NameIndex;
@@ -12,8 +15,6 @@ use super::resource::{ChecksumState, Resource};
 use super::words::{Within, WordIndex};
 use crate::diagnostic::{Frame, Result};
 use crate::kube::{Role, annotations};
-use crate::parallel::lock;
-use crate::yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
 
 #[derive(Default)]
 pub struct Stream {

@@ -1,11 +1,12 @@
 //! Whether a cluster serves a resource's `apiVersion` and `kind`.
 
+use krm_yaml::Value;
+
 use super::cursor::Cursor;
 use super::fault::Cause;
 use crate::diagnostic::{close_match, suggestion};
 use crate::kube::kinds::{self, BuiltInKind};
 use crate::kube::{GroupKind, Identity, KubeVersion};
-use crate::yaml::Value;
 
 /// The version of a built-in kind that a resource has. Reports one that is not served.
 pub fn served_built_in(

@@ -6,12 +6,13 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::Deref;
 
+use krm_yaml::{Path, Segment, Value};
+
 use super::fault::{Cause, Fault};
 use crate::diagnostic::Message;
 use crate::kube::KubeVersion;
 use crate::kube::names::Rule;
 use crate::kube::secrets::Holder;
-use crate::yaml::{self, Path, Segment, Value};
 
 #[derive(Clone, Copy)]
 enum Step<'a> {
@@ -160,7 +161,7 @@ impl<'a> Cursor<'a> {
             }
             return;
         };
-        yaml::for_each_edited_entry(before, self.value, |key, before, value| {
+        krm_yaml::for_each_edited_entry(before, self.value, |key, before, value| {
             visit(key, self.child(Step::Key(key), value, Some(before)));
         });
     }

@@ -1,7 +1,8 @@
 //! One reason for an API server to refuse a resource.
 
+use krm_yaml::{Path, Segment, Value};
+
 use crate::diagnostic::Message;
-use crate::yaml::{Path, Segment, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cause {

@@ -1,11 +1,12 @@
 //! The container that a patch adds when it misspells the name of one that it means to change. A
 //! server may well take that.
 
+use krm_yaml::Value;
+
 use super::fault::{Cause, Fault};
 use crate::diagnostic::Message;
 use crate::kube::image::{Image, full_name};
 use crate::kube::{Object, names, pods};
-use crate::yaml::Value;
 
 /// Each new container is compared with each old one, so longer lists are passed over.
 const MOST_CONTAINERS: usize = 32;

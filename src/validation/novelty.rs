@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::{Path, Segment, Value};
+
 use super::fault::{Cause, Fault, named_items};
-use crate::yaml::{Path, Segment, Value};
 
 /// What makes two faults the same one, although the items of a list have moved.
 #[derive(PartialEq, Eq, Hash)]

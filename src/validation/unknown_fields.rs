@@ -1,11 +1,12 @@
 //! What an unknown field was meant to be: one with a similar name, or the same one at another
 //! level.
 
+use krm_yaml::{Path, Segment, Value};
+
 use super::cursor::Cursor;
 use super::fault::Cause;
 use crate::diagnostic::{close_match, suggestion};
 use crate::kube::schema::{Expected, Schema};
-use crate::yaml::{Path, Segment, Value};
 
 /// How many levels down a field is looked for, and among how many maps or fields at most.
 const DEEPEST: usize = 3;

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use krm_yaml::Value;
+use krm_yaml::parallel::lock;
+
 use super::built_in::{Depth, Walk, check_metadata_types};
 use super::cursor::{Content, Cursor, Findings};
 use super::custom::{self, CelRules};
@@ -11,8 +14,6 @@ use super::{api_versions, rules};
 use crate::kube::kinds::{self, BuiltInKind};
 use crate::kube::schema::Schema;
 use crate::kube::{Catalog, Identity, Object};
-use crate::parallel::lock;
-use crate::yaml::{self, Value};
 
 /// Judges any number of resources, and keeps count of what it cannot judge.
 pub struct Validator<'a> {
@@ -49,7 +50,7 @@ impl<'a> Validator<'a> {
     /// so is far quicker than `faults`.
     pub fn may_have_new_faults(&self, object: Object<'_>, before: Value<'_>) -> bool {
         let mut has_new_type = false;
-        yaml::for_each_edited_entry(before, object.root, |key, _, _| {
+        krm_yaml::for_each_edited_entry(before, object.root, |key, _, _| {
             has_new_type |= matches!(key, "apiVersion" | "kind");
         });
         has_new_type || !self.judge(object, Some(before)).is_empty()

@@ -1,12 +1,13 @@
 //! Whether a value has the type of its field.
 
+use krm_yaml::{Kind, Node, Value};
+
 use super::cursor::Cursor;
 use super::fault::Cause;
 use crate::kube::quantity::Quantity;
 use crate::kube::schema::Expected;
 use crate::kube::types::Scalar;
 use crate::kube::{base64, time};
-use crate::yaml::{Kind, Node, Value};
 
 /// Reports a value of another type, and returns whether it has this one.
 pub fn check_type(cursor: Cursor<'_>, expected: Expected) -> bool {

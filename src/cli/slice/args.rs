@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use krm_yaml::Value;
+
 use super::setting::resolve;
 use crate::config::unknown_key;
 use crate::diagnostic::{Error, Result};
 use crate::fs::read;
-use crate::yaml::{self, Value};
 
 /// Declares each flag once, as an argument, a variable and a config key.
 macro_rules! slice_args {
@@ -131,12 +132,12 @@ slice_args! {
 impl SliceArgs {
     pub fn settings(self) -> Result<Settings> {
         let documents = match &self.config {
-            Some(path) => yaml::parse(&read::text(path)?)?,
+            Some(path) => krm_yaml::parse(&read::text(path)?)?,
             None => Vec::new(),
         };
         let config = documents
             .iter()
-            .map(yaml::Document::root)
+            .map(krm_yaml::Document::root)
             .find(|root| root.exists())
             .unwrap_or(Value::MISSING);
         if config.exists() && !config.is_map() {

@@ -1,9 +1,10 @@
 //! Where one of kubectl-slice's settings gets its value: a flag beats a variable, which beats the
 //! config file.
 
+use krm_yaml::Value;
+
 use crate::config::{self, OneOrMany};
 use crate::diagnostic::{Error, Result};
-use crate::yaml::Value;
 
 /// A setting's value, from its variable or its key in the config file.
 pub trait SettingValue: Default {

@@ -1,10 +1,11 @@
 //! Joining a generator's keys to the ConfigMap or Secret that is there.
 
+use krm_yaml::{Node, Path, Value};
+
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::functions::step::Run;
 use crate::kube::base64;
 use crate::stream::{Resource, ResourceId, Stream, near_misses};
-use crate::yaml::{Node, Path, Value};
 
 /// Every map in which a key can stand. A key may be in only one.
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];

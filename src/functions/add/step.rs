@@ -1,5 +1,6 @@
 //! Adding the resources of a source, and settling with their namesakes.
 
+use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,7 +11,6 @@ use crate::functions::step::{Build, Config, Run, Step};
 use crate::kube::Role;
 use crate::sources::{self, Declarer, Source, SourceType};
 use crate::stream::{Author, Resource, ResourceId, Stream};
-use crate::yaml::{Node, Path, Value};
 
 /// Adds the resources of a source. With `replace: true`, each replaces the one of its kind and
 /// name. With `merge: true`, a generator's keys join the ConfigMap or Secret that is there.

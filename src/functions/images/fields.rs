@@ -1,10 +1,11 @@
 //! What a field or a setting says about the image that it may hold.
 
+use krm_yaml::Trail;
+
 use crate::kube::forms::Site;
 use crate::kube::image::{self, Image};
 use crate::kube::mentions::ends_with_any_case;
 use crate::kube::pods;
-use crate::yaml::Trail;
 
 /// What a field or setting is meant to hold.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use krm_yaml::Value;
+use krm_yaml::jsonpath;
 
 use super::fields::Purpose;
 use super::find::{self, Finding, Found};
 use super::rules::{Matches, Rules};
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::text_edits::{Rewritten, TextEdits};
-use crate::jsonpath;
 use crate::kube::forms::Site;
 use crate::kube::image::Image;
 use crate::kube::mentions::Mention;
 use crate::kube::text_fields::Texts;
 use crate::kube::{pods, text_fields};
 use crate::stream::{Resource, ResourceId};
-use crate::yaml::Value;
 
 /// A string of a resource.
 struct Field<'a> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use krm_yaml::parallel::Workers;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -14,7 +15,6 @@ use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::kube::image::{self, Image};
 use crate::kube::pods;
-use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
 
 /// Changes images, by name or by registry.

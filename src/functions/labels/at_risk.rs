@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use krm_yaml::Value;
+use krm_yaml::parallel::Workers;
 use kube_core::SelectorExt;
 
 use crate::kube::Object;
 use crate::kube::label_selectors::{self, LabelSelector, Labels, Role};
 use crate::kube::selector_reach::Reach;
-use crate::parallel::Workers;
 use crate::stream::{Resource, ResourceId, Stream, Within};
-use crate::yaml::Value;
 
 /// Calls `visit` with each group of alike selectors that name one of the `keys`, which the running
 /// step has set or removed, and with what they matched before it.

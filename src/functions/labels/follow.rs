@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use krm_yaml::Path;
 
 use super::at_risk::{self, Matched, SelectorAtRisk};
 use crate::diagnostic::{Result, Sink};
 use crate::kube::selector_reach::Reach;
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::Path;
 
 /// The new value of each changed label; none for one that is removed.
 pub type Changes<'a> = IndexMap<&'a str, Option<&'a str>>;

@@ -1,6 +1,7 @@
 //! Changing labels, and the selectors that go with them.
 
 use indexmap::IndexMap;
+use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,7 +14,6 @@ use crate::functions::shared::metadata::{self, Templates};
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::kube::label_selectors::{self, Role};
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::Path;
 
 /// Sets and removes labels.
 #[derive(Deserialize, JsonSchema)]

@@ -1,5 +1,7 @@
 //! Mentions of a namespace in fields that are meant for one.
 
+use krm_yaml::{Trail, Value};
+
 use super::from;
 use super::moves::Moves;
 use crate::functions::shared::follow::{Doubt, Verdict};
@@ -7,7 +9,6 @@ use crate::kube::forms::{Site, is_namespace_label};
 use crate::kube::mentions::{self, Mention, ends_with_any_case, is_name_char};
 use crate::kube::{is_built_in, references};
 use crate::stream::Resource;
-use crate::yaml::{Trail, Value};
 
 /// None unless the mention in `text` is in such a field.
 pub fn verdict(

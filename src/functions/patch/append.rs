@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::yaml::{Node, Value};
+use krm_yaml::{Node, Value};
 
 /// `-v` and `--level`, but not `-1` or `-`.
 fn is_flag(item: Value<'_>) -> bool {

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::{Node, Value};
+
 use super::directives::{Mode, is_deletion, is_wildcard};
 use super::error::PatchError;
 use super::json_merge;
@@ -10,7 +12,6 @@ use super::strategic::Merger;
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::typing::{self, Retype};
 use crate::kube::schema::Schema;
-use crate::yaml::{Node, Value};
 
 pub enum Body {
     Merge(Node, Mode),

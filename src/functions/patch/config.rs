@@ -1,5 +1,7 @@
 //! The config of the `patch` step.
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Document, Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,10 +13,8 @@ use crate::config::Located;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Build, Config, Step};
-use crate::jsonpath::JsonPath;
 use crate::kube::{Identity, annotations};
 use crate::sources::{Declarer, SourceType, Usage};
-use crate::yaml::{Document, Node, Path, Value};
 
 /// Patches resources. Give one of `merge`, `defaults`, `json`, `jsonMerge` and `file`.
 #[derive(Deserialize, JsonSchema)]

@@ -1,7 +1,8 @@
 //! The keys of a strategic merge patch that start with `$`, and say how to merge.
 
+use krm_yaml::{Trail, Value};
+
 use crate::diagnostic::{Error, Result, suggestion};
-use crate::yaml::{Trail, Value};
 
 pub const PATCH: &str = "$patch";
 pub const RETAIN_KEYS: &str = "$retainKeys";

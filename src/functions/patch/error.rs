@@ -1,9 +1,10 @@
 //! Why a patch cannot be applied to a value.
 
+use krm_yaml::{Path, Position, Value};
+
 use crate::diagnostic::{Diagnostic, Error, Severity};
 use crate::functions::shared::typing::MapForList;
 use crate::stream::Resource;
-use crate::yaml::{Path, Position, Value};
 
 pub struct PatchError {
     /// Where in the patched value.

@@ -1,6 +1,6 @@
 //! JSON merge patch (RFC 7386).
 
-use crate::yaml::{Node, Value};
+use krm_yaml::{Node, Value};
 
 pub fn apply(old: Value<'_>, patch: Value<'_>) -> Node {
     if !patch.is_map() {

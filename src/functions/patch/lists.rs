@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use krm_yaml::{Node, Path, Value};
+
 use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
-use crate::yaml::{Node, Path, Value};
 
 pub fn key_value<'a>(item: Value<'a>, key: &MergeKey<'a>) -> Value<'a> {
     key.or_default(if key.name.contains('.') {

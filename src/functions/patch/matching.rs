@@ -4,11 +4,12 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::Value;
+
 use super::directives::is_deletion;
 use super::error::PatchError;
 use super::lists::key_value;
 use crate::kube::schema::MergeKey;
-use crate::yaml::Value;
 
 type Result<T> = std::result::Result<T, PatchError>;
 

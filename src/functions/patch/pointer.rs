@@ -1,8 +1,9 @@
 //! JSON pointers (RFC 6901).
 
+use krm_yaml::{Kind, Path, Segment, Value};
+
 use super::error::PatchError;
 use crate::diagnostic::{Error, Result, suggestion};
-use crate::yaml::{Kind, Path, Segment, Value};
 
 pub struct Pointer {
     pub text: String,

@@ -1,5 +1,8 @@
 //! Applying each patch to its resources, at the paths that the step names.
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path, Position};
+
 use super::body::Body;
 use super::directives::is_wildcard;
 use super::strategic::Merger;
@@ -9,10 +12,8 @@ use crate::functions::shared::embedded::Embedded;
 use crate::functions::shared::paths;
 use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Run, Step};
-use crate::jsonpath::JsonPath;
 use crate::kube::{Catalog, Identity};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream, near_misses, secrets};
-use crate::yaml::{Node, Path, Position};
 
 /// The part of a resource that a patch applies to.
 pub enum Scope {

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::{Node, Value};
+
 use super::directives::{
     Action, DELETE_FROM, Mode, RETAIN_KEYS, SET_ORDER, chosen_key, is_deletion, is_directive,
     is_wildcard,
@@ -11,7 +13,6 @@ use super::lists::{self, key_path, key_value};
 use super::{append, choices, matching};
 use crate::functions::shared::typing::MapForList;
 use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
-use crate::yaml::{Node, Value};
 
 type Result<T> = std::result::Result<T, PatchError>;
 

@@ -4,6 +4,7 @@
 //! The names themselves are the only evidence.
 
 use foldhash::HashSet;
+use krm_yaml::Path;
 
 use super::names::Naming;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -11,7 +12,6 @@ use crate::functions::step::Run;
 use crate::kube::annotations;
 use crate::sources::InputFiles;
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::Path;
 
 /// The selected resources that an earlier run seems to have renamed, and that keep their names.
 pub fn already_renamed(

@@ -4,16 +4,16 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use krm_yaml::Path;
+use krm_yaml::jsonpath;
 
 use super::renames::{MOST_PARTS, Namesakes, Renames};
 use crate::diagnostic::Sink;
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
-use crate::jsonpath;
 use crate::kube::label_selectors;
 use crate::kube::references::{Presence, Reference};
 use crate::stream::{Resource, ResourceId, Wanted, references_of};
-use crate::yaml::Path;
 
 /// What is left to do about a field, whatever its text looks like.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,9 +1,10 @@
 //! The name that a resource gets.
 
+use krm_yaml::Path;
+
 use crate::diagnostic::{Error, Result};
 use crate::kube::{Identity, KubeVersion, names};
 use crate::stream::Resource;
-use crate::yaml::Path;
 
 /// Whether `rename` always leaves this kind alone: its name is an address, or says what it serves.
 pub fn has_fixed_name(identity: &Identity) -> bool {

@@ -1,6 +1,9 @@
 //! The step's config, and the order of its work.
 
 use foldhash::HashMap;
+use krm_yaml::Path;
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::parallel::Workers;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -14,11 +17,8 @@ use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::jsonpath::JsonPath;
 use crate::kube::sealed_secrets;
-use crate::parallel::Workers;
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::Path;
 
 /// Renames resources, and what refers to them.
 #[derive(Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! What each mention of an old name in text asks of the step.
 
 use foldhash::HashMap;
+use krm_yaml::{Path, Value};
 
 use super::fields::Finding;
 use super::renames::Renames;
@@ -10,7 +11,6 @@ use crate::kube::mentions::Mention;
 use crate::kube::text_fields::Texts;
 use crate::kube::{is_built_in, references, text_fields};
 use crate::stream::{Resource, ResourceId, Wanted};
-use crate::yaml::{Path, Value};
 
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);
 

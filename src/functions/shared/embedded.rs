@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Document, Node, Path, Segment, SourceText, Value, write};
+
 use super::paths;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Error, Hint, Result, Severity};
 use crate::functions::step::Run;
-use crate::jsonpath::JsonPath;
 use crate::kube::schema::Schema;
 use crate::kube::{Catalog, Identity, base64};
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::{self, Document, Node, Path, Segment, SourceText, Value, write};
 
 pub struct Embedded {
     pub id: ResourceId,
@@ -77,7 +78,7 @@ impl Embedded {
             "",
             text.ok_or_else(|| fail("this is not base64 of UTF-8 text"))?,
         );
-        let documents = yaml::parse(&source).map_err(|error| {
+        let documents = krm_yaml::parse(&source).map_err(|error| {
             fail(&format!(
                 "line {} of this string: {}",
                 error.position.line(),

@@ -3,16 +3,17 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use krm_yaml::jsonpath;
+use krm_yaml::{Path, Trail, Value};
+
 use super::overrides::{Override, OverridePaths};
 use super::text_edits::{Rewritten, TextEdits};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
-use crate::jsonpath;
 use crate::kube::forms::Site;
 use crate::kube::mentions::Mention;
 use crate::kube::text_fields::Texts;
 use crate::kube::{base64, certificates, text_fields};
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::{Path, Trail, Value};
 
 /// What to do about one mention.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use krm_yaml::{Document, Node, SourceText, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +13,6 @@ use crate::kube::annotations::{self, INDEX, PATH};
 use crate::process::{Finished, Process};
 use crate::sources::Setup;
 use crate::stream::{Resource, ResourceId, Stream, resource_list, results, secrets};
-use crate::yaml::{self, Document, Node, SourceText, Value};
 
 /// The specification tells functions to leave this annotation alone, so it finds an item again
 /// after any edit.
@@ -72,7 +72,7 @@ impl Function {
         let stdout = std::mem::take(&mut finished.stdout);
         let is_silent = stdout.trim_ascii().is_empty();
         let documents = SourceText::decode(format!("(reply of {})", self.process.name()), stdout)
-            .and_then(|text| yaml::parse(&text));
+            .and_then(|text| krm_yaml::parse(&text));
         let reply = documents
             .as_deref()
             .ok()

@@ -3,11 +3,11 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use krm_yaml::Path;
 
 use crate::diagnostic::Result;
 use crate::kube::pods;
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::Path;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Templates {

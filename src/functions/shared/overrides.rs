@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Path, Segment};
+
 use super::paths;
 use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::functions::step::Run;
-use crate::jsonpath::JsonPath;
 use crate::stream::{Resource, ResourceId, Stream};
-use crate::yaml::{Path, Segment};
 
 #[derive(Clone, Copy)]
 pub struct OverridePaths<'a> {

@@ -1,12 +1,13 @@
 //! Working on the matches of a JSONPath.
 
+use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path, Value};
+
 use super::typing::{self, MapForList, Retype};
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::functions::step::Run;
-use crate::jsonpath::JsonPath;
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::{Node, Path, Value};
 
 /// A field of a resource.
 pub struct Target {

@@ -1,5 +1,6 @@
 //! `at`: the pod specs, pod templates or containers of any kind.
 
+use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,7 +12,6 @@ use crate::kube::pods::{self, Part};
 use crate::kube::schema::Schema;
 use crate::kube::types::Type;
 use crate::stream::{Resource, Selector};
-use crate::yaml::{Path, Segment, Value};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

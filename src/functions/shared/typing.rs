@@ -1,12 +1,13 @@
 //! Fitting a value to the field that it is written to.
 
+use krm_yaml::{Kind, Node, Path, Position, Segment, Value};
+
 use crate::config;
 use crate::diagnostic::Result;
 use crate::kube::Catalog;
 use crate::kube::schema::{Expected, Schema};
 use crate::kube::types::Scalar;
 use crate::stream::Resource;
-use crate::yaml::{self, Kind, Node, Path, Position, Segment, Value};
 
 /// Which scalars take their field's type. What the user typed in the config never does.
 #[derive(Clone, Copy, PartialEq)]
@@ -144,7 +145,7 @@ fn retyped(scalar: Value<'_>, expected: Expected) -> Option<Node> {
     let (Expected::Scalar(wanted), Some(text)) = (expected, scalar.text()) else {
         return None;
     };
-    if !yaml::is_json_literal(text) {
+    if !krm_yaml::is_json_literal(text) {
         return None;
     }
     let plain = Node::plain(text);

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use gtmpl_ng::error::ExecError;
 use gtmpl_ng::{Context, Value as Go};
+use krm_yaml::{Kind, MAX_DEPTH, Number, Value};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,7 +13,6 @@ use super::template_functions::FUNCTIONS;
 use crate::diagnostic::{Message, Result};
 use crate::fs::names;
 use crate::stream::Resource;
-use crate::yaml::{Kind, MAX_DEPTH, Number, Value};
 
 const DEFAULT: &str = "{{.kind | lower}}-{{.metadata.name}}.yaml";
 

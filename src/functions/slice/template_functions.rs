@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use gtmpl_ng::{Func, FuncError, Value as Go};
+use krm_yaml::{Node, write};
 use sha2::Digest;
-
-use crate::yaml::{Node, write};
 
 /// A chain of calls that each double a text would otherwise fill the memory.
 const MAX_TEXT_BYTES: usize = 1 << 20;

@@ -1,12 +1,12 @@
 //! `validate: {cel}`.
 
+use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Message};
 use crate::expression::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls};
 use crate::stream::Resource;
-use crate::yaml::Path;
 
 const OBJECT: &str = "object";
 

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use krm_yaml::{Segment, Value};
+
 use super::made_later::MadeLater;
 use crate::config::Glob;
 use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
 use crate::functions::step::Run;
 use crate::kube::references::{self, Detail, Reference};
 use crate::stream::{Resource, Stream, Targets, Wanted};
-use crate::yaml::{Segment, Value};
 
 /// `allowed` matches the `Kind/name` of what may be missing.
 pub fn dangling<'a>(

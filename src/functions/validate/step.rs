@@ -1,5 +1,6 @@
 //! Running a `validate` step's checks, and giving what they find its severity.
 
+use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,7 +12,6 @@ use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Build, Config, Run, Step};
 use crate::sources::{Declarer, Setup, SourceType, Usage};
 use crate::stream::{ResourceId, Stream};
-use crate::yaml::{Node, Path, Value};
 
 /// Checks the selected resources and changes nothing. Give one or more of `schema`, `cel`,
 /// `unique`, `references` and `exec`.

@@ -185,17 +185,18 @@ pub fn meanings<'a>(site: &Site<'a>) -> impl Iterator<Item = Meaning<'a>> {
 
 #[cfg(test)]
 mod tests {
+    use krm_yaml::SourceText;
+
     use super::{FORMS, Form, Meaning, Site};
     use crate::kube::Identity;
     use crate::kube::forms::Evidence;
     use crate::kube::mentions::Mention;
-    use crate::yaml::{self, SourceText};
 
     /// The forms that fit an example, up to the first that does not depend on the stream.
     fn fitting(example: &str) -> Vec<&'static str> {
         let header = "apiVersion: cert-manager.io/v1\nkind: Certificate\n";
         let source = SourceText::new("example", format!("{header}{example}"));
-        let documents = yaml::parse(&source).unwrap();
+        let documents = krm_yaml::parse(&source).unwrap();
         let root = documents[0].root();
         let identity = Identity::of(root);
         let mut names = Vec::new();

@@ -1,9 +1,10 @@
 //! Where a word stands, and what a form of text can say of it.
 
+use krm_yaml::Trail;
+
 use crate::kube::identity::Identity;
 use crate::kube::mentions::{Mention, is_word_char, tail};
 use crate::kube::text_fields::setting_name;
-use crate::yaml::Trail;
 
 /// A word in a string of a resource.
 #[derive(Clone, Copy)]

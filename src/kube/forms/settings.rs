@@ -1,11 +1,12 @@
 //! Flags, variables, labels and config files that are for a namespace or a name.
 
+use krm_yaml::Trail;
+
 use super::meaning::{Evidence, Meaning, Site};
 use crate::kube::mentions::{
     Mention, ends_value, ends_with_any_case, head, is_name_char, is_namespace_variable, tail,
 };
 use crate::kube::text_fields::is_naming_field;
-use crate::yaml::Trail;
 
 /// Whether a label always holds the name of a namespace. Cilium puts a prefix before these.
 pub fn is_namespace_label(key: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Finding the references of a resource.
 
 use foldhash::HashSet;
+use krm_yaml::{Path, Value};
 
 use super::reference::{Reference, group_beside, namespace_beside};
 use super::rules::{RULES, Rule, Target, may_need_namespaces};
@@ -13,7 +14,6 @@ use crate::kube::object::Object;
 use crate::kube::pattern::{Finder, Match};
 use crate::kube::pods::{self, Part, stateful_set_of};
 use crate::kube::table::GroupKind;
-use crate::yaml::{Path, Value};
 
 /// Those that the table lists, and in a custom resource those that have the shape of one.
 pub fn all(object: Object<'_>) -> Vec<Reference<'_>> {

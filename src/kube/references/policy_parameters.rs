@@ -1,10 +1,11 @@
 //! The `paramRef` of an admission policy's binding. Its kind stands in another resource: the
 //! `paramKind` of the policy.
 
+use krm_yaml::{Path, Value};
+
 use super::reference::{Presence, Reference};
 use crate::kube::mentions::Mention;
 use crate::kube::object::Object;
-use crate::yaml::{Path, Value};
 
 const GROUP: &str = "admissionregistration.k8s.io";
 

@@ -1,9 +1,10 @@
 //! One reference in a resource.
 
+use krm_yaml::{Path, Segment, Value};
+
 use crate::kube::mentions::Mention;
 use crate::kube::names::is_dns_label;
 use crate::kube::pattern::{Finder, Match, Pattern};
-use crate::yaml::{Path, Segment, Value};
 
 /// Whether a reference's target should be among the resources.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
+use krm_yaml::Trail;
+
 use super::reference::Presence;
 use super::syntax::Syntax;
 use crate::kube::identity::Identity;
 use crate::kube::mentions::Mention;
 use crate::kube::pattern::Pattern;
 use crate::kube::table::{GroupKind, Table};
-use crate::yaml::Trail;
 
 /// What a field names.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,8 +1,9 @@
 //! The fields of a custom resource that are references by their shape.
 
+use krm_yaml::{Trail, Value};
+
 use super::reference::{Presence, Reference, group_beside, namespace_beside};
 use crate::kube::mentions::{Mention, ends_with_any_case};
-use crate::yaml::{Trail, Value};
 
 /// The kinds that keys are named after.
 const KINDS: [&str; 3] = ["Secret", "ConfigMap", "ServiceAccount"];

@@ -1,9 +1,10 @@
 //! kustomize's JSON patch, which allows more than RFC 6902 does.
 
+use krm_yaml::{Growth, MAX_DEPTH, Node, Path, Segment, SetError, Value};
+
 use crate::diagnostic::{Error, Result, counted, suggestion};
 use crate::kustomize::scalars;
 use crate::stream::Resource;
-use crate::yaml::{Growth, MAX_DEPTH, Node, Path, Segment, SetError, Value};
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
 

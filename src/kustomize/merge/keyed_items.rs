@@ -2,8 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
-
-use crate::yaml::Value;
+use krm_yaml::Value;
 
 /// One item of the result. Either side may be missing.
 pub struct Pair<'a> {

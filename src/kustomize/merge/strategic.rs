@@ -3,13 +3,14 @@
 //! It goes through the whole resource, not only where the patch leads. So any patch drops the keys
 //! that have no value, and the repeated items of merged lists.
 
+use krm_yaml::{Node, Path, Segment, Value};
+
 use super::keyed_items::{self, Pair, Treatment, key_of};
 use super::list_keys::ListSchema;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kustomize::hand_over;
 use crate::kustomize::scalars::{self, Quotes};
 use crate::stream::Resource;
-use crate::yaml::{Node, Path, Segment, Value};
 
 const DIRECTIVE: &str = "$patch";
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use krm_yaml::{Kind, Path, Value};
 use sha2::{Digest, Sha256};
 
 use super::transformer::Transformer;
@@ -9,7 +10,6 @@ use crate::diagnostic::Result;
 use crate::kustomize::hand_over;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::{Resource, ResourceId, StepRecord};
-use crate::yaml::{Kind, Path, Value};
 
 pub struct Hashes {
     pub record: StepRecord,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use krm_yaml::{Node, Path};
 use regex::Regex;
 
 use super::transformer::{Transformer, scalar_at};
@@ -12,7 +13,6 @@ use crate::kustomize::pattern::{is_like, is_plain, regex};
 use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
-use crate::yaml::{Node, Path};
 
 struct Rule {
     written: Node,

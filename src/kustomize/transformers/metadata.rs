@@ -1,12 +1,13 @@
 //! Labels and annotations.
 
+use krm_yaml::Path;
+
 use super::transformer::Transformer;
 use crate::diagnostic::Result;
 use crate::kustomize::field_specs::{FieldSpec, Missing};
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
-use crate::yaml::Path;
 
 pub struct Metadata {
     pub record: StepRecord,

@@ -1,5 +1,7 @@
 //! `namespace`. Other references to it follow at the end, with the names.
 
+use krm_yaml::{Path, Value};
+
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::Result;
 use crate::kustomize::field_specs::{FieldSpec, Missing};
@@ -7,7 +9,6 @@ use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
-use crate::yaml::{Path, Value};
 
 /// Which subjects of a binding get the namespace.
 #[derive(Clone, Copy)]

@@ -2,6 +2,8 @@
 
 use std::path::Path as FilePath;
 
+use krm_yaml::{Document, Node, Path, Value};
+
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
 use crate::kube::annotations;
@@ -17,7 +19,6 @@ use crate::kustomize::target::{Target, near_misses};
 use crate::kustomize::tracking::History;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{Resource, ResourceId, StepRecord};
-use crate::yaml::{Document, Node, Path, Value};
 
 /// The field of a kustomization that a patch is under. Each has quirks of its own.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use krm_yaml::{Kind, Node, Number, Value};
+
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
 use crate::kustomize::field_paths::{FieldPath, Found};
@@ -12,7 +14,6 @@ use crate::kustomize::settings::{Reading, Settings};
 use crate::kustomize::target::{Target, near_misses};
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{ResourceId, secrets};
-use crate::yaml::{Kind, Node, Number, Value};
 
 const KEYS: [&str; 4] = ["source", "sourceValue", "targets", "path"];
 const SOURCE_KEYS: [&str; 7] = [

@@ -1,5 +1,7 @@
 //! `replicas`.
 
+use krm_yaml::{Node, Number};
+
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::Error;
 use crate::diagnostic::Result;
@@ -9,7 +11,6 @@ use crate::kustomize::workspace::{Workspace, step_record};
 use crate::kustomize::{scalars, target};
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
-use crate::yaml::{Node, Number};
 
 pub struct Replicas {
     record: StepRecord,

@@ -1,9 +1,10 @@
 //! What the transformers have in common.
 
+use krm_yaml::{Path, Value};
+
 use crate::diagnostic::Result;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
-use crate::yaml::{Path, Value};
 
 pub trait Transformer {
     /// `ids` are the resources of its layer. It takes out those that it deletes.

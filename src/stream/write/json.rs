@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use krm_yaml::{Document, Node, Value, write};
+
 use super::units::Unit;
 use crate::diagnostic::Result;
 use crate::kube::lists;
 use crate::stream::resource::Resource;
-use crate::yaml::{Document, Node, Value, write};
 
 /// How much of the input's own JSON may stay.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use krm_yaml::{Document, Node, write};
+
 use crate::kube::{annotations, lists};
 use crate::stream::container::{self, Container, List};
 use crate::stream::resource::Resource;
-use crate::yaml::{Document, Node, write};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Grouping {

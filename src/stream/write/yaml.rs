@@ -1,8 +1,9 @@
 //! Documents as a YAML stream.
 
+use krm_yaml::{Document, SourceText, write};
+
 use super::units::Unit;
 use crate::stream::container::Container;
-use crate::yaml::{self, Document, SourceText, write};
 
 pub fn write(units: &[Unit<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {
     let newline = units.first().map_or("\n", newline_of);
@@ -109,7 +110,7 @@ fn without_leading_blanks(text: &str) -> &str {
 }
 
 fn reads_as(text: &str, unit: &Unit<'_>) -> bool {
-    let documents = yaml::parse(&SourceText::new("", text.to_owned())).unwrap_or_default();
+    let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).unwrap_or_default();
     documents
         .first()
         .is_some_and(|document| document.root() == unit.root.value())

@@ -3,16 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use krm_yaml::Value;
+use krm_yaml::parallel::lock;
+
 use crate::diagnostic::Message;
 use crate::expression::{
     Answer, Budget, EvaluationError, Expression, Failure, FieldNames, ParseError, Variables,
     property_name,
 };
 use crate::kube::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
-use crate::parallel::lock;
 use crate::validation::cursor::Cursor;
 use crate::validation::fault::Cause;
-use crate::yaml::Value;
 
 pub const SELF: &str = "self";
 pub const OLD_SELF: &str = "oldSelf";

@@ -1,8 +1,9 @@
 //! What the server does to a custom resource before it judges it: it drops the nulls that the
 //! schema does not allow, and fills in defaults.
 
+use krm_yaml::{Growth, Node, Value};
+
 use crate::kube::crd_schema::{child_schema, is_on};
-use crate::yaml::{Growth, Node, Value};
 
 /// Fails with the limit that the defaults pass, as those inside defaults can multiply.
 pub fn filled_in(value: Value<'_>, schema: Value<'_>) -> Result<Node, String> {

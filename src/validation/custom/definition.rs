@@ -1,5 +1,7 @@
 //! The schemas inside a CRD: they must be structural, and their patterns, rules and defaults sound.
 
+use krm_yaml::Value;
+
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use super::open_api::{Level, OpenApi};
 use super::rule_costs::check_rule_costs;
@@ -14,7 +16,6 @@ use crate::kube::schema::{Expected, Schema};
 use crate::validation::cursor::{Content, Cursor, Findings};
 use crate::validation::fault::Cause;
 use crate::validation::value_types::check_type;
-use crate::yaml::Value;
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
 const UNSUPPORTED: [&str; 6] = [

@@ -1,5 +1,7 @@
 //! Checking a value against the OpenAPI schema of a CRD.
 
+use krm_yaml::Value;
+
 use super::cel_rules::CelRules;
 use super::formats;
 use crate::diagnostic::{counted, suggestion};
@@ -12,7 +14,6 @@ use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::fault::Cause;
 use crate::validation::value_types::check_type;
 use crate::validation::{built_in, unknown_fields};
-use crate::yaml::Value;
 
 /// Which fields a map may have besides those of its schema.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,5 +1,7 @@
 //! Judging a custom resource by its CRD, in the server's order: defaults, schema, rules.
 
+use krm_yaml::Value;
+
 use super::cel_rules::CelRules;
 use super::defaults;
 use super::open_api::{Level, OpenApi};
@@ -7,7 +9,6 @@ use crate::expression::Budget;
 use crate::kube::schema::Schema;
 use crate::validation::cursor::{Content, Cursor, Findings};
 use crate::validation::fault::{Cause, Fault};
-use crate::yaml::Value;
 
 /// `version` is the resource's entry in the CRD's `versions`.
 pub fn faults(

@@ -2,12 +2,12 @@
 //! seccomp profiles, which older manifests use in place of `securityContext`, and a few others.
 
 use indexmap::IndexMap;
+use krm_yaml::Value;
 
 use super::forms::RELATIVE_PATH;
 use super::pods::{MOST_SUGGESTED, all_containers};
 use crate::diagnostic::suggestion;
 use crate::validation::cursor::Cursor;
-use crate::yaml::Value;
 
 const APPARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
 const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";

@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
+use krm_yaml::Value;
 
 use super::checks::unique;
 use crate::diagnostic::suggestion;
 use crate::kube::KubeVersion;
 use crate::validation::cursor::{Cursor, repeats};
-use crate::yaml::Value;
 
 /// A misspelt name is compared with only so many, as each may be misspelt.
 pub const MOST_SUGGESTED: usize = 100;

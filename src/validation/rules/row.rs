@@ -15,12 +15,13 @@
 
 use std::ops::Range;
 
+use krm_yaml::Value;
+
 use super::checks::Check;
 use crate::kube::KubeVersion;
 use crate::kube::pattern::{Pattern, Step};
 use crate::kube::types::{Field, FieldSet, Shape, Type};
 use crate::validation::cursor::{Cursor, is_given};
-use crate::yaml::Value;
 
 struct Condition {
     keys: Vec<&'static str>,

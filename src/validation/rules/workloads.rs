@@ -1,5 +1,6 @@
 //! The rules of controllers that compare their selector, template and strategy.
 
+use krm_yaml::Value;
 use kube_core::SelectorExt;
 
 use super::checks::percent;
@@ -7,7 +8,6 @@ use super::pods;
 use crate::kube::cron;
 use crate::kube::label_selectors::{self, labels_in};
 use crate::validation::cursor::Cursor;
-use crate::yaml::Value;
 
 /// What Deployments, ReplicaSets, DaemonSets and StatefulSets have in common.
 pub fn controller(spec: Cursor<'_>) {

@@ -1,0 +1,202 @@
+//! From the parser's tree to a checked query. An error is the reason why the RFC forbids it.
+
+use jsonpath_rust::parser::model as parsed;
+
+use super::query::{
+    Anchoring, Condition, Operand, Operator, Pattern, Segment, Selector, Slice, Start, Subquery,
+};
+use crate::{Node, Number};
+
+type Result<T> = std::result::Result<T, String>;
+
+pub fn segments(segments: &[parsed::Segment]) -> Result<Vec<Segment>> {
+    segments.iter().map(segment).collect()
+}
+
+fn segment(parsed: &parsed::Segment) -> Result<Segment> {
+    let selectors = match parsed {
+        parsed::Segment::Descendant(inner) => {
+            return Ok(Segment {
+                is_descendant: true,
+                ..segment(inner)?
+            });
+        }
+        parsed::Segment::Selector(only) => vec![selector(only)?],
+        parsed::Segment::Selectors(several) => {
+            several.iter().map(selector).collect::<Result<_>>()?
+        }
+    };
+    Ok(Segment {
+        selectors,
+        is_descendant: false,
+    })
+}
+
+fn selector(parsed: &parsed::Selector) -> Result<Selector> {
+    Ok(match *parsed {
+        parsed::Selector::Name(ref name) => Selector::Name(name.clone()),
+        parsed::Selector::Wildcard => Selector::Wildcard,
+        parsed::Selector::Index(index) => Selector::Index(index),
+        parsed::Selector::Slice(start, end, step) => Selector::Slice(Slice {
+            start,
+            end,
+            step: step.unwrap_or(1),
+        }),
+        parsed::Selector::Filter(ref filter) => Selector::Filter(condition(filter)?),
+    })
+}
+
+fn condition(filter: &parsed::Filter) -> Result<Condition> {
+    let each = |filters: &[parsed::Filter]| filters.iter().map(condition).collect::<Result<_>>();
+    let (inner, is_negated) = match filter {
+        parsed::Filter::Or(filters) => return each(filters).map(Condition::Any),
+        parsed::Filter::And(filters) => return each(filters).map(Condition::All),
+        parsed::Filter::Atom(parsed::FilterAtom::Comparison(parsed)) => return comparison(parsed),
+        parsed::Filter::Atom(parsed::FilterAtom::Filter { expr, not }) => (condition(expr)?, *not),
+        parsed::Filter::Atom(parsed::FilterAtom::Test { expr, not }) => (test(expr)?, *not),
+    };
+    Ok(if is_negated {
+        Condition::Not(Box::new(inner))
+    } else {
+        inner
+    })
+}
+
+fn test(parsed: &parsed::Test) -> Result<Condition> {
+    let parsed::Test::Function(function) = parsed else {
+        return subquery(parsed).map(Condition::Exists);
+    };
+    let (text, pattern, anchoring) = match &**function {
+        parsed::TestFunction::Match(text, pattern) => (text, pattern, Anchoring::WholeText),
+        parsed::TestFunction::Search(text, pattern) => (text, pattern, Anchoring::Anywhere),
+        other => {
+            function_value(other)?;
+            return Err(
+                "the result of length(), count() and value() must be compared, \
+                as in `length(@.a) > 0`"
+                    .to_owned(),
+            );
+        }
+    };
+    let pattern = match pattern {
+        parsed::FnArg::Literal(parsed::Literal::String(text)) => Pattern::Fixed(
+            anchoring
+                .regex(text)
+                .ok_or_else(|| format!("`{text}` is not a valid regex"))?,
+        ),
+        other => Pattern::FromData(value_argument(other)?, anchoring),
+    };
+    Ok(Condition::Matches {
+        text: value_argument(text)?,
+        pattern,
+    })
+}
+
+fn subquery(parsed: &parsed::Test) -> Result<Subquery> {
+    match parsed {
+        parsed::Test::RelQuery(query) => Ok(Subquery {
+            start: Start::Current,
+            segments: segments(query)?,
+        }),
+        parsed::Test::AbsQuery(query) => Ok(Subquery {
+            start: Start::Root,
+            segments: segments(&query.segments)?,
+        }),
+        parsed::Test::Function(_) => Err(NEEDS_QUERY.to_owned()),
+    }
+}
+
+const NEEDS_QUERY: &str = "count() and value() take a query, such as `@.items[*]`";
+
+fn comparison(parsed: &parsed::Comparison) -> Result<Condition> {
+    let (left, operator, right) = match parsed {
+        parsed::Comparison::Eq(left, right) => (left, Operator::Equal, right),
+        parsed::Comparison::Ne(left, right) => (left, Operator::NotEqual, right),
+        parsed::Comparison::Lt(left, right) => (left, Operator::Less, right),
+        parsed::Comparison::Lte(left, right) => (left, Operator::LessOrEqual, right),
+        parsed::Comparison::Gt(left, right) => (left, Operator::Greater, right),
+        parsed::Comparison::Gte(left, right) => (left, Operator::GreaterOrEqual, right),
+    };
+    Ok(Condition::Compare {
+        left: operand(left)?,
+        operator,
+        right: operand(right)?,
+    })
+}
+
+fn operand(parsed: &parsed::Comparable) -> Result<Operand> {
+    let (start, steps) = match parsed {
+        parsed::Comparable::Literal(parsed) => return Ok(literal(parsed)),
+        parsed::Comparable::Function(function) => return function_value(function),
+        parsed::Comparable::SingularQuery(parsed::SingularQuery::Current(steps)) => {
+            (Start::Current, steps)
+        }
+        parsed::Comparable::SingularQuery(parsed::SingularQuery::Root(steps)) => {
+            (Start::Root, steps)
+        }
+    };
+    let segment = |step: &parsed::SingularQuerySegment| {
+        let selector = match step {
+            parsed::SingularQuerySegment::Index(index) => Selector::Index(*index),
+            parsed::SingularQuerySegment::Name(name) => Selector::Name(name.clone()),
+        };
+        Segment {
+            selectors: vec![selector],
+            is_descendant: false,
+        }
+    };
+    Ok(Operand::Value(Subquery {
+        start,
+        segments: steps.iter().map(segment).collect(),
+    }))
+}
+
+fn literal(parsed: &parsed::Literal) -> Operand {
+    Operand::Literal(match parsed {
+        parsed::Literal::Int(int) => Node::number(Number::Int((*int).into())),
+        parsed::Literal::Float(float) => Node::number(Number::Float(*float)),
+        parsed::Literal::String(text) => Node::string(text.as_str()),
+        parsed::Literal::Bool(value) => Node::plain(&value.to_string()),
+        parsed::Literal::Null => Node::null(),
+    })
+}
+
+fn function_value(function: &parsed::TestFunction) -> Result<Operand> {
+    match function {
+        parsed::TestFunction::Length(argument) => {
+            Ok(Operand::Length(Box::new(value_argument(argument)?)))
+        }
+        parsed::TestFunction::Count(argument) => query_argument(argument).map(Operand::Count),
+        parsed::TestFunction::Value(argument) => query_argument(argument).map(Operand::Value),
+        parsed::TestFunction::Match(..) | parsed::TestFunction::Search(..) => {
+            Err("match() and search() are tests; write them without a comparison".to_owned())
+        }
+        parsed::TestFunction::Custom(name, _) => Err(format!("there is no function `{name}`")),
+    }
+}
+
+fn query_argument(argument: &parsed::FnArg) -> Result<Subquery> {
+    match argument {
+        parsed::FnArg::Test(test) => subquery(test),
+        _ => Err(NEEDS_QUERY.to_owned()),
+    }
+}
+
+fn value_argument(argument: &parsed::FnArg) -> Result<Operand> {
+    const NEEDS_VALUE: &str =
+        "length(), match() and search() take one value; to count matches, use count()";
+    let test = match argument {
+        parsed::FnArg::Literal(parsed) => return Ok(literal(parsed)),
+        parsed::FnArg::Filter(_) => return Err(NEEDS_VALUE.to_owned()),
+        parsed::FnArg::Test(test) => &**test,
+    };
+    if let parsed::Test::Function(function) = test {
+        return function_value(function);
+    }
+    let query = subquery(test)?;
+    if query.segments.iter().all(Segment::is_singular) {
+        Ok(Operand::Value(query))
+    } else {
+        Err(NEEDS_VALUE.to_owned())
+    }
+}

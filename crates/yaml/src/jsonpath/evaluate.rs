@@ -1,0 +1,343 @@
+//! Running a query in one walk of the tree, which finds each match once and in document order.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use super::query::{
+    Condition, Operand, Operator, Pattern, Segment, Selector, Slice, Start, Subquery,
+};
+use crate::{Node, Number, Path, Value};
+
+pub struct Match<'a> {
+    pub path: Path,
+    pub value: Value<'a>,
+}
+
+pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
+    let mut matches = Vec::new();
+    search(segments, root, root, &mut |route, value, _| {
+        let path = route.iter().map(|&step| match step {
+            Step::Key(key) => crate::Segment::from(key.to_owned()),
+            Step::Index(index) => index.into(),
+        });
+        matches.push(Match {
+            path: path.collect(),
+            value,
+        });
+    });
+    matches
+}
+
+/// From a collection to one of its children.
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+/// How far the query has got at some value.
+#[derive(Clone, Copy)]
+struct Progress {
+    segments_done: usize,
+    /// In how many ways; `count()` counts a value that is matched twice as two.
+    ways: usize,
+}
+
+impl Progress {
+    fn one_further(self) -> Self {
+        Self {
+            segments_done: self.segments_done + 1,
+            ..self
+        }
+    }
+}
+
+/// Gets the route to a match, the match, and the number of ways that lead to it.
+type Found<'f, 'a> = dyn FnMut(&[Step<'_>], Value<'a>, usize) + 'f;
+
+struct Search<'q, 'f, 'a> {
+    segments: &'q [Segment],
+    root: Value<'a>,
+    route: Vec<Step<'q>>,
+    found: &'f mut Found<'f, 'a>,
+    /// Kept to spare an allocation for each collection.
+    spare_lists: Vec<Vec<Progress>>,
+}
+
+fn search<'a>(segments: &[Segment], start: Value<'a>, root: Value<'a>, found: &mut Found<'_, 'a>) {
+    Search {
+        segments,
+        root,
+        route: Vec::new(),
+        found,
+        spare_lists: Vec::new(),
+    }
+    .visit(
+        start,
+        &[Progress {
+            segments_done: 0,
+            ways: 1,
+        }],
+    );
+}
+
+impl<'q, 'a: 'q> Search<'q, '_, 'a> {
+    /// `progress` is sorted by `segments_done`.
+    fn visit(&mut self, value: Value<'a>, mut progress: &[Progress]) {
+        if let [earlier @ .., last] = progress
+            && last.segments_done == self.segments.len()
+        {
+            (self.found)(&self.route, value, last.ways);
+            progress = earlier;
+        }
+        match progress {
+            [] => {}
+            // A plain key or index needs no look at the other children.
+            [only] if let Some(key) = self.segments[only.segments_done].plain_key() => {
+                self.enter_only(Step::Key(key), value.get(key), *only);
+            }
+            [only] if let Some(index) = self.segments[only.segments_done].plain_index() => {
+                self.enter_only(Step::Index(index), value.index(index), *only);
+            }
+            [only] if is_ruled_out(&self.segments[only.segments_done], value) => {}
+            _ => self.visit_children(value, progress),
+        }
+    }
+
+    fn enter_only(&mut self, step: Step<'q>, child: Value<'a>, progress: Progress) {
+        if child.exists() {
+            self.enter(step, child, &[progress.one_further()]);
+        }
+    }
+
+    fn visit_children(&mut self, value: Value<'a>, progress: &[Progress]) {
+        let mut next = self.spare_lists.pop().unwrap_or_default();
+        if value.is_map() {
+            for (key, child) in value.entries() {
+                self.advance(progress, Step::Key(key), child, 0, &mut next);
+            }
+        } else {
+            let length = value.items().count();
+            for (index, child) in value.items().enumerate() {
+                self.advance(progress, Step::Index(index), child, length, &mut next);
+            }
+        }
+        self.spare_lists.push(next);
+    }
+
+    /// Goes on at a child, if the query gets anywhere there. `next` is only room to work in.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        progress: &[Progress],
+        step: Step<'q>,
+        child: Value<'a>,
+        length: usize,
+        next: &mut Vec<Progress>,
+    ) {
+        next.clear();
+        for &so_far in progress {
+            let segment = &self.segments[so_far.segments_done];
+            if segment.is_descendant && child.is_collection() {
+                add(next, so_far);
+            }
+            for selector in &segment.selectors {
+                if selects(selector, step, child, length, self.root) {
+                    add(next, so_far.one_further());
+                }
+            }
+        }
+        if !next.is_empty() {
+            self.enter(step, child, next);
+        }
+    }
+
+    fn enter(&mut self, step: Step<'q>, child: Value<'a>, progress: &[Progress]) {
+        self.route.push(step);
+        self.visit(child, progress);
+        self.route.pop();
+    }
+}
+
+/// Whether a search of a value's text shows that `..key` finds nothing in it.
+fn is_ruled_out(segment: &Segment, value: Value<'_>) -> bool {
+    let Some(key) = segment.descendant_key() else {
+        return false;
+    };
+    // These may be written otherwise than they are read.
+    let may_be_respelled = || key.contains([' ', '\t', '\n', '\'']);
+    value
+        .verbatim_text()
+        .is_some_and(|text| !text.contains(key) && !may_be_respelled())
+}
+
+fn add(sorted: &mut Vec<Progress>, new: Progress) {
+    match sorted.last_mut() {
+        Some(last) if last.segments_done == new.segments_done => {
+            last.ways = last.ways.saturating_add(new.ways);
+        }
+        _ => sorted.push(new),
+    }
+}
+
+/// `length` is that of the list that holds the child.
+#[inline]
+fn selects(
+    selector: &Selector,
+    step: Step<'_>,
+    child: Value<'_>,
+    length: usize,
+    root: Value<'_>,
+) -> bool {
+    match (selector, step) {
+        (Selector::Wildcard, _) => true,
+        (Selector::Filter(condition), _) => Scope {
+            current: child,
+            root,
+        }
+        .holds(condition),
+        (Selector::Name(name), Step::Key(key)) => name == key,
+        (Selector::Index(wanted), Step::Index(index)) => {
+            from_start(*wanted, length) == index as i64
+        }
+        (Selector::Slice(slice), Step::Index(index)) => is_in_slice(slice, index as i64, length),
+        _ => false,
+    }
+}
+
+/// A negative index counts from the end.
+fn from_start(index: i64, length: usize) -> i64 {
+    if index < 0 {
+        index.saturating_add(length as i64)
+    } else {
+        index
+    }
+}
+
+fn is_in_slice(slice: &Slice, index: i64, length: usize) -> bool {
+    let start = slice.start.map(|start| from_start(start, length));
+    let end = slice.end.map(|end| from_start(end, length));
+    let last = length as i64 - 1;
+    match slice.step.cmp(&0) {
+        Ordering::Equal => false,
+        Ordering::Greater => {
+            let first = start.unwrap_or(0).max(0);
+            index >= first && end.is_none_or(|end| index < end) && (index - first) % slice.step == 0
+        }
+        Ordering::Less => {
+            let first = start.unwrap_or(last).min(last);
+            index <= first && end.is_none_or(|end| index > end) && (first - index) % slice.step == 0
+        }
+    }
+}
+
+/// What `@` and `$` are in a filter.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    current: Value<'a>,
+    root: Value<'a>,
+}
+
+/// The matches of a query in a filter.
+struct Matches<'a> {
+    count: usize,
+    last: Value<'a>,
+}
+
+impl<'a> Scope<'a> {
+    fn holds(self, condition: &Condition) -> bool {
+        match condition {
+            Condition::Any(conditions) => conditions.iter().any(|condition| self.holds(condition)),
+            Condition::All(conditions) => conditions.iter().all(|condition| self.holds(condition)),
+            Condition::Not(condition) => !self.holds(condition),
+            Condition::Exists(query) => self.matches(query).count > 0,
+            Condition::Compare {
+                left,
+                operator,
+                right,
+            } => compare(
+                self.value(left).as_ref(),
+                *operator,
+                self.value(right).as_ref(),
+            ),
+            Condition::Matches { text, pattern } => self.is_match(text, pattern).unwrap_or(false),
+        }
+    }
+
+    /// None if either is no string, or the pattern is no regex.
+    fn is_match(self, text: &Operand, pattern: &Pattern) -> Option<bool> {
+        let regex = match pattern {
+            Pattern::Fixed(regex) => Cow::Borrowed(regex),
+            Pattern::FromData(operand, anchoring) => {
+                Cow::Owned(anchoring.regex(self.value(operand)?.value().as_str()?)?)
+            }
+        };
+        Some(regex.is_match(self.value(text)?.value().as_str()?))
+    }
+
+    fn matches(self, query: &Subquery) -> Matches<'a> {
+        let start = match query.start {
+            Start::Current => self.current,
+            Start::Root => self.root,
+        };
+        let mut matches = Matches {
+            count: 0,
+            last: Value::MISSING,
+        };
+        search(&query.segments, start, self.root, &mut |_, value, ways| {
+            matches = Matches {
+                count: matches.count.saturating_add(ways),
+                last: value,
+            };
+        });
+        matches
+    }
+
+    fn value(self, operand: &Operand) -> Option<Node> {
+        let number = |count: usize| Node::number(Number::Int(count as i128));
+        match operand {
+            Operand::Literal(node) => Some(node.clone()),
+            Operand::Value(query) => {
+                let Matches { count, last } = self.matches(query);
+                (count == 1).then(|| last.to_node())
+            }
+            Operand::Count(query) => Some(number(self.matches(query).count)),
+            Operand::Length(operand) => length(self.value(operand)?.value()).map(number),
+        }
+    }
+}
+
+fn length(value: Value<'_>) -> Option<usize> {
+    if value.is_map() {
+        Some(value.pairs().count())
+    } else if value.is_seq() {
+        Some(value.items().count())
+    } else {
+        Some(value.as_str()?.chars().count())
+    }
+}
+
+fn compare(left: Option<&Node>, operator: Operator, right: Option<&Node>) -> bool {
+    let (left, right) = (left.map(Node::value), right.map(Node::value));
+    match operator {
+        Operator::Equal => left == right,
+        Operator::NotEqual => left != right,
+        Operator::Less => is_less(left, right),
+        Operator::LessOrEqual => is_less(left, right) || left == right,
+        Operator::Greater => is_less(right, left),
+        Operator::GreaterOrEqual => is_less(right, left) || left == right,
+    }
+}
+
+/// Only numbers and strings have an order.
+fn is_less(left: Option<Value<'_>>, right: Option<Value<'_>>) -> bool {
+    let (Some(left), Some(right)) = (left, right) else {
+        return false;
+    };
+    if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
+        return left.as_f64() < right.as_f64();
+    }
+    left.as_str()
+        .zip(right.as_str())
+        .is_some_and(|(left, right)| left < right)
+}

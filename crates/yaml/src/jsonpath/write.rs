@@ -1,0 +1,53 @@
+//! Writing JSONPaths, for advice that the user can paste and for derived overlays.
+
+use crate::{Path, Segment, Value};
+
+/// The JSONPath of one field: `$.data['app.conf']`.
+pub fn of_field(path: &Path) -> String {
+    let mut text = "$".to_owned();
+    for segment in path.iter() {
+        text += &match segment {
+            Segment::Index(index) => format!("[{index}]"),
+            Segment::Key(key) if is_word(key) => format!(".{key}"),
+            Segment::Key(key) => format!("[{}]", quoted(key)),
+        };
+    }
+    text
+}
+
+/// The JSONPath of every field with this key.
+pub fn of_key_anywhere(key: &str) -> String {
+    if is_word(key) {
+        format!("$..{key}")
+    } else {
+        format!("$..[{}]", quoted(key))
+    }
+}
+
+/// A scalar as it is written in a filter.
+pub fn literal(scalar: Value<'_>) -> String {
+    match scalar.as_str() {
+        Some(text) => quoted(text),
+        None => format!("{scalar:?}"),
+    }
+}
+
+fn is_word(key: &str) -> bool {
+    let is_letter = |character: char| character.is_ascii_alphabetic() || character == '_';
+    key.starts_with(is_letter)
+        && key
+            .chars()
+            .all(|character| is_letter(character) || character.is_ascii_digit())
+}
+
+fn quoted(text: &str) -> String {
+    let mut quoted = "'".to_owned();
+    for character in text.chars() {
+        match character {
+            '\'' | '\\' => quoted.extend(['\\', character]),
+            _ if character.is_control() => quoted += &format!("\\u{:04X}", u32::from(character)),
+            _ => quoted.push(character),
+        }
+    }
+    quoted + "'"
+}

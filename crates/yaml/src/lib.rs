@@ -1,0 +1,50 @@
+//! Text to tree, and edits that keep the rest of the text. Knows nothing of Kubernetes' resources.
+//!
+//! A [`Document`] is parsed into a flat tree of spans. A [`Value`] reads it with aliases resolved;
+//! a [`Node`] is a copy-on-write value to edit. [`write`] compares the edited value with the tree
+//! and copies every span that still holds.
+
+mod align;
+mod children;
+mod document;
+mod edit;
+mod edited;
+mod equality;
+pub mod jsonpath;
+mod limits;
+mod measure;
+mod node;
+mod origin;
+pub mod parallel;
+mod path;
+mod read;
+mod scalar;
+pub mod serde_node;
+mod set;
+mod source;
+mod text;
+mod tree;
+mod update;
+mod value;
+mod walk;
+mod wide;
+pub mod wording;
+pub mod write;
+
+#[cfg(any(test, fuzzing))]
+pub mod properties;
+#[cfg(test)]
+mod tests;
+
+pub use align::Alignment;
+pub use document::{AmbiguousKey, Document};
+pub use edited::for_each_edited_entry;
+pub use limits::{Growth, MAX_DEPTH, MAX_INPUT_BYTES, Size};
+pub use node::Node;
+pub use path::{Path, Segment};
+pub use read::parse;
+pub use scalar::{Number, is_json_literal};
+pub use set::SetError;
+pub use source::{Part, Position, SourceText, SyntaxError};
+pub use value::{Kind, Value};
+pub use walk::{Crumb, Trail};

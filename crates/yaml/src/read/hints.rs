@@ -1,0 +1,179 @@
+//! Names the common causes of broken YAML.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::scalar::is_json_literal;
+use crate::source::{SourceText, SyntaxError};
+use crate::text::line_start;
+use crate::tree::{Form, Span};
+
+const TEMPLATE: &str = "this looks like an unrendered `{{ }}` template; \
+    render it first, as with `helm template`";
+const HELM_OUTPUT: &str = "this looks like Helm's messages, not a manifest; \
+    use `helm template`, or `helm get manifest`";
+const CONFLICT: &str = "this is a merge-conflict marker; resolve the conflict first";
+const NO_BREAK_INDENT: &str =
+    "this line is indented with no-break spaces, as copied text can be; use plain spaces";
+const NO_BREAK_COLON: &str =
+    "this key's colon is followed by a no-break space, as in copied text; use a plain space";
+const JSON_COMMENT: &str = "JSON has no `//` or `/* */` comments; remove this one";
+const NUL_BYTE: &str = "this line holds a NUL byte, \
+    as UTF-32 and UTF-16 without a byte order mark do; save the file as UTF-8";
+const CODE_FENCE: &str = "this is a Markdown code fence; remove the line";
+const TAB_INDENT: &str = "this line is indented with a tab; YAML allows only spaces";
+const UNQUOTED_EXPRESSION: &str = "inside `{ }` or `[ ]`, a value with `${{ }}` needs quotes";
+
+/// How the lines start that Helm prints beside manifests.
+const HELM_LINES: [&str; 6] = [
+    "NOTES:",
+    "LAST DEPLOYED:",
+    "Pulled: ",
+    "WARNING: ",
+    "Saving ",
+    "Hang tight ",
+];
+
+fn starts_javascript_comment(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with("/*")
+}
+
+/// Whether a text starts as JSON does, with any JavaScript comments before it.
+fn looks_like_json(text: &str) -> bool {
+    let text = text.trim_start();
+    let after_brackets = text.trim_start_matches(['[', '{', ' ', '\t', '\r', '\n']);
+    let has_brackets = after_brackets.len() < text.len();
+    (has_brackets && after_brackets.starts_with('"')) || starts_javascript_comment(after_brackets)
+}
+
+/// Where the first JavaScript comment starts in a text that is otherwise JSON.
+fn comment_in_json(text: &str) -> Option<usize> {
+    if !looks_like_json(text) {
+        return None;
+    }
+    let mut is_in_string = false;
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' if is_in_string => {
+                bytes.next();
+            }
+            b'"' => is_in_string = !is_in_string,
+            // These make it YAML, in which slashes are text.
+            b'#' | b'\'' if !is_in_string => return None,
+            b'/' if !is_in_string => {
+                let is_comment =
+                    starts_javascript_comment(&text[at..]) && !ends_in_plain_scalar(&text[..at]);
+                return is_comment.then_some(at);
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether a text ends in a word that JSON does not have, as before the slash of `[pods/*]` or
+/// `[http://host]`.
+fn ends_in_plain_scalar(text: &str) -> bool {
+    let word = text
+        .rsplit([' ', '\t', '\r', '\n', '[', ']', '{', '}', ',', '"'])
+        .next();
+    let word = word.unwrap_or_default().trim_start_matches(':');
+    !word.is_empty() && !is_json_literal(word)
+}
+
+fn has_no_break_colon(line: &str) -> bool {
+    let key = line.trim_start_matches("- ");
+    let rest = key.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    rest.len() < key.len() && rest.starts_with(":\u{a0}")
+}
+
+/// Replaces a parser's message with the likely cause, where the document shows one.
+pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
+    let source = &error.position.source;
+    let text = &source.text[..document.end];
+    if let Some(mistake) = json_comment(source, document.clone()) {
+        return mistake;
+    }
+    let failed_line = line_start(text, error.position.offset.min(text.len())).max(document.start);
+    let mut at = document.start;
+    for line in text[document.start..].split_inclusive('\n') {
+        if let Some(cause) = cause_in_line(line, at.cmp(&failed_line)) {
+            return SyntaxError::new(source, at, format!("invalid YAML: {cause}"));
+        }
+        at += line.len();
+    }
+    error
+}
+
+/// `order` says whether this line is before, at or after the one at which the parser failed.
+fn cause_in_line(line: &str, order: Ordering) -> Option<&'static str> {
+    let content = line.trim_start();
+    let indentation = &line[..line.len() - content.len()];
+    let has_failed = order.is_eq();
+    let was_read = order.is_le();
+    if line.contains('\0') {
+        Some(NUL_BYTE)
+    } else if line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ") {
+        Some(CONFLICT)
+    } else if HELM_LINES.iter().any(|start| line.starts_with(start)) {
+        Some(HELM_OUTPUT)
+    } else if line.starts_with("```") {
+        Some(CODE_FENCE)
+    } else if has_failed && indentation.contains('\t') {
+        Some(TAB_INDENT)
+    } else if was_read && indentation.contains('\u{a0}') {
+        Some(NO_BREAK_INDENT)
+    } else if was_read && has_no_break_colon(content) {
+        Some(NO_BREAK_COLON)
+    } else if has_failed && line.contains("${{") {
+        Some(UNQUOTED_EXPRESSION)
+    } else if line.starts_with("{{") || (has_failed && line.contains("{{")) {
+        Some(TEMPLATE)
+    } else {
+        None
+    }
+}
+
+/// YAML would read such a comment as part of the key or value beside it.
+pub fn json_comment(source: &Arc<SourceText>, document: Range<usize>) -> Option<SyntaxError> {
+    let at = comment_in_json(&source.text[document.clone()])?;
+    Some(SyntaxError::new(source, document.start + at, JSON_COMMENT))
+}
+
+/// Mistakes that happen to be valid YAML, and would be misread in silence.
+pub fn disguised_mistake(source: &Arc<SourceText>, spans: &[Span]) -> Option<SyntaxError> {
+    let text = &source.text;
+    let root = &spans[0];
+    match root.form {
+        Form::Plain if text[root.range()].starts_with("<<<<<<< ") => {
+            Some(SyntaxError::new(source, root.start as usize, CONFLICT))
+        }
+        Form::BlockMap => spans.iter().find_map(|span| {
+            let message = mistake_in_node(text, span)?;
+            Some(SyntaxError::new(source, span.start as usize, message))
+        }),
+        _ => None,
+    }
+}
+
+fn mistake_in_node(text: &str, span: &Span) -> Option<&'static str> {
+    let start = span.start as usize;
+    let starts_line = || {
+        text[line_start(text, start)..start]
+            .trim_start_matches([' ', '-'])
+            .is_empty()
+    };
+    match span.form {
+        // `name: {{ .Values.name }}` reads as a map whose key is a map.
+        Form::FlowMap if text[start..].starts_with("{{") => Some(TEMPLATE),
+        Form::Plain if text[span.range()].starts_with('\u{a0}') && starts_line() => {
+            Some(NO_BREAK_INDENT)
+        }
+        Form::Plain if has_no_break_colon(&text[span.range()]) && starts_line() => {
+            Some(NO_BREAK_COLON)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,192 @@
+//! Settling a map's keys as it is read: which are repeated, and which a `<<` brings.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::tree::{self, Ambiguity, AmbiguityKind, Extras, Id, Pair, Span, fingerprint, flag};
+
+/// A small filter that clears most maps of repeated keys and `<<` as they are read.
+#[derive(Clone, Copy)]
+pub struct SeenKeys {
+    bits: [u64; 4],
+    may_repeat: bool,
+}
+
+impl SeenKeys {
+    /// `<<` counts as seen, so that one in the map shows as a repeat.
+    #[inline]
+    pub fn new() -> Self {
+        let mut keys = Self {
+            bits: [0; 4],
+            may_repeat: false,
+        };
+        keys.note(fingerprint(b"<<"));
+        keys
+    }
+
+    #[inline]
+    pub fn note(&mut self, fingerprint: u16) {
+        let word = &mut self.bits[usize::from(fingerprint >> 14)];
+        let bit = 1 << ((fingerprint >> 8) & 63);
+        self.may_repeat |= (*word & bit) != 0;
+        *word |= bit;
+    }
+
+    /// For a key without a fingerprint. It gets one when the map's keys are settled.
+    pub fn note_unknown(&mut self) {
+        self.may_repeat = true;
+    }
+
+    #[inline]
+    pub fn may_repeat(&self) -> bool {
+        self.may_repeat
+    }
+}
+
+/// A `<<` was given something other than a map.
+pub struct NotAMap {
+    pub offset: usize,
+}
+
+/// A map that has just been closed, in the tree that is being built.
+pub struct MapKeys<'a> {
+    pub map: Id,
+    pub text: &'a str,
+    pub decoded: &'a [Box<str>],
+    pub spans: &'a mut [Span],
+    pub extras: &'a mut Option<Box<Extras>>,
+}
+
+impl<'a> MapKeys<'a> {
+    /// Gives the keys their fingerprints and flags, and records what the map inherits.
+    pub fn settle(mut self) -> Result<(), NotAMap> {
+        let mut fingerprints = self.set_fingerprints();
+        fingerprints.push(fingerprint(b"<<"));
+        fingerprints.sort_unstable();
+        let may_repeat = fingerprints
+            .array_windows()
+            .any(|[left, right]| left == right);
+        if !may_repeat {
+            return Ok(());
+        }
+
+        let (merges, own): (Vec<_>, Vec<_>) = tree::children(self.spans, self.map)
+            .pairs()
+            .partition(|pair| self.is_merge_key(pair.key));
+        let own_keys = self.shadow_repeats(&own);
+        if merges.is_empty() {
+            return Ok(());
+        }
+
+        let mut pairs = self.inherit(&merges, &own_keys)?;
+        pairs.extend(
+            own.into_iter()
+                .filter(|pair| !self.span(pair.key).has(flag::SHADOWED)),
+        );
+        self.extras
+            .get_or_insert_default()
+            .merged
+            .insert(self.map, pairs);
+        self.spans[self.map as usize].flags |= flag::MERGE;
+        for merge in merges {
+            self.spans[merge.key as usize].flags |= flag::MERGE;
+        }
+        Ok(())
+    }
+
+    fn span(&self, id: Id) -> &Span {
+        &self.spans[id as usize]
+    }
+
+    fn key_text(&self, key: Id) -> &'a str {
+        self.span(tree::resolve(self.spans, key))
+            .text(self.text, self.decoded)
+    }
+
+    fn is_merge_key(&self, key: Id) -> bool {
+        self.span(key).has(flag::TYPED) && self.key_text(key) == "<<"
+    }
+
+    fn note_ambiguity(&mut self, key: Id, kind: AmbiguityKind) {
+        self.extras
+            .get_or_insert_default()
+            .ambiguities
+            .push(Ambiguity { key, kind });
+    }
+
+    fn set_fingerprints(&mut self) -> Vec<u16> {
+        let mut fingerprints = Vec::new();
+        let end = tree::after(self.spans, self.map);
+        let mut key = self.map + 1;
+        while key < end {
+            let fingerprint = fingerprint(self.key_text(key).as_bytes());
+            self.spans[key as usize].fingerprint = fingerprint;
+            fingerprints.push(fingerprint);
+            let value = tree::after(self.spans, key);
+            key = tree::after(self.spans, value);
+        }
+        fingerprints
+    }
+
+    /// Flags each key that is repeated later, and returns those that count, by their text.
+    fn shadow_repeats(&mut self, own: &[Pair]) -> HashMap<&'a str, Id> {
+        let mut keys = HashMap::with_capacity(own.len());
+        for pair in own {
+            if let Some(earlier) = keys.insert(self.key_text(pair.key), pair.key) {
+                self.spans[earlier as usize].flags |= flag::SHADOWED;
+                self.note_ambiguity(pair.key, AmbiguityKind::Repeated);
+            }
+        }
+        keys
+    }
+
+    /// The entries that the map takes from its `<<` keys. Its own win, and then a later `<<`.
+    fn inherit(
+        &mut self,
+        merges: &[Pair],
+        own_keys: &HashMap<&str, Id>,
+    ) -> Result<Vec<Pair>, NotAMap> {
+        let mut inherited = Vec::new();
+        let mut inherited_keys = HashSet::new();
+        for merge in merges.iter().rev() {
+            for pair in self.offered_pairs(merge.value)? {
+                let key = self.key_text(pair.key);
+                if let Some(&own_key) = own_keys.get(key) {
+                    if own_key < merge.key {
+                        self.note_ambiguity(own_key, AmbiguityKind::BeforeMerge);
+                    }
+                } else if inherited_keys.insert(key) {
+                    inherited.push(pair);
+                }
+            }
+        }
+        Ok(inherited)
+    }
+
+    /// The entries that the value of a `<<` offers, strongest first.
+    fn offered_pairs(&self, value: Id) -> Result<Vec<Pair>, NotAMap> {
+        let is_list = self.span(value).form.is_seq();
+        let sources: Vec<Id> = if is_list {
+            tree::children(self.spans, value).collect()
+        } else {
+            vec![value]
+        };
+        let mut pairs = Vec::new();
+        for source in sources {
+            let map = tree::resolve(self.spans, source);
+            if !self.span(map).form.is_map() {
+                return Err(NotAMap {
+                    offset: self.span(source).start as usize,
+                });
+            }
+            match self
+                .extras
+                .as_ref()
+                .and_then(|extras| extras.merged.get(&map))
+            {
+                Some(merged) => pairs.extend(merged),
+                None => pairs.extend(tree::unshadowed_pairs(self.spans, map)),
+            }
+        }
+        Ok(pairs)
+    }
+}

@@ -1,0 +1,252 @@
+//! Scanning maps and lists, in block and flow style.
+
+use super::cursor::Scanner;
+use super::scalars::{BLOCK_STOPS, ByteSet, FLOW_STOPS};
+use crate::limits::MAX_IMPLICIT_KEY;
+use crate::read::keys::SeenKeys;
+use crate::text::quoted_end;
+use crate::tree::Form;
+
+impl Scanner<'_, '_> {
+    /// Reads the block collection that starts here, and returns whether one does.
+    pub fn collection(&mut self, column: usize) -> Option<bool> {
+        if self.at_dash() {
+            return self.sequence(column).map(|()| true);
+        }
+        let stop = match self.peek() {
+            b'"' | b'\'' => self.after_spaces(quoted_end(self.text, self.at)),
+            b'{' | b'[' | b'|' | b'>' | b'*' => return Some(false),
+            _ => self.plain(&BLOCK_STOPS)?,
+        };
+        if self.byte(stop) == b':' {
+            self.map(column, stop).map(|()| true)
+        } else {
+            Some(false)
+        }
+    }
+
+    fn sequence(&mut self, column: usize) -> Option<()> {
+        self.builder.open(Form::BlockSeq, self.at).ok()?;
+        loop {
+            let dash = self.at;
+            self.at = self.after_spaces(dash + 1);
+            if self.at_end_of_content() {
+                self.value_below(dash + 1, column, Form::BlockSeq)?;
+            } else if self.peek() == b'&' {
+                self.anchored_value(column, Form::BlockSeq)?;
+            } else if !self.collection(column + self.at - dash)? {
+                self.inline_value(column)?;
+            }
+            if self.indent != Some(column) || !self.at_dash() {
+                return self.close_block(column, None);
+            }
+        }
+    }
+
+    fn map(&mut self, column: usize, first_colon: usize) -> Option<()> {
+        self.builder.open(Form::BlockMap, self.at).ok()?;
+        let mut keys = SeenKeys::new();
+        let mut known_stop = Some(first_colon);
+        loop {
+            self.key(&BLOCK_STOPS, known_stop.take(), &mut keys)?;
+            let after_colon = self.at;
+            if !self.is_blank(after_colon) {
+                return None;
+            }
+            self.at = self.after_spaces(after_colon);
+            if self.at_end_of_content() {
+                self.value_below(after_colon, column, Form::BlockMap)?;
+            } else if self.peek() == b'&' {
+                self.anchored_value(column, Form::BlockMap)?;
+            } else {
+                self.inline_value(column)?;
+            }
+            if self.indent != Some(column) {
+                return self.close_block(column, Some(keys));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn close_block(&mut self, column: usize, keys: Option<SeenKeys>) -> Option<()> {
+        if self.indent > Some(column) {
+            return None;
+        }
+        self.builder.close(self.end, keys).ok()
+    }
+
+    /// Reads a key and its colon. `known_stop` is what `plain` gave, if it has just read this key.
+    #[inline(always)]
+    fn key(
+        &mut self,
+        stops: &ByteSet,
+        known_stop: Option<usize>,
+        keys: &mut SeenKeys,
+    ) -> Option<()> {
+        let start = self.at;
+        let colon = if matches!(self.peek(), b'"' | b'\'') {
+            if let Some(end) = self.simple_quoted_end() {
+                self.end = end;
+                self.builder.key(self.quoted_form(), start..end, keys);
+            } else {
+                self.escaped_key(keys)?;
+            }
+            self.after_spaces(self.end)
+        } else {
+            let stop = if let Some(stop) = known_stop {
+                stop
+            } else {
+                self.plain(stops)?
+            };
+            self.builder.key(Form::Plain, start..self.end, keys);
+            stop
+        };
+        self.at = colon + 1;
+        if self.byte(colon) != b':' || colon - start >= MAX_IMPLICIT_KEY {
+            return None;
+        }
+        Some(())
+    }
+
+    /// Reads a quoted key with escapes, as `managedFields` has them.
+    #[cold]
+    fn escaped_key(&mut self, keys: &mut SeenKeys) -> Option<()> {
+        let start = self.at;
+        self.quoted(0)?;
+        keys.note_unknown();
+        let is_one_line = !self.text[start..self.end].contains('\n');
+        is_one_line.then_some(())
+    }
+
+    /// Reads the value of an entry, from its anchor on.
+    #[inline(never)]
+    fn anchored_value(&mut self, parent: usize, parent_form: Form) -> Option<()> {
+        self.anchored(|scanner| {
+            let after_anchor = scanner.at;
+            scanner.at = scanner.after_spaces(after_anchor);
+            if scanner.at_end_of_content() {
+                scanner.value_below(after_anchor, parent, parent_form)
+            } else {
+                scanner.inline_value(parent)
+            }
+        })
+    }
+
+    /// Reads the value of an entry whose own line holds none.
+    fn value_below(
+        &mut self,
+        after_indicator: usize,
+        parent: usize,
+        parent_form: Form,
+    ) -> Option<()> {
+        self.finish_line()?;
+        match self.indent {
+            Some(column) if column > parent => {
+                if !self.collection(column)? {
+                    self.inline_value(parent)?;
+                }
+            }
+            // A list may stand at the column of its key.
+            Some(column) if column == parent && parent_form == Form::BlockMap && self.at_dash() => {
+                self.sequence(column)?;
+            }
+            _ => {
+                self.end = after_indicator;
+                self.builder.scalar(Form::Plain, self.end..self.end);
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn inline_value(&mut self, parent: usize) -> Option<()> {
+        match self.peek() {
+            b'"' | b'\'' => self.quoted(parent + 1)?,
+            b'{' | b'[' => self.flow(parent + 1)?,
+            b'*' => self.alias()?,
+            b'|' | b'>' => return self.block_scalar(parent),
+            _ => return self.plain_value(parent),
+        }
+        self.finish_line()
+    }
+
+    fn skip_flow_space(&mut self, least_indent: usize) -> Option<()> {
+        loop {
+            self.at = self.after_spaces(self.at);
+            match self.bytes.get(self.at)? {
+                b'\n' | b'\r' => {}
+                // JSON may be indented with tabs.
+                b'\t' if least_indent == 0 => {
+                    self.at += 1;
+                    continue;
+                }
+                _ => return Some(()),
+            }
+            let line = self.after_break(self.at);
+            self.at = self.after_spaces(line);
+            let may_be_marker = self.at == line && matches!(self.peek(), b'-' | b'.');
+            if self.at - line < least_indent || may_be_marker {
+                return None;
+            }
+        }
+    }
+
+    pub fn flow(&mut self, least_indent: usize) -> Option<()> {
+        let (form, closer) = if self.peek() == b'{' {
+            (Form::FlowMap, b'}')
+        } else {
+            (Form::FlowSeq, b']')
+        };
+        self.builder.open(form, self.at).ok()?;
+        self.at += 1;
+        self.skip_flow_space(least_indent)?;
+        let mut keys = SeenKeys::new();
+        while self.peek() != closer {
+            if form == Form::FlowMap {
+                let is_quoted = matches!(self.peek(), b'"' | b'\'');
+                self.key(&FLOW_STOPS, None, &mut keys)?;
+                if !is_quoted && !self.is_blank(self.at) {
+                    return None;
+                }
+                self.skip_flow_space(least_indent)?;
+            }
+            if self.peek() == b'&' {
+                self.anchored(|scanner| {
+                    scanner.at = scanner.after_spaces(scanner.at);
+                    scanner.flow_value(least_indent)
+                })?;
+            } else {
+                self.flow_value(least_indent)?;
+            }
+            self.skip_flow_space(least_indent)?;
+            if self.peek() != closer {
+                if self.peek() != b',' {
+                    return None;
+                }
+                self.at += 1;
+                self.skip_flow_space(least_indent)?;
+            }
+        }
+        self.at += 1;
+        self.end = self.at;
+        self.builder.close(self.end, Some(keys)).ok()
+    }
+
+    #[inline(always)]
+    fn flow_value(&mut self, least_indent: usize) -> Option<()> {
+        match self.peek() {
+            b'"' | b'\'' => self.quoted(least_indent),
+            b'{' | b'[' => self.flow(least_indent),
+            b'*' => self.alias(),
+            _ => {
+                let start = self.at;
+                self.at = self.plain(&FLOW_STOPS)?;
+                if self.byte(self.end - 1) == b'-' {
+                    return None;
+                }
+                self.builder.scalar(Form::Plain, start..self.end);
+                Some(())
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Scanning a whole document.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::cursor::Scanner;
+use crate::read::builder::Builder;
+
+/// Builds the document in `range`, or gives up.
+pub fn scan(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Option<()> {
+    if !is_ordinary_text(&text[range.clone()]) {
+        return None;
+    }
+    let text = &text[..range.end];
+    let start = range.start;
+    let mut scanner = Scanner {
+        text,
+        bytes: text.as_bytes(),
+        builder,
+        at: start,
+        end: start,
+        indent: None,
+        anchors: HashMap::default(),
+    };
+    if text[start..].starts_with("---") && scanner.is_blank(start + 3) {
+        scanner.at += 3;
+        scanner.finish_line()?;
+    } else {
+        scanner.find_content(start)?;
+    }
+    let Some(column) = scanner.indent else {
+        return Some(());
+    };
+    if matches!(scanner.peek(), b'{' | b'[') {
+        scanner.flow(0)?;
+        scanner.finish_line()?;
+    } else if !scanner.collection(column)? {
+        return None;
+    }
+    let is_at_end = scanner.indent.is_none();
+    is_at_end.then_some(())
+}
+
+fn is_ordinary_text(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    // No early exit, so that the loops are vectorised.
+    let (mut is_unusual, mut has_return) = (false, false);
+    for &byte in bytes {
+        let is_space = (byte == b'\n') | (byte == b'\r') | (byte == b'\t');
+        is_unusual |= (byte > 0x7e) | ((byte < 0x20) & !is_space);
+        has_return |= byte == b'\r';
+    }
+    if has_return && has_lone_return(bytes) {
+        return false;
+    }
+    !is_unusual || text.chars().all(is_ordinary_character)
+}
+
+fn has_lone_return(bytes: &[u8]) -> bool {
+    let mut is_found = bytes.ends_with(b"\r");
+    for &[byte, next] in bytes.array_windows() {
+        is_found |= (byte == b'\r') & (next != b'\n');
+    }
+    is_found
+}
+
+fn is_ordinary_character(character: char) -> bool {
+    matches!(
+        character,
+        '\n' | '\r' | '\t' | ' '..='~' | '\u{a0}'..='\u{2027}' | '\u{202a}'..='\u{fefe}' | '\u{10000}'..
+    )
+}

@@ -1,0 +1,51 @@
+use crate::{Document, Node, Path, Segment, SourceText, Value, parse, write};
+
+pub fn document(text: &str) -> Document {
+    parse(&SourceText::new("input", text.into()))
+        .unwrap()
+        .remove(0)
+}
+
+pub fn node(text: &str) -> Node {
+    document(text).root().to_node()
+}
+
+pub fn path(dotted: &str) -> Path {
+    dotted
+        .split('.')
+        .map(|part| {
+            part.parse()
+                .map_or_else(|_| part.to_owned().into(), Segment::Index)
+        })
+        .collect()
+}
+
+pub fn edited(text: &str, edit: impl FnOnce(&mut Node)) -> String {
+    let document = document(text);
+    let mut root = document.root().to_node();
+    edit(&mut root);
+    let mut out = String::new();
+    write::document(&document, root.value(), &mut out);
+    out
+}
+
+pub fn set(text: &str, at: &str, value: &str) -> String {
+    edited(text, |root| root.set(&path(at), &node(value)).unwrap())
+}
+
+pub fn remove(text: &str, at: &str) -> String {
+    edited(text, |root| assert!(root.remove(&path(at)).is_some()))
+}
+
+pub fn refusal(text: &str) -> String {
+    let error = parse(&SourceText::new("input", text.into()))
+        .err()
+        .expect("it should be refused");
+    format!("{}: {}", error.position, error.message)
+}
+
+pub fn extracted(item: Value<'_>) -> String {
+    let mut out = String::new();
+    write::extracted(item, &mut out);
+    out
+}

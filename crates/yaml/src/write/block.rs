@@ -1,0 +1,281 @@
+//! Editing a block collection line by line.
+
+use std::iter::Peekable;
+use std::ops::Range;
+
+use super::comments;
+use super::emit::Indicator;
+use super::key::NewColon;
+use super::plan::{OldEntry, PlannedEntry, dropped_indexes};
+use super::rewriter::{BlockParent, Parent, Rewriter};
+use super::style::FlowStyle;
+use crate::text::{column, line_end, line_start, next_line, previous_line_end, skip_trivia};
+use crate::tree::{self, Id, flag};
+use crate::value::Value;
+
+/// The collection being written.
+struct Block {
+    id: Id,
+    indent: usize,
+    old_entries: Vec<OldEntry>,
+    /// Whether a `- ` stands before its first entry, on the same line.
+    is_compact: bool,
+    /// Whether nothing is written yet, so that the output stands where the first entry begins.
+    is_at_start: bool,
+    /// The comments above its first entry, if they wait to be written with that entry.
+    moved_comments: Range<usize>,
+}
+
+impl<'a> Rewriter<'a, '_> {
+    /// Writes the block collection `id` as `new`, and returns the end of its last line.
+    pub fn block(&mut self, id: Id, new: Value<'a>) -> usize {
+        if self.has_same_keys(id, new) {
+            return self.changed_values(id, new);
+        }
+        let Range { start, end } = self.tree.span(id).range();
+        let before = &self.text[line_start(self.text, start)..start];
+        let mut block = Block {
+            id,
+            indent: before.trim_start_matches('\u{feff}').len(),
+            old_entries: self.old_entries(id),
+            is_compact: before.bytes().any(|byte| byte != b' '),
+            is_at_start: true,
+            moved_comments: start..start,
+        };
+        let mut plan = self.plan(id, &block.old_entries, new);
+        self.keep_final_block_scalar_last(&block, &mut plan);
+        self.take_back_comments_of_first_item(&mut block, &plan);
+
+        let mut dropped = dropped_indexes(&plan, block.old_entries.len())
+            .into_iter()
+            .peekable();
+        let mut plan = plan.into_iter().peekable();
+        while let Some(entry) = plan.next() {
+            match entry {
+                PlannedEntry::New { key, value } => self.new_entry(&mut block, key, value),
+                PlannedEntry::Kept { index, value } => {
+                    while let Some(earlier) = dropped.next_if(|&earlier| earlier < index) {
+                        self.dropped_entry(&mut block, earlier);
+                    }
+                    let start = self.start_old_entry(&mut block, index);
+                    if self.is_untouched(block.old_entries[index], value) {
+                        let last = self.skip_untouched_neighbours(&block, index, &mut plan);
+                        let end = self.copy_through(start, block.old_entries[last].value);
+                        self.copy_to_line_end(end);
+                    } else {
+                        self.edited_entry(&block, index, start, value);
+                    }
+                }
+            }
+        }
+        for index in dropped {
+            self.dropped_entry(&mut block, index);
+        }
+        line_end(self.text, end)
+    }
+
+    /// At the very end of a text, a block scalar has a final line break to kubectl and none to
+    /// other readers. Any line after it would change it for one of them, so new keys go before it.
+    fn keep_final_block_scalar_last(&self, block: &Block, plan: &mut [PlannedEntry<'_>]) {
+        let span = self.tree.span(block.id);
+        let last_node = tree::after(&self.tree.spans, block.id) - 1;
+        let last_index = block.old_entries.len() - 1;
+        if span.end as usize == self.text.len()
+            && self.tree.span(last_node).form.is_block_scalar()
+            && span.form.is_map()
+            && !span.has(flag::MERGE)
+            && let Some(last) = plan
+                .iter()
+                .position(|entry| entry.old_index() == Some(last_index))
+        {
+            plan[last..].rotate_left(1);
+        }
+    }
+
+    /// The comments right above a list's first item are written before the list begins. If other
+    /// items now come first, those comments go with their own.
+    fn take_back_comments_of_first_item(&mut self, block: &mut Block, plan: &[PlannedEntry<'_>]) {
+        let is_nested_list = block.id != 0 && self.tree.span(block.id).form.is_seq();
+        let new_index = plan.iter().position(|entry| entry.old_index() == Some(0));
+        if !is_nested_list || block.is_compact || new_index.is_none_or(|index| index == 0) {
+            return;
+        }
+        let start = self.start_of(block.id);
+        let lines = comments::lines_above(self.text, start)..start;
+        let out = &mut *self.emitter.out;
+        if let Some(before) = out.strip_suffix(&self.text[lines.clone()]) {
+            out.truncate(before.len());
+            block.moved_comments = lines;
+        }
+    }
+
+    /// Whether a map without anchors has kept its plain keys, and gained none.
+    fn has_same_keys(&self, id: Id, new: Value<'_>) -> bool {
+        if self.tree.span(id).has(flag::LINKED) || !new.is_map() {
+            return false;
+        }
+        let mut new_pairs = new.pairs();
+        for old in self.tree.children(id).pairs() {
+            let is_kept = new_pairs
+                .next()
+                .is_some_and(|(key, _)| key.is(self.old(old.key)));
+            if !is_kept || !self.is_simple_key(old.key) {
+                return false;
+            }
+        }
+        new_pairs.next().is_none()
+    }
+
+    /// Most maps on the way to an edit: everything is one copy, but for the values that changed.
+    fn changed_values(&mut self, id: Id, new: Value<'a>) -> usize {
+        let Range { start, end } = self.tree.span(id).range();
+        let mut copied = start;
+        for (old, (_, value)) in self.tree.children(id).pairs().zip(new.pairs()) {
+            if value.is(self.old(old.value)) {
+                continue;
+            }
+            let after_colon = self.end_of(old.key) + 1;
+            self.copy(copied..after_colon);
+            let parent = BlockParent {
+                id,
+                indent: column(self.text, start),
+                indicator: Indicator::Colon,
+            };
+            let stop = self.node(after_colon, old.value, value, Parent::Block(parent));
+            copied = self.copy_to_line_end(stop);
+            if copied >= end {
+                return copied;
+            }
+            let lines = copied..previous_line_end(self.text, skip_trivia(self.text, copied));
+            copied = lines.end;
+            self.copy_trivia_lines(lines);
+        }
+        self.copy_through(copied, id);
+        self.copy_to_line_end(end)
+    }
+
+    fn is_untouched(&self, old: OldEntry, value: Value<'_>) -> bool {
+        let is_linked = |id: Id| self.tree.span(id).has(flag::LINKED);
+        value.is(self.old(old.value)) && !is_linked(old.value) && !old.key.is_some_and(is_linked)
+    }
+
+    /// Takes the untouched entries that follow old entry `first` off the plan, to be copied with
+    /// it in one piece. Returns the index of the last.
+    fn skip_untouched_neighbours(
+        &self,
+        block: &Block,
+        first: usize,
+        plan: &mut Peekable<impl Iterator<Item = PlannedEntry<'a>>>,
+    ) -> usize {
+        let mut last = first;
+        while let Some(&PlannedEntry::Kept { index, value }) = plan.peek()
+            && index == last + 1
+            && self.is_untouched(block.old_entries[index], value)
+        {
+            plan.next();
+            last = index;
+        }
+        last
+    }
+
+    /// Copies the comments and blank lines above an old entry, and returns where the entry starts.
+    fn copy_lines_above(&mut self, block: &mut Block, index: usize) -> usize {
+        if index == 0 {
+            return self.start_of(block.id);
+        }
+        let from = line_end(self.text, self.end_of(block.old_entries[index - 1].value));
+        let start = skip_trivia(self.text, from);
+        let lines = from..previous_line_end(self.text, start);
+        if !block.is_at_start || lines.is_empty() {
+            self.copy_trivia_lines(lines);
+        } else if !block.is_compact {
+            // The output has the first entry's indentation already, and these lines bring theirs.
+            let out = &mut *self.emitter.out;
+            out.truncate(out.trim_end_matches(' ').len());
+            self.copy_trivia(next_line(self.text, from)..lines.end);
+            block.is_at_start = false;
+        } else if let Some(comment) = self.text[lines.clone()].find('#') {
+            self.copy(from + comment..lines.end);
+            block.is_at_start = false;
+        }
+        start
+    }
+
+    /// Goes to where the next entry begins.
+    fn start_block_line(&mut self, block: &mut Block) {
+        if !block.is_at_start {
+            self.emitter.start_line(block.indent);
+        }
+        block.is_at_start = false;
+    }
+
+    /// Writes what comes before an old entry, and returns where the entry starts.
+    fn start_old_entry(&mut self, block: &mut Block, index: usize) -> usize {
+        let start = self.copy_lines_above(block, index);
+        if index == 0 || block.is_at_start {
+            self.start_block_line(block);
+        } else {
+            self.copy(previous_line_end(self.text, start)..start);
+        }
+        if index == 0 {
+            self.copy(block.moved_comments.clone());
+        }
+        start
+    }
+
+    /// The comments above an entry that goes may be about anything, so they stay. A `<<` is only
+    /// written out, so its own comments stay too.
+    fn dropped_entry(&mut self, block: &mut Block, index: usize) {
+        let start = self.copy_lines_above(block, index);
+        let old = block.old_entries[index];
+        if !self.is_merge(old) {
+            return;
+        }
+        let end = line_end(self.text, self.end_of(old.value));
+        for comment in comments::within(self.tree, start..end) {
+            self.start_block_line(block);
+            self.copy(comment);
+        }
+    }
+
+    fn edited_entry(&mut self, block: &Block, index: usize, start: usize, value: Value<'a>) {
+        let Block { id, indent, .. } = *block;
+        let old = block.old_entries[index];
+        let (from, indicator) = if let Some(key) = old.key {
+            (
+                self.key(start, key, value, NewColon::NextLine { indent }),
+                Indicator::Colon,
+            )
+        } else {
+            self.copy(start..start + 1);
+            (start + 1, Indicator::Dash)
+        };
+        let parent = Parent::Block(BlockParent {
+            id,
+            indent,
+            indicator,
+        });
+        let stop = self.node(from, old.value, value, parent);
+        self.copy_to_line_end(stop);
+    }
+
+    fn new_entry(&mut self, block: &mut Block, key: Option<&str>, value: Value<'a>) {
+        self.start_block_line(block);
+        if key.is_none() && self.has_flow_items(block) {
+            self.emitter.out.push_str("- ");
+            self.emitter.flow(value, &FlowStyle::default());
+        } else {
+            self.adopt_layout(block.id, value);
+            self.emitter.entry(key, value, block.indent);
+        }
+    }
+
+    /// Whether a list's last item is in flow style by choice, which `{}` and `[]` are not.
+    fn has_flow_items(&self, block: &Block) -> bool {
+        let last = block
+            .old_entries
+            .last()
+            .map(|old| self.tree.span(old.value));
+        last.is_some_and(|span| span.form.is_flow() && span.range().len() > 2)
+    }
+}

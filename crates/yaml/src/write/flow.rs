@@ -1,0 +1,304 @@
+//! Editing a `{}` or `[]` collection, and so JSON, entry by entry.
+
+use std::ops::Range;
+
+use super::comments;
+use super::key::NewColon;
+use super::plan::{OldEntry, PlannedEntry, dropped_indexes};
+use super::rewriter::{Parent, Rewriter};
+use super::style::FlowStyle;
+use crate::text::{
+    byte, column, line_end, line_indent, line_start, previous_line_end, skip_trivia,
+};
+use crate::tree::{self, Form, Id};
+use crate::value::Value;
+
+/// The collection being written.
+struct Flow {
+    old_entries: Vec<OldEntry>,
+    /// What follows each old entry: its comma, blanks and comments.
+    gaps: Vec<Range<usize>>,
+    /// Where the first entry starts.
+    first: usize,
+    /// Where the closing bracket stands.
+    closer: usize,
+    style: FlowStyle,
+}
+
+/// A comment that followed a dropped entry, and stays.
+struct OrphanedComment {
+    /// The index of that entry.
+    index: usize,
+    range: Range<usize>,
+}
+
+impl<'a> Rewriter<'a, '_> {
+    /// Writes the flow collection `id` as `new`, and returns its end.
+    pub fn flow(&mut self, id: Id, new: Value<'a>, parent: Parent<'_>) -> usize {
+        let Range { start, end } = self.tree.span(id).range();
+        let old_entries = self.old_entries(id);
+        let first = skip_trivia(self.text, start + 1);
+        let flow = Flow {
+            gaps: old_entries
+                .iter()
+                .map(|old| self.gap_after(old.value))
+                .collect(),
+            first,
+            closer: end - 1,
+            style: self.flow_style(id, first, &old_entries, parent),
+            old_entries,
+        };
+        let plan = self.plan(id, &flow.old_entries, new);
+        let mut orphans = self.orphaned_comments(&flow, &plan).into_iter().peekable();
+
+        self.copy(start..first);
+        let mut entries = plan.iter().peekable();
+        while let Some(&entry) = entries.next() {
+            match entry {
+                PlannedEntry::New { key, value } => {
+                    self.emitter.flow_entry(key, value, &flow.style);
+                }
+                PlannedEntry::Kept { index, value } => {
+                    while let Some(orphan) = orphans.next_if(|orphan| orphan.index < index) {
+                        self.orphan_line(&flow, orphan);
+                    }
+                    self.kept_flow_entry(&flow, index, value);
+                }
+            }
+            if entries.peek().is_some() {
+                self.separator(&flow, entry);
+            } else {
+                self.closing_gap(&flow, entry);
+            }
+        }
+        if orphans.peek().is_some() || plan.is_empty() {
+            for orphan in orphans {
+                self.orphan_line(&flow, orphan);
+            }
+            self.start_fresh_line(line_indent(self.text, flow.closer));
+        }
+        self.copy(flow.closer..end);
+        end
+    }
+
+    /// Writes an unchanged `a: b` that stands in a list without braces. Its aliases may need
+    /// writing out.
+    pub fn single_pair(&mut self, id: Id) -> usize {
+        let key = id + 1;
+        let value = tree::after(&self.tree.spans, key);
+        let from = self.key(self.start_of(id), key, self.old(value), NewColon::SameLine);
+        self.node(
+            from,
+            value,
+            self.old(value),
+            Parent::Flow(&FlowStyle::default()),
+        )
+    }
+
+    fn kept_flow_entry(&mut self, flow: &Flow, index: usize, value: Value<'a>) {
+        let old = flow.old_entries[index];
+        let mut from = if index == 0 {
+            flow.first
+        } else {
+            flow.gaps[index - 1].end
+        };
+        if let Some(key) = old.key {
+            from = self.key(from, key, value, NewColon::SameLine);
+        }
+        self.node(from, old.value, value, Parent::Flow(&flow.style));
+    }
+
+    fn gap_after(&self, value: Id) -> Range<usize> {
+        let start = self.end_of(value);
+        let next = skip_trivia(self.text, start);
+        if byte(self.text, next) == b',' {
+            start..skip_trivia(self.text, next + 1)
+        } else {
+            start..next
+        }
+    }
+
+    fn has_comment(&self, gap: &Range<usize>) -> bool {
+        self.text[gap.clone()].contains('#')
+    }
+
+    /// Writes what stands between `entry` and the next.
+    fn separator(&mut self, flow: &Flow, entry: PlannedEntry<'_>) {
+        if let PlannedEntry::Kept { index, value } = entry {
+            let gap = flow.gaps[index].clone();
+            if index + 1 < flow.gaps.len() {
+                return self.copy_gap(gap);
+            }
+            self.pad_empty_value(flow.old_entries[index], value);
+            if self.has_comment(&gap) {
+                return self.comma_and_comments(gap, flow.first);
+            }
+        }
+        self.emitter.flow_separator(&flow.style);
+    }
+
+    /// Writes what stands between `entry` and the closing bracket.
+    fn closing_gap(&mut self, flow: &Flow, entry: PlannedEntry<'_>) {
+        let last = flow.gaps.len() - 1;
+        if let PlannedEntry::Kept { index, value } = entry {
+            let gap = flow.gaps[index].clone();
+            if index == last {
+                return self.copy_gap(gap);
+            }
+            self.pad_empty_value(flow.old_entries[index], value);
+            if self.has_comment(&gap) {
+                return self.comma_and_comments(gap, flow.closer);
+            }
+        }
+        // The comments of the entry that used to be last have gone with it.
+        let mut gap = flow.gaps[last].clone();
+        if self.has_comment(&gap) {
+            gap.start = previous_line_end(self.text, gap.end);
+        }
+        self.copy_gap(gap);
+    }
+
+    /// Inside a block, no tab may indent the line after a plain scalar. So the tabs go when such a
+    /// scalar takes the place of quotes or brackets.
+    fn copy_gap(&mut self, gap: Range<usize>) {
+        const CLOSERS: [char; 4] = ['"', '\'', ']', '}'];
+        let next = skip_trivia(self.text, gap.start).min(gap.end);
+        let line_stop = line_end(self.text, gap.start).min(next);
+        let is_tab_in_the_way = self.text[line_stop..next].contains('\t')
+            && self.tree.span(self.root).form.is_block_collection()
+            && self.text[..gap.start].ends_with(CLOSERS)
+            && !self.emitter.out.ends_with(CLOSERS);
+        if is_tab_in_the_way {
+            self.copy(gap.start..line_stop);
+            self.copy_without_indenting_tabs(line_stop..next);
+            self.copy(next..gap.end);
+        } else {
+            self.copy(gap);
+        }
+    }
+
+    /// A `:`, `?` or tag with nothing after it must not touch the next comma or bracket.
+    fn pad_empty_value(&mut self, old: OldEntry, value: Value<'_>) {
+        let last = self.tree.span(tree::after(&self.tree.spans, old.value) - 1);
+        let ends_in_nothing = last.range().is_empty() && last.end == self.tree.span(old.value).end;
+        if ends_in_nothing && value == self.old(old.value) {
+            self.emitter.out.push(' ');
+        }
+    }
+
+    /// Writes a comma and the comments of a gap, and starts a line for what stands at `next` in
+    /// the old text.
+    fn comma_and_comments(&mut self, gap: Range<usize>, next: usize) {
+        let comma = skip_trivia(self.text, gap.start);
+        let end = previous_line_end(self.text, gap.end);
+        if comma > end {
+            self.emitter
+                .out
+                .push_str(if byte(self.text, gap.start) == b'#' {
+                    ", "
+                } else {
+                    ","
+                });
+        }
+        self.copy(gap.start..end);
+        self.emitter.start_line(column(self.text, next));
+    }
+
+    /// Whether a flow collection has a comment that must stay when all its entries go.
+    pub fn has_comment_lines(&self, id: Id) -> bool {
+        let Range { start, end } = self.tree.span(id).range();
+        let has_opening_comment = self.has_comment(&(start..skip_trivia(self.text, start + 1)));
+        let comments = comments::within(self.tree, start..end);
+        has_opening_comment
+            || comments
+                .iter()
+                .any(|comment| comments::starts_line(self.text, comment.start))
+    }
+
+    /// The comments after dropped entries that stay: those on lines of their own, and a `<<`'s.
+    fn orphaned_comments(&self, flow: &Flow, plan: &[PlannedEntry<'_>]) -> Vec<OrphanedComment> {
+        let mut orphans = Vec::new();
+        for index in dropped_indexes(plan, flow.old_entries.len()) {
+            let is_merge = self.is_merge(flow.old_entries[index]);
+            for range in comments::within(self.tree, flow.gaps[index].clone()) {
+                if is_merge || comments::starts_line(self.text, range.start) {
+                    orphans.push(OrphanedComment { index, range });
+                }
+            }
+        }
+        orphans
+    }
+
+    /// Writes a comment on a line of its own, and indents the next like what followed it.
+    fn orphan_line(&mut self, flow: &Flow, orphan: OrphanedComment) {
+        self.start_fresh_line(line_indent(self.text, orphan.range.start));
+        self.copy(orphan.range);
+        self.emitter
+            .start_line(line_indent(self.text, flow.gaps[orphan.index].end));
+    }
+
+    /// Starts a line, or indents the current one anew if it is still empty.
+    fn start_fresh_line(&mut self, indent: usize) {
+        let out = &mut *self.emitter.out;
+        out.truncate(out.trim_end_matches([' ', '\t']).len());
+        if out.ends_with(['\n', '\r']) {
+            out.extend(std::iter::repeat_n(' ', indent));
+        } else {
+            self.emitter.start_line(indent);
+        }
+    }
+
+    /// The style that collection `id` shows, whose first entry starts at `first`.
+    fn flow_style(
+        &self,
+        id: Id,
+        first: usize,
+        old_entries: &[OldEntry],
+        parent: Parent<'_>,
+    ) -> FlowStyle {
+        let mut style = match parent {
+            Parent::Flow(outer) => FlowStyle {
+                indent: None,
+                indent_step: outer.indent_step.clone(),
+                ..*outer
+            },
+            _ => FlowStyle::default(),
+        };
+        style.is_json |= self.tree.is_json;
+        if let OldEntry {
+            key: Some(key),
+            value,
+        } = old_entries[0]
+        {
+            style.is_json = self.tree.is_json
+                || old_entries
+                    .iter()
+                    .all(|&old| self.has_double_quoted_key(old));
+            style.is_compact = style.is_json && self.start_of(value) == self.end_of(key) + 1;
+        }
+
+        // Testing for a line break first keeps one-line JSON linear.
+        let is_first_below = line_end(&self.text[..first], self.start_of(id)) < first;
+        if is_first_below && let Some(indent) = indentation_before(self.text, first) {
+            if let Some(outer) = indentation_before(self.text, self.end_of(id) - 1)
+                && let Some(step) = indent.strip_prefix(outer)
+                && !step.is_empty()
+            {
+                style.indent_step = step.to_owned().into();
+            }
+            style.indent = Some(indent.to_owned());
+        }
+        style
+    }
+
+    fn has_double_quoted_key(&self, old: OldEntry) -> bool {
+        old.key
+            .is_some_and(|key| self.tree.span(key).form == Form::Double)
+    }
+}
+
+/// What stands before `at` on its line, if that is only white space.
+fn indentation_before(text: &str, at: usize) -> Option<&str> {
+    let before = &text[line_start(text, at)..at];
+    before.trim_start().is_empty().then_some(before)
+}

@@ -1,0 +1,105 @@
+//! Spelling a string so that every reader takes it as one.
+
+use std::fmt::Write;
+
+use crate::scalar::{Scalar, resolve, starts_like_number};
+
+/// Whether a scalar stands outside or inside `{ }` and `[ ]`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    Block,
+    Flow,
+}
+
+/// Numbers out of range, dates and base-60 numbers: strings to Kubernetes, but not to every reader.
+fn is_typed_elsewhere(text: &str) -> bool {
+    let unsigned = text.trim_start_matches(['+', '-']);
+    let is_float =
+        has_only_digits_and(unsigned, b"._eE+-") && text.replace('_', "").parse::<f64>().is_ok();
+    is_float || is_date(text) || has_radix_prefix(unsigned) || has_digit_groups(unsigned)
+}
+
+/// `2001-01-01`, with or without a time.
+fn is_date(text: &str) -> bool {
+    let date = text.split(['T', 't', ' ']).next().unwrap_or(text);
+    date.find('-') == Some(4) && date.matches('-').count() == 2 && has_only_digits_and(date, b"-")
+}
+
+/// `0xFFFFFFFFFFFFFFFFFF`
+fn has_radix_prefix(unsigned: &str) -> bool {
+    let digits = ["0x", "0o", "0b"]
+        .iter()
+        .find_map(|prefix| unsigned.strip_prefix(prefix));
+    digits.is_some_and(|digits| has_only_digits_and(digits, b"abcdefABCDEF_"))
+}
+
+/// `12:30` or `1_000.5`
+fn has_digit_groups(unsigned: &str) -> bool {
+    unsigned.contains([':', '_'])
+        && has_only_digits_and(unsigned, b":_.")
+        && unsigned.matches('.').count() < 2
+}
+
+fn has_only_digits_and(text: &str, others: &[u8]) -> bool {
+    text.bytes()
+        .all(|byte| byte.is_ascii_digit() || others.contains(&byte))
+}
+
+/// Whether a character may stand unescaped. YAML 1.1 readers break lines at U+0085, U+2028 and
+/// U+2029.
+pub fn is_printable(character: char) -> bool {
+    !character.is_control()
+        && !matches!(
+            character,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+}
+
+pub fn fits_block_scalar(text: &str) -> bool {
+    text.chars()
+        .all(|character| matches!(character, '\n' | '\t') || is_printable(character))
+}
+
+pub fn can_be_plain(text: &str, context: Context) -> bool {
+    let starts_well = match text.as_bytes() {
+        [] | [b'-'] | [b'-', b' ', ..] => false,
+        [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),
+    };
+    starts_well
+        && !text.ends_with([' ', ':'])
+        && !matches!(text, "<<" | "=")
+        && !text.starts_with("---")
+        && !text.starts_with("...")
+        && !text.starts_with('\u{a0}')
+        && !text
+            .as_bytes()
+            .array_windows()
+            .any(|pair| matches!(pair, b": " | b" #"))
+        && !(context == Context::Flow && has_flow_indicator(text))
+        && text.chars().all(is_printable)
+        && matches!(resolve(text), Scalar::String(_))
+        && !(starts_like_number(text) && is_typed_elsewhere(text))
+}
+
+fn has_flow_indicator(text: &str) -> bool {
+    text.contains([',', '[', ']', '{', '}', '?']) || text.ends_with(" -")
+}
+
+/// Writes a string in double quotes, with only the escapes that JSON shares with YAML.
+pub fn double_quote(text: &str, out: &mut String) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\t' => out.push_str("\\t"),
+            '\r' => out.push_str("\\r"),
+            _ if is_printable(character) => out.push(character),
+            _ => {
+                let _ = write!(out, "\\u{:04x}", u32::from(character));
+            }
+        }
+    }
+    out.push('"');
+}

@@ -1,0 +1,164 @@
+//! Putting new text where a node stood, and keeping its anchor and comments.
+
+use std::ops::Range;
+
+use super::emit::{Replaced, literal_text};
+use super::quoting::Context;
+use super::rewriter::{BlockParent, Parent, Rewriter};
+use super::style::FlowStyle;
+use super::{comments, splice};
+use crate::text::{line_end, previous_line_end, skip_trivia};
+use crate::tree::{Form, Id, flag};
+use crate::value::Value;
+
+impl<'a> Rewriter<'a, '_> {
+    /// Writes `new` for node `id`, and returns where in the old text it stopped.
+    pub fn replace(&mut self, from: usize, id: Id, new: Value<'a>, parent: Parent<'_>) -> usize {
+        let Range { start, end } = self.tree.span(id).range();
+        let form = self.string_form(id);
+        if let Parent::Block(parent) = parent {
+            if let Some(spliced) = splice::edit(self.tree, id, new, parent.indent) {
+                self.copy(from..start);
+                self.emitter.out.push_str(&spliced);
+                self.note_block_scalar(id, end);
+                return end;
+            }
+            if !self.is_inline(id) || new.has_children() || literal_text(new, form).is_some() {
+                return self.replace_lines(from, id, new, parent);
+            }
+        }
+
+        self.copy_without_tag(from, id);
+        if self.needs_space_before(id, parent) {
+            self.emitter.out.push(' ');
+        }
+        match parent {
+            Parent::Block(_) => self.emitter.inline(new, form, Context::Block),
+            Parent::Flow(style) if style.is_json || new.has_children() => {
+                self.emitter.flow(new, style);
+            }
+            Parent::Flow(_) => self.emitter.inline(new, form, Context::Flow),
+            Parent::None => {
+                let style = FlowStyle {
+                    is_json: self.tree.is_json,
+                    ..FlowStyle::default()
+                };
+                self.emitter.flow(new, &style);
+            }
+        }
+        if self.text[end..].starts_with('#') {
+            self.emitter.out.push(' ');
+        }
+        // Only a root gets here as a block collection.
+        if self.tree.span(id).form.is_block_collection() && new.is_collection() {
+            let stop = self.copy_to_line_end(end);
+            self.copy_comments_between_entries(id);
+            return stop;
+        }
+        end
+    }
+
+    /// How node `id` is written, if it is a string.
+    fn string_form(&self, id: Id) -> Option<Form> {
+        let is_string = self.old(id).as_str().is_some();
+        is_string.then_some(self.tree.span(id).form)
+    }
+
+    /// Whether node `id` has text of its own that does not take whole lines.
+    fn is_inline(&self, id: Id) -> bool {
+        let span = self.tree.span(id);
+        span.start < span.end && !span.form.is_block_scalar() && !span.form.is_block_collection()
+    }
+
+    /// Copies what stands before a replaced node. Its tag would not fit the new value.
+    fn copy_without_tag(&mut self, from: usize, id: Id) {
+        let start = self.start_of(id);
+        if !self.tree.span(id).has(flag::TAGGED) {
+            return self.copy(from..start);
+        }
+        let tag = find_tag(&self.text[..start], from);
+        self.copy(from..tag.start);
+        let after_tag = self.text[tag.end..start].trim_start_matches([' ', '\t']);
+        self.copy(start - after_tag.len()..start);
+    }
+
+    fn needs_space_before(&self, id: Id, parent: Parent<'_>) -> bool {
+        let out = &self.emitter.out;
+        if out.is_empty() || out.ends_with([' ', '\t', '\n', '\r', '[', '{', ',']) {
+            return false;
+        }
+        match parent {
+            Parent::None => false,
+            // In JSON a value may touch its colon, as the old one did.
+            Parent::Flow(style) if style.is_json => self.tree.span(id).range().is_empty(),
+            _ => true,
+        }
+    }
+
+    /// Replaces a value of a block collection when the old or the new one takes whole lines.
+    fn replace_lines(&mut self, from: usize, id: Id, new: Value<'a>, parent: BlockParent) -> usize {
+        let span = *self.tree.span(id);
+        let Range { start, end } = span.range();
+        let first_line_end = line_end(self.text, from);
+        let starts_below = first_line_end < start;
+        let comment = match span.form {
+            _ if starts_below => comments::in_line(&self.text[from..first_line_end]),
+            Form::Literal | Form::Folded => comments::in_line(&self.text[start..first_line_end]),
+            Form::BlockMap | Form::BlockSeq => "",
+            _ => comments::in_line(&self.text[end..line_end(self.text, end)]),
+        };
+        let replaced = Replaced {
+            anchor: self.tree.anchor(id),
+            comment,
+            form: self.string_form(id),
+        };
+        self.adopt_layout(parent.id, new);
+        self.emitter
+            .block_value(new, parent.indicator, parent.indent, &replaced);
+        if starts_below {
+            let above = first_line_end..previous_line_end(self.text, start);
+            if skip_trivia(self.text, above.start) >= above.end {
+                self.copy_trivia_lines(above);
+            }
+        }
+        if span.form.is_block_collection() && new.is_collection() {
+            self.copy_comments_between_entries(id);
+        }
+        line_end(self.text, end)
+    }
+
+    /// The comments above a removed entry may be about anything, so they stay when a whole block
+    /// collection is emptied too.
+    fn copy_comments_between_entries(&mut self, id: Id) {
+        for entry in self.old_entries(id) {
+            let from = line_end(self.text, self.end_of(entry.value));
+            let next = skip_trivia(self.text, from);
+            if next < self.end_of(id) && self.text[from..next].contains('#') {
+                self.copy_trivia_lines(from..previous_line_end(self.text, next));
+            }
+        }
+    }
+}
+
+/// The tag in the text from `from` on, which may also hold directives, indicators and an anchor.
+fn find_tag(text: &str, from: usize) -> Range<usize> {
+    let word_end = |at: usize| {
+        text[at..]
+            .find([' ', '\t', '\r', '\n'])
+            .map_or(text.len(), |length| at + length)
+    };
+    let mut at = skip_trivia(text, from);
+    while at < text.len() && !text[at..].starts_with('!') {
+        let is_directive = text[at..].starts_with('%');
+        at = skip_trivia(
+            text,
+            if is_directive {
+                line_end(text, at)
+            } else {
+                word_end(at)
+            },
+        );
+    }
+    let start = at.min(text.len());
+    start..word_end(start)
+}
