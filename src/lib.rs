@@ -77,12 +77,6 @@ struct Manual;
 
 mod diagnostic;
 
-mod kube;
-
-mod expression;
-
-mod validation;
-
 mod config;
 
 mod fs;

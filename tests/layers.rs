@@ -95,3 +95,31 @@ fn the_files_of_a_folder_make_no_circle() {
         "these files are in a circle, or use one: {uses:#?}"
     );
 }
+
+#[test]
+fn the_facts_about_kubernetes_use_neither_cel_nor_validation() {
+    for file in source_files("crates/kube/src") {
+        let forbidden: &[&str] = match file.split('/').nth(3).unwrap() {
+            "validation" => &[],
+            "cel" => &["validation"],
+            _ => &["cel", "validation"],
+        };
+        for name in names_after("crate", &code_of(&file)) {
+            assert!(
+                !forbidden.contains(&name.as_str()),
+                "{file} uses crate::{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_yaml_and_kube_crates_do_no_input_or_output() {
+    let io = Regex::new(r"\bstd::(fs|process|env|net)\b|\be?print(ln)?!").unwrap();
+    for file in source_files("crates") {
+        assert!(
+            file.contains("/tests/") || !io.is_match(&code_of(&file)),
+            "{file}"
+        );
+    }
+}

@@ -7,8 +7,8 @@ use libtest_mimic::{Arguments, Trial};
 use serde_json::{Value, json};
 
 const TABLES: [&str; 2] = [
-    include_str!("../src/kube/tables/references.txt"),
-    include_str!("../src/kube/tables/generated-references.txt"),
+    include_str!("../crates/kube/src/tables/references.txt"),
+    include_str!("../crates/kube/src/tables/generated-references.txt"),
 ];
 
 /// A row, for one of its owners.

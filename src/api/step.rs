@@ -3,6 +3,7 @@
 use std::any::type_name;
 use std::sync::OnceLock;
 
+use krm_kube::Role;
 use serde::de::DeserializeOwned;
 
 use super::files::{self, DeclaredFiles};
@@ -10,7 +11,6 @@ use super::resource::Resource;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::Sandbox;
 use crate::functions::{self, Run, StepType};
-use crate::kube::Role;
 use crate::stream::{self, ResourceId, Stream};
 use crate::{config, sources};
 

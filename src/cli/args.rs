@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueHint};
+use krm_kube::selector_syntax::{self, LabelQuery};
 
 use super::build::BuildArgs;
 use super::compare::{DeriveArgs, DiffArgs};
@@ -14,7 +15,6 @@ use super::run::StreamArgs;
 use super::slice::SliceArgs;
 use super::validate::ValidateArgs;
 use super::values::FormatArg;
-use crate::kube::selector_syntax::{self, LabelQuery};
 
 /// Change Kubernetes manifests without forking them. Only what you ask for changes.
 ///

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
+use krm_kube::KubeVersion;
 
 use super::params::ParamArgs;
 use super::terminal::Verbosity;
 use crate::diagnostic::Strictness;
-use crate::kube::KubeVersion;
 use crate::overlay::{Explain, Validation};
 use crate::sources::{ExecPermission, OnError};
 

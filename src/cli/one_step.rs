@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use krm_kube::image::Image;
 use krm_yaml::Node;
 
 use super::flags::ConfigArgs;
@@ -11,7 +12,6 @@ use super::values::{ImageChange, MetadataChange, image_change, metadata_change};
 use crate::config::escape_text;
 use crate::diagnostic::Result;
 use crate::fs::{Sandbox, names, read};
-use crate::kube::image::Image;
 use crate::overlay::{ConfigFile, overlay_of_steps};
 
 #[derive(Subcommand)]

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
 use clap::{Args, ValueHint};
+use krm_kube::selector_syntax::{self, LabelQuery};
 use krm_yaml::parallel::lock;
 
 use super::exit::{self, Exit};
@@ -12,7 +13,6 @@ use super::preview::PreviewArgs;
 use super::progress::Progress;
 use super::{stdout, terminal};
 use crate::diagnostic::{Diagnostic, Result, Sink};
-use crate::kube::selector_syntax::{self, LabelQuery};
 use crate::overlay::{ConfigFile, Registry};
 use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions, Shard};
 use crate::process::Interrupt;

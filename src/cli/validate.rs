@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use krm_kube::KubeVersion;
 use krm_yaml::Node;
 
 use super::exit::{self, Exit};
@@ -12,7 +13,6 @@ use super::{stdout, tree};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
 use crate::fs::{Listing, Sandbox};
 use crate::functions::ValidateInput;
-use crate::kube::KubeVersion;
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::overlay::{Explain, Program, Registry, Validation};
 use crate::pipeline::{Pipeline, Reader};

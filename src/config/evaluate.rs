@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use krm_kube::cel::{Budget, EvaluationError, Expression, FieldNames, Nulls};
 use krm_yaml::{Node, Value};
 
 use crate::diagnostic::{Error, ErrorKind, Result, suggestion};
-use crate::expression::{Budget, EvaluationError, Expression, FieldNames, Nulls};
 
 const PARAMS: &str = "params";
 pub(super) const ESCAPE_ADVICE: &str = "write `$${{` for the text `${{`";

@@ -1,9 +1,8 @@
 //! Strings that are checked as they are read.
 
+use krm_kube::{GroupKind, Identity, names};
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::kube::{GroupKind, Identity, names};
 
 /// Defines a string that keeps a [`names::Rule`].
 macro_rules! checked_string {

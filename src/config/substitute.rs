@@ -1,10 +1,10 @@
 //! Putting parameters into parsed values.
 
+use krm_kube::cel::Budget;
 use krm_yaml::{Growth, Kind, MAX_DEPTH, Node, Size, Value};
 
 use super::evaluate::{ESCAPE_ADVICE, Params};
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::expression::Budget;
 
 const OPEN: &str = "${{";
 const CLOSE: &str = "}}";

@@ -1,6 +1,8 @@
 //! The edits that take one resource to its target.
 
 use foldhash::HashSet;
+use krm_kube::base64;
+use krm_kube::schema::{MergeStrategy, Schema};
 use krm_yaml::{Alignment, Node, Value};
 
 use super::action::Action;
@@ -8,8 +10,6 @@ use super::key_path::{self, Fragment, KeyPath, KeySegment};
 use super::lists::{self, KeyedItems};
 use super::{strings, unkeyed};
 use crate::diff;
-use crate::kube::base64;
-use crate::kube::schema::{MergeStrategy, Schema};
 
 /// Each edited item without a key is compared with all the others.
 const LONGEST_UNKEYED: usize = 200;

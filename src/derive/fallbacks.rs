@@ -1,12 +1,12 @@
 //! The blunt ways to reach a target, for what a merge patch gets wrong.
 
+use krm_kube::schema::Schema;
 use krm_yaml::{Node, Value};
 
 use super::action::Action;
 use super::edits::changed_entries;
 use super::key_path::KeyPath;
 use super::lists::KeyedItems;
-use crate::kube::schema::Schema;
 
 /// The `set` and `delete` steps for all that still differs.
 pub fn set_and_delete(

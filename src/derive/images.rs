@@ -1,12 +1,12 @@
 //! The rules of an `images` step.
 
 use indexmap::{IndexMap, IndexSet};
+use krm_kube::image::{self, Image};
+use krm_kube::pods;
 use krm_yaml::{Node, Segment};
 
 use super::broad_steps::largest;
 use super::progress::Progress;
-use crate::kube::image::{self, Image};
-use crate::kube::pods;
 
 /// An image, and what it should become. The two may be the same.
 #[derive(PartialEq, Eq, Hash)]

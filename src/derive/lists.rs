@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
+use krm_kube::schema::{MergeStrategy, Schema};
 use krm_yaml::{Node, Value};
 
 use super::key_path::ItemKey;
-use crate::kube::schema::{MergeStrategy, Schema};
 
 /// What tells items apart in lists that Kubernetes has no keys for, best first.
 const LIKELY_KEYS: [&str; 7] = [

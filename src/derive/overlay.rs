@@ -1,5 +1,6 @@
 //! The order of an overlay's steps, and what its user should be warned of.
 
+use krm_kube::secrets::{self, Holder};
 use krm_yaml::{Node, Segment};
 
 use super::progress::Progress;
@@ -9,7 +10,6 @@ use super::trial::Trial;
 use super::{broad_steps, images, patches};
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::diff;
-use crate::kube::secrets::{self, Holder};
 use crate::overlay::Registry;
 use crate::stream::Resource;
 

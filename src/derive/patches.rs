@@ -1,6 +1,7 @@
 //! The steps for what no broad step explains, with one step for equal edits.
 
 use indexmap::IndexMap;
+use krm_kube::pods::CONTAINER_LISTS;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Value};
 
@@ -9,7 +10,6 @@ use super::edits::{Editor, Edits};
 use super::fallbacks;
 use super::key_path::{Fragment, ItemKey, KeyPath, KeySegment};
 use super::progress::{Pair, Progress};
-use crate::kube::pods::CONTAINER_LISTS;
 use crate::stream::Resource;
 
 /// How a resource is patched. One that the proof finds wrong gets the next.

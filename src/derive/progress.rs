@@ -1,11 +1,11 @@
 //! The steps so far, and how far they have brought each resource.
 
+use krm_kube::{Catalog, KubeVersion};
 use krm_yaml::Node;
 
 use super::selectors::Selectors;
 use super::trial::Trial;
 use crate::diff::{self, Difference, Sameness};
-use crate::kube::{Catalog, KubeVersion};
 use crate::stream::Resource;
 
 /// A resource on its way.

@@ -2,9 +2,8 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::{IndexMap, IndexSet};
+use krm_kube::Identity;
 use krm_yaml::Node;
-
-use crate::kube::Identity;
 
 pub struct Selectors {
     /// By the indexes that the other functions take.

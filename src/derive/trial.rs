@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use krm_kube::Catalog;
 use krm_yaml::Node;
 
 use crate::config::escape_parameters;
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
-use crate::kube::Catalog;
 use crate::overlay::{
     Compiled, ConfigFile, Explain, MissingParams, Program, Registry, overlay_of_steps,
 };

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
+use krm_kube::message::Message;
 use krm_yaml::wording::io_reason;
 use krm_yaml::{Position, SyntaxError, Value};
 
-use super::message::Message;
 use super::record::{Diagnostic, ErrorKind, Frame, Severity};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,8 +1,7 @@
 //! One error, warning or note.
 
+use krm_kube::message::Message;
 use krm_yaml::{Document, Path, Position};
-
-use super::message::Message;
 
 /// How much a message matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::{HashMap, HashSet};
+use krm_kube::message::Author;
 use krm_yaml::{Node, Path, Segment};
-
-use super::message::Author;
 
 pub const MASK: &str = "(masked)";
 

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use krm_kube::message::{Author, Message};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Document, Position};
 
@@ -11,7 +12,6 @@ use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
 use super::hints::HintBudget;
-use super::message::{Author, Message};
 use super::record::{Diagnostic, Finish, Frame, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
 

@@ -1,12 +1,12 @@
 //! Listing where two values differ.
 
+use krm_kube::schema::{MergeKey, MergeStrategy, Schema};
+use krm_kube::secrets;
 use krm_yaml::{Alignment, Node, Value, write};
 
 use super::embedded::{is_all_told, open_document};
 use super::field::{Field, Item, Part};
 use super::reading::Reading;
-use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
-use crate::kube::secrets;
 
 /// Strings in strings are opened this deep.
 const MOST_OPENED: usize = 3;

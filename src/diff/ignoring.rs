@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
+use krm_kube::schema::Schema;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Value};
 
 use super::compare::{Difference, Sameness, differences};
-use crate::kube::schema::Schema;
 
 pub fn differences_without(
     ignored: &[&JsonPath],

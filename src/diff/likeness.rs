@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt};
+use krm_kube::kustomization::stable_name;
 use krm_yaml::Value;
 
-use crate::kube::kustomization::stable_name;
 use crate::stream::Resource;
 
 /// Below this, one resource was removed and another added.

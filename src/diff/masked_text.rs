@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
+use krm_kube::secrets::{self, EmbeddedText, Holder, Place};
 use krm_yaml::{Document, SourceText, Value};
 use similar::{ChangeTag, DiffableStr};
 
 use super::lines::line_diff;
 use crate::diagnostic::{MASK, ValueMask};
-use crate::kube::secrets::{self, EmbeddedText, Holder, Place};
 
 /// The ranges of a text that must not be shown. They may overlap.
 type Hidden = Vec<Range<usize>>;

@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::iter::Peekable;
 use std::slice::Iter;
 
+use krm_kube::secrets::{self, Holder, Place};
 use krm_yaml::{Node, Path, Segment, Value};
 
 use super::compare::Difference;
 use super::field::{Field, Part};
 use super::masked_text::{self, marking_changes};
 use crate::diagnostic::{MASK, Sink, ValueMask};
-use crate::kube::secrets::{self, Holder, Place};
 use crate::stream::Resource;
 
 /// A field, and its old and new value as they may be shown.

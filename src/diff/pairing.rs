@@ -6,11 +6,11 @@ use std::hash::Hash;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashMapExt};
 use indexmap::IndexMap;
+use krm_kube::Identity;
+use krm_kube::kustomization::stable_name;
 
 use super::likeness;
 use crate::diagnostic::{Error, Result, Severity};
-use crate::kube::Identity;
-use crate::kube::kustomization::stable_name;
 use crate::stream::Resource;
 
 /// How many moves between namespaces are tried on names.

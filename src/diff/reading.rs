@@ -3,12 +3,11 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+use krm_kube::list_order::{self, Order};
+use krm_kube::quantity::Quantity;
+use krm_kube::schema::{Expected, Schema};
+use krm_kube::types::Scalar;
 use krm_yaml::Value;
-
-use crate::kube::list_order::{self, Order};
-use crate::kube::quantity::Quantity;
-use crate::kube::schema::{Expected, Schema};
-use crate::kube::types::Scalar;
 
 /// What is known about the value in one place.
 #[derive(Clone, Copy)]

@@ -2,6 +2,8 @@
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
+use krm_kube::immutable::Update;
+use krm_kube::{Catalog, Identity, KubeVersion};
 use krm_yaml::Node;
 use krm_yaml::jsonpath::JsonPath;
 
@@ -13,8 +15,6 @@ use super::pairing::{pair, without_equal_copies};
 use super::secret_data;
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
-use crate::kube::immutable::Update;
-use crate::kube::{Catalog, Identity, KubeVersion};
 use crate::stream::Resource;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,9 +3,8 @@
 //! An API server encodes each entry of `stringData` and puts it into `data`, over any entry of that
 //! key. It keeps only the bytes, so the line breaks in base64 do not count either.
 
+use krm_kube::base64;
 use krm_yaml::{Node, Path, Value};
-
-use crate::kube::base64;
 
 /// A key that both sides have under `stringData` stays there, so that the report names the field
 /// that the author wrote.

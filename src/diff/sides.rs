@@ -1,11 +1,11 @@
 //! The old and the new manifests of a comparison.
 
 use foldhash::HashSet;
+use krm_kube::kustomization;
 use krm_yaml::SourceText;
 
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::fs::Change;
-use crate::kube::kustomization;
 use crate::stream::{Origin, Resource, read};
 
 /// Manifests that pair among each other.

@@ -1,6 +1,7 @@
 //! Unified diffs of planned changes to files.
 
 use anstyle::{AnsiColor, Style};
+use krm_kube::secrets;
 use krm_yaml::{Node, SourceText};
 use similar::DiffableStr;
 
@@ -9,7 +10,6 @@ use super::masked_text;
 use super::report::Secrecy;
 use crate::diagnostic::{MASK, Sink, escape};
 use crate::fs::Change;
-use crate::kube::secrets;
 use crate::stream;
 
 #[derive(Clone, Copy, PartialEq)]

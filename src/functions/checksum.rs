@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use krm_kube::pods::{self, Part};
+use krm_kube::{Catalog, annotations, base64, references};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -9,8 +11,6 @@ use sha2::{Digest, Sha256};
 use super::shared::text_edits::TextEdits;
 use super::step::{Build, Config, Run, Step};
 use crate::diagnostic::Result;
-use crate::kube::pods::{self, Part};
-use crate::kube::{Catalog, annotations, base64, references};
 use crate::stream::{ChecksumState, Resource, ResourceId, Stream, Targets, Wanted};
 
 const ANNOTATION: &str = "krm-overlay.dev/checksum";

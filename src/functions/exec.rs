@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
+use krm_kube::annotations::{self, PATH};
+use krm_kube::{Identity, Role};
 use krm_yaml::Value;
 
 use super::shared::function::{self, Exec, Expect, Function, ID};
 use super::step::{Build, Config, Run, Step};
 use crate::diagnostic::Result;
 use crate::fs::names;
-use crate::kube::annotations::{self, PATH};
-use crate::kube::{Identity, Role};
 use crate::sources::{Declarer, SourceType, Usage};
 use crate::stream::{FileName, Resource, ResourceId, Stream};
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use krm_kube::base64;
 use krm_yaml::jsonpath::{JsonPath, Match};
 use krm_yaml::{Growth, Node, Path, Segment, Size};
 use regex::Captures;
@@ -13,7 +14,6 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::shared::paths;
 use crate::functions::shared::pattern::Pattern;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::base64;
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Replaces a regex in string values.

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use krm_kube::order;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::step::{Build, Config, Run, Step};
 use crate::diagnostic::Result;
-use crate::kube::order;
 use crate::stream::{ResourceId, Stream};
 
 /// Orders the selected resources among their own positions.

@@ -1,11 +1,11 @@
 //! What every step has in common.
 
+use krm_kube::Catalog;
 use krm_yaml::{Node, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
-use crate::kube::Catalog;
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
 

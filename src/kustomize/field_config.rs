@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
+use krm_kube::table;
 use krm_yaml::Value;
 
 use super::field_specs::{FieldSpec, merge_into};
@@ -10,7 +11,6 @@ use super::id::GvkPattern;
 use super::order::KindOrder;
 use super::settings::Reading;
 use crate::diagnostic::Result;
-use crate::kube::table;
 
 const SECTIONS: [&str; 11] = [
     "namePrefix",

@@ -1,5 +1,6 @@
 //! What kustomize does once, after the top kustomization.
 
+use krm_kube::annotations;
 use krm_yaml::Value;
 
 use super::kustomization::Kustomization;
@@ -10,7 +11,6 @@ use super::transformers::{Hashes, Transformer};
 use super::workspace::{Workspace, step_record};
 use super::{name_references, origins, vars};
 use crate::diagnostic::{Error, Result};
-use crate::kube::annotations;
 use crate::stream::ResourceId;
 
 /// The annotations that kustomize takes for its own, beside those that give a file and an index.

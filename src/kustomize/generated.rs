@@ -1,5 +1,6 @@
 //! What any generator makes, and how its `behavior` joins that to a layer.
 
+use krm_kube::annotations;
 use krm_yaml::{Node, Path, Value};
 
 use super::id::Id;
@@ -9,7 +10,6 @@ use super::target::near_misses;
 use super::tracking::Tracking;
 use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::kube::annotations;
 use crate::stream::{Resource, ResourceId, secrets};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use krm_kube::base64;
+use krm_kube::env_file::{self, LineRole};
 use krm_yaml::{Node, Position, SourceText, Value};
 
 use super::files::{Entry, Files};
@@ -11,8 +13,6 @@ use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::names;
-use crate::kube::base64;
-use crate::kube::env_file::{self, LineRole};
 use crate::stream::{Author, Resource, secrets};
 
 /// Those that every generator has. A Secret's also has `type`.

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use krm_kube::Identity;
+
 use super::settings::Settings;
 use crate::diagnostic::Result;
-use crate::kube::Identity;
 
 /// What kustomize has in place of a namespace for a cluster-scoped resource. Regexes can match it.
 const NO_NAMESPACE: &str = "_non_namespaceable_";

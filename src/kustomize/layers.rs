@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use krm_kube::annotations;
 use krm_yaml::{Document, Node, Value};
 
 use super::field_config::FieldConfig;
@@ -19,7 +20,6 @@ use super::tracking::Tracking;
 use super::vars::Var;
 use super::workspace::{Workspace, frame, step_record};
 use crate::diagnostic::{Error, Result};
-use crate::kube::annotations;
 use crate::stream::{Resource, ResourceId, secrets};
 
 const MAX_DEPTH: usize = 100;

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use krm_kube::Identity;
+
 use super::id::Gvk;
 use super::settings::Settings;
 use crate::diagnostic::Result;
-use crate::kube::Identity;
 
 const FIRST: &str = "Namespace ResourceQuota StorageClass CustomResourceDefinition ServiceAccount \
     PodSecurityPolicy Role ClusterRole RoleBinding ClusterRoleBinding ConfigMap Secret Endpoints \

@@ -4,13 +4,13 @@
 //! can select, copy and remove it. Its paths are the entries of the kustomizations, joined as they
 //! are spelled: no symlink is resolved.
 
+use krm_kube::{Identity, annotations};
 use krm_yaml::{Node, Value, write};
 
 use super::hand_over;
 use super::kustomization::Kustomization;
 use crate::diagnostic::{Error, Result};
 use crate::fs::names;
-use crate::kube::{Identity, annotations};
 
 pub const ANNOTATION: &str = "config.kubernetes.io/origin";
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_kube::annotations::{self, PREVIOUS_NAMES};
 use krm_yaml::Node;
 
 use super::generated::{Behavior, Generated};
@@ -13,7 +14,6 @@ use super::transformers::Transformer;
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::Result;
 use crate::fs::Sandbox;
-use crate::kube::annotations::{self, PREVIOUS_NAMES};
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams};
 use crate::sources::{Environment, Usage};
 use crate::stream::{Author, Resource, ResourceId, Stream};

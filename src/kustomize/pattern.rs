@@ -1,10 +1,10 @@
 //! The names in a kustomization that kustomize takes for regexes.
 
+use krm_kube::regex::GoRegex;
 use krm_yaml::Value;
 use regex::Regex;
 
 use crate::diagnostic::{Error, Result};
-use crate::kube::regex::GoRegex;
 
 /// A regex for a whole text. Most are plain names, which are not worth compiling.
 pub enum Pattern {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use krm_kube::annotations;
 use krm_yaml::{Document, Kind, Path, SourceText, Value};
 
 use super::scalars;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
-use crate::kube::annotations;
 use crate::stream::{Origin, Resource};
 
 /// A resource as it was read.

@@ -6,11 +6,11 @@
 use std::sync::LazyLock;
 
 use jiff::civil::DateTime;
+use krm_kube::annotations;
 use krm_yaml::{Document, Kind, Node, Number, Path, Segment, Value};
 use regex::Regex;
 
 use super::folding;
-use crate::kube::annotations;
 
 /// What a text without quotes means to kustomize.
 pub fn plain(text: &str) -> Node {

@@ -1,5 +1,7 @@
 //! The `target` of a patch, and the `select` and `reject` of a replacement.
 
+use krm_kube::label_selectors::labels_in;
+use krm_kube::selector_syntax::{self, LabelQuery};
 use krm_yaml::Value;
 
 use super::id::{Gvk, Id};
@@ -7,8 +9,6 @@ use super::pattern::Pattern;
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Result, nearest};
-use crate::kube::label_selectors::labels_in;
-use crate::kube::selector_syntax::{self, LabelQuery};
 use crate::stream::ResourceId;
 
 pub struct Target {

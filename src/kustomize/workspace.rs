@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use krm_kube::{Catalog, KubeVersion, annotations};
 use krm_yaml::{Kind, MAX_INPUT_BYTES, Node, Segment, Value};
 
 use super::files::Files;
@@ -12,7 +13,6 @@ use super::origins;
 use super::tracking::{PreviousId, Tracking};
 use super::warnings::Warnings;
 use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
-use crate::kube::{Catalog, KubeVersion, annotations};
 use crate::overlay::{self, Explain};
 use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
 

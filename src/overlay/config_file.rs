@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_kube::kustomization;
 use krm_yaml::{AmbiguousKey, Document, Node, SourceText, Value};
 
 use crate::config::{API_VERSION, Numbers, unknown_key};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Sandbox, names, read};
-use crate::kube::kustomization;
 
 /// The top config of a run.
 pub struct ConfigFile {

@@ -3,11 +3,11 @@
 //! An edited value remembers the text that it replaced, not the config that it came from. So the
 //! config is searched for a value like it, under keys like its own.
 
+use krm_kube::validation::Fault;
 use krm_yaml::{Node, Position, Segment, Trail, Value};
 
 use crate::diff::name_of;
 use crate::stream::StepRecord;
-use crate::validation::Fault;
 
 /// Each fault costs a walk of its step's config, and both may be many. So a run visits at most so
 /// many values, and later faults get their step's own line.

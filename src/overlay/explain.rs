@@ -1,10 +1,10 @@
 //! `--explain`: what the running step has changed.
 
+use krm_kube::{Catalog, Identity, Role, secrets};
 use krm_yaml::Value;
 
 use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
-use crate::kube::{Catalog, Identity, Role, secrets};
 use crate::stream::{Change, Edit, Resource, ResourceId, Stream};
 
 /// `selected` is in the order that the stream had before the step.

@@ -2,16 +2,16 @@
 //! on the line of the config that caused it.
 
 use indexmap::IndexMap;
+use krm_kube::validation::{
+    Cause, Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
+};
+use krm_kube::{Catalog, Object, names};
 use krm_yaml::parallel::Workers;
 use krm_yaml::{Segment, Value};
 
 use super::config_line::LineFinder;
 use crate::diagnostic::{Diagnostic, Severity, counted};
-use crate::kube::{Catalog, Object, names};
 use crate::stream::{Author, ResourceId, StepRecord, Stream};
-use crate::validation::{
-    Cause, Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
-};
 
 /// One slip in a patch for many resources is named in only so many of them.
 const MOST_NAMED: usize = 5;

@@ -1,8 +1,9 @@
 //! The references that were left behind when a step other than `rename` changed a name.
 
+use krm_kube::references::Presence;
+use krm_kube::{Catalog, Identity};
+
 use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::kube::references::Presence;
-use crate::kube::{Catalog, Identity};
 use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted, references_of};
 
 /// What a resource was before a step changed its name.

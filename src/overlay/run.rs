@@ -1,12 +1,12 @@
 //! Running a program's steps on a stream.
 
+use krm_kube::{Catalog, Role};
 use krm_yaml::Node;
 
 use super::program::{Action, CompiledStep, Program};
 use super::{explain, new_errors, old_names};
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
 use crate::functions::{Run, Step, refresh_checksums, typing};
-use crate::kube::{Catalog, Role};
 use crate::sources::Environment;
 use crate::stream::{
     Author, Edit, LocalConfig, Resource, ResourceId, StepRecord, Stream, Visible, check_identities,

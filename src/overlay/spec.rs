@@ -1,12 +1,12 @@
 //! The shape of an `Overlay`, and of what it shares with a `Plan`.
 
 use indexmap::IndexMap;
+use krm_kube::KubeVersion;
 use krm_yaml::Node;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::{Declarations, Located, OneOrMany};
-use crate::kube::KubeVersion;
 use crate::sources::Validation;
 use crate::stream::Selector;
 

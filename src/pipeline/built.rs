@@ -1,11 +1,12 @@
 //! A kustomization's result, as the output of a run or as its input.
 
+use krm_kube::Catalog;
+
 use super::input::{Input, Provenance};
 use super::outcome::Outcome;
 use super::sops;
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::functions::slice::Template;
-use crate::kube::Catalog;
 use crate::kustomize::Built;
 use crate::overlay::{self, Validation};
 use crate::sources::InputFiles;

@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use krm_kube::lists;
 use krm_yaml::{Document, SourceText};
 
 use crate::diagnostic::Sink;
 use crate::fs::{self, names};
-use crate::kube::lists;
 use crate::stream::layout::{self, KUSTOMIZATION};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::{Origin, Resource};

@@ -1,8 +1,9 @@
 //! Restoring the annotations that kustomize, kpt and Helm send, after the last step of a run.
 
+use krm_kube::annotations::{self, HELM_PREFIX};
+
 use super::input::{InputText, Provenance};
 use crate::diagnostic::Result;
-use crate::kube::annotations::{self, HELM_PREFIX};
 use crate::stream::Stream;
 
 /// kustomize, kpt and Helm need their annotations back, whatever the steps did to them.

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_kube::annotations::HELM_PREFIX;
+use krm_kube::{Role, helm};
 use krm_yaml::{Document, SourceText};
 
 use crate::diagnostic::{Result, Sink};
 use crate::fs::{self, ListedFile, Listing};
-use crate::kube::annotations::HELM_PREFIX;
-use crate::kube::{Role, helm};
 use crate::sources::{Environment, OnError};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::write::{JsonRule, Style};

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_kube::Role;
+
 use super::existing_file;
 use super::output_file::OutputFile;
 use crate::config::Glob;
 use crate::diagnostic::{Error, Result};
 use crate::fs::{self, names};
-use crate::kube::Role;
 use crate::kustomize::{self, KUSTOMIZATION_NAMES};
 use crate::stream::{Resource, layout};
 

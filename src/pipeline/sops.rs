@@ -1,12 +1,12 @@
 //! Protecting files that SOPS has encrypted. Their MAC covers the plain values too, and all the
 //! documents of the file in their order, so nearly any change keeps `sops` from decrypting them.
 
+use krm_kube::schema::Schema;
 use krm_yaml::{Path, Value};
 
 use super::input::InputText;
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
 use crate::diff::{self, Sameness};
-use crate::kube::schema::Schema;
 use crate::sources::InputFiles;
 use crate::stream::{Resource, ResourceId, Revision, Stream};
 

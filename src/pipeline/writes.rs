@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use krm_kube::secrets;
 use krm_yaml::SourceText;
 
 use super::existing_file;
@@ -14,7 +15,6 @@ use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
-use crate::kube::secrets;
 use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, SavedResource, Usage};

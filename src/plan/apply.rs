@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use krm_kube::apply_order::{ApplyRank, apply_rank};
+use krm_kube::helm;
+
 use super::console::print_outcome;
 use super::options::RenderOptions;
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
-use crate::kube::apply_order::{ApplyRank, apply_rank};
-use crate::kube::helm;
 use crate::process::Process;
 use crate::stream::write::{self, Grouping, Style};
 use crate::stream::{Resource, Stream};

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
+use krm_kube::label_selectors::Labels;
+use krm_kube::selector_syntax::LabelQuery;
+
 use super::artifact::{Involvement, ResolvedArtifact};
 use crate::diagnostic::{Error, Result, suggestion};
-use crate::kube::label_selectors::Labels;
-use crate::kube::selector_syntax::LabelQuery;
 
 /// `I/N`.
 #[derive(Clone, Copy)]

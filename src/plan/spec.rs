@@ -1,13 +1,13 @@
 //! The shape of a `Plan`.
 
 use indexmap::IndexMap;
+use krm_kube::KubeVersion;
 use krm_yaml::Node;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::names::{LabelValue, MetadataKey};
 use crate::config::{Argv, Declarations, Glob, Located, OneOrMany, Timeout};
-use crate::kube::KubeVersion;
 use crate::overlay::{Module, StepOptions};
 
 /// Artifacts to build from sources and steps.

@@ -2,6 +2,10 @@
 
 use std::sync::Arc;
 
+use krm_kube::env_file::{self, LineRole};
+use krm_kube::names::DATA_KEY;
+use krm_kube::validation::Validator;
+use krm_kube::{Catalog, KubeVersion, base64};
 use krm_yaml::{Node, Position, SourceText, Value};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
@@ -13,11 +17,7 @@ use crate::config::names::{NamespaceName, ResourceName};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{Sandbox, names};
-use crate::kube::env_file::{self, LineRole};
-use crate::kube::names::DATA_KEY;
-use crate::kube::{Catalog, KubeVersion, base64};
 use crate::stream::{Author, Resource, secrets};
-use crate::validation::Validator;
 
 pub const CONFIG_MAP: SourceType = SourceType {
     key: "configMap",

@@ -1,5 +1,7 @@
 //! The `helm` source.
 
+use krm_kube::helm::{self, Hook};
+use krm_kube::{Catalog, KubeVersion, Scope};
 use krm_yaml::{Node, Path, Value, write};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
@@ -11,8 +13,6 @@ use super::source::{Source, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
 use crate::config::{Argv, OneOrMany};
 use crate::diagnostic::{Result, Sink};
-use crate::kube::helm::{self, Hook};
-use crate::kube::{Catalog, KubeVersion, Scope};
 use crate::stream::Resource;
 
 pub const HELM: SourceType = SourceType {

@@ -1,5 +1,6 @@
 //! What the sources `helm` and `exec` share: a program that prints manifests.
 
+use krm_kube::names::Rule;
 use krm_yaml::Position;
 
 use super::setup::{Environment, Setup};
@@ -7,7 +8,6 @@ use super::source::{Source, SourceConfig, resources_in_output};
 use crate::config::Timeout;
 use crate::config::names::checked_string;
 use crate::diagnostic::{Result, Sink};
-use crate::kube::names::Rule;
 use crate::process::{Interrupt, Process};
 use crate::stream::Resource;
 

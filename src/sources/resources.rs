@@ -1,5 +1,6 @@
 //! The `resources` source.
 
+use krm_kube::Role;
 use krm_yaml::Node;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
@@ -7,7 +8,6 @@ use serde::Deserialize;
 use super::setup::{Environment, Setup};
 use super::source::{Source, SourceConfig, SourceType};
 use crate::diagnostic::{Error, Result, Sink};
-use crate::kube::Role;
 use crate::stream::{Author, Resource, secrets};
 
 pub const RESOURCES: SourceType = SourceType {

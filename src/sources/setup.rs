@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use krm_kube::KubeVersion;
 use krm_yaml::Value;
 use serde::de::DeserializeOwned;
 
@@ -10,7 +11,6 @@ use super::previous::PreviousOutput;
 use crate::config::{self, Argv, Numbers, Params, Timeout};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
-use crate::kube::KubeVersion;
 use crate::process::{Interrupt, Process};
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -1,5 +1,6 @@
 //! What every source has in common.
 
+use krm_kube::helm;
 use krm_yaml::{SourceText, Value};
 use schemars::{Schema, SchemaGenerator};
 
@@ -7,7 +8,6 @@ use super::inputs::Declarer;
 use super::setup::{Environment, Setup};
 use crate::config::unknown_key;
 use crate::diagnostic::{Error, Result, Sink};
-use crate::kube::helm;
 use crate::stream::{Origin, Resource, read};
 
 pub trait Source: Send + Sync {

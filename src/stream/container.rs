@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
+use krm_kube::Identity;
 use krm_yaml::{Document, Node, Value};
-
-use crate::kube::Identity;
 
 #[derive(Clone)]
 pub enum Container {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::hash::BuildHasher;
 
 use foldhash::HashSetExt;
+use krm_kube::Identity;
 
 use super::id::ResourceId;
 use super::store::Stream;
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity};
-use crate::kube::Identity;
 
 pub fn check_identities(stream: &Stream) -> Result<()> {
     let mut changed = stream.in_order(stream.reidentified_by_step().to_vec());

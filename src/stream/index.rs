@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
+use krm_kube::{Identity, annotations};
+
 use super::id::ResourceId;
 use super::resource::Resource;
-use crate::kube::{Identity, annotations};
 
 /// The hashes make entries small. They may collide, so the stream compares what it finds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use krm_kube::{Role, annotations, lists};
 use krm_yaml::{AmbiguousKey, Document, Segment, Value};
 
 use super::container::{Container, List};
@@ -9,7 +10,6 @@ use super::origin::Origin;
 use super::resource::Resource;
 use super::secrets;
 use crate::diagnostic::{Diagnostic, Sink};
-use crate::kube::{Role, annotations, lists};
 
 /// What becomes of a ResourceList among the documents.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use krm_kube::mentions::Mention;
+use krm_kube::secrets::Holder;
+use krm_kube::validation::Fault;
+use krm_kube::{Identity, Object, Role, annotations, lists};
 use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 use super::container::Container;
@@ -9,10 +13,6 @@ use super::origin::{FileName, Origin};
 use crate::diagnostic::{
     Diagnostic, DoubtfulLine, Error, HostFile, Message, ResourceRef, Result, Severity,
 };
-use crate::kube::mentions::Mention;
-use crate::kube::secrets::Holder;
-use crate::kube::{Identity, Object, Role, annotations, lists};
-use crate::validation::Fault;
 
 /// Whose the faults are that a resource has when it enters a run.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use krm_kube::annotations::{self, PATH};
+use krm_kube::{Role, lists};
 use krm_yaml::{Document, Node, Path, Value};
 
 use super::origin::FileName;
@@ -11,8 +13,6 @@ use super::write::{self, Format};
 use super::{container, layout, results};
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::Package;
-use crate::kube::annotations::{self, PATH};
-use crate::kube::{Role, lists};
 
 const VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1",

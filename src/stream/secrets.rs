@@ -1,15 +1,15 @@
 //! Telling the sink what the resources of a run hold that no message may show.
 
+use krm_kube::Identity;
+use krm_kube::env_file::{EnvLine, LineRole};
+use krm_kube::secret_values::SecretValues;
+use krm_kube::secrets::{Holder, Place};
 use krm_yaml::{Node, Value};
 
 use super::history::Change;
 use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::{Diagnostic, Error, Secrets, Sink};
-use crate::kube::Identity;
-use crate::kube::env_file::{EnvLine, LineRole};
-use crate::kube::secret_values::SecretValues;
-use crate::kube::secrets::{Holder, Place};
 
 /// A resource as it was at one moment. It is searched for Secrets only if a message is shown.
 struct Snapshot {

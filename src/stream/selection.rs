@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use krm_kube::Role;
+
 use super::id::ResourceId;
 use super::resource::Resource;
 use super::selector::Selector;
 use super::store::Stream;
 use crate::config::{Glob, OneOrMany};
 use crate::diagnostic::nearest;
-use crate::kube::Role;
 
 /// What a step can choose from.
 pub enum Visible<'a> {

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use krm_kube::label_selectors::labels_in;
+use krm_kube::{annotations, selector_syntax};
 use krm_yaml::{Node, Value};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
@@ -11,8 +13,6 @@ use serde::{Deserialize, Deserializer};
 
 use super::resource::Resource;
 use crate::config::{Glob, OneOrMany};
-use crate::kube::label_selectors::labels_in;
-use crate::kube::{annotations, selector_syntax};
 
 /// Chooses resources. Every key that is given must match.
 #[derive(Default, Deserialize, JsonSchema)]

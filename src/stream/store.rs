@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::{Mutex, OnceLock};
 
+use krm_kube::{Role, annotations};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
 
@@ -14,7 +15,6 @@ use super::origin::FileName;
 use super::resource::{ChecksumState, Resource};
 use super::words::{Within, WordIndex};
 use crate::diagnostic::{Frame, Result};
-use crate::kube::{Role, annotations};
 
 #[derive(Default)]
 pub struct Stream {

@@ -3,13 +3,13 @@
 use std::sync::Mutex;
 
 use foldhash::HashMap;
+use krm_kube::references::{self, Reference, implied_kind};
+use krm_kube::{Catalog, Identity, Scope};
 use krm_yaml::parallel::lock;
 
 use super::id::ResourceId;
 use super::resource::Resource;
 use super::store::Stream;
-use crate::kube::references::{self, Reference, implied_kind};
-use crate::kube::{Catalog, Identity, Scope};
 
 /// All the references of a resource, with those whose kind only another resource can tell.
 pub fn references_of<'a>(resource: &'a Resource, stream: &'a Stream) -> Vec<Reference<'a>> {

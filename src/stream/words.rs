@@ -4,12 +4,12 @@
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
+use krm_kube::text_fields::Texts;
+use krm_kube::{certificates, label_selectors, references, text_fields};
 use krm_yaml::Value;
 
 use super::id::ResourceId;
 use super::resource::Resource;
-use crate::kube::text_fields::Texts;
-use crate::kube::{certificates, label_selectors, references, text_fields};
 
 /// Building the index costs about as much as so many passes over the stream, so the first searches
 /// do without it.

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use krm_kube::order;
+
 use super::args::{Settings, SliceArgs};
 use super::filter::Filter;
 use super::step::SliceAll;
@@ -11,7 +13,6 @@ use crate::cli::{stdout, terminal};
 use crate::diagnostic::{Error, Message, Result, Sink, counted};
 use crate::fs::{Listing, Recursion, Sandbox, names};
 use crate::functions::slice::Template;
-use crate::kube::order;
 use crate::overlay::{Explain, Program};
 use crate::pipeline::{
     self, Completeness, Destination, Files, Input, Outcome, OutputFile, Pipeline, Reader, Stale,

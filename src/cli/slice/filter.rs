@@ -1,9 +1,10 @@
 //! kubectl-slice's `--include` and `--exclude` flags.
 
+use krm_kube::Identity;
+
 use super::args::Settings;
 use crate::config::Glob;
 use crate::diagnostic::{Error, Result};
-use crate::kube::Identity;
 use crate::stream::Resource;
 
 /// The `--include…` flags, or the `--exclude…` ones.

@@ -1,10 +1,10 @@
 //! Joining a generator's keys to the ConfigMap or Secret that is there.
 
+use krm_kube::base64;
 use krm_yaml::{Node, Path, Value};
 
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::functions::step::Run;
-use crate::kube::base64;
 use crate::stream::{Resource, ResourceId, Stream, near_misses};
 
 /// Every map in which a key can stand. A key may be in only one.

@@ -1,5 +1,6 @@
 //! Adding the resources of a source, and settling with their namesakes.
 
+use krm_kube::Role;
 use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +9,6 @@ use super::merge::merge;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::typing;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::Role;
 use crate::sources::{self, Declarer, Source, SourceType};
 use crate::stream::{Author, Resource, ResourceId, Stream};
 

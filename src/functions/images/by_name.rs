@@ -1,9 +1,9 @@
 //! The rules that change an image by its name.
 
 use foldhash::HashMap;
+use krm_kube::image::{Image, full_name};
 
 use super::config::{Digest, ImageName, Tag, WantedImage};
-use crate::kube::image::{Image, full_name};
 
 pub struct NameRule {
     /// Its index among all rules.

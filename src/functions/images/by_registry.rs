@@ -1,9 +1,9 @@
 //! The rules that move images to another registry.
 
 use foldhash::{HashMap, HashSet};
+use krm_kube::image::full_name;
 
 use crate::config::Glob;
-use crate::kube::image::full_name;
 
 pub struct RegistryRule {
     /// Its index among all rules.

@@ -1,12 +1,12 @@
 //! A rule of an `images` step, as it is written.
 
+use krm_kube::image::{self, Image};
+use krm_kube::names::Rule;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::Glob;
 use crate::config::names::checked_string;
-use crate::kube::image::{self, Image};
-use crate::kube::names::Rule;
 
 checked_string!(
     /// An image as the resources spell it: a name or a placeholder, with an optional tag.

@@ -1,11 +1,10 @@
 //! What a field or a setting says about the image that it may hold.
 
+use krm_kube::forms::Site;
+use krm_kube::image::{self, Image};
+use krm_kube::mentions::ends_with_any_case;
+use krm_kube::pods;
 use krm_yaml::Trail;
-
-use crate::kube::forms::Site;
-use crate::kube::image::{self, Image};
-use crate::kube::mentions::ends_with_any_case;
-use crate::kube::pods;
 
 /// What a field or setting is meant to hold.
 #[derive(Clone, Copy, PartialEq)]

@@ -3,11 +3,11 @@
 use std::cell::LazyCell;
 
 use foldhash::HashSet;
+use krm_kube::forms::Site;
+use krm_kube::image::{self, Image};
+use krm_kube::mentions::{self, Mention};
 
 use super::fields::{self, Purpose};
-use crate::kube::forms::Site;
-use crate::kube::image::{self, Image};
-use crate::kube::mentions::{self, Mention};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Finding {

@@ -1,13 +1,13 @@
 //! The rules of an `images` step, and what they make of one image.
 
 use foldhash::HashSet;
+use krm_kube::image::{self, Image, full_name};
 
 use super::by_name::{NameRule, NameRules};
 use super::by_registry::{RegistryRule, RegistryRules};
 use super::config::RuleConfig;
 use crate::config::Located;
 use crate::diagnostic::{Error, Result};
-use crate::kube::image::{self, Image, full_name};
 
 /// Istio fills in the image of a container that has this one.
 const INJECTED: &str = "auto";

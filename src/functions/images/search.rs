@@ -3,6 +3,11 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use krm_kube::forms::Site;
+use krm_kube::image::Image;
+use krm_kube::mentions::Mention;
+use krm_kube::text_fields::Texts;
+use krm_kube::{pods, text_fields};
 use krm_yaml::Value;
 use krm_yaml::jsonpath;
 
@@ -11,11 +16,6 @@ use super::find::{self, Finding, Found};
 use super::rules::{Matches, Rules};
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::text_edits::{Rewritten, TextEdits};
-use crate::kube::forms::Site;
-use crate::kube::image::Image;
-use crate::kube::mentions::Mention;
-use crate::kube::text_fields::Texts;
-use crate::kube::{pods, text_fields};
 use crate::stream::{Resource, ResourceId};
 
 /// A string of a resource.

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashSet;
+use krm_kube::image::{self, Image};
+use krm_kube::pods;
 use krm_yaml::parallel::Workers;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,8 +15,6 @@ use super::search::{Report, Search};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::image::{self, Image};
-use crate::kube::pods;
 use crate::stream::{ResourceId, Stream};
 
 /// Changes images, by name or by registry.

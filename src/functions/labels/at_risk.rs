@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use krm_kube::Object;
+use krm_kube::label_selectors::{self, LabelSelector, Labels, Role};
+use krm_kube::selector_reach::Reach;
 use krm_yaml::Value;
 use krm_yaml::parallel::Workers;
 use kube_core::SelectorExt;
 
-use crate::kube::Object;
-use crate::kube::label_selectors::{self, LabelSelector, Labels, Role};
-use crate::kube::selector_reach::Reach;
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
 /// Calls `visit` with each group of alike selectors that name one of the `keys`, which the running

@@ -1,8 +1,9 @@
 //! The check that no selector has lost a resource that it matched before the step.
 
+use krm_kube::label_selectors::Role;
+
 use super::at_risk::{self, Matched, SelectorAtRisk};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
-use crate::kube::label_selectors::Role;
 use crate::stream::Stream;
 
 /// `keys` are the labels that the running step has set or removed.

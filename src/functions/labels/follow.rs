@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use krm_kube::selector_reach::Reach;
 use krm_yaml::Path;
 
 use super::at_risk::{self, Matched, SelectorAtRisk};
 use crate::diagnostic::{Result, Sink};
-use crate::kube::selector_reach::Reach;
 use crate::stream::{ResourceId, Stream};
 
 /// The new value of each changed label; none for one that is removed.

@@ -1,6 +1,7 @@
 //! Changing labels, and the selectors that go with them.
 
 use indexmap::IndexMap;
+use krm_kube::label_selectors::{self, Role};
 use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,7 +13,6 @@ use crate::config::names::{LabelValue, MetadataKey};
 use crate::diagnostic::Result;
 use crate::functions::shared::metadata::{self, Templates};
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::label_selectors::{self, Role};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Sets and removes labels.

@@ -1,13 +1,13 @@
 //! Mentions of a namespace in fields that are meant for one.
 
+use krm_kube::forms::{Site, is_namespace_label};
+use krm_kube::mentions::{self, Mention, ends_with_any_case, is_name_char};
+use krm_kube::{is_built_in, references};
 use krm_yaml::{Trail, Value};
 
 use super::from;
 use super::moves::Moves;
 use crate::functions::shared::follow::{Doubt, Verdict};
-use crate::kube::forms::{Site, is_namespace_label};
-use crate::kube::mentions::{self, Mention, ends_with_any_case, is_name_char};
-use crate::kube::{is_built_in, references};
 use crate::stream::Resource;
 
 /// None unless the mention in `text` is in such a field.

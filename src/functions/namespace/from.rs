@@ -3,14 +3,14 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 
+use krm_kube::label_selectors::{self, Selectable};
+use krm_kube::mentions::{self, is_name_char};
+use krm_kube::text_fields::Texts;
+use krm_kube::{Identity, Scope, is_built_in, references, text_fields};
 use kube_core::SelectorExt;
 
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
-use crate::kube::label_selectors::{self, Selectable};
-use crate::kube::mentions::{self, is_name_char};
-use crate::kube::text_fields::Texts;
-use crate::kube::{Identity, Scope, is_built_in, references, text_fields};
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
 const SYSTEM: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];

@@ -4,14 +4,14 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
+use krm_kube::label_selectors::Selectable;
+use krm_kube::mentions::Mention;
+use krm_kube::{Scope, text_fields};
 
 use super::from::{self, OldNamespaces};
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::overrides::OverridePaths;
-use crate::kube::label_selectors::Selectable;
-use crate::kube::mentions::Mention;
-use crate::kube::{Scope, text_fields};
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
 /// A key of a resource's `metadata` that gets the new namespace.

@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 
+use krm_kube::{Catalog, Scope};
+
 use crate::config::names::KindName;
-use crate::kube::{Catalog, Scope};
 use crate::stream::{ResourceId, Stream};
 
 /// The scope of each resource: by the step's `clusterScoped`, and else by the catalog.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use krm_kube::names::{Rule, is_dns_label};
+use krm_kube::{Catalog, references, sealed_secrets};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path};
 use schemars::JsonSchema;
@@ -17,8 +19,6 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::names::{Rule, is_dns_label};
-use crate::kube::{Catalog, references, sealed_secrets};
 use crate::stream::{Resource, ResourceId, Stream};
 
 checked_string!(

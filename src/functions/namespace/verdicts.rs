@@ -1,11 +1,12 @@
 //! What each mention of an old namespace asks of the step.
 
+use krm_kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
+use krm_kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
+use krm_kube::text_fields::Texts;
+
 use super::moves::Moves;
 use super::{fields, from};
 use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
-use crate::kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
-use crate::kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
-use crate::kube::text_fields::Texts;
 use crate::stream::Resource;
 
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);

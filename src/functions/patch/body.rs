@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use krm_kube::schema::Schema;
 use krm_yaml::{Node, Value};
 
 use super::directives::{Mode, is_deletion, is_wildcard};
@@ -11,7 +12,6 @@ use super::json_patch::JsonPatch;
 use super::strategic::Merger;
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::typing::{self, Retype};
-use crate::kube::schema::Schema;
 
 pub enum Body {
     Merge(Node, Mode),

@@ -1,10 +1,10 @@
 //! One choice replaces another: a probe that is given `tcpSocket` loses its `httpGet`.
 
+use krm_kube::choices::{Choice, OneOf, TiedField};
+use krm_kube::schema::Schema;
 use krm_yaml::Value;
 
 use super::directives::{Action, is_deletion, is_directive};
-use crate::kube::choices::{Choice, OneOf, TiedField};
-use crate::kube::schema::Schema;
 
 /// Whether a value chooses its field. One that only removes things does not, but `{}` does.
 fn is_chosen(value: Value<'_>) -> bool {

@@ -1,5 +1,6 @@
 //! The config of the `patch` step.
 
+use krm_kube::{Identity, annotations};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Document, Node, Path, Value};
 use schemars::JsonSchema;
@@ -13,7 +14,6 @@ use crate::config::Located;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Build, Config, Step};
-use crate::kube::{Identity, annotations};
 use crate::sources::{Declarer, SourceType, Usage};
 
 /// Patches resources. Give one of `merge`, `defaults`, `json`, `jsonMerge` and `file`.

@@ -1,12 +1,12 @@
 //! JSON patch (RFC 6902).
 
+use krm_kube::schema::{Expected, Schema};
 use krm_yaml::{Growth, MAX_DEPTH, Node, Path, SetError, Value};
 
 use super::error::PatchError;
 use super::pointer::{self, Pointer};
 use crate::diagnostic::{Error, Result, suggestion};
 use crate::functions::shared::typing::{self, MapForList, Retype};
-use crate::kube::schema::{Expected, Schema};
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
 /// The token that means the end of a list.

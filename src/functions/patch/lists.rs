@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use krm_kube::schema::{MergeKey, MergeStrategy, Schema};
 use krm_yaml::{Node, Path, Value};
-
-use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
 
 pub fn key_value<'a>(item: Value<'a>, key: &MergeKey<'a>) -> Value<'a> {
     key.or_default(if key.name.contains('.') {

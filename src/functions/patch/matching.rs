@@ -4,12 +4,12 @@
 
 use std::collections::HashMap;
 
+use krm_kube::schema::MergeKey;
 use krm_yaml::Value;
 
 use super::directives::is_deletion;
 use super::error::PatchError;
 use super::lists::key_value;
-use crate::kube::schema::MergeKey;
 
 type Result<T> = std::result::Result<T, PatchError>;
 

@@ -1,5 +1,6 @@
 //! Applying each patch to its resources, at the paths that the step names.
 
+use krm_kube::{Catalog, Identity};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Position};
 
@@ -12,7 +13,6 @@ use crate::functions::shared::embedded::Embedded;
 use crate::functions::shared::paths;
 use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Run, Step};
-use crate::kube::{Catalog, Identity};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream, near_misses, secrets};
 
 /// The part of a resource that a patch applies to.

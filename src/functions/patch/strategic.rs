@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use krm_kube::schema::{MergeKey, MergeStrategy, Schema};
 use krm_yaml::{Node, Value};
 
 use super::directives::{
@@ -12,7 +13,6 @@ use super::error::PatchError;
 use super::lists::{self, key_path, key_value};
 use super::{append, choices, matching};
 use crate::functions::shared::typing::MapForList;
-use crate::kube::schema::{MergeKey, MergeStrategy, Schema};
 
 type Result<T> = std::result::Result<T, PatchError>;
 

@@ -1,13 +1,13 @@
 //! A StatefulSet finds its claims by their names, `TEMPLATE-STATEFULSET-N`, which hold its own.
 
 use foldhash::HashMap;
+use krm_kube::{pods, references};
 use krm_yaml::Path;
 use krm_yaml::jsonpath;
 
 use super::renames::Renames;
 use crate::diagnostic::Sink;
 use crate::functions::shared::overrides::OverridePaths;
-use crate::kube::{pods, references};
 use crate::stream::{Resource, ResourceId};
 
 const CLAIM: &str = "PersistentVolumeClaim";

@@ -4,12 +4,12 @@
 //! The names themselves are the only evidence.
 
 use foldhash::HashSet;
+use krm_kube::annotations;
 use krm_yaml::Path;
 
 use super::names::Naming;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::functions::step::Run;
-use crate::kube::annotations;
 use crate::sources::InputFiles;
 use crate::stream::{Resource, ResourceId, Stream};
 

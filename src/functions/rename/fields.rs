@@ -4,6 +4,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use krm_kube::label_selectors;
+use krm_kube::references::{Presence, Reference};
 use krm_yaml::Path;
 use krm_yaml::jsonpath;
 
@@ -11,8 +13,6 @@ use super::renames::{MOST_PARTS, Namesakes, Renames};
 use crate::diagnostic::Sink;
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
-use crate::kube::label_selectors;
-use crate::kube::references::{Presence, Reference};
 use crate::stream::{Resource, ResourceId, Wanted, references_of};
 
 /// What is left to do about a field, whatever its text looks like.

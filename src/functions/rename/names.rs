@@ -1,9 +1,9 @@
 //! The name that a resource gets.
 
+use krm_kube::{Identity, KubeVersion, names};
 use krm_yaml::Path;
 
 use crate::diagnostic::{Error, Result};
-use crate::kube::{Identity, KubeVersion, names};
 use crate::stream::Resource;
 
 /// Whether `rename` always leaves this kind alone: its name is an address, or says what it serves.

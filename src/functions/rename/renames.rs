@@ -3,12 +3,12 @@
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
+use krm_kube::forms::{TRAEFIK_SUFFIX, service_of_variable};
+use krm_kube::label_selectors::{self, LabelSelector};
+use krm_kube::mentions::{self, Mention, is_word_char};
+use krm_kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, references};
 
 use super::names::Naming;
-use crate::kube::forms::{TRAEFIK_SUFFIX, service_of_variable};
-use crate::kube::label_selectors::{self, LabelSelector};
-use crate::kube::mentions::{self, Mention, is_word_char};
-use crate::kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, references};
 use crate::stream::{ResourceId, Stream, Targets, Wanted, Within};
 
 /// How many hyphens of a word are tried as the end of a name in it.

@@ -1,6 +1,7 @@
 //! The step's config, and the order of its work.
 
 use foldhash::HashMap;
+use krm_kube::sealed_secrets;
 use krm_yaml::Path;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::parallel::Workers;
@@ -17,7 +18,6 @@ use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Config, Run, Step};
-use crate::kube::sealed_secrets;
 use crate::stream::{ResourceId, Stream};
 
 /// Renames resources, and what refers to them.

@@ -1,15 +1,15 @@
 //! What each mention of an old name in text asks of the step.
 
 use foldhash::HashMap;
+use krm_kube::forms::{self, Evidence, Meaning, Site};
+use krm_kube::mentions::Mention;
+use krm_kube::text_fields::Texts;
+use krm_kube::{is_built_in, references, text_fields};
 use krm_yaml::{Path, Value};
 
 use super::fields::Finding;
 use super::renames::Renames;
 use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
-use crate::kube::forms::{self, Evidence, Meaning, Site};
-use crate::kube::mentions::Mention;
-use crate::kube::text_fields::Texts;
-use crate::kube::{is_built_in, references, text_fields};
 use crate::stream::{Resource, ResourceId, Wanted};
 
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use krm_kube::schema::Schema;
+use krm_kube::{Catalog, Identity, base64};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Document, Node, Path, Segment, SourceText, Value, write};
 
@@ -9,8 +11,6 @@ use super::paths;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Error, Hint, Result, Severity};
 use crate::functions::step::Run;
-use crate::kube::schema::Schema;
-use crate::kube::{Catalog, Identity, base64};
 use crate::stream::{Resource, ResourceId, Stream};
 
 pub struct Embedded {

@@ -3,16 +3,16 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
+use krm_kube::forms::Site;
+use krm_kube::mentions::Mention;
+use krm_kube::text_fields::Texts;
+use krm_kube::{base64, certificates, text_fields};
 use krm_yaml::jsonpath;
 use krm_yaml::{Path, Trail, Value};
 
 use super::overrides::{Override, OverridePaths};
 use super::text_edits::{Rewritten, TextEdits};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
-use crate::kube::forms::Site;
-use crate::kube::mentions::Mention;
-use crate::kube::text_fields::Texts;
-use crate::kube::{base64, certificates, text_fields};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// What to do about one mention.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use krm_kube::annotations::{self, INDEX, PATH};
 use krm_yaml::{Document, Node, SourceText, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +10,6 @@ use serde::Deserialize;
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::functions::step::Run;
-use crate::kube::annotations::{self, INDEX, PATH};
 use crate::process::{Finished, Process};
 use crate::sources::Setup;
 use crate::stream::{Resource, ResourceId, Stream, resource_list, results, secrets};

@@ -3,10 +3,10 @@
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use krm_kube::pods;
 use krm_yaml::Path;
 
 use crate::diagnostic::Result;
-use crate::kube::pods;
 use crate::stream::{Resource, ResourceId, Stream};
 
 #[derive(Clone, Copy, PartialEq)]

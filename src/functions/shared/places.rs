@@ -1,16 +1,16 @@
 //! `at`: the pod specs, pod templates or containers of any kind.
 
+use krm_kube::image::Image;
+use krm_kube::is_built_in;
+use krm_kube::pods::{self, Part};
+use krm_kube::schema::Schema;
+use krm_kube::types::Type;
 use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::Sink;
 use crate::functions::step::Build;
-use crate::kube::image::Image;
-use crate::kube::is_built_in;
-use crate::kube::pods::{self, Part};
-use crate::kube::schema::Schema;
-use crate::kube::types::Type;
 use crate::stream::{Resource, Selector};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]

@@ -1,9 +1,9 @@
 //! Edits that a step finds while it reads the stream, and makes afterwards.
 
+use krm_kube::mentions::Mention;
 use krm_yaml::Path;
 
 use crate::diagnostic::Result;
-use crate::kube::mentions::Mention;
 use crate::stream::{ResourceId, Stream};
 
 struct TextEdit {

@@ -1,12 +1,12 @@
 //! Fitting a value to the field that it is written to.
 
+use krm_kube::Catalog;
+use krm_kube::schema::{Expected, Schema};
+use krm_kube::types::Scalar;
 use krm_yaml::{Kind, Node, Path, Position, Segment, Value};
 
 use crate::config;
 use crate::diagnostic::Result;
-use crate::kube::Catalog;
-use crate::kube::schema::{Expected, Schema};
-use crate::kube::types::Scalar;
 use crate::stream::Resource;
 
 /// Which scalars take their field's type. What the user typed in the config never does.

@@ -1,11 +1,11 @@
 //! `validate: {cel}`.
 
+use krm_kube::cel::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls};
 use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Message};
-use crate::expression::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls};
 use crate::stream::Resource;
 
 const OBJECT: &str = "object";

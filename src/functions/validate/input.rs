@@ -1,9 +1,10 @@
 //! The step that the `validate` command runs.
 
+use krm_kube::Role;
+
 use super::{references, schema, unique};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::step::{Run, Step};
-use crate::kube::Role;
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Unlike `validate: {schema: true}`, it also sees the documents that fall short of being

@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::kube::mentions::{self, is_name_char};
-use crate::kube::references::{self, Presence, is_rule_for};
-use crate::kube::{is_built_in, pods};
+use krm_kube::mentions::{self, is_name_char};
+use krm_kube::references::{self, Presence, is_rule_for};
+use krm_kube::{is_built_in, pods};
+
 use crate::stream::{Resource, Stream};
 
 /// The kinds that programs make for themselves, and what RBAC calls them.

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use krm_kube::references::{self, Detail, Reference};
 use krm_yaml::{Segment, Value};
 
 use super::made_later::MadeLater;
 use crate::config::Glob;
 use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
 use crate::functions::step::Run;
-use crate::kube::references::{self, Detail, Reference};
 use crate::stream::{Resource, Stream, Targets, Wanted};
 
 /// `allowed` matches the `Kind/name` of what may be missing.

@@ -1,13 +1,13 @@
 //! `validate: {schema}`.
 
+use krm_kube::Catalog;
+use krm_kube::validation::Validator;
 use krm_yaml::Path;
 use krm_yaml::parallel::Workers;
 
 use super::size;
 use crate::diagnostic::{Diagnostic, Message, Severity, Sink, counted};
-use crate::kube::Catalog;
 use crate::stream::{Resource, Stream};
-use crate::validation::Validator;
 
 /// What an API server would refuse. What could not be judged gets a note.
 pub fn faults<'a>(

@@ -1,10 +1,10 @@
 //! Resources that are too large to send to an API server, or to apply without `--server-side`.
 
+use krm_kube::annotations::{LAST_APPLIED, MAX_TOTAL_BYTES};
+use krm_kube::schema_sizes::MAX_REQUEST_BYTES;
 use krm_yaml::Value;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::kube::annotations::{LAST_APPLIED, MAX_TOTAL_BYTES};
-use crate::kube::schema_sizes::MAX_REQUEST_BYTES;
 use crate::stream::Resource;
 
 /// An error if no request can hold the resource. A note if only a client-side `kubectl apply` fails,

@@ -2,9 +2,9 @@
 //! command where one overwrites another.
 
 use foldhash::HashMap;
+use krm_kube::{Catalog, Scope};
 
 use crate::diagnostic::{Diagnostic, Severity, Sink, counted};
-use crate::kube::{Catalog, Scope};
 use crate::stream::Resource;
 
 pub fn duplicates<'a>(resources: impl Iterator<Item = &'a Resource>) -> Vec<Diagnostic> {

@@ -4,8 +4,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-
-use crate::kube::{Identity, table};
+use krm_kube::{Identity, table};
 
 /// A value's type, as far as it matters for the lists below it.
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use krm_kube::image::Image;
 use krm_yaml::{Node, Path};
 use regex::Regex;
 
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::{Hint, Result, nearest};
-use crate::kube::image::Image;
 use crate::kustomize::field_specs::{FieldSpec, Missing};
 use crate::kustomize::pattern::{is_like, is_plain, regex};
 use crate::kustomize::settings::Settings;

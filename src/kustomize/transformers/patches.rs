@@ -2,11 +2,11 @@
 
 use std::path::Path as FilePath;
 
+use krm_kube::annotations;
 use krm_yaml::{Document, Node, Path, Value};
 
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
-use crate::kube::annotations;
 use crate::kustomize::files::{Entry, Files};
 use crate::kustomize::hand_over;
 use crate::kustomize::id::Id;

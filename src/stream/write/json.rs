@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use krm_kube::lists;
 use krm_yaml::{Document, Node, Value, write};
 
 use super::units::Unit;
 use crate::diagnostic::Result;
-use crate::kube::lists;
 use crate::stream::resource::Resource;
 
 /// How much of the input's own JSON may stay.

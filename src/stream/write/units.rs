@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use krm_kube::{annotations, lists};
 use krm_yaml::{Document, Node, write};
 
-use crate::kube::{annotations, lists};
 use crate::stream::container::{self, Container, List};
 use crate::stream::resource::Resource;
 

@@ -12,7 +12,7 @@ use crate::common::{Sandbox, read};
 type Types = BTreeMap<String, Vec<(String, String)>>;
 
 fn types() -> Types {
-    let table = read("src/kube/tables/generated-types.txt");
+    let table = read("crates/kube/src/tables/generated-types.txt");
     let block = |block: &str| {
         let mut rows = block
             .lines()
@@ -57,7 +57,7 @@ fn full(shape: &str, leaf: &str, types: &Types, outer: &[&str]) -> Value {
 fn resources(name: &str, leaf: Option<&str>) -> Vec<Value> {
     let types = types();
     let mut by_kind = BTreeMap::new();
-    for row in read("src/kube/tables/generated-kinds.txt")
+    for row in read("crates/kube/src/tables/generated-kinds.txt")
         .lines()
         .filter(|row| !row.starts_with('#'))
     {

@@ -1,0 +1,184 @@
+//! Regular expressions, named formats, doubles as text, and the methods that can multiply a string.
+
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelOptional, CelString, DYN_TYPE, Type,
+};
+use cel::common::value::CowVal;
+use cel::{DeclarationError, Env, add_member_overload, add_overload};
+use regex::Regex;
+
+use super::cost::{charge, charge_pairs};
+use super::support::{
+    Arguments, Outcome, cast, cel_type, failure, list_of_strings, string, unsupported,
+};
+use crate::names::{self, Rule};
+use crate::regex::GoRegex;
+
+/// The crate has these too. Ours, with an `@` in front, charge before they allocate.
+pub const GROWING_METHODS: [&str; 2] = ["replace", "join"];
+
+/// `syntax.rs` puts this around the argument of `string()`, as the crate's overloads cannot be replaced.
+pub const FORMAT_DOUBLE: &str = "@formatDouble";
+
+pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
+    env.add_overload(FORMAT_DOUBLE, FORMAT_DOUBLE, vec![DYN_TYPE], format_double)?;
+    add_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>, id = "matches")?;
+    add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>)?;
+    add_member_overload!(env, fn find: (CelString, CelString) -> Result<CelString>)?;
+    add_member_overload!(env, fn find_all: (CelString, CelString) -> Result<CelList>)?;
+    add_member_overload!(env, fn find_some: (CelString, CelString, CelInt) -> Result<CelList>,
+        name = "findAll")?;
+    add_member_overload!(env, fn replace: (CelString, CelString, CelString) -> Result<CelString>,
+        name = "@replace")?;
+    add_member_overload!(env, fn replace_some: (CelString, CelString, CelString, CelInt)
+        -> Result<CelString>, name = "@replace")?;
+    add_member_overload!(env, fn join: (CelList) -> Result<CelString>, name = "@join")?;
+    add_member_overload!(env, fn join_with: (CelList, CelString) -> Result<CelString>,
+        name = "@join")?;
+
+    add_overload!(env, fn label: () -> Format, name = "format.dns1123Label")?;
+    add_overload!(env, fn subdomain: () -> Format, name = "format.dns1123Subdomain")?;
+    add_overload!(env, fn label_1035: () -> Format, name = "format.dns1035Label")?;
+    add_overload!(env, fn qualified_name: () -> Format, name = "format.qualifiedName")?;
+    add_overload!(env, fn label_value: () -> Format, name = "format.labelValue")?;
+    add_member_overload!(env, fn validate: (Format, CelString) -> CelOptional)
+}
+
+/// Turns a double into text as Go's `%g` does, such as `1e+06`. Other values pass through.
+fn format_double<'b, 'v>(mut arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+    let value = arguments.remove(0);
+    let Some(&double) = value.downcast_ref().map(CelDouble::inner) else {
+        return Ok(value);
+    };
+    let scientific = format!("{double:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    let text = match exponent.parse::<i32>() {
+        Ok(exponent) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),
+        _ if double.is_infinite() => format!("{double:+}").replace("inf", "Inf"),
+        _ => double.to_string(),
+    };
+    Ok(CowVal::owned(string(text)))
+}
+
+/// Charges for compiling the pattern, and lets `search` use it on the text.
+fn search<T>(
+    text: &CelString<'_>,
+    pattern: &CelString<'_>,
+    search: impl FnOnce(&Regex, &str) -> T,
+) -> Outcome<T> {
+    const BYTES_PER_COPY: usize = 5000;
+    let text = text.inner();
+    let pattern = GoRegex::cached(pattern.inner())
+        .map_err(|reason| failure("matches", &format!("the regex is not valid: {reason}")))?;
+    charge(
+        pattern
+            .copies_to_compile(text)
+            .saturating_mul(BYTES_PER_COPY),
+    )?;
+    let regex = pattern.for_text(text);
+    let regex = regex.ok_or_else(|| unsupported("the regex is too large"))?;
+    Ok(search(&regex, text))
+}
+
+/// A negative count means all.
+fn at_most(count: &CelInt) -> usize {
+    usize::try_from(*count.inner()).unwrap_or(usize::MAX)
+}
+
+fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelBool> {
+    search(text, pattern, |regex, text| regex.is_match(text).into())
+}
+
+fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelString<'static>> {
+    search(text, pattern, |regex, text| {
+        string(regex.find(text).map_or("", |found| found.as_str()))
+    })
+}
+
+fn find_all(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelList<'static>> {
+    find_some(text, pattern, &CelInt::from(-1))
+}
+
+fn find_some(
+    text: &CelString<'_>,
+    pattern: &CelString<'_>,
+    count: &CelInt,
+) -> Outcome<CelList<'static>> {
+    search(text, pattern, |regex, text| {
+        let found = regex.find_iter(text).take(at_most(count));
+        list_of_strings(found.map(|found| found.as_str()))
+    })
+}
+
+fn replace(
+    text: &CelString<'_>,
+    old: &CelString<'_>,
+    new: &CelString<'_>,
+) -> Outcome<CelString<'static>> {
+    replace_some(text, old, new, &CelInt::from(-1))
+}
+
+fn replace_some(
+    text: &CelString<'_>,
+    old: &CelString<'_>,
+    new: &CelString<'_>,
+    count: &CelInt,
+) -> Outcome<CelString<'static>> {
+    let (text, old, new) = (text.inner(), old.inner(), new.inner());
+    let count = text.matches(old).take(at_most(count)).count();
+    charge_pairs(count, new.len())?;
+    Ok(string(text.replacen(old, new, count)))
+}
+
+fn join(list: &CelList<'_>) -> Outcome<CelString<'static>> {
+    join_with(list, &string(""))
+}
+
+fn join_with(list: &CelList<'_>, separator: &CelString<'_>) -> Outcome<CelString<'static>> {
+    charge_pairs(list.inner().len(), separator.inner().len())?;
+    let mut parts = Vec::new();
+    for item in list.inner() {
+        parts.push(cast::<CelString<'_>>(item.as_ref())?.inner());
+    }
+    Ok(string(parts.join(separator.inner())))
+}
+
+#[derive(Clone, Debug)]
+struct Format(&'static Rule);
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.advice == other.0.advice
+    }
+}
+
+cel_type!(Format, Type::new_opaque_type("kubernetes.NamedFormat"));
+
+fn label() -> Format {
+    Format(&names::DNS_LABEL)
+}
+
+fn subdomain() -> Format {
+    Format(&names::RESOURCE_NAME)
+}
+
+fn label_1035() -> Format {
+    Format(&names::DNS_1035_LABEL)
+}
+
+fn qualified_name() -> Format {
+    Format(&names::METADATA_KEY)
+}
+
+fn label_value() -> Format {
+    Format(&names::LABEL_VALUE)
+}
+
+/// Nothing if the text has the format, and else what is wrong.
+fn validate(Format(rule): &Format, text: &CelString<'_>) -> CelOptional<'static> {
+    if (rule.is_valid)(text.inner()) {
+        CelOptional::none()
+    } else {
+        CelOptional::of(Box::new(list_of_strings([rule.advice])))
+    }
+}

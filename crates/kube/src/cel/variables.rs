@@ -1,0 +1,150 @@
+//! YAML values as CEL sees them.
+
+use std::collections::HashMap;
+
+use cel::Context;
+use cel::common::types::{
+    CelBool, CelBytes, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelOptional,
+    CelString,
+};
+use cel::common::value::Val;
+use krm_yaml::{Kind, Number, Value};
+
+use super::reads::Reads;
+use super::time::{Duration, Timestamp};
+use super::unordered_lists::UnorderedList;
+use super::{environment, field_names};
+use crate::crd_schema::{LIST_KEYS, LIST_TYPE};
+use crate::{base64, time};
+
+/// The variables of one or more evaluations.
+pub struct Variables<'a> {
+    pub(super) context: Context<'a, 'a>,
+}
+
+impl<'a> Variables<'a> {
+    /// For any number of a CRD's rules. `schema` says which strings are durations, timestamps or
+    /// bytes, which lists have no order, and which maps are objects with escaped field names.
+    pub fn with_schema(name: &str, value: Value<'a>, schema: Value<'_>) -> Self {
+        Self::of(name, converted(value, schema, Nulls::Absent, Reads::WHOLE))
+    }
+
+    /// Only as much of the value as one expression reads.
+    pub(super) fn of_part(name: &str, value: Value<'a>, nulls: Nulls, reads: &Reads<'a>) -> Self {
+        Self::of(name, converted(value, Value::MISSING, nulls, reads))
+    }
+
+    fn of(name: &str, value: Box<dyn Val + 'a>) -> Self {
+        let mut context = environment::context();
+        context.add_variable_as_val(name, value);
+        Self { context }
+    }
+
+    /// Adds an optional that has no value.
+    pub fn with_none(mut self, name: &str) -> Self {
+        self.context
+            .add_variable_as_val(name, Box::new(CelOptional::none()));
+        self
+    }
+}
+
+/// What a field is whose value is null.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nulls {
+    /// As to Kubernetes.
+    Absent,
+    Present,
+}
+
+fn converted<'a>(
+    value: Value<'a>,
+    schema: Value<'_>,
+    nulls: Nulls,
+    reads: &Reads<'a>,
+) -> Box<dyn Val + 'a> {
+    match (value.kind(), value.as_number()) {
+        (Kind::Map, _) => converted_map(value, schema, nulls, reads),
+        (Kind::Seq, _) => {
+            let item_schema = schema.get("items");
+            let items: Vec<_> = value
+                .items()
+                .map(|item| converted(item, item_schema, nulls, reads.of_items()))
+                .collect();
+            if !matches!(schema.get(LIST_TYPE).raw_text(), "set" | "map") {
+                return Box::new(CelList::from(items));
+            }
+            let keys = schema.get(LIST_KEYS).items();
+            let keys = keys.map(|key| field_names::escaped(key.raw_text()));
+            Box::new(UnorderedList::new(items.into(), keys.collect()))
+        }
+        (Kind::String, _) => {
+            let text = value.raw_text();
+            formatted(text, schema.get("format").raw_text())
+                .unwrap_or_else(|| Box::new(CelString::from(text)))
+        }
+        (Kind::Bool, _) => Box::new(CelBool::from(value.as_bool() == Some(true))),
+        (_, Some(number)) => converted_number(number, schema.get("type").raw_text()),
+        (_, None) => Box::new(CelNull),
+    }
+}
+
+fn converted_map<'a>(
+    value: Value<'a>,
+    schema: Value<'_>,
+    nulls: Nulls,
+    reads: &Reads<'a>,
+) -> Box<dyn Val + 'a> {
+    let mut map = HashMap::new();
+    let (properties, value_schema) = (schema.get("properties"), schema.get("additionalProperties"));
+    // A null is absent from an object, but stays in a map that allows it.
+    let keeps_nulls = nulls == Nulls::Present || value_schema.is_map();
+    let mut add = |key: &'a str, child: Value<'a>, reads: &Reads<'a>| {
+        if !child.exists() || (child.is_unset() && !keeps_nulls) {
+            return;
+        }
+        let property = properties.get(key);
+        let name = if property.exists() && key.contains(['_', '.', '-', '/']) {
+            CelMapKey::from(field_names::escaped(key))
+        } else {
+            CelMapKey::from(key)
+        };
+        let schema = if property.exists() {
+            property
+        } else {
+            value_schema
+        };
+        map.insert(name, converted(child, schema, nulls, reads));
+    };
+    if let Some(fields) = reads.of_fields() {
+        for (key, reads) in fields {
+            add(key, value.get(key), reads);
+        }
+    } else {
+        for (key, child) in value.entries() {
+            add(key, child, Reads::WHOLE);
+        }
+    }
+    Box::new(CelMap::from(map))
+}
+
+fn converted_number(number: Number, declared_type: &str) -> Box<dyn Val> {
+    let is_integer = match declared_type {
+        "number" => false,
+        "integer" => true,
+        _ => matches!(number, Number::Int(_)),
+    };
+    match number.as_i64() {
+        Some(integer) if is_integer => Box::new(CelInt::from(integer)),
+        _ => Box::new(CelDouble::from(number.as_f64())),
+    }
+}
+
+fn formatted<'a>(text: &str, format: &str) -> Option<Box<dyn Val + 'a>> {
+    Some(match format {
+        "duration" => Box::new(Duration(time::open_api_duration(text)?)),
+        "date-time" => Box::new(Timestamp(time::timestamp(text)?)),
+        "date" => Box::new(Timestamp(time::date(text)?)),
+        "byte" => Box::new(CelBytes::from(base64::server_bytes(text)?)),
+        _ => return None,
+    })
+}

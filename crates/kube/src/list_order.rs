@@ -1,0 +1,64 @@
+//! The lists whose order Kubernetes ignores.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use krm_yaml::Value;
+
+use super::table;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Matters,
+    Ignored,
+}
+
+/// By type and field.
+static EXCEPTIONS: LazyLock<HashMap<(&str, &str), Order>> = LazyLock::new(|| {
+    let mut exceptions = HashMap::new();
+    for block in table::blocks(include_str!("tables/list-order.txt")) {
+        let parse = |row: &[&'static str]| match row.split_first()? {
+            (&"ordered", fields) => Some((Order::Matters, fields.to_vec())),
+            (&"unordered", fields) => Some((Order::Ignored, fields.to_vec())),
+            _ => None,
+        };
+        for (order, fields) in table::parse_rows(block.rows, parse) {
+            exceptions.extend(
+                fields
+                    .into_iter()
+                    .map(|field| ((block.heading, field), order)),
+            );
+        }
+    }
+    exceptions
+});
+
+/// For a field of a built-in type. None if the list's keys decide.
+pub(super) fn exception(type_name: &'static str, field: &'static str) -> Option<Order> {
+    EXCEPTIONS.get(&(type_name, field)).copied()
+}
+
+/// A variable can use those before it, and of two with one name the later wins.
+pub fn is_env_in_needed_order(env: Value<'_>) -> bool {
+    let mut names = HashSet::new();
+    env.items().any(|variable| {
+        variable.get("value").raw_text().contains("$(")
+            || !names.insert(variable.get("name").raw_text())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::types::{Shape, Type};
+
+    #[test]
+    fn the_table_names_real_lists() {
+        for (type_name, field) in super::EXCEPTIONS.keys() {
+            let found = Type::named(type_name).and_then(|owner| owner.field(field));
+            assert!(
+                found.is_some_and(|field| matches!(field.shape, Shape::List(_))),
+                "{type_name}: {field}"
+            );
+        }
+    }
+}

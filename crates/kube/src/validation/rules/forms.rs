@@ -1,0 +1,353 @@
+//! The forms of strings that the tables can name.
+
+use crate::names::{self, Rule, is_dns_label, is_dns_subdomain, is_metadata_key};
+use crate::url::Url;
+use crate::{addresses, time};
+
+pub fn named(name: &str) -> Option<&'static Rule> {
+    Some(match name {
+        "dns-label" => &names::DNS_LABEL,
+        "dns-1035-label" => &names::DNS_1035_LABEL,
+        "dns-subdomain" => &names::RESOURCE_NAME,
+        "qualified-name" => &names::METADATA_KEY,
+        "label-value" => &names::LABEL_VALUE,
+        "data-key" => &names::DATA_KEY,
+        "path-segment" => &names::PATH_SEGMENT,
+        "absolute-path" => &ABSOLUTE_PATH,
+        "api-version" => &API_VERSION,
+        "blob-url" => &BLOB_URL,
+        "cel-name" => &CEL_NAME,
+        "cidr" => &CIDR,
+        "cluster-ip" => &CLUSTER_IP,
+        "domain" => &DOMAIN,
+        "domain-path" => &DOMAIN_PATH,
+        "downward-field" => &DOWNWARD_FIELD,
+        "driver" => &DRIVER,
+        "endpoint-ip" => &ENDPOINT_IP,
+        "env-field" => &ENV_FIELD,
+        "env-name" => &ENV_NAME,
+        "file-path" => &FILE_PATH,
+        "finalizer" => &FINALIZER,
+        "group-version" => &GROUP_VERSION,
+        "header-name" => &HEADER_NAME,
+        "host" => &HOST,
+        "https-url" => &HTTPS_URL,
+        "ingress-host" => &INGRESS_HOST,
+        "ip" => &IP,
+        "iscsi-name" => &ISCSI_NAME,
+        "json-path" => &JSON_PATH,
+        "kind" => &KIND,
+        "no-parent" => &NO_PARENT,
+        "one-line" => &ONE_LINE,
+        "port-name" => &PORT_NAME,
+        "provisioner" => &PROVISIONER,
+        "relative-path" => &RELATIVE_PATH,
+        "search-domain" => &SEARCH_DOMAIN,
+        "storage" => &STORAGE,
+        "sysctl" => &SYSCTL,
+        "time-zone" => &TIME_ZONE,
+        "url-path" => &URL_PATH,
+        "wildcard-host" => &WILDCARD_HOST,
+        _ => return None,
+    })
+}
+
+// Names.
+
+pub const PORT_NAME: Rule = Rule {
+    is_valid: |text| {
+        let has_letter = text.contains(|character: char| character.is_ascii_lowercase());
+        text.len() <= 15 && is_dns_label(text) && has_letter && !text.contains("--")
+    },
+    noun: "port name",
+    advice: "use at most 15 lower-case letters, digits and single `-`, with at least one letter",
+};
+
+const ENV_NAME: Rule = Rule {
+    is_valid: |text| {
+        text.bytes()
+            .all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
+    },
+    noun: "name for a variable",
+    advice: "use printable ASCII without `=`",
+};
+
+const HEADER_NAME: Rule = Rule {
+    is_valid: |text| {
+        text.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    },
+    noun: "header name",
+    advice: "use letters, digits and `-`",
+};
+
+const CEL_NAME: Rule = Rule {
+    is_valid: |text| {
+        !text.starts_with(|first: char| first.is_ascii_digit())
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    },
+    noun: "CEL name",
+    advice: "use letters, digits and `_`, with no digit first",
+};
+
+const KIND: Rule = Rule {
+    is_valid: |text| (names::DNS_1035_LABEL.is_valid)(&text.to_lowercase()),
+    noun: "kind",
+    advice: "use at most 63 letters and digits, with a letter first",
+};
+
+const API_VERSION: Rule = Rule {
+    is_valid: |text| text.matches('/').count() < 2,
+    noun: "apiVersion",
+    advice: "write it like `apps/v1`",
+};
+
+const GROUP_VERSION: Rule = Rule {
+    is_valid: |text| {
+        let (group, version) = text.split_once('/').unwrap_or(("", text));
+        (group.is_empty() || is_dns_subdomain(group)) && (names::DNS_1035_LABEL.is_valid)(version)
+    },
+    ..API_VERSION
+};
+
+const DRIVER: Rule = Rule {
+    is_valid: |text| text.len() <= 63 && is_dns_subdomain(&text.to_lowercase()),
+    noun: "driver name",
+    advice: "use a domain of at most 63 characters",
+};
+
+pub const FINALIZER: Rule = Rule {
+    is_valid: |text| {
+        matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")
+            || (is_metadata_key(text) && text.contains('/'))
+    },
+    noun: "finalizer",
+    advice: "write it like `example.com/cleanup`",
+};
+
+const PROVISIONER: Rule = Rule {
+    noun: "provisioner",
+    ..names::ANNOTATION_KEY
+};
+
+const STORAGE: Rule = Rule {
+    is_valid: |text| text == "storage",
+    noun: "resource for a volume",
+    advice: "use `storage`",
+};
+
+const SYSCTL: Rule = Rule {
+    is_valid: |text| {
+        text.len() <= 253
+            && text
+                .split(['.', '/'])
+                .all(|part| is_dns_subdomain(&part.replace('_', "-")))
+    },
+    noun: "sysctl",
+    advice: "write it like `net.core.somaxconn`",
+};
+
+const ISCSI_NAME: Rule = Rule {
+    is_valid: |text| match text.split_once('.') {
+        Some(("iqn", rest)) => {
+            rest.contains(':')
+                && rest.contains('.')
+                && !rest.contains([' ', ',', ';', '*', '&', '$', '|'])
+        }
+        Some(("eui", rest)) => rest.len() == 16,
+        Some(("naa", rest)) => rest.len() == 32,
+        _ => false,
+    },
+    noun: "iSCSI name",
+    advice: "write it like `iqn.2026-01.com.example:disk`",
+};
+
+const TIME_ZONE: Rule = Rule {
+    is_valid: time::is_time_zone,
+    noun: "time zone",
+    advice: "use an IANA name, such as `Europe/Paris` or `Etc/UTC`",
+};
+
+const ONE_LINE: Rule = Rule {
+    is_valid: |text| !text.trim().is_empty() && !text.trim().contains('\n'),
+    noun: "message",
+    advice: "write one line",
+};
+
+// Hosts and addresses.
+
+const IP: Rule = Rule {
+    is_valid: |text| addresses::ip(text).is_some(),
+    noun: "IP address",
+    advice: "write it like `10.0.0.1` or `2001:db8::1`",
+};
+
+const CLUSTER_IP: Rule = Rule {
+    is_valid: |text| text == "None" || (IP.is_valid)(text),
+    ..IP
+};
+
+pub const ENDPOINT_IP: Rule = Rule {
+    is_valid: |text| {
+        addresses::ip(text).is_some_and(|ip| {
+            let is_link_local =
+                addresses::is_link_local_unicast(ip) || addresses::is_link_local_multicast(ip);
+            !ip.is_unspecified() && !ip.is_loopback() && !is_link_local
+        })
+    },
+    noun: "address here",
+    advice: "use an IP address that is not loopback, link-local or all zeros",
+};
+
+pub const CIDR: Rule = Rule {
+    is_valid: |text| addresses::cidr(text.trim()).is_some(),
+    noun: "CIDR range",
+    advice: "write it like `10.0.0.0/8`",
+};
+
+const HOST: Rule = Rule {
+    is_valid: |text| is_dns_subdomain(text.strip_suffix('.').unwrap_or(text)),
+    noun: "host name",
+    advice: "use lower-case letters, digits, `-` and `.`, with no scheme or port",
+};
+
+const WILDCARD_HOST: Rule = Rule {
+    is_valid: |text| is_dns_subdomain(text.strip_prefix("*.").unwrap_or(text)),
+    ..HOST
+};
+
+const INGRESS_HOST: Rule = Rule {
+    is_valid: |text| (WILDCARD_HOST.is_valid)(text) && addresses::ip(text).is_none(),
+    advice: "use lower-case letters, digits, `-` and `.`, with no scheme, port or IP address",
+    ..HOST
+};
+
+const SEARCH_DOMAIN: Rule = Rule {
+    is_valid: |text| text == "." || (HOST.is_valid)(&text.replace('_', "a")),
+    ..HOST
+};
+
+const DOMAIN: Rule = Rule {
+    is_valid: |text| is_dns_subdomain(text) && text.matches('.').count() >= 2,
+    noun: "name",
+    advice: "use a lower-case domain of at least three parts, such as `check.example.com`",
+};
+
+const DOMAIN_PATH: Rule = Rule {
+    is_valid: |text| {
+        let is_allowed =
+            |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
+        text.split_once('/').is_some_and(|(domain, path)| {
+            is_dns_subdomain(domain) && !path.is_empty() && path.bytes().all(is_allowed)
+        })
+    },
+    noun: "name",
+    advice: "write it like `example.com/name`",
+};
+
+const HTTPS_URL: Rule = Rule {
+    is_valid: |text| {
+        Url::parse(text).is_some_and(|url| {
+            url.scheme == "https"
+                && !url.host.is_empty()
+                && url.user.is_none()
+                && url.query.is_empty()
+                && url.fragment.is_empty()
+        })
+    },
+    noun: "URL for a webhook",
+    advice: "start with `https://`, and leave out the user, query and fragment",
+};
+
+const BLOB_URL: Rule = Rule {
+    is_valid: |text| text.starts_with("https://"),
+    noun: "URL",
+    advice: "start with `https://`",
+};
+
+// Paths.
+
+const URL_PATH: Rule = Rule {
+    is_valid: |text| {
+        let parts = text
+            .strip_prefix('/')
+            .map(|rest| rest.strip_suffix('/').unwrap_or(rest));
+        text == "/" || parts.is_some_and(|parts| parts.split('/').all(is_dns_subdomain))
+    },
+    noun: "path",
+    advice: "start with `/`, and use lower-case letters, digits, `-` and `.` between the slashes",
+};
+
+const JSON_PATH: Rule = Rule {
+    is_valid: |text| text.starts_with('.'),
+    noun: "path",
+    advice: "write it like `.spec.replicas`",
+};
+
+const ABSOLUTE_PATH: Rule = Rule {
+    is_valid: |text| text.starts_with('/'),
+    noun: "path",
+    advice: "start with `/`",
+};
+
+const NO_PARENT: Rule = Rule {
+    is_valid: |text| !text.split('/').any(|part| part == ".."),
+    noun: "path",
+    advice: "leave out `..`",
+};
+
+pub const RELATIVE_PATH: Rule = Rule {
+    is_valid: |text| !text.starts_with('/') && (NO_PARENT.is_valid)(text),
+    noun: "path",
+    advice: "make it relative, without `..`",
+};
+
+/// The kubelet keeps its own files of a volume under names that start with `..`.
+const FILE_PATH: Rule = Rule {
+    is_valid: |text| (RELATIVE_PATH.is_valid)(text) && !text.starts_with(".."),
+    ..RELATIVE_PATH
+};
+
+// The downward API.
+
+/// `metadata.name`, `metadata.labels['app']` and their like.
+fn is_metadata_field(text: &str) -> bool {
+    match text
+        .strip_suffix("']")
+        .and_then(|text| text.split_once("['"))
+    {
+        Some(("metadata.labels", key)) => is_metadata_key(key),
+        Some(("metadata.annotations", key)) => (names::ANNOTATION_KEY.is_valid)(key),
+        _ => matches!(
+            text,
+            "metadata.name" | "metadata.namespace" | "metadata.uid"
+        ),
+    }
+}
+
+const ENV_FIELD: Rule = Rule {
+    is_valid: |text| {
+        is_metadata_field(text)
+            || matches!(
+                text,
+                "spec.nodeName" | "spec.host" | "spec.serviceAccountName"
+            )
+            || matches!(
+                text,
+                "status.hostIP" | "status.hostIPs" | "status.podIP" | "status.podIPs"
+            )
+    },
+    noun: "field for a variable",
+    advice: "use metadata.name, .namespace, .uid, .labels['KEY'] or .annotations['KEY'], \
+        spec.nodeName, spec.serviceAccountName, status.hostIP or status.podIP",
+};
+
+const DOWNWARD_FIELD: Rule = Rule {
+    is_valid: |text| {
+        is_metadata_field(text) || matches!(text, "metadata.labels" | "metadata.annotations")
+    },
+    noun: "field for a volume",
+    advice: "use metadata.name, .namespace, .uid, .labels or .annotations",
+};

@@ -1,0 +1,138 @@
+//! The annotations of a pod or pod template that the API server validates: those for AppArmor and
+//! seccomp profiles, which older manifests use in place of `securityContext`, and a few others.
+
+use indexmap::IndexMap;
+use krm_yaml::Value;
+use krm_yaml::wording::suggestion;
+
+use super::forms::RELATIVE_PATH;
+use super::pods::{MOST_SUGGESTED, all_containers};
+use crate::validation::cursor::Cursor;
+
+const APPARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
+const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
+const SECCOMP_OF_POD: &str = "seccomp.security.alpha.kubernetes.io/pod";
+const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+const MIRROR_POD: &str = "kubernetes.io/config.mirror";
+const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
+
+const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
+    Pod,
+    Template,
+}
+
+pub fn of_pod(pod: Cursor<'_>) {
+    check(pod, Owner::Pod);
+}
+
+pub fn of_template(template: Cursor<'_>) {
+    check(template, Owner::Template);
+}
+
+fn check(pod: Cursor<'_>, owner: Owner) {
+    if !pod.value.get("metadata").get("annotations").has_children() {
+        return;
+    }
+    let spec = pod.get("spec");
+    let pod_security = spec.value.get("securityContext");
+    let security_by_container: IndexMap<_, _> = all_containers(spec)
+        .map(|container| container.value)
+        .map(|container| {
+            (
+                container.get("name").raw_text(),
+                container.get("securityContext"),
+            )
+        })
+        .collect();
+    for (key, annotation) in pod.get("metadata").get("annotations").entries() {
+        if let Some(name) = key.strip_prefix(APPARMOR_PREFIX) {
+            if let Some(security) = security_by_container.get(name) {
+                check_apparmor(annotation, *security, pod_security, owner);
+            } else {
+                let hint = suggestion(name, security_by_container.keys().take(MOST_SUGGESTED));
+                annotation.refuse(format!("the pod has no container of this name; {hint}"));
+            }
+        } else if let Some(name) = key.strip_prefix(SECCOMP_PREFIX) {
+            let security = security_by_container.get(name).copied();
+            check_seccomp(annotation, security.unwrap_or(Value::MISSING));
+        }
+        match key {
+            SECCOMP_OF_POD => check_seccomp(annotation, pod_security),
+            DELETION_COST if !is_plain_int32(annotation.string()) => {
+                annotation.invalid("is not a whole number that fits in 32 bits");
+            }
+            MIRROR_POD if !spec.get("nodeName").is_given() => {
+                annotation.refuse("a mirror pod needs a `nodeName`");
+            }
+            TOLERATIONS if annotation.is_given() && !is_json_list(annotation.string()) => {
+                annotation.invalid("is not a JSON list; use the field `tolerations`");
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_plain_int32(text: &str) -> bool {
+    text == "0" || (!text.starts_with(['+', '0']) && text.parse::<i32>().is_ok())
+}
+
+fn is_json_list(text: &str) -> bool {
+    serde_json::from_str::<serde_json::Value>(text)
+        .is_ok_and(|json| json.is_array() || json.is_null())
+}
+
+/// Whether an annotation's value says the same as an `appArmorProfile` or `seccompProfile`, if there
+/// is one.
+fn agrees(annotation: &str, field: Value<'_>) -> bool {
+    match field.get("type").raw_text() {
+        "Unconfined" => annotation == "unconfined",
+        "RuntimeDefault" => matches!(annotation, "runtime/default" | "docker/default"),
+        "Localhost" => {
+            annotation.strip_prefix("localhost/") == field.get("localhostProfile").text()
+        }
+        _ => true,
+    }
+}
+
+fn check_apparmor(
+    annotation: Cursor<'_>,
+    container_security: Value<'_>,
+    pod_security: Value<'_>,
+    owner: Owner,
+) {
+    let profile = annotation.string();
+    if !matches!(profile, "" | "runtime/default" | "unconfined")
+        && !profile.starts_with("localhost/")
+    {
+        return annotation.invalid(&format!("is not an AppArmor profile; {PROFILES}"));
+    }
+    // In a Pod, the server copies the annotation to a container that has no profile of its own.
+    let is_copied = owner == Owner::Pod && !matches!(profile, "" | "localhost/");
+    let mut field = container_security.get("appArmorProfile");
+    if field.is_unset() && !is_copied {
+        field = pod_security.get("appArmorProfile");
+    }
+    if !agrees(profile, field) {
+        annotation.invalid("differs from the `appArmorProfile`; remove the annotation");
+    }
+}
+
+/// `security` is the `securityContext` of the pod or container that the annotation is for.
+fn check_seccomp(annotation: Cursor<'_>, security: Value<'_>) {
+    let profile = annotation.string();
+    match profile.strip_prefix("localhost/") {
+        Some(path) if !(RELATIVE_PATH.is_valid)(path) => {
+            annotation.invalid("needs a relative path without `..` after `localhost/`");
+        }
+        None if !matches!(profile, "runtime/default" | "docker/default" | "unconfined") => {
+            annotation.invalid(&format!("is not a seccomp profile; {PROFILES}"));
+        }
+        _ if !agrees(profile, security.get("seccompProfile")) => {
+            annotation.invalid("differs from the `seccompProfile`; remove the annotation");
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,197 @@
+//! Amounts of CPU, memory and the like: in containers, LimitRanges and ResourceQuotas.
+
+use krm_yaml::wording::suggestion;
+
+use crate::names::is_metadata_key;
+use crate::quantity::Quantity;
+use crate::validation::cursor::Cursor;
+
+const OF_CONTAINERS: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+/// A quota counts these, so they are whole numbers.
+const COUNTED: [&str; 9] = [
+    "pods",
+    "services",
+    "services.nodeports",
+    "services.loadbalancers",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "configmaps",
+    "persistentvolumeclaims",
+];
+
+fn is_huge_pages(name: &str) -> bool {
+    name.starts_with("hugepages-")
+}
+
+/// Such as `example.com/gpu`.
+fn is_extended(name: &str) -> bool {
+    name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
+}
+
+fn check_name(name: &str, amount: Cursor<'_>, is_standard: bool, known: &[&str]) {
+    if !is_metadata_key(name) || !(is_standard || name.contains('/')) {
+        let hint = suggestion(name, known);
+        amount.refuse(format!(
+            "no such resource; a device's is like `example.com/gpu`, or else: {hint}"
+        ));
+    }
+}
+
+pub fn check_container_resource(name: &str, amount: Cursor<'_>) {
+    check_name(
+        name,
+        amount,
+        OF_CONTAINERS.contains(&name) || is_huge_pages(name),
+        &OF_CONTAINERS,
+    );
+}
+
+fn check_amount(name: &str, amount: Cursor<'_>) {
+    match Quantity::of(amount.value) {
+        Some(quantity) if quantity < Quantity::ZERO => amount.invalid("is less than 0"),
+        Some(quantity)
+            if !quantity.is_whole() && (is_extended(name) || COUNTED.contains(&name)) =>
+        {
+            amount.invalid("is not a whole number");
+        }
+        _ => {}
+    }
+}
+
+/// The server reads a null as 0.
+fn amount_of(amount: Cursor<'_>) -> Option<Quantity> {
+    if amount.exists() && amount.is_unset() {
+        Some(Quantity::ZERO)
+    } else {
+        Quantity::of(amount.value)
+    }
+}
+
+fn is_more(left: Cursor<'_>, right: Cursor<'_>) -> bool {
+    matches!((amount_of(left), amount_of(right)), (Some(left), Some(right)) if left > right)
+}
+
+pub fn requirements(requirements: Cursor<'_>) {
+    let (limits, requests) = (requirements.get("limits"), requirements.get("requests"));
+    let amounts = || limits.entries().chain(requests.entries());
+    for (name, amount) in amounts() {
+        check_container_resource(name, amount);
+        check_amount(name, amount);
+        if is_huge_pages(name) && !amounts().any(|(other, _)| matches!(other, "cpu" | "memory")) {
+            amount.refuse("huge pages need `cpu` or `memory` beside them");
+        }
+    }
+    for (name, request) in requests.entries() {
+        let limit = limits.get(name);
+        let is_exclusive = is_extended(name) || is_huge_pages(name);
+        if is_more(request, limit) {
+            request.invalid("is more than its limit");
+        } else if is_exclusive && (!limit.exists() || is_more(limit, request)) {
+            request.invalid(
+                "needs a limit that is the same, as this resource cannot be overcommitted",
+            );
+        }
+    }
+}
+
+pub fn limit_range(item: Cursor<'_>) {
+    /// Each may not be more than any after it.
+    const ASCENDING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
+    let kind = item.get("type");
+    match kind.string() {
+        "Pod" | "Container" => {
+            for (name, amount) in ASCENDING.iter().flat_map(|key| item.get(key).entries()) {
+                check_container_resource(name, amount);
+            }
+        }
+        "PersistentVolumeClaim"
+            if ["min", "max"]
+                .iter()
+                .all(|key| !item.get(key).get("storage").exists()) =>
+        {
+            item.refuse("give `min.storage` or `max.storage`");
+        }
+        "PersistentVolumeClaim" => {}
+        other if other.contains('/') && is_metadata_key(other) => {}
+        _ => kind.invalid("is not allowed; expected one of: Container, Pod, PersistentVolumeClaim"),
+    }
+    for (rank, lower) in ASCENDING.iter().enumerate() {
+        for (name, amount) in item.get(lower).entries() {
+            let mut higher = ASCENDING[rank + 1..].iter();
+            if let Some(higher) = higher.find(|higher| is_more(amount, item.get(higher).get(name)))
+            {
+                amount.invalid(&format!("is more than `{higher}`"));
+            }
+        }
+    }
+    for (name, ratio) in item.get("maxLimitRequestRatio").entries() {
+        let amount_of = |amount| amount_of(amount).map(Quantity::as_f64);
+        match (
+            amount_of(ratio),
+            amount_of(item.get("min").get(name)),
+            amount_of(item.get("max").get(name)),
+        ) {
+            (Some(given), ..) if given < 1.0 => ratio.invalid("is less than 1"),
+            (Some(given), Some(least), Some(most)) if given > most / least => {
+                ratio.invalid("is more than `max` divided by `min`");
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `cpu`, `limits.memory` and their like.
+fn is_compute(name: &str) -> bool {
+    let bare = name
+        .strip_prefix("requests.")
+        .or(name.strip_prefix("limits."))
+        .unwrap_or(name);
+    OF_CONTAINERS.contains(&bare)
+}
+
+pub fn quota(spec: Cursor<'_>) {
+    const EXAMPLES: [&str; 6] = [
+        "requests.cpu",
+        "requests.memory",
+        "requests.storage",
+        "limits.cpu",
+        "limits.memory",
+        "pods",
+    ];
+    let scopes: Vec<_> = spec.get("scopes").items().collect();
+    for (name, amount) in spec.get("hard").entries() {
+        let is_standard = is_compute(name)
+            || COUNTED.contains(&name)
+            || name == "requests.storage"
+            || is_huge_pages(name.strip_prefix("requests.").unwrap_or(name));
+        check_name(name, amount, is_standard, &EXAMPLES);
+        check_amount(name, amount);
+        if is_standard
+            && let Some(scope) = scopes.iter().find(|scope| !can_limit(scope.string(), name))
+        {
+            amount.refuse(format!(
+                "a quota with the scope {} cannot limit this",
+                scope.string()
+            ));
+        }
+    }
+    for scope in &scopes {
+        if let Some(opposite) = scope.string().strip_prefix("Not")
+            && scopes.iter().any(|other| other.string() == opposite)
+        {
+            scope.invalid(&format!("contradicts the scope {opposite}"));
+        }
+    }
+}
+
+fn can_limit(scope: &str, resource: &str) -> bool {
+    match scope {
+        "BestEffort" => resource == "pods",
+        "VolumeAttributesClass" => {
+            matches!(resource, "persistentvolumeclaims" | "requests.storage")
+        }
+        _ => resource == "pods" || (is_compute(resource) && !resource.ends_with("storage")),
+    }
+}
