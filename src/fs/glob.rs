@@ -19,11 +19,15 @@ pub fn files_below(
     let Ok(real_root) = root.canonicalize() else {
         return Ok(Vec::new());
     };
-    // Links that fan out to the same folders would multiply the work at each level of a `**`.
+    // Links inside linked folders could multiply the work at each level of a `**`, so each of
+    // their targets is entered once.
     let mut link_targets = HashSet::new();
-    let mut is_new_target = |link: &Path| {
-        link.canonicalize()
-            .is_ok_and(|real| link_targets.insert(real))
+    let mut is_worth_entering = |link: &Path| {
+        let is_in_linked_folder = in_real_folder(link) != real_root.join(names::below(root, link));
+        !is_in_linked_folder
+            || link
+                .canonicalize()
+                .is_ok_and(|real| link_targets.insert(real))
     };
     let entries = walkdir::WalkDir::new(root)
         .max_depth(depth.unwrap_or(usize::MAX))
@@ -33,7 +37,7 @@ pub fn files_below(
         .filter_entry(|entry| {
             let is_linked_folder = entry.path_is_symlink() && entry.file_type().is_dir();
             !names::is_hidden(entry)
-                && (depth.is_some() || !is_linked_folder || is_new_target(entry.path()))
+                && (depth.is_some() || !is_linked_folder || is_worth_entering(entry.path()))
         });
 
     let mut found = Vec::new();
