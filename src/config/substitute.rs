@@ -48,18 +48,36 @@ impl Params {
     /// The first part of a path template that its parameters leave without a name, such as
     /// `${{ params.env }}` in `deploy/${{ params.env }}/` when `env` is empty or `.`.
     pub fn empty_path_segment<'t>(&self, template: &'t str) -> Option<&'t str> {
-        let mut segments = path_segments(template).into_iter();
-        segments.find(|segment| {
+        let empty_params: Vec<_> = self
+            .values
+            .iter()
+            .filter(|(_, value)| value.value().as_str() == Some(""))
+            .map(|(name, _)| format!("params.{name}"))
+            .collect();
+        let segments = path_segments(template);
+        for (index, segment) in segments.iter().enumerate() {
             if !segment.contains(OPEN) {
-                return false;
+                continue;
             }
             let filled = self.substitute(Node::string(*segment).value());
-            let text = filled.as_ref().ok().and_then(|node| node.value().text());
-            // An expression may build several segments itself, as `'deploy/' + params.env + '/'` does.
-            text.is_some_and(|text| {
-                text.contains("//") || text.split('/').all(|part| matches!(part, "" | "."))
-            })
-        })
+            let Some(text) = filled.as_ref().ok().and_then(|node| node.value().text()) else {
+                continue;
+            };
+            // One expression may give several segments, as `'deploy/' + params.env` does, or an
+            // entry of `each` that was made from an empty parameter.
+            let is_last = index + 1 == segments.len();
+            let has_empty_end = text.ends_with('/')
+                && empty_params
+                    .iter()
+                    .any(|param| !is_last || segment.contains(param));
+            if has_empty_end
+                || text.contains("//")
+                || text.split('/').all(|part| matches!(part, "" | "."))
+            {
+                return Some(segment);
+            }
+        }
+        None
     }
 
     fn substitute_with(&self, value: Value<'_>, if_missing: IfMissing) -> Result<Node> {

@@ -68,20 +68,16 @@ impl Expander<'_> {
             );
             return Err(Error::at(each, message));
         }
-        let mut entries = Vec::new();
-        for item in each.items() {
-            entries.push(Entry {
-                params: self.params_of(item, outer)?,
-                position: item.position(),
-            });
-        }
-        Ok(entries)
+        let maps = each.items().map(|item| (item.to_node(), item.position()));
+        self.entries_of(maps.collect(), outer)
     }
 
-    fn params_of(&mut self, entry: Value<'_>, outer: &Params) -> Result<Params> {
-        let mut overridden = entry.to_node();
-        for (name, value) in entry.entries() {
+    /// What `--set` gives for the keys of these entries. If one entry has a key, all get its value.
+    fn overridden_keys<'m>(&mut self, maps: impl Iterator<Item = &'m Node>) -> Result<Node> {
+        let mut overridden = Node::empty_map();
+        for (name, value) in maps.flat_map(|map| map.value().entries()) {
             match self.overrides.get_mut(name) {
+                _ if overridden.value().get(name).exists() => {}
                 Some(ParamOverride::Declared(given)) => overridden.insert(name, given.clone()),
                 Some(ParamOverride::Undeclared { text, is_used }) => {
                     *is_used = true;
@@ -90,7 +86,21 @@ impl Expander<'_> {
                 None => {}
             }
         }
-        outer.with(overridden.value())
+        Ok(overridden)
+    }
+
+    fn entries_of(
+        &mut self,
+        maps: Vec<(Node, Option<Position>)>,
+        outer: &Params,
+    ) -> Result<Vec<Entry>> {
+        let overridden = self.overridden_keys(maps.iter().map(|(map, _)| map))?;
+        let mut entries = Vec::new();
+        for (map, position) in maps {
+            let params = outer.with(map.value())?.with(overridden.value())?;
+            entries.push(Entry { params, position });
+        }
+        Ok(entries)
     }
 
     /// In the order of the globs, and for one glob by name. Each file counts once.
@@ -103,7 +113,7 @@ impl Expander<'_> {
         };
         declarer.declare(each.get("files"), Usage::Content);
 
-        let mut entries = indexmap::IndexMap::new();
+        let mut maps = indexmap::IndexMap::new();
         for pattern in files.iter() {
             let locate = |error| pattern.locate(error);
             for name in self
@@ -113,13 +123,9 @@ impl Expander<'_> {
             {
                 let source = self.sandbox.text(&name).map_err(locate)?;
                 let map = parameters_in(&krm_yaml::parse(&source)?, self.sink)?;
-                let entry = Entry {
-                    params: self.params_of(map.value(), outer)?,
-                    position: Some(Position { source, offset: 0 }),
-                };
-                entries.insert(name, entry);
+                maps.insert(name, (map, Some(Position { source, offset: 0 })));
             }
         }
-        Ok(entries.into_values().collect())
+        self.entries_of(maps.into_values().collect(), outer)
     }
 }
