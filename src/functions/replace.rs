@@ -159,6 +159,10 @@ impl Replace {
                 return;
             };
             let path = || scope.path.concat(&trail.path());
+            // The ciphertext of a SealedSecret is binary data too.
+            if trail.key(1) == "encryptedData" || scope.path.ends_with(&["encryptedData".into()]) {
+                return;
+            }
             // A value that is no base64 is a placeholder, and is searched as it is written.
             let may_be_base64 =
                 trail.crumbs().len() < 2 || matches!(trail.key(1), "data" | "binaryData");

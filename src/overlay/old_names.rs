@@ -1,7 +1,9 @@
-//! The references that were left behind when a step other than `rename` changed a name.
+//! What breaks when a step other than `rename` or `namespace` changes a resource's identity: the
+//! references to its old name, and the seal of a SealedSecret.
 
 use krm_kube::references::Presence;
-use krm_kube::{Catalog, Identity};
+use krm_kube::{Catalog, Identity, sealed_secrets};
+use krm_yaml::Path;
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted, references_of};
@@ -54,6 +56,43 @@ pub fn references_left_behind(
                 };
                 reports.push(resource.diagnostic(severity, &reference.path, message));
             }
+        }
+    }
+    reports
+}
+
+/// Reports each SealedSecret that such a step has given a name or namespace it was not sealed for.
+pub fn broken_seals(stream: &Stream, severity: Severity) -> Vec<Diagnostic> {
+    let mut reports = Vec::new();
+    for (id, resource) in stream.manifests() {
+        let sealed_fields: &[_] = if sealed_secrets::is_sealed_for_name(resource.object()) {
+            &["name", "namespace"]
+        } else if sealed_secrets::is_sealed_for_namespace(resource.object()) {
+            &["namespace"]
+        } else {
+            continue;
+        };
+        let mut after = resource.root();
+        for Revision { step, before } in stream.revisions(id) {
+            let is_resealed = before.at(&sealed_secrets::encrypted_field())
+                != resource.root().at(&sealed_secrets::encrypted_field());
+            for &key in sealed_fields {
+                let field = Path::of(&["metadata", key]);
+                let was = before.at(&field);
+                if was.exists()
+                    && was != after.at(&field)
+                    && !step.follows_references
+                    && !is_resealed
+                {
+                    let message = format!(
+                        "`{}` changes the {key} that it was sealed for, so it will not decrypt; \
+                        seal it again, or leave it out with `except`",
+                        step.frame.name
+                    );
+                    reports.push(resource.diagnostic(severity, &field, message));
+                }
+            }
+            after = before;
         }
     }
     reports

@@ -64,6 +64,7 @@ impl Program {
             (Vec::new(), Severity::Warning)
         };
         reports.extend(old_names::references_left_behind(stream, catalog, severity));
+        reports.extend(old_names::broken_seals(stream, severity));
         let (mut errors, warnings): (Vec<_>, Vec<_>) = reports
             .into_iter()
             .partition(|report| report.severity == Severity::Error);
