@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use krm_kube::KubeVersion;
+use krm_kube::{KubeVersion, annotations};
 use krm_yaml::Value;
 use serde::de::DeserializeOwned;
 
@@ -12,6 +12,7 @@ use crate::config::{self, Argv, Numbers, Params, Timeout};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
 use crate::process::{Interrupt, Process};
+use crate::stream::Resource;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum ExecPermission {
@@ -104,6 +105,19 @@ pub enum InputFiles {
     Kept,
     /// As under `-i`. The next run then reads the result of this one.
     Replaced,
+}
+
+impl InputFiles {
+    /// Whether the result will take the place of the file that this resource was read from. kpt
+    /// does that too.
+    pub fn will_replace(self, resource: &Resource) -> bool {
+        // kustomize may send a file's path too, but never writes to it.
+        let is_from_kpt = resource.origin.is_named_by_host
+            && !annotations::of(resource.root())
+                .get(annotations::KUSTOMIZE_ID)
+                .exists();
+        resource.origin.input.is_some() && (self == Self::Replaced || is_from_kpt)
+    }
 }
 
 /// What a step or source can see while it runs.

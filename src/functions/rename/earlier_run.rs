@@ -4,14 +4,12 @@
 //! The names themselves are the only evidence.
 
 use foldhash::HashSet;
-use krm_kube::annotations;
-use krm_yaml::Path;
+use krm_yaml::{Path, Value};
 
 use super::names::Naming;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::functions::step::Run;
-use crate::sources::InputFiles;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{ResourceId, Stream};
 
 /// The selected resources that an earlier run seems to have renamed, and that keep their names.
 pub fn already_renamed(
@@ -25,33 +23,28 @@ pub fn already_renamed(
     };
     let mut candidates = selected.to_vec();
     candidates.retain(|&id| {
-        is_edited_in_place(&stream[id], run.environment.input_files)
+        run.environment.input_files.will_replace(&stream[id])
             && !naming.spares(stream[id].identity())
     });
     if candidates.is_empty() || (prefix.is_empty() && suffix.is_empty()) {
         return HashSet::default();
     }
 
-    let is_at_the_ends = |id: &ResourceId| {
-        let (name, suffix) = name_as_read(stream, *id, suffix);
-        name.strip_prefix(prefix.as_str())
-            .is_some_and(|rest| rest.ends_with(suffix))
-    };
-    // Another `rename` step may have put its own affixes around these.
-    let is_inside = |id: &ResourceId| {
-        let (name, suffix) = name_as_read(stream, *id, suffix);
-        name.contains(prefix.as_str()) && name.contains(suffix)
-    };
-    // `blueprint` starts with `blue` by chance, but `blue-print` hardly with `blue-`.
-    let are_whole_words = (prefix.is_empty() || prefix.ends_with(['-', '.']))
-        && (suffix.is_empty() || suffix.starts_with(['-', '.']));
-    if are_whole_words && candidates.iter().all(is_at_the_ends) {
+    let affixes = Affixes { prefix, suffix };
+    let count = candidates.len();
+    // An earlier step of this run may have given the name its affix, or taken it away.
+    candidates.retain(|&id| {
+        let now = stream[id].root();
+        affixes.are_in_name(now)
+            && stream
+                .root_before_edits(id)
+                .is_none_or(|as_read| affixes.are_in_name(as_read))
+    });
+    // One name may start with `db-` by chance, but hardly all of several.
+    if count > 1 && candidates.len() == count {
         let message = "the names have this prefix or suffix already, so they stay as they are";
         run.sink.report(Diagnostic::new(Severity::Info, message));
         return candidates.into_iter().collect();
-    }
-    if !are_whole_words || !candidates.iter().all(is_inside) {
-        candidates.retain(is_at_the_ends);
     }
     for &id in &candidates {
         let message = "this name has the prefix or suffix already, perhaps from an earlier run in \
@@ -63,22 +56,28 @@ pub fn already_renamed(
     candidates.into_iter().collect()
 }
 
-fn is_edited_in_place(resource: &Resource, input_files: InputFiles) -> bool {
-    // kustomize may send a file's path too, but never writes to it.
-    let is_from_kpt = resource.origin.is_named_by_host
-        && !annotations::of(resource.root())
-            .get(annotations::KUSTOMIZE_ID)
-            .exists();
-    resource.origin.input.is_some() && (input_files == InputFiles::Replaced || is_from_kpt)
+struct Affixes<'a> {
+    prefix: &'a str,
+    suffix: &'a str,
 }
 
-/// The name before any step of this run, and the suffix that the step would give it. A
-/// `generateName` stands in for a missing name, and gets no suffix.
-fn name_as_read<'a>(stream: &'a Stream, id: ResourceId, suffix: &'a str) -> (&'a str, &'a str) {
-    let root = stream.root_before_edits(id).unwrap_or(stream[id].root());
-    let metadata = root.get("metadata");
-    match metadata.get("name").text() {
-        Some(name) => (name, suffix),
-        None => (metadata.get("generateName").raw_text(), ""),
+impl Affixes<'_> {
+    /// Another `rename` step may have put its own affixes around these, so an affix that is a whole
+    /// word counts inside the name too. A `generateName` never gets the suffix.
+    fn are_in_name(&self, root: Value<'_>) -> bool {
+        let Self { prefix, suffix } = *self;
+        let has_prefix = |name: &str| {
+            name.starts_with(prefix)
+                || (prefix.ends_with('-') && name.contains(&format!("-{prefix}")))
+        };
+        let has_suffix = |name: &str| {
+            name.ends_with(suffix)
+                || (suffix.starts_with('-') && name.contains(&format!("{suffix}-")))
+        };
+        let metadata = root.get("metadata");
+        match metadata.get("name").text() {
+            Some(name) => has_prefix(name) && has_suffix(name),
+            None => has_prefix(metadata.get("generateName").raw_text()),
+        }
     }
 }

@@ -173,9 +173,24 @@ impl Judge<'_, '_> {
             return Some(if is_in_reach { WARN } else { Verdict::Stay });
         };
         let spec = self.renames.stream[service].root().get("spec");
+        // A Service without ports, such as an ExternalName, leads to any port. But outside a URL,
+        // `postgres:16` may as well be an image, or a user and a password.
+        let is_in_url = ["://", "@"]
+            .iter()
+            .any(|end| site.mention.before.ends_with(end))
+            && !site
+                .mention
+                .after
+                .split('/')
+                .next()
+                .is_some_and(|authority| authority.contains('@'));
+        let takes_any_port =
+            !spec.get("ports").has_children() && (is_in_url || namespace.is_some());
         Some(if !self.is_renamed(service) {
             Verdict::Stay
-        } else if evidence == Evidence::Weak || port.is_some_and(|port| !has_port(spec, port)) {
+        } else if evidence == Evidence::Weak
+            || port.is_some_and(|port| !takes_any_port && !has_port(spec, port))
+        {
             WARN
         } else {
             self.of_certain_address(site)
@@ -211,13 +226,10 @@ fn has_port(service_spec: Value<'_>, port: &str) -> bool {
     let port = forms::default_port(port).unwrap_or(port);
     // The name of a headless Service leads straight to its pods.
     let is_headless = service_spec.get("clusterIP").raw_text() == "None";
-    // A Service without ports, such as an ExternalName, leads to any port.
-    let ports = service_spec.get("ports");
-    !ports.has_children()
-        || ports.items().any(|listed| {
-            listed.get("port").raw_text() == port
-                || (is_headless && listed.get("targetPort").raw_text() == port)
-        })
+    service_spec.get("ports").items().any(|listed| {
+        listed.get("port").raw_text() == port
+            || (is_headless && listed.get("targetPort").raw_text() == port)
+    })
 }
 
 /// Whether a last label is far more often a file's extension or a top-level domain than a
