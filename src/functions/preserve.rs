@@ -9,7 +9,7 @@ use super::shared::paths;
 use super::step::{Build, Config, Run, Step};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Frame, Result, Severity};
-use crate::sources::{PreviousOutput, SavedResource};
+use crate::sources::{Declarer, PreviousOutput, SavedResource, SourceType};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream};
 
 /// Gives fields the values that the same resource has in the output being replaced.
@@ -27,6 +27,10 @@ impl Config for Preserve {
         }
         Ok(Box::new(self))
     }
+
+    fn declare(_: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
+        declarer.inputs.reads_previous_output = true;
+    }
 }
 
 impl Step for Preserve {
@@ -38,14 +42,16 @@ impl Step for Preserve {
                 run.no_match(Severity::Error, |hint| {
                     paths::no_match(path, stream, selected, hint)
                 })?;
-                continue;
             }
-            let previous = previous.ok_or_else(|| {
-                Error::new(
+            let Some(previous) = previous else {
+                if matches.is_empty() {
+                    continue;
+                }
+                return Err(Error::new(
                     "this run replaces no files, so there are no values to keep, and each run \
                     would print new ones; write the output with -o or -i, or in a plan",
-                )
-            })?;
+                ));
+            };
             let mut has_new_resource = false;
             for (id, fields) in matches {
                 let olds = old_versions(&stream[id], previous, run)?;
@@ -53,20 +59,22 @@ impl Step for Preserve {
                 keep_values(id, fields, &olds, stream, run)?;
             }
 
+            let mut secrets = previous.own_and_orphaned_secrets(run.sink);
             // A Secret that leaves while another gets a new value may be the same one, renamed.
-            let mut secrets = if has_new_resource {
-                previous.all_secrets(run.sink)
+            if has_new_resource {
+                secrets.extend(previous.secrets_of_other_artifacts(&path.to_string(), run.sink));
             } else {
-                previous.own_secrets(run.sink)
-            };
-            secrets.retain(|SavedResource { resource, .. }| {
-                let is_preserved =
-                    has_new_resource || run.selection.includes(resource, LocalConfig::Skip);
-                is_preserved && !path.find(resource.root()).is_empty()
-            });
+                secrets.retain(|old| run.selection.includes(&old.resource, LocalConfig::Skip));
+            }
+            secrets.retain(|old| !path.find(old.resource.root()).is_empty());
             previous.guard(secrets);
         }
         Ok(())
+    }
+
+    /// The Secret that it would have matched may be about to leave the output.
+    fn runs_without_matches(&self) -> bool {
+        true
     }
 }
 
@@ -92,7 +100,7 @@ fn matching_fields(
 fn old_versions(
     new: &Resource,
     previous: &PreviousOutput,
-    run: &Run<'_>,
+    run: &mut Run<'_>,
 ) -> Result<Vec<SavedResource>> {
     let own = previous.old_versions(new, run.sink).map_err(|error| {
         error.within(&Frame {
@@ -100,11 +108,23 @@ fn old_versions(
             position: None,
         })
     })?;
-    Ok(if own.is_empty() {
-        previous.take_over(new, run.sink)
+    if !own.is_empty() {
+        return Ok(own);
+    }
+    let moved = previous.take_over(new, run.sink);
+    if let Some(place) = moved
+        .versions
+        .first()
+        .and_then(|old| old.resource.root().position())
+    {
+        let message = format!("keeps the values that it had at {place}");
+        run.sink.report(if moved.is_also_in_other_artifacts {
+        new.warning(&[], format!("{message}; if that was another environment, delete those values from the new output"))
     } else {
-        own
-    })
+        new.diagnostic(Severity::Info, &[], message)
+    });
+    }
+    Ok(moved.versions)
 }
 
 fn keep_values(

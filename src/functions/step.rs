@@ -39,6 +39,11 @@ pub trait Step: Send + Sync {
         false
     }
 
+    /// Whether it has work to do even if an optional `select` matches nothing.
+    fn runs_without_matches(&self) -> bool {
+        false
+    }
+
     /// False spares the search for a selection that the step would not use.
     fn takes_resources(&self) -> bool {
         true

@@ -161,7 +161,10 @@ impl Runner<'_> {
                 .resolve(self.stream, visible, LocalConfig::Include),
         };
         if selected.is_empty() && step.selection.select.is_some() {
-            return self.report_no_match(step, visible, sink);
+            self.report_no_match(step, visible, sink)?;
+            if !matches!(&step.action, Action::Apply(action) if action.runs_without_matches()) {
+                return Ok(());
+            }
         }
         if !selected.is_empty()
             && !step.is_optional

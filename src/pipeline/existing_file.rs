@@ -7,7 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use krm_kube::lists;
-use krm_yaml::{Document, SourceText};
+use krm_kube::secrets::Holder;
+use krm_yaml::{Document, SourceText, Value};
 
 use crate::diagnostic::Sink;
 use crate::fs::{self, names};
@@ -31,36 +32,76 @@ pub fn is_prunable(path: &Path) -> bool {
     !documents.is_empty() && documents.iter().all(holds_only_manifests)
 }
 
-/// Whether `new` may replace `old` in the file at `path` without destroying someone's work.
-///
-/// Manifests may always be replaced. A run also copies other documents of its input, such as a
+pub fn holds_secret(path: &Path) -> bool {
+    let documents = fs::read::text(path).map(|source| documents_with_values(&source));
+    let holds_values = |document: &Document| Holder::of_document(document.root()).holds_values();
+    documents.is_ok_and(|documents| documents.iter().any(holds_values))
+}
+
+/// What replacing a file would do to work that someone has put into it.
+#[derive(Debug, PartialEq)]
+pub enum Overwrite {
+    Safe,
+    /// The items may have been added by hand, or have left the input.
+    LosesListItems,
+    LosesWork,
+}
+
+/// Manifests may always be replaced. A run also copies the other documents of its input, such as a
 /// `values.yaml`. The old file counts as an earlier copy if the new text still has every top-level
-/// key of those documents.
-pub fn is_replaceable(path: &Path, old: &[u8], new: &str) -> bool {
+/// key and every comment of those documents.
+pub fn judge_overwrite(path: &Path, old: &[u8], new: &str) -> Overwrite {
     let Ok(old) = SourceText::decode("", old.to_vec()) else {
-        return false;
+        return Overwrite::LosesWork;
     };
     if is_blank(&old) || is_generated_kustomization(path, &old) {
-        return true;
+        return Overwrite::Safe;
     }
     let mut others = documents_with_values(&old);
     let has_values = !others.is_empty();
     others.retain(|document| !holds_only_manifests(document));
     if has_values && others.is_empty() {
-        return true;
+        return Overwrite::Safe;
     }
 
     let Ok(new) = SourceText::decode("", new.into()) else {
-        return false;
+        return Overwrite::LosesWork;
     };
     let new_documents = documents_with_values(&new);
-    if !has_values {
-        let is_only_comments = krm_yaml::parse(&old).is_ok();
-        return is_only_comments && new_documents.is_empty();
-    }
     let new_keys: HashSet<_> = new_documents.iter().flat_map(top_level_keys).collect();
-    let mut old_keys = others.iter().flat_map(top_level_keys);
-    !is_generated_kustomization(path, &new) && old_keys.all(|key| new_keys.contains(&key))
+    let keeps_keys = others
+        .iter()
+        .flat_map(top_level_keys)
+        .all(|key| new_keys.contains(&key));
+    let is_unparsable = !has_values && krm_yaml::parse(&old).is_err();
+    if is_unparsable
+        || !keeps_keys
+        || !comments(&old.text).is_subset(&comments(&new.text))
+        || is_generated_kustomization(path, &new)
+    {
+        Overwrite::LosesWork
+    } else if list_items(&others).is_subset(&list_items(&new_documents)) {
+        Overwrite::Safe
+    } else {
+        Overwrite::LosesListItems
+    }
+}
+
+fn comments(text: &str) -> HashSet<&str> {
+    let comment_of =
+        |line| str::strip_prefix(line, '#').or(line.split_once(" #").map(|(_, comment)| comment));
+    text.lines().filter_map(comment_of).collect()
+}
+
+/// The scalars in top-level lists, such as the `resources` of a kustomization.
+fn list_items(documents: &[Document]) -> HashSet<&str> {
+    let values = documents
+        .iter()
+        .flat_map(|document| document.root().entries());
+    values
+        .flat_map(|(_, list)| list.items())
+        .filter_map(Value::text)
+        .collect()
 }
 
 fn is_blank(source: &SourceText) -> bool {
@@ -119,7 +160,11 @@ mod tests {
     const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n";
 
     fn may_replace(old: &str, new: &str) -> bool {
-        is_replaceable(Path::new("out/a.yaml"), old.as_bytes(), new)
+        judge(old, new) == Overwrite::Safe
+    }
+
+    fn judge(old: &str, new: &str) -> Overwrite {
+        judge_overwrite(Path::new("out/a.yaml"), old.as_bytes(), new)
     }
 
     #[test]
@@ -140,7 +185,12 @@ mod tests {
     #[test]
     fn an_earlier_copy_of_another_document_is_updated() {
         assert!(may_replace("replicas: 1\n", "replicas: 2\nimage: a\n"));
-        assert!(may_replace("# old\n", "# new\n"));
+        assert!(may_replace("# note\n", "# note\n# more\n"));
+        assert!(!may_replace("replicas: 3 # tuned\n", "replicas: 1\n"));
+        assert_eq!(
+            judge("resources: [a, mine]\n", "resources: [a]\n"),
+            Overwrite::LosesListItems
+        );
         assert!(!may_replace("replicas: 1\nmine: 2\n", "replicas: 2\n"));
     }
 }

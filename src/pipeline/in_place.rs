@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use super::input::InputText;
 use super::outcome::Outcome;
 use super::output_file::{OutputFile, format_of_name, text_of_file, usual_style};
-use super::sops;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::ListedFile;
 use crate::stream::write::{self, Format, Grouping};
@@ -46,7 +45,6 @@ pub fn files(outcome: &Outcome, sink: &mut Sink) -> Result<Vec<OutputFile>> {
         .collect();
     let mut files = Vec::new();
     for (location, resources) in by_location {
-        sops::check_file_stays_whole(&resources, &outcome.provenance.texts)?;
         let replaced = left_over.remove(&location.folder.join(&location.name));
         files.extend(written_file(location, resources, replaced, &inputs, sink)?);
     }

@@ -34,7 +34,7 @@ pub fn check_edits(stream: &Stream, input_files: InputFiles, sink: &mut Sink) ->
             step.name
         );
         let warning = resource.warning(&field, message).at(step.position.clone());
-        if input_files == InputFiles::Replaced && resource.origin.input.is_some() {
+        if input_files.will_replace(resource) {
             errors.push(Diagnostic {
                 severity: Severity::Error,
                 ..warning
@@ -73,7 +73,7 @@ fn holds_ciphertext(value: Value<'_>) -> bool {
     is_found
 }
 
-/// For `-i`: fails unless a file with an encrypted resource gets exactly the documents of the
+/// For a run in place: fails unless a file with an encrypted resource gets exactly the documents of the
 /// input that the resource came from, in their order.
 pub fn check_file_stays_whole(resources: &[Resource], inputs: &[InputText]) -> Result<()> {
     let mut from_inputs = resources

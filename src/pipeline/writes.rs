@@ -8,12 +8,13 @@ use std::sync::Arc;
 use krm_kube::secrets;
 use krm_yaml::SourceText;
 
-use super::existing_file;
+use super::existing_file::{self, Overwrite};
 use super::files::Files;
 use super::outcome::Outcome;
 use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
-use crate::diagnostic::{Error, Result, Severity, Sink};
+use super::sops;
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
 use crate::kustomize;
 use crate::process::Interrupt;
@@ -43,6 +44,8 @@ pub struct Writes {
     owned_folders: Vec<PathBuf>,
     /// The preserved Secrets of the old output that the new one lacks.
     missing_secrets: Vec<SavedResource>,
+    /// Whether owned folders keep their files with Secrets.
+    pub spares_owned_secrets: bool,
     /// Whether a kustomization was built, whose siblings may lie in a pruned folder.
     has_tree: bool,
 }
@@ -131,6 +134,9 @@ impl Writes {
         }
         for file in files.list {
             let target = self.target(&file)?;
+            if files.are_in_place || self.inputs.contains_key(&target.real) {
+                sops::check_file_stays_whole(&file.resources, &outcome.provenance.texts)?;
+            }
             let readers = Readers {
                 parts: file.parts,
                 is_secret: file
@@ -164,7 +170,7 @@ impl Writes {
     /// The last moment at which a run can fail with nothing touched.
     pub fn finish(mut self, completeness: Completeness, sink: &mut Sink) -> Result<Changes> {
         for change in &self.changes.list {
-            self.check(change)?;
+            self.check(change, sink)?;
         }
         self.changes.moves_content = self
             .changes
@@ -202,8 +208,10 @@ impl Writes {
                 .ancestors()
                 .any(|outer| self.outputs.contains(outer))
             {
-                self.changes
-                    .prune(&folder, &spared, |_, file| existing_file::is_prunable(file))?;
+                self.changes.prune(&folder, &spared, |_, file| {
+                    existing_file::is_prunable(file)
+                        && !(self.spares_owned_secrets && existing_file::holds_secret(file))
+                })?;
             }
         }
         Ok(())
@@ -229,7 +237,7 @@ impl Writes {
         Error::if_any(errors)
     }
 
-    fn check(&self, change: &Change) -> Result<()> {
+    fn check(&self, change: &Change, sink: &mut Sink) -> Result<()> {
         let Target { shown, real } = &change.target;
         if let Some(read) = self.inputs.get(real) {
             let now = change
@@ -248,14 +256,23 @@ impl Writes {
                 shown.display()
             )));
         }
-        if let (Some(old), Some(new)) = (&change.old, &change.new)
-            && !existing_file::is_replaceable(real, old, new)
-        {
-            return Err(Error::new(format!(
-                "{} would be overwritten, but it holds content that is not a manifest and that \
-                this run does not write; move or delete the file, or choose another output",
-                shown.display()
-            )));
+        let (Some(old), Some(new)) = (&change.old, &change.new) else {
+            return Ok(());
+        };
+        let shown = shown.display();
+        match existing_file::judge_overwrite(real, old, new) {
+            Overwrite::Safe => {}
+            Overwrite::LosesListItems => sink.report(Diagnostic::warning(format!(
+                "overwriting {shown}, which is not a manifest, removes list items from it; \
+                if you added them by hand, add them to the input"
+            ))),
+            Overwrite::LosesWork => {
+                return Err(Error::new(format!(
+                    "{shown} would be overwritten, but it is not a manifest and has content that \
+                    this run does not write; move it away, or delete it if it is an old copy of \
+                    an input"
+                )));
+            }
         }
         Ok(())
     }

@@ -30,8 +30,7 @@ pub struct ResolvedArtifact {
     /// One more than the highest among those.
     pub level: usize,
     pub involvement: Involvement,
-    /// Whether it is chosen, and no other artifact of the choice is made from it. Only such
-    /// artifacts are printed or applied.
+    /// Whether `-l` chooses it, and no other chosen artifact is made from it, in any shard.
     pub is_final: bool,
     /// The index of its entry in `spec.each`.
     pub environment: usize,
@@ -66,6 +65,11 @@ impl ResolvedArtifact {
             ))));
         }
         Ok(artifact)
+    }
+
+    /// Whether `--stdout` prints it, and `--apply` applies it.
+    pub fn is_sent(&self) -> bool {
+        self.is_final && self.involvement == Involvement::Written
     }
 
     pub fn name(&self) -> &str {

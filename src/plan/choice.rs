@@ -63,6 +63,9 @@ impl Choice {
         let mut chosen = self.with_matching_labels(artifacts)?;
         // Before sharding, so that a base is not taken for final by a shard that lacks its users.
         let used = sources_of(&chosen, artifacts);
+        for &index in &chosen {
+            artifacts[index].is_final = !used.contains(&index);
+        }
         if let Some(Shard { number, count }) = self.shard {
             chosen = chosen.into_iter().skip(number - 1).step_by(count).collect();
         }
@@ -71,7 +74,6 @@ impl Choice {
         }
         for index in chosen {
             artifacts[index].involvement = Involvement::Written;
-            artifacts[index].is_final = !used.contains(&index);
         }
         Ok(())
     }

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
+use krm_kube::{Scope, kinds};
+use krm_yaml::Path;
+
 use super::artifact::ResolvedArtifact;
 use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::stream::Stream;
+use crate::stream::{Resource, Stream};
 
 /// Names the cluster that an artifact is applied to. Artifacts with the same `apply.exec`, or with
 /// none, go to the same one. Different commands may well pass different contexts.
@@ -41,6 +44,15 @@ pub enum Recipient {
     Clusters,
 }
 
+fn is_same(first: &Resource, second: &Resource) -> bool {
+    let without_namespace = |resource: &Resource| {
+        let mut copy = resource.clone();
+        copy.remove(&Path::of(&["metadata", "namespace"]));
+        copy
+    };
+    without_namespace(first).has_same_content(&without_namespace(second))
+}
+
 /// Reports each resource that is there in two versions, as the later would overwrite the earlier.
 /// For stdout that is a warning, since what is printed may never go to a cluster.
 pub fn second_versions(
@@ -56,7 +68,11 @@ pub fn second_versions(
     for &(artifact, stream) in artifacts {
         let cluster = cluster_of(artifact).filter(|_| recipient == Recipient::Clusters);
         for (_, resource) in stream.manifests() {
-            let key = resource.identity().key();
+            let mut key = resource.identity().key();
+            // Charts often give a namespace to a cluster-scoped resource, and the server ignores it.
+            if kinds::scope(resource.identity()) == Some(Scope::Cluster) {
+                key.namespace = "";
+            }
             let (owner, first) = *first_versions
                 .entry((cluster, key))
                 .or_insert((artifact.name(), resource));
@@ -65,7 +81,7 @@ pub fn second_versions(
             if key.name.is_empty()
                 || is_excused
                 || std::ptr::eq(first, resource)
-                || first.has_same_content(resource)
+                || is_same(first, resource)
             {
                 continue;
             }

@@ -85,7 +85,7 @@ fn check_recipes(
     options: &RenderOptions<'_>,
 ) -> Result<()> {
     for (artifact, compiled) in plan.artifacts.iter().zip(&compiled.artifacts) {
-        let is_applied = options.mode == RenderMode::WriteAndApply && artifact.is_final;
+        let is_applied = options.mode == RenderMode::WriteAndApply && artifact.is_sent();
         let error = match &compiled.recipe {
             Some(Err(error)) if options.on_error == OnError::Stop => error,
             Some(Ok(Recipe {
@@ -237,7 +237,7 @@ impl<'a> Render<'a> {
     fn final_artifacts(&self) -> Vec<(&ResolvedArtifact, &Stream)> {
         let artifacts = self.plan.artifacts.iter().zip(&self.built);
         artifacts
-            .filter(|(artifact, _)| artifact.is_final)
+            .filter(|(artifact, _)| artifact.is_sent())
             .filter_map(|(artifact, built)| Some((artifact, &built.as_ref()?.outcome.stream)))
             .collect()
     }
@@ -296,6 +296,11 @@ impl<'a> Render<'a> {
             (has_no_artifact || self.is_given_up(old)) && !self.other_outputs.is_taken_over(old)
         });
         writes.protect_secrets(missing.cloned());
+        // An artifact that this run leaves out may still need a Secret from its old output.
+        let mut artifacts = self.statuses.iter().zip(&self.compiled.artifacts);
+        writes.spares_owned_secrets = artifacts.any(|(status, compiled)| {
+            *status == Status::Pending && compiled.inputs.reads_previous_output
+        });
         for (artifact, built) in self.plan.artifacts.iter().zip(&mut self.built) {
             if let Some(built) = built
                 && let Some(files) = built.files.take()
@@ -323,7 +328,7 @@ impl<'a> Render<'a> {
             calls_left[call.artifact] += 1;
         }
         for (index, artifact) in self.plan.artifacts.iter().enumerate() {
-            if artifact.is_final && calls_left[index] == 0 {
+            if artifact.is_sent() && calls_left[index] == 0 {
                 self.statuses[index] = Status::Applied;
             }
         }
@@ -345,7 +350,7 @@ impl<'a> Render<'a> {
         let (mut calls, mut notes) = (Calls::default(), Messages::default());
         for index in graph::in_dependency_order(&self.plan.artifacts)? {
             let artifact = &self.plan.artifacts[index];
-            if artifact.is_final
+            if artifact.is_sent()
                 && let Some(built) = &self.built[index]
                 && let Some(Ok(Recipe {
                     apply: Ok(applier), ..

@@ -46,6 +46,8 @@ pub struct DeclaredInput {
 #[derive(Clone, Default)]
 pub struct DeclaredInputs {
     positions: IndexMap<DeclaredInput, Option<Position>>,
+    /// Whether a `preserve` step reads the output of an earlier run.
+    pub reads_previous_output: bool,
 }
 
 impl DeclaredInputs {
@@ -54,6 +56,7 @@ impl DeclaredInputs {
     }
 
     pub fn extend(&mut self, other: &Self) {
+        self.reads_previous_output |= other.reads_previous_output;
         for (input, position) in other.iter() {
             self.positions
                 .entry(input.clone())

@@ -1,8 +1,8 @@
 //! The output that a run replaces, in which `preserve` looks for old values.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use krm_yaml::parallel::lock;
 
@@ -47,23 +47,31 @@ impl PreviousOutput {
     }
 
     /// The old versions of a resource that has moved here from elsewhere in a plan's folders.
-    pub fn take_over(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
+    pub fn take_over(&self, resource: &Resource, sink: &Sink) -> MovedResource {
         match &self.others {
             Some(others) => others.take_over(resource, sink),
-            None => Vec::new(),
+            None => MovedResource::default(),
         }
     }
 
-    pub fn own_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
-        self.own.secrets(sink)
+    /// The Secrets of this output, and those in a plan's owned folders that belong to no artifact.
+    pub fn own_and_orphaned_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
+        let mut secrets = self.own.secrets(sink);
+        if let Some(others) = &self.others {
+            secrets.extend_from_slice(others.orphaned_secrets(sink));
+        }
+        secrets
     }
 
-    /// The Secrets in all outputs and owned folders of the plan.
-    pub fn all_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
-        self.others
-            .as_ref()
-            .map_or(&self.own, |others| &others.files)
-            .secrets(sink)
+    /// The Secrets in the outputs of a plan's artifacts. Guarding them once for each `path` of
+    /// `preserve` is enough, so only the first artifact that asks gets them.
+    pub fn secrets_of_other_artifacts(&self, path: &str, sink: &Sink) -> Vec<SavedResource> {
+        match &self.others {
+            Some(others) if lock(&others.moves).guarded_paths.insert(path.to_owned()) => {
+                others.files.secrets(sink)
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Makes it an error for the run to remove these Secrets from the output.
@@ -76,6 +84,14 @@ impl PreviousOutput {
     }
 }
 
+/// What was found of a resource outside its own artifact's output.
+#[derive(Clone, Default)]
+pub struct MovedResource {
+    pub versions: Vec<SavedResource>,
+    /// Whether other artifacts still have a resource of that identity, as environments often do.
+    pub is_also_in_other_artifacts: bool,
+}
+
 /// All that a plan writes or owns, shared by its artifacts.
 ///
 /// A resource in a file that belongs to no artifact may be taken over at once. One in another
@@ -85,6 +101,7 @@ pub struct OtherOutputs {
     files: SavedFiles,
     /// The real paths of the artifacts' outputs.
     in_use: HashSet<PathBuf>,
+    orphaned_secrets: OnceLock<Vec<SavedResource>>,
     moves: Mutex<Moves>,
 }
 
@@ -94,6 +111,9 @@ struct Moves {
     wanted: Vec<SavedResource>,
     released: HashSet<(PathBuf, String)>,
     taken_over: HashSet<(PathBuf, String)>,
+    /// By group and identity, as every environment may ask for the same resource.
+    answers: HashMap<(String, String), MovedResource>,
+    guarded_paths: HashSet<String>,
 }
 
 impl OtherOutputs {
@@ -105,24 +125,42 @@ impl OtherOutputs {
         Self {
             files: SavedFiles::new(paths),
             in_use: outputs,
+            orphaned_secrets: OnceLock::new(),
             moves: Mutex::default(),
         }
     }
 
-    fn take_over(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
-        let candidates = self.files.with_identity_of(resource, sink);
+    fn belongs_to_artifact(&self, old: &SavedResource) -> bool {
+        old.file.ancestors().any(|path| self.in_use.contains(path))
+    }
+
+    fn orphaned_secrets(&self, sink: &Sink) -> &[SavedResource] {
+        self.orphaned_secrets.get_or_init(|| {
+            let mut secrets = self.files.secrets(sink);
+            secrets.retain(|old| !self.belongs_to_artifact(old));
+            secrets
+        })
+    }
+
+    fn take_over(&self, resource: &Resource, sink: &Sink) -> MovedResource {
+        let identity = resource.identity();
+        let question = (identity.group().to_owned(), identity.with_namespace());
         let mut moves = lock(&self.moves);
-        let mut free = Vec::new();
-        for old in candidates {
-            let is_in_use = old.file.ancestors().any(|path| self.in_use.contains(path));
-            if is_in_use && !moves.released.contains(&old.key()) {
+        if let Some(answer) = moves.answers.get(&question) {
+            return answer.clone();
+        }
+        let mut moved = MovedResource::default();
+        for old in self.files.with_identity_of(resource, sink) {
+            if self.belongs_to_artifact(&old) && !moves.released.contains(&old.key()) {
+                moved.is_also_in_other_artifacts = true;
                 moves.wanted.push(old);
             } else {
                 moves.taken_over.insert(old.key());
-                free.push(old);
+                moved.versions.push(old);
             }
         }
-        free
+        moves.answers.insert(question, moved.clone());
+        moved
     }
 
     /// Frees the wanted resources that their artifacts no longer have. Returns whether there are
@@ -135,6 +173,8 @@ impl OtherOutputs {
             .filter(|old| is_given_up(old))
             .map(SavedResource::key)
             .collect();
+        moves.answers.clear();
+        moves.guarded_paths.clear();
         !moves.released.is_empty()
     }
 
