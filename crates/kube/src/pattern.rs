@@ -12,9 +12,9 @@ pub enum Step {
 impl Step {
     fn matches(self, crumb: &Crumb<'_>) -> bool {
         match self {
-            Self::Key(key) => crumb.key == Some(key),
-            Self::EveryKey => crumb.key.is_some(),
-            Self::EveryItem => crumb.key.is_none(),
+            Self::Key(key) => crumb.segment.key() == Some(key),
+            Self::EveryKey => crumb.segment.key().is_some(),
+            Self::EveryItem => crumb.segment.key().is_none(),
         }
     }
 }

@@ -2,7 +2,7 @@
 //! for.
 
 use aho_corasick::AhoCorasick;
-use krm_yaml::{Trail, Value};
+use krm_yaml::{SegmentRef, Trail, Value};
 
 use super::mentions::ends_with_any_case;
 use super::object::Object;
@@ -78,13 +78,15 @@ pub fn has_opaque_text(object: Object<'_>) -> bool {
 /// the argument before.
 pub fn setting_name<'a>(trail: &Trail<'a>) -> Option<&'a str> {
     let crumb = trail.crumbs().last()?;
-    match crumb.key {
-        Some("value") => crumb.parent.get("name").text(),
-        Some(key) if trail.crumbs().len() == 2 && matches!(trail.key(1), "data" | "stringData") => {
+    match crumb.segment {
+        SegmentRef::Key("value") => crumb.parent.get("name").text(),
+        SegmentRef::Key(key)
+            if trail.crumbs().len() == 2 && matches!(trail.key(1), "data" | "stringData") =>
+        {
             Some(key)
         }
-        None if matches!(trail.key(1), "args" | "command" | "extraArgs") => {
-            let previous = crumb.parent.index(crumb.index.checked_sub(1)?).text()?;
+        SegmentRef::Index(index) if matches!(trail.key(1), "args" | "command" | "extraArgs") => {
+            let previous = crumb.parent.index(index.checked_sub(1)?).text()?;
             (previous.starts_with('-') && !previous.contains('=')).then_some(previous)
         }
         _ => None,

@@ -41,7 +41,7 @@ pub use document::{AmbiguousKey, Document};
 pub use edited::for_each_edited_entry;
 pub use limits::{Growth, MAX_DEPTH, MAX_INPUT_BYTES, Size};
 pub use node::Node;
-pub use path::{Path, Segment};
+pub use path::{Path, Segment, SegmentRef};
 pub use read::parse;
 pub use scalar::{Number, is_json_literal};
 pub use set::SetError;

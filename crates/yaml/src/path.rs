@@ -37,6 +37,33 @@ impl From<usize> for Segment {
     }
 }
 
+/// A segment that borrows its key. Searches keep their position in these, and make a [`Path`] only
+/// for what they find, so that visiting a value costs no allocation.
+#[derive(Clone, Copy)]
+pub enum SegmentRef<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl<'a> SegmentRef<'a> {
+    #[inline]
+    pub fn key(self) -> Option<&'a str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Index(_) => None,
+        }
+    }
+}
+
+impl From<SegmentRef<'_>> for Segment {
+    fn from(segment: SegmentRef<'_>) -> Self {
+        match segment {
+            SegmentRef::Key(key) => key.to_owned().into(),
+            SegmentRef::Index(index) => index.into(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(Vec<Segment>);
 

@@ -1,23 +1,13 @@
 //! Visiting every value below one, knowing how each was reached.
 
-use super::path::{Path, Segment};
+use super::path::{Path, SegmentRef};
 use super::value::Value;
 
-/// One step down from `parent`: by `key` in a map, by `index` in a list.
+/// One step down from `parent` to a child.
 #[derive(Clone, Copy)]
 pub struct Crumb<'a> {
     pub parent: Value<'a>,
-    pub key: Option<&'a str>,
-    pub index: usize,
-}
-
-impl Crumb<'_> {
-    fn segment(&self) -> Segment {
-        match self.key {
-            Some(key) => key.to_owned().into(),
-            None => Segment::Index(self.index),
-        }
-    }
+    pub segment: SegmentRef<'a>,
 }
 
 /// The steps from the root to a value. Unlike a [`Path`], it costs no allocation for each value.
@@ -30,7 +20,7 @@ impl<'a> Trail<'a> {
     }
 
     pub fn path(&self) -> Path {
-        self.0.iter().map(Crumb::segment).collect()
+        self.0.iter().map(|crumb| crumb.segment.into()).collect()
     }
 
     /// The key `back` steps above the value's own; empty for a list item, or past the root.
@@ -39,7 +29,7 @@ impl<'a> Trail<'a> {
             .iter()
             .rev()
             .nth(back)
-            .and_then(|crumb| crumb.key)
+            .and_then(|crumb| crumb.segment.key())
             .unwrap_or_default()
     }
 
@@ -53,29 +43,28 @@ impl<'a> Trail<'a> {
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.0.iter().filter_map(|crumb| crumb.key)
+        self.0.iter().filter_map(|crumb| crumb.segment.key())
     }
 
     fn descend(&mut self, value: Value<'a>, visit: &mut impl FnMut(&Self, Value<'a>) -> bool) {
         if !visit(self, value) {
             return;
         }
-        let mut enter = |key, index, child| {
+        let mut enter = |segment, child| {
             self.0.push(Crumb {
                 parent: value,
-                key,
-                index,
+                segment,
             });
             self.descend(child, visit);
             self.0.pop();
         };
         if value.is_map() {
             for (key, child) in value.entries() {
-                enter(Some(key), 0, child);
+                enter(SegmentRef::Key(key), child);
             }
         } else {
             for (index, child) in value.items().enumerate() {
-                enter(None, index, child);
+                enter(SegmentRef::Index(index), child);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::Deref;
 
-use krm_yaml::{Path, Segment, Value};
+use krm_yaml::{Path, Segment, SegmentRef, Value};
 
 use super::fault::{Cause, Fault};
 use crate::KubeVersion;
@@ -14,17 +14,11 @@ use crate::message::Message;
 use crate::names::Rule;
 use crate::secrets::Holder;
 
-#[derive(Clone, Copy)]
-enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
 /// A step from another crumb, or from the root.
 #[derive(Clone, Copy)]
 struct Crumb<'a> {
     from: Option<u32>,
-    step: Step<'a>,
+    step: SegmentRef<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +105,7 @@ impl<'a> Deref for Cursor<'a> {
 
 /// Moving.
 impl<'a> Cursor<'a> {
-    fn child(self, step: Step<'a>, value: Value<'a>, before: Option<Value<'a>>) -> Self {
+    fn child(self, step: SegmentRef<'a>, value: Value<'a>, before: Option<Value<'a>>) -> Self {
         let mut crumbs = self.findings.crumbs.borrow_mut();
         crumbs.push(Crumb {
             from: self.crumb,
@@ -132,21 +126,21 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn get(self, key: &'a str) -> Self {
         let before = self.map_before().map(|before| before.get(key));
-        self.child(Step::Key(key), self.value.get(key), before)
+        self.child(SegmentRef::Key(key), self.value.get(key), before)
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         let map_before = self.map_before();
         self.value.entries().map(move |(key, value)| {
             let before = map_before.map(|before| before.get(key));
-            (key, self.child(Step::Key(key), value, before))
+            (key, self.child(SegmentRef::Key(key), value, before))
         })
     }
 
     pub fn items(self) -> impl Iterator<Item = Self> {
         let mut before = self.before.unwrap_or(Value::MISSING).items();
         let numbered = self.value.items().enumerate();
-        numbered.map(move |(index, item)| self.child(Step::Index(index), item, before.next()))
+        numbered.map(move |(index, item)| self.child(SegmentRef::Index(index), item, before.next()))
     }
 
     pub fn is_unchanged(self) -> bool {
@@ -157,12 +151,12 @@ impl<'a> Cursor<'a> {
     pub fn for_each_change(self, mut visit: impl FnMut(&'a str, Self)) {
         let Some(before) = self.map_before() else {
             for (key, value) in self.value.entries() {
-                visit(key, self.child(Step::Key(key), value, None));
+                visit(key, self.child(SegmentRef::Key(key), value, None));
             }
             return;
         };
         krm_yaml::for_each_edited_entry(before, self.value, |key, before, value| {
-            visit(key, self.child(Step::Key(key), value, Some(before)));
+            visit(key, self.child(SegmentRef::Key(key), value, Some(before)));
         });
     }
 
@@ -184,10 +178,7 @@ impl<'a> Cursor<'a> {
         let crumb_at = |index: Option<u32>| index.map(|index| crumbs[index as usize]);
         let upwards: Vec<_> =
             std::iter::successors(crumb_at(self.crumb), |crumb| crumb_at(crumb.from)).collect();
-        let segment = |crumb: &Crumb<'_>| match crumb.step {
-            Step::Key(key) => Segment::from(key.to_owned()),
-            Step::Index(index) => Segment::Index(index),
-        };
+        let segment = |crumb: &Crumb<'_>| Segment::from(crumb.step);
         upwards.iter().rev().map(segment).collect()
     }
 }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use super::query::{
     Condition, Operand, Operator, Pattern, Segment, Selector, Slice, Start, Subquery,
 };
-use crate::{Node, Number, Path, Value};
+use crate::{Node, Number, Path, SegmentRef, Value};
 
 pub struct Match<'a> {
     pub path: Path,
@@ -16,23 +16,13 @@ pub struct Match<'a> {
 pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
     let mut matches = Vec::new();
     search(segments, root, root, &mut |route, value, _| {
-        let path = route.iter().map(|&step| match step {
-            Step::Key(key) => crate::Segment::from(key.to_owned()),
-            Step::Index(index) => index.into(),
-        });
+        let path = route.iter().map(|&segment| segment.into());
         matches.push(Match {
             path: path.collect(),
             value,
         });
     });
     matches
-}
-
-/// From a collection to one of its children.
-#[derive(Clone, Copy)]
-enum Step<'a> {
-    Key(&'a str),
-    Index(usize),
 }
 
 /// How far the query has got at some value.
@@ -53,12 +43,12 @@ impl Progress {
 }
 
 /// Gets the route to a match, the match, and the number of ways that lead to it.
-type Found<'f, 'a> = dyn FnMut(&[Step<'_>], Value<'a>, usize) + 'f;
+type Found<'f, 'a> = dyn FnMut(&[SegmentRef<'_>], Value<'a>, usize) + 'f;
 
 struct Search<'q, 'f, 'a> {
     segments: &'q [Segment],
     root: Value<'a>,
-    route: Vec<Step<'q>>,
+    route: Vec<SegmentRef<'q>>,
     found: &'f mut Found<'f, 'a>,
     /// Kept to spare an allocation for each collection.
     spare_lists: Vec<Vec<Progress>>,
@@ -94,17 +84,17 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
             [] => {}
             // A plain key or index needs no look at the other children.
             [only] if let Some(key) = self.segments[only.segments_done].plain_key() => {
-                self.enter_only(Step::Key(key), value.get(key), *only);
+                self.enter_only(SegmentRef::Key(key), value.get(key), *only);
             }
             [only] if let Some(index) = self.segments[only.segments_done].plain_index() => {
-                self.enter_only(Step::Index(index), value.index(index), *only);
+                self.enter_only(SegmentRef::Index(index), value.index(index), *only);
             }
             [only] if is_ruled_out(&self.segments[only.segments_done], value) => {}
             _ => self.visit_children(value, progress),
         }
     }
 
-    fn enter_only(&mut self, step: Step<'q>, child: Value<'a>, progress: Progress) {
+    fn enter_only(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: Progress) {
         if child.exists() {
             self.enter(step, child, &[progress.one_further()]);
         }
@@ -114,12 +104,12 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         let mut next = self.spare_lists.pop().unwrap_or_default();
         if value.is_map() {
             for (key, child) in value.entries() {
-                self.advance(progress, Step::Key(key), child, 0, &mut next);
+                self.advance(progress, SegmentRef::Key(key), child, 0, &mut next);
             }
         } else {
             let length = value.items().count();
             for (index, child) in value.items().enumerate() {
-                self.advance(progress, Step::Index(index), child, length, &mut next);
+                self.advance(progress, SegmentRef::Index(index), child, length, &mut next);
             }
         }
         self.spare_lists.push(next);
@@ -130,7 +120,7 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
     fn advance(
         &mut self,
         progress: &[Progress],
-        step: Step<'q>,
+        step: SegmentRef<'q>,
         child: Value<'a>,
         length: usize,
         next: &mut Vec<Progress>,
@@ -152,7 +142,7 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         }
     }
 
-    fn enter(&mut self, step: Step<'q>, child: Value<'a>, progress: &[Progress]) {
+    fn enter(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: &[Progress]) {
         self.route.push(step);
         self.visit(child, progress);
         self.route.pop();
@@ -184,7 +174,7 @@ fn add(sorted: &mut Vec<Progress>, new: Progress) {
 #[inline]
 fn selects(
     selector: &Selector,
-    step: Step<'_>,
+    step: SegmentRef<'_>,
     child: Value<'_>,
     length: usize,
     root: Value<'_>,
@@ -196,11 +186,13 @@ fn selects(
             root,
         }
         .holds(condition),
-        (Selector::Name(name), Step::Key(key)) => name == key,
-        (Selector::Index(wanted), Step::Index(index)) => {
+        (Selector::Name(name), SegmentRef::Key(key)) => name == key,
+        (Selector::Index(wanted), SegmentRef::Index(index)) => {
             from_start(*wanted, length) == index as i64
         }
-        (Selector::Slice(slice), Step::Index(index)) => is_in_slice(slice, index as i64, length),
+        (Selector::Slice(slice), SegmentRef::Index(index)) => {
+            is_in_slice(slice, index as i64, length)
+        }
         _ => false,
     }
 }
