@@ -1,6 +1,5 @@
 //! The limits that keep a small input from making huge or deep data.
 
-use std::fmt;
 use std::ops::Add;
 
 /// Offsets are `u32`.
@@ -69,17 +68,10 @@ impl Growth {
 }
 
 /// Displays as the end of a sentence such as "aliases expand to more than".
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum OverLimit {
+    #[error("the limit of 1,000,000 nodes")]
     Nodes,
+    #[error("the limit of 64 MiB")]
     Bytes,
-}
-
-impl fmt::Display for OverLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Nodes => "the limit of 1,000,000 nodes",
-            Self::Bytes => "the limit of 64 MiB",
-        })
-    }
 }

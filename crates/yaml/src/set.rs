@@ -1,7 +1,5 @@
 //! Writing a value at a path.
 
-use std::fmt;
-
 use super::limits::MAX_DEPTH;
 use super::node::Node;
 use super::path::{Path, Segment};
@@ -9,33 +7,19 @@ use super::update::updated;
 use super::value::Kind;
 
 /// Why a path cannot be written.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum SetError {
     /// The value at the path is not the map or list that the next segment needs.
+    #[error("`{path}` is {found}, not {wanted}")]
     WrongKind {
         path: Path,
         found: Kind,
         wanted: Kind,
     },
+    #[error("`{0}` does not exist")]
     NoSuchItem(Path),
+    #[error("nesting would be deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
-}
-
-impl fmt::Display for SetError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::WrongKind {
-                path,
-                found,
-                wanted,
-            } => write!(f, "`{path}` is {found}, not {wanted}"),
-            Self::NoSuchItem(path) => write!(f, "`{path}` does not exist"),
-            Self::TooDeep => write!(
-                f,
-                "nesting would be deeper than the limit of {MAX_DEPTH} levels"
-            ),
-        }
-    }
 }
 
 impl Node {

@@ -20,22 +20,14 @@ impl Pointer {
                 format!("this operation needs `{key}`, as a string"),
             ));
         };
-        let starts_at_root = text.is_empty() || text.starts_with('/');
-        let has_valid_escapes = text
-            .split('~')
-            .skip(1)
-            .all(|after| after.starts_with(['0', '1']));
-        if !starts_at_root || !has_valid_escapes {
+        let Ok(pointer) = jsonptr::Pointer::parse(text) else {
             let example = "/metadata/labels/example.com~1team";
             return Err(Error::at(
                 value,
                 format!("`{text}` is not a JSON pointer; write it like {example}"),
             ));
-        }
-        let tokens = text
-            .split('/')
-            .skip(1)
-            .map(|token| token.replace("~1", "/").replace("~0", "~"));
+        };
+        let tokens = pointer.tokens().map(|token| token.decoded().into_owned());
         Ok(Self {
             text: text.to_owned(),
             tokens: tokens.collect(),

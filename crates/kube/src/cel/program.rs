@@ -1,7 +1,5 @@
 //! Parsing and evaluating one expression.
 
-use std::fmt;
-
 use cel::ExecutionError;
 use cel::common::ast::IdedExpr;
 use cel::common::types::{CelBool, CelString};
@@ -27,31 +25,14 @@ pub struct Expression {
     summary: Summary,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum ParseError {
+    #[error("this CEL expression is over the limit of {MAX_LENGTH} bytes; split it")]
     TooLong,
+    #[error("this is not a valid CEL expression: it is nested too deeply")]
     TooDeep,
+    #[error("this is not a valid CEL expression at column {column}: {message}")]
     Syntax { column: isize, message: String },
-}
-
-impl fmt::Display for ParseError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TooLong => write!(
-                f,
-                "this CEL expression is over the limit of {MAX_LENGTH} bytes; split it"
-            ),
-            Self::TooDeep => {
-                f.write_str("this is not a valid CEL expression: it is nested too deeply")
-            }
-            Self::Syntax { column, message } => {
-                write!(
-                    f,
-                    "this is not a valid CEL expression at column {column}: {message}"
-                )
-            }
-        }
-    }
 }
 
 #[derive(Debug, PartialEq)]
