@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::values::LoadRestrictorArg;
 use crate::diagnostic::{Result, Sink};
-use crate::kustomize::{self, KUSTOMIZATION_NAMES, LoadRestrictor, Options};
+use crate::kustomize::{self, LoadRestrictor, Options};
 use crate::overlay::{Explain, Registry, Validation};
 use crate::pipeline::{Input, Outcome};
 use crate::process::Interrupt;
@@ -70,7 +70,5 @@ pub fn input(
 }
 
 pub fn has_kustomization(folder: &Path) -> bool {
-    KUSTOMIZATION_NAMES
-        .iter()
-        .any(|name| folder.join(name).is_file())
+    kustomize::kustomization_files(folder).next().is_some()
 }

@@ -13,6 +13,17 @@ use crate::fs::{Sandbox, names, read};
 pub const KUSTOMIZATION_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+fn names_in(folder: &Path) -> impl Iterator<Item = &'static str> {
+    KUSTOMIZATION_NAMES
+        .into_iter()
+        .filter(|name| folder.join(name).is_file())
+}
+
+/// The kustomization files of a folder. kustomize builds it only if there is exactly one.
+pub fn kustomization_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    names_in(folder).map(|name| folder.join(name))
+}
+
 /// All paths in and out of here are real paths.
 pub struct Files<'a> {
     restrictor: LoadRestrictor,
@@ -137,8 +148,7 @@ impl<'a> Files<'a> {
         if let Some(known) = self.kustomizations.get(folder) {
             return Ok(known.clone());
         }
-        let mut found = KUSTOMIZATION_NAMES.to_vec();
-        found.retain(|name| folder.join(name).is_file());
+        let found: Vec<_> = names_in(folder).collect();
         let shown = self.shown(folder);
         let [name] = found[..] else {
             return Err(Error::new(if found.is_empty() {

@@ -41,7 +41,7 @@ mod warnings;
 mod workspace;
 
 pub use build::{Built, build, build_here};
-pub use files::KUSTOMIZATION_NAMES;
+pub use files::{KUSTOMIZATION_NAMES, kustomization_files};
 pub use named_files::named_files;
 pub use options::{LoadRestrictor, Options};
 pub use source::registry;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use krm_yaml::SourceText;
 
-use super::files::KUSTOMIZATION_NAMES;
+use super::files::kustomization_files;
 use crate::fs::read;
 
 /// The keys whose entries are configs that name files in turn.
@@ -44,9 +44,9 @@ impl Search {
         let Ok(real) = path.canonicalize() else {
             return;
         };
-        let own_files = KUSTOMIZATION_NAMES.map(|name| real.join(name));
-        match own_files.iter().find(|file| file.is_file()) {
-            Some(kustomization) => self.add(kustomization, Some(&real)),
+        let kustomization = kustomization_files(&real).next();
+        match kustomization {
+            Some(kustomization) => self.add(&kustomization, Some(&real)),
             // A string such as `/` or `..` happens to name a folder, but means none.
             None if path.file_name().is_none() => {}
             None => {

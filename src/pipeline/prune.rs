@@ -9,7 +9,7 @@ use super::output_file::OutputFile;
 use crate::config::Glob;
 use crate::diagnostic::{Error, Result};
 use crate::fs::{self, names};
-use crate::kustomize::{self, KUSTOMIZATION_NAMES};
+use crate::kustomize;
 use crate::stream::{Resource, layout};
 
 #[derive(Clone, Copy)]
@@ -78,15 +78,13 @@ pub(super) fn files_of_trees_in(folder: &Path) -> Vec<PathBuf> {
         .filter_entry(|entry| !names::is_hidden(entry))
         .flatten()
     {
-        let is_kustomization = KUSTOMIZATION_NAMES
-            .iter()
-            .any(|name| entry.file_name() == *name);
-        if is_kustomization
-            && fs::read::text(entry.path())
-                .is_ok_and(|text| !layout::is_generated_kustomization(&text))
-            && let Some(root) = entry.path().parent()
+        let is_hand_written = |file: PathBuf| {
+            fs::read::text(&file).is_ok_and(|text| !layout::is_generated_kustomization(&text))
+        };
+        if entry.file_type().is_dir()
+            && kustomize::kustomization_files(entry.path()).any(is_hand_written)
         {
-            files.extend(kustomize::named_files(root));
+            files.extend(kustomize::named_files(entry.path()));
         }
     }
     files
