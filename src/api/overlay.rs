@@ -14,7 +14,7 @@ use crate::kustomize;
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
 use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
-use crate::sources::{Environment, ExecPermission};
+use crate::sources::ExecPermission;
 
 /// What messages call the texts that have no file.
 const OVERLAY_NAME: &str = "overlay";
@@ -23,7 +23,6 @@ const INPUT_NAME: &str = "input";
 /// A checked overlay. It can be applied any number of times, from any thread.
 pub struct Overlay {
     compiled: Compiled,
-    sandbox: Sandbox,
     strictness: Strictness,
     /// The warnings about the overlay itself.
     warnings: Vec<Diagnostic>,
@@ -55,7 +54,7 @@ impl Overlay {
     }
 
     fn run(&self, manifests: &str, sink: &mut Sink) -> Result<String> {
-        let environment = &Environment::new(&self.sandbox, &self.compiled.inputs, Interrupt::Never);
+        let environment = &self.compiled.environment(Interrupt::Never);
         let source = SourceText::decode(INPUT_NAME.to_owned(), manifests.into())?;
         let documents = krm_yaml::parse(&source)?;
         let input = Input::of_text(source, documents, environment, sink)?;
@@ -205,7 +204,7 @@ impl OverlayBuilder {
         })
     }
 
-    fn compile(&self, mut file: ConfigFile, sink: &mut Sink) -> Result<Overlay> {
+    fn compile(&self, file: ConfigFile, sink: &mut Sink) -> Result<Overlay> {
         let compiled = file.compile_overlay(
             &self.registry,
             &self.settings,
@@ -216,7 +215,6 @@ impl OverlayBuilder {
         sink.fail_on_warnings()?;
         Ok(Overlay {
             compiled,
-            sandbox: file.sandbox,
             strictness: self.strictness,
             warnings: Vec::new(),
         })

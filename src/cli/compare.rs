@@ -11,12 +11,11 @@ use super::{flags, stdout};
 use crate::derive;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::diff::{self, Checkout, Sides};
-use crate::fs::{Listing, Sandbox};
+use crate::fs::Listing;
 use crate::kustomize::{KUSTOMIZATION_NAMES, Options};
-use crate::overlay::{Explain, Registry, Validation};
+use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
 use crate::pipeline::Reader;
 use crate::process::Interrupt;
-use crate::sources::{DeclaredInputs, Environment};
 use crate::stream::Resource;
 use crate::stream::read::ResourceLists;
 
@@ -175,12 +174,12 @@ impl SideReader<'_> {
             };
             tree::input(path, options, validation, sink)?
         } else {
-            let (sandbox, inputs) = (Sandbox::new(Path::new(""), &[]), DeclaredInputs::default());
+            let no_config = Compiled::without_config(Program::default());
             let reader = Reader {
                 listing: Listing::manifests(),
                 resource_lists: ResourceLists::Keep,
                 output_folder: None,
-                environment: &Environment::new(&sandbox, &inputs, Interrupt::BySignal),
+                environment: &no_config.environment(Interrupt::BySignal),
             };
             reader.read(&[path.to_owned()], sink)?
         };

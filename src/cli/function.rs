@@ -11,10 +11,9 @@ use super::{shorthand, stdout};
 use crate::config::Numbers;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::{self, Sandbox};
-use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
+use crate::overlay::{ConfigFile, Explain, MissingParams, Registry};
 use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
-use crate::sources::Environment;
 use crate::stream::resource_list::{self, ItemsAsFiles};
 
 /// Messages go into the reply. They also stay in the sink for stderr, which is all that kustomize
@@ -60,11 +59,10 @@ fn no_request(documents: &[Document]) -> Error {
 }
 
 fn reply(request: &Document, registry: &Registry, sink: &mut Sink) -> Result<String> {
-    let mut file = config_in(request.root())?;
+    let file = config_in(request.root())?;
     let exec = exec_permission_of_environment();
-    let Compiled { program, inputs } =
-        file.compile_overlay(registry, &[], MissingParams::Fail, exec, sink)?;
-    let environment = &Environment::new(&file.sandbox, &inputs, Interrupt::BySignal);
+    let compiled = file.compile_overlay(registry, &[], MissingParams::Fail, exec, sink)?;
+    let environment = &compiled.environment(Interrupt::BySignal);
     let input = Input::of_text(
         Arc::clone(&request.source),
         vec![request.clone()],
@@ -72,7 +70,7 @@ fn reply(request: &Document, registry: &Registry, sink: &mut Sink) -> Result<Str
         sink,
     )?;
     let pipeline = Pipeline {
-        program: &program,
+        program: &compiled.program,
         environment,
         explain: Explain::Off,
     };

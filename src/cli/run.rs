@@ -34,23 +34,25 @@ pub struct StreamArgs {
 }
 
 pub fn run(
-    mut file: ConfigFile,
+    file: ConfigFile,
     registry: &Registry,
     config: &ConfigArgs,
     args: &StreamArgs,
     sink: &mut Sink,
 ) -> Result<Exit> {
-    let Compiled {
-        mut program,
-        inputs,
-    } = file.compile_overlay(
+    let mut compiled = file.compile_overlay(
         registry,
         &config.params.settings(sink)?,
         MissingParams::Fail,
         config.checks.exec(),
         sink,
     )?;
-    program.validation = config.checks.validation().or(program.validation);
+    compiled.program.validation = config.checks.validation().or(compiled.program.validation);
+    let Compiled {
+        program,
+        inputs,
+        sandbox,
+    } = &compiled;
     let previous = if args.in_place {
         Some(PreviousOutput::new(args.inputs.clone()))
     } else {
@@ -59,7 +61,7 @@ pub fn run(
     let environment = &Environment {
         on_error: config.on_error(),
         previous: previous.as_ref(),
-        ..Environment::new(&file.sandbox, &inputs, Interrupt::BySignal)
+        ..compiled.environment(Interrupt::BySignal)
     };
     let reader = Reader {
         listing: Listing::manifests(),
@@ -91,7 +93,7 @@ pub fn run(
             InputFiles::Kept
         };
     let pipeline = Pipeline {
-        program: &program,
+        program,
         environment: &Environment {
             input_files,
             ..*environment
@@ -119,7 +121,7 @@ pub fn run(
         );
     }
     if destination.is_some() {
-        writes.protect_config(&inputs, &file.sandbox, "a file of the config");
+        writes.protect_config(inputs, sandbox, "a file of the config");
     }
     let delivery = Delivery {
         args: &args.delivery,

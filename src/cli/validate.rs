@@ -10,16 +10,15 @@ use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
 use super::terminal::{self, Verbosity};
 use super::{stdout, tree};
-use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
-use crate::fs::{Listing, Sandbox};
+use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
+use crate::fs::Listing;
 use crate::functions::ValidateInput;
-use crate::kustomize::KUSTOMIZATION_NAMES;
-use crate::overlay::{Explain, Program, Registry, Validation};
+use crate::kustomize;
+use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
 use crate::pipeline::{Pipeline, Reader};
 use crate::process::Interrupt;
-use crate::sources::{DeclaredInputs, Environment, ExecPermission, OnError};
-use crate::stream::Resource;
-use crate::stream::read::ResourceLists;
+use crate::sources::{Environment, ExecPermission, OnError};
+use crate::stream::read::{self, ResourceLists};
 
 #[derive(Args)]
 pub struct ValidateArgs {
@@ -90,16 +89,17 @@ fn main_input(args: &ValidateArgs) -> PathBuf {
         let named = args.inputs.iter().find(|path| *path != Path::new("-"));
         return named.cloned().unwrap_or_else(|| "stdin".into());
     };
-    let mut files = KUSTOMIZATION_NAMES.iter().map(|name| folder.join(name));
-    files.find(|file| file.is_file()).unwrap_or(folder.clone())
+    kustomize::kustomization_files(folder)
+        .next()
+        .unwrap_or(folder.clone())
 }
 
 fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()> {
-    let (sandbox, inputs) = (Sandbox::new(Path::new(""), &[]), DeclaredInputs::default());
+    let no_config = Compiled::without_config(Program::default());
     let environment = &Environment {
         // One broken file should not hide the faults of the others.
         on_error: OnError::KeepGoing,
-        ..Environment::new(&sandbox, &inputs, Interrupt::BySignal)
+        ..no_config.environment(Interrupt::BySignal)
     };
     let reader = Reader {
         listing: Listing::manifests(),
@@ -155,19 +155,10 @@ fn read_crds(paths: &[PathBuf], reader: &Reader<'_>, sink: &mut Sink) -> Result<
     for path in paths {
         let mut own = sink.fork();
         let input = reader.read(std::slice::from_ref(path), &mut own)?;
-        let count_before = crds.len();
-        let in_file = input
-            .resources()
-            .iter()
-            .filter(|resource| resource.identity().is_crd());
-        crds.extend(in_file.map(Resource::standalone));
-        if own.has_errors() {
-            sink.join(own);
-        } else if crds.len() == count_before {
-            sink.report_error(Error::new(format!(
-                "{} holds no CustomResourceDefinition",
-                path.display()
-            )));
+        match read::crds(input.resources(), &path.display().to_string()) {
+            _ if own.has_errors() => sink.join(own),
+            Ok(found) => crds.extend(found),
+            Err(error) => sink.report_error(error),
         }
     }
     Ok(crds)

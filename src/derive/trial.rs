@@ -2,17 +2,14 @@
 
 use std::path::Path;
 
-use krm_kube::Catalog;
 use krm_yaml::Node;
 
 use crate::config::escape_parameters;
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
-use crate::overlay::{
-    Compiled, ConfigFile, Explain, MissingParams, Program, Registry, overlay_of_steps,
-};
+use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry, overlay_of_steps};
 use crate::process::Interrupt;
-use crate::sources::{Environment, ExecPermission};
+use crate::sources::ExecPermission;
 use crate::stream::{Resource, Stream};
 
 #[derive(Clone, Copy)]
@@ -29,36 +26,30 @@ pub fn config_of(steps: &[Node]) -> Node {
 
 impl Trial<'_> {
     pub fn run(&self, steps: &[Node], resources: Vec<Resource>) -> Result<Stream> {
-        let (stream, ..) = self.run_program(config_of(steps), resources)?;
-        Ok(stream)
+        let mut sink = self.sink.fork();
+        let compiled = self.compile(config_of(steps), &mut sink)?;
+        Ok(compiled
+            .run(resources, Interrupt::BySignal, &mut sink)?
+            .stream)
     }
 
     /// Also checks the result as `run` does, and returns whether `run` would refuse it.
     pub fn run_and_check(&self, config: Node, resources: Vec<Resource>) -> Result<(Stream, bool)> {
-        let (stream, program, catalog) = self.run_program(config, resources)?;
-        let is_refused = program
-            .check_result(&stream, &catalog, &mut self.sink.fork())
-            .is_err();
-        Ok((stream, is_refused))
+        let mut sink = self.sink.fork();
+        let compiled = self.compile(config, &mut sink)?;
+        let result = compiled.run(resources, Interrupt::BySignal, &mut sink)?;
+        let is_refused = compiled.program.check_result(&result, &mut sink).is_err();
+        Ok((result.stream, is_refused))
     }
 
-    fn run_program(
-        &self,
-        config: Node,
-        resources: Vec<Resource>,
-    ) -> Result<(Stream, Program, Catalog)> {
-        let mut sink = self.sink.fork();
-        let mut file = ConfigFile::new(config, Sandbox::new(Path::new(""), &[]));
-        let Compiled { program, inputs } = file.compile_overlay(
+    fn compile(&self, config: Node, sink: &mut Sink) -> Result<Compiled> {
+        let file = ConfigFile::new(config, Sandbox::new(Path::new(""), &[]));
+        file.compile_overlay(
             self.registry,
             &[],
             MissingParams::Fail,
             ExecPermission::Denied,
-            &mut sink,
-        )?;
-        let environment = Environment::new(&file.sandbox, &inputs, Interrupt::BySignal);
-        let mut stream = Stream::new(resources);
-        let catalog = program.run(&mut stream, &environment, Explain::Off, &mut sink)?;
-        Ok((stream, program, catalog))
+            sink,
+        )
     }
 }

@@ -30,7 +30,7 @@ impl Config for Checksum {
 impl Step for Checksum {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         for &id in selected {
-            stream.set_checksum_state(id, ChecksumState::Selected);
+            stream.marks_mut(id).checksum = ChecksumState::Selected;
         }
         write_checksums(stream, selected, run.catalog)
     }
@@ -40,7 +40,7 @@ impl Step for Checksum {
 pub fn refresh_checksums(stream: &mut Stream, catalog: &Catalog) -> Result<()> {
     let workloads: Vec<_> = stream
         .ids()
-        .filter(|&id| stream[id].checksum != ChecksumState::NotSelected)
+        .filter(|&id| stream[id].marks().checksum != ChecksumState::NotSelected)
         .collect();
     write_checksums(stream, &workloads, catalog)
 }
@@ -59,7 +59,7 @@ fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Cata
             let field = template.concat(&annotations::path(ANNOTATION));
             let old = workload.root().at(&field);
             let was_deleted_on_purpose =
-                workload.checksum == ChecksumState::Written && !old.exists();
+                workload.marks().checksum == ChecksumState::Written && !old.exists();
             let used = used_by(workload, &spec, &targets, stream);
             if used.is_empty() || was_deleted_on_purpose {
                 continue;
@@ -80,7 +80,7 @@ fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Cata
         }
     }
     for id in written {
-        stream.set_checksum_state(id, ChecksumState::Written);
+        stream.marks_mut(id).checksum = ChecksumState::Written;
     }
     edits.apply(stream)
 }

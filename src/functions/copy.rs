@@ -95,7 +95,7 @@ impl Step for CopyStep {
         };
         if is_secret {
             for Target { id, field } in written {
-                stream.mark_secret_copy(id, field);
+                stream.marks_mut(id).secret_copies.push(field);
             }
         }
         Ok(())

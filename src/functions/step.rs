@@ -39,6 +39,11 @@ pub trait Step: Send + Sync {
         false
     }
 
+    /// Whether it asks for a `kustomization.yaml` that lists the files of the output.
+    fn wants_kustomization(&self) -> bool {
+        false
+    }
+
     /// Whether it has work to do even if an optional `select` matches nothing.
     fn runs_without_matches(&self) -> bool {
         false

@@ -16,6 +16,8 @@ use crate::stream::Stream;
 pub struct Built {
     /// With the record of what each transformer did.
     pub stream: Stream,
+    /// Whether an Overlay's `slice` step asked for a `kustomization.yaml`.
+    pub wants_kustomization: bool,
     /// The files that were read, from the working folder. After a hand-over, those that may have been.
     pub inputs: Vec<PathBuf>,
 }
@@ -25,6 +27,7 @@ pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Bui
     match build_here(folder, options, &mut own_messages) {
         Err(reason) if reason.has_kind(ErrorKind::NeedsKustomize) => Ok(Built {
             stream: Stream::new(hand_over::run(folder, reason, &options, sink)?),
+            wants_kustomization: false,
             inputs: named_files(folder).into_iter().collect(),
         }),
         outcome => {
@@ -49,6 +52,7 @@ pub fn build_here(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Resul
         .collect();
     Ok(Built {
         stream: work.stream,
+        wants_kustomization: work.wants_kustomization,
         inputs,
     })
 }

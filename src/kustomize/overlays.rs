@@ -14,9 +14,9 @@ use super::transformers::Transformer;
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::Result;
 use crate::fs::Sandbox;
-use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams};
-use crate::sources::{Environment, Usage};
-use crate::stream::{Author, Resource, ResourceId, Stream};
+use crate::overlay::{Compiled, ConfigFile, MissingParams, RunResult};
+use crate::sources::Usage;
+use crate::stream::{Author, Resource, ResourceId};
 
 /// What a generator may set to ask for kustomize's handling.
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
@@ -30,43 +30,43 @@ pub struct Overlay {
 
 impl Overlay {
     /// The ids of the stream that comes back are the indexes of `resources`, and then new ones.
-    fn run(&self, resources: Vec<Resource>, work: &mut Workspace<'_>) -> Result<Stream> {
+    fn run(&self, resources: Vec<Resource>, work: &mut Workspace<'_>) -> Result<RunResult> {
         let folder = work
             .files
             .shown(self.file.parent().unwrap_or(Path::new("")));
-        let mut file = ConfigFile::new(self.config.clone(), Sandbox::new(&folder, &[]));
+        let file = ConfigFile::new(self.config.clone(), Sandbox::new(&folder, &[]));
         let options = work.options;
-        let Compiled {
-            mut program,
-            inputs,
-        } = file.compile_overlay(
+        let mut compiled = file.compile_overlay(
             options.registry,
             &[],
             MissingParams::Fail,
             options.exec,
             work.sink,
         )?;
+        compiled.program.validation = options.validation.or(compiled.program.validation);
+        let Compiled {
+            program,
+            inputs,
+            sandbox,
+        } = &compiled;
         for usage in [Usage::Patch, Usage::Template, Usage::Content] {
-            let names = inputs.files(usage, &file.sandbox).into_keys();
+            let names = inputs.files(usage, sandbox).into_keys();
             work.files
                 .inputs
-                .extend(names.filter_map(|name| file.sandbox.disk_path(&name).canonicalize().ok()));
+                .extend(names.filter_map(|name| sandbox.disk_path(&name).canonicalize().ok()));
         }
-        for name in inputs.files(Usage::Tree, &file.sandbox).into_keys() {
-            let named = named_files(&file.sandbox.disk_path(&name));
+        for name in inputs.files(Usage::Tree, sandbox).into_keys() {
+            let named = named_files(&sandbox.disk_path(&name));
             work.files.inputs.extend(named);
         }
-        let environment = Environment::new(&file.sandbox, &inputs, options.interrupt);
-        let mut stream = Stream::new(resources);
-        program.validation = options.validation.or(program.validation);
-        let catalog = program.run(&mut stream, &environment, Explain::Off, work.sink)?;
+        let result = compiled.run(resources, options.interrupt, work.sink)?;
         // The warnings are left to the check of the whole build, which would repeat them.
-        program.check_result(&stream, &catalog, &mut work.sink.fork())?;
-        Ok(stream)
+        program.check_result(&result, &mut work.sink.fork())?;
+        Ok(result)
     }
 
     pub fn generate(&self, work: &mut Workspace<'_>) -> Result<Vec<Generated>> {
-        let stream = self.run(Vec::new(), work)?;
+        let stream = self.run(Vec::new(), work)?.stream;
         let generated = |resource: &Resource| {
             check_identity(resource)?;
             let asked = annotations::of(resource.root());
@@ -106,8 +106,12 @@ impl Transformer for Overlay {
             .iter()
             .map(|&id| as_item(id, work))
             .collect::<Result<_>>()?;
-        let stream = self.run(items, work)?;
-        work.stream.wants_kustomization |= stream.wants_kustomization;
+        let RunResult {
+            stream,
+            wants_kustomization,
+            ..
+        } = self.run(items, work)?;
+        work.wants_kustomization |= wants_kustomization;
         work.step(step_record("Overlay", self.config.value()), |work| {
             let before = std::mem::take(ids);
             let mut is_left = vec![false; before.len()];

@@ -19,6 +19,8 @@ use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
 pub struct Workspace<'a> {
     /// The resources of every layer.
     pub stream: Stream,
+    /// Whether an Overlay's `slice` step asked for a `kustomization.yaml`.
+    pub wants_kustomization: bool,
     /// By id.
     tracking: Vec<Tracking>,
     /// Those that `remember_id` has seen with each name.
@@ -54,6 +56,7 @@ impl<'a> Workspace<'a> {
     pub fn new(options: Options<'a>, sink: &'a mut Sink) -> Result<Self> {
         Ok(Self {
             stream: Stream::default(),
+            wants_kustomization: false,
             tracking: Vec::new(),
             by_previous_name: foldhash::HashMap::default(),
             loaded_bytes: 0,

@@ -16,11 +16,12 @@ use crate::sources::{DeclaredInputs, ExecPermission, Switch, Usage};
 /// The overlay's text with its files in `spec.files`, and with the settings as its parameters'
 /// defaults.
 pub fn bundle(
-    mut file: ConfigFile,
+    file: ConfigFile,
     registry: &Registry,
     settings: &[Setting],
     sink: &mut Sink,
 ) -> Result<String> {
+    let (written, documents) = (file.root.clone(), file.documents.clone());
     // Nothing runs, so nothing needs permission.
     let compiled = file.compile_overlay(
         registry,
@@ -29,15 +30,15 @@ pub fn bundle(
         ExecPermission::Granted,
         sink,
     )?;
-    let root = file.root.value();
-    let mut bundled = file.root.clone();
+    let root = written.value();
+    let mut bundled = written.clone();
     let mut set = |path: Path, value: Node| {
         bundled
             .set(&path, &value)
             .map_err(|why| Error::at(root, why.to_string()))
     };
 
-    for (name, text) in texts(&compiled.inputs, &file.sandbox, sink)? {
+    for (name, text) in texts(&compiled.inputs, &compiled.sandbox, sink)? {
         set(Path::of(&["spec", "files"]).join(name), Node::string(text))?;
     }
     let spec: OverlaySpec = config::read(root.get("spec"))?;
@@ -51,7 +52,7 @@ pub fn bundle(
     }
 
     let mut text = String::new();
-    for document in &file.documents {
+    for document in &documents {
         write::document(document, bundled.value(), &mut text);
     }
     Ok(text)

@@ -1,5 +1,7 @@
 //! Compiling a file that holds an overlay. A plan drives the compiler itself.
 
+use std::path::Path;
+
 use super::compile::Compiler;
 use super::config_file::{ConfigFile, ConfigKind, read_spec};
 use super::program::Program;
@@ -7,12 +9,33 @@ use super::registry::Registry;
 use super::spec::OverlaySpec;
 use crate::config::{self, Arguments, Numbers, Setting};
 use crate::diagnostic::{Result, Sink};
-use crate::sources::{DeclaredInputs, ExecPermission};
+use crate::fs::Sandbox;
+use crate::process::Interrupt;
+use crate::sources::{DeclaredInputs, Environment, ExecPermission};
 
-/// An overlay's program, and every file that it names.
+/// An overlay that is ready to run.
 pub struct Compiled {
     pub program: Program,
+    /// Every file that it names.
     pub inputs: DeclaredInputs,
+    /// The files that it may read.
+    pub sandbox: Sandbox,
+}
+
+impl Compiled {
+    /// For a command such as `validate`, whose program no config describes.
+    pub fn without_config(program: Program) -> Self {
+        Self {
+            program,
+            inputs: DeclaredInputs::default(),
+            sandbox: Sandbox::new(Path::new(""), &[]),
+        }
+    }
+
+    /// What its steps see in a run that stops at the first error, and replaces no output.
+    pub fn environment(&self, interrupt: Interrupt) -> Environment<'_> {
+        Environment::new(&self.sandbox, &self.inputs, interrupt)
+    }
 }
 
 /// What to do about a required parameter that has no value.
@@ -24,7 +47,7 @@ pub enum MissingParams {
 
 impl ConfigFile {
     pub fn compile_overlay(
-        &mut self,
+        mut self,
         registry: &Registry,
         settings: &[Setting],
         missing: MissingParams,
@@ -56,6 +79,7 @@ impl ConfigFile {
         Ok(Compiled {
             program: compiler.finish(steps, &scope),
             inputs: compiler.loader.take_inputs(),
+            sandbox: self.sandbox,
         })
     }
 }

@@ -5,7 +5,7 @@ use krm_yaml::Node;
 
 use super::spec::Module;
 use crate::config::{Located, Numbers};
-use crate::diagnostic::{Error, Result, Sink, suggestion};
+use crate::diagnostic::{Result, Sink, suggestion};
 use crate::fs::{Sandbox, names};
 use crate::sources::Validation;
 use crate::stream::{Origin, read};
@@ -29,21 +29,17 @@ impl FileScope {
 
     /// Reads the files of one entry of `spec.schemas`.
     pub(super) fn add_crds(&mut self, pattern: &str, sandbox: &Sandbox, sink: &Sink) -> Result<()> {
-        let count_before = self.crds.len();
+        let mut resources = Vec::new();
         for name in sandbox.expand(&names::join(&self.folder, pattern))? {
             let documents = sandbox.documents(&name)?;
             // These files are not output, so warnings about them would not help.
-            for resource in read::of_source(documents, Origin::unnamed(), &mut sink.fork()) {
-                if resource.identity().is_crd() {
-                    self.crds.push(resource.root().to_node());
-                }
-            }
+            resources.extend(read::of_source(
+                documents,
+                Origin::unnamed(),
+                &mut sink.fork(),
+            ));
         }
-        if self.crds.len() == count_before {
-            return Err(Error::new(format!(
-                "{pattern} holds no CustomResourceDefinition"
-            )));
-        }
+        self.crds.extend(read::crds(&resources, pattern)?);
         Ok(())
     }
 }

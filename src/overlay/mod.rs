@@ -28,7 +28,7 @@ pub use json_schema::json_schema;
 pub use new_errors::introduced_errors;
 pub use program::Program;
 pub use registry::Registry;
-pub use run::Explain;
+pub use run::{Explain, RunResult};
 pub use spec::{Module, Shared, StepOptions};
 
 pub use crate::sources::Validation;

@@ -3,10 +3,12 @@
 use krm_kube::{Catalog, Role};
 use krm_yaml::Node;
 
+use super::compile_overlay::Compiled;
 use super::program::{Action, CompiledStep, Program};
 use super::{explain, new_errors, old_names};
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
 use crate::functions::{Run, Step, refresh_checksums, typing};
+use crate::process::Interrupt;
 use crate::sources::Environment;
 use crate::stream::{
     Author, Edit, LocalConfig, Resource, ResourceId, StepRecord, Stream, Visible, check_identities,
@@ -20,16 +22,38 @@ pub enum Explain {
     Off,
 }
 
-impl Program {
-    /// Returns the catalog as it is after the last step.
+/// The resources after the last step.
+pub struct RunResult {
+    pub stream: Stream,
+    /// With the CRDs that the stream has now.
+    pub catalog: Catalog,
+    /// Whether a `slice` step asked for a `kustomization.yaml`. It is made when the files are known.
+    pub wants_kustomization: bool,
+}
+
+impl Compiled {
+    /// Runs the overlay on resources that are at hand, with no output to replace.
     pub fn run(
         &self,
-        stream: &mut Stream,
+        resources: Vec<Resource>,
+        interrupt: Interrupt,
+        sink: &mut Sink,
+    ) -> Result<RunResult> {
+        self.program
+            .run(resources, &self.environment(interrupt), Explain::Off, sink)
+    }
+}
+
+impl Program {
+    pub fn run(
+        &self,
+        resources: Vec<Resource>,
         environment: &Environment<'_>,
         explain: Explain,
         sink: &mut Sink,
-    ) -> Result<Catalog> {
-        let catalog = catalog(self, [&*stream]);
+    ) -> Result<RunResult> {
+        let mut stream = Stream::new(resources);
+        let catalog = catalog(self, [&stream]);
         let written: Vec<_> = stream
             .ids()
             .filter(|&id| stream[id].author == Author::Config)
@@ -41,6 +65,7 @@ impl Program {
             program: self,
             stream,
             set_aside: Vec::new(),
+            wants_kustomization: false,
             catalog,
             environment: &Environment {
                 validation: self.validation,
@@ -50,11 +75,18 @@ impl Program {
         };
         runner.run_steps(&self.steps, &Visible::All, sink)?;
         runner.refresh_checksums(sink)?;
-        Ok(runner.catalog)
+        Ok(RunResult {
+            stream: runner.stream,
+            catalog: runner.catalog,
+            wants_kustomization: runner.wants_kustomization,
+        })
     }
 
     /// Fails if the steps have written something that would not work in a cluster.
-    pub fn check_result(&self, stream: &Stream, catalog: &Catalog, sink: &mut Sink) -> Result<()> {
+    pub fn check_result(&self, result: &RunResult, sink: &mut Sink) -> Result<()> {
+        let RunResult {
+            stream, catalog, ..
+        } = result;
         let (mut reports, severity) = if self.validation.checks_what_steps_wrote() {
             (
                 new_errors::introduced_errors(stream, catalog),
@@ -120,7 +152,8 @@ fn not_yet_there(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
 
 struct Runner<'a> {
     program: &'a Program,
-    stream: &'a mut Stream,
+    stream: Stream,
+    wants_kustomization: bool,
     /// The streams around the isolated modules that are running, outermost first.
     set_aside: Vec<Stream>,
     /// It is built again only after a step has touched a CRD.
@@ -154,11 +187,11 @@ impl Runner<'_> {
             Action::UseIsolated(_) => Vec::new(),
             Action::Apply(action) => {
                 step.selection
-                    .resolve(self.stream, visible, action.local_config())
+                    .resolve(&self.stream, visible, action.local_config())
             }
             Action::Use(_) => step
                 .selection
-                .resolve(self.stream, visible, LocalConfig::Include),
+                .resolve(&self.stream, visible, LocalConfig::Include),
         };
         if selected.is_empty() && step.selection.select.is_some() {
             self.report_no_match(step, visible, sink)?;
@@ -169,7 +202,7 @@ impl Runner<'_> {
         if !selected.is_empty()
             && !step.is_optional
             && step.drops_resources()
-            && let Some(message) = step.selection.unmatched_exception(self.stream, visible)
+            && let Some(message) = step.selection.unmatched_exception(&self.stream, visible)
         {
             return Err(Error::new(format!(
                 "{message}; the step would drop what it was meant to spare, so correct it, \
@@ -207,9 +240,9 @@ impl Runner<'_> {
             follows_references: false,
         });
         sink.within(&frame, |sink| {
-            refresh_checksums(self.stream, &self.catalog)?;
+            refresh_checksums(&mut self.stream, &self.catalog)?;
             if self.explain == Explain::On {
-                sink.report_all(explain::notes_on_step(self.stream, &[], &self.catalog));
+                sink.report_all(explain::notes_on_step(&self.stream, &[], &self.catalog));
             }
             Ok(())
         })?;
@@ -219,11 +252,11 @@ impl Runner<'_> {
 
     /// Runs the steps on an empty stream, and then adds what they have made.
     fn run_isolated(&mut self, steps: &[CompiledStep], sink: &mut Sink) -> Result<()> {
-        self.set_aside.push(std::mem::take(self.stream));
+        self.set_aside.push(std::mem::take(&mut self.stream));
         let outcome = self.run_steps(steps, &Visible::All, sink);
-        let made = std::mem::replace(self.stream, self.set_aside.pop().unwrap_or_default());
+        let made = std::mem::replace(&mut self.stream, self.set_aside.pop().unwrap_or_default());
         outcome?;
-        let new = not_yet_there(&made, self.stream)?;
+        let new = not_yet_there(&made, &self.stream)?;
         self.stream.absorb(made, &new);
         Ok(())
     }
@@ -247,7 +280,7 @@ impl Runner<'_> {
             is_optional: step.is_optional,
         };
         let near = || {
-            let ids = visible.ids(self.stream);
+            let ids = visible.ids(&self.stream);
             step.selection
                 .near_misses(ids.into_iter().map(|id| &self.stream[id]))
         };
@@ -265,7 +298,8 @@ impl Runner<'_> {
         selected: &[ResourceId],
         sink: &mut Sink,
     ) -> Result<()> {
-        let stream = &mut *self.stream;
+        self.wants_kustomization |= action.wants_kustomization();
+        let stream = &mut self.stream;
         let mut configs = action.files();
         configs.push(step.config.clone());
         stream.begin_step(StepRecord {

@@ -16,7 +16,11 @@ impl Outcome {
     /// Runs the checks that follow any other run. The result must stay that of kustomize, so what
     /// a server would refuse gets only a warning.
     pub fn of_build(built: Built, validation: Validation, sink: &mut Sink) -> Result<Self> {
-        let Built { stream, inputs } = built;
+        let Built {
+            stream,
+            wants_kustomization,
+            inputs,
+        } = built;
         if validation.checks_what_steps_wrote() {
             let crds = stream
                 .resources()
@@ -36,6 +40,7 @@ impl Outcome {
         sink.fail_on_warnings()?;
         Ok(Self {
             stream,
+            wants_kustomization,
             provenance: Provenance::of_tree(inputs),
         })
     }

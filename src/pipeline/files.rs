@@ -60,11 +60,16 @@ impl Outcome {
                 format,
                 prune,
             } => {
-                files.list = in_folder(layout::arrange(&self.stream)?, &path, format, sink)?;
+                files.list = in_folder(
+                    layout::arrange(&self.stream, self.wants_kustomization)?,
+                    &path,
+                    format,
+                    sink,
+                )?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });
             }
             Destination::Slices { path, prune } => {
-                let mut resources = layout::arrange(&self.stream)?;
+                let mut resources = layout::arrange(&self.stream, self.wants_kustomization)?;
                 resources.retain(|resource| resource.sliced.is_some());
                 files.list = in_folder(resources, &path, None, sink)?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });

@@ -32,7 +32,7 @@ struct Location {
 pub fn files(outcome: &Outcome, sink: &mut Sink) -> Result<Vec<OutputFile>> {
     let inputs = input_files(outcome)?;
     let mut by_location: IndexMap<Location, Vec<Resource>> = IndexMap::new();
-    for resource in layout::arrange(&outcome.stream)? {
+    for resource in layout::arrange(&outcome.stream, outcome.wants_kustomization)? {
         by_location
             .entry(location(&resource, &inputs))
             .or_default()
@@ -73,7 +73,7 @@ fn input_files(outcome: &Outcome) -> Result<Vec<InputFile<'_>>> {
     let first = inputs
         .first()
         .ok_or_else(|| Error::new("-i needs files, but there are none"))?;
-    if outcome.stream.wants_kustomization
+    if outcome.wants_kustomization
         && inputs
             .iter()
             .any(|input| input.file.folder != first.file.folder)

@@ -10,6 +10,8 @@ use crate::stream::{Resource, Stream, resource_list};
 
 pub struct Outcome {
     pub stream: Stream,
+    /// Whether the files get a `kustomization.yaml` that lists them.
+    pub(super) wants_kustomization: bool,
     pub(super) provenance: Provenance,
 }
 
@@ -31,7 +33,8 @@ impl Outcome {
         drain: &mut dyn FnMut(&mut String),
     ) -> Result<String> {
         if let Some(request) = &self.provenance.request {
-            let root = resource_list::with_items(request, &self.stream, format)?;
+            let root =
+                resource_list::with_items(request, &self.stream, self.wants_kustomization, format)?;
             let mut messages = sink.peek();
             if results == Results::WithoutNotes {
                 messages.retain(|message| message.severity() != Severity::Info);
@@ -72,7 +75,8 @@ impl Outcome {
 
     fn text_for_each_input(&self, format: Option<Format>) -> Result<Vec<String>> {
         if let Some(request) = &self.provenance.request {
-            let root = resource_list::with_items(request, &self.stream, format)?;
+            let root =
+                resource_list::with_items(request, &self.stream, self.wants_kustomization, format)?;
             return Ok(vec![resource_list::reply(request, root, &[], format)]);
         }
         let last = self.provenance.texts.len().saturating_sub(1);

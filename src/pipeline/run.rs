@@ -6,7 +6,6 @@ use super::{host_annotations, sops};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{Explain, Program};
 use crate::sources::Environment;
-use crate::stream::Stream;
 
 pub struct Pipeline<'a> {
     pub program: &'a Program,
@@ -21,14 +20,18 @@ impl Pipeline<'_> {
             resources,
             provenance,
         } = input;
-        let mut stream = Stream::new(resources);
-        let catalog = self
+        let result = self
             .program
-            .run(&mut stream, self.environment, self.explain, sink)?;
-        self.program.check_result(&stream, &catalog, sink)?;
+            .run(resources, self.environment, self.explain, sink)?;
+        self.program.check_result(&result, sink)?;
+        let mut stream = result.stream;
         sops::check_edits(&stream, self.environment.input_files, sink)?;
         host_annotations::restore(&mut stream, &provenance)?;
         sink.fail_on_warnings()?;
-        Ok(Outcome { stream, provenance })
+        Ok(Outcome {
+            stream,
+            wants_kustomization: result.wants_kustomization,
+            provenance,
+        })
     }
 }

@@ -14,7 +14,7 @@ use crate::fs::Sandbox;
 use crate::overlay::Program;
 use crate::pipeline::{Files, Input, Outcome, Pipeline};
 use crate::sources::{Environment, OtherOutputs, PreviousOutput, SavedResource};
-use crate::stream::{Author, Resource};
+use crate::stream::Resource;
 
 pub struct Built {
     pub outcome: Outcome,
@@ -154,7 +154,7 @@ impl Builder<'_> {
 fn resources_of(outcome: &Outcome) -> Vec<Resource> {
     let resources = outcome.stream.resources();
     resources
-        .map(|resource| resource.clone().by(Author::Input))
+        .map(|resource| resource.clone().into_input())
         .collect()
 }
 

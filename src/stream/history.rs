@@ -49,11 +49,16 @@ pub struct History {
     latest: Vec<Option<u32>>,
     /// None between steps, when nothing is recorded.
     start_of_step: Option<usize>,
+    /// The resources whose identity the running step has changed. Some may be listed twice.
+    pub identity_changes: Vec<ResourceId>,
+    /// The value that a resource had when `add` last replaced it whole.
+    pub replacements: HashMap<ResourceId, Node>,
 }
 
 impl History {
     pub fn begin_step(&mut self, step: StepRecord) {
         self.steps.push(step);
+        self.identity_changes.clear();
         self.start_of_step = Some(self.edits.len());
     }
 
@@ -89,6 +94,10 @@ impl History {
     pub fn absorb(&mut self, mut other: Self, new_ids: &HashMap<ResourceId, ResourceId>) {
         let earlier_steps = self.steps.len() as u32;
         self.steps.append(&mut other.steps);
+        for (old_id, value) in other.replacements {
+            self.replacements
+                .extend(new_ids.get(&old_id).map(|&id| (id, value)));
+        }
         for edit in other.edits {
             if let Some(&id) = new_ids.get(&edit.resource) {
                 self.push(id, edit.change, earlier_steps + edit.step);

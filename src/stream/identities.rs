@@ -67,7 +67,7 @@ fn lost_part(stream: &Stream, id: ResourceId) -> Option<&'static str> {
 }
 
 fn broken_pin(stream: &Stream, id: ResourceId) -> Option<Diagnostic> {
-    let Frame { name, position } = stream.pinned_by(id)?;
+    let Frame { name, position } = stream[id].marks().pinned_by.as_ref()?;
     let before = identity_before_step(stream, id);
     if before.key() == stream[id].identity().key() {
         return None;

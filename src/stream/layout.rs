@@ -17,11 +17,11 @@ use crate::fs::names;
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
 
 /// The stream's resources, each of which goes to its `file()`.
-pub fn arrange(stream: &Stream) -> Result<Vec<Resource>> {
+pub fn arrange(stream: &Stream, wants_kustomization: bool) -> Result<Vec<Resource>> {
     let mut resources: Vec<_> = stream.resources().cloned().collect();
     attach_comments(&mut resources);
     let mut resources = with_list_comments(resources);
-    if stream.wants_kustomization {
+    if wants_kustomization {
         list_in_kustomization(&mut resources)?;
     }
     Ok(resources)

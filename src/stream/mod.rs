@@ -1,11 +1,13 @@
 //! The resources of a run: reading, selecting, editing and writing them.
 
 mod container;
+mod growth;
 mod history;
 mod id;
 mod identities;
 mod index;
 pub mod layout;
+mod marks;
 mod origin;
 pub mod read;
 mod resource;
@@ -22,8 +24,9 @@ pub mod write;
 pub use history::{Change, Edit, StepRecord};
 pub use id::ResourceId;
 pub use identities::check_identities;
+pub use marks::ChecksumState;
 pub use origin::{FileName, Origin};
-pub use resource::{Author, ChecksumState, Resource};
+pub use resource::{Author, Resource};
 pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;
 pub use store::{Revision, Stream};

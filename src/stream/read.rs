@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use krm_kube::{Role, annotations, lists};
-use krm_yaml::{AmbiguousKey, Document, Segment, Value};
+use krm_yaml::{AmbiguousKey, Document, Node, Segment, Value};
 
 use super::container::{Container, List};
 use super::origin::Origin;
 use super::resource::Resource;
 use super::secrets;
-use crate::diagnostic::{Diagnostic, Sink};
+use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 
 /// What becomes of a ResourceList among the documents.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +55,21 @@ pub fn of_source(documents: Vec<Document>, origin: Origin, sink: &mut Sink) -> V
         ));
     }
     resources
+}
+
+/// The CRDs among the resources of a path that `--schemas` or `spec.schemas` names. It is an error
+/// if there is none.
+pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
+    let crds = resources
+        .iter()
+        .filter(|resource| resource.identity().is_crd());
+    let crds: Vec<_> = crds.map(Resource::standalone).collect();
+    if crds.is_empty() {
+        return Err(Error::new(format!(
+            "{path} holds no CustomResourceDefinition"
+        )));
+    }
+    Ok(crds)
 }
 
 /// Gives each item of a ResourceList the file that its host names.

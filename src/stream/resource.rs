@@ -9,6 +9,7 @@ use krm_kube::{Identity, Object, Role, annotations, lists};
 use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 use super::container::Container;
+use super::marks::Marks;
 use super::origin::{FileName, Origin};
 use crate::diagnostic::{
     Diagnostic, DoubtfulLine, Error, HostFile, Message, ResourceRef, Result, Severity,
@@ -20,16 +21,6 @@ pub enum Author {
     Input,
     /// The config spells it out, as under `resources` and `templates`.
     Config,
-}
-
-/// What a `checksum` step has done to a workload. It travels with the resource, so that the
-/// checksum is renewed after later steps, and in the artifacts of a plan that are made from it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum ChecksumState {
-    NotSelected,
-    /// It was selected, but has used no ConfigMap or Secret so far.
-    Selected,
-    Written,
 }
 
 /// A resource, or a document that passes through with them. Cloning it is cheap.
@@ -44,7 +35,8 @@ pub struct Resource {
     pub(super) container: Container,
     pub origin: Arc<Origin>,
     pub author: Author,
-    pub checksum: ChecksumState,
+    /// None for nearly all resources.
+    marks: Option<Box<Marks>>,
     /// The file that a step gave it.
     pub sliced: Option<Box<FileName>>,
 }
@@ -67,7 +59,7 @@ impl Resource {
             container,
             origin,
             author: Author::Input,
-            checksum: ChecksumState::NotSelected,
+            marks: None,
             sliced: None,
         }
     }
@@ -101,11 +93,27 @@ impl Resource {
         Self { origin, ..self }
     }
 
+    /// The resource as the input of another artifact, which has an output and steps of its own.
+    pub fn into_input(mut self) -> Self {
+        if let Some(marks) = &mut self.marks {
+            marks.pinned_by = None;
+        }
+        self.by(Author::Input)
+    }
+
+    pub fn marks(&self) -> &Marks {
+        self.marks.as_deref().unwrap_or(Marks::NONE)
+    }
+
+    pub(super) fn marks_mut(&mut self) -> &mut Marks {
+        self.marks.get_or_insert_default()
+    }
+
     /// Another resource in the same text and file.
     pub fn with_root(&self, root: Node) -> Self {
         Self {
             author: self.author,
-            checksum: self.checksum,
+            marks: self.marks.clone(),
             sliced: self.sliced.clone(),
             ..Self::new(root, self.container.clone(), self.origin.clone())
         }

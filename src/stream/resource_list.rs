@@ -87,11 +87,19 @@ impl Package for ItemsAsFiles {
 }
 
 /// The request with the stream as its items.
-pub fn with_items(request: &Document, stream: &Stream, format: Option<Format>) -> Result<Node> {
+pub fn with_items(
+    request: &Document,
+    stream: &Stream,
+    wants_kustomization: bool,
+    format: Option<Format>,
+) -> Result<Node> {
     let has_new_files =
-        stream.wants_kustomization || stream.resources().any(|resource| resource.sliced.is_some());
+        wants_kustomization || stream.resources().any(|resource| resource.sliced.is_some());
     let arranged = if has_new_files {
-        Some(with_file_annotations(stream)?)
+        Some(with_file_annotations(layout::arrange(
+            stream,
+            wants_kustomization,
+        )?)?)
     } else {
         None
     };
@@ -112,8 +120,7 @@ pub fn with_items(request: &Document, stream: &Stream, format: Option<Format>) -
 
 /// Tells the host where each sliced resource goes, and numbers the resources of every file that
 /// gains one.
-fn with_file_annotations(stream: &Stream) -> Result<Vec<Resource>> {
-    let mut resources = layout::arrange(stream)?;
+fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> {
     resources.retain(|resource| !resource.is_blank());
     if let Some(last) = resources
         .last_mut()

@@ -77,7 +77,7 @@ pub fn note_edits(stream: &Stream, sink: &Sink) {
             }
             _ => {}
         }
-        for path in stream.secret_copies(edit.resource) {
+        for path in &stream[edit.resource].marks().secret_copies {
             note_copy(resource.root().at(path), sink);
         }
     }

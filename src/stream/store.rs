@@ -6,15 +6,17 @@ use std::sync::{Mutex, OnceLock};
 
 use krm_kube::{Role, annotations};
 use krm_yaml::parallel::lock;
-use krm_yaml::{Growth, MAX_INPUT_BYTES, Node, Path, Segment, Size, Value};
+use krm_yaml::{Node, Path, Segment, Value};
 
+use super::growth::GrowthBudget;
 use super::history::{Change, Edit, History, StepRecord};
 use super::id::ResourceId;
 use super::index::NameIndex;
+use super::marks::Marks;
 use super::origin::FileName;
-use super::resource::{ChecksumState, Resource};
+use super::resource::Resource;
 use super::words::{Within, WordIndex};
-use crate::diagnostic::{Frame, Result};
+use crate::diagnostic::Result;
 
 #[derive(Default)]
 pub struct Stream {
@@ -27,17 +29,7 @@ pub struct Stream {
     names: OnceLock<NameIndex>,
     words: Mutex<WordIndex>,
     history: History,
-    /// Those whose identity the running step has changed.
-    reidentified: Vec<ResourceId>,
-    growth: HashMap<ResourceId, Growth>,
-    total_growth: Size,
-    replacements: HashMap<ResourceId, Node>,
-    /// The fields that a step has filled from a Secret.
-    secret_copies: HashMap<ResourceId, Vec<Path>>,
-    /// Those whose identity must stay, each with the step that depends on it.
-    pinned: HashMap<ResourceId, Frame>,
-    /// Whether a step asked for a `kustomization.yaml`. It is made last, when the files are known.
-    pub wants_kustomization: bool,
+    growth: GrowthBudget,
 }
 
 /// A step that wrote to a resource, and the value that it found.
@@ -208,20 +200,15 @@ impl Stream {
 
     /// Adds these resources of another stream, with the record of what its steps did to them. For
     /// use between steps.
-    pub fn absorb(&mut self, mut other: Self, ids: &[ResourceId]) {
+    pub fn absorb(&mut self, other: Self, ids: &[ResourceId]) {
         let mut new_ids = HashMap::new();
         for &old in ids {
             let new = self.next_id();
             new_ids.insert(old, new);
             self.add(other[old].clone());
-            move_entry(&mut other.growth, old, &mut self.growth, new);
-            move_entry(&mut other.replacements, old, &mut self.replacements, new);
-            move_entry(&mut other.secret_copies, old, &mut self.secret_copies, new);
-            move_entry(&mut other.pinned, old, &mut self.pinned, new);
         }
         self.history.absorb(other.history, &new_ids);
-        self.total_growth = self.total_growth + other.total_growth;
-        self.wants_kustomization |= other.wants_kustomization;
+        self.growth.absorb(other.growth, &new_ids);
     }
 
     pub fn remove(&mut self, id: ResourceId) {
@@ -256,7 +243,7 @@ impl Stream {
         let outcome = change(resource);
         let is_reidentified = resource.identity_revision() != revision;
         if is_reidentified {
-            self.reidentified.push(id);
+            self.history.identity_changes.push(id);
         }
         if let Some(names) = self.names.get_mut() {
             if is_reidentified {
@@ -282,17 +269,9 @@ impl Stream {
         path: &[Segment],
         value: &Node,
     ) -> Result<()> {
-        // A node takes some text even if its value has none.
-        const BYTES_PER_NODE: usize = 8;
         let added = value.value().size().beyond(self[id].root().at(path).size());
-        if let Err(limit) = self.growth.entry(id).or_default().add(added) {
-            return Err(self[id].error(path, format!("the steps grow this resource past {limit}")));
-        }
-        self.total_growth = self.total_growth + added;
-        if self.total_growth.bytes + BYTES_PER_NODE * self.total_growth.nodes > MAX_INPUT_BYTES {
-            return Err(
-                self[id].error(path, "the steps grow the resources past the limit of 2 GiB")
-            );
+        if let Err(message) = self.growth.spend(id, added) {
+            return Err(self[id].error(path, message));
         }
         self.set(id, path, value)
     }
@@ -301,12 +280,12 @@ impl Stream {
     pub fn replace(&mut self, id: ResourceId, new: &Resource) -> Result<()> {
         self.set(id, &[], &new.standalone())?;
         self.resources[id.index()].author = new.author;
-        self.replacements.insert(id, new.standalone());
+        self.history.replacements.insert(id, new.standalone());
         Ok(())
     }
 
-    pub fn set_checksum_state(&mut self, id: ResourceId, state: ChecksumState) {
-        self.resources[id.index()].checksum = state;
+    pub fn marks_mut(&mut self, id: ResourceId) -> &mut Marks {
+        self.resources[id.index()].marks_mut()
     }
 
     pub fn remove_field(&mut self, id: ResourceId, path: &[Segment]) {
@@ -326,36 +305,18 @@ impl Stream {
     }
 }
 
-fn move_entry<T>(
-    from: &mut HashMap<ResourceId, T>,
-    old: ResourceId,
-    to: &mut HashMap<ResourceId, T>,
-    new: ResourceId,
-) {
-    to.extend(from.remove(&old).map(|value| (new, value)));
-}
-
 /// Copies of Secrets' values, which stay secret however later steps edit them.
 impl Stream {
-    pub fn mark_secret_copy(&mut self, id: ResourceId, path: Path) {
-        self.secret_copies.entry(id).or_default().push(path);
-    }
-
-    pub fn secret_copies(&self, id: ResourceId) -> &[Path] {
-        self.secret_copies.get(&id).map_or(&[], Vec::as_slice)
-    }
-
     /// Whether the value at `path`, or a part of it, is a Secret's content or a copy of that.
     pub fn is_secret_field(&self, id: ResourceId, path: &Path) -> bool {
         let overlaps = |copy: &Path| copy.starts_with(path) || path.starts_with(copy);
-        self[id].is_secret_field(path) || self.secret_copies(id).iter().any(overlaps)
+        self[id].is_secret_field(path) || self[id].marks().secret_copies.iter().any(overlaps)
     }
 }
 
 /// The record of edits.
 impl Stream {
     pub fn begin_step(&mut self, step: StepRecord) {
-        self.reidentified.clear();
         self.history.begin_step(step);
     }
 
@@ -365,13 +326,7 @@ impl Stream {
 
     /// Makes it an error for a step after the running one to change a resource's identity.
     pub fn pin_identity(&mut self, id: ResourceId) {
-        if let Some(step) = self.history.last_step() {
-            self.pinned.insert(id, step.frame.clone());
-        }
-    }
-
-    pub(super) fn pinned_by(&self, id: ResourceId) -> Option<&Frame> {
-        self.pinned.get(&id)
+        self.marks_mut(id).pinned_by = self.history.last_step().map(|step| step.frame.clone());
     }
 
     pub fn edits_of_step(&self) -> &[Edit] {
@@ -380,7 +335,7 @@ impl Stream {
 
     /// Some may come several times.
     pub(super) fn reidentified_by_step(&self) -> &[ResourceId] {
-        &self.reidentified
+        &self.history.identity_changes
     }
 
     /// A resource's value when the running step began.
@@ -401,7 +356,7 @@ impl Stream {
 
     /// Like `root_before_edits`, but a resource that has been replaced entered with that.
     pub fn root_as_given(&self, id: ResourceId) -> Option<Value<'_>> {
-        match self.replacements.get(&id) {
+        match self.history.replacements.get(&id) {
             Some(replacement) => Some(replacement.value()),
             None => self.root_before_edits(id),
         }

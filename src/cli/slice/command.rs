@@ -11,15 +11,15 @@ use crate::cli::delivery::pruning;
 use crate::cli::exit::{self, Exit};
 use crate::cli::{stdout, terminal};
 use crate::diagnostic::{Error, Message, Result, Sink, counted};
-use crate::fs::{Listing, Recursion, Sandbox, names};
+use crate::fs::{Listing, Recursion, names};
 use crate::functions::slice::Template;
-use crate::overlay::{Explain, Program};
+use crate::overlay::{Compiled, Explain, Program};
 use crate::pipeline::{
     self, Completeness, Destination, Files, Input, Outcome, OutputFile, Pipeline, Reader, Stale,
     Writes,
 };
 use crate::process::Interrupt;
-use crate::sources::{DeclaredInputs, Environment};
+use crate::sources::Environment;
 use crate::stream::read::ResourceLists;
 
 pub fn run(args: SliceArgs, sink: &mut Sink) -> Result<Exit> {
@@ -27,11 +27,10 @@ pub fn run(args: SliceArgs, sink: &mut Sink) -> Result<Exit> {
     if settings.output_dir.is_empty() != settings.stdout {
         return Err(Error::new("give exactly one of -o DIR and --stdout"));
     }
-    let program = &program(&settings)?;
-    let (sandbox, inputs) = (Sandbox::new(Path::new(""), &[]), DeclaredInputs::default());
-    let environment = &Environment::new(&sandbox, &inputs, Interrupt::BySignal);
+    let compiled = Compiled::without_config(program(&settings)?);
+    let environment = &compiled.environment(Interrupt::BySignal);
     let pipeline = Pipeline {
-        program,
+        program: &compiled.program,
         environment,
         explain: Explain::Off,
     };

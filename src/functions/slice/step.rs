@@ -44,7 +44,10 @@ impl Step for Slice {
         for &id in selected {
             stream.assign_file(id, template.portable_file_name(&stream[id])?);
         }
-        stream.wants_kustomization |= self.kustomization;
         Ok(())
+    }
+
+    fn wants_kustomization(&self) -> bool {
+        self.kustomization
     }
 }
