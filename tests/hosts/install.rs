@@ -12,11 +12,16 @@ fn the_packed_crate_and_a_git_url_both_install() {
         let line = lines.find(|line| line.starts_with("cargo install") && line.contains(source));
         line.unwrap().replace("--profile dist", "--quiet --debug")
     };
-    let script = format!(
+    // The two inner crates are not published, so the packed ones stand in for them.
+let script = format!(
         "export CARGO_TARGET_DIR='{kept}/install' PROJECT='{project}'
-        cargo package --quiet --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
-        tar -xzf \"$CARGO_TARGET_DIR\"/package/krm-overlay-{version}.crate
-        (cd krm-overlay-{version} && {from_folder} --root ../packed)
+        cargo package --quiet --workspace --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
+        for crate in krm-overlay krm-kube krm-yaml; do
+          tar -xzf \"$CARGO_TARGET_DIR/package/$crate-{version}.crate\"
+        done
+        (cd krm-overlay-{version} && {from_folder} --root ../packed \
+          --config \"patch.crates-io.krm-kube.path='$PWD/../krm-kube-{version}'\" \
+          --config \"patch.crates-io.krm-yaml.path='$PWD/../krm-yaml-{version}'\")
         {from_url} --root cloned
         for root in packed cloned; do
           $root/bin/kubectl-overlay run krm-overlay-{version}/testdata/shop/overlay.yaml \
@@ -41,7 +46,7 @@ fn the_workflows_are_valid_and_build_what_krew_lists() {
     sandbox
         .copy(".github/workflows", "")
         .copy("integrations/ci", "")
-        .output_of("actionlint release.yaml render.yaml diff.yaml");
+        .output_of("actionlint ci.yaml release.yaml render.yaml diff.yaml");
     let builds = values(&sandbox.read("release.yaml"))[0]["jobs"]["program"]["strategy"]["matrix"]
         ["include"]
         .clone();
