@@ -115,7 +115,7 @@ fn the_facts_about_kubernetes_use_neither_cel_nor_validation() {
 
 #[test]
 fn the_yaml_and_kube_crates_do_no_input_or_output() {
-    let io = Regex::new(r"\bstd::(fs|process|env|net)\b|\be?print(ln)?!").unwrap();
+    let io = Regex::new(r"\bstd::(fs|process|env)\b|TcpStream|UdpSocket|\be?print(ln)?!").unwrap();
     for file in source_files("crates") {
         assert!(
             file.contains("/tests/") || !io.is_match(&code_of(&file)),
