@@ -83,6 +83,8 @@ mod fs;
 
 mod process;
 
+mod fetch;
+
 mod stream;
 
 mod diff;

@@ -3,7 +3,6 @@
 mod compare;
 mod embedded;
 mod field;
-mod git;
 mod ignoring;
 mod json;
 mod likeness;

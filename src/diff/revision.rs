@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::git::Repository;
 use super::work_tree::{PathInRepository, resolved};
 use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::fetch::git::Repository;
 use crate::fs::{self, names};
 use crate::process::Interrupt;
 

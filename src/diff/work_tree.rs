@@ -5,8 +5,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::git::Repository;
 use crate::diagnostic::{Error, Result};
+use crate::fetch::git::Repository;
 use crate::fs::{self, names};
 use crate::process::Interrupt;
 
