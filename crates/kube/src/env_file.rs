@@ -17,7 +17,8 @@ pub struct EnvLine<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LineRole {
     Variable,
-    /// A variable whose value opens a quote or a PEM block that a later line closes.
+    /// A variable whose value opens a quote or a PEM block that a later line closes, or ends with
+    /// a backslash that joins it to the next line.
     StartOfLongValue,
     /// A further line of such a value, or a line that cannot be told from one.
     MayContinueValue,
@@ -39,82 +40,185 @@ pub fn repeated_key(key: &str, may_show_key: bool) -> String {
 }
 
 pub fn lines(text: &str) -> Vec<EnvLine<'_>> {
+    let all_lines: Vec<_> = text.split_inclusive('\n').collect();
     let mut lines = Vec::new();
-    // The index of the line that has opened a long value, and the text that will close it.
-    let mut open: Option<(usize, &str)> = None;
+    let mut never_closed = Vec::new();
+    // The index of the first line after the latest value of several lines.
+    let mut end_of_value = 0;
     let mut next_offset = 0;
-    for whole_line in text.split_inclusive('\n') {
+    for (index, whole_line) in all_lines.iter().enumerate() {
         let offset = next_offset;
         next_offset += whole_line.len();
-        let line = whole_line.strip_suffix('\n').unwrap_or(whole_line);
-        let line = line.strip_suffix('\r').unwrap_or(line).trim_start();
-        if line.is_empty() || line.starts_with('#') {
+        let line = content_of(whole_line);
+        if is_blank_or_comment(line) {
             continue;
         }
-        let (key, value) = match line.split_once('=') {
-            Some((key, value)) => (key, Some(value)),
-            None => (line, None),
-        };
-        let role = if looks_like_part_of_value(key, value) {
-            LineRole::MayContinueValue
-        } else {
-            LineRole::Variable
-        };
+        let (key, value) = key_and_value(line);
+        let mut role = LineRole::Variable;
+        if index < end_of_value || looks_like_part_of_value(key, value) {
+            role = LineRole::MayContinueValue;
+        }
+        if index >= end_of_value
+            && is_name(key)
+            && let Some(value) = value
+        {
+            let later_lines = &all_lines[index + 1..];
+            if let Some(count) = lines_until_closed(value, later_lines, &mut never_closed) {
+                role = LineRole::StartOfLongValue;
+                end_of_value = index + 1 + count;
+            } else if let Some(count) = lines_joined_by_backslash(value, later_lines) {
+                if !may_be_windows_folder(value, &later_lines[..count]) {
+                    role = LineRole::StartOfLongValue;
+                }
+                end_of_value = index + 1 + count;
+            }
+        }
         lines.push(EnvLine {
             offset,
             key,
             value,
             role,
         });
-        match open {
-            Some((start, closer)) if closes(line, closer) => {
-                lines[start].role = LineRole::StartOfLongValue;
-                for later in &mut lines[start + 1..] {
-                    later.role = LineRole::MayContinueValue;
-                }
-                open = None;
-            }
-            Some(_) => {}
-            None if role == LineRole::Variable => {
-                open = value
-                    .and_then(closer_of)
-                    .map(|closer| (lines.len() - 1, closer));
-            }
-            None => {}
-        }
     }
     lines
 }
 
-/// The text that ends a value which this first line leaves open.
-fn closer_of(value: &str) -> Option<&'static str> {
-    let is_open_quote =
-        |quote: &&str| value.starts_with(quote) && value.matches(quote).count() == 1;
-    let is_open_pem = value.starts_with("-----BEGIN ") && !value.contains(PEM_END);
-    let quote = ["\"", "'"].into_iter().find(is_open_quote);
-    quote.or(is_open_pem.then_some(PEM_END))
+/// Whether a value looks like the first line of a longer one: it leaves a quote or a PEM block
+/// open, or ends with a backslash.
+pub fn is_unfinished(value: &str) -> bool {
+    closers_of(value).next().is_some() || ends_with_escape(value)
 }
 
+fn content_of(whole_line: &str) -> &str {
+    let line = whole_line.strip_suffix('\n').unwrap_or(whole_line);
+    line.strip_suffix('\r').unwrap_or(line).trim_start()
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    line.is_empty() || line.starts_with('#')
+}
+
+fn key_and_value(line: &str) -> (&str, Option<&str>) {
+    match line.split_once('=') {
+        Some((key, value)) => (key, Some(value)),
+        None => (line, None),
+    }
+}
+
+/// The quotes of shells and dotenv libraries. Each comes before any that it starts with.
+const QUOTES: [&str; 6] = ["\"\"\"", "'''", "```", "\"", "'", "`"];
 const PEM_END: &str = "-----END ";
 
-fn closes(line: &str, closer: &str) -> bool {
-    if closer == PEM_END {
-        line.starts_with(PEM_END)
-    } else {
-        line.trim_end().ends_with(closer) && line.matches(closer).count() % 2 == 1
+/// What ends a value of several lines.
+#[derive(Clone, Copy, PartialEq)]
+enum Closer {
+    Quote(&'static str),
+    EndOfPemBlock,
+}
+
+impl Closer {
+    fn is_in(self, line: &str) -> bool {
+        let Self::Quote(quote) = self else {
+            return line.starts_with(PEM_END);
+        };
+        let offsets = unescaped_offsets(line, quote);
+        // In `COLOR="#fff"`, the first quote opens a value, and no comment follows it.
+        let is_quoted_variable =
+            offsets.len() == 2 && line[..offsets[0]].strip_suffix('=').is_some_and(is_name);
+        let is_last_word = |offset: &usize| {
+            let rest = line[offset + quote.len()..].trim_start();
+            rest.is_empty() || rest.starts_with(['#', ';'])
+        };
+        // Every second quote ends a pair inside the value, as in `"user": "web"`.
+        !is_quoted_variable && offsets.iter().step_by(2).any(is_last_word)
     }
+}
+
+/// What the first line of a value leaves open, the outermost first.
+fn closers_of(value: &str) -> impl Iterator<Item = Closer> {
+    let value = value.trim_start();
+    let quote = QUOTES.into_iter().find(|quote| value.starts_with(quote));
+    let content = &value[quote.map_or(0, str::len)..];
+    let open_quote = quote.filter(|quote| {
+        unescaped_offsets(content, quote).len().is_multiple_of(2)
+            && !Closer::Quote(quote).is_in(content)
+    });
+    let is_open_pem = content.starts_with("-----BEGIN ") && !content.contains(PEM_END);
+    let end_of_pem = is_open_pem.then_some(Closer::EndOfPemBlock);
+    open_quote.map(Closer::Quote).into_iter().chain(end_of_pem)
+}
+
+/// Where a quote stands without a backslash before it. A shell has no escapes between single
+/// quotes, so the last quote of `'C:\data\'` counts.
+fn unescaped_offsets(line: &str, quote: &str) -> Vec<usize> {
+    let line = line.trim_end();
+    let offsets = line.match_indices(quote).map(|(offset, _)| offset);
+    offsets
+        .filter(|&offset| !ends_with_escape(&line[..offset]) || &line[offset..] == "'")
+        .collect()
+}
+
+/// Whether a text ends with a backslash that is not itself escaped.
+fn ends_with_escape(text: &str) -> bool {
+    (text.len() - text.trim_end_matches('\\').len()) % 2 == 1
+}
+
+/// How many later lines belong to a value that opens a quote or a PEM block. `never_closed`
+/// remembers the searches that failed, so that none runs to the end of the file twice.
+fn lines_until_closed(
+    value: &str,
+    later_lines: &[&str],
+    never_closed: &mut Vec<Closer>,
+) -> Option<usize> {
+    for closer in closers_of(value) {
+        if never_closed.contains(&closer) {
+            continue;
+        }
+        match later_lines
+            .iter()
+            .position(|line| closer.is_in(content_of(line)))
+        {
+            Some(index) => return Some(index + 1),
+            None => never_closed.push(closer),
+        }
+    }
+    None
+}
+
+/// How many later lines a shell would join to a value that ends with a backslash.
+fn lines_joined_by_backslash(value: &str, later_lines: &[&str]) -> Option<usize> {
+    if !ends_with_escape(value) || is_blank_or_comment(content_of(later_lines.first()?)) {
+        return None;
+    }
+    let last = later_lines
+        .iter()
+        .position(|line| !ends_with_escape(content_of(line)));
+    Some(last.map_or(later_lines.len(), |index| index + 1))
+}
+
+/// `DIR=C:\data\` before other variables is a correct file, and must not be refused.
+fn may_be_windows_folder(value: &str, joined_lines: &[&str]) -> bool {
+    let is_variable = |line: &&str| {
+        let line = content_of(line);
+        let (key, value) = key_and_value(line);
+        is_blank_or_comment(line) || !looks_like_part_of_value(key, value)
+    };
+    !value.ends_with(" \\") && joined_lines.iter().all(is_variable)
+}
+
+fn is_name(key: &str) -> bool {
+    key.chars()
+        .all(|character| character.is_ascii_alphanumeric() || "-_. ".contains(character))
 }
 
 /// A line with no `=`, one whose `=` may be the padding of base64, or one that starts with
 /// something other than a name, as a line of JSON does.
 fn looks_like_part_of_value(key: &str, value: Option<&str>) -> bool {
-    let is_in_name =
-        |character: char| character.is_ascii_alphanumeric() || "-_. ".contains(character);
     match value.map(|value| value.trim_end().trim_end_matches(['"', '\''])) {
         None | Some("=") => true,
         // People write the names of variables in one case, and base64 has both.
         Some("") if key != key.to_uppercase() && key != key.to_lowercase() => true,
-        Some(_) => !key.chars().all(is_in_name),
+        Some(_) => !is_name(key),
     }
 }
 
@@ -144,8 +248,50 @@ mod tests {
     }
 
     #[test]
+    fn every_way_to_write_a_value_of_several_lines_is_found() {
+        for (first, last) in [
+            ("\"one", "three\" # a \"comment\""),
+            ("\"one", "three\";"),
+            ("\"one", "# three\""),
+            ("\"{\\\"one\\\": 1,", "}\""),
+            ("\"one \\\"", "three\""),
+            ("\"\"\"", "\"\"\""),
+            ("'''one", "three'''"),
+            ("`one", "three`"),
+            (" \"one", "three\""),
+            (" -----BEGIN X-----", "-----END X-----"),
+        ] {
+            let text = format!("UNCLOSED='x\nmyKey={first}\nuser=two\n{last}\nC=d\n");
+            assert_eq!(
+                keys_with(&text, LineRole::StartOfLongValue),
+                ["myKey"],
+                "{text}"
+            );
+            assert_eq!(
+                keys_with(&text, LineRole::Variable),
+                ["UNCLOSED", "C"],
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_trailing_backslash_continues_a_value() {
+        let text = "A=one \\\nuser=two \\\nhost=three\nB=one\\\ntwo\nC=d\\\\\nD=e\\\n";
+        assert_eq!(keys_with(text, LineRole::StartOfLongValue), ["A", "B"]);
+        assert_eq!(keys_with(text, LineRole::Variable), ["C", "D"]);
+    }
+
+    #[test]
+    fn a_windows_folder_is_accepted_but_the_next_key_is_not_shown() {
+        let text = "DIR=C:\\data\\\nB=c\nC=d\n";
+        assert_eq!(keys_with(text, LineRole::Variable), ["DIR", "C"]);
+        assert_eq!(keys_with(text, LineRole::MayContinueValue), ["B"]);
+    }
+
+    #[test]
     fn a_quote_that_is_never_closed_is_text() {
-        let text = "A=\"one\nB=\"two\"\n";
+        let text = "A=\"one\nB=\"#two\"\n";
         assert_eq!(keys_with(text, LineRole::Variable), ["A", "B"]);
     }
 }
