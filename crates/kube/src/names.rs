@@ -40,7 +40,7 @@ pub fn is_metadata_key(text: &str) -> bool {
     }
 }
 
-fn is_data_key(text: &str) -> bool {
+pub fn is_data_key(text: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     (1..=253).contains(&text.len())
         && text.bytes().all(is_allowed)

@@ -4,7 +4,7 @@
 use krm_yaml::{Node, Value};
 
 use super::secrets::{CONTENT_KEYS, EmbeddedText, Holder, Place};
-use super::{annotations, base64};
+use super::{annotations, base64, env_file, names};
 
 /// What the Secrets in some places hold.
 #[derive(Default)]
@@ -51,16 +51,7 @@ impl SecretValues {
     }
 
     fn add_own_values(&mut self, secret: Value<'_>) {
-        for (key, value) in CONTENT_KEYS
-            .iter()
-            .flat_map(|key| secret.get(key).entries())
-        {
-            if is_line_of_base64(key, value) {
-                self.secret_keys.push(key.to_owned());
-            } else {
-                self.keys.push(key.to_owned());
-            }
-        }
+        self.add_keys(secret);
         secret.get("data").walk_scalars(|_, value| {
             self.values.extend(base64::decode(value.raw_text()));
             self.values.extend(spellings(value));
@@ -72,6 +63,31 @@ impl SecretValues {
         // kubectl keeps a copy of the whole Secret, with values that may since have changed.
         let last_applied = annotations::of(secret).get(annotations::LAST_APPLIED);
         self.values.extend(spellings(last_applied));
+    }
+
+    /// An env file makes a key of each further line of a value. Most such keys are invalid. The
+    /// rest, such as the last line of a PEM block, have nothing but padding as their value.
+    fn add_keys(&mut self, secret: Value<'_>) {
+        let mut entries = Vec::new();
+        for (key, value) in secret.get("data").entries() {
+            let text = text_of(value);
+            entries.push((key, base64::decode(text).unwrap_or_else(|| text.to_owned())));
+        }
+        for (key, value) in secret.get("stringData").entries() {
+            entries.push((key, text_of(value).to_owned()));
+        }
+        let has_split_value = entries
+            .iter()
+            .any(|(key, text)| !names::is_data_key(key) || env_file::is_unfinished(text));
+        for (key, text) in entries {
+            let is_line_of_value = !names::is_data_key(key)
+                || (is_empty_or_padding(&text) && (has_split_value || is_full_line_of_base64(key)));
+            if is_line_of_value {
+                self.secret_keys.push(key.to_owned());
+            } else {
+                self.keys.push(key.to_owned());
+            }
+        }
     }
 
     /// For a text that does not parse: takes the lines that are indented below `data:` or
@@ -93,22 +109,26 @@ impl SecretValues {
     }
 }
 
-/// Whether an entry is what an env file makes of a line of a PEM key: the line as the key, and
-/// nothing but padding as the value.
-fn is_line_of_base64(key: &str, value: Value<'_>) -> bool {
-    const SHORTEST_LINE: usize = 16;
-    const LONGER_THAN_NAMES: usize = 48;
-    let is_symbol = |byte: u8| matches!(byte, b'+' | b'/');
-    let shortest = if key.bytes().any(is_symbol) {
-        SHORTEST_LINE
+fn text_of(value: Value<'_>) -> &str {
+    if value.is_unset() {
+        ""
     } else {
-        LONGER_THAN_NAMES
-    };
-    matches!(value.raw_text(), "" | "=" | "PQ==")
-        && key.len() >= shortest
-        && key
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || is_symbol(byte))
+        value.raw_text()
+    }
+}
+
+/// Whether a value is what follows the first `=` in a line of base64, which may also close a quote.
+fn is_empty_or_padding(text: &str) -> bool {
+    let rest = text.trim_start_matches('=').trim();
+    let is_quote = |character| matches!(character, '"' | '\'' | '`');
+    let after_quote = rest.trim_start_matches(is_quote).trim_start();
+    matches!(after_quote, "" | "\\" | ";" | ",")
+        || (after_quote != rest && after_quote.starts_with("# "))
+}
+
+fn is_full_line_of_base64(key: &str) -> bool {
+    const LONGER_THAN_NAMES: usize = 48;
+    key.len() >= LONGER_THAN_NAMES && key.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// A scalar's text, and its lines in the file if they are folded or escaped there.
