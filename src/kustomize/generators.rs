@@ -161,7 +161,7 @@ impl Generator<'_> {
         let source = SourceText::new(name, text);
         let lines = env_file::lines(&source.text);
         if self.kind == "Secret" {
-            secrets::note_env_file(&lines, work.sink);
+            secrets::note_env_file(&source.name, &lines, work.sink);
         }
         for line in lines.iter().filter(|line| !line.key.is_empty()) {
             let position = Some(Position {
@@ -175,11 +175,7 @@ impl Generator<'_> {
             let value = line.value.unwrap_or_default();
             if data.insert(line.key.to_owned(), value.into()).is_some() {
                 let message = env_file::repeated_key(line.key, line.role == LineRole::Variable);
-                let error = Error::new(message).or_at(position);
-                if self.kind == "Secret" {
-                    secrets::note_files_of(&error, work.sink);
-                }
-                return Err(error);
+                return Err(Error::new(message).or_at(position));
             }
         }
         Ok(())

@@ -147,7 +147,7 @@ impl Generator {
     fn items_in_env_file(&self, source: &Arc<SourceText>, sink: &Sink) -> Result<Vec<DataItem>> {
         let lines = env_file::lines(&source.text);
         if self.kind == Kind::Secret {
-            secrets::note_env_file(&lines, sink);
+            secrets::note_env_file(&source.name, &lines, sink);
         }
         let mut items = Vec::new();
         for line in lines {

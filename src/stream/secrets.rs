@@ -92,13 +92,16 @@ pub fn note_edits(stream: &Stream, sink: &Sink) {
 }
 
 /// For the env file of a Secret, in which a line that is read as a key may be part of a value.
-pub fn note_env_file(lines: &[EnvLine<'_>], sink: &Sink) {
+/// No line of the file is shown.
+pub fn note_env_file(name: &str, lines: &[EnvLine<'_>], sink: &Sink) {
     let keys: Vec<_> = lines
         .iter()
         .filter(|line| line.role == LineRole::MayContinueValue)
         .flat_map(|line| [line.key.to_owned(), line.key.trim_end().to_owned()])
         .collect();
+    let name = name.to_owned();
     sink.hide(move |known| {
+        known.add_secret_file(&name);
         for key in &keys {
             known.add_secret_key(key);
         }
