@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use krm_kube::names;
 use krm_kube::secrets::{self, EmbeddedText, Holder, Place};
 use krm_yaml::{Document, SourceText, Value};
 use similar::{ChangeTag, DiffableStr};
@@ -25,7 +26,7 @@ pub fn of_file(text: &str, mask: &ValueMask) -> String {
                 hide_copies(document, mask, &mut hidden);
             }
         }
-        Err(_) if secrets::looks_like_secret_manifest(text) => hidden.push(0..text.len()),
+        Err(_) if may_hold_secret(text) => hidden.push(0..text.len()),
         Err(_) => hidden = mask.find(text),
     }
     [mark, &with_mask(text, hidden)].concat()
@@ -66,9 +67,7 @@ fn hide_secrets(document: &Document, holder: Holder<'_>, hidden: &mut Hidden) {
     let text = &document.source.text;
     // A repeated key hides one of its values from the search for Secrets.
     let is_repeated = |key: &krm_yaml::AmbiguousKey| key.is_repeated;
-    if secrets::looks_like_secret_manifest(document.text())
-        && document.ambiguous_keys().iter().any(is_repeated)
-    {
+    if may_hold_secret(document.text()) && document.ambiguous_keys().iter().any(is_repeated) {
         return hidden.push(document.range());
     }
     for place in holder.places() {
@@ -77,6 +76,27 @@ fn hide_secrets(document: &Document, holder: Holder<'_>, hidden: &mut Hidden) {
             Place::String(embedded) => hide_in_string(&embedded, text, hidden),
         }
     }
+    for literal in secrets::generator_literals(document.root()) {
+        hide_literal(literal, text, hidden);
+    }
+}
+
+fn may_hold_secret(text: &str) -> bool {
+    secrets::looks_like_secret_manifest(text) || secrets::looks_like_secret_generator(text)
+}
+
+/// Hides the value of a generator's `KEY=VALUE`. The key stays, unless it is in quotes or a block.
+fn hide_literal(literal: Value<'_>, text: &str, hidden: &mut Hidden) {
+    let Some(range) = content_range(literal, text) else {
+        return;
+    };
+    let shown = match text[range.clone()].split_once('=') {
+        Some((key, value)) if names::is_data_key(key) && !matches!(value, "" | "=") => {
+            key.len() + 1
+        }
+        _ => 0,
+    };
+    hidden.push(range.start + shown..range.end);
 }
 
 /// Hides the secret fields, and also the comments, which often spell out a value that is in base64.
@@ -279,6 +299,7 @@ mod tests {
     fn a_secret_that_cannot_be_read_for_certain_is_masked_whole() {
         for text in [
             "kind: Secret\ndata:\n  a: [pin\n",
+            "secretGenerator:\n- literals: [a=pin\n",
             "kind: Secret\ndata:\n  a: pin\ndata: {}\n",
         ] {
             assert!(!masked(text).contains("pin"), "{text}");

@@ -142,6 +142,39 @@ pub fn is_secret_list(map: Value<'_>) -> bool {
     has_kind(map, "SecretList")
 }
 
+/// The `literals` from which a config generates Secrets: those of a kustomization's
+/// `secretGenerator`, of kustomize's `SecretGenerator` plugin, and of an overlay's `secret`.
+pub fn generator_literals(root: Value<'_>) -> Vec<Value<'_>> {
+    if root
+        .verbatim_text()
+        .is_some_and(|text| !text.contains("literals"))
+    {
+        return Vec::new();
+    }
+    let mut generators = Vec::new();
+    root.walk(|_, value| {
+        generators.extend(value.get("secretGenerator").items());
+        generators.push(value.get("secret"));
+        if has_kind(value, "SecretGenerator") {
+            generators.push(value);
+        }
+        true
+    });
+    let mut literals = Vec::new();
+    for generator in generators {
+        generator
+            .get("literals")
+            .walk_scalars(|_, literal| literals.push(literal));
+    }
+    literals
+}
+
+/// Whether a text that cannot be parsed may hold [`generator_literals`].
+pub fn looks_like_secret_generator(text: &str) -> bool {
+    let words = ["secretGenerator", "SecretGenerator", "secret:"];
+    text.contains("literals") && words.iter().any(|word| text.contains(word))
+}
+
 fn has_kind(map: Value<'_>, kind: &str) -> bool {
     map.get("kind").text() == Some(kind)
 }
