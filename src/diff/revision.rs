@@ -101,7 +101,7 @@ impl Checkout {
             if entry.mode == SYMLINK {
                 links.push(name);
             } else if entry.mode == SUBMODULE {
-                let submodule = repository.submodule(&entry.name);
+                let submodule = repository.submodule(tree, &entry.name, entry.hash);
                 match submodule.and_then(|own| Some((own.tree_of(entry.hash).ok()?, own))) {
                     Some((tree, own)) => links.extend(self.copy(&own, &tree, &name, None)?),
                     None => self.missing_submodules.push(name),

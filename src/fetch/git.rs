@@ -1,7 +1,7 @@
 //! Runs `git` in one repository, whatever repository the caller's environment points at.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use crate::config::{Argv, Timeout};
@@ -79,11 +79,58 @@ impl Repository {
         })
     }
 
-    /// None if the submodule at this path is not initialised.
-    pub fn submodule(&self, name: &Path) -> Option<Self> {
-        let folder = self.top.join(name);
-        let found = Self::discover(&folder, self.interrupt).ok();
-        found.filter(|submodule| submodule.top == folder)
+    /// The repository of the submodule that `tree` has at `path`, if it has this commit. git keeps
+    /// the repository of a submodule that has since been moved or removed, under `modules/NAME`.
+    pub fn submodule(&self, tree: &str, path: &Path, commit: &str) -> Option<Self> {
+        let has_commit = |submodule: &Self| submodule.tree_of(commit).is_ok();
+        let folder = self.top.join(path);
+        if let Ok(found) = Self::discover(&folder, self.interrupt)
+            && found.top == folder
+            && has_commit(&found)
+        {
+            return Some(found);
+        }
+        let name = self.submodule_name(tree, path)?;
+        let common_dir = self
+            .top
+            .join(self.line(&["rev-parse", "--git-common-dir"]).ok()?);
+        // A linked work tree has submodules of its own, beside those of the main one.
+        [&self.git_dir, &common_dir]
+            .into_iter()
+            .map(|parent| parent.join("modules").join(&name))
+            .filter(|git_dir| git_dir.is_dir())
+            .map(|git_dir| Self {
+                // It has no work tree, but git needs a folder to run in.
+                top: git_dir.clone(),
+                git_dir,
+                index: None,
+                interrupt: self.interrupt,
+            })
+            .find(has_commit)
+    }
+
+    /// The name that the `.gitmodules` of a tree gives to the submodule at a path. Like git, this
+    /// ignores a name that would lead out of `modules/`.
+    fn submodule_name(&self, tree: &str, path: &Path) -> Option<PathBuf> {
+        let blob = format!("{tree}:.gitmodules");
+        let arguments = [
+            "config",
+            "-z",
+            "--blob",
+            &blob,
+            "--get-regexp",
+            r"^submodule\..*\.path$",
+        ];
+        let settings = self.line(&arguments).ok()?;
+        let mut pairs = settings
+            .split('\0')
+            .filter_map(|setting| setting.split_once('\n'));
+        let (key, _) = pairs.find(|(_, value)| Path::new(value) == path)?;
+        let name = Path::new(key.strip_prefix("submodule.")?.strip_suffix(".path")?);
+        let stays_inside = name
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)));
+        stays_inside.then(|| name.to_owned())
     }
 
     /// The repository of which this is a submodule.
