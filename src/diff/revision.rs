@@ -7,12 +7,9 @@ use walkdir::WalkDir;
 
 use super::work_tree::{PathInRepository, resolved};
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::fetch::git::Repository;
+use crate::fetch::git::{Repository, SUBMODULE, SYMLINK};
 use crate::fs::{self, names};
 use crate::process::Interrupt;
-
-const SYMLINK: &str = "120000";
-const SUBMODULE: &str = "160000";
 
 pub struct Checkout {
     revision: String,

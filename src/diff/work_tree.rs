@@ -3,10 +3,11 @@
 //! Today's symlinks are followed only as far as the repository. One inside it may have led
 //! somewhere else at an older revision, as when `current -> v1` has become `current -> v2`.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use crate::diagnostic::{Error, Result};
-use crate::fetch::git::Repository;
+use crate::fetch::git::{Repository, SYMLINK};
 use crate::fs::{self, names};
 use crate::process::Interrupt;
 
@@ -50,7 +51,7 @@ impl PathInRepository {
         let found = Self::new(Repository::around(folder, interrupt).ok()?, link);
         let is_tracked = || {
             found
-                .index_entries(&found.name)
+                .tracked_files(&found.name)
                 .is_ok_and(|all| !all.is_empty())
         };
         let is_in_same_repository = || {
@@ -76,36 +77,68 @@ impl PathInRepository {
         Ok(self)
     }
 
-    /// Fails if a sparse checkout leaves out manifests at or below the path, which would seem to
-    /// have been removed.
+    /// Fails if a sparse checkout leaves out manifests at or below the path, or behind a symlink
+    /// there. They would seem to have been removed.
     pub fn require_checked_out(&self) -> Result<()> {
         let top = &self.repository.top;
-        let real = resolved(&top.join(&self.name));
-        let Ok(name) = real.strip_prefix(top) else {
-            return Ok(());
-        };
-        let entries = self.index_entries(name)?;
-        let skipped = entries.iter().filter_map(|entry| entry.strip_prefix("S "));
-        for file in skipped.map(Path::new) {
-            let is_read = file == name || names::has_extension(file, &names::MANIFEST_EXTENSIONS);
-            if is_read && !top.join(file).exists() {
-                return Err(Error::new(format!(
-                    "{} is outside the sparse checkout, so its present content is not known; \
-                    bring it in with `git sparse-checkout add`, or compare a path that is checked out",
-                    file.display()
-                )));
+        // Each path to check, and whether it is read if it turns out to be a single file.
+        let mut pending = vec![(resolved(&top.join(&self.name)), true)];
+        let mut seen = HashSet::new();
+        while let Some((real, is_read_as_file)) = pending.pop() {
+            let Ok(name) = real.strip_prefix(top) else {
+                continue;
+            };
+            if !seen.insert((real.clone(), is_read_as_file)) {
+                continue;
+            }
+            for file in self.tracked_files(name)? {
+                let path = top.join(&file.name);
+                let is_read = if file.name == name {
+                    is_read_as_file
+                } else {
+                    names::has_extension(&file.name, &names::MANIFEST_EXTENSIONS)
+                };
+                if path.is_symlink() {
+                    pending.push((resolved(&path), is_read));
+                } else if file.is_skipped && (is_read || file.is_symlink) && !path.exists() {
+                    return Err(Error::new(format!(
+                        "{} is outside the sparse checkout, so its present content is not known; \
+                        bring it in with `git sparse-checkout add`, or compare a path that is checked out",
+                        file.name.display()
+                    )));
+                }
             }
         }
         Ok(())
     }
 
-    /// The files of the user's index at or below a name, each after a letter for its status.
-    fn index_entries(&self, name: &Path) -> Result<Vec<String>> {
+    /// The files of the user's index at or below a name.
+    fn tracked_files(&self, name: &Path) -> Result<Vec<TrackedFile>> {
         let pathspec = format!("./{}", names::of_path(name));
-        let arguments = ["ls-files", "-t", "-z", "--", &pathspec];
+        let arguments = ["ls-files", "-t", "--stage", "-z", "--", &pathspec];
         let listing = self.repository.run(&arguments, Vec::new())?;
         let listing = String::from_utf8_lossy(&listing);
-        Ok(listing.split_terminator('\0').map(str::to_owned).collect())
+        Ok(listing.split('\0').filter_map(TrackedFile::parse).collect())
+    }
+}
+
+/// A line of `git ls-files -t --stage`: `STATUS MODE HASH STAGE\tNAME`.
+struct TrackedFile {
+    name: PathBuf,
+    /// Whether a sparse checkout leaves it out.
+    is_skipped: bool,
+    is_symlink: bool,
+}
+
+impl TrackedFile {
+    fn parse(line: &str) -> Option<Self> {
+        let (details, name) = line.split_once('\t')?;
+        let mut words = details.split(' ');
+        Some(Self {
+            name: name.into(),
+            is_skipped: words.next()? == "S",
+            is_symlink: words.next()? == SYMLINK,
+        })
     }
 }
 

@@ -9,6 +9,11 @@ use crate::diagnostic::{Error, Result};
 use crate::fs;
 use crate::process::{Interrupt, Process};
 
+/// The mode of a symlink in git's index.
+pub const SYMLINK: &str = "120000";
+/// The mode of a submodule in git's index.
+pub const SUBMODULE: &str = "160000";
+
 const TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 /// With these off, git writes nothing but our own index, and knows every file.
 const SETTINGS: [&str; 3] = [
