@@ -83,6 +83,8 @@ pub fn absorb(
             let tracking = work.tracking_mut(old);
             tracking.note_rewrite();
             tracking.history.needs_hash &= needs_hash;
+            work.stream
+                .edit(old, |existing| existing.note_later_generator(&resource));
             return work.set(old, &[], &joined);
         }
         ([], _) => format!(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use krm_yaml::Position;
+use krm_yaml::{Node, Position};
 
 use crate::fs::names;
 
@@ -44,6 +44,16 @@ pub struct Origin {
     pub is_named_by_host: bool,
     /// For a resource that has no text of its own, the entry of the generator that made it.
     pub generator: Option<Position>,
+    /// The generators with `behavior: merge` or `replace` that have written to it, oldest first.
+    pub later_generators: Vec<LaterGenerator>,
+}
+
+#[derive(Clone)]
+pub struct LaterGenerator {
+    /// Its entry in a kustomization.
+    pub position: Position,
+    /// The resource that it generated, before that was joined to the existing one.
+    pub output: Node,
 }
 
 impl Origin {
@@ -54,6 +64,7 @@ impl Origin {
             is_json: false,
             is_named_by_host: false,
             generator: None,
+            later_generators: Vec::new(),
         }
     }
 

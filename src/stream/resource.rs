@@ -10,7 +10,7 @@ use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 use super::container::Container;
 use super::marks::Marks;
-use super::origin::{FileName, Origin};
+use super::origin::{FileName, LaterGenerator, Origin};
 use crate::diagnostic::{
     Diagnostic, DoubtfulLine, Error, HostFile, Message, ResourceRef, Result, Severity,
 };
@@ -107,6 +107,17 @@ impl Resource {
 
     pub(super) fn marks_mut(&mut self) -> &mut Marks {
         self.marks.get_or_insert_default()
+    }
+
+    /// Has messages about the fields that `generated` has brought point at its generator.
+    pub fn note_later_generator(&mut self, generated: &Self) {
+        if let Some(position) = generated.origin.generator.clone() {
+            let output = generated.root.clone();
+            let origin = Arc::make_mut(&mut self.origin);
+            origin
+                .later_generators
+                .push(LaterGenerator { position, output });
+        }
     }
 
     /// Another resource in the same text and file.
@@ -388,11 +399,26 @@ impl Resource {
         message: Message,
     ) -> Diagnostic {
         Diagnostic {
-            position: position.or_else(|| self.origin.generator.clone()),
+            position: self
+                .later_generator_of(field)
+                .or(position)
+                .or_else(|| self.origin.generator.clone()),
             field: (!field.is_empty()).then(|| Path::from(field)),
             resource: (!self.identity.kind().is_empty()).then(|| self.reference()),
             ..Diagnostic::new(severity, message)
         }
+    }
+
+    /// The entry of the last merging or replacing generator that has written this key, label or
+    /// annotation.
+    fn later_generator_of(&self, field: &[Segment]) -> Option<Position> {
+        if may_change_identity(field) {
+            return None;
+        }
+        let mut generators = self.origin.later_generators.iter();
+        let last =
+            generators.rfind(|generator| generator.output.value().at(field).text().is_some())?;
+        Some(last.position.clone())
     }
 
     fn reference(&self) -> ResourceRef {
