@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::fs::names;
+use crate::fs::read::STDIN_NAME;
 
 pub struct RepositoryFiles {
     /// The real path of `GITHUB_WORKSPACE`, which counts as a root even without a `.git`.
@@ -20,8 +21,12 @@ impl RepositoryFiles {
         }
     }
 
-    /// Outside a repository, a file is named from the working folder.
+    /// Outside a repository, a file is named from the working folder. The standard input is in no
+    /// folder, and keeps its name.
     pub fn name_of(&self, file: &Path) -> String {
+        if file == Path::new(STDIN_NAME) && !file.is_file() {
+            return STDIN_NAME.to_owned();
+        }
         let Ok(real) = crate::fs::real_path(file) else {
             return names::clean(&names::of_path(file));
         };

@@ -12,6 +12,7 @@ use super::terminal::{self, Verbosity};
 use super::{stdout, tree};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
 use crate::fs::Listing;
+use crate::fs::read::STDIN_NAME;
 use crate::functions::ValidateInput;
 use crate::kustomize;
 use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
@@ -87,7 +88,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
 fn main_input(args: &ValidateArgs) -> PathBuf {
     let Some(folder) = &args.kustomize else {
         let named = args.inputs.iter().find(|path| *path != Path::new("-"));
-        return named.cloned().unwrap_or_else(|| "stdin".into());
+        return named.cloned().unwrap_or_else(|| STDIN_NAME.into());
     };
     kustomize::kustomization_files(folder)
         .next()

@@ -8,6 +8,9 @@ use krm_yaml::{MAX_INPUT_BYTES, SourceText};
 
 use crate::diagnostic::{Error, Result};
 
+/// What messages call the standard input, in place of a file's name.
+pub const STDIN_NAME: &str = "stdin";
+
 pub fn text(path: &Path) -> Result<Arc<SourceText>> {
     Ok(SourceText::decode(
         path.display().to_string(),
@@ -17,8 +20,8 @@ pub fn text(path: &Path) -> Result<Arc<SourceText>> {
 
 pub fn stdin() -> Result<Arc<SourceText>> {
     let bytes = to_limit(io::stdin().lock(), 0)
-        .map_err(|error| Error::io("read it", Path::new("stdin"), &error))?;
-    Ok(SourceText::decode("stdin", bytes)?)
+        .map_err(|error| Error::io("read it", Path::new(STDIN_NAME), &error))?;
+    Ok(SourceText::decode(STDIN_NAME, bytes)?)
 }
 
 /// The file behind `< FILE`, on the systems that tell.
