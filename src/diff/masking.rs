@@ -1,6 +1,7 @@
 //! Keeping the values of Secrets out of a report.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::iter::Peekable;
 use std::slice::Iter;
 
@@ -38,6 +39,11 @@ impl<'a> Masking<'a> {
     /// The differences of a resource, without the content of Secrets.
     pub fn shown(&self, differences: &[Difference], old: &Resource, new: &Resource) -> Vec<Shown> {
         let is_secret = old.is_secret() || new.is_secret();
+        let literals: HashSet<_> = [old, new]
+            .iter()
+            .flat_map(|resource| secrets::generator_literals(resource.root()))
+            .map(Value::raw_text)
+            .collect();
         let mut shown = Vec::new();
         let in_one_place =
             |a: &Difference, b: &Difference| a.field.outside_strings() == b.field.outside_strings();
@@ -47,7 +53,9 @@ impl<'a> Masking<'a> {
             let strings = [old.root().at(&path), new.root().at(&path)];
             if is_opened
                 && group[0].secret_field(is_secret).as_ref() != Some(&field)
-                && strings.iter().any(|string| self.has_copy(*string))
+                && strings
+                    .iter()
+                    .any(|string| literals.contains(string.raw_text()) || self.has_copy(*string))
             {
                 // In pieces, the copy could no longer be found.
                 shown.push(without_secrets(field, strings));
@@ -65,6 +73,14 @@ impl<'a> Masking<'a> {
                 if shown.last().is_none_or(|last: &Shown| last.field != field) {
                     shown.push(Shown { field, old, new });
                 }
+            }
+        }
+        if !literals.is_empty() {
+            for value in shown
+                .iter_mut()
+                .flat_map(|shown| shown.old.iter_mut().chain(&mut shown.new))
+            {
+                *value = with_literals_masked(value.value(), &literals);
             }
         }
         shown
@@ -187,6 +203,27 @@ fn masked_secret(value: Value<'_>, field: &mut Path) -> Node {
         field.pop();
         (key, shown)
     }))
+}
+
+/// `literals` are the `KEY=VALUE` texts from which the resource generates Secrets.
+fn with_literals_masked(value: Value<'_>, literals: &HashSet<&str>) -> Node {
+    if value.is_map() {
+        Node::map(
+            value
+                .entries()
+                .map(|(key, child)| (key, with_literals_masked(child, literals))),
+        )
+    } else if value.is_seq() {
+        Node::seq(
+            value
+                .items()
+                .map(|item| with_literals_masked(item, literals)),
+        )
+    } else if literals.contains(value.raw_text()) {
+        masked()
+    } else {
+        value.to_node()
+    }
 }
 
 fn masked() -> Node {
