@@ -6,10 +6,11 @@ use krm_kube::schema::{MergeStrategy, Schema};
 use krm_yaml::{Alignment, Node, Value};
 
 use super::action::Action;
-use super::key_path::{self, Fragment, KeyPath, KeySegment};
+use super::key_path::{self, Fragment, KeyPath};
 use super::lists::{self, KeyedItems};
 use super::{strings, unkeyed};
 use crate::diff;
+use crate::diff::Part;
 
 /// Each edited item without a key is compared with all the others.
 const LONGEST_UNKEYED: usize = 200;
@@ -237,8 +238,8 @@ impl Editor<'_> {
         else {
             return false;
         };
-        let is_encoded = self.is_secret
-            && key_path.segments.first() == Some(&KeySegment::Key("data".to_owned()));
+        let is_encoded =
+            self.is_secret && key_path.0.first() == Some(&Part::Key("data".to_owned()));
         let open = |text: &str| {
             if is_encoded {
                 diff::open_document(&base64::decode(text)?)

@@ -4,11 +4,7 @@ use indexmap::IndexMap;
 use krm_yaml::jsonpath;
 use krm_yaml::{Node, Path, Value};
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum KeySegment {
-    Key(String),
-    Item(ItemKey),
-}
+use crate::diff::{Field, Part};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ItemKey {
@@ -18,41 +14,18 @@ pub struct ItemKey {
     pub directive: Option<Node>,
 }
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct KeyPath {
-    pub segments: Vec<KeySegment>,
-}
+/// It has no `Part::Inside`, as neither a JSONPath nor a patch reaches into a string. An edit of the
+/// document in a string has a path of its own, from that document's root.
+pub type KeyPath = Field<ItemKey>;
 
 impl KeyPath {
-    pub fn key(&self, key: &str) -> Self {
-        self.join(KeySegment::Key(key.to_owned()))
-    }
-
-    pub fn item(&self, item: ItemKey) -> Self {
-        self.join(KeySegment::Item(item))
-    }
-
-    fn join(&self, segment: KeySegment) -> Self {
-        Self {
-            segments: self.segments.iter().cloned().chain([segment]).collect(),
-        }
-    }
-
-    /// The key path of the map that holds this field, and the field's key.
-    pub fn split_key(&self) -> Option<(Self, &str)> {
-        let (KeySegment::Key(key), parent) = self.segments.split_last()? else {
-            return None;
-        };
-        let segments = parent.to_vec();
-        Some((Self { segments }, key))
-    }
-
     pub fn json_path(&self) -> String {
         let mut text = "$".to_owned();
-        for segment in &self.segments {
+        for segment in &self.0 {
             text += &match segment {
-                KeySegment::Key(key) => of_key(key),
-                KeySegment::Item(item) => filter(item.fields.value()),
+                Part::Key(key) => of_key(key),
+                Part::Item(item) => filter(item.fields.value()),
+                Part::Inside => break,
             };
         }
         text
@@ -96,10 +69,10 @@ pub fn patch_of(fragments: &[&Fragment]) -> Node {
 
 /// All the fragments have the first `depth` segments in common.
 fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
-    let mut by_segment: IndexMap<&KeySegment, Vec<&Fragment>> = IndexMap::new();
+    let mut by_segment: IndexMap<&Part<ItemKey>, Vec<&Fragment>> = IndexMap::new();
     let mut here = Vec::new();
     for &fragment in fragments {
-        match fragment.key_path.segments.get(depth) {
+        match fragment.key_path.0.get(depth) {
             Some(segment) => by_segment.entry(segment).or_default().push(fragment),
             None => here.push(fragment.value.value()),
         }
@@ -113,11 +86,12 @@ fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
     for (segment, fragments) in by_segment {
         let below = assembled(&fragments, depth + 1);
         match segment {
-            KeySegment::Key(key) => map.insert(key, below),
-            KeySegment::Item(item) => {
+            Part::Key(key) => map.insert(key, below),
+            Part::Item(item) => {
                 directive.clone_from(&item.directive);
                 items.push(joined(item.fields.value(), below.value()));
             }
+            Part::Inside => {}
         }
     }
     if map.value().has_children() {

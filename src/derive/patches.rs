@@ -8,8 +8,9 @@ use krm_yaml::{Node, Path, Value};
 use super::action::Action;
 use super::edits::{Editor, Edits};
 use super::fallbacks;
-use super::key_path::{Fragment, ItemKey, KeyPath, KeySegment};
+use super::key_path::{Fragment, ItemKey, KeyPath};
 use super::progress::{Pair, Progress};
+use crate::diff::Part;
 use crate::stream::Resource;
 
 /// How a resource is patched. One that the proof finds wrong gets the next.
@@ -266,22 +267,22 @@ fn merges(all: &[&ResourceEdits], progress: &Progress<'_>) -> Vec<TargetedAction
 
 /// The fragment with `"*"` for its container's name, if the list has no other.
 fn for_any_container(fragment: &Fragment, root: Value<'_>) -> Option<Fragment> {
-    let segments = &fragment.key_path.segments;
+    let segments = &fragment.key_path.0;
     let (mut list, mut list_key) = (root, "");
     for (depth, segment) in segments.iter().enumerate() {
         match segment {
-            KeySegment::Key(key) => (list, list_key) = (list.get(key), key),
-            KeySegment::Item(item)
+            Part::Key(key) => (list, list_key) = (list.get(key), key),
+            Part::Item(item)
                 if CONTAINER_LISTS.contains(&list_key) && list.items().count() == 1 =>
             {
                 let mut general = fragment.clone();
-                general.key_path.segments[depth] = KeySegment::Item(ItemKey {
+                general.key_path.0[depth] = Part::Item(ItemKey {
                     fields: Node::map([("name", Node::string("*"))]),
                     directive: item.directive.clone(),
                 });
                 return Some(general);
             }
-            KeySegment::Item(_) => break,
+            Part::Item(_) | Part::Inside => break,
         }
     }
     None

@@ -1,13 +1,13 @@
-//! The address of a change, as a reader would give it: `spec.containers[name=web].image`.
+//! A path to a field that names list items by their keys: `spec.containers[name=web].image`.
 
 use std::fmt;
 
 use krm_yaml::{Path, Segment};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Part {
+pub enum Part<I = Item> {
     Key(String),
-    Item(Item),
+    Item(I),
     /// What follows is in the document that this string holds.
     Inside,
 }
@@ -23,8 +23,37 @@ pub struct Item {
     pub is_implied: bool,
 }
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Field(pub Vec<Part>);
+/// `I` identifies a list item. A report needs its index and a label, and a patch its merge keys.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Field<I = Item>(pub Vec<Part<I>>);
+
+impl<I> Default for Field<I> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<I: Clone> Field<I> {
+    pub fn key(&self, key: &str) -> Self {
+        self.join(Part::Key(key.to_owned()))
+    }
+
+    pub fn item(&self, item: I) -> Self {
+        self.join(Part::Item(item))
+    }
+
+    fn join(&self, part: Part<I>) -> Self {
+        Self(self.0.iter().cloned().chain([part]).collect())
+    }
+
+    /// The path of the map that holds this field, and the field's key.
+    pub fn split_key(&self) -> Option<(Self, &str)> {
+        let (Part::Key(key), parent) = self.0.split_last()? else {
+            return None;
+        };
+        Some((Self(parent.to_vec()), key))
+    }
+}
 
 impl Field {
     /// Up to the first string that was opened.

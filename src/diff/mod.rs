@@ -21,6 +21,7 @@ mod work_tree;
 
 pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of, name_of};
 pub use embedded::open_document;
+pub use field::{Field, Part};
 pub use lines::line_diff;
 pub use masking::masked_value;
 pub use pairing::{pair, without_equal_copies};
