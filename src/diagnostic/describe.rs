@@ -6,7 +6,7 @@ use std::sync::Arc;
 use krm_yaml::Position;
 
 use super::escape::escape;
-use super::record::{Diagnostic, Severity};
+use super::record::{Diagnostic, Note, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Detail {
@@ -29,10 +29,8 @@ impl Diagnostic {
 
     /// Equal for two messages that a reader would take for the same. It is not safe to show.
     pub(crate) fn gist(&self) -> String {
-        let mut plain = Self {
-            doubtful: None,
-            ..self.clone()
-        };
+        let mut plain = self.clone();
+        plain.remove_doubtful_lines();
         // Other values move the lines of a template.
         let rendered = plain
             .position
@@ -43,14 +41,16 @@ impl Diagnostic {
 
     fn lines(&self, detail: Detail) -> Vec<String> {
         let mut lines = vec![self.headline(detail)];
-        if let Some(line) = &self.doubtful {
-            lines.push(format!("  | {}", line.text));
-        }
-        lines.extend(self.stderr.lines().map(|line| format!("  | {line}")));
-        if let Some(patch) = &self.patch
-            && let Some(location) = self.location(patch, Precision::Column)
-        {
-            lines.push(format!("  from the patch at {location}"));
+        for note in &self.notes {
+            match note {
+                Note::DoubtfulLine(line) => lines.push(format!("  | {}", line.text)),
+                Note::Stderr(text) => lines.extend(text.lines().map(|line| format!("  | {line}"))),
+                Note::Patch(position) => {
+                    if let Some(location) = self.location(position, Precision::Column) {
+                        lines.push(format!("  from the patch at {location}"));
+                    }
+                }
+            }
         }
         if self.severity == Severity::Error {
             lines.extend(self.trace());
@@ -78,7 +78,7 @@ impl Diagnostic {
             parts.push(file.path.clone());
         }
         // A warning about a resource reads better without its step.
-        if let Some(step) = self.frames.first()
+        if let Some(step) = self.steps().next()
             && (self.resource.is_none() || self.severity != Severity::Warning)
         {
             parts.push(step.name.clone());
@@ -91,7 +91,7 @@ impl Diagnostic {
             parts.extend(self.field());
         }
         parts.push(self.message().to_owned());
-        match &self.artifacts {
+        match self.artifacts() {
             Some(artifacts) if self.severity != Severity::Error => {
                 format!("{} ({artifacts})", parts.join(": "))
             }
@@ -102,7 +102,7 @@ impl Diagnostic {
     /// The steps and modules that led to an error.
     fn trace(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for (depth, frame) in self.frames.iter().enumerate() {
+        for (depth, frame) in self.steps().enumerate() {
             let Some(position) = &frame.position else {
                 continue;
             };

@@ -95,7 +95,7 @@ impl Error {
 
     pub(crate) fn within(mut self, frame: &Frame) -> Self {
         for diagnostic in &mut self.diagnostics {
-            diagnostic.frames.push(frame.clone());
+            diagnostic.add_frame(frame);
         }
         self
     }

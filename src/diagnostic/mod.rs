@@ -15,6 +15,8 @@ pub use escape::escape;
 pub use hints::{Hint, HintBudget};
 pub use krm_kube::message::Message;
 pub use krm_yaml::wording::{counted, io_reason, nearest, suggestion};
-pub use record::{Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, ResourceRef, Severity};
+pub use record::{
+    Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, Note, ResourceRef, Severity, TraceFrame,
+};
 pub use secrets::{MASK, Secrets, ValueMask};
 pub use sink::{Sink, Strictness};

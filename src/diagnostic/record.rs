@@ -88,6 +88,26 @@ pub struct Frame {
     pub position: Option<Position>,
 }
 
+/// One level of what was running when a message arose.
+#[derive(Clone)]
+pub enum TraceFrame {
+    Step(Frame),
+    /// The artifacts of a plan that share the message, named such as `artifacts a, b`. An error
+    /// shows them like a step, and any other message in parentheses at its end.
+    Artifacts(Frame),
+}
+
+/// A further line below a message.
+#[derive(Clone)]
+pub enum Note {
+    /// The text in doubt, for a reader who cannot open its file.
+    DoubtfulLine(DoubtfulLine),
+    /// What a child program wrote to its stderr.
+    Stderr(String),
+    /// The part of a patch that did not fit the resource.
+    Patch(Position),
+}
+
 /// A line of a string in a resource.
 #[derive(Clone)]
 pub struct DoubtfulLine {
@@ -105,17 +125,9 @@ pub struct Diagnostic {
     pub(crate) position: Option<Position>,
     pub(crate) resource: Option<ResourceRef>,
     pub(crate) field: Option<Path>,
-    /// The part of a patch that did not fit the resource.
-    pub(crate) patch: Option<Position>,
-    /// What a child program wrote to its stderr.
-    pub(crate) stderr: String,
-    /// The text in doubt, for a reader who cannot open its file.
-    pub(crate) doubtful: Option<DoubtfulLine>,
-    /// The artifacts of a plan in which it arose, such as `artifacts a, b`. An error shows them
-    /// as a frame.
-    pub(crate) artifacts: Option<String>,
+    pub(crate) notes: Vec<Note>,
     /// Innermost first.
-    pub(crate) frames: Vec<Frame>,
+    pub(crate) frames: Vec<TraceFrame>,
     /// Set by the sink, once the text is safe to show.
     pub(crate) finish: Option<Finish>,
 }
@@ -137,10 +149,7 @@ impl Diagnostic {
             position: None,
             resource: None,
             field: None,
-            patch: None,
-            stderr: String::new(),
-            doubtful: None,
-            artifacts: None,
+            notes: Vec::new(),
             frames: Vec::new(),
             finish: None,
         }
@@ -155,13 +164,26 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = Note>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// Records that it arose within this frame, which is around those that it has.
+    pub(crate) fn add_frame(&mut self, frame: &Frame) {
+        self.frames.push(TraceFrame::Step(frame.clone()));
+    }
+
     /// `rename` gets each file's name, and our own words, which may hold some.
     pub(crate) fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
-        let of_frames = self.frames.iter_mut().map(|frame| &mut frame.position);
-        for position in of_frames
-            .chain([&mut self.position, &mut self.patch])
-            .flatten()
-        {
+        let of_frames = self.frames.iter_mut().filter_map(|frame| match frame {
+            TraceFrame::Step(frame) | TraceFrame::Artifacts(frame) => frame.position.as_mut(),
+        });
+        let of_notes = self.notes.iter_mut().filter_map(|note| match note {
+            Note::Patch(position) => Some(position),
+            Note::DoubtfulLine(_) | Note::Stderr(_) => None,
+        });
+        for position in of_frames.chain(of_notes).chain(&mut self.position) {
             position.source = position.source.renamed(rename(&position.source.name));
         }
         if self.message.quotes.is_empty() {
@@ -173,13 +195,33 @@ impl Diagnostic {
     pub(super) fn best_position(&self) -> Option<&Position> {
         self.position
             .as_ref()
-            .or_else(|| self.frames.first()?.position.as_ref())
+            .or_else(|| self.steps().next()?.position.as_ref())
+    }
+
+    /// The frames that are shown as steps, innermost first.
+    pub(super) fn steps(&self) -> impl Iterator<Item = &Frame> {
+        self.frames.iter().filter_map(|frame| match frame {
+            TraceFrame::Step(frame) => Some(frame),
+            TraceFrame::Artifacts(frame) => (self.severity == Severity::Error).then_some(frame),
+        })
+    }
+
+    pub(super) fn artifacts(&self) -> Option<&str> {
+        self.frames.iter().find_map(|frame| match frame {
+            TraceFrame::Artifacts(frame) => Some(frame.name.as_str()),
+            TraceFrame::Step(_) => None,
+        })
+    }
+
+    pub(super) fn remove_doubtful_lines(&mut self) {
+        self.notes
+            .retain(|note| !matches!(note, Note::DoubtfulLine(_)));
     }
 
     /// A user who has named a file can look there, but not into what a program or a plan made.
     pub(super) fn shows_doubtful_line(&self) -> bool {
         let is_rendered = |position: &Position| position.source.is_rendered();
-        self.artifacts.is_some() || self.position.as_ref().is_some_and(is_rendered)
+        self.artifacts().is_some() || self.position.as_ref().is_some_and(is_rendered)
     }
 
     pub(crate) fn excerpt(&self) -> Option<&str> {

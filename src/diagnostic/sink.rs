@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use krm_kube::message::{Author, Message};
 use krm_yaml::parallel::lock;
-use krm_yaml::{Document, Position};
+use krm_yaml::{Document, Path, Position};
 
 use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
 use super::hints::HintBudget;
-use super::record::{Diagnostic, Finish, Frame, Severity};
+use super::record::{Diagnostic, DoubtfulLine, Finish, Frame, Note, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
 
 /// A value in a message is cut after this many bytes.
@@ -107,7 +107,7 @@ impl Sink {
         let earlier = self.pending.len();
         let outcome = work(self);
         for diagnostic in self.pending.iter_mut().skip(earlier) {
-            diagnostic.frames.push(frame.clone());
+            diagnostic.add_frame(frame);
         }
         outcome.map_err(|error| error.within(frame))
     }
@@ -153,7 +153,7 @@ impl Sink {
     pub fn finish(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         for diagnostic in &mut diagnostics {
             if !diagnostic.shows_doubtful_line() {
-                diagnostic.doubtful = None;
+                diagnostic.remove_doubtful_lines();
             }
         }
         if diagnostics.is_empty() {
@@ -161,13 +161,13 @@ impl Sink {
         }
         let at_fault = self.positions_to_excerpt(&diagnostics);
         let lines_at_fault = at_fault.values().map(Position::line_text);
-        let texts = diagnostics
-            .iter()
-            .flat_map(texts_to_mask)
-            .chain(lines_at_fault);
-        let mask = self.make_mask(|secrets| secrets.mask_for(texts));
+        let mut texts: Vec<_> = diagnostics.iter_mut().flat_map(texts_to_mask).collect();
+        let searched = texts.iter().filter_map(TextToMask::searched_text);
+        let mask = self.make_mask(|secrets| secrets.mask_for(searched.chain(lines_at_fault)));
+        for text in &mut texts {
+            text.apply(&mask);
+        }
         for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
-            mask_texts(diagnostic, &mask);
             let position = at_fault
                 .get(&index)
                 .filter(|position| !lock(&self.secrets).found.is_secret_file(position.file()));
@@ -225,34 +225,59 @@ impl Sink {
     }
 }
 
-/// Each text that [`mask_texts`] masks. The mask is made for these, and misses values in any other.
-fn texts_to_mask(diagnostic: &Diagnostic) -> Vec<&str> {
-    let mut texts = vec![diagnostic.message.text.as_str(), &diagnostic.stderr];
-    texts.extend(diagnostic.doubtful.iter().map(|line| line.text.as_str()));
-    if let Some(resource) = &diagnostic.resource {
-        texts.extend([resource.kind.as_str(), &resource.name, &resource.namespace]);
-        texts.extend(resource.host_file.iter().map(|file| file.path.as_str()));
+/// A part of a diagnostic that may hold a Secret's value.
+enum TextToMask<'a> {
+    Message(&'a mut Message),
+    Plain(&'a mut String, Author),
+    DoubtfulLine(&'a mut DoubtfulLine),
+    Field(&'a mut Path),
+}
+
+/// The one list of what is masked in a diagnostic.
+fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
+    let mut texts = vec![TextToMask::Message(&mut diagnostic.message)];
+    texts.extend(diagnostic.field.as_mut().map(TextToMask::Field));
+    for note in &mut diagnostic.notes {
+        match note {
+            Note::DoubtfulLine(line) => texts.push(TextToMask::DoubtfulLine(line)),
+            Note::Stderr(text) => texts.push(TextToMask::Plain(text, Author::Foreign)),
+            Note::Patch(_) => {}
+        }
+    }
+    if let Some(resource) = &mut diagnostic.resource {
+        let names = [
+            &mut resource.kind,
+            &mut resource.name,
+            &mut resource.namespace,
+        ];
+        let file = resource.host_file.as_mut().map(|file| &mut file.path);
+        for text in names.into_iter().chain(file) {
+            texts.push(TextToMask::Plain(text, Author::Ours));
+        }
     }
     texts
 }
 
-fn mask_texts(diagnostic: &mut Diagnostic, mask: &Mask) {
-    diagnostic.message = safe_text(&diagnostic.message, mask).into();
-    diagnostic.field = diagnostic.field.as_ref().map(|field| mask.field(field));
-    diagnostic.stderr = mask.apply(&diagnostic.stderr, Author::Foreign);
-    if let Some(line) = &mut diagnostic.doubtful {
-        line.text = around(&mask.apply(&line.text, Author::Value), line.offset);
-    }
-    if let Some(resource) = &mut diagnostic.resource {
-        for text in [
-            &mut resource.kind,
-            &mut resource.name,
-            &mut resource.namespace,
-        ] {
-            *text = mask.apply(text, Author::Ours);
+impl TextToMask<'_> {
+    /// The text in which the mask must be able to find values. A field has none, as its keys are
+    /// looked up whole.
+    fn searched_text(&self) -> Option<&str> {
+        match self {
+            Self::Message(message) => Some(&message.text),
+            Self::Plain(text, _) => Some(text),
+            Self::DoubtfulLine(line) => Some(&line.text),
+            Self::Field(_) => None,
         }
-        if let Some(file) = &mut resource.host_file {
-            file.path = mask.apply(&file.path, Author::Ours);
+    }
+
+    fn apply(&mut self, mask: &Mask) {
+        match self {
+            Self::Message(message) => **message = safe_text(message, mask).into(),
+            Self::Plain(text, author) => **text = mask.apply(text, *author),
+            Self::DoubtfulLine(line) => {
+                line.text = around(&mask.apply(&line.text, Author::Value), line.offset);
+            }
+            Self::Field(field) => **field = mask.field(field),
         }
     }
 }

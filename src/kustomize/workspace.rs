@@ -170,7 +170,7 @@ impl<'a> Workspace<'a> {
             let catalog = Catalog::new([], KubeVersion::NEWEST);
             for mut note in overlay::notes_on_step(&self.stream, &[], &catalog) {
                 note.position = frame.position.clone().or(note.position);
-                note.frames.push(frame.clone());
+                note.add_frame(&frame);
                 self.sink.report(note);
             }
         }

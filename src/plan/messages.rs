@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::artifact::ResolvedArtifact;
-use crate::diagnostic::{Diagnostic, Frame, Severity};
+use crate::diagnostic::{Diagnostic, Frame, Severity, TraceFrame};
 
 const MOST_NAMED: usize = 5;
 
@@ -62,14 +62,10 @@ impl<'a> Messages<'a> {
             names,
         } in self.shared.into_values()
         {
-            let artifacts = listed(&names);
-            if diagnostic.severity == Severity::Error {
-                diagnostic.frames.push(Frame {
-                    name: artifacts.clone(),
-                    position: first.frame.position.clone(),
-                });
-            }
-            diagnostic.artifacts = Some(artifacts);
+            diagnostic.frames.push(TraceFrame::Artifacts(Frame {
+                name: listed(&names),
+                position: first.frame.position.clone(),
+            }));
             diagnostics.push(diagnostic);
         }
         diagnostics

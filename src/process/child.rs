@@ -11,7 +11,9 @@ use krm_yaml::MAX_INPUT_BYTES;
 use super::interrupt::Interrupt;
 use super::pipe::Pipe;
 use crate::config::{Argv, Timeout};
-use crate::diagnostic::{Diagnostic, Error, ErrorKind, Message, Result, Severity, Sink, io_reason};
+use crate::diagnostic::{
+    Diagnostic, Error, ErrorKind, Message, Note, Result, Severity, Sink, io_reason,
+};
 
 const MAX_STDERR: usize = 64 << 10;
 const POLL: Duration = Duration::from_millis(20);
@@ -126,11 +128,9 @@ impl Process {
 
     pub fn error(&self, what: &str, stderr: &str) -> Error {
         let message = format!("`{}` {what}", self.name());
-        Diagnostic {
-            stderr: stderr.to_owned(),
-            ..Diagnostic::new(Severity::Error, message)
-        }
-        .into()
+        Diagnostic::new(Severity::Error, message)
+            .with_notes([Note::Stderr(stderr.to_owned())])
+            .into()
     }
 
     fn is_given_by_path(&self) -> bool {

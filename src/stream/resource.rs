@@ -12,7 +12,7 @@ use super::container::Container;
 use super::marks::Marks;
 use super::origin::{FileName, LaterGenerator, Origin};
 use crate::diagnostic::{
-    Diagnostic, DoubtfulLine, Error, HostFile, Message, ResourceRef, Result, Severity,
+    Diagnostic, DoubtfulLine, Error, HostFile, Message, Note, ResourceRef, Result, Severity,
 };
 
 /// Whose the faults are that a resource has when it enters a run.
@@ -385,10 +385,8 @@ impl Resource {
             .or_else(|| self.root().position());
         let field = trail.path();
         let quoted = mention.filter(|_| !self.is_secret_field(&field));
-        Diagnostic {
-            doubtful: quoted.map(line_of),
-            ..self.diagnostic_at(position, Severity::Warning, &field, message.into())
-        }
+        self.diagnostic_at(position, Severity::Warning, &field, message.into())
+            .with_notes(quoted.map(line_of).map(Note::DoubtfulLine))
     }
 
     fn diagnostic_at(

@@ -2,7 +2,7 @@
 
 use krm_yaml::{Path, Position, Value};
 
-use crate::diagnostic::{Diagnostic, Error, Severity};
+use crate::diagnostic::{Error, Note, Severity};
 use crate::functions::shared::typing::MapForList;
 use crate::stream::Resource;
 
@@ -46,11 +46,7 @@ impl PatchError {
             None => self.message,
         };
         let diagnostic = resource.diagnostic(Severity::Error, &base.concat(&self.field), message);
-        Diagnostic {
-            patch: self.position,
-            ..diagnostic
-        }
-        .into()
+        diagnostic.with_notes(self.position.map(Note::Patch)).into()
     }
 }
 
