@@ -8,7 +8,7 @@ use krm_yaml::SourceText;
 use super::source::{Source, source_type};
 use super::step::{Step, step_type};
 use crate::config::Setting;
-use crate::diagnostic::{Diagnostic, Error, Result, Sink, Strictness};
+use crate::diagnostic::{Diagnostic, Error, MaskedDiagnostic, Result, Sink, Strictness};
 use crate::fs::Sandbox;
 use crate::kustomize;
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
@@ -25,7 +25,7 @@ pub struct Overlay {
     compiled: Compiled,
     strictness: Strictness,
     /// The warnings about the overlay itself.
-    warnings: Vec<Diagnostic>,
+    warnings: Vec<MaskedDiagnostic>,
 }
 
 impl Overlay {
@@ -49,7 +49,11 @@ impl Overlay {
     pub fn apply(&self, manifests: impl AsRef<str>) -> Result<Outcome, Error> {
         let mut sink = Sink::new(self.strictness);
         let result = self.run(manifests.as_ref(), &mut sink);
-        let (text, diagnostics) = with_messages(result, sink, self.warnings.clone())?;
+        let (text, masked) = with_messages(result, sink, self.warnings.clone())?;
+        let diagnostics = masked
+            .into_iter()
+            .map(MaskedDiagnostic::into_public)
+            .collect();
         Ok(Outcome { text, diagnostics })
     }
 
@@ -78,8 +82,8 @@ impl fmt::Debug for Overlay {
 fn with_messages<T>(
     result: Result<T>,
     mut sink: Sink,
-    mut earlier: Vec<Diagnostic>,
-) -> Result<(T, Vec<Diagnostic>)> {
+    mut earlier: Vec<MaskedDiagnostic>,
+) -> Result<(T, Vec<MaskedDiagnostic>)> {
     match result {
         Ok(value) => {
             earlier.extend(sink.take());
@@ -88,7 +92,7 @@ fn with_messages<T>(
         Err(error) => {
             sink.report_error(error);
             earlier.extend(sink.take());
-            Err(Error::from_diagnostics(earlier))
+            Err(Error::from_masked(earlier))
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn after_check(changes: &[Change], sink: &Sink) -> Exit {
             .iter()
             .map(|change| format!("  {}", change.target.shown.display()).into()),
     );
-    terminal::print_lines(&sink.finish_lines(&lines));
+    terminal::print_lines(&sink.mask_lines(&lines));
     Exit::WouldChange
 }
 

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::repository_files::RepositoryFiles;
-use crate::diagnostic::{Diagnostic, escape};
+use crate::diagnostic::{MaskedDiagnostic, escape};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum FindingsFormat {
@@ -20,7 +20,11 @@ pub enum FindingsFormat {
 
 /// None for the text report, which is the messages as every command prints them.
 /// `input` stands for a finding that has no file of its own.
-pub fn text_of(findings: &[Diagnostic], format: FindingsFormat, input: &Path) -> Option<String> {
+pub fn text_of(
+    findings: &[MaskedDiagnostic],
+    format: FindingsFormat,
+    input: &Path,
+) -> Option<String> {
     match format {
         FindingsFormat::Text => None,
         FindingsFormat::Json => {
@@ -40,7 +44,7 @@ pub fn text_of(findings: &[Diagnostic], format: FindingsFormat, input: &Path) ->
     }
 }
 
-fn as_json(finding: &Diagnostic) -> Value {
+fn as_json(finding: &MaskedDiagnostic) -> Value {
     let resource = finding.resource().map(|resource| {
         json!({
             "apiVersion": resource.api_version(),
@@ -60,7 +64,7 @@ fn as_json(finding: &Diagnostic) -> Value {
 }
 
 /// The message with its resource and field, on one line.
-fn sentence(finding: &Diagnostic) -> String {
+fn sentence(finding: &MaskedDiagnostic) -> String {
     let mut parts = Vec::new();
     parts.extend(
         finding
@@ -73,7 +77,7 @@ fn sentence(finding: &Diagnostic) -> String {
 }
 
 /// GitHub refuses a whole upload in which one result has no location.
-fn sarif(findings: &[Diagnostic], input: &Path) -> Value {
+fn sarif(findings: &[MaskedDiagnostic], input: &Path) -> Value {
     const RULE: &str = "validate";
     let files = RepositoryFiles::new();
     let mut results = Vec::new();
@@ -130,7 +134,7 @@ fn uri_of(path: &str) -> String {
     format!("{scheme}{}", utf8_percent_encode(path, UNSAFE))
 }
 
-fn github_command(finding: &Diagnostic, files: &RepositoryFiles) -> String {
+fn github_command(finding: &MaskedDiagnostic, files: &RepositoryFiles) -> String {
     let data = |text: &str| {
         text.replace('%', "%25")
             .replace('\r', "%0D")

@@ -80,7 +80,7 @@ impl PreviewArgs {
                 stdout::print(&diff.text)?;
                 if diff.is_masked {
                     let note = Diagnostic::new(Severity::Info, MASKED_DIFF);
-                    terminal::print(&sink.finish(vec![note]), Verbosity::Normal);
+                    terminal::print(&sink.mask(vec![note]), Verbosity::Normal);
                 }
                 Ok(())
             }

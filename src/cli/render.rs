@@ -12,7 +12,7 @@ use super::flags::{ConfigArgs, ExplainArg};
 use super::preview::PreviewArgs;
 use super::progress::Progress;
 use super::{stdout, terminal};
-use crate::diagnostic::{Diagnostic, Result, Sink};
+use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Result, Sink};
 use crate::overlay::{ConfigFile, Registry};
 use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions, Shard};
 use crate::process::Interrupt;
@@ -110,11 +110,11 @@ impl Terminal<'_> {
 }
 
 impl Console for Terminal<'_> {
-    fn print(&self, diagnostics: &[Diagnostic]) {
+    fn print(&self, diagnostics: &[MaskedDiagnostic]) {
         terminal::print(diagnostics, self.args.config.checks.verbosity());
     }
 
-    fn print_lines(&self, lines: &[String]) {
+    fn print_lines(&self, lines: &[MaskedLine]) {
         terminal::print_lines(lines);
     }
 

@@ -1,12 +1,13 @@
 //! The terminal: messages go to stderr, which may be closed.
 
+use std::borrow::Borrow;
 use std::fs::File;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::diagnostic::{Diagnostic, Error, Result, Severity};
+use crate::diagnostic::{Error, MaskedDiagnostic, MaskedLine, Result, Severity};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Verbosity {
@@ -23,8 +24,7 @@ fn style(severity: Severity) -> Style {
     }
 }
 
-/// Prints what a sink has finished.
-pub fn print(diagnostics: &[Diagnostic], verbosity: Verbosity) {
+pub fn print(diagnostics: &[MaskedDiagnostic], verbosity: Verbosity) {
     let mut lines = Vec::new();
     for diagnostic in diagnostics {
         let severity = diagnostic.severity();
@@ -35,11 +35,15 @@ pub fn print(diagnostics: &[Diagnostic], verbosity: Verbosity) {
         lines.push(format!("{style}{}{style:#}: {diagnostic}", severity.name()));
         lines.extend(diagnostic.excerpt().map(str::to_owned));
     }
-    print_lines(&lines);
+    write_lines(&lines);
 }
 
-/// Prints lines that a sink has finished. `anstream` drops the colours where they are not wanted.
-pub fn print_lines(lines: &[String]) {
+pub fn print_lines(lines: &[MaskedLine]) {
+    write_lines(&Vec::from_iter(lines.iter().map(MaskedLine::as_str)));
+}
+
+/// `anstream` drops the colours where they are not wanted.
+fn write_lines(lines: &[impl Borrow<str>]) {
     if lines.is_empty() {
         return;
     }

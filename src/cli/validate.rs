@@ -68,7 +68,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     let mut messages = sink.take();
     for message in &mut messages {
         // There is no config, and so no step to name.
-        message.frames.clear();
+        message.remove_frames();
     }
     if args.quiet {
         messages.retain(|message| message.severity() == Severity::Error);

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use krm_yaml::Position;
+use krm_yaml::{Document, Position};
 
 use super::escape::escape;
 use super::record::{Diagnostic, Note, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
+pub enum Detail {
     Whole,
     /// A ResourceList's result holds these in fields of its own.
     WithoutResource,
@@ -22,11 +22,6 @@ enum Precision {
 }
 
 impl Diagnostic {
-    /// The `message` of a result in a ResourceList.
-    pub(crate) fn result_message(&self) -> String {
-        self.lines(Detail::WithoutResource).join("\n")
-    }
-
     /// Equal for two messages that a reader would take for the same. It is not safe to show.
     pub(crate) fn gist(&self) -> String {
         let mut plain = self.clone();
@@ -38,10 +33,19 @@ impl Diagnostic {
         let template = rendered.as_ref().map_or("", Position::file);
         format!("{template}: {plain:?}")
     }
+}
 
-    fn lines(&self, detail: Detail) -> Vec<String> {
+/// A diagnostic, with what is needed to name its positions.
+pub struct Description<'a> {
+    pub diagnostic: &'a Diagnostic,
+    /// The ResourceList that a host has sent, if any.
+    pub request: Option<&'a Document>,
+}
+
+impl Description<'_> {
+    pub fn text(&self, detail: Detail) -> String {
         let mut lines = vec![self.headline(detail)];
-        for note in &self.notes {
+        for note in &self.diagnostic.notes {
             match note {
                 Note::DoubtfulLine(line) => lines.push(format!("  | {}", line.text)),
                 Note::Stderr(text) => lines.extend(text.lines().map(|line| format!("  | {line}"))),
@@ -52,24 +56,26 @@ impl Diagnostic {
                 }
             }
         }
-        if self.severity == Severity::Error {
+        if self.diagnostic.severity == Severity::Error {
             lines.extend(self.trace());
         }
-        lines.iter().map(|line| escape(line)).collect()
+        let escaped: Vec<_> = lines.iter().map(|line| escape(line)).collect();
+        escaped.join("\n")
     }
 
     fn headline(&self, detail: Detail) -> String {
-        let precision = if self.severity == Severity::Error {
+        let precision = if self.diagnostic.severity == Severity::Error {
             Precision::Column
         } else {
             Precision::Line
         };
         let resource = match detail {
-            Detail::Whole => self.resource.as_ref(),
+            Detail::Whole => self.diagnostic.resource.as_ref(),
             Detail::WithoutResource => None,
         };
         let mut parts = Vec::new();
         if let Some(location) = self
+            .diagnostic
             .best_position()
             .and_then(|position| self.location(position, precision))
         {
@@ -78,8 +84,8 @@ impl Diagnostic {
             parts.push(file.path.clone());
         }
         // A warning about a resource reads better without its step.
-        if let Some(step) = self.steps().next()
-            && (self.resource.is_none() || self.severity != Severity::Warning)
+        if let Some(step) = self.diagnostic.steps().next()
+            && (self.diagnostic.resource.is_none() || self.diagnostic.severity != Severity::Warning)
         {
             parts.push(step.name.clone());
         }
@@ -87,12 +93,12 @@ impl Diagnostic {
             parts.push(format!("{}/{}", resource.kind, resource.name));
         }
         // A result has a place for the field only if it has a resource.
-        if detail == Detail::Whole || self.resource.is_none() {
-            parts.extend(self.field());
+        if detail == Detail::Whole || self.diagnostic.resource.is_none() {
+            parts.extend(self.diagnostic.field());
         }
-        parts.push(self.message().to_owned());
-        match self.artifacts() {
-            Some(artifacts) if self.severity != Severity::Error => {
+        parts.push(self.diagnostic.message().to_owned());
+        match self.diagnostic.artifacts() {
+            Some(artifacts) if self.diagnostic.severity != Severity::Error => {
                 format!("{} ({artifacts})", parts.join(": "))
             }
             _ => parts.join(": "),
@@ -102,12 +108,13 @@ impl Diagnostic {
     /// The steps and modules that led to an error.
     fn trace(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        for (depth, frame) in self.steps().enumerate() {
+        for (depth, frame) in self.diagnostic.steps().enumerate() {
             let Some(position) = &frame.position else {
                 continue;
             };
-            let is_in_headline =
-                depth == 0 && self.resource.is_none() && self.file() == Some(position.file());
+            let is_in_headline = depth == 0
+                && self.diagnostic.resource.is_none()
+                && self.diagnostic.file() == Some(position.file());
             if !is_in_headline && let Some(location) = self.location(position, Precision::Column) {
                 lines.push(format!("  in {} at {location}", frame.name));
             }
@@ -117,12 +124,9 @@ impl Diagnostic {
 
     /// In a host's request, only a path into the config means anything to the user.
     fn location(&self, position: &Position, precision: Precision) -> Option<String> {
-        let request = self
-            .finish
-            .as_ref()
-            .and_then(|finish| finish.request.as_ref());
-        let Some(request) =
-            request.filter(|request| Arc::ptr_eq(&request.source, &position.source))
+        let Some(request) = self
+            .request
+            .filter(|request| Arc::ptr_eq(&request.source, &position.source))
         else {
             return Some(match precision {
                 Precision::Line => position.to_string(),
@@ -144,7 +148,11 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.lines(Detail::Whole).join("\n"))
+        let description = Description {
+            diagnostic: self,
+            request: None,
+        };
+        f.write_str(&description.text(Detail::Whole))
     }
 }
 

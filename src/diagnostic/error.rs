@@ -7,6 +7,7 @@ use krm_kube::message::Message;
 use krm_yaml::wording::io_reason;
 use krm_yaml::{Position, SyntaxError, Value};
 
+use super::masked::MaskedDiagnostic;
 use super::record::{Diagnostic, ErrorKind, Frame, Severity};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -15,6 +16,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, Clone)]
 pub struct Error {
     diagnostics: Vec<Diagnostic>,
+    /// Whether the run has ended, and the sink has masked the diagnostics.
+    is_masked: bool,
 }
 
 impl Error {
@@ -33,7 +36,21 @@ impl Error {
     }
 
     pub(crate) fn from_diagnostics(diagnostics: Vec<Diagnostic>) -> Self {
-        Self { diagnostics }
+        Self {
+            diagnostics,
+            is_masked: false,
+        }
+    }
+
+    /// The error that a user of the library gets.
+    pub(crate) fn from_masked(masked: Vec<MaskedDiagnostic>) -> Self {
+        Self {
+            diagnostics: masked
+                .into_iter()
+                .map(MaskedDiagnostic::into_public)
+                .collect(),
+            is_masked: true,
+        }
     }
 
     pub(crate) fn from_message(message: Message) -> Self {
@@ -65,7 +82,7 @@ impl Error {
         if diagnostics.is_empty() {
             Ok(())
         } else {
-            Err(Self { diagnostics })
+            Err(Self::from_diagnostics(diagnostics))
         }
     }
 
@@ -103,9 +120,7 @@ impl Error {
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self {
-            diagnostics: vec![diagnostic],
-        }
+        Self::from_diagnostics(vec![diagnostic])
     }
 }
 
@@ -119,15 +134,11 @@ impl From<SyntaxError> for Error {
 /// so that it can become part of another.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_finished = self
-            .diagnostics
-            .iter()
-            .all(|diagnostic| diagnostic.finish.is_some());
         let errors = self
             .diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.severity == Severity::Error);
-        if is_finished {
+        if self.is_masked {
             let lines: Vec<_> = errors.map(Diagnostic::to_string).collect();
             f.write_str(&lines.join("\n"))
         } else {

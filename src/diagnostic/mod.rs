@@ -6,6 +6,7 @@ mod error;
 mod escape;
 mod excerpt;
 mod hints;
+mod masked;
 mod record;
 mod secrets;
 mod sink;
@@ -15,6 +16,7 @@ pub use escape::escape;
 pub use hints::{Hint, HintBudget};
 pub use krm_kube::message::Message;
 pub use krm_yaml::wording::{counted, io_reason, nearest, suggestion};
+pub use masked::{MaskedDiagnostic, MaskedLine};
 pub use record::{
     Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, Note, ResourceRef, Severity, TraceFrame,
 };

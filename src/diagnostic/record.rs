@@ -1,7 +1,7 @@
 //! One error, warning or note.
 
 use krm_kube::message::Message;
-use krm_yaml::{Document, Path, Position};
+use krm_yaml::{Path, Position};
 
 /// How much a message matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
@@ -128,16 +128,6 @@ pub struct Diagnostic {
     pub(crate) notes: Vec<Note>,
     /// Innermost first.
     pub(crate) frames: Vec<TraceFrame>,
-    /// Set by the sink, once the text is safe to show.
-    pub(crate) finish: Option<Finish>,
-}
-
-#[derive(Clone)]
-pub struct Finish {
-    /// A host's ResourceList, whose lines mean nothing to the user.
-    pub request: Option<Document>,
-    /// The line at fault, for a terminal.
-    pub excerpt: Option<String>,
 }
 
 impl Diagnostic {
@@ -151,7 +141,6 @@ impl Diagnostic {
             field: None,
             notes: Vec::new(),
             frames: Vec::new(),
-            finish: None,
         }
     }
 
@@ -222,10 +211,6 @@ impl Diagnostic {
     pub(super) fn shows_doubtful_line(&self) -> bool {
         let is_rendered = |position: &Position| position.source.is_rendered();
         self.artifacts().is_some() || self.position.as_ref().is_some_and(is_rendered)
-    }
-
-    pub(crate) fn excerpt(&self) -> Option<&str> {
-        self.finish.as_ref()?.excerpt.as_deref()
     }
 
     /// How much it matters.

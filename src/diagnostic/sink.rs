@@ -12,7 +12,8 @@ use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
 use super::hints::HintBudget;
-use super::record::{Diagnostic, DoubtfulLine, Finish, Frame, Note, Severity};
+use super::masked::{MaskedDiagnostic, MaskedLine};
+use super::record::{Diagnostic, DoubtfulLine, Frame, Note, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
 
 /// A value in a message is cut after this many bytes.
@@ -134,9 +135,9 @@ impl Sink {
     }
 
     /// The messages so far, safe to show.
-    pub fn take(&mut self) -> Vec<Diagnostic> {
+    pub fn take(&mut self) -> Vec<MaskedDiagnostic> {
         let pending = std::mem::take(&mut self.pending);
-        self.finish(pending)
+        self.mask(pending)
     }
 
     /// The messages so far, to be reported to another sink. They are not yet safe to show.
@@ -145,19 +146,19 @@ impl Sink {
     }
 
     /// Like `take`, but the messages stay.
-    pub fn peek(&self) -> Vec<Diagnostic> {
-        self.finish(self.pending.clone())
+    pub fn peek(&self) -> Vec<MaskedDiagnostic> {
+        self.mask(self.pending.clone())
     }
 
     /// Makes messages safe to show.
-    pub fn finish(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    pub fn mask(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<MaskedDiagnostic> {
         for diagnostic in &mut diagnostics {
             if !diagnostic.shows_doubtful_line() {
                 diagnostic.remove_doubtful_lines();
             }
         }
         if diagnostics.is_empty() {
-            return diagnostics;
+            return Vec::new();
         }
         let at_fault = self.positions_to_excerpt(&diagnostics);
         let lines_at_fault = at_fault.values().map(Position::line_text);
@@ -167,27 +168,32 @@ impl Sink {
         for text in &mut texts {
             text.apply(&mask);
         }
-        for (index, diagnostic) in diagnostics.iter_mut().enumerate() {
+        let mut masked = Vec::with_capacity(diagnostics.len());
+        for (index, diagnostic) in diagnostics.into_iter().enumerate() {
             let position = at_fault
                 .get(&index)
                 .filter(|position| !lock(&self.secrets).found.is_secret_file(position.file()));
             let excerpt = position.and_then(|position| safe_excerpt(position, &mask));
-            diagnostic.finish = Some(Finish {
+            masked.push(MaskedDiagnostic {
+                diagnostic,
                 request: self.request.clone(),
                 excerpt,
             });
         }
-        diagnostics
+        masked
     }
 
     /// Makes lines that are no diagnostics safe to show: progress, lists of files, a hook's output.
-    pub fn finish_lines(&self, lines: &[Message]) -> Vec<String> {
+    pub fn mask_lines(&self, lines: &[Message]) -> Vec<MaskedLine> {
         if lines.is_empty() {
             return Vec::new();
         }
         let texts = lines.iter().map(|line| line.text.as_str());
         let mask = self.make_mask(|secrets| secrets.mask_for(texts));
-        lines.iter().map(|line| safe_text(line, &mask)).collect()
+        lines
+            .iter()
+            .map(|line| MaskedLine(safe_text(line, &mask)))
+            .collect()
     }
 
     /// For any value that is shown outside a message.
@@ -326,7 +332,7 @@ mod tests {
             }
             secrets.add_copied_value("1234");
         });
-        sink.finish_lines(&[message]).remove(0)
+        sink.mask_lines(&[message]).remove(0).0
     }
 
     #[test]

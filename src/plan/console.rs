@@ -1,14 +1,14 @@
 //! What a render shows while it runs.
 
-use crate::diagnostic::{Diagnostic, Message, Result, Sink};
+use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Message, Result, Sink};
 use crate::fs::Change;
 use crate::process::{Finished, Process};
 use crate::stream::Resource;
 
 /// All that it is given to print has been through the sink.
 pub trait Console: Sync {
-    fn print(&self, diagnostics: &[Diagnostic]);
-    fn print_lines(&self, lines: &[String]);
+    fn print(&self, diagnostics: &[MaskedDiagnostic]);
+    fn print_lines(&self, lines: &[MaskedLine]);
     fn expect_artifacts(&self, count: usize);
     fn artifact_started(&self, name: &str);
     fn artifact_finished(&self, name: &str, summary: &str);
@@ -42,6 +42,6 @@ pub fn print_outcome(
     };
     let lines = stdout.trim_end().lines().chain(stderr.lines());
     let lines: Vec<_> = lines.map(|line| Message::default().foreign(line)).collect();
-    console.print_lines(&sink.finish_lines(&lines));
+    console.print_lines(&sink.mask_lines(&lines));
     process.check_success(finished)
 }

@@ -231,7 +231,7 @@ impl<'a> Render<'a> {
     fn print(&self, messages: Messages<'_>) {
         self.options
             .console
-            .print(&self.sink.finish(messages.into_diagnostics()));
+            .print(&self.sink.mask(messages.into_diagnostics()));
     }
 
     fn final_artifacts(&self) -> Vec<(&ResolvedArtifact, &Stream)> {
@@ -403,9 +403,9 @@ impl<'a> Render<'a> {
         }
         let errors: Vec<_> = self
             .sink
-            .finish(self.errors.clone())
+            .mask(self.errors.clone())
             .iter()
-            .map(Diagnostic::to_string)
+            .map(ToString::to_string)
             .collect();
         let error = (!errors.is_empty()).then(|| errors.join("\n"));
         Context {

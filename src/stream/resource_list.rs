@@ -11,7 +11,7 @@ use super::resource::Resource;
 use super::store::Stream;
 use super::write::{self, Format};
 use super::{container, layout, results};
-use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::diagnostic::{Error, MaskedDiagnostic, Result};
 use crate::fs::Package;
 
 const VERSIONS: [&str; 3] = [
@@ -169,7 +169,7 @@ fn format_of(request: &Document, wanted: Option<Format>) -> Format {
 pub fn reply(
     request: &Document,
     mut root: Node,
-    messages: &[Diagnostic],
+    messages: &[MaskedDiagnostic],
     format: Option<Format>,
 ) -> String {
     if !messages.is_empty() {

@@ -2,10 +2,9 @@
 
 use krm_yaml::{Node, Number, Path, Value};
 
-use crate::diagnostic::{Diagnostic, HostFile, Message, ResourceRef, Severity};
+use crate::diagnostic::{Diagnostic, HostFile, MaskedDiagnostic, Message, ResourceRef, Severity};
 
-/// `diagnostic` has been through the sink.
-pub fn of_diagnostic(diagnostic: &Diagnostic) -> Node {
+pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
     let mut result = Node::map([
         ("message", Node::string(diagnostic.result_message())),
         ("severity", Node::string(diagnostic.severity.name())),

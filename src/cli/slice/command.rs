@@ -46,7 +46,7 @@ pub fn run(args: SliceArgs, sink: &mut Sink) -> Result<Exit> {
     let messages = sink.take();
     if !settings.quiet {
         terminal::print(&messages, terminal::Verbosity::Normal);
-        terminal::print_lines(&sink.finish_lines(&report));
+        terminal::print_lines(&sink.mask_lines(&report));
     }
     Ok(Exit::Done)
 }
