@@ -1,6 +1,7 @@
 //! The line at fault, with a caret below it.
 
 use krm_yaml::Position;
+use unicode_width::UnicodeWidthStr;
 
 /// How many characters are shown on each side of the caret.
 const REACH: usize = 60;
@@ -23,7 +24,12 @@ pub fn excerpt(position: &Position) -> Option<String> {
         .collect();
     let number = position.line().to_string();
     let margin = " ".repeat(number.len());
-    let caret_column = position.column() - skipped;
+    // On a terminal, a character such as `日` takes two columns, and a combining accent none.
+    let before_caret: String = line
+        .chars()
+        .take(position.column().saturating_sub(skipped + 1))
+        .collect();
+    let caret_column = before_caret.width() + 1;
     Some(format!(
         "  {number} | {line}\n  {margin} | {:>caret_column$}",
         "^"
@@ -83,5 +89,17 @@ mod tests {
             "  2 | spec: [oops\n    |        ^"
         );
         assert_eq!(excerpt_at(text, "hunter2"), None);
+    }
+
+    #[test]
+    fn the_caret_allows_for_wide_and_combining_characters() {
+        assert_eq!(
+            excerpt_at("日本: [oops", "oops").unwrap(),
+            "  1 | 日本: [oops\n    |        ^"
+        );
+        assert_eq!(
+            excerpt_at("e\u{301}: [oops", "oops").unwrap(),
+            "  1 | e\u{301}: [oops\n    |     ^"
+        );
     }
 }
