@@ -261,7 +261,7 @@ mod tests {
             (" \"one", "three\""),
             (" -----BEGIN X-----", "-----END X-----"),
         ] {
-            let text = format!("UNCLOSED='x\nmyKey={first}\nuser=two\n{last}\nC=d\n");
+            let text = format!("UNCLOSED=```x\nmyKey={first}\nuser=two\n{last}\nC=d\n");
             assert_eq!(
                 keys_with(&text, LineRole::StartOfLongValue),
                 ["myKey"],
