@@ -67,7 +67,7 @@ struct CustomSource<S> {
     files: DeclaredFiles,
 }
 
-impl<S: Source> sources::Source for CustomSource<S> {
+impl<S: Source> sources::ResourceSource for CustomSource<S> {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let mut context = SourceContext {
             files: &self.files,

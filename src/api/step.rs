@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::sync::OnceLock;
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 use serde::de::DeserializeOwned;
 
 use super::files::{self, DeclaredFiles};
@@ -78,7 +78,7 @@ impl<'a> StepContext<'a> {
             let ids = self
                 .stream
                 .ids()
-                .filter(|&id| self.stream[id].role != Role::PassThrough);
+                .filter(|&id| self.stream[id].role != ObjectRole::PassThrough);
             ids.map(|id| Resource::new(id, self.stream)).collect()
         })
     }
@@ -127,7 +127,7 @@ struct CustomStep<S> {
     files: DeclaredFiles,
 }
 
-impl<S: Step> functions::Step for CustomStep<S> {
+impl<S: Step> functions::StreamStep for CustomStep<S> {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let mut resources: Vec<_> = selected
             .iter()

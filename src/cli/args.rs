@@ -32,12 +32,12 @@ use super::values::FormatArg;
 Exit codes: 0 done, 1 error, 2 usage, 3 --check or diff found changes.")]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<CliCommand>,
 }
 
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub enum Command {
+pub enum CliCommand {
     /// Apply an overlay file
     #[command(after_help = "Example:
   kubectl overlay run overlay.yaml -f vendor/ -o deploy/ --prune
@@ -138,7 +138,7 @@ named kubectl_complete-overlay.")]
     },
 }
 
-impl Command {
+impl CliCommand {
     pub fn check_args(&self) -> Option<&CheckArgs> {
         match self {
             Self::Run { config, .. } => Some(&config.checks),

@@ -13,7 +13,7 @@ use crate::diagnostic::{Result, Sink};
 use crate::fs::names;
 use crate::kustomize::{self, Options};
 use crate::overlay::Registry;
-use crate::pipeline::{Destination, Outcome, Writes};
+use crate::pipeline::{OutputDestination, PipelineOutcome, Writes};
 
 #[derive(Args)]
 pub struct BuildArgs {
@@ -45,9 +45,9 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     }
 
     let built = kustomize::build(&args.folder, options, sink)?;
-    let mut outcome = Outcome::of_build(built, args.checks.validation(), sink)?;
+    let mut outcome = PipelineOutcome::of_build(built, args.checks.validation(), sink)?;
     let destination = args.delivery.destination()?;
-    if matches!(destination, Some(Destination::Folder { .. })) {
+    if matches!(destination, Some(OutputDestination::Folder { .. })) {
         outcome.slice_the_rest()?;
     }
     let delivery = Delivery {

@@ -14,7 +14,7 @@ use crate::diff::{self, Checkout, Sides};
 use crate::fs::Listing;
 use crate::kustomize::{KUSTOMIZATION_NAMES, Options};
 use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
-use crate::pipeline::Reader;
+use crate::pipeline::InputReader;
 use crate::process::Interrupt;
 use crate::stream::Resource;
 use crate::stream::read::ResourceLists;
@@ -175,7 +175,7 @@ impl SideReader<'_> {
             tree::input(path, options, validation, sink)?
         } else {
             let no_config = Compiled::without_config(Program::default());
-            let reader = Reader {
+            let reader = InputReader {
                 listing: Listing::manifests(),
                 resource_lists: ResourceLists::Keep,
                 output_folder: None,

@@ -15,12 +15,12 @@ pub fn script(shell: clap_complete::Shell) -> String {
     String::from_utf8_lossy(&script).replace("kubectl__subcmd__overlay", "kubectl__overlay")
 }
 
-struct Candidate {
+struct Completion {
     word: String,
     help: String,
 }
 
-impl Candidate {
+impl Completion {
     fn new(word: impl Into<String>, help: Option<&StyledStr>) -> Self {
         Self {
             word: word.into(),
@@ -39,7 +39,7 @@ pub fn for_kubectl(words: &[OsString]) -> String {
     let current = before.pop().unwrap_or_default();
     let candidates = candidates(&before, &current);
     let mut reply = String::new();
-    for Candidate { word, help } in &candidates {
+    for Completion { word, help } in &candidates {
         if word.starts_with(&current) {
             reply.push_str(format!("{word}\t{help}").trim_end());
             reply.push('\n');
@@ -53,7 +53,7 @@ pub fn for_kubectl(words: &[OsString]) -> String {
         }
 }
 
-fn candidates(before: &[String], current: &str) -> Vec<Candidate> {
+fn candidates(before: &[String], current: &str) -> Vec<Completion> {
     let mut top = Cli::command();
     top.build();
     let command = before
@@ -62,13 +62,13 @@ fn candidates(before: &[String], current: &str) -> Vec<Candidate> {
         .unwrap_or(&top);
     if current.starts_with('-') {
         let to_candidate =
-            |argument: &Arg| Some(Candidate::new(long_flag(argument)?, argument.get_help()));
+            |argument: &Arg| Some(Completion::new(long_flag(argument)?, argument.get_help()));
         return command.get_arguments().filter_map(to_candidate).collect();
     }
     let Some(previous) = before.last() else {
         return top
             .get_subcommands()
-            .map(|command| Candidate::new(command.get_name(), command.get_about()))
+            .map(|command| Completion::new(command.get_name(), command.get_about()))
             .collect();
     };
     let wants_value = |argument: &&Arg| {
@@ -81,7 +81,7 @@ fn candidates(before: &[String], current: &str) -> Vec<Candidate> {
     let values = argument.map(Arg::get_possible_values).unwrap_or_default();
     values
         .iter()
-        .map(|value| Candidate::new(value.get_name(), value.get_help()))
+        .map(|value| Completion::new(value.get_name(), value.get_help()))
         .collect()
 }
 

@@ -11,13 +11,13 @@ use super::stdout::Printer;
 use super::terminal::{self, Verbosity};
 use super::values::{FormatArg, output_path};
 use crate::diagnostic::{Error, Result, Sink};
-use crate::fs::{Change, names};
+use crate::fs::{FileChange, names};
 use crate::pipeline::{
-    self, Completeness, Destination, IfEmpty, Outcome, Prune, Results, Stale, Writes,
+    self, Completeness, IfEmpty, OutputDestination, PipelineOutcome, Prune, Results, Stale, Writes,
 };
 use crate::process::Interrupt;
 use crate::sources::PreviousOutput;
-use crate::stream::write::Format;
+use crate::stream::write::OutputFormat;
 
 #[derive(Args)]
 pub struct DeliveryArgs {
@@ -41,12 +41,12 @@ pub struct DeliveryArgs {
 }
 
 impl DeliveryArgs {
-    fn format(&self) -> Option<Format> {
-        self.format.map(Format::from)
+    fn format(&self) -> Option<OutputFormat> {
+        self.format.map(OutputFormat::from)
     }
 
     /// None without `-o`.
-    pub fn destination(&self) -> Result<Option<Destination>> {
+    pub fn destination(&self) -> Result<Option<OutputDestination>> {
         let Some(path) = self.output.clone() else {
             return Ok(None);
         };
@@ -57,7 +57,7 @@ impl DeliveryArgs {
             let prune = self
                 .prune
                 .then(|| pruning(Stale::Manifests, self.allow_empty));
-            return Ok(Some(Destination::Folder {
+            return Ok(Some(OutputDestination::Folder {
                 path,
                 format,
                 prune,
@@ -70,7 +70,7 @@ impl DeliveryArgs {
                 path.display()
             )));
         }
-        Ok(Some(Destination::NamedFile { path, format }))
+        Ok(Some(OutputDestination::NamedFile { path, format }))
     }
 
     /// None without `-o`.
@@ -106,14 +106,14 @@ pub fn pruning(stale: Stale, allow_empty: bool) -> Prune {
 pub struct Delivery<'a> {
     pub args: &'a DeliveryArgs,
     /// None for stdout.
-    pub destination: Option<Destination>,
+    pub destination: Option<OutputDestination>,
     /// With the files that must be kept safe.
     pub writes: Writes,
     pub verbosity: Verbosity,
 }
 
 impl Delivery<'_> {
-    pub fn finish(self, outcome: Outcome, sink: &mut Sink) -> Result<Exit> {
+    pub fn finish(self, outcome: PipelineOutcome, sink: &mut Sink) -> Result<Exit> {
         let (args, verbosity) = (self.args, self.verbosity);
         let has_failed = sink.has_errors();
         let changes = self.deliver(&outcome, sink)?;
@@ -138,7 +138,7 @@ impl Delivery<'_> {
     }
 
     /// Returns the changes to files.
-    fn deliver(self, outcome: &Outcome, sink: &mut Sink) -> Result<Vec<Change>> {
+    fn deliver(self, outcome: &PipelineOutcome, sink: &mut Sink) -> Result<Vec<FileChange>> {
         let Self {
             args,
             destination,

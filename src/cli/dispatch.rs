@@ -8,14 +8,14 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use krm_yaml::write;
 
-use super::args::{Cli, Command};
+use super::args::{Cli, CliCommand};
 use super::exit::Exit;
 use super::terminal::{self, Verbosity};
 use super::{build, compare, completion, function, one_step, render, run, slice, stdout, validate};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{self, ConfigFile, Registry};
-use crate::plan::{self, Choice, Extension, PlanSpec};
-use crate::stream::write::Format;
+use crate::plan::{self, ArtifactFilter, Extension, PlanSpec};
+use crate::stream::write::OutputFormat;
 
 pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
@@ -56,13 +56,13 @@ pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitC
 }
 
 fn run_command(
-    command: Command,
+    command: CliCommand,
     registry: &Registry,
     extensions: &mut [Box<dyn Extension>],
     sink: &mut Sink,
 ) -> Result<Exit> {
     match command {
-        Command::Run {
+        CliCommand::Run {
             overlay,
             config,
             stream,
@@ -70,7 +70,7 @@ fn run_command(
             let file = ConfigFile::load(&overlay, &config.root, sink)?;
             run::run(file, registry, &config, &stream, sink)
         }
-        Command::OneStep(step) => {
+        CliCommand::OneStep(step) => {
             let args = step.args();
             run::run(
                 one_step::config(&step)?,
@@ -80,13 +80,13 @@ fn run_command(
                 sink,
             )
         }
-        Command::Build(args) => build::run(&args, registry, sink),
-        Command::Validate(args) => validate::run(&args, registry, sink),
-        Command::Diff(args) => compare::diff(&args, registry, sink),
-        Command::Derive(args) => compare::derive(&args, registry, sink),
-        Command::Slice(args) => slice::run(*args, sink),
-        Command::Render(args) => render::render(&args, registry, extensions, sink),
-        Command::Show {
+        CliCommand::Build(args) => build::run(&args, registry, sink),
+        CliCommand::Validate(args) => validate::run(&args, registry, sink),
+        CliCommand::Diff(args) => compare::diff(&args, registry, sink),
+        CliCommand::Derive(args) => compare::derive(&args, registry, sink),
+        CliCommand::Slice(args) => slice::run(*args, sink),
+        CliCommand::Render(args) => render::render(&args, registry, extensions, sink),
+        CliCommand::Show {
             plan,
             selector,
             format,
@@ -98,18 +98,18 @@ fn run_command(
                 file,
                 registry,
                 &params.settings(sink)?,
-                &Choice {
+                &ArtifactFilter {
                     labels: selector,
                     shard: None,
                 },
                 sink,
             )?;
             print(&match format.into() {
-                Format::Json => write::json(shown.value()),
-                Format::Yaml => write::yaml(shown.value()),
+                OutputFormat::Json => write::json(shown.value()),
+                OutputFormat::Yaml => write::yaml(shown.value()),
             })
         }
-        Command::Bundle {
+        CliCommand::Bundle {
             overlay,
             params,
             root,
@@ -122,8 +122,8 @@ fn run_command(
                 sink,
             )?)
         }
-        Command::Schema => print(&overlay::json_schema::<PlanSpec>(registry)),
-        Command::Completion { shell } => print(&completion::script(shell)),
+        CliCommand::Schema => print(&overlay::json_schema::<PlanSpec>(registry)),
+        CliCommand::Completion { shell } => print(&completion::script(shell)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::terminal;
 use crate::diagnostic::{Message, Sink, counted};
-use crate::fs::Change;
+use crate::fs::FileChange;
 
 /// clap exits with 2 for wrong usage.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ impl From<Exit> for ExitCode {
 }
 
 /// For `--check`: names the files that would change.
-pub fn after_check(changes: &[Change], sink: &Sink) -> Exit {
+pub fn after_check(changes: &[FileChange], sink: &Sink) -> Exit {
     if changes.is_empty() {
         return Exit::Done;
     }

@@ -10,8 +10,8 @@ use super::stdout;
 use super::terminal::{self, Verbosity};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::diff::unified::unified;
-use crate::diff::{Report, ReportOptions, Secrecy, Sides};
-use crate::fs::Change;
+use crate::diff::{DiffReport, ReportOptions, Secrecy, Sides};
+use crate::fs::FileChange;
 use crate::stream::Resource;
 
 #[derive(Args)]
@@ -68,8 +68,8 @@ impl PreviewArgs {
     /// that the run has made.
     pub fn print(
         &self,
-        changes: &[Change],
-        title_of: &dyn Fn(&Change) -> Option<String>,
+        changes: &[FileChange],
+        title_of: &dyn Fn(&FileChange) -> Option<String>,
         resources: &[&Resource],
         sink: &Sink,
     ) -> Result<()> {
@@ -112,13 +112,18 @@ impl ReportArgs {
         }
     }
 
-    pub fn print(&self, all_sides: &[Sides], context: &[&Resource], sink: &Sink) -> Result<Report> {
+    pub fn print(
+        &self,
+        all_sides: &[Sides],
+        context: &[&Resource],
+        sink: &Sink,
+    ) -> Result<DiffReport> {
         let options = ReportOptions {
             ignored: self.ignore.iter().map(Arc::as_ref).collect(),
             secrecy: self.secrecy(),
             context,
         };
-        let report = Report::new(all_sides, &options, sink)?;
+        let report = DiffReport::new(all_sides, &options, sink)?;
         stdout::print(&match self.report {
             None | Some(ReportFormat::Text) => report.text(stdout::colour()),
             Some(ReportFormat::Markdown) => report.markdown(),

@@ -9,13 +9,13 @@ const STATUS_WIDTH: usize = 70;
 const ERASE_LINE: &str = "\r\x1b[2K";
 
 #[derive(Default)]
-pub struct Progress {
+pub struct ProgressLine {
     pub total: usize,
     done: usize,
     running: Vec<String>,
 }
 
-impl Progress {
+impl ProgressLine {
     pub fn start(&mut self, name: &str) {
         self.running.push(name.to_owned());
         self.print("");

@@ -10,11 +10,13 @@ use krm_yaml::parallel::lock;
 use super::exit::{self, Exit};
 use super::flags::{ConfigArgs, ExplainArg};
 use super::preview::PreviewArgs;
-use super::progress::Progress;
+use super::progress::ProgressLine;
 use super::{stdout, terminal};
 use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Result, Sink};
 use crate::overlay::{ConfigFile, Registry};
-use crate::plan::{self, Choice, Console, Extension, Preview, RenderMode, RenderOptions, Shard};
+use crate::plan::{
+    self, ArtifactFilter, Console, Extension, Preview, RenderMode, RenderOptions, Shard,
+};
 use crate::process::Interrupt;
 
 #[derive(Args)]
@@ -67,7 +69,7 @@ pub fn render(
     let options = RenderOptions {
         registry,
         settings: &args.config.params.settings(sink)?,
-        choice: Choice {
+        choice: ArtifactFilter {
             labels: args.selector.clone(),
             shard: args.shard,
         },
@@ -100,11 +102,11 @@ pub fn render(
 
 struct Terminal<'a> {
     args: &'a RenderArgs,
-    progress: Mutex<Progress>,
+    progress: Mutex<ProgressLine>,
 }
 
 impl Terminal<'_> {
-    fn progress(&self) -> MutexGuard<'_, Progress> {
+    fn progress(&self) -> MutexGuard<'_, ProgressLine> {
         lock(&self.progress)
     }
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
 use crate::kustomize::Options;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry};
-use crate::pipeline::{Destination, Pipeline, Reader};
+use crate::pipeline::{InputReader, OutputDestination, Pipeline};
 use crate::process::Interrupt;
 use crate::sources::{Environment, InputFiles, PreviousOutput};
 use crate::stream::read::ResourceLists;
@@ -63,7 +63,7 @@ pub fn run(
         previous: previous.as_ref(),
         ..compiled.environment(Interrupt::BySignal)
     };
-    let reader = Reader {
+    let reader = InputReader {
         listing: Listing::manifests(),
         resource_lists: if args.in_place {
             ResourceLists::Keep
@@ -103,7 +103,7 @@ pub fn run(
     let outcome = pipeline.run(input, sink)?;
 
     let destination = if args.in_place {
-        Some(Destination::InPlace)
+        Some(OutputDestination::InPlace)
     } else {
         args.delivery.destination()?
     };

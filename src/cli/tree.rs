@@ -8,7 +8,7 @@ use super::values::LoadRestrictorArg;
 use crate::diagnostic::{Result, Sink};
 use crate::kustomize::{self, LoadRestrictor, Options};
 use crate::overlay::{Explain, Registry, Validation};
-use crate::pipeline::{Input, Outcome};
+use crate::pipeline::{Input, PipelineOutcome};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
@@ -66,7 +66,7 @@ pub fn input(
     sink: &mut Sink,
 ) -> Result<Input> {
     let built = kustomize::build(folder, options, sink)?;
-    Ok(Outcome::of_build(built, validation, sink)?.into_input())
+    Ok(PipelineOutcome::of_build(built, validation, sink)?.into_input())
 }
 
 pub fn has_kustomization(folder: &Path) -> bool {

@@ -16,7 +16,7 @@ use crate::fs::read::STDIN_NAME;
 use crate::functions::ValidateInput;
 use crate::kustomize;
 use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
-use crate::pipeline::{Pipeline, Reader};
+use crate::pipeline::{InputReader, Pipeline};
 use crate::process::Interrupt;
 use crate::sources::{Environment, ExecPermission, OnError};
 use crate::stream::read::{self, ResourceLists};
@@ -102,7 +102,7 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
         on_error: OnError::KeepGoing,
         ..no_config.environment(Interrupt::BySignal)
     };
-    let reader = Reader {
+    let reader = InputReader {
         listing: Listing::manifests(),
         resource_lists: ResourceLists::Keep,
         output_folder: None,
@@ -151,7 +151,7 @@ fn note_about_tree(folder: &Path) -> Diagnostic {
     Diagnostic::new(Severity::Info, message)
 }
 
-fn read_crds(paths: &[PathBuf], reader: &Reader<'_>, sink: &mut Sink) -> Result<Vec<Node>> {
+fn read_crds(paths: &[PathBuf], reader: &InputReader<'_>, sink: &mut Sink) -> Result<Vec<Node>> {
     let mut crds = Vec::new();
     for path in paths {
         let mut own = sink.fork();

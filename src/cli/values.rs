@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::config::Setting;
 use crate::kustomize::LoadRestrictor;
-use crate::stream::write::Format;
+use crate::stream::write::OutputFormat;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum FormatArg {
@@ -12,7 +12,7 @@ pub enum FormatArg {
     Json,
 }
 
-impl From<FormatArg> for Format {
+impl From<FormatArg> for OutputFormat {
     fn from(format: FormatArg) -> Self {
         match format {
             FormatArg::Yaml => Self::Yaml,

@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use krm_yaml::{Kind, Number, Value, serde_node};
+use krm_yaml::{Number, Value, ValueKind, serde_node};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
@@ -25,7 +25,7 @@ pub fn read<T: DeserializeOwned>(value: Value<'_>) -> Result<T> {
 }
 
 pub fn read_with<T: DeserializeOwned>(value: Value<'_>, numbers: Numbers) -> Result<T> {
-    Reader { value, numbers }.feed(std::marker::PhantomData)
+    ConfigDeserializer { value, numbers }.feed(std::marker::PhantomData)
 }
 
 pub fn unknown_key<S: AsRef<str>>(key: &str, known: impl IntoIterator<Item = S>) -> Error {
@@ -43,12 +43,14 @@ impl de::Error for Error {
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn de::Expected) -> Self {
         let found = match found {
-            Unexpected::Bool(_) => Kind::Bool,
-            Unexpected::Unsigned(_) | Unexpected::Signed(_) | Unexpected::Float(_) => Kind::Number,
-            Unexpected::Str(_) => Kind::String,
-            Unexpected::Seq => Kind::Seq,
-            Unexpected::Map => Kind::Map,
-            _ => Kind::Null,
+            Unexpected::Bool(_) => ValueKind::Bool,
+            Unexpected::Unsigned(_) | Unexpected::Signed(_) | Unexpected::Float(_) => {
+                ValueKind::Number
+            }
+            Unexpected::Str(_) => ValueKind::String,
+            Unexpected::Seq => ValueKind::Seq,
+            Unexpected::Map => ValueKind::Map,
+            _ => ValueKind::Null,
         };
         Self::new(format!("expected {expected}, found {found}"))
     }
@@ -70,12 +72,12 @@ impl de::Error for Error {
 }
 
 #[derive(Clone, Copy)]
-struct Reader<'a> {
+struct ConfigDeserializer<'a> {
     value: Value<'a>,
     numbers: Numbers,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ConfigDeserializer<'a> {
     fn feed<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
         seed.deserialize(self)
             .map_err(|error| error.or_at(self.value.position()))
@@ -85,7 +87,7 @@ impl<'a> Reader<'a> {
         Self { value, ..self }
     }
 
-    fn mismatch(self, expected: Kind) -> Error {
+    fn mismatch(self, expected: ValueKind) -> Error {
         Error::new(format!("expected {expected}, found {}", self.value.kind()))
     }
 
@@ -94,19 +96,19 @@ impl<'a> Reader<'a> {
         items: impl Iterator<Item = Value<'a>>,
         visitor: V,
     ) -> Result<V::Value> {
-        visitor.visit_seq(Items(items.map(|item| self.of(item))))
+        visitor.visit_seq(ListAccess(items.map(|item| self.of(item))))
     }
 }
 
-impl<'de> Deserializer<'de> for Reader<'_> {
+impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match (self.value.kind(), self.value.as_number()) {
-            (Kind::Map, _) => self.deserialize_map(visitor),
-            (Kind::Seq, _) => self.deserialize_seq(visitor),
-            (Kind::String, _) => visitor.visit_str(self.value.raw_text()),
-            (Kind::Bool, _) => visitor.visit_bool(self.value.as_bool() == Some(true)),
+            (ValueKind::Map, _) => self.deserialize_map(visitor),
+            (ValueKind::Seq, _) => self.deserialize_seq(visitor),
+            (ValueKind::String, _) => visitor.visit_str(self.value.raw_text()),
+            (ValueKind::Bool, _) => visitor.visit_bool(self.value.as_bool() == Some(true)),
             (_, Some(Number::Int(int))) => match (i64::try_from(int), u64::try_from(int)) {
                 (Ok(int), _) => visitor.visit_i64(int),
                 (_, Ok(int)) => visitor.visit_u64(int),
@@ -120,7 +122,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if self.numbers == Numbers::Respelled
             && self.value.is_parsed()
-            && self.value.kind() == Kind::Number
+            && self.value.kind() == ValueKind::Number
         {
             return Err(Error::new(
                 "put this number in quotes: a string is wanted, \
@@ -130,7 +132,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor.visit_str(
             self.value
                 .text()
-                .ok_or_else(|| self.mismatch(Kind::String))?,
+                .ok_or_else(|| self.mismatch(ValueKind::String))?,
         )
     }
 
@@ -186,16 +188,16 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if !self.value.is_seq() && !self.value.is_unset() {
-            return Err(self.mismatch(Kind::Seq));
+            return Err(self.mismatch(ValueKind::Seq));
         }
         self.visit_items(self.value.items(), visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         if !self.value.is_map() && !self.value.is_unset() {
-            return Err(self.mismatch(Kind::Map));
+            return Err(self.mismatch(ValueKind::Map));
         }
-        visitor.visit_map(Pairs {
+        visitor.visit_map(EntryAccess {
             pairs: self.value.pairs(),
             next: self.of(Value::MISSING),
         })
@@ -219,7 +221,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor.visit_enum(
             self.value
                 .text()
-                .ok_or_else(|| self.mismatch(Kind::String))?
+                .ok_or_else(|| self.mismatch(ValueKind::String))?
                 .into_deserializer(),
         )
     }
@@ -233,9 +235,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 }
 
-struct Items<I>(I);
+struct ListAccess<I>(I);
 
-impl<'de, 'a, I: Iterator<Item = Reader<'a>>> de::SeqAccess<'de> for Items<I> {
+impl<'de, 'a, I: Iterator<Item = ConfigDeserializer<'a>>> de::SeqAccess<'de> for ListAccess<I> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
@@ -243,12 +245,14 @@ impl<'de, 'a, I: Iterator<Item = Reader<'a>>> de::SeqAccess<'de> for Items<I> {
     }
 }
 
-struct Pairs<'a, I> {
+struct EntryAccess<'a, I> {
     pairs: I,
-    next: Reader<'a>,
+    next: ConfigDeserializer<'a>,
 }
 
-impl<'de, 'a, I: Iterator<Item = (Value<'a>, Value<'a>)>> de::MapAccess<'de> for Pairs<'a, I> {
+impl<'de, 'a, I: Iterator<Item = (Value<'a>, Value<'a>)>> de::MapAccess<'de>
+    for EntryAccess<'a, I>
+{
     type Error = Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
@@ -256,7 +260,7 @@ impl<'de, 'a, I: Iterator<Item = (Value<'a>, Value<'a>)>> de::MapAccess<'de> for
             return Ok(None);
         };
         self.next.value = value;
-        Reader {
+        ConfigDeserializer {
             value: key,
             numbers: Numbers::AsTyped,
         }

@@ -9,12 +9,12 @@ use serde::Deserialize;
 #[schemars(with = "String")]
 pub struct Glob {
     text: String,
-    form: Form,
+    form: GlobMatcher,
 }
 
 /// `globset` compiles a regex for each pattern, which a literal or a plain `*` does not need.
 #[derive(Clone)]
-enum Form {
+enum GlobMatcher {
     Literal,
     Stars,
     Full(Box<globset::GlobMatcher>),
@@ -26,22 +26,22 @@ impl Glob {
     }
 
     pub fn is_literal(&self) -> bool {
-        matches!(self.form, Form::Literal)
+        matches!(self.form, GlobMatcher::Literal)
     }
 
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
         match &self.form {
-            Form::Literal => self.text == name,
-            Form::Full(matcher) => matcher.is_match(name),
-            Form::Stars => matches_stars(&self.text, name),
+            GlobMatcher::Literal => self.text == name,
+            GlobMatcher::Full(matcher) => matcher.is_match(name),
+            GlobMatcher::Stars => matches_stars(&self.text, name),
         }
     }
 
     #[inline]
     pub fn matches_any_case(&self, name: &str) -> bool {
         match self.form {
-            Form::Literal => self.text.eq_ignore_ascii_case(name),
+            GlobMatcher::Literal => self.text.eq_ignore_ascii_case(name),
             _ => self.matches(&name.to_lowercase()),
         }
     }
@@ -87,11 +87,11 @@ impl TryFrom<String> for Glob {
             // `compile_matcher` panics on a pattern too large to compile; a set reports it.
             globset::GlobSet::new([&glob])
                 .map_err(|error| format!("this glob is not usable: {}", error.kind()))?;
-            Form::Full(Box::new(glob.compile_matcher()))
+            GlobMatcher::Full(Box::new(glob.compile_matcher()))
         } else if text.contains('*') {
-            Form::Stars
+            GlobMatcher::Stars
         } else {
-            Form::Literal
+            GlobMatcher::Literal
         };
         Ok(Self { text, form })
     }

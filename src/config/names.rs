@@ -4,7 +4,7 @@ use krm_kube::{GroupKind, Identity, names};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Defines a string that keeps a [`names::Rule`].
+/// Defines a string that keeps a [`names::StringFormat`].
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $rule:expr) => {
         $(#[$doc])*

@@ -1,7 +1,7 @@
 //! Declared parameters, and checking the values that they are given.
 
 use indexmap::IndexMap;
-use krm_yaml::{Kind, Node, Number, SourceText, Value};
+use krm_yaml::{Node, Number, SourceText, Value, ValueKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,14 +21,14 @@ pub enum Setting {
 
 /// Values for parameters, as a map.
 #[derive(Clone, Copy)]
-pub struct Arguments<'a> {
+pub struct ParamValues<'a> {
     pub map: Value<'a>,
     pub numbers: Numbers,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Type {
+enum ParamType {
     String,
     Integer,
     Number,
@@ -37,7 +37,7 @@ enum Type {
     Object,
 }
 
-impl Type {
+impl ParamType {
     /// The narrowest type that takes a value, and a string for a null.
     fn of(value: Value<'_>) -> Self {
         let types = [
@@ -57,8 +57,8 @@ impl Type {
         match self {
             Self::String => value.text().is_some(),
             Self::Integer => matches!(value.as_number(), Some(Number::Int(_))),
-            Self::Number => value.kind() == Kind::Number,
-            Self::Boolean => value.kind() == Kind::Bool,
+            Self::Number => value.kind() == ValueKind::Number,
+            Self::Boolean => value.kind() == ValueKind::Bool,
             Self::Array => value.is_seq(),
             Self::Object => value.is_map(),
         }
@@ -81,7 +81,7 @@ impl Type {
 #[serde(deny_unknown_fields)]
 struct Declaration {
     /// The type that a value must have.
-    r#type: Type,
+    r#type: ParamType,
     /// The value when none is given. Without it, the parameter is required.
     default: Option<Node>,
     /// The only values allowed.
@@ -103,7 +103,7 @@ impl Declaration {
             ));
         }
         let node = match self.r#type {
-            Type::String => Node::string(read_with::<String>(value, numbers)?),
+            ParamType::String => Node::string(read_with::<String>(value, numbers)?),
             _ => value.to_node(),
         };
         if let Some(choices) = &self.r#enum
@@ -124,7 +124,7 @@ impl Declaration {
     }
 
     fn is_same(&self, a: Value<'_>, b: Value<'_>) -> bool {
-        if self.r#type == Type::String {
+        if self.r#type == ParamType::String {
             a.text() == b.text()
         } else {
             a == b
@@ -133,14 +133,14 @@ impl Declaration {
 
     fn parse(&self, name: &str, text: &str) -> Result<Node> {
         Ok(match self.r#type {
-            Type::String => Node::string(text),
-            Type::Array | Type::Object => {
+            ParamType::String => Node::string(text),
+            ParamType::Array | ParamType::Object => {
                 let source = SourceText::new(format!("(the parameter {name})"), text.to_owned());
                 krm_yaml::parse(&source)?
                     .first()
                     .map_or_else(Node::null, |document| document.root().to_node())
             }
-            Type::Integer | Type::Number | Type::Boolean => Node::plain(text),
+            ParamType::Integer | ParamType::Number | ParamType::Boolean => Node::plain(text),
         })
     }
 
@@ -150,16 +150,16 @@ impl Declaration {
             return choice.clone();
         }
         match self.r#type {
-            Type::String => {
+            ParamType::String => {
                 let word = name
                     .to_lowercase()
                     .replace(|character: char| !character.is_ascii_alphanumeric(), "");
                 Node::string(format!("unset-{word}"))
             }
-            Type::Integer | Type::Number => Node::plain("1"),
-            Type::Boolean => Node::plain("true"),
-            Type::Array => Node::seq([]),
-            Type::Object => Node::empty_map(),
+            ParamType::Integer | ParamType::Number => Node::plain("1"),
+            ParamType::Boolean => Node::plain("true"),
+            ParamType::Array => Node::seq([]),
+            ParamType::Object => Node::empty_map(),
         }
     }
 
@@ -180,7 +180,7 @@ impl Declaration {
 /// that it replaces.
 pub fn parse_setting_like(name: &str, text: &str, replaced: Value<'_>) -> Result<Node> {
     let declaration = Declaration {
-        r#type: Type::of(replaced),
+        r#type: ParamType::of(replaced),
         default: None,
         r#enum: None,
         description: None,
@@ -253,7 +253,7 @@ impl Declarations {
 
     /// Checks the arguments, and adds the defaults. `numbers` is for the file that declares the
     /// parameters.
-    pub fn bind(&self, arguments: Arguments<'_>, numbers: Numbers) -> Result<Params> {
+    pub fn bind(&self, arguments: ParamValues<'_>, numbers: Numbers) -> Result<Params> {
         let mut params = Params::default();
         for (key, value) in arguments.map.pairs() {
             let checked = self.checked(key, value, arguments.numbers)?;

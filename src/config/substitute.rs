@@ -1,7 +1,7 @@
 //! Putting parameters into parsed values.
 
 use krm_kube::cel::Budget;
-use krm_yaml::{Growth, Kind, MAX_DEPTH, Node, Size, Value};
+use krm_yaml::{Growth, MAX_DEPTH, Node, Size, Value, ValueKind};
 
 use super::evaluate::{ESCAPE_ADVICE, Params};
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -242,7 +242,7 @@ impl Substitution<'_> {
         };
         let node = self.evaluate(expression)?;
         let value = node.value();
-        if value.kind() == Kind::String {
+        if value.kind() == ValueKind::String {
             self.grow(Size::of_text(value.raw_text().len()))?;
             return Ok(Node::respelled(string, value.raw_text().to_owned()));
         }

@@ -6,12 +6,12 @@ use super::key_path::{self, Fragment};
 
 /// A step without its `select`.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Action {
+pub struct DerivedAction {
     pub key: &'static str,
     pub body: Node,
 }
 
-impl Action {
+impl DerivedAction {
     pub fn patch(kind: &str, patch: Node) -> Self {
         Self {
             key: "patch",

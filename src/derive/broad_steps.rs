@@ -5,7 +5,7 @@ use std::hash::Hash;
 use indexmap::{IndexMap, IndexSet};
 use krm_yaml::{Node, Segment, Value};
 
-use super::progress::{Pair, Progress};
+use super::progress::{DeriveProgress, ResourcePair};
 use super::selectors::{glob, one_or_many};
 use crate::functions::has_fixed_name;
 
@@ -35,7 +35,7 @@ fn yes() -> Node {
     Node::plain("true")
 }
 
-pub fn move_namespaces(progress: &mut Progress<'_>) {
+pub fn move_namespaces(progress: &mut DeriveProgress<'_>) {
     // By the new namespace. A reference may show a move that no resource makes.
     let mut moves: IndexMap<String, Vec<String>> = IndexMap::new();
     for pair in &progress.pairs {
@@ -61,7 +61,7 @@ pub fn move_namespaces(progress: &mut Progress<'_>) {
     }
 }
 
-fn move_namespace(progress: &mut Progress<'_>, from: &IndexSet<String>, to: &str) {
+fn move_namespace(progress: &mut DeriveProgress<'_>, from: &IndexSet<String>, to: &str) {
     let names = Node::seq(from.iter().map(|from| Node::string(from.as_str())));
     let body = Node::map([("name", Node::string(to)), ("from", names)]);
     let moving = progress.indexes(|pair| {
@@ -87,7 +87,7 @@ fn move_namespace(progress: &mut Progress<'_>, from: &IndexSet<String>, to: &str
     progress.take_best(variants.map(|step| vec![step]));
 }
 
-pub fn rename(progress: &mut Progress<'_>) {
+pub fn rename(progress: &mut DeriveProgress<'_>) {
     let mut by_affixes: IndexMap<(String, String), Vec<usize>> = IndexMap::new();
     for (index, pair) in progress.pairs.iter().enumerate() {
         let (now, target) = (
@@ -141,7 +141,7 @@ pub fn rename(progress: &mut Progress<'_>) {
     progress.take_best(variants);
 }
 
-fn is_renamed(pair: &Pair<'_>) -> bool {
+fn is_renamed(pair: &ResourcePair<'_>) -> bool {
     let (now, target) = (pair.current.identity(), pair.target.identity());
     now.name() != target.name()
         && !now.name().is_empty()
@@ -159,7 +159,7 @@ fn rename_variants(body: &Node) -> [Node; 3] {
 }
 
 /// `map` is `labels` or `annotations`, which is also the step's name.
-pub fn set_metadata(progress: &mut Progress<'_>, map: &'static str) {
+pub fn set_metadata(progress: &mut DeriveProgress<'_>, map: &'static str) {
     // By key and new value, which is none for a removal.
     let mut changes: IndexMap<(String, Option<String>), Vec<usize>> = IndexMap::new();
     for (index, pair) in progress.pairs.iter().enumerate() {

@@ -5,12 +5,12 @@ use krm_kube::base64;
 use krm_kube::schema::{MergeStrategy, Schema};
 use krm_yaml::{Alignment, Node, Value};
 
-use super::action::Action;
+use super::action::DerivedAction;
 use super::key_path::{self, Fragment, KeyPath};
 use super::lists::{self, KeyedItems};
 use super::{strings, unkeyed};
 use crate::diff;
-use crate::diff::Part;
+use crate::diff::FieldPathPart;
 
 /// Each edited item without a key is compared with all the others.
 const LONGEST_UNKEYED: usize = 200;
@@ -19,16 +19,16 @@ const LONGEST_UNKEYED: usize = 200;
 #[derive(Default)]
 pub struct Edits {
     /// What a merge patch cannot say briefly.
-    pub before: Vec<Action>,
+    pub before: Vec<DerivedAction>,
     pub fragments: Vec<Fragment>,
     /// What it cannot say at all, such as a null.
-    pub after: Vec<Action>,
+    pub after: Vec<DerivedAction>,
 }
 
 impl Edits {
-    pub fn actions(&self) -> Vec<Action> {
+    pub fn actions(&self) -> Vec<DerivedAction> {
         let fragments: Vec<_> = self.fragments.iter().collect();
-        let merge = (!fragments.is_empty()).then(|| Action::merge(&fragments));
+        let merge = (!fragments.is_empty()).then(|| DerivedAction::merge(&fragments));
         self.before
             .iter()
             .cloned()
@@ -39,7 +39,7 @@ impl Edits {
 }
 
 /// Tells whether an action makes the resource's string at a key path into this text.
-pub type StringCheck<'a> = &'a dyn Fn(&Action, &KeyPath, &str) -> bool;
+pub type StringCheck<'a> = &'a dyn Fn(&DerivedAction, &KeyPath, &str) -> bool;
 
 pub struct Editor<'a> {
     pub edits: Edits,
@@ -154,7 +154,7 @@ impl Editor<'_> {
             {
                 // By its flag alone, it would also overwrite a second one that the vendor adds.
                 let path = key_path.json_path() + &key_path::filter(item.old);
-                self.edits.before.push(Action::set(path, item.new));
+                self.edits.before.push(DerivedAction::set(path, item.new));
                 items[index] = item.new.to_node();
             }
         }
@@ -192,7 +192,7 @@ impl Editor<'_> {
             for (key, value) in item.new.entries() {
                 if item.old.get(key) != value {
                     let path = key_path.json_path() + &filter + &key_path::of_key(key);
-                    self.edits.before.push(Action::set(path, value));
+                    self.edits.before.push(DerivedAction::set(path, value));
                 }
             }
             items[index] = item.new.to_node();
@@ -239,7 +239,7 @@ impl Editor<'_> {
             return false;
         };
         let is_encoded =
-            self.is_secret && key_path.0.first() == Some(&Part::Key("data".to_owned()));
+            self.is_secret && key_path.0.first() == Some(&FieldPathPart::Key("data".to_owned()));
         let open = |text: &str| {
             if is_encoded {
                 diff::open_document(&base64::decode(text)?)
@@ -271,7 +271,7 @@ impl Editor<'_> {
             }
         }
         let replacements = strings::replacements(key_path, old, new);
-        let actions = replacements.iter().flatten().map(|body| Action {
+        let actions = replacements.iter().flatten().map(|body| DerivedAction {
             key: "replace",
             body: body.clone(),
         });

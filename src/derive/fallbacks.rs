@@ -3,7 +3,7 @@
 use krm_kube::schema::Schema;
 use krm_yaml::{Node, Value};
 
-use super::action::Action;
+use super::action::DerivedAction;
 use super::edits::changed_entries;
 use super::key_path::KeyPath;
 use super::lists::KeyedItems;
@@ -14,7 +14,7 @@ pub fn set_and_delete(
     old: Value<'_>,
     new: Value<'_>,
     schema: Schema<'_>,
-    actions: &mut Vec<Action>,
+    actions: &mut Vec<DerivedAction>,
 ) {
     if old == new {
         return;
@@ -41,19 +41,19 @@ pub fn set_and_delete(
     } else {
         // `set` takes a map for a list to be a slip.
         if !new.exists() || (old.is_seq() && new.is_map()) {
-            actions.push(Action::delete(key_path.json_path()));
+            actions.push(DerivedAction::delete(key_path.json_path()));
         }
         if new.exists() {
-            actions.push(Action::set(key_path.json_path(), new));
+            actions.push(DerivedAction::set(key_path.json_path(), new));
         }
     }
 }
 
 /// A JSON patch that adds and removes whole fields.
-pub fn json_patch(old: Value<'_>, new: Value<'_>) -> Action {
+pub fn json_patch(old: Value<'_>, new: Value<'_>) -> DerivedAction {
     let mut operations = Vec::new();
     add_operations("", old, new, &mut operations);
-    Action::patch("json", Node::seq(operations))
+    DerivedAction::patch("json", Node::seq(operations))
 }
 
 fn add_operations(pointer: &str, old: Value<'_>, new: Value<'_>, operations: &mut Vec<Node>) {

@@ -6,18 +6,18 @@ use krm_kube::pods;
 use krm_yaml::{Node, Segment};
 
 use super::broad_steps::largest;
-use super::progress::Progress;
+use super::progress::DeriveProgress;
 
 /// An image, and what it should become. The two may be the same.
 #[derive(PartialEq, Eq, Hash)]
-struct Use {
+struct ImageUse {
     old: String,
     new: String,
 }
 
-pub fn change_images(progress: &mut Progress<'_>) {
+pub fn change_images(progress: &mut DeriveProgress<'_>) {
     let mut by_mirror: IndexMap<Mirror, Vec<String>> = IndexMap::new();
-    for Use { old, new } in uses(progress) {
+    for ImageUse { old, new } in uses(progress) {
         if let Some((mirror, old_registry)) = Mirror::between(&old, &new) {
             by_mirror.entry(mirror).or_default().push(old_registry);
         }
@@ -43,7 +43,7 @@ fn step(rules: impl IntoIterator<Item = Node>) -> Node {
 }
 
 /// The images that change, and those of containers that must not.
-fn uses(progress: &Progress<'_>) -> IndexSet<Use> {
+fn uses(progress: &DeriveProgress<'_>) -> IndexSet<ImageUse> {
     let mut uses = IndexSet::new();
     for pair in &progress.pairs {
         for difference in &pair.differences {
@@ -59,7 +59,7 @@ fn uses(progress: &Progress<'_>) -> IndexSet<Use> {
                         .is_some_and(|image| is_image_field || image.is_unmistakable())
                 };
                 if Image::parse(old).is_some() && is_image(new) {
-                    uses.insert(Use {
+                    uses.insert(ImageUse {
                         old: old.to_owned(),
                         new: new.to_owned(),
                     });
@@ -74,7 +74,7 @@ fn uses(progress: &Progress<'_>) -> IndexSet<Use> {
             if now == container.value.get("image")
                 && let Some(image) = now.as_str()
             {
-                uses.insert(Use {
+                uses.insert(ImageUse {
                     old: image.to_owned(),
                     new: image.to_owned(),
                 });
@@ -133,8 +133,8 @@ impl Mirror {
 }
 
 /// One rule for each name whose uses all agree.
-fn rules_by_name(uses: &IndexSet<Use>) -> Vec<Node> {
-    let mut by_name: IndexMap<String, Vec<&Use>> = IndexMap::new();
+fn rules_by_name(uses: &IndexSet<ImageUse>) -> Vec<Node> {
+    let mut by_name: IndexMap<String, Vec<&ImageUse>> = IndexMap::new();
     for one in uses {
         by_name
             .entry(image::full_name(Image::split(&one.old).name))
@@ -154,7 +154,7 @@ fn rules_by_name(uses: &IndexSet<Use>) -> Vec<Node> {
         let digest = new
             .digest
             .filter(|_| new.digest != old.digest || new_tag.is_some());
-        let agrees = |one: &&Use| {
+        let agrees = |one: &&ImageUse| {
             let old = Image::split(&one.old);
             let result = Image {
                 name: new_name.unwrap_or(old.name),

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use krm_yaml::jsonpath;
 use krm_yaml::{Node, Path, Value};
 
-use crate::diff::{Field, Part};
+use crate::diff::{FieldPath, FieldPathPart};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ItemKey {
@@ -16,16 +16,16 @@ pub struct ItemKey {
 
 /// It has no `Part::Inside`, as neither a JSONPath nor a patch reaches into a string. An edit of the
 /// document in a string has a path of its own, from that document's root.
-pub type KeyPath = Field<ItemKey>;
+pub type KeyPath = FieldPath<ItemKey>;
 
 impl KeyPath {
     pub fn json_path(&self) -> String {
         let mut text = "$".to_owned();
         for segment in &self.0 {
             text += &match segment {
-                Part::Key(key) => of_key(key),
-                Part::Item(item) => filter(item.fields.value()),
-                Part::Inside => break,
+                FieldPathPart::Key(key) => of_key(key),
+                FieldPathPart::Item(item) => filter(item.fields.value()),
+                FieldPathPart::Inside => break,
             };
         }
         text
@@ -69,7 +69,7 @@ pub fn patch_of(fragments: &[&Fragment]) -> Node {
 
 /// All the fragments have the first `depth` segments in common.
 fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
-    let mut by_segment: IndexMap<&Part<ItemKey>, Vec<&Fragment>> = IndexMap::new();
+    let mut by_segment: IndexMap<&FieldPathPart<ItemKey>, Vec<&Fragment>> = IndexMap::new();
     let mut here = Vec::new();
     for &fragment in fragments {
         match fragment.key_path.0.get(depth) {
@@ -86,12 +86,12 @@ fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
     for (segment, fragments) in by_segment {
         let below = assembled(&fragments, depth + 1);
         match segment {
-            Part::Key(key) => map.insert(key, below),
-            Part::Item(item) => {
+            FieldPathPart::Key(key) => map.insert(key, below),
+            FieldPathPart::Item(item) => {
                 directive.clone_from(&item.directive);
                 items.push(joined(item.fields.value(), below.value()));
             }
-            Part::Inside => {}
+            FieldPathPart::Inside => {}
         }
     }
     if map.value().has_children() {

@@ -1,9 +1,9 @@
 //! The order of an overlay's steps, and what its user should be warned of.
 
-use krm_kube::secrets::{self, Holder};
+use krm_kube::secrets::{self, SecretScope};
 use krm_yaml::{Node, Segment};
 
-use super::progress::Progress;
+use super::progress::DeriveProgress;
 use super::proof::{ExactOverlay, Proof};
 use super::selectors::Selectors;
 use super::trial::Trial;
@@ -41,7 +41,7 @@ pub fn overlay(
         .into_iter()
         .map(|(old, new)| (old_manifests[old], new_manifests[new]));
 
-    let mut progress = Progress::new(pairs.collect(), Trial { registry, sink });
+    let mut progress = DeriveProgress::new(pairs.collect(), Trial { registry, sink });
     progress.steps.extend(drop_step(
         &old_manifests,
         &pairing.removed().collect::<Vec<_>>(),
@@ -91,7 +91,11 @@ fn drop_step(old: &[&Resource], removed: &[usize]) -> Option<Node> {
     ]))
 }
 
-fn secret_warning(progress: &Progress<'_>, added: &[&Resource], text: &str) -> Option<Diagnostic> {
+fn secret_warning(
+    progress: &DeriveProgress<'_>,
+    added: &[&Resource],
+    text: &str,
+) -> Option<Diagnostic> {
     let mut holders = added.to_vec();
     holders.retain(|resource| secrets::holds_values(resource.object()));
     for pair in &progress.pairs {
@@ -101,7 +105,7 @@ fn secret_warning(progress: &Progress<'_>, added: &[&Resource], text: &str) -> O
             let is_secret_value = difference.secret_field(pair.target.is_secret()).is_some()
                 && field.iter().filter_map(Segment::key).any(is_content);
             difference.new().exists()
-                && (is_secret_value || Holder::new(difference.new(), false).holds_values())
+                && (is_secret_value || SecretScope::new(difference.new(), false).holds_values())
         };
         if pair.differences.iter().any(is_written) {
             holders.push(pair.target);

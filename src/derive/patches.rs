@@ -5,12 +5,12 @@ use krm_kube::pods::CONTAINER_LISTS;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Value};
 
-use super::action::Action;
+use super::action::DerivedAction;
 use super::edits::{Editor, Edits};
 use super::fallbacks;
 use super::key_path::{Fragment, ItemKey, KeyPath};
-use super::progress::{Pair, Progress};
-use crate::diff::Part;
+use super::progress::{DeriveProgress, ResourcePair};
+use crate::diff::FieldPathPart;
 use crate::stream::Resource;
 
 /// How a resource is patched. One that the proof finds wrong gets the next.
@@ -44,7 +44,7 @@ const IDENTITY_FIELDS: [&[&str]; 4] = [
     &["metadata", "namespace"],
 ];
 
-pub fn change_identities(progress: &mut Progress<'_>) {
+pub fn change_identities(progress: &mut DeriveProgress<'_>) {
     let mut by_patch: IndexMap<Node, Vec<usize>> = IndexMap::new();
     for (index, pair) in progress
         .pairs
@@ -70,7 +70,7 @@ pub fn change_identities(progress: &mut Progress<'_>) {
     }
     let selectors = progress.selectors();
     let step = |(patch, chosen): (Node, Vec<usize>)| {
-        let Action { key, body } = Action::patch("jsonMerge", patch);
+        let DerivedAction { key, body } = DerivedAction::patch("jsonMerge", patch);
         selectors.step(&chosen, key, body)
     };
     progress.take_best([by_patch.into_iter().map(step).collect()]);
@@ -83,7 +83,7 @@ pub struct ResourceEdits {
     edits: Edits,
 }
 
-pub fn find_edits(progress: &Progress<'_>) -> Vec<ResourceEdits> {
+pub fn find_edits(progress: &DeriveProgress<'_>) -> Vec<ResourceEdits> {
     let changed = progress.indexes(|pair| !pair.differences.is_empty());
     let patched = |index: usize| {
         let edits = exact_edits(&progress.pairs[index], progress);
@@ -101,10 +101,10 @@ pub fn find_edits(progress: &Progress<'_>) -> Vec<ResourceEdits> {
 }
 
 /// None if they fail.
-fn exact_edits(pair: &Pair<'_>, progress: &Progress<'_>) -> Option<Edits> {
+fn exact_edits(pair: &ResourcePair<'_>, progress: &DeriveProgress<'_>) -> Option<Edits> {
     let schema = progress.catalog.schema(pair.current.identity());
     let (now, target) = (pair.current.standalone(), pair.target.standalone());
-    let check_string = |action: &Action, key_path: &KeyPath, text: &str| {
+    let check_string = |action: &DerivedAction, key_path: &KeyPath, text: &str| {
         let result = after(std::slice::from_ref(action), pair, progress);
         let path = JsonPath::try_from(key_path.json_path()).ok();
         result.zip(path).is_some_and(|(root, path)| {
@@ -142,9 +142,13 @@ fn is_null_in(target: Value<'_>, fragment: &Fragment) -> bool {
 }
 
 /// What the actions make of one resource.
-fn after(actions: &[Action], pair: &Pair<'_>, progress: &Progress<'_>) -> Option<Node> {
+fn after(
+    actions: &[DerivedAction],
+    pair: &ResourcePair<'_>,
+    progress: &DeriveProgress<'_>,
+) -> Option<Node> {
     let select = Node::map([("kind", Node::string(pair.current.identity().kind()))]);
-    let step = |action: &Action| {
+    let step = |action: &DerivedAction| {
         Node::map([
             ("select", select.clone()),
             (action.key, action.body.clone()),
@@ -162,11 +166,11 @@ fn after(actions: &[Action], pair: &Pair<'_>, progress: &Progress<'_>) -> Option
 
 /// An action, and the indexes of the pairs that get it.
 struct TargetedAction {
-    action: Action,
+    action: DerivedAction,
     pairs: Vec<usize>,
 }
 
-pub fn steps(all: &[ResourceEdits], progress: &Progress<'_>) -> Vec<Node> {
+pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> {
     let (shared, others): (Vec<_>, Vec<_>) = all
         .iter()
         .partition(|patched| patched.method == Method::Shared);
@@ -175,13 +179,13 @@ pub fn steps(all: &[ResourceEdits], progress: &Progress<'_>) -> Vec<Node> {
     actions.extend(grouped(&shared, |edits| &edits.after));
     let mut replaced = Vec::new();
     for patched in others {
-        let Pair {
+        let ResourcePair {
             current, target, ..
         } = &progress.pairs[patched.pair];
         let own = match patched.method {
             Method::Replaced => {
                 replaced.push(target.standalone());
-                vec![Action {
+                vec![DerivedAction {
                     key: "drop",
                     body: Node::empty_map(),
                 }]
@@ -213,8 +217,11 @@ pub fn add_step(resources: Vec<Node>) -> Option<Node> {
 }
 
 /// Each action once, with all the resources that have it.
-fn grouped(all: &[&ResourceEdits], actions_of: fn(&Edits) -> &[Action]) -> Vec<TargetedAction> {
-    let mut by_action: IndexMap<Action, Vec<usize>> = IndexMap::new();
+fn grouped(
+    all: &[&ResourceEdits],
+    actions_of: fn(&Edits) -> &[DerivedAction],
+) -> Vec<TargetedAction> {
+    let mut by_action: IndexMap<DerivedAction, Vec<usize>> = IndexMap::new();
     for patched in all {
         for action in actions_of(&patched.edits) {
             by_action
@@ -230,7 +237,7 @@ fn grouped(all: &[&ResourceEdits], actions_of: fn(&Edits) -> &[Action]) -> Vec<T
 }
 
 /// One patch for each set of resources that have fragments in common, the widest first.
-fn merges(all: &[&ResourceEdits], progress: &Progress<'_>) -> Vec<TargetedAction> {
+fn merges(all: &[&ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<TargetedAction> {
     // Containers of different names share a fragment if each is the only one of its pod.
     let mut by_shape: IndexMap<Fragment, Vec<(&Fragment, usize)>> = IndexMap::new();
     for patched in all {
@@ -259,7 +266,7 @@ fn merges(all: &[&ResourceEdits], progress: &Progress<'_>) -> Vec<TargetedAction
     by_holders
         .into_iter()
         .map(|(pairs, fragments)| TargetedAction {
-            action: Action::merge(&fragments),
+            action: DerivedAction::merge(&fragments),
             pairs,
         })
         .collect()
@@ -271,18 +278,18 @@ fn for_any_container(fragment: &Fragment, root: Value<'_>) -> Option<Fragment> {
     let (mut list, mut list_key) = (root, "");
     for (depth, segment) in segments.iter().enumerate() {
         match segment {
-            Part::Key(key) => (list, list_key) = (list.get(key), key),
-            Part::Item(item)
+            FieldPathPart::Key(key) => (list, list_key) = (list.get(key), key),
+            FieldPathPart::Item(item)
                 if CONTAINER_LISTS.contains(&list_key) && list.items().count() == 1 =>
             {
                 let mut general = fragment.clone();
-                general.key_path.0[depth] = Part::Item(ItemKey {
+                general.key_path.0[depth] = FieldPathPart::Item(ItemKey {
                     fields: Node::map([("name", Node::string("*"))]),
                     directive: item.directive.clone(),
                 });
                 return Some(general);
             }
-            Part::Item(_) | Part::Inside => break,
+            FieldPathPart::Item(_) | FieldPathPart::Inside => break,
         }
     }
     None

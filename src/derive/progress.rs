@@ -9,21 +9,21 @@ use crate::diff::{self, Difference, Sameness};
 use crate::stream::Resource;
 
 /// A resource on its way.
-pub struct Pair<'a> {
+pub struct ResourcePair<'a> {
     pub current: Resource,
     pub target: &'a Resource,
     pub differences: Vec<Difference>,
 }
 
-pub struct Progress<'a> {
+pub struct DeriveProgress<'a> {
     pub trial: Trial<'a>,
     pub steps: Vec<Node>,
-    pub pairs: Vec<Pair<'a>>,
+    pub pairs: Vec<ResourcePair<'a>>,
     pub catalog: Catalog,
 }
 
 /// Steps that have been tried, and what they would leave.
-struct Candidate {
+struct CandidateSteps {
     steps: Vec<Node>,
     changed: Vec<ChangedPair>,
     /// The number of differences in all pairs.
@@ -36,11 +36,11 @@ struct ChangedPair {
     differences: Vec<Difference>,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> DeriveProgress<'a> {
     pub fn new(pairs: Vec<(&Resource, &'a Resource)>, trial: Trial<'a>) -> Self {
         let crds = pairs.iter().filter(|(old, _)| old.identity().is_crd());
         let catalog = Catalog::new(crds.map(|(old, _)| old.root()), KubeVersion::NEWEST);
-        let pair = |(old, target): (&Resource, &'a Resource)| Pair {
+        let pair = |(old, target): (&Resource, &'a Resource)| ResourcePair {
             current: old.clone(),
             differences: differences(old, target, &catalog),
             target,
@@ -65,7 +65,7 @@ impl<'a> Progress<'a> {
     }
 
     /// The indexes of the pairs that pass a test.
-    pub fn indexes(&self, is_wanted: impl Fn(&Pair<'a>) -> bool) -> Vec<usize> {
+    pub fn indexes(&self, is_wanted: impl Fn(&ResourcePair<'a>) -> bool) -> Vec<usize> {
         (0..self.pairs.len())
             .filter(|&index| is_wanted(&self.pairs[index]))
             .collect()
@@ -75,7 +75,7 @@ impl<'a> Progress<'a> {
     /// is a list of steps, and the plainest comes first.
     pub fn take_best(&mut self, variants: impl IntoIterator<Item = Vec<Node>>) {
         let now: usize = self.pairs.iter().map(|pair| pair.differences.len()).sum();
-        let mut best: Option<Candidate> = None;
+        let mut best: Option<CandidateSteps> = None;
         for steps in variants {
             if let Some(candidate) = self.try_steps(steps, now)
                 && candidate.distance < best.as_ref().map_or(now, |best| best.distance)
@@ -92,7 +92,7 @@ impl<'a> Progress<'a> {
         }
     }
 
-    fn take(&mut self, candidate: Candidate) {
+    fn take(&mut self, candidate: CandidateSteps) {
         self.steps.extend(candidate.steps);
         for changed in candidate.changed {
             let pair = &mut self.pairs[changed.index];
@@ -102,7 +102,7 @@ impl<'a> Progress<'a> {
     }
 
     /// None if they fail, or give a resource a name or a namespace that it should not have.
-    fn try_steps(&self, steps: Vec<Node>, mut distance: usize) -> Option<Candidate> {
+    fn try_steps(&self, steps: Vec<Node>, mut distance: usize) -> Option<CandidateSteps> {
         let resources = self.pairs.iter().map(|pair| pair.current.clone());
         let stream = self.trial.run(&steps, resources.collect()).ok()?;
         let mut changed = Vec::new();
@@ -126,7 +126,7 @@ impl<'a> Progress<'a> {
                 differences,
             });
         }
-        Some(Candidate {
+        Some(CandidateSteps {
             steps,
             changed,
             distance,

@@ -5,14 +5,14 @@ use indexmap::IndexMap;
 use krm_yaml::{Node, SourceText};
 
 use super::patches::{self, ResourceEdits};
-use super::progress::Progress;
+use super::progress::DeriveProgress;
 use super::trial;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::write::{self, Grouping, Style};
-use crate::stream::{Origin, Resource, read};
+use crate::stream::{Resource, ResourceOrigin, read};
 
 pub struct Proof<'a> {
-    pub progress: &'a Progress<'a>,
+    pub progress: &'a DeriveProgress<'a>,
     pub old: &'a [Resource],
     pub new: &'a [&'a Resource],
     pub added: &'a [&'a Resource],
@@ -47,18 +47,18 @@ impl Proof<'_> {
                         skips_validation: *is_refused,
                     });
                 }
-                Ok(TrialResult { wrong, .. }) => wrong.iter().map(Name::of).collect(),
+                Ok(TrialResult { wrong, .. }) => wrong.iter().map(ResourceName::of).collect(),
                 Err(error) => error
                     .diagnostics()
                     .iter()
-                    .filter_map(Name::in_message)
+                    .filter_map(ResourceName::in_message)
                     .collect(),
             };
             let mut has_changed = false;
             for patched in &mut all {
                 let target = self.progress.pairs[patched.pair].target;
                 // An error that names no resource may be about any.
-                if (wrong.is_empty() || wrong.contains(&Name::of(target)))
+                if (wrong.is_empty() || wrong.contains(&ResourceName::of(target)))
                     && let Some(next) = patched.method.next()
                 {
                     patched.method = next;
@@ -99,19 +99,22 @@ impl Proof<'_> {
         let documents = krm_yaml::parse(&SourceText::new("(its output)", output))?;
         let got = read::resources(
             documents,
-            Origin::unnamed(),
+            ResourceOrigin::unnamed(),
             read::ResourceLists::Keep,
             &mut Sink::default(),
         );
 
-        let mut wanted: IndexMap<Name, Vec<&Resource>> = IndexMap::new();
+        let mut wanted: IndexMap<ResourceName, Vec<&Resource>> = IndexMap::new();
         for &resource in self.new {
-            wanted.entry(Name::of(resource)).or_default().push(resource);
+            wanted
+                .entry(ResourceName::of(resource))
+                .or_default()
+                .push(resource);
         }
         let mut wrong = Vec::new();
         for resource in got.into_iter().filter(Resource::is_manifest) {
             let root = resource.standalone();
-            let namesakes = wanted.entry(Name::of(&resource)).or_default();
+            let namesakes = wanted.entry(ResourceName::of(&resource)).or_default();
             match namesakes
                 .iter()
                 .position(|wanted| wanted.standalone() == root)
@@ -128,13 +131,13 @@ impl Proof<'_> {
 
 /// As much of an identity as a message gives.
 #[derive(PartialEq, Eq, Hash)]
-struct Name {
+struct ResourceName {
     kind: String,
     namespace: String,
     name: String,
 }
 
-impl Name {
+impl ResourceName {
     fn of(resource: &Resource) -> Self {
         let identity = resource.identity();
         Self {

@@ -11,10 +11,10 @@ pub struct Selectors {
     /// The indexes of the resources of each kind.
     by_kind: HashMap<String, Vec<usize>>,
     /// By kind and name: whether only a namespace or a group tells some apart.
-    namesakes: HashMap<(String, String), Namesakes>,
+    namesakes: HashMap<(String, String), SameKindAndName>,
 }
 
-struct Namesakes {
+struct SameKindAndName {
     first: Identity,
     differ_in_namespace: bool,
     differ_in_group: bool,
@@ -22,7 +22,7 @@ struct Namesakes {
 
 /// What one selector says, besides its names.
 #[derive(PartialEq, Eq, Hash)]
-struct Scope<'a> {
+struct SelectorScope<'a> {
     kind: &'a str,
     group: Option<&'a str>,
     namespace: Option<&'a str>,
@@ -41,7 +41,7 @@ impl Selectors {
         let mut namesakes = HashMap::new();
         for identity in identities.iter().cloned().chain(others.cloned()) {
             let key = (identity.kind().to_owned(), identity.shown_name().to_owned());
-            let known = namesakes.entry(key).or_insert_with(|| Namesakes {
+            let known = namesakes.entry(key).or_insert_with(|| SameKindAndName {
                 first: identity.clone(),
                 differ_in_namespace: false,
                 differ_in_group: false,
@@ -107,11 +107,11 @@ impl Selectors {
     }
 
     pub fn by_name(&self, chosen: &[usize]) -> Node {
-        let mut names: IndexMap<Scope<'_>, Vec<Node>> = IndexMap::new();
+        let mut names: IndexMap<SelectorScope<'_>, Vec<Node>> = IndexMap::new();
         for identity in chosen.iter().map(|&index| &self.identities[index]) {
             let namesakes =
                 &self.namesakes[&(identity.kind().to_owned(), identity.shown_name().to_owned())];
-            let scope = Scope {
+            let scope = SelectorScope {
                 kind: identity.kind(),
                 group: namesakes.differ_in_group.then(|| identity.group()),
                 namespace: namesakes.differ_in_namespace.then(|| identity.namespace()),
@@ -121,7 +121,7 @@ impl Selectors {
                 .or_default()
                 .push(glob(identity.shown_name()));
         }
-        let selector = |(scope, names): (Scope<'_>, Vec<Node>)| {
+        let selector = |(scope, names): (SelectorScope<'_>, Vec<Node>)| {
             let entries = [
                 ("group", scope.group.map(glob)),
                 ("kind", Some(glob(scope.kind))),

@@ -9,7 +9,7 @@ use super::escape::escape;
 use super::record::{Diagnostic, Note, Severity};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
+pub enum DetailLevel {
     Whole,
     /// A ResourceList's result holds these in fields of its own.
     WithoutResource,
@@ -43,7 +43,7 @@ pub struct Description<'a> {
 }
 
 impl Description<'_> {
-    pub fn text(&self, detail: Detail) -> String {
+    pub fn text(&self, detail: DetailLevel) -> String {
         let mut lines = vec![self.headline(detail)];
         for note in &self.diagnostic.notes {
             match note {
@@ -63,15 +63,15 @@ impl Description<'_> {
         escaped.join("\n")
     }
 
-    fn headline(&self, detail: Detail) -> String {
+    fn headline(&self, detail: DetailLevel) -> String {
         let precision = if self.diagnostic.severity == Severity::Error {
             Precision::Column
         } else {
             Precision::Line
         };
         let resource = match detail {
-            Detail::Whole => self.diagnostic.resource.as_ref(),
-            Detail::WithoutResource => None,
+            DetailLevel::Whole => self.diagnostic.resource.as_ref(),
+            DetailLevel::WithoutResource => None,
         };
         let mut parts = Vec::new();
         if let Some(location) = self
@@ -93,7 +93,7 @@ impl Description<'_> {
             parts.push(format!("{}/{}", resource.kind, resource.name));
         }
         // A result has a place for the field only if it has a resource.
-        if detail == Detail::Whole || self.diagnostic.resource.is_none() {
+        if detail == DetailLevel::Whole || self.diagnostic.resource.is_none() {
             parts.extend(self.diagnostic.field());
         }
         parts.push(self.diagnostic.message().to_owned());
@@ -152,7 +152,7 @@ impl fmt::Display for Diagnostic {
             diagnostic: self,
             request: None,
         };
-        f.write_str(&description.text(Detail::Whole))
+        f.write_str(&description.text(DetailLevel::Whole))
     }
 }
 

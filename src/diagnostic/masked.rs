@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use krm_yaml::Document;
 
-use super::describe::{Description, Detail};
+use super::describe::{Description, DetailLevel};
 use super::record::Diagnostic;
 
 /// A diagnostic without the values of Secrets. It can be read, but no text can be added to it.
@@ -26,7 +26,7 @@ impl MaskedDiagnostic {
 
     /// The `message` of a result in a ResourceList.
     pub fn result_message(&self) -> String {
-        self.description().text(Detail::WithoutResource)
+        self.description().text(DetailLevel::WithoutResource)
     }
 
     pub fn remove_frames(&mut self) {
@@ -56,7 +56,7 @@ impl Deref for MaskedDiagnostic {
 
 impl fmt::Display for MaskedDiagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.description().text(Detail::Whole))
+        f.write_str(&self.description().text(DetailLevel::Whole))
     }
 }
 

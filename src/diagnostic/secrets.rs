@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::{HashMap, HashSet};
-use krm_kube::message::Author;
+use krm_kube::message::TextAuthor;
 use krm_yaml::{Node, Path, Segment};
 
 pub const MASK: &str = "(masked)";
@@ -126,11 +126,11 @@ impl Secrets {
         for ((form, exposure), is_public) in forms.into_iter().zip(is_public) {
             let is_public = is_public && *exposure != Exposure::AsKey;
             masked_from.push(if form.len() >= SHORTEST_TELLING && !is_public {
-                Author::Ours
+                TextAuthor::Ours
             } else if *exposure == Exposure::Copied {
-                Author::Value
+                TextAuthor::Value
             } else {
-                Author::Foreign
+                TextAuthor::Foreign
             });
         }
         Mask {
@@ -166,7 +166,7 @@ pub(super) struct Mask {
     /// None if there are more values than it can hold.
     finder: Option<AhoCorasick>,
     /// For each pattern, the most trusted author in whose text it is masked.
-    masked_from: Vec<Author>,
+    masked_from: Vec<TextAuthor>,
     keys: Arc<HashSet<String>>,
 }
 
@@ -174,12 +174,12 @@ pub struct ValueMask(pub(super) Mask);
 
 impl ValueMask {
     pub fn apply(&self, value: &str) -> String {
-        self.0.apply(value, Author::Value)
+        self.0.apply(value, TextAuthor::Value)
     }
 
     /// Where in a text the values are, in order. The ranges may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        self.0.find(text, Author::Value)
+        self.0.find(text, TextAuthor::Value)
     }
 
     /// The key, or the mask if the key is a line of a Secret's value.
@@ -201,7 +201,7 @@ impl Mask {
         field.iter().map(masked).collect()
     }
 
-    fn find(&self, text: &str, author: Author) -> Vec<Range<usize>> {
+    fn find(&self, text: &str, author: TextAuthor) -> Vec<Range<usize>> {
         let mut hidden = Vec::new();
         let Some(finder) = &self.finder else {
             hidden.push(0..text.len());
@@ -220,7 +220,7 @@ impl Mask {
         hidden
     }
 
-    pub fn apply(&self, text: &str, author: Author) -> String {
+    pub fn apply(&self, text: &str, author: TextAuthor) -> String {
         let mut masked = String::with_capacity(text.len());
         let mut done = 0;
         for range in self.find(text, author) {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use krm_kube::message::{Author, Message};
+use krm_kube::message::{Message, TextAuthor};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Document, Path, Position};
 
@@ -234,7 +234,7 @@ impl Sink {
 /// A part of a diagnostic that may hold a Secret's value.
 enum TextToMask<'a> {
     Message(&'a mut Message),
-    Plain(&'a mut String, Author),
+    Plain(&'a mut String, TextAuthor),
     DoubtfulLine(&'a mut DoubtfulLine),
     Field(&'a mut Path),
 }
@@ -246,7 +246,7 @@ fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
     for note in &mut diagnostic.notes {
         match note {
             Note::DoubtfulLine(line) => texts.push(TextToMask::DoubtfulLine(line)),
-            Note::Stderr(text) => texts.push(TextToMask::Plain(text, Author::Foreign)),
+            Note::Stderr(text) => texts.push(TextToMask::Plain(text, TextAuthor::Foreign)),
             Note::Patch(_) => {}
         }
     }
@@ -258,7 +258,7 @@ fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
         ];
         let file = resource.host_file.as_mut().map(|file| &mut file.path);
         for text in names.into_iter().chain(file) {
-            texts.push(TextToMask::Plain(text, Author::Ours));
+            texts.push(TextToMask::Plain(text, TextAuthor::Ours));
         }
     }
     texts
@@ -281,7 +281,7 @@ impl TextToMask<'_> {
             Self::Message(message) => **message = safe_text(message, mask).into(),
             Self::Plain(text, author) => **text = mask.apply(text, *author),
             Self::DoubtfulLine(line) => {
-                line.text = around(&mask.apply(&line.text, Author::Value), line.offset);
+                line.text = around(&mask.apply(&line.text, TextAuthor::Value), line.offset);
             }
             Self::Field(field) => **field = mask.field(field),
         }
@@ -290,7 +290,7 @@ impl TextToMask<'_> {
 
 fn safe_excerpt(position: &Position, mask: &Mask) -> Option<String> {
     let line = position.line_text();
-    if mask.apply(line, Author::Value) != line {
+    if mask.apply(line, TextAuthor::Value) != line {
         return None;
     }
     excerpt(position)
@@ -300,16 +300,16 @@ fn safe_text(message: &Message, mask: &Mask) -> String {
     let mut text = String::new();
     let mut done = 0;
     for quote in &message.quotes {
-        text.push_str(&mask.apply(&message.text[done..quote.range.start], Author::Ours));
+        text.push_str(&mask.apply(&message.text[done..quote.range.start], TextAuthor::Ours));
         let quoted = mask.apply(&message.text[quote.range.clone()], quote.author);
-        if quote.author == Author::Value && quoted.len() > LONGEST_VALUE {
+        if quote.author == TextAuthor::Value && quoted.len() > LONGEST_VALUE {
             text.extend([&quoted[..quoted.floor_char_boundary(LONGEST_VALUE)], "…"]);
         } else {
             text.push_str(&quoted);
         }
         done = quote.range.end;
     }
-    text.push_str(&mask.apply(&message.text[done..], Author::Ours));
+    text.push_str(&mask.apply(&message.text[done..], TextAuthor::Ours));
     escape(&text)
 }
 

@@ -5,8 +5,8 @@ use krm_kube::secrets;
 use krm_yaml::{Alignment, Node, Value, write};
 
 use super::embedded::{is_all_told, open_document};
-use super::field::{Field, Item, Part};
-use super::reading::Reading;
+use super::field::{FieldPath, FieldPathPart, Item};
+use super::reading::FieldFacts;
 
 /// Strings in strings are opened this deep.
 const MOST_OPENED: usize = 3;
@@ -30,7 +30,7 @@ pub enum Sameness {
 
 /// A field in which two values differ.
 pub struct Difference {
-    pub field: Field,
+    pub field: FieldPath,
     /// If the field is in a Secret below the root, how many parts of the field lead to that Secret.
     nested_secret_at: Option<usize>,
     before: Option<Node>,
@@ -41,15 +41,15 @@ impl Difference {
     /// If the values are a Secret's, the field that may be named for them. It stops at a string in
     /// the Secret, as even the keys of a document there are secret. `is_in_secret` says that the
     /// compared roots are a Secret's.
-    pub fn secret_field(&self, is_in_secret: bool) -> Option<Field> {
+    pub fn secret_field(&self, is_in_secret: bool) -> Option<FieldPath> {
         let start = if is_in_secret {
             0
         } else {
             self.nested_secret_at?
         };
         let (outside, inside) = self.field.0.split_at(start);
-        let inside = Field(inside.to_vec()).outside_strings();
-        (!secrets::is_public(&inside.path())).then(|| Field([outside, &inside.0].concat()))
+        let inside = FieldPath(inside.to_vec()).outside_strings();
+        (!secrets::is_public(&inside.path())).then(|| FieldPath([outside, &inside.0].concat()))
     }
 
     /// Missing if the field was added.
@@ -76,24 +76,24 @@ pub fn differences(
 ) -> Vec<Difference> {
     let mut comparison = Comparison {
         sameness,
-        field: Field::default(),
+        field: FieldPath::default(),
         nested_secret_at: None,
         found: Vec::new(),
     };
-    comparison.compare(old, new, Reading::new(schema));
+    comparison.compare(old, new, FieldFacts::new(schema));
     comparison.found
 }
 
 struct Comparison {
     sameness: Sameness,
     /// Where it is now.
-    field: Field,
+    field: FieldPath,
     nested_secret_at: Option<usize>,
     found: Vec<Difference>,
 }
 
 impl Comparison {
-    fn compare<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
+    fn compare<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: FieldFacts<'a>) {
         if old == new || self.are_read_alike(old, new, reading) {
             return;
         }
@@ -106,7 +106,13 @@ impl Comparison {
         }
     }
 
-    fn below<'a>(&mut self, part: Part, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
+    fn below<'a>(
+        &mut self,
+        part: FieldPathPart,
+        old: Value<'a>,
+        new: Value<'a>,
+        reading: FieldFacts<'a>,
+    ) {
         self.field.0.push(part);
         self.compare(old, new, reading);
         self.field.0.pop();
@@ -121,7 +127,7 @@ impl Comparison {
         });
     }
 
-    fn are_read_alike(&self, old: Value<'_>, new: Value<'_>, reading: Reading<'_>) -> bool {
+    fn are_read_alike(&self, old: Value<'_>, new: Value<'_>, reading: FieldFacts<'_>) -> bool {
         let is_same_quantity = || {
             reading
                 .quantity(old)
@@ -141,17 +147,17 @@ impl Comparison {
         };
         match (self.sameness, self.field.0.last()) {
             (Sameness::Exact, _) => map.has_children(),
-            (Sameness::ForKubernetes, Some(Part::Key(key)))
+            (Sameness::ForKubernetes, Some(FieldPathPart::Key(key)))
                 if LOOSE_MAPS.contains(&key.as_str()) =>
             {
                 map.has_children()
             }
-            (Sameness::ForKubernetes, Some(Part::Key(_))) => map.pairs().count() == 1,
+            (Sameness::ForKubernetes, Some(FieldPathPart::Key(_))) => map.pairs().count() == 1,
             (Sameness::ForKubernetes, _) => false,
         }
     }
 
-    fn compare_maps<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
+    fn compare_maps<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: FieldFacts<'a>) {
         let outer_secret_at = self.nested_secret_at;
         let is_secret = |map| secrets::is_nested_secret(map) || secrets::is_secret_list(map);
         if outer_secret_at.is_none() && (is_secret(old) || is_secret(new)) {
@@ -161,13 +167,18 @@ impl Comparison {
         for (key, _) in old.entries().chain(added) {
             let (old, new) = (old.get(key), new.get(key));
             if old != new {
-                self.below(Part::Key(key.to_owned()), old, new, reading.field(key));
+                self.below(
+                    FieldPathPart::Key(key.to_owned()),
+                    old,
+                    new,
+                    reading.field(key),
+                );
             }
         }
         self.nested_secret_at = outer_secret_at;
     }
 
-    fn compare_lists<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: Reading<'a>) {
+    fn compare_lists<'a>(&mut self, old: Value<'a>, new: Value<'a>, reading: FieldFacts<'a>) {
         let keys = match reading.schema.merge_strategy() {
             MergeStrategy::ByKeys(keys) => keys,
             MergeStrategy::Replace | MergeStrategy::Set => Vec::new(),
@@ -193,7 +204,7 @@ impl Comparison {
 
         let is_alone = old.items().count() == 1 && new.items().count() == 1;
         let part = |index, item: Value<'a>| {
-            Part::Item(Item {
+            FieldPathPart::Item(Item {
                 index,
                 label: label(item, &keys),
                 is_implied: is_alone || item.text().is_some(),
@@ -214,7 +225,7 @@ impl Comparison {
         old: Value<'a>,
         new: Value<'a>,
         keys: &[MergeKey<'a>],
-        reading: Reading<'a>,
+        reading: FieldFacts<'a>,
     ) -> Alignment<'a> {
         let mut alignment = Alignment::exact(old, new);
         if self.sameness == Sameness::ForKubernetes {
@@ -238,7 +249,11 @@ impl Comparison {
     /// Returns whether the documents in two strings tell how the strings differ. If only their
     /// layout does, the strings still differ to a cluster.
     fn compare_inside(&mut self, old: Value<'_>, new: Value<'_>) -> bool {
-        let opened = self.field.0.iter().filter(|part| **part == Part::Inside);
+        let opened = self
+            .field
+            .0
+            .iter()
+            .filter(|part| **part == FieldPathPart::Inside);
         if self.sameness == Sameness::Exact || opened.count() == MOST_OPENED {
             return false;
         }
@@ -249,17 +264,17 @@ impl Comparison {
             && old.value().kind() == new.value().kind()
         {
             self.below(
-                Part::Inside,
+                FieldPathPart::Inside,
                 old.value(),
                 new.value(),
-                Reading::new(Schema::UNKNOWN),
+                FieldFacts::new(Schema::UNKNOWN),
             );
         }
         let mut told = Vec::new();
         for difference in &self.found[found_before..] {
             let values = difference.before.iter().chain(&difference.after);
             told.extend(values.map(|value| write::yaml(value.value())));
-            told.push(Field(difference.field.0[self.field.0.len()..].to_vec()).to_string());
+            told.push(FieldPath(difference.field.0[self.field.0.len()..].to_vec()).to_string());
         }
         !told.is_empty() && is_all_told(old.raw_text(), new.raw_text(), &told)
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use krm_yaml::{Path, Segment};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Part<I = Item> {
+pub enum FieldPathPart<I = Item> {
     Key(String),
     Item(I),
     /// What follows is in the document that this string holds.
@@ -25,43 +25,43 @@ pub struct Item {
 
 /// `I` identifies a list item. A report needs its index and a label, and a patch its merge keys.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Field<I = Item>(pub Vec<Part<I>>);
+pub struct FieldPath<I = Item>(pub Vec<FieldPathPart<I>>);
 
-impl<I> Default for Field<I> {
+impl<I> Default for FieldPath<I> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<I: Clone> Field<I> {
+impl<I: Clone> FieldPath<I> {
     pub fn key(&self, key: &str) -> Self {
-        self.join(Part::Key(key.to_owned()))
+        self.join(FieldPathPart::Key(key.to_owned()))
     }
 
     pub fn item(&self, item: I) -> Self {
-        self.join(Part::Item(item))
+        self.join(FieldPathPart::Item(item))
     }
 
-    fn join(&self, part: Part<I>) -> Self {
+    fn join(&self, part: FieldPathPart<I>) -> Self {
         Self(self.0.iter().cloned().chain([part]).collect())
     }
 
     /// The path of the map that holds this field, and the field's key.
     pub fn split_key(&self) -> Option<(Self, &str)> {
-        let (Part::Key(key), parent) = self.0.split_last()? else {
+        let (FieldPathPart::Key(key), parent) = self.0.split_last()? else {
             return None;
         };
         Some((Self(parent.to_vec()), key))
     }
 }
 
-impl Field {
+impl FieldPath {
     /// Up to the first string that was opened.
     pub fn path(&self) -> Path {
-        let segment = |part: &Part| match part {
-            Part::Key(key) => Some(Segment::from(key.clone())),
-            Part::Item(item) => Some(item.index.into()),
-            Part::Inside => None,
+        let segment = |part: &FieldPathPart| match part {
+            FieldPathPart::Key(key) => Some(Segment::from(key.clone())),
+            FieldPathPart::Item(item) => Some(item.index.into()),
+            FieldPathPart::Inside => None,
         };
         self.0.iter().map_while(segment).collect()
     }
@@ -70,7 +70,7 @@ impl Field {
         Self(
             self.0
                 .iter()
-                .take_while(|part| **part != Part::Inside)
+                .take_while(|part| **part != FieldPathPart::Inside)
                 .cloned()
                 .collect(),
         )
@@ -80,7 +80,7 @@ impl Field {
     pub fn generalised(&self) -> Self {
         let mut field = self.clone();
         for part in &mut field.0 {
-            if let Part::Item(item) = part {
+            if let FieldPathPart::Item(item) = part {
                 if item.is_implied {
                     item.label = Some("*".to_owned());
                 }
@@ -93,19 +93,23 @@ impl Field {
     }
 }
 
-impl fmt::Display for Field {
+impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut dot = "";
         for part in &self.0 {
             match part {
-                Part::Key(key) => write!(f, "{dot}{key}")?,
-                Part::Item(Item {
+                FieldPathPart::Key(key) => write!(f, "{dot}{key}")?,
+                FieldPathPart::Item(Item {
                     label: Some(label), ..
                 }) => write!(f, "[{label}]")?,
-                Part::Item(Item { index, .. }) => write!(f, "[{index}]")?,
-                Part::Inside => f.write_str(" > ")?,
+                FieldPathPart::Item(Item { index, .. }) => write!(f, "[{index}]")?,
+                FieldPathPart::Inside => f.write_str(" > ")?,
             }
-            dot = if *part == Part::Inside { "" } else { "." };
+            dot = if *part == FieldPathPart::Inside {
+                ""
+            } else {
+                "."
+            };
         }
         Ok(())
     }

@@ -2,16 +2,16 @@
 
 use krm_yaml::{Node, write};
 
-use super::report::{Change, Report};
+use super::report::{DiffReport, ReportedChange};
 
-impl Report {
+impl DiffReport {
     pub fn json(&self) -> String {
         let changes = Node::seq(self.changes.iter().map(to_map));
         write::json(Node::map([("changes", changes)]).value())
     }
 }
 
-fn to_map(change: &Change) -> Node {
+fn to_map(change: &ReportedChange) -> Node {
     let mut map = Node::map([("type", Node::string(change.change_type.name()))]);
     if let Some(path) = &change.path {
         map.insert("path", Node::string(path.as_str()));

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use krm_kube::names;
-use krm_kube::secrets::{self, EmbeddedText, Holder, Place};
+use krm_kube::secrets::{self, EmbeddedText, SecretPlace, SecretScope};
 use krm_yaml::{Document, SourceText, Value};
 use similar::{ChangeTag, DiffableStr};
 
@@ -22,7 +22,11 @@ pub fn of_file(text: &str, mask: &ValueMask) -> String {
     match krm_yaml::parse(&SourceText::new("", text.to_owned())) {
         Ok(documents) => {
             for document in &documents {
-                hide_secrets(document, Holder::of_document(document.root()), &mut hidden);
+                hide_secrets(
+                    document,
+                    SecretScope::of_document(document.root()),
+                    &mut hidden,
+                );
                 hide_copies(document, mask, &mut hidden);
             }
         }
@@ -63,7 +67,7 @@ pub fn marking_changes(old: &str, new: &str, masked_new: &str) -> String {
     marked
 }
 
-fn hide_secrets(document: &Document, holder: Holder<'_>, hidden: &mut Hidden) {
+fn hide_secrets(document: &Document, holder: SecretScope<'_>, hidden: &mut Hidden) {
     let text = &document.source.text;
     // A repeated key hides one of its values from the search for Secrets.
     let is_repeated = |key: &krm_yaml::AmbiguousKey| key.is_repeated;
@@ -72,8 +76,8 @@ fn hide_secrets(document: &Document, holder: Holder<'_>, hidden: &mut Hidden) {
     }
     for place in holder.places() {
         match place {
-            Place::Secret(secret) => hide_secret(secret, text, hidden),
-            Place::String(embedded) => hide_in_string(&embedded, text, hidden),
+            SecretPlace::Secret(secret) => hide_secret(secret, text, hidden),
+            SecretPlace::String(embedded) => hide_in_string(&embedded, text, hidden),
         }
     }
     for literal in secrets::generator_literals(document.root()) {

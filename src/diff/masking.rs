@@ -5,18 +5,18 @@ use std::collections::HashSet;
 use std::iter::Peekable;
 use std::slice::Iter;
 
-use krm_kube::secrets::{self, Holder, Place};
+use krm_kube::secrets::{self, SecretPlace, SecretScope};
 use krm_yaml::{Node, Path, Segment, Value};
 
 use super::compare::Difference;
-use super::field::{Field, Part};
+use super::field::{FieldPath, FieldPathPart};
 use super::masked_text::{self, marking_changes};
 use crate::diagnostic::{MASK, Sink, ValueMask};
 use crate::stream::Resource;
 
 /// A field, and its old and new value as they may be shown.
 pub struct Shown {
-    pub field: Field,
+    pub field: FieldPath,
     pub old: Option<Node>,
     pub new: Option<Node>,
 }
@@ -96,9 +96,9 @@ impl<'a> Masking<'a> {
         !self.mask().find(rest.value().raw_text()).is_empty()
     }
 
-    fn without_secret_keys(&self, mut field: Field) -> Field {
+    fn without_secret_keys(&self, mut field: FieldPath) -> FieldPath {
         for part in &mut field.0 {
-            if let Part::Key(key) = part {
+            if let FieldPathPart::Key(key) = part {
                 *key = self.mask().key(key).to_owned();
             }
         }
@@ -130,7 +130,7 @@ pub fn as_it_is(difference: &Difference) -> Shown {
 }
 
 /// For the old and the new value of a field that is in no Secret, but may hold some.
-fn without_secrets(field: Field, values: [Value<'_>; 2]) -> Shown {
+fn without_secrets(field: FieldPath, values: [Value<'_>; 2]) -> Shown {
     let path = field.path();
     let [old, mut new] = values.map(|value| value.exists().then(|| masked_value(value, &path)));
     if let ([Some(old_text), Some(new_text)], Some(shown)) = (values.map(Value::as_str), &mut new)
@@ -156,23 +156,23 @@ pub fn masked_value(value: Value<'_>, field: &Path) -> Node {
             Node::map([("", value.to_node())])
         };
         let root = Node::map([("binaryData", entries)]);
-        if Holder::new(root.value(), false).holds_values() {
+        if SecretScope::new(root.value(), false).holds_values() {
             return masked();
         }
     }
-    let places = Holder::new(value, false).places();
+    let places = SecretScope::new(value, false).places();
     with_places_masked(value, &mut places.iter().peekable())
 }
 
 /// `places` are those below `value` that are still to come, in the order of a walk.
-fn with_places_masked(value: Value<'_>, places: &mut Peekable<Iter<'_, Place<'_>>>) -> Node {
+fn with_places_masked(value: Value<'_>, places: &mut Peekable<Iter<'_, SecretPlace<'_>>>) -> Node {
     match places.peek() {
         None => value.to_node(),
-        Some(Place::Secret(secret)) if secret.is(value) => {
+        Some(SecretPlace::Secret(secret)) if secret.is(value) => {
             places.next();
             masked_secret(value, &mut Path::default())
         }
-        Some(Place::String(embedded)) if embedded.string.is(value) => {
+        Some(SecretPlace::String(embedded)) if embedded.string.is(value) => {
             let text = masked_text::of_string(embedded);
             places.next();
             text.map_or_else(masked, Node::string)

@@ -21,10 +21,10 @@ mod work_tree;
 
 pub use compare::{Difference, Sameness, are_mostly_equal, differences, flag_of, name_of};
 pub use embedded::open_document;
-pub use field::{Field, Part};
+pub use field::{FieldPath, FieldPathPart};
 pub use lines::line_diff;
 pub use masking::masked_value;
 pub use pairing::{pair, without_equal_copies};
-pub use report::{Report, ReportOptions, Secrecy};
+pub use report::{DiffReport, ReportOptions, Secrecy};
 pub use revision::Checkout;
 pub use sides::{Sides, left_out_warning};

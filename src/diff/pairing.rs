@@ -16,13 +16,13 @@ use crate::stream::Resource;
 /// How many moves between namespaces are tried on names.
 const MOST_MOVES: usize = 4;
 
-pub struct Pairing {
+pub struct ItemPairing {
     /// For each new resource, the index of the old one. None if it was added.
     pub partners: Vec<Option<usize>>,
     is_old_taken: Vec<bool>,
 }
 
-impl Pairing {
+impl ItemPairing {
     /// The indexes of the old resources that no new one continues.
     pub fn removed(&self) -> impl Iterator<Item = usize> {
         (0..self.is_old_taken.len()).filter(|&index| !self.is_old_taken[index])
@@ -40,13 +40,13 @@ impl Pairing {
 }
 
 /// By identity, then across a move, and then across a rename.
-pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<Pairing> {
+pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<ItemPairing> {
     check_unique(old)?;
     check_unique(new)?;
     let mut pairer = Pairer {
         old,
         new,
-        pairing: Pairing {
+        pairing: ItemPairing {
             partners: vec![None; new.len()],
             is_old_taken: vec![false; old.len()],
         },
@@ -117,7 +117,7 @@ fn check_unique(resources: &[&Resource]) -> Result<()> {
 struct Pairer<'a> {
     old: &'a [&'a Resource],
     new: &'a [&'a Resource],
-    pairing: Pairing,
+    pairing: ItemPairing,
 }
 
 /// The indexes of the unpaired resources that have one key.

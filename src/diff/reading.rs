@@ -3,27 +3,27 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
-use krm_kube::list_order::{self, Order};
+use krm_kube::list_order::{self, ListOrder};
 use krm_kube::quantity::Quantity;
 use krm_kube::schema::{Expected, Schema};
-use krm_kube::types::Scalar;
+use krm_kube::types::ScalarType;
 use krm_yaml::Value;
 
 /// What is known about the value in one place.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct FieldFacts<'a> {
     pub schema: Schema<'a>,
-    order: Order,
+    order: ListOrder,
     /// The last key on the way, and those before it.
     keys: [&'a str; 3],
     is_field_of_built_in: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> FieldFacts<'a> {
     pub fn new(schema: Schema<'a>) -> Self {
         Self {
             schema,
-            order: Order::Matters,
+            order: ListOrder::Matters,
             keys: [""; 3],
             is_field_of_built_in: false,
         }
@@ -45,7 +45,7 @@ impl<'a> Reading<'a> {
             order: if is_list {
                 self.schema.order_of(key)
             } else {
-                Order::Matters
+                ListOrder::Matters
             },
             keys: [key, self.keys[0], self.keys[1]],
             is_field_of_built_in: self.schema.has_fixed_fields(),
@@ -57,7 +57,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn ignores_order(self, list: Value<'_>) -> bool {
-        self.order == Order::Ignored
+        self.order == ListOrder::Ignored
             && !(self.keys[0] == "env" && list_order::is_env_in_needed_order(list))
     }
 
@@ -72,7 +72,8 @@ impl<'a> Reading<'a> {
     pub fn quantity(self, value: Value<'_>) -> Option<Quantity> {
         // Custom resources borrow this shape, and their schemas do not say so.
         let is_amount_of_resource = matches!(self.keys, [_, "limits" | "requests", "resources"]);
-        if is_amount_of_resource || self.schema.expected() == Expected::Scalar(Scalar::Quantity) {
+        if is_amount_of_resource || self.schema.expected() == Expected::Scalar(ScalarType::Quantity)
+        {
             Quantity::of(value)
         } else {
             None

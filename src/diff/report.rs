@@ -8,7 +8,7 @@ use krm_yaml::Node;
 use krm_yaml::jsonpath::JsonPath;
 
 use super::compare::Difference;
-use super::field::Field;
+use super::field::FieldPath;
 use super::ignoring::differences_without;
 use super::masking::{self, Masking, Shown};
 use super::pairing::{pair, without_equal_copies};
@@ -38,7 +38,7 @@ pub enum ChangeType {
     Changed,
 }
 
-pub struct Change {
+pub struct ReportedChange {
     pub change_type: ChangeType,
     /// None for whole resources.
     pub path: Option<String>,
@@ -48,14 +48,14 @@ pub struct Change {
     pub resources: Vec<String>,
 }
 
-pub struct Report {
+pub struct DiffReport {
     /// Those of the most resources first.
-    pub changes: Vec<Change>,
+    pub changes: Vec<ReportedChange>,
     /// How many resources have any.
     pub resource_count: usize,
 }
 
-impl Report {
+impl DiffReport {
     /// The sink knows the Secrets of all sides.
     pub fn new(all_sides: &[Sides], options: &ReportOptions<'_>, sink: &Sink) -> Result<Self> {
         let sides = all_sides
@@ -67,7 +67,7 @@ impl Report {
             .copied()
             .chain(sides)
             .filter(|resource| resource.identity().is_crd());
-        let mut builder = Builder {
+        let mut builder = DiffReportBuilder {
             options,
             masking: Masking::new(sink),
             catalog: Catalog::new(crds.map(Resource::root), KubeVersion::NEWEST),
@@ -104,23 +104,23 @@ impl ChangeType {
 
 /// What equal changes have in common.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct ChangeKey {
     change_type: ChangeType,
-    field: Option<Field>,
+    field: Option<FieldPath>,
     old: Option<Node>,
     new: Option<Node>,
     is_immutable: bool,
 }
 
-struct Builder<'a> {
+struct DiffReportBuilder<'a> {
     options: &'a ReportOptions<'a>,
     masking: Masking<'a>,
     catalog: Catalog,
-    changes: IndexMap<Key, Change>,
+    changes: IndexMap<ChangeKey, ReportedChange>,
     resource_count: usize,
 }
 
-impl Builder<'_> {
+impl DiffReportBuilder<'_> {
     fn compare(&mut self, sides: &Sides) -> Result<()> {
         let old = without_equal_copies(&Vec::from_iter(&sides.old));
         let new = without_equal_copies(&Vec::from_iter(&sides.new));
@@ -147,7 +147,7 @@ impl Builder<'_> {
 
     fn add_whole(&mut self, change_type: ChangeType, name: String) {
         self.resource_count += 1;
-        let key = Key {
+        let key = ChangeKey {
             change_type,
             field: None,
             old: None,
@@ -184,7 +184,7 @@ impl Builder<'_> {
         self.resource_count += usize::from(!shown.is_empty());
         let identity = new.identity();
         for Shown { field, old, new } in shown {
-            let key = Key {
+            let key = ChangeKey {
                 change_type: match (&old, &new) {
                     (None, _) => ChangeType::Added,
                     (_, None) => ChangeType::Removed,
@@ -211,16 +211,19 @@ impl Builder<'_> {
         sides
     }
 
-    fn add(&mut self, key: Key, path: Option<String>, name: String) {
-        let general_path = key.field.as_ref().map(Field::to_string);
-        let change = self.changes.entry(key).or_insert_with_key(|key| Change {
-            change_type: key.change_type,
-            path: path.clone(),
-            old: key.old.clone(),
-            new: key.new.clone(),
-            is_immutable: key.is_immutable,
-            resources: Vec::new(),
-        });
+    fn add(&mut self, key: ChangeKey, path: Option<String>, name: String) {
+        let general_path = key.field.as_ref().map(FieldPath::to_string);
+        let change = self
+            .changes
+            .entry(key)
+            .or_insert_with_key(|key| ReportedChange {
+                change_type: key.change_type,
+                path: path.clone(),
+                old: key.old.clone(),
+                new: key.new.clone(),
+                is_immutable: key.is_immutable,
+                resources: Vec::new(),
+            });
         if change.path != path {
             change.path = general_path;
         }

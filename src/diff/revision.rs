@@ -53,7 +53,7 @@ impl Checkout {
             missing_submodules: Vec::new(),
             index_count: 0,
         };
-        let wanted = Wanted {
+        let wanted = ComparedPath {
             name: &name,
             leading_out,
         };
@@ -72,7 +72,7 @@ impl Checkout {
         repository: &Repository,
         tree: &str,
         below: &Path,
-        wanted: Option<Wanted<'_>>,
+        wanted: Option<ComparedPath<'_>>,
     ) -> Result<Vec<PathBuf>> {
         self.index_count += 1;
         let index = self
@@ -81,7 +81,7 @@ impl Checkout {
         let repository = repository.with_index_of(tree, index)?;
         let listing = repository.run(&["ls-files", "--stage", "-z"], Vec::new())?;
         let lines = listing.split_inclusive(|&byte| byte == 0);
-        let mut entries: Vec<_> = lines.filter_map(IndexEntry::parse).collect();
+        let mut entries: Vec<_> = lines.filter_map(GitIndexEntry::parse).collect();
         if let Some(wanted) = wanted.filter(|wanted| !wanted.may_lead_out(&entries)) {
             entries.retain(|entry| entry.name.starts_with(wanted.name));
         }
@@ -194,14 +194,14 @@ impl Checkout {
 
 /// The path that is compared, and the names of the files that can lead out of it.
 #[derive(Clone, Copy)]
-struct Wanted<'a> {
+struct ComparedPath<'a> {
     name: &'a Path,
     leading_out: &'a [&'a str],
 }
 
-impl Wanted<'_> {
-    fn may_lead_out(self, entries: &[IndexEntry<'_>]) -> bool {
-        let leads_out = |entry: &IndexEntry<'_>| {
+impl ComparedPath<'_> {
+    fn may_lead_out(self, entries: &[GitIndexEntry<'_>]) -> bool {
+        let leads_out = |entry: &GitIndexEntry<'_>| {
             if entry.mode == SYMLINK || entry.mode == SUBMODULE {
                 entry.name.starts_with(self.name) || self.name.starts_with(&entry.name)
             } else {
@@ -220,7 +220,7 @@ impl Wanted<'_> {
 }
 
 /// A line of `git ls-files --stage -z`: `MODE HASH STAGE\tNAME\0`.
-struct IndexEntry<'a> {
+struct GitIndexEntry<'a> {
     mode: &'a str,
     hash: &'a str,
     name: PathBuf,
@@ -228,7 +228,7 @@ struct IndexEntry<'a> {
     raw_name: &'a [u8],
 }
 
-impl<'a> IndexEntry<'a> {
+impl<'a> GitIndexEntry<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
         let tab = memchr::memchr(b'\t', line)?;
         let mut words = std::str::from_utf8(&line[..tab]).ok()?.split(' ');

@@ -5,8 +5,8 @@ use krm_kube::kustomization;
 use krm_yaml::SourceText;
 
 use crate::diagnostic::{Diagnostic, Result, Sink};
-use crate::fs::Change;
-use crate::stream::{Origin, Resource, read};
+use crate::fs::FileChange;
+use crate::stream::{Resource, ResourceOrigin, read};
 
 /// Manifests that pair among each other.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct Sides {
 
 impl Sides {
     /// Adds what a file holds, and what it is about to hold.
-    pub fn add_file(&mut self, change: &Change, sink: &Sink) -> Result<()> {
+    pub fn add_file(&mut self, change: &FileChange, sink: &Sink) -> Result<()> {
         let name = change.target.shown.display().to_string();
         if let Some(bytes) = &change.old {
             self.old
@@ -39,7 +39,7 @@ impl Sides {
 fn manifests(name: String, bytes: Vec<u8>, sink: &Sink) -> Result<Vec<Resource>> {
     let documents = krm_yaml::parse(&SourceText::decode(name, bytes)?)?;
     // The run has given its warnings already.
-    let mut resources = read::of_source(documents, Origin::unnamed(), &mut sink.fork());
+    let mut resources = read::of_source(documents, ResourceOrigin::unnamed(), &mut sink.fork());
     resources.retain(Resource::is_manifest);
     Ok(resources)
 }

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use similar::ChangeTag;
 
 use super::lines;
-use super::report::{Change, ChangeType, Report};
+use super::report::{ChangeType, DiffReport, ReportedChange};
 use super::unified::Colour;
 use crate::diagnostic::{counted, escape};
 
@@ -14,7 +14,7 @@ const WIDTH: usize = 100;
 /// GitHub refuses a comment of more than 65,536 characters.
 const LONGEST_MARKDOWN: usize = 60_000;
 
-impl Report {
+impl DiffReport {
     /// Empty if nothing has changed.
     pub fn text(&self, colour: Colour) -> String {
         if self.changes.is_empty() {
@@ -79,7 +79,7 @@ fn first_lines(text: &str, room: usize) -> (&str, &str) {
     text.split_at(ends.take_while(|end| *end <= room).last().unwrap_or(0))
 }
 
-fn section(change: &Change, colour: Colour) -> String {
+fn section(change: &ReportedChange, colour: Colour) -> String {
     let verb = change.change_type.name();
     let Some(path) = &change.path else {
         let tag = if change.change_type == ChangeType::Added {

@@ -9,7 +9,7 @@ use super::lines::line_diff;
 use super::masked_text;
 use super::report::Secrecy;
 use crate::diagnostic::{MASK, Sink, escape};
-use crate::fs::Change;
+use crate::fs::FileChange;
 use crate::stream;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +35,12 @@ pub struct UnifiedDiff {
 }
 
 /// The sink knows the Secrets of the run, whose values are masked in other resources too.
-pub fn unified(changes: &[Change], secrecy: Secrecy, colour: Colour, sink: &Sink) -> UnifiedDiff {
+pub fn unified(
+    changes: &[FileChange],
+    secrecy: Secrecy,
+    colour: Colour,
+    sink: &Sink,
+) -> UnifiedDiff {
     let mut out = String::new();
     let mut is_masked = false;
     let mut push_line = |line: &str, style: Style| out.push_str(&colour.line(line, style));

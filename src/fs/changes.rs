@@ -10,15 +10,15 @@ use super::names;
 use super::permissions::Readers;
 use crate::diagnostic::{Error, Result};
 
-pub struct Target {
+pub struct TargetFile {
     /// As the user would write it.
     pub shown: PathBuf,
     /// With every symlink resolved.
     pub real: PathBuf,
 }
 
-pub struct Change {
-    pub target: Target,
+pub struct FileChange {
+    pub target: TargetFile,
     /// None if there is no such file yet.
     pub old: Option<Vec<u8>>,
     /// None to remove the file.
@@ -26,7 +26,7 @@ pub struct Change {
     pub readers: Readers,
 }
 
-impl Change {
+impl FileChange {
     pub fn changed_meanwhile(&self) -> Error {
         Error::new(format!(
             "{} changed after it was read, so nothing was written; run the command again",
@@ -36,8 +36,8 @@ impl Change {
 }
 
 #[derive(Default)]
-pub struct Changes {
-    pub list: Vec<Change>,
+pub struct FileChanges {
+    pub list: Vec<FileChange>,
     /// Whether an input is replaced or removed, so that the new files may hold the only copy of
     /// something.
     pub moves_content: bool,
@@ -57,10 +57,10 @@ fn lower_case(path: &Path) -> String {
     path.to_string_lossy().to_lowercase()
 }
 
-impl Changes {
+impl FileChanges {
     /// Plans a file's content, or with none its removal. A file that already holds it is left
     /// alone.
-    pub fn put(&mut self, target: Target, new: Option<String>, readers: Readers) -> Result<()> {
+    pub fn put(&mut self, target: TargetFile, new: Option<String>, readers: Readers) -> Result<()> {
         self.claim(&target)?;
         if new.is_some() {
             let spellings = self.by_lower_case.entry(lower_case(&target.real));
@@ -68,7 +68,7 @@ impl Changes {
         }
         let old = current_content(&target)?;
         if old.as_deref() != new.as_deref().map(str::as_bytes) {
-            self.list.push(Change {
+            self.list.push(FileChange {
                 target,
                 old,
                 new,
@@ -88,7 +88,7 @@ impl Changes {
         }
     }
 
-    fn claim(&mut self, target: &Target) -> Result<()> {
+    fn claim(&mut self, target: &TargetFile) -> Result<()> {
         let shown = target.shown.display();
         if self.claimed_folders.contains(&target.real) {
             return Err(Error::new(format!(
@@ -127,7 +127,7 @@ impl Changes {
 
         let mut added = HashMap::new();
         let mut removed = HashSet::new();
-        for Change {
+        for FileChange {
             target, old, new, ..
         } in &self.list
         {
@@ -194,11 +194,11 @@ impl Changes {
             } else {
                 Vec::new()
             };
-            let target = Target {
+            let target = TargetFile {
                 shown: folder.shown.join(name),
                 real: entry.path().to_owned(),
             };
-            self.list.push(Change {
+            self.list.push(FileChange {
                 target,
                 old: Some(old),
                 new: None,
@@ -238,8 +238,8 @@ fn case_clash(first: &Path, second: &Path) -> Error {
     ))
 }
 
-fn current_content(target: &Target) -> Result<Option<Vec<u8>>> {
-    let Target { shown, real } = target;
+fn current_content(target: &TargetFile) -> Result<Option<Vec<u8>>> {
+    let TargetFile { shown, real } = target;
     match fs::metadata(real) {
         Ok(metadata) if metadata.is_file() => fs::read(real)
             .map(Some)

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::changes::{Change, Changes};
+use super::changes::{FileChange, FileChanges};
 use super::lock::FolderLock;
 use super::{permissions, staged_names};
 use crate::diagnostic::{Error, Result};
 
 /// `may_go_on` is asked before each file is staged. After the last one, the commit runs to its end.
-pub fn commit(changes: &Changes, may_go_on: &dyn Fn() -> Result<()>) -> Result<()> {
+pub fn commit(changes: &FileChanges, may_go_on: &dyn Fn() -> Result<()>) -> Result<()> {
     Commit {
         changes,
         may_go_on,
@@ -25,7 +25,7 @@ pub fn commit(changes: &Changes, may_go_on: &dyn Fn() -> Result<()>) -> Result<(
 }
 
 struct Commit<'a> {
-    changes: &'a Changes,
+    changes: &'a FileChanges,
     may_go_on: &'a dyn Fn() -> Result<()>,
     /// Lets a test make any change to the disk fail.
     before_each_write: &'a mut dyn FnMut() -> io::Result<()>,
@@ -33,7 +33,7 @@ struct Commit<'a> {
 }
 
 struct Staged<'a> {
-    change: &'a Change,
+    change: &'a FileChange,
     file: TempPath,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Commit<'a> {
         Ok(staged)
     }
 
-    fn stage(&mut self, change: &Change, text: &str) -> io::Result<TempPath> {
+    fn stage(&mut self, change: &FileChange, text: &str) -> io::Result<TempPath> {
         let real = &change.target.real;
         let folder = real.parent().unwrap_or(real);
         self.make_folder(folder)?;
@@ -217,7 +217,7 @@ mod tests {
     use std::collections::{BTreeMap, HashSet};
 
     use super::*;
-    use crate::fs::{Folder, Readers, Target, names};
+    use crate::fs::{Folder, Readers, TargetFile, names};
 
     const WRITTEN: [&str; 4] = ["a.yaml", "new/deep/b.yaml", "c.yaml", "d.yaml"];
 
@@ -236,15 +236,15 @@ mod tests {
             .collect()
     }
 
-    fn planned_changes(root: &Path) -> Changes {
+    fn planned_changes(root: &Path) -> FileChanges {
         for name in ["a.yaml", "c.yaml", "stale.yaml"] {
             fs::write(root.join(name), "old").unwrap();
         }
         let mut folder = Folder::new(root).unwrap();
-        let mut changes = Changes::default();
+        let mut changes = FileChanges::default();
         changes.moves_content = true;
         for name in WRITTEN {
-            let target = Target {
+            let target = TargetFile {
                 shown: name.into(),
                 real: folder.resolve(name.as_ref()).unwrap(),
             };
@@ -259,7 +259,7 @@ mod tests {
     }
 
     fn commit_with(
-        changes: &Changes,
+        changes: &FileChanges,
         before_each_write: &mut dyn FnMut() -> io::Result<()>,
     ) -> Result<()> {
         Commit {

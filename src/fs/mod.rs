@@ -12,7 +12,7 @@ pub mod read;
 mod sandbox;
 mod staged_names;
 
-pub use changes::{Change, Changes, Target};
+pub use changes::{FileChange, FileChanges, TargetFile};
 pub use commit::commit;
 pub use folder::{Folder, real_path};
 pub use list::{ListedFile, Listing, Recursion};

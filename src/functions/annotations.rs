@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::metadata::{self, Templates};
-use super::step::{Build, Config, Run, Step};
+use super::shared::metadata::{self, TemplatePolicy};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::OneOrMany;
 use crate::config::names::AnnotationKey;
 use crate::diagnostic::Result;
@@ -26,18 +26,18 @@ pub struct Annotations {
     include_templates: bool,
 }
 
-impl Config for Annotations {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Annotations {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Annotations {
+impl StreamStep for Annotations {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], _: &mut Run<'_>) -> Result<()> {
         let templates = if self.include_templates {
-            Templates::Include
+            TemplatePolicy::Include
         } else {
-            Templates::Skip
+            TemplatePolicy::Skip
         };
         for &id in selected {
             for map in metadata::maps(&stream[id], "annotations", templates) {

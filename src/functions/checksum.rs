@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use krm_kube::pods::{self, Part};
+use krm_kube::pods::{self, PodPart};
 use krm_kube::{Catalog, annotations, base64, references};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::shared::text_edits::TextEdits;
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::Result;
-use crate::stream::{ChecksumState, Resource, ResourceId, Stream, Targets, Wanted};
+use crate::stream::{ChecksumState, ReferenceTargets, Resource, ResourceId, Stream, TargetQuery};
 
 const ANNOTATION: &str = "krm-overlay.dev/checksum";
 
@@ -21,13 +21,13 @@ const ANNOTATION: &str = "krm-overlay.dev/checksum";
 #[serde(deny_unknown_fields)]
 pub struct Checksum {}
 
-impl Config for Checksum {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Checksum {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Checksum {
+impl StreamStep for Checksum {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         for &id in selected {
             stream.marks_mut(id).checksum = ChecksumState::Selected;
@@ -46,7 +46,7 @@ pub fn refresh_checksums(stream: &mut Stream, catalog: &Catalog) -> Result<()> {
 }
 
 fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Catalog) -> Result<()> {
-    let targets = Targets::new(stream, catalog);
+    let targets = ReferenceTargets::new(stream, catalog);
     let mut content_hashes = HashMap::new();
     let mut edits = TextEdits::default();
     let mut written = Vec::new();
@@ -96,8 +96,8 @@ struct Used<'a> {
 
 fn used_by<'a>(
     workload: &'a Resource,
-    spec: &Part<'a>,
-    targets: &Targets<'_>,
+    spec: &PodPart<'a>,
+    targets: &ReferenceTargets<'_>,
     stream: &Stream,
 ) -> BTreeSet<Used<'a>> {
     let mut used = BTreeSet::new();
@@ -106,7 +106,7 @@ fn used_by<'a>(
         let is_pull_secret = reference.path[spec.path.len()].key() == Some("imagePullSecrets");
         if matches!(reference.kind, "ConfigMap" | "Secret")
             && !is_pull_secret
-            && let Some(id) = targets.find(Wanted::by(workload.identity(), &reference))
+            && let Some(id) = targets.find(TargetQuery::by(workload.identity(), &reference))
             // What a SealedSecret or the like will hold is not known.
             && stream[id].identity().kind() == reference.kind
         {

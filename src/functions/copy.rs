@@ -1,15 +1,15 @@
 //! The `copy` step.
 
-use krm_yaml::jsonpath::{JsonPath, Match};
+use krm_yaml::jsonpath::{JsonPath, QueryMatch};
 use krm_yaml::{Growth, Node, Size};
 use regex::NoExpand;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::paths::{self, Target};
-use super::shared::pattern::Pattern;
+use super::shared::paths::{self, TargetField};
+use super::shared::pattern::ConfigRegex;
 use super::shared::typing::Retype;
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible, secrets};
@@ -24,7 +24,7 @@ pub struct CopyValue {
     /// Where to write it, as in `set`.
     to: Located<JsonPath>,
     /// Replaces only what this matches in the strings at `to`.
-    pattern: Option<Located<Pattern>>,
+    pattern: Option<Located<ConfigRegex>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -40,11 +40,11 @@ struct CopyStep {
     holders: Located<Selection>,
     from: Located<JsonPath>,
     to: Located<JsonPath>,
-    pattern: Option<Located<Pattern>>,
+    pattern: Option<Located<ConfigRegex>>,
 }
 
-impl Config for CopyValue {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for CopyValue {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let Located {
             value: selectors,
             position,
@@ -65,7 +65,7 @@ impl Config for CopyValue {
     }
 }
 
-impl Step for CopyStep {
+impl StreamStep for CopyStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let holders = self
             .holders
@@ -94,7 +94,7 @@ impl Step for CopyStep {
             }
         };
         if is_secret {
-            for Target { id, field } in written {
+            for TargetField { id, field } in written {
                 stream.marks_mut(id).secret_copies.push(field);
             }
         }
@@ -106,12 +106,12 @@ impl CopyStep {
     /// Puts the value in the place of each match, and returns the strings that had one.
     fn splice(
         &self,
-        pattern: &Located<Pattern>,
+        pattern: &Located<ConfigRegex>,
         value: &Node,
         stream: &mut Stream,
         selected: &[ResourceId],
         run: &mut Run<'_>,
-    ) -> Result<Vec<Target>> {
+    ) -> Result<Vec<TargetField>> {
         let Some(text) = value.value().text() else {
             let kind = value.value().kind();
             return Err(self.from.error(format!(
@@ -121,7 +121,7 @@ impl CopyStep {
         let (mut written, mut has_string) = (Vec::new(), false);
         for &id in selected {
             let root = stream[id].root().to_node();
-            for Match {
+            for QueryMatch {
                 path: field,
                 value: old,
             } in self.to.find(root.value())
@@ -142,7 +142,7 @@ impl CopyStep {
                 if count > 0 {
                     let new = pattern.regex.replace_all(old, NoExpand(text));
                     stream.set_within_limits(id, &field, &Node::string(new))?;
-                    written.push(Target { id, field });
+                    written.push(TargetField { id, field });
                 }
             }
         }
@@ -164,8 +164,8 @@ impl CopyStep {
         &self,
         stream: &'a Stream,
         holders: &[ResourceId],
-    ) -> Result<Option<(ResourceId, Match<'a>)>> {
-        let mut first: Option<(ResourceId, Match<'a>)> = None;
+    ) -> Result<Option<(ResourceId, QueryMatch<'a>)>> {
+        let mut first: Option<(ResourceId, QueryMatch<'a>)> = None;
         for &id in holders {
             for found in self.from.find(stream[id].root()) {
                 if let Some((first_id, first_found)) = &first {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::shared::{embedded, paths};
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::stream::{ResourceId, Stream};
@@ -22,13 +22,13 @@ pub struct Delete {
     r#in: Option<Located<JsonPath>>,
 }
 
-impl Config for Delete {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Delete {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Delete {
+impl StreamStep for Delete {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         if let Some(strings) = &self.r#in {
             return self.delete_inside(strings, stream, selected, run);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
 
@@ -13,13 +13,13 @@ use crate::stream::{ResourceId, Stream};
 #[schemars(rename = "Drop")]
 pub struct DropResources {}
 
-impl Config for DropResources {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for DropResources {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for DropResources {
+impl StreamStep for DropResources {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], _: &mut Run<'_>) -> Result<()> {
         for &id in selected {
             stream.remove(id);

@@ -3,37 +3,37 @@
 use std::collections::HashMap;
 
 use krm_kube::annotations::{self, PATH};
-use krm_kube::{Identity, Role};
+use krm_kube::{Identity, ObjectRole};
 use krm_yaml::Value;
 
-use super::shared::function::{self, Exec, Expect, Function, ID};
-use super::step::{Build, Config, Run, Step};
+use super::shared::function::{self, Exec, ExecFunction, Expect, ID};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::Result;
 use crate::fs::names;
 use crate::sources::{Declarer, SourceType, Usage};
 use crate::stream::{FileName, Resource, ResourceId, Stream};
 
 struct ExecStep {
-    function: Function,
+    function: ExecFunction,
 }
 
-impl Config for Exec {
+impl StepConfig for Exec {
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
         declarer.declare(body.get("command"), Usage::Argument);
     }
 
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(ExecStep {
-            function: Function::new(self, &build.setup)?,
+            function: ExecFunction::new(self, &build.setup)?,
         }))
     }
 }
 
-impl Step for ExecStep {
+impl StreamStep for ExecStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let reply = self.function.call(stream, selected, Expect::Items, run)?;
         let items: Vec<_> = reply.value().items().collect();
-        let pairing = Pairing::new(&items, stream, selected);
+        let pairing = ReplyPairing::new(&items, stream, selected);
         for (item, partner) in items.into_iter().zip(pairing.partners) {
             let Some(id) = partner.map(|index| selected[index]) else {
                 stream.add(self.unmarked(item, None)?);
@@ -59,7 +59,7 @@ impl ExecStep {
     fn unmarked(&self, item: Value<'_>, sent: Option<&Resource>) -> Result<Resource> {
         let process = &self.function.process;
         let mut resource = Resource::generated(annotations::without(item, function::is_mark));
-        if resource.role == Role::PassThrough {
+        if resource.role == ObjectRole::PassThrough {
             return Err(process.error(
                 "answered with an item that lacks `apiVersion`, `kind` or `metadata`",
                 "",
@@ -109,14 +109,14 @@ fn restore(resource: &mut Resource, sent: &Resource) -> Result<()> {
 }
 
 /// Which item of a reply continues which resource of the request.
-struct Pairing {
+struct ReplyPairing {
     /// For each item, an index into the selection.
     partners: Vec<Option<usize>>,
     /// For each selected resource.
     is_answered: Vec<bool>,
 }
 
-impl Pairing {
+impl ReplyPairing {
     fn new(items: &[Value<'_>], stream: &Stream, selected: &[ResourceId]) -> Self {
         let key_of_sent = |index: usize| stream[selected[index]].identity().key();
         let by_key: HashMap<_, _> = (0..selected.len())

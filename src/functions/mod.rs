@@ -29,5 +29,5 @@ pub use checksum::refresh_checksums;
 pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
 pub use shared::typing;
-pub use step::{Build, Run, Step, StepType};
+pub use step::{Build, Run, StepType, StreamStep};
 pub use validate::ValidateInput;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::shared::paths;
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Frame, Result, Severity};
 use crate::sources::{Declarer, PreviousOutput, SavedResource, SourceType};
@@ -20,8 +20,8 @@ pub struct Preserve {
     path: OneOrMany<Located<JsonPath>>,
 }
 
-impl Config for Preserve {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Preserve {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if self.path.is_empty() {
             return Err(Error::new("`path` is empty"));
         }
@@ -33,7 +33,7 @@ impl Config for Preserve {
     }
 }
 
-impl Step for Preserve {
+impl StreamStep for Preserve {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let previous = run.environment.previous;
         for path in self.path.iter() {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use krm_kube::base64;
-use krm_yaml::jsonpath::{JsonPath, Match};
+use krm_yaml::jsonpath::{JsonPath, QueryMatch};
 use krm_yaml::{Growth, Node, Path, Segment, Size};
 use regex::Captures;
 use schemars::JsonSchema;
@@ -12,8 +12,8 @@ use serde::Deserialize;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::shared::paths;
-use crate::functions::shared::pattern::Pattern;
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::shared::pattern::ConfigRegex;
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Replaces a regex in string values.
@@ -21,7 +21,7 @@ use crate::stream::{Resource, ResourceId, Stream};
 #[serde(deny_unknown_fields)]
 pub struct Replace {
     /// What to look for.
-    pattern: Pattern,
+    pattern: ConfigRegex,
     /// The new text, in which `$1` and `${name}` are groups and `$$` is a dollar sign.
     with: Located<String>,
     /// Takes `with` as plain text, in which `$` is not special.
@@ -82,8 +82,8 @@ fn groups_in(replacement: &str) -> Vec<&str> {
     groups
 }
 
-impl Config for Replace {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Replace {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         // The regex crate would put nothing in place of a group that does not exist.
         if !self.literal
             && !groups_in(&self.with)
@@ -99,7 +99,7 @@ impl Config for Replace {
     }
 }
 
-impl Step for Replace {
+impl StreamStep for Replace {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let mut has_scope = false;
         let mut has_match = false;
@@ -138,10 +138,10 @@ impl Step for Replace {
 }
 
 impl Replace {
-    fn scopes<'a>(&self, resource: &'a Resource) -> Vec<Match<'a>> {
+    fn scopes<'a>(&self, resource: &'a Resource) -> Vec<QueryMatch<'a>> {
         match &self.path {
             Some(path) => path.find(resource.root()),
-            None => vec![Match {
+            None => vec![QueryMatch {
                 path: Path::default(),
                 value: resource.root(),
             }],
@@ -150,7 +150,7 @@ impl Replace {
 
     fn matching_strings<'a>(
         &self,
-        scope: &Match<'a>,
+        scope: &QueryMatch<'a>,
         resource: &Resource,
     ) -> Vec<MatchingString<'a>> {
         let mut strings = Vec::new();

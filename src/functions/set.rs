@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::shared::embedded::{self, Embedded};
 use super::shared::paths;
 use super::shared::typing::{self, MapForList, Retype};
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
@@ -25,13 +25,13 @@ pub struct Set {
     r#in: Option<Located<JsonPath>>,
 }
 
-impl Config for Set {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Set {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Set {
+impl StreamStep for Set {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let Some(strings) = &self.r#in else {
             paths::set_everywhere(

@@ -6,7 +6,7 @@ use krm_kube::order;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::step::{Build, Config, Run, Step};
+use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::Result;
 use crate::stream::{ResourceId, Stream};
 
@@ -15,33 +15,33 @@ use crate::stream::{ResourceId, Stream};
 #[serde(deny_unknown_fields)]
 pub struct Sort {
     /// The order. Default: install.
-    by: Option<Order>,
+    by: Option<SortOrder>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Order {
+enum SortOrder {
     /// By kind, so that each finds what it needs; resources of one kind keep their order.
     Install,
     /// By name, then kind and namespace.
     Name,
 }
 
-impl Config for Sort {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Sort {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Sort {
+impl StreamStep for Sort {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], _: &mut Run<'_>) -> Result<()> {
         let mut sorted = selected.to_vec();
-        match self.by.unwrap_or(Order::Install) {
-            Order::Name => sorted.sort_by_key(|&id| {
+        match self.by.unwrap_or(SortOrder::Install) {
+            SortOrder::Name => sorted.sort_by_key(|&id| {
                 let identity = stream[id].identity();
                 [identity.name(), identity.kind(), identity.namespace()]
             }),
-            Order::Install => {
+            SortOrder::Install => {
                 let mut ranks = HashMap::new();
                 sorted.sort_by_cached_key(|&id| {
                     let identity = stream[id].identity();

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
 
-pub trait Step: Send + Sync {
+pub trait StreamStep: Send + Sync {
     /// `selected` is in the stream's order.
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()>;
 
@@ -103,9 +103,9 @@ pub struct Build<'a> {
 }
 
 /// A step's config.
-pub trait Config: DeserializeOwned + JsonSchema {
+pub trait StepConfig: DeserializeOwned + JsonSchema {
     /// Checks all that can be checked without the resources.
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>>;
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>>;
 
     /// Declares the files that this config names.
     fn declare(_body: Value<'_>, _sources: &[SourceType], _declarer: &mut Declarer<'_>) {}
@@ -116,12 +116,12 @@ pub trait Config: DeserializeOwned + JsonSchema {
 pub struct StepType {
     pub key: &'static str,
     pub declare: fn(Value<'_>, &[SourceType], &mut Declarer<'_>),
-    pub build: fn(Value<'_>, &Build<'_>) -> Result<Box<dyn Step>>,
+    pub build: fn(Value<'_>, &Build<'_>) -> Result<Box<dyn StreamStep>>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
 impl StepType {
-    pub const fn new<C: Config>(key: &'static str) -> Self {
+    pub const fn new<C: StepConfig>(key: &'static str) -> Self {
         Self {
             key,
             declare: C::declare,

@@ -6,14 +6,14 @@ use super::files::real_folder;
 use super::finish::finish;
 use super::hand_over;
 use super::kustomization::Kustomization;
-use super::layers::Tree;
+use super::layers::KustomizationTree;
 use super::named_files::named_files;
 use super::options::Options;
 use super::workspace::Workspace;
 use crate::diagnostic::{ErrorKind, Result, Sink};
 use crate::stream::Stream;
 
-pub struct Built {
+pub struct BuiltKustomization {
     /// With the record of what each transformer did.
     pub stream: Stream,
     /// Whether an Overlay's `slice` step asked for a `kustomization.yaml`.
@@ -22,10 +22,10 @@ pub struct Built {
     pub inputs: Vec<PathBuf>,
 }
 
-pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Built> {
+pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<BuiltKustomization> {
     let mut own_messages = sink.fork();
     match build_here(folder, options, &mut own_messages) {
-        Err(reason) if reason.has_kind(ErrorKind::NeedsKustomize) => Ok(Built {
+        Err(reason) if reason.has_kind(ErrorKind::NeedsKustomize) => Ok(BuiltKustomization {
             stream: Stream::new(hand_over::run(folder, reason, &options, sink)?),
             wants_kustomization: false,
             inputs: named_files(folder).into_iter().collect(),
@@ -38,10 +38,14 @@ pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Bui
 }
 
 /// Fails where the tree needs the real program.
-pub fn build_here(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Built> {
+pub fn build_here(
+    folder: &Path,
+    options: Options<'_>,
+    sink: &mut Sink,
+) -> Result<BuiltKustomization> {
     let mut work = Workspace::new(options, sink)?;
     let top = Kustomization::load(&real_folder(folder)?, &mut work.files)?;
-    let layer = Tree::build(&top, &mut work)?;
+    let layer = KustomizationTree::build(&top, &mut work)?;
     finish(&top, layer, &mut work)?;
     work.warnings.report(work.sink);
     let inputs = work
@@ -50,7 +54,7 @@ pub fn build_here(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Resul
         .iter()
         .map(|real| work.files.shown(real))
         .collect();
-    Ok(Built {
+    Ok(BuiltKustomization {
         stream: work.stream,
         wants_kustomization: work.wants_kustomization,
         inputs,

@@ -9,7 +9,7 @@ use krm_yaml::Value;
 use super::field_specs::{FieldSpec, merge_into};
 use super::id::GvkPattern;
 use super::order::KindOrder;
-use super::settings::Reading;
+use super::settings::ConfigStrictness;
 use crate::diagnostic::Result;
 
 const SECTIONS: [&str; 11] = [
@@ -129,7 +129,7 @@ impl FieldConfig {
     }
 
     fn add_file(&mut self, file: Value<'_>) -> Result<()> {
-        let settings = Reading::Strict.settings(file, &SECTIONS)?;
+        let settings = ConfigStrictness::Strict.settings(file, &SECTIONS)?;
         for name in SECTIONS.into_iter().filter(|&name| name != NAME_REFERENCE) {
             let mut specs = FieldSpec::read_list(settings, name)?;
             sort(&mut specs);

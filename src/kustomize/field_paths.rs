@@ -1,13 +1,13 @@
 //! The dotted paths of replacements and vars, such as `spec.containers.[name=app].image`.
 
-use krm_yaml::{Kind, MAX_DEPTH, Node, Path, Segment, SetError, Value};
+use krm_yaml::{MAX_DEPTH, Node, Path, Segment, SetError, Value, ValueKind};
 
 use super::pattern::{is_like, is_plain, regex};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
-enum Part {
+enum FieldPathSegment {
     Key(String),
     Index(usize),
     /// `[key=value]`, or `[=value]` in a list of scalars.
@@ -19,7 +19,7 @@ enum Part {
     Every,
 }
 
-impl Part {
+impl FieldPathSegment {
     fn parse(text: String) -> Self {
         let inside = text
             .strip_prefix('[')
@@ -47,9 +47,9 @@ impl Part {
     }
 }
 
-pub struct FieldPath {
+pub struct KustomizeFieldPath {
     pub text: String,
-    parts: Vec<Part>,
+    parts: Vec<FieldPathSegment>,
 }
 
 /// Splits at dots, but not at `\.` or inside brackets.
@@ -80,7 +80,7 @@ fn item_text<'a>(item: Value<'a>, key: &str) -> Option<&'a str> {
     if key.is_empty() { item } else { item.get(key) }.text()
 }
 
-impl FieldPath {
+impl KustomizeFieldPath {
     /// The default is a resource's name.
     pub fn new(text: &str) -> Self {
         let text = if text.is_empty() {
@@ -90,7 +90,10 @@ impl FieldPath {
         };
         Self {
             text: text.to_owned(),
-            parts: split(text).into_iter().map(Part::parse).collect(),
+            parts: split(text)
+                .into_iter()
+                .map(FieldPathSegment::parse)
+                .collect(),
         }
     }
 
@@ -112,14 +115,16 @@ impl FieldPath {
         let (mut field, mut parent) = (Path::default(), root);
         for part in &self.parts {
             let segment: Segment = match part {
-                Part::Key(key) if key == "-" => parent.items().count().checked_sub(1)?.into(),
-                Part::Key(key) => key.clone().into(),
-                Part::Index(index) => (*index).into(),
-                Part::Item { key, value } => {
+                FieldPathSegment::Key(key) if key == "-" => {
+                    parent.items().count().checked_sub(1)?.into()
+                }
+                FieldPathSegment::Key(key) => key.clone().into(),
+                FieldPathSegment::Index(index) => (*index).into(),
+                FieldPathSegment::Item { key, value } => {
                     let is_named = |item| item_text(item, key) == Some(value);
                     parent.items().position(is_named)?.into()
                 }
-                Part::Every => return None,
+                FieldPathSegment::Every => return None,
             };
             parent = parent.child(&segment);
             field.push(segment);
@@ -140,8 +145,13 @@ impl FieldPath {
     }
 
     /// Every field that it leads to, as a target. `written` is the path in its config.
-    pub fn find(&self, root: &mut Node, create: bool, written: Value<'_>) -> Result<Vec<Found>> {
-        let mut search = Search {
+    pub fn find(
+        &self,
+        root: &mut Node,
+        create: bool,
+        written: Value<'_>,
+    ) -> Result<Vec<FoundField>> {
+        let mut search = FieldPathSearch {
             root,
             create,
             written,
@@ -152,23 +162,23 @@ impl FieldPath {
     }
 }
 
-pub struct Found {
+pub struct FoundField {
     pub path: Path,
     /// Whether it has just been made, and so has no type yet.
     pub is_new: bool,
 }
 
-struct Search<'a> {
+struct FieldPathSearch<'a> {
     root: &'a mut Node,
     create: bool,
     written: Value<'a>,
-    found: Vec<Found>,
+    found: Vec<FoundField>,
 }
 
-impl Search<'_> {
-    fn descend(&mut self, path: Path, parts: &[Part]) -> Result<()> {
+impl FieldPathSearch<'_> {
+    fn descend(&mut self, path: Path, parts: &[FieldPathSegment]) -> Result<()> {
         let Some((part, rest)) = parts.split_first() else {
-            self.found.push(Found {
+            self.found.push(FoundField {
                 path,
                 is_new: false,
             });
@@ -177,8 +187,8 @@ impl Search<'_> {
         let parent = self.root.value().at(&path);
         let wanted = part.empty_parent().value().kind();
         match parent.kind() {
-            Kind::Null if !self.create => return Ok(()),
-            Kind::String => {
+            ValueKind::Null if !self.create => return Ok(()),
+            ValueKind::String => {
                 return Err(hand_over::needed_for(
                     self.written,
                     "a path that goes on into a string",
@@ -194,18 +204,18 @@ impl Search<'_> {
         }
         let count = parent.items().count();
         let children: Vec<_> = match part {
-            Part::Key(key) if parent.get(key).exists() => vec![path.join(key.clone())],
-            Part::Key(_) => Vec::new(),
-            Part::Index(index) if *index < count => vec![path.join(*index)],
-            Part::Index(index) if *index == count && self.create => Vec::new(),
-            Part::Index(_) => {
+            FieldPathSegment::Key(key) if parent.get(key).exists() => vec![path.join(key.clone())],
+            FieldPathSegment::Key(_) => Vec::new(),
+            FieldPathSegment::Index(index) if *index < count => vec![path.join(*index)],
+            FieldPathSegment::Index(index) if *index == count && self.create => Vec::new(),
+            FieldPathSegment::Index(_) => {
                 return Err(Error::at(
                     self.written,
                     format!("`{path}` has only {count} items"),
                 ));
             }
-            Part::Every => (0..count).map(|index| path.join(index)).collect(),
-            Part::Item { key, value } => {
+            FieldPathSegment::Every => (0..count).map(|index| path.join(index)).collect(),
+            FieldPathSegment::Item { key, value } => {
                 let indexes = self.matching_items(parent, key, value)?;
                 indexes.into_iter().map(|index| path.join(index)).collect()
             }
@@ -240,24 +250,29 @@ impl Search<'_> {
     }
 
     /// Makes what `part` names in the map or list at `path`, and goes on from there.
-    fn make(&mut self, path: &Path, part: &Part, rest: &[Part]) -> Result<()> {
+    fn make(
+        &mut self,
+        path: &Path,
+        part: &FieldPathSegment,
+        rest: &[FieldPathSegment],
+    ) -> Result<()> {
         if path.len() + rest.len() >= MAX_DEPTH {
             return Err(Error::at(self.written, SetError::TooDeep.to_string()));
         }
         let new = match part {
-            Part::Every => return Ok(()),
-            Part::Item { key, value } if key.is_empty() => scalars::plain(value),
-            Part::Item { key, value } => Node::map([(key, scalars::plain(value))]),
-            Part::Key(_) | Part::Index(_) => rest
+            FieldPathSegment::Every => return Ok(()),
+            FieldPathSegment::Item { key, value } if key.is_empty() => scalars::plain(value),
+            FieldPathSegment::Item { key, value } => Node::map([(key, scalars::plain(value))]),
+            FieldPathSegment::Key(_) | FieldPathSegment::Index(_) => rest
                 .first()
-                .map_or_else(|| Node::string(""), Part::empty_parent),
+                .map_or_else(|| Node::string(""), FieldPathSegment::empty_parent),
         };
         let is_scalar = new.value().text().is_some();
         let Some(parent) = self.root.at_mut(path) else {
             return Ok(());
         };
         let child = match (part, parent.items_mut()) {
-            (Part::Key(key), _) => {
+            (FieldPathSegment::Key(key), _) => {
                 parent.insert(key, new);
                 path.join(key.clone())
             }
@@ -268,7 +283,7 @@ impl Search<'_> {
             (_, None) => return Ok(()),
         };
         if rest.is_empty() {
-            self.found.push(Found {
+            self.found.push(FoundField {
                 path: child,
                 is_new: is_scalar,
             });

@@ -73,7 +73,7 @@ impl FieldSpec {
         work: &mut Workspace<'_>,
     ) -> Result<Vec<Path>> {
         let resource = &work.stream[id];
-        let mut search = Search {
+        let mut search = FieldSpecSearch {
             spec: self,
             resource,
             creates: self.create && missing == Missing::Create,
@@ -85,7 +85,7 @@ impl FieldSpec {
             resource.root(),
             Some(self.path.strip_prefix('/').unwrap_or(&self.path)),
         )?;
-        let Search {
+        let FieldSpecSearch {
             fields, empties, ..
         } = search;
         for (path, empty) in empties {
@@ -129,7 +129,7 @@ fn split_first(path: &str) -> (&str, Option<&str>) {
     }
 }
 
-struct Search<'a> {
+struct FieldSpecSearch<'a> {
     spec: &'a FieldSpec,
     resource: &'a Resource,
     creates: bool,
@@ -139,7 +139,7 @@ struct Search<'a> {
     empties: Vec<(Path, Node)>,
 }
 
-impl Search<'_> {
+impl FieldSpecSearch<'_> {
     /// `value` is missing if it is yet to be made.
     fn descend(&mut self, value: Value<'_>, rest: Option<&str>) -> Result<()> {
         let Some(rest) = rest else {

@@ -25,7 +25,7 @@ pub fn kustomization_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// All paths in and out of here are real paths.
-pub struct Files<'a> {
+pub struct FileLoader<'a> {
     restrictor: LoadRestrictor,
     sandbox: Option<&'a Sandbox>,
     working_folder: PathBuf,
@@ -44,7 +44,7 @@ pub struct KustomizationFile {
 
 /// A path that a kustomization gives.
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct KustomizationPath<'a> {
     /// The kustomization's folder.
     pub root: &'a Path,
     pub path: &'a str,
@@ -52,7 +52,7 @@ pub struct Entry<'a> {
     pub written: Value<'a>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> KustomizationPath<'a> {
     pub fn new(root: &'a Path, written: Value<'a>) -> Self {
         Self {
             root,
@@ -83,7 +83,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl<'a> Files<'a> {
+impl<'a> FileLoader<'a> {
     pub fn new(options: &Options<'a>) -> Result<Self> {
         Ok(Self {
             restrictor: options.restrictor,
@@ -105,7 +105,7 @@ impl<'a> Files<'a> {
     }
 
     /// The file or folder that an entry names.
-    pub fn locate(&self, entry: Entry<'_>) -> Result<PathBuf> {
+    pub fn locate(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
         if entry.written.exists() && entry.written.text().is_none() {
             let message = format!("expected a path, found {}", entry.written.kind());
             return Err(Error::at(entry.written, message));
@@ -121,13 +121,13 @@ impl<'a> Files<'a> {
     }
 
     /// The file that an entry names, if its kustomization may read it.
-    pub fn file(&self, entry: Entry<'_>) -> Result<PathBuf> {
+    pub fn file(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
         let real = self.locate(entry)?;
         self.check_allowed(entry, &real)?;
         Ok(real)
     }
 
-    pub fn check_allowed(&self, entry: Entry<'_>, real: &Path) -> Result<()> {
+    pub fn check_allowed(&self, entry: KustomizationPath<'_>, real: &Path) -> Result<()> {
         let problem = if !real.is_file() {
             "is not a regular file".to_owned()
         } else if self.restrictor == LoadRestrictor::RootOnly && !real.starts_with(entry.root) {
@@ -164,7 +164,7 @@ impl<'a> Files<'a> {
                 )
             }));
         };
-        let real = self.file(Entry {
+        let real = self.file(KustomizationPath {
             root: folder,
             path: name,
             written: Value::MISSING,
@@ -193,7 +193,7 @@ impl<'a> Files<'a> {
         Ok(documents)
     }
 
-    pub fn documents_at(&mut self, entry: Entry<'_>) -> Result<Vec<Document>> {
+    pub fn documents_at(&mut self, entry: KustomizationPath<'_>) -> Result<Vec<Document>> {
         let real = self.file(entry)?;
         self.documents(&real)
             .map_err(|error| error.or_at(entry.written.position()))

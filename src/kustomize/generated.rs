@@ -3,7 +3,7 @@
 use krm_kube::annotations;
 use krm_yaml::{Node, Path, Value};
 
-use super::id::Id;
+use super::id::KustomizeId;
 use super::origins;
 use super::settings::Settings;
 use super::target::near_misses;
@@ -65,7 +65,7 @@ pub fn absorb(
         resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
     }
     secrets::note_new(std::slice::from_ref(&resource), work.sink);
-    let wanted = Id::of(resource.identity());
+    let wanted = KustomizeId::of(resource.identity());
     let problem = match (&work.with_id(ids, wanted)[..], behavior) {
         ([], Behavior::Create) => {
             let mut tracking = Tracking::default();

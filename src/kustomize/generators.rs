@@ -7,13 +7,13 @@ use krm_kube::base64;
 use krm_kube::env_file::{self, LineRole};
 use krm_yaml::{Node, Position, SourceText, Value};
 
-use super::files::{Entry, Files};
+use super::files::{FileLoader, KustomizationPath};
 use super::generated::{Behavior, Generated};
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::names;
-use crate::stream::{Author, Resource, secrets};
+use crate::stream::{Resource, ResourceAuthor, secrets};
 
 /// Those that every generator has. A Secret's also has `type`.
 pub const KEYS: [&str; 7] = [
@@ -42,7 +42,7 @@ struct FileContent {
 }
 
 /// A generator's entry.
-pub struct Generator<'a> {
+pub struct GeneratorEntry<'a> {
     /// `ConfigMap` or `Secret`.
     pub kind: &'a str,
     pub entry: Settings<'a>,
@@ -55,7 +55,7 @@ pub struct Generator<'a> {
     pub root: &'a Path,
 }
 
-impl Generator<'_> {
+impl GeneratorEntry<'_> {
     pub fn generate(&self, work: &mut Workspace<'_>) -> Result<Generated> {
         let options = [
             self.shared_options,
@@ -96,7 +96,7 @@ impl Generator<'_> {
         }
         Ok(Generated {
             resource: Resource::generated(root)
-                .by(Author::Config)
+                .by(ResourceAuthor::Config)
                 .generated_at(self.entry.map.position()),
             behavior: Behavior::named(&self.entry.text("behavior")?),
             needs_hash: !is_set("disableNameSuffixHash")?,
@@ -136,8 +136,13 @@ impl Generator<'_> {
         Ok(metadata)
     }
 
-    fn read(&self, path: &str, written: Value<'_>, files: &mut Files<'_>) -> Result<FileContent> {
-        let real = files.file(Entry {
+    fn read(
+        &self,
+        path: &str,
+        written: Value<'_>,
+        files: &mut FileLoader<'_>,
+    ) -> Result<FileContent> {
+        let real = files.file(KustomizationPath {
             root: self.root,
             path,
             written,

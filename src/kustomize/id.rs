@@ -108,14 +108,14 @@ impl GvkPattern {
 
 /// Who a resource is, or once was.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Id<'a> {
+pub struct KustomizeId<'a> {
     pub name: &'a str,
     pub gvk: Gvk<'a>,
     /// The effective one.
     pub namespace: &'a str,
 }
 
-impl<'a> Id<'a> {
+impl<'a> KustomizeId<'a> {
     pub fn of(identity: &'a Identity) -> Self {
         let gvk = Gvk::of(identity);
         Self {
@@ -130,7 +130,7 @@ impl<'a> Id<'a> {
     }
 }
 
-impl fmt::Display for Id<'_> {
+impl fmt::Display for KustomizeId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Gvk {
             group,

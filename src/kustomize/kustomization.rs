@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use krm_yaml::{Document, Node};
 
-use super::files::{Files, KustomizationFile};
-use super::settings::{Reading, Settings};
+use super::files::{FileLoader, KustomizationFile};
+use super::settings::{ConfigStrictness, Settings};
 use super::{hand_over, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
 
@@ -53,7 +53,7 @@ const OTHERS: [&str; 28] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum KustomizationKind {
     Kustomization,
     Component,
 }
@@ -64,20 +64,20 @@ pub struct Kustomization {
     pub file: PathBuf,
     /// The name of that file in the folder.
     pub file_name: &'static str,
-    pub kind: Kind,
+    pub kind: KustomizationKind,
     pub warnings: Vec<Diagnostic>,
     value: Node,
 }
 
 impl Kustomization {
-    pub fn load(root: &Path, files: &mut Files<'_>) -> Result<Self> {
+    pub fn load(root: &Path, files: &mut FileLoader<'_>) -> Result<Self> {
         let KustomizationFile { name, real: file } = files.kustomization_in(root)?;
         let documents = files.documents(&file)?;
         let mut filled = documents.iter().filter(|document| document.root().exists());
         let root_node = filled.next().map_or_else(Node::null, scalars::root_of);
         let value = root_node.value();
-        let settings =
-            Reading::Strict.settings(value, &[&HEADER[..], &NOT_BUILT_HERE, &OTHERS].concat())?;
+        let settings = ConfigStrictness::Strict
+            .settings(value, &[&HEADER[..], &NOT_BUILT_HERE, &OTHERS].concat())?;
 
         let is_given = |key: &&str| settings.has(key) && settings.get(key).as_str() != Some("");
         if !NOT_BUILT_HERE.iter().chain(&OTHERS).any(is_given) {
@@ -120,15 +120,21 @@ impl Kustomization {
     pub fn settings(&self) -> Settings<'_> {
         Settings {
             map: self.value.value(),
-            reading: &Reading::Strict,
+            reading: &ConfigStrictness::Strict,
         }
     }
 }
 
-fn kind_of(settings: Settings<'_>) -> Result<Kind> {
+fn kind_of(settings: Settings<'_>) -> Result<KustomizationKind> {
     let (kind, version) = match settings.text("kind")?.as_str() {
-        "" | "Kustomization" => (Kind::Kustomization, "kustomize.config.k8s.io/v1beta1"),
-        "Component" => (Kind::Component, "kustomize.config.k8s.io/v1alpha1"),
+        "" | "Kustomization" => (
+            KustomizationKind::Kustomization,
+            "kustomize.config.k8s.io/v1beta1",
+        ),
+        "Component" => (
+            KustomizationKind::Component,
+            "kustomize.config.k8s.io/v1alpha1",
+        ),
         _ => return Err(settings.error("kind", "the `kind` is `Kustomization` or `Component`")),
     };
     match settings.text("apiVersion")? {

@@ -7,11 +7,11 @@ use krm_kube::annotations;
 use krm_yaml::{Document, Node, Value};
 
 use super::field_config::FieldConfig;
-use super::files::Entry;
+use super::files::KustomizationPath;
 use super::generated::{absorb, behavior_warning};
-use super::generators::{self, Generator};
+use super::generators::{self, GeneratorEntry};
 use super::inline::{inline_documents, is_inline};
-use super::kustomization::{Kind, Kustomization};
+use super::kustomization::{Kustomization, KustomizationKind};
 use super::origins::{self, SpelledPath};
 use super::own_transformers;
 use super::plugins::PluginConfig;
@@ -33,7 +33,7 @@ pub struct Layer {
     pub vars: Vec<Var>,
 }
 
-pub struct Tree<'w, 'a> {
+pub struct KustomizationTree<'w, 'a> {
     work: &'w mut Workspace<'a>,
     /// The folder that is being built.
     spelled_folder: SpelledPath,
@@ -52,7 +52,7 @@ struct ResourceFile {
     spelled: SpelledPath,
 }
 
-impl<'w, 'a> Tree<'w, 'a> {
+impl<'w, 'a> KustomizationTree<'w, 'a> {
     pub fn build(top: &Kustomization, work: &'w mut Workspace<'a>) -> Result<Layer> {
         work.wants_origins = origins::are_wanted(top)?;
         let spelled_folder = if work.wants_origins {
@@ -91,8 +91,11 @@ impl<'w, 'a> Tree<'w, 'a> {
             .map_err(|error| error.or_at(fields.key("configurations").position()))?;
         self.run_generators(kustomization, &mut layer.ids)?;
         for entry in fields.list("components")? {
-            let folder = self.work.files.locate(Entry::new(root, entry))?;
-            self.run_below(entry, &folder, Kind::Component, layer)?;
+            let folder = self
+                .work
+                .files
+                .locate(KustomizationPath::new(root, entry))?;
+            self.run_below(entry, &folder, KustomizationKind::Component, layer)?;
             // kustomize merges the specs once more here, which can drop some.
             let config = std::mem::take(&mut layer.config);
             layer.config.merge(&config)?;
@@ -131,16 +134,16 @@ impl<'w, 'a> Tree<'w, 'a> {
         &mut self,
         entry: Value<'_>,
         folder: &Path,
-        wanted: Kind,
+        wanted: KustomizationKind,
         layer: &mut Layer,
     ) -> Result<()> {
         self.check_may_enter(entry, folder)?;
         let (noun, advice) = match wanted {
-            Kind::Kustomization => (
+            KustomizationKind::Kustomization => (
                 "the base",
                 "this is a Component; list it under `components`",
             ),
-            Kind::Component => (
+            KustomizationKind::Component => (
                 "the component",
                 "this has no `kind: Component`; add that, or list it under `resources`",
             ),
@@ -193,11 +196,11 @@ impl<'w, 'a> Tree<'w, 'a> {
         // For each entry, where its resources end.
         let mut ends = Vec::new();
         for &written in entries {
-            let entry = Entry::new(root, written);
+            let entry = KustomizationPath::new(root, written);
             let real = self.work.files.locate(entry)?;
             if real.is_dir() {
                 let mut base = Layer::default();
-                self.run_below(written, &real, Kind::Kustomization, &mut base)?;
+                self.run_below(written, &real, KustomizationKind::Kustomization, &mut base)?;
                 layer.ids.extend(base.ids);
                 layer.vars.extend(base.vars);
                 layer
@@ -261,7 +264,7 @@ impl<'w, 'a> Tree<'w, 'a> {
             let in_file = self
                 .work
                 .files
-                .documents_at(Entry::new(&kustomization.root, entry))?;
+                .documents_at(KustomizationPath::new(&kustomization.root, entry))?;
             documents.extend(
                 in_file
                     .into_iter()
@@ -287,7 +290,7 @@ impl<'w, 'a> Tree<'w, 'a> {
             self.work.origin_of_plugin = own_file.origin_of_built_in(&format!("{kind}Generator"));
             for entry in fields.each(key, &[&generators::KEYS, more_keys].concat())? {
                 self.work.warnings.add(behavior_warning(entry));
-                let generator = Generator {
+                let generator = GeneratorEntry {
                     kind,
                     entry,
                     env_file: entry.get("env"),

@@ -40,7 +40,7 @@ mod vars;
 mod warnings;
 mod workspace;
 
-pub use build::{Built, build, build_here};
+pub use build::{BuiltKustomization, build, build_here};
 pub use files::{KUSTOMIZATION_NAMES, kustomization_files};
 pub use named_files::named_files;
 pub use options::{LoadRestrictor, Options};

@@ -1,18 +1,18 @@
 //! Making references follow the names and namespaces that have changed. It is done once, at the end.
 
 use foldhash::HashMap;
-use krm_yaml::{Kind, Path, Value};
+use krm_yaml::{Path, Value, ValueKind};
 
 use super::field_config::FieldConfig;
 use super::field_specs::{FieldSpec, Missing};
-use super::id::{Gvk, GvkPattern, Id};
+use super::id::{Gvk, GvkPattern, KustomizeId};
 use super::workspace::Workspace;
 use crate::diagnostic::Result;
 use crate::stream::ResourceId;
 
 /// A field that may name a resource of some kind.
 #[derive(Clone, Copy)]
-struct Rule<'a> {
+struct NameReferenceRule<'a> {
     target: &'a GvkPattern,
     spec: &'a FieldSpec,
 }
@@ -36,14 +36,16 @@ pub fn fix(ids: &[ResourceId], config: &FieldConfig, work: &mut Workspace<'_>) -
     }
 
     let sections = config.name_references();
-    let mut rules_by_type: HashMap<[String; 3], Vec<Rule<'_>>> = HashMap::default();
+    let mut rules_by_type: HashMap<[String; 3], Vec<NameReferenceRule<'_>>> = HashMap::default();
     for &id in ids {
         let gvk = work.original_id(id).gvk;
         let rules = rules_by_type
             .entry([gvk.group, gvk.version, gvk.kind].map(str::to_owned))
             .or_insert_with(|| {
                 let all = sections.iter().flat_map(|&(target, specs)| {
-                    specs.iter().map(move |spec| Rule { target, spec })
+                    specs
+                        .iter()
+                        .map(move |spec| NameReferenceRule { target, spec })
                 });
                 all.filter(|rule| rule.spec.is_for(gvk)).collect()
             });
@@ -83,7 +85,7 @@ fn subject_namespaces<'a>(
 
 fn check_subjects(id: ResourceId, work: &Workspace<'_>) -> Result<()> {
     match subject_namespaces(id, work)
-        .find(|(_, namespace)| namespace.exists() && namespace.kind() != Kind::String)
+        .find(|(_, namespace)| namespace.exists() && namespace.kind() != ValueKind::String)
     {
         Some((index, namespace)) => Err(work.stream[id].error(
             &Path::of(&["subjects"]).join(index).join("namespace"),
@@ -98,7 +100,7 @@ fn check_subjects(id: ResourceId, work: &Workspace<'_>) -> Result<()> {
 
 struct Referrer<'a> {
     id: ResourceId,
-    rule: Rule<'a>,
+    rule: NameReferenceRule<'a>,
     by_name: &'a ByPreviousName,
 }
 
@@ -208,7 +210,7 @@ impl Referrer<'_> {
         once_fitted(self.rule.target.gvk()) && (!is_typed_role || once_fitted(role_type))
     }
 
-    fn is_beside(&self, other: Id<'_>, work: &Workspace<'_>) -> bool {
+    fn is_beside(&self, other: KustomizeId<'_>, work: &Workspace<'_>) -> bool {
         let own = work.id(self.id);
         own.is_cluster_scoped() || other.is_cluster_scoped() || own.namespace == other.namespace
     }

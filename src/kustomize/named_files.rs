@@ -17,28 +17,28 @@ const CHART_HOME: &str = "charts";
 /// The real path of each file and folder that any string of the tree's kustomizations names, but
 /// for the bases themselves. It needs no field to be known, and takes too much rather than too little.
 pub fn named_files(folder: &Path) -> BTreeSet<PathBuf> {
-    let mut search = Search::default();
+    let mut search = NamedFileSearch::default();
     search.add(folder, None);
-    while let Some(Config { file, root }) = search.unread.pop() {
+    while let Some(KustomizeConfigFile { file, root }) = search.unread.pop() {
         search.read(&file, &root);
     }
     search.found
 }
 
 /// A kustomization, or the config of one of its plugins.
-struct Config {
+struct KustomizeConfigFile {
     file: PathBuf,
     /// The kustomization's folder.
     root: PathBuf,
 }
 
 #[derive(Default)]
-struct Search {
+struct NamedFileSearch {
     found: BTreeSet<PathBuf>,
-    unread: Vec<Config>,
+    unread: Vec<KustomizeConfigFile>,
 }
 
-impl Search {
+impl NamedFileSearch {
     /// With a `plugin_root`, a file is the config of a plugin of the kustomization there.
     fn add(&mut self, path: &Path, plugin_root: Option<&Path>) {
         let Ok(real) = path.canonicalize() else {
@@ -54,7 +54,7 @@ impl Search {
                     && let Some(root) = plugin_root
                 {
                     let root = root.to_owned();
-                    self.unread.push(Config { file: real, root });
+                    self.unread.push(KustomizeConfigFile { file: real, root });
                 }
             }
         }

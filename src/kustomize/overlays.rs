@@ -16,19 +16,19 @@ use crate::diagnostic::Result;
 use crate::fs::Sandbox;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, RunResult};
 use crate::sources::Usage;
-use crate::stream::{Author, Resource, ResourceId};
+use crate::stream::{Resource, ResourceAuthor, ResourceId};
 
 /// What a generator may set to ask for kustomize's handling.
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
 const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
 
-pub struct Overlay {
+pub struct OverlayTransformer {
     pub config: Node,
     /// The real path of its file, to which the files that it names are relative.
     pub file: PathBuf,
 }
 
-impl Overlay {
+impl OverlayTransformer {
     /// The ids of the stream that comes back are the indexes of `resources`, and then new ones.
     fn run(&self, resources: Vec<Resource>, work: &mut Workspace<'_>) -> Result<RunResult> {
         let folder = work
@@ -89,7 +89,7 @@ impl Overlay {
 /// A function under kustomize gets a resource's earlier names, as references still have those.
 fn as_item(id: ResourceId, work: &Workspace<'_>) -> Result<Resource> {
     // What a generator got wrong is not the Overlay's doing.
-    let mut item = work.stream[id].clone().by(Author::Input);
+    let mut item = work.stream[id].clone().by(ResourceAuthor::Input);
     let names: Vec<_> = work
         .previous_ids(id)
         .map(|previous| previous.name)
@@ -100,7 +100,7 @@ fn as_item(id: ResourceId, work: &Workspace<'_>) -> Result<Resource> {
     Ok(item)
 }
 
-impl Transformer for Overlay {
+impl Transformer for OverlayTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         let items = ids
             .iter()

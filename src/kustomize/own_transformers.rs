@@ -7,7 +7,8 @@ use super::field_specs::{FieldSpec, merge_into};
 use super::kustomization::Kustomization;
 use super::settings::Settings;
 use super::transformers::{
-    Affix, Images, Metadata, NameAffix, Namespace, Patch, Replacement, Replicas, Transformer,
+    Affix, ImageTransformer, Metadata, NameAffix, NamespaceTransformer, PatchTransformer,
+    Replacement, Replicas, Transformer,
 };
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::{Error, Result};
@@ -55,7 +56,7 @@ pub fn of_fields(
     }
     if fields.has("namespace") {
         let name = fields.text("namespace")?;
-        let namespace = Namespace::new(record("namespace"), name, specs("namespace"));
+        let namespace = NamespaceTransformer::new(record("namespace"), name, specs("namespace"));
         add("NamespaceTransformer", Box::new(namespace));
     }
     for (key, affix, plugin) in AFFIXES {
@@ -83,18 +84,18 @@ pub fn of_fields(
             add(plugin, Box::new(metadata));
         }
     }
-    for entry in fields.each("patchesJson6902", &Patch::KEYS)? {
-        let patch = Patch::of_json_6902(entry, "patch", root, &mut work.files)?;
+    for entry in fields.each("patchesJson6902", &PatchTransformer::KEYS)? {
+        let patch = PatchTransformer::of_json_6902(entry, "patch", root, &mut work.files)?;
         add("PatchJson6902Transformer", Box::new(patch));
     }
     for entry in fields.each("replicas", &Replicas::KEYS)? {
         let replicas = Replicas::read(entry, specs("replicas"))?;
         add("ReplicaCountTransformer", Box::new(replicas));
     }
-    let mut images = fields.each("images", &Images::KEYS)?;
-    images.extend(fields.each("imageTags", &Images::KEYS)?);
+    let mut images = fields.each("images", &ImageTransformer::KEYS)?;
+    images.extend(fields.each("imageTags", &ImageTransformer::KEYS)?);
     if !images.is_empty() {
-        let images = Images::read(images, specs("images"))?;
+        let images = ImageTransformer::read(images, specs("images"))?;
         add("ImageTagTransformer", Box::new(images));
     }
     for replacement in Replacement::read_list(fields, root, work)? {
@@ -103,7 +104,11 @@ pub fn of_fields(
     Ok(all)
 }
 
-fn patches(fields: Settings<'_>, root: &Path, work: &mut Workspace<'_>) -> Result<Vec<Patch>> {
+fn patches(
+    fields: Settings<'_>,
+    root: &Path,
+    work: &mut Workspace<'_>,
+) -> Result<Vec<PatchTransformer>> {
     if let Some(file) = fields
         .get("patches")
         .items()
@@ -114,9 +119,9 @@ fn patches(fields: Settings<'_>, root: &Path, work: &mut Workspace<'_>) -> Resul
             "an entry of `patches` is a map; write `path:` before a file's name",
         ));
     }
-    let entries = fields.each("patches", &Patch::KEYS)?.into_iter();
+    let entries = fields.each("patches", &PatchTransformer::KEYS)?.into_iter();
     entries
-        .map(|entry| Patch::of_patches(entry, root, &mut work.files))
+        .map(|entry| PatchTransformer::of_patches(entry, root, &mut work.files))
         .collect()
 }
 
@@ -128,9 +133,13 @@ pub fn strategic_merges(
 ) -> Result<Transformers> {
     let mut patches = Vec::new();
     for entry in owner.list(key)? {
-        patches.push(Patch::of_strategic_merge(entry, root, &mut work.files)?);
+        patches.push(PatchTransformer::of_strategic_merge(
+            entry,
+            root,
+            &mut work.files,
+        )?);
     }
-    if !patches.is_empty() && patches.iter().all(Patch::is_empty) {
+    if !patches.is_empty() && patches.iter().all(PatchTransformer::is_empty) {
         return Err(owner.error(key, "all of these patches are empty; remove them"));
     }
     Ok(patches

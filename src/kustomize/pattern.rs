@@ -7,14 +7,14 @@ use regex::Regex;
 use crate::diagnostic::{Error, Result};
 
 /// A regex for a whole text. Most are plain names, which are not worth compiling.
-pub enum Pattern {
+pub enum WholeTextRegex {
     Any,
     /// Its dots still stand for any character.
     Plain(String),
     Regex(Regex),
 }
 
-impl Pattern {
+impl WholeTextRegex {
     /// `at` is where it is written.
     pub fn new(text: &str, at: Value<'_>) -> Result<Self> {
         Ok(match text {

@@ -6,14 +6,14 @@ use krm_yaml::Value;
 
 use super::field_specs::FieldSpec;
 use super::generated::Generated;
-use super::generators::{self, Generator};
+use super::generators::{self, GeneratorEntry};
 use super::hand_over;
-use super::overlays::Overlay;
+use super::overlays::OverlayTransformer;
 use super::own_transformers::{Transformers, strategic_merges};
-use super::settings::{Reading, Settings};
+use super::settings::{ConfigStrictness, Settings};
 use super::transformers::{
-    Affix, Hashes, Images, Metadata, NameAffix, Namespace, Patch, Replacement, Replicas,
-    Transformer, ValueAdd,
+    Affix, Hashes, ImageTransformer, Metadata, NameAffix, NamespaceTransformer, PatchTransformer,
+    Replacement, Replicas, Transformer, ValueAdd,
 };
 use super::workspace::{Workspace, step_record};
 use crate::config::API_VERSION;
@@ -30,11 +30,13 @@ pub struct PluginConfig {
 }
 
 impl PluginConfig {
-    fn overlay(&self) -> Option<Overlay> {
+    fn overlay(&self) -> Option<OverlayTransformer> {
         let identity = self.resource.identity();
-        (identity.api_version() == API_VERSION && identity.kind() == "Overlay").then(|| Overlay {
-            config: self.resource.root().to_node(),
-            file: self.file.clone(),
+        (identity.api_version() == API_VERSION && identity.kind() == "Overlay").then(|| {
+            OverlayTransformer {
+                config: self.resource.root().to_node(),
+                file: self.file.clone(),
+            }
         })
     }
 
@@ -48,7 +50,11 @@ impl PluginConfig {
         }
     }
 
-    fn settings<'a>(&'a self, reading: &'a Reading, keys: &[&str]) -> Result<Settings<'a>> {
+    fn settings<'a>(
+        &'a self,
+        reading: &'a ConfigStrictness,
+        keys: &[&str],
+    ) -> Result<Settings<'a>> {
         reading.settings(
             self.resource.root(),
             &[&["apiVersion", "kind", "metadata"], keys].concat(),
@@ -78,9 +84,9 @@ impl PluginConfig {
             "SecretGenerator" => "Secret",
             _ => return Err(self.unknown("generator")),
         };
-        let reading = Reading::lenient();
+        let reading = ConfigStrictness::lenient();
         let keys = [&generators::KEYS[..], &["type"]].concat();
-        let generator = Generator {
+        let generator = GeneratorEntry {
             kind,
             entry: self.settings(&reading, &keys)?,
             env_file: Value::MISSING,
@@ -97,7 +103,7 @@ impl PluginConfig {
         if let Some(overlay) = self.overlay() {
             return Ok(vec![Box::new(overlay)]);
         }
-        let reading = Reading::lenient();
+        let reading = ConfigStrictness::lenient();
         let transformers = self.built_in_transformers(&reading, root, work)?;
         work.warnings.add(reading.into_warnings());
         Ok(transformers)
@@ -105,7 +111,7 @@ impl PluginConfig {
 
     fn built_in_transformers(
         &self,
-        reading: &Reading,
+        reading: &ConfigStrictness,
         root: &Path,
         work: &mut Workspace<'_>,
     ) -> Result<Transformers> {
@@ -127,23 +133,24 @@ impl PluginConfig {
             "HashTransformer" => Box::new(Hashes { record }),
             "ImageTagTransformer" => {
                 let config = settings(&["imageTag", "fieldSpecs"])?;
-                let rule = config.settings("imageTag", &Images::KEYS)?;
-                Box::new(Images::read(vec![rule], specs(config)?)?)
+                let rule = config.settings("imageTag", &ImageTransformer::KEYS)?;
+                Box::new(ImageTransformer::read(vec![rule], specs(config)?)?)
             }
             "NamespaceTransformer" => {
                 let config = settings(&["fieldSpecs", "unsetOnly", "setRoleBindingSubjects"])?;
-                Box::new(Namespace::of_plugin(record, config)?)
+                Box::new(NamespaceTransformer::of_plugin(record, config)?)
             }
             "PatchJson6902Transformer" => {
                 let config = settings(&["target", "path", "jsonOp"])?;
-                let patch = Patch::of_json_6902(config, "jsonOp", root, &mut work.files)?;
+                let patch =
+                    PatchTransformer::of_json_6902(config, "jsonOp", root, &mut work.files)?;
                 Box::new(patch)
             }
             "PatchStrategicMergeTransformer" => {
                 return strategic_merge_transformer(settings(&["paths", "patches"])?, root, work);
             }
-            "PatchTransformer" => Box::new(Patch::of_patches(
-                settings(&Patch::KEYS)?,
+            "PatchTransformer" => Box::new(PatchTransformer::of_patches(
+                settings(&PatchTransformer::KEYS)?,
                 root,
                 &mut work.files,
             )?),
@@ -176,7 +183,11 @@ impl PluginConfig {
         Ok(vec![one])
     }
 
-    fn affixes(&self, reading: &Reading, affixes: &[(&str, Affix)]) -> Result<Transformers> {
+    fn affixes(
+        &self,
+        reading: &ConfigStrictness,
+        affixes: &[(&str, Affix)],
+    ) -> Result<Transformers> {
         let keys: Vec<_> = affixes
             .iter()
             .map(|&(key, _)| key)
@@ -209,7 +220,8 @@ fn strategic_merge_transformer(
 ) -> Result<Transformers> {
     let mut all = strategic_merges(config, "paths", root, work)?;
     if config.has("patches") {
-        let inline = Patch::of_strategic_merge(config.get("patches"), root, &mut work.files)?;
+        let inline =
+            PatchTransformer::of_strategic_merge(config.get("patches"), root, &mut work.files)?;
         all.push(Box::new(inline));
     }
     Ok(all)

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use krm_kube::annotations;
-use krm_yaml::{Document, Kind, Path, SourceText, Value};
+use krm_yaml::{Document, Path, SourceText, Value, ValueKind};
 
 use super::scalars;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
-use crate::stream::{Origin, Resource};
+use crate::stream::{Resource, ResourceOrigin};
 
 /// A resource as it was read.
 #[derive(Clone)]
@@ -30,9 +30,9 @@ pub fn read(documents: &[Document]) -> Result<Vec<Loaded>> {
     if let Some(quoted) = with_words_quoted(documents, &odd_keys) {
         return read(&krm_yaml::parse(&quoted)?);
     }
-    let origin = Arc::new(Origin {
+    let origin = Arc::new(ResourceOrigin {
         is_json: documents.iter().all(Document::is_json),
-        ..Origin::unnamed()
+        ..ResourceOrigin::unnamed()
     });
     let mut loaded = Vec::with_capacity(documents.len());
     let mut members = VecDeque::new();
@@ -141,7 +141,7 @@ fn keys_that_are_no_strings(root: Value<'_>) -> Vec<OddKey<'_>> {
     let mut odd_keys = Vec::new();
     root.walk(|trail, value| {
         let keys = value.pairs().map(|(key, _)| key);
-        let odd = keys.filter(|key| key.kind() != Kind::String);
+        let odd = keys.filter(|key| key.kind() != ValueKind::String);
         odd_keys.extend(odd.map(|key| OddKey {
             key,
             map: trail.path(),

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use jiff::civil::DateTime;
 use krm_kube::annotations;
-use krm_yaml::{Document, Kind, Node, Number, Path, Segment, Value};
+use krm_yaml::{Document, Node, Number, Path, Segment, Value, ValueKind};
 use regex::Regex;
 
 use super::folding;
@@ -110,7 +110,7 @@ pub fn may_differ_in(document: &Document) -> bool {
         let text = value.raw_text();
         if value.is_folded() {
             folding::after_round_trip(text).is_some()
-        } else if value.kind() == Kind::String {
+        } else if value.kind() == ValueKind::String {
             timestamp(text).is_some()
         } else {
             is_word_for_boolean(value) || value.is_before_colon()
@@ -131,7 +131,9 @@ pub fn with_annotations_of(root: Value<'_>, mut node: Node) -> Node {
     for (key, value) in annotations::of(root).entries() {
         let now = annotations::of(node.value()).get(key);
         let typed = match value.text() {
-            Some(text) if value.kind() != Kind::String => Node::string(text).in_place_of(value),
+            Some(text) if value.kind() != ValueKind::String => {
+                Node::string(text).in_place_of(value)
+            }
             _ if now.is(value) => continue,
             _ => value.to_node(),
         };
@@ -260,8 +262,8 @@ pub enum Quotes {
 pub fn written_over(old: Value<'_>, new: Value<'_>, quotes: Quotes) -> Node {
     let text = old.raw_text();
     let was_plain = old.replaced_text() == Some(text) && !old.is_quoted();
-    let needs_quotes = old.kind() == Kind::String
-        && (Node::plain(text).value().kind() != Kind::String || text.contains('\n'));
+    let needs_quotes = old.kind() == ValueKind::String
+        && (Node::plain(text).value().kind() != ValueKind::String || text.contains('\n'));
     let is_quoted = match quotes {
         Quotes::AsTyped => old.is_quoted() || (needs_quotes && !was_plain),
         Quotes::WhereNeeded => needs_quotes,

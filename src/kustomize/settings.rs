@@ -3,20 +3,20 @@
 
 use std::cell::RefCell;
 
-use krm_yaml::{Kind, Number, Value};
+use krm_yaml::{Number, Value, ValueKind};
 
 use crate::config::unknown_key;
 use crate::diagnostic::{Diagnostic, Error, Result, suggestion};
 
 /// How exact a config must be.
-pub enum Reading {
+pub enum ConfigStrictness {
     /// An unknown key is an error, and so is a number where a string is wanted.
     Strict,
     /// kustomize passes over both in a plugin's config. The list gets a warning for each key.
     Lenient(RefCell<Vec<Diagnostic>>),
 }
 
-impl Reading {
+impl ConfigStrictness {
     pub fn lenient() -> Self {
         Self::Lenient(RefCell::default())
     }
@@ -30,7 +30,7 @@ impl Reading {
 
     /// Checks that a value is a map with none but the `known` keys, or null.
     pub fn settings<'a>(&'a self, map: Value<'a>, known: &[&str]) -> Result<Settings<'a>> {
-        expect(map, Kind::Map)?;
+        expect(map, ValueKind::Map)?;
         let is_known = |key: &str| known.iter().any(|known| known.eq_ignore_ascii_case(key));
         for (key, _) in map.pairs().filter(|(key, _)| !is_known(key.raw_text())) {
             let name = key.raw_text();
@@ -51,19 +51,21 @@ impl Reading {
     /// Empty for null.
     pub fn text(&self, value: Value<'_>) -> Result<String> {
         match (value.kind(), self) {
-            (Kind::Number | Kind::Bool, Self::Strict) => Err(Error::at(
+            (ValueKind::Number | ValueKind::Bool, Self::Strict) => Err(Error::at(
                 value,
                 format!(
                     "expected a string, found {}; put it in quotes",
                     value.kind()
                 ),
             )),
-            (Kind::Number | Kind::Bool, Self::Lenient(_)) => Ok(match value.as_number() {
-                Some(Number::Int(int)) => int.to_string(),
-                Some(Number::Float(float)) => float.to_string(),
-                None => (value.as_bool() == Some(true)).to_string(),
-            }),
-            _ => Ok(expect(value, Kind::String)?
+            (ValueKind::Number | ValueKind::Bool, Self::Lenient(_)) => {
+                Ok(match value.as_number() {
+                    Some(Number::Int(int)) => int.to_string(),
+                    Some(Number::Float(float)) => float.to_string(),
+                    None => (value.as_bool() == Some(true)).to_string(),
+                })
+            }
+            _ => Ok(expect(value, ValueKind::String)?
                 .text()
                 .unwrap_or_default()
                 .to_owned()),
@@ -71,7 +73,7 @@ impl Reading {
     }
 }
 
-fn expect(value: Value<'_>, kind: Kind) -> Result<Value<'_>> {
+fn expect(value: Value<'_>, kind: ValueKind) -> Result<Value<'_>> {
     if value.is_unset() || value.kind() == kind {
         Ok(value)
     } else {
@@ -86,7 +88,7 @@ fn expect(value: Value<'_>, kind: Kind) -> Result<Value<'_>> {
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
     pub map: Value<'a>,
-    pub reading: &'a Reading,
+    pub reading: &'a ConfigStrictness,
 }
 
 impl<'a> Settings<'a> {
@@ -115,17 +117,17 @@ impl<'a> Settings<'a> {
     }
 
     pub fn flag(&self, key: &str) -> Result<bool> {
-        Ok(expect(self.get(key), Kind::Bool)?.as_bool() == Some(true))
+        Ok(expect(self.get(key), ValueKind::Bool)?.as_bool() == Some(true))
     }
 
     pub fn integer(&self, key: &str) -> Result<i64> {
-        let value = expect(self.get(key), Kind::Number)?;
+        let value = expect(self.get(key), ValueKind::Number)?;
         let integer = value.as_number().map_or(Some(0), Number::as_i64);
         integer.ok_or_else(|| Error::at(value, "expected a whole number"))
     }
 
     pub fn list(&self, key: &str) -> Result<Vec<Value<'a>>> {
-        Ok(expect(self.get(key), Kind::Seq)?.items().collect())
+        Ok(expect(self.get(key), ValueKind::Seq)?.items().collect())
     }
 
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
@@ -137,7 +139,7 @@ impl<'a> Settings<'a> {
 
     /// A map of strings.
     pub fn pairs(&self, key: &str) -> Result<Vec<(String, String)>> {
-        let entries = expect(self.get(key), Kind::Map)?.entries();
+        let entries = expect(self.get(key), ValueKind::Map)?.entries();
         entries
             .map(|(key, value)| Ok((key.to_owned(), self.reading.text(value)?)))
             .collect()

@@ -8,7 +8,9 @@ use super::build::build;
 use super::options::{LoadRestrictor, Options};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::overlay::{Explain, Registry};
-use crate::sources::{Environment, ExecPermission, Setup, Source, SourceConfig, SourceType, Usage};
+use crate::sources::{
+    Environment, ExecPermission, ResourceSource, Setup, SourceConfig, SourceType, Usage,
+};
 use crate::stream::Resource;
 
 const KUSTOMIZATION: SourceType = SourceType {
@@ -54,7 +56,7 @@ struct KustomizationSource {
     position: Option<Position>,
 }
 
-fn read(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn read(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let KustomizationFolder(folder) = setup.read(config.body)?;
     Ok(Box::new(KustomizationSource {
         folder: setup.name_of(&folder),
@@ -63,7 +65,7 @@ fn read(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> 
     }))
 }
 
-impl Source for KustomizationSource {
+impl ResourceSource for KustomizationSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let options = Options {
             restrictor: LoadRestrictor::RootOnly,

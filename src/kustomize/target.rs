@@ -4,19 +4,19 @@ use krm_kube::label_selectors::labels_in;
 use krm_kube::selector_syntax::{self, LabelQuery};
 use krm_yaml::Value;
 
-use super::id::{Gvk, Id};
-use super::pattern::Pattern;
+use super::id::{Gvk, KustomizeId};
+use super::pattern::WholeTextRegex;
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Result, nearest};
 use crate::stream::ResourceId;
 
-pub struct Target {
-    group: Pattern,
-    version: Pattern,
-    kind: Pattern,
-    name: Pattern,
-    namespace: Pattern,
+pub struct TargetSelector {
+    group: WholeTextRegex,
+    version: WholeTextRegex,
+    kind: WholeTextRegex,
+    name: WholeTextRegex,
+    namespace: WholeTextRegex,
     labels: Option<LabelQuery>,
     annotations: Option<LabelQuery>,
     names_ids: bool,
@@ -25,7 +25,7 @@ pub struct Target {
     name_text: String,
 }
 
-impl Target {
+impl TargetSelector {
     const ID_KEYS: [&str; 5] = ["group", "version", "kind", "name", "namespace"];
     pub const KEYS: [&str; 7] = [
         "group",
@@ -38,7 +38,7 @@ impl Target {
     ];
 
     pub fn read(settings: Settings<'_>) -> Result<Self> {
-        let pattern = |key: &str| Pattern::new(&settings.text(key)?, settings.get(key));
+        let pattern = |key: &str| WholeTextRegex::new(&settings.text(key)?, settings.get(key));
         let query = |key: &str| match settings.text(key)?.trim() {
             "" => Ok(None),
             text => selector_syntax::parse(text)
@@ -76,7 +76,7 @@ impl Target {
             && self.version.matches(gvk.version)
     }
 
-    pub fn has_id(&self, id: Id<'_>) -> bool {
+    pub fn has_id(&self, id: KustomizeId<'_>) -> bool {
         self.has_type(id.gvk) && self.name.matches(id.name) && self.namespace.matches(id.namespace)
     }
 
@@ -108,7 +108,7 @@ impl Target {
     /// Of `ids`, those that its name does not rule out.
     pub fn candidates(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Vec<ResourceId> {
         match &self.name {
-            Pattern::Plain(name) if !name.contains('.') => work.narrowed(ids, name),
+            WholeTextRegex::Plain(name) if !name.contains('.') => work.narrowed(ids, name),
             _ => ids.to_vec(),
         }
     }
@@ -116,7 +116,7 @@ impl Target {
     /// The end of the message if it matches nothing.
     pub fn near_misses(&self, ids: &[ResourceId], work: &Workspace<'_>) -> String {
         let has_kind_and_name =
-            |id: &Id<'_>| self.kind.matches(id.gvk.kind) && self.name.matches(id.name);
+            |id: &KustomizeId<'_>| self.kind.matches(id.gvk.kind) && self.name.matches(id.name);
         let mut all = ids.iter().flat_map(|&id| work.all_ids(id));
         match all.find(has_kind_and_name) {
             Some(id) if !self.has_id(id) => format!("{id} has another group, version or namespace"),

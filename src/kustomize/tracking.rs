@@ -17,7 +17,7 @@ pub struct PreviousId {
 
 /// kustomize keeps this in annotations, so a patch that removes those removes it too.
 #[derive(Clone, Default)]
-pub struct History {
+pub struct NameHistory {
     pub previous_ids: Vec<PreviousId>,
     pub prefixes: Vec<String>,
     pub suffixes: Vec<String>,
@@ -26,7 +26,7 @@ pub struct History {
 
 #[derive(Clone, Default)]
 pub struct Tracking {
-    pub history: History,
+    pub history: NameHistory,
     pub quotes: Quotes,
     pub shared: SharedValues,
     pub patched_texts: PatchedTexts,

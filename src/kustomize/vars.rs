@@ -1,11 +1,11 @@
 //! `vars`: `$(NAME)` in some fields becomes a value of a resource, as it is at the very end.
 
 use foldhash::{HashMap, HashSet};
-use krm_yaml::{Kind, Node, Number, Path, Value};
+use krm_yaml::{Node, Number, Path, Value, ValueKind};
 
-use super::field_paths::FieldPath;
+use super::field_paths::KustomizeFieldPath;
 use super::field_specs::{FieldSpec, Missing};
-use super::id::{GvkPattern, Id};
+use super::id::{GvkPattern, KustomizeId};
 use super::scalars;
 use super::settings::Settings;
 use super::target::near_misses;
@@ -19,7 +19,7 @@ pub struct Var {
     name: String,
     /// The resource that its `objref` named at the end of its own layer.
     source: Result<ResourceId>,
-    path: FieldPath,
+    path: KustomizeFieldPath,
 }
 
 impl Var {
@@ -45,7 +45,7 @@ impl Var {
                 name: entry.text("name")?,
                 source: source_of(object, ids, work)
                     .map_err(|error| error.or_at(entry.map.position())),
-                path: FieldPath::of_var(
+                path: KustomizeFieldPath::of_var(
                     &entry
                         .settings("fieldref", &["fieldPath"])?
                         .text("fieldPath")?,
@@ -71,9 +71,9 @@ impl Var {
                 secrets::note_copy(value, work.sink);
             }
             return Ok(match (value.kind(), value.as_number()) {
-                (Kind::String | Kind::Null, _) => Node::string(scalars::as_typed(value)),
+                (ValueKind::String | ValueKind::Null, _) => Node::string(scalars::as_typed(value)),
                 (_, Some(Number::Float(float))) => Node::plain(&float.to_string()),
-                (Kind::Bool, _) => Node::plain(&value.raw_text().to_ascii_lowercase()),
+                (ValueKind::Bool, _) => Node::plain(&value.raw_text().to_ascii_lowercase()),
                 _ => value.to_node(),
             });
         };
@@ -99,7 +99,7 @@ fn source_of(object: Settings<'_>, ids: &[ResourceId], work: &Workspace<'_>) -> 
         let (group, version) = api_version.split_once('/').unwrap_or(("", &api_version));
         (gvk.group, gvk.version) = (group.to_owned(), version.to_owned());
     }
-    let is_it = |id: Id<'_>| {
+    let is_it = |id: KustomizeId<'_>| {
         id.name == name
             && id.gvk == gvk.gvk()
             && (namespace.is_empty() || id.is_cluster_scoped() || id.namespace == namespace)
@@ -137,7 +137,7 @@ pub fn resolve(
     let Some(first) = vars.first() else {
         return Ok(());
     };
-    let mut expander = Expander::default();
+    let mut expander = VarExpander::default();
     for var in vars {
         if expander
             .values
@@ -178,12 +178,12 @@ pub fn resolve(
 }
 
 #[derive(Default)]
-struct Expander<'a> {
+struct VarExpander<'a> {
     values: HashMap<&'a str, Node>,
     used: HashSet<&'a str>,
 }
 
-impl Expander<'_> {
+impl VarExpander<'_> {
     /// The field is a string, or a map or list of them.
     fn edits(&mut self, field: &Path, value: Value<'_>, tracking: &Tracking) -> Vec<(Path, Node)> {
         let mut edits = Vec::new();
@@ -195,7 +195,9 @@ impl Expander<'_> {
             } else {
                 string.raw_text()
             };
-            if string.kind() == Kind::String && (text.contains('$') || text != string.raw_text()) {
+            if string.kind() == ValueKind::String
+                && (text.contains('$') || text != string.raw_text())
+            {
                 edits.push((field.concat(&trail.path()), self.expanded(text)));
             }
             trail.crumbs().is_empty()

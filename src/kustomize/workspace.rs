@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use krm_kube::{Catalog, KubeVersion, annotations};
-use krm_yaml::{Kind, MAX_INPUT_BYTES, Node, Segment, Value};
+use krm_yaml::{MAX_INPUT_BYTES, Node, Segment, Value, ValueKind};
 
-use super::files::Files;
-use super::id::{Gvk, Id};
+use super::files::FileLoader;
+use super::id::{Gvk, KustomizeId};
 use super::options::Options;
 use super::origins;
 use super::tracking::{PreviousId, Tracking};
@@ -26,7 +26,7 @@ pub struct Workspace<'a> {
     /// Those that `remember_id` has seen with each name.
     by_previous_name: foldhash::HashMap<String, Vec<ResourceId>>,
     loaded_bytes: usize,
-    pub files: Files<'a>,
+    pub files: FileLoader<'a>,
     pub options: Options<'a>,
     pub sink: &'a mut Sink,
     pub warnings: Warnings,
@@ -60,7 +60,7 @@ impl<'a> Workspace<'a> {
             tracking: Vec::new(),
             by_previous_name: foldhash::HashMap::default(),
             loaded_bytes: 0,
-            files: Files::new(&options)?,
+            files: FileLoader::new(&options)?,
             options,
             sink,
             warnings: Warnings::default(),
@@ -194,18 +194,18 @@ impl<'a> Workspace<'a> {
 
 /// Ids.
 impl Workspace<'_> {
-    pub fn id(&self, id: ResourceId) -> Id<'_> {
-        Id::of(self.stream[id].identity())
+    pub fn id(&self, id: ResourceId) -> KustomizeId<'_> {
+        KustomizeId::of(self.stream[id].identity())
     }
 
     /// The oldest first.
-    pub fn previous_ids(&self, id: ResourceId) -> impl Iterator<Item = Id<'_>> {
+    pub fn previous_ids(&self, id: ResourceId) -> impl Iterator<Item = KustomizeId<'_>> {
         let gvk = Gvk::of(self.stream[id].identity());
         self.tracking(id)
             .history
             .previous_ids
             .iter()
-            .map(move |previous| Id {
+            .map(move |previous| KustomizeId {
                 name: &previous.name,
                 gvk: Gvk {
                     kind: &previous.kind,
@@ -215,11 +215,11 @@ impl Workspace<'_> {
             })
     }
 
-    pub fn all_ids(&self, id: ResourceId) -> impl Iterator<Item = Id<'_>> {
+    pub fn all_ids(&self, id: ResourceId) -> impl Iterator<Item = KustomizeId<'_>> {
         self.previous_ids(id).chain([self.id(id)])
     }
 
-    pub fn original_id(&self, id: ResourceId) -> Id<'_> {
+    pub fn original_id(&self, id: ResourceId) -> KustomizeId<'_> {
         self.previous_ids(id).next().unwrap_or_else(|| self.id(id))
     }
 
@@ -238,7 +238,7 @@ impl Workspace<'_> {
     }
 
     /// Those that have an id, or once had it.
-    pub fn with_id(&self, ids: &[ResourceId], wanted: Id<'_>) -> Vec<ResourceId> {
+    pub fn with_id(&self, ids: &[ResourceId], wanted: KustomizeId<'_>) -> Vec<ResourceId> {
         let mut found = self.narrowed(ids, wanted.name);
         found.retain(|&id| self.all_ids(id).any(|own| own == wanted));
         found
@@ -246,7 +246,7 @@ impl Workspace<'_> {
 
     /// Before a transformer that may change the id. References follow only remembered ids.
     pub fn remember_id(&mut self, id: ResourceId) {
-        let Id {
+        let KustomizeId {
             name,
             gvk,
             namespace,
@@ -272,7 +272,7 @@ impl Workspace<'_> {
         shared.separate(|field| field.starts_with(&annotations::map_path()));
         let entries = annotations::of(self.root(id)).entries();
         let others: Vec<_> = entries
-            .filter(|(_, value)| value.kind() != Kind::String)
+            .filter(|(_, value)| value.kind() != ValueKind::String)
             .map(|(key, value)| (annotations::path(key), Node::string(value.raw_text())))
             .collect();
         others

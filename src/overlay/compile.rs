@@ -4,15 +4,15 @@ use krm_yaml::{Node, Value};
 
 use super::file_scope::FileScope;
 use super::loader::Loader;
-use super::program::{Action, CompiledStep, Program};
+use super::program::{CompiledStep, Program, StepAction};
 use super::registry::{Registry, USE};
-use super::spec::{Module, StepOptions, Use};
+use super::spec::{Module, StepOptions, UseModule};
 use super::step_keys::{self, StepBody};
-use crate::config::{self, Arguments, Params};
+use crate::config::{self, ParamValues, Params};
 use crate::diagnostic::{Error, ErrorKind, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::functions::{self, Build};
-use crate::sources::{self, ExecPermission, Setup, Source, Switch};
+use crate::sources::{self, ExecPermission, ResourceSource, Setup, Switch};
 use crate::stream::Selection;
 
 const MAX_MODULE_DEPTH: usize = 32;
@@ -79,7 +79,7 @@ impl<'a> Compiler<'a> {
         own_keys: &[&'static str],
         scope: &FileScope,
         params: &Params,
-    ) -> Result<Box<dyn Source>> {
+    ) -> Result<Box<dyn ResourceSource>> {
         let types = &self.registry.sources;
         sources::declare(map, types, &mut self.loader.declarer(scope));
         sources::build(map, own_keys, types, &self.setup(scope, params))
@@ -245,17 +245,17 @@ impl<'a> Compiler<'a> {
                 select: select.as_deref(),
                 sources: &self.registry.sources,
             };
-            Action::Apply((step_type.build)(body.value, &build)?)
+            StepAction::Apply((step_type.build)(body.value, &build)?)
         } else {
-            let call: Use = config::read_with(body.value, scope.numbers)?;
+            let call: UseModule = config::read_with(body.value, scope.numbers)?;
             if let Some(module) = call.file.as_ref().or(call.name.as_ref()) {
                 frame.name = format!("{USE} {}", module.value);
             }
             let uses = self.expand(&call, body.value, scope)?;
             if !call.isolated {
-                Action::Use(uses)
+                StepAction::Use(uses)
             } else if select.is_none() && except.is_empty() {
-                Action::UseIsolated(uses)
+                StepAction::UseIsolated(uses)
             } else {
                 return Err(Error::new(
                     "an isolated module sees only what it adds, so it takes no `select` or `except`",
@@ -274,7 +274,7 @@ impl<'a> Compiler<'a> {
     /// The module's steps, once for each entry of `with`.
     fn expand(
         &mut self,
-        call: &Use,
+        call: &UseModule,
         body: Value<'_>,
         caller: &FileScope,
     ) -> Result<Vec<Vec<CompiledStep>>> {
@@ -304,7 +304,7 @@ impl<'a> Compiler<'a> {
         let no_arguments = [Node::empty_map().in_place_of(body)];
         let mut uses = Vec::new();
         for map in call.with.as_deref().unwrap_or(&no_arguments) {
-            let arguments = Arguments {
+            let arguments = ParamValues {
                 map: map.value(),
                 numbers: caller.numbers,
             };
@@ -313,7 +313,11 @@ impl<'a> Compiler<'a> {
         all_or_first_error(uses)
     }
 
-    fn call(&mut self, callee: &Callee<'_>, arguments: Arguments<'_>) -> Result<Vec<CompiledStep>> {
+    fn call(
+        &mut self,
+        callee: &Callee<'_>,
+        arguments: ParamValues<'_>,
+    ) -> Result<Vec<CompiledStep>> {
         let Callee {
             label,
             module,

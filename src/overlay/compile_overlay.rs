@@ -7,7 +7,7 @@ use super::config_file::{ConfigFile, ConfigKind, read_spec};
 use super::program::Program;
 use super::registry::Registry;
 use super::spec::OverlaySpec;
-use crate::config::{self, Arguments, Numbers, Setting};
+use crate::config::{self, Numbers, ParamValues, Setting};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
 use crate::process::Interrupt;
@@ -64,7 +64,7 @@ impl ConfigFile {
             module.params.add_placeholders(&mut given);
         }
         let params = module.params.bind(
-            Arguments {
+            ParamValues {
                 map: given.value(),
                 numbers: Numbers::AsTyped,
             },

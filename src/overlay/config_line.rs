@@ -42,7 +42,7 @@ impl LineFinder {
         let names = names_on_the_way(root, path);
 
         // A place must share a key with the field.
-        let mut best = Likeness {
+        let mut best = Similarity {
             shared_keys: 0,
             has_only_its_names: true,
         };
@@ -58,7 +58,7 @@ impl LineFinder {
                 if shared_keys < best.shared_keys.max(1) {
                     return true;
                 }
-                let likeness = Likeness {
+                let likeness = Similarity {
                     shared_keys,
                     has_only_its_names: has_only_names(trail, &names),
                 };
@@ -75,7 +75,7 @@ impl LineFinder {
 
 /// How much a place in a config is like a field. The keys count first.
 #[derive(PartialEq, PartialOrd)]
-struct Likeness {
+struct Similarity {
     shared_keys: usize,
     has_only_its_names: bool,
 }

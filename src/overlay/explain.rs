@@ -1,11 +1,11 @@
 //! `--explain`: what the running step has changed.
 
-use krm_kube::{Catalog, Identity, Role, secrets};
+use krm_kube::{Catalog, Identity, ObjectRole, secrets};
 use krm_yaml::Value;
 
 use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
-use crate::stream::{Change, Edit, Resource, ResourceId, Stream};
+use crate::stream::{EditKind, RecordedEdit, Resource, ResourceId, Stream};
 
 /// `selected` is in the order that the stream had before the step.
 pub fn notes_on_step(
@@ -13,8 +13,8 @@ pub fn notes_on_step(
     selected: &[ResourceId],
     catalog: &Catalog,
 ) -> Vec<Diagnostic> {
-    let mut edits: Vec<&Edit> = stream.edits_of_step().iter().collect();
-    edits.retain(|edit| stream[edit.resource].role != Role::PassThrough);
+    let mut edits: Vec<&RecordedEdit> = stream.edits_of_step().iter().collect();
+    edits.retain(|edit| stream[edit.resource].role != ObjectRole::PassThrough);
     edits.sort_by_key(|edit| stream.position(edit.resource).unwrap_or(u32::MAX));
 
     let mut notes = Vec::new();
@@ -22,14 +22,14 @@ pub fn notes_on_step(
         let resource = &stream[edit.resource];
         let note = |message: String| resource.diagnostic(Severity::Info, &[], message);
         match &edit.change {
-            Change::Removed => notes.push(note("removed".to_owned())),
+            EditKind::Removed => notes.push(note("removed".to_owned())),
             _ if stream.position(edit.resource).is_none() => {}
-            Change::Added => notes.push(note("added".to_owned())),
-            Change::Fields { before } => {
+            EditKind::Added => notes.push(note("added".to_owned())),
+            EditKind::Fields { before } => {
                 notes.extend(field_notes(resource, before.value(), catalog));
             }
-            Change::File { before } if **before == *resource.file().as_str() => {}
-            Change::File { before } => {
+            EditKind::File { before } if **before == *resource.file().as_str() => {}
+            EditKind::File { before } => {
                 notes.push(note(format!("file {before} -> {}", shown_file(resource))));
             }
         }

@@ -8,7 +8,7 @@ use crate::config::{Located, Numbers};
 use crate::diagnostic::{Result, Sink, suggestion};
 use crate::fs::{Sandbox, names};
 use crate::sources::Validation;
-use crate::stream::{Origin, read};
+use crate::stream::{ResourceOrigin, read};
 
 pub struct FileScope {
     pub(super) name: String,
@@ -35,7 +35,7 @@ impl FileScope {
             // These files are not output, so warnings about them would not help.
             resources.extend(read::of_source(
                 documents,
-                Origin::unnamed(),
+                ResourceOrigin::unnamed(),
                 &mut sink.fork(),
             ));
         }

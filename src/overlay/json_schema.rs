@@ -5,7 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::registry::{Registry, USE};
-use super::spec::{FLAT_OPTION_KEYS, OverlaySpec, Use};
+use super::spec::{FLAT_OPTION_KEYS, OverlaySpec, UseModule};
 use crate::config::{API_VERSION, Timeout};
 
 /// `PlanSpec` is the type of a plan's `spec`.
@@ -44,7 +44,10 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
     for step in &registry.steps {
         steps.insert(step.key.to_owned(), (step.schema)(&mut generator).into());
     }
-    steps.insert(USE.to_owned(), generator.subschema_for::<Use>().into());
+    steps.insert(
+        USE.to_owned(),
+        generator.subschema_for::<UseModule>().into(),
+    );
     let sources = source_properties(registry, &mut generator);
     let source_keys = || registry.sources.iter().map(|source| source.key);
 

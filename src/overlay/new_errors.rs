@@ -11,7 +11,7 @@ use krm_yaml::{Segment, Value};
 
 use super::config_line::LineFinder;
 use crate::diagnostic::{Diagnostic, Severity, counted};
-use crate::stream::{Author, ResourceId, StepRecord, Stream};
+use crate::stream::{ResourceAuthor, ResourceId, StepRecord, Stream};
 
 /// One slip in a patch for many resources is named in only so many of them.
 const MOST_NAMED: usize = 5;
@@ -69,14 +69,15 @@ fn is_suspect(stream: &Stream, id: ResourceId) -> bool {
     // No rule reads the namespace but its own.
     let has_only_moved =
         resource.has_at_most_moved() && names::is_dns_label(resource.identity().namespace());
-    resource.author == Author::Config || (!has_only_moved && stream.root_as_given(id).is_some())
+    resource.author == ResourceAuthor::Config
+        || (!has_only_moved && stream.root_as_given(id).is_some())
 }
 
 /// A quick look, which clears nearly every suspect.
 fn may_have_new_faults(stream: &Stream, id: ResourceId, validator: &Validator<'_>) -> bool {
     let resource = &stream[id];
     match stream.root_as_given(id) {
-        Some(before) if resource.author == Author::Input => {
+        Some(before) if resource.author == ResourceAuthor::Input => {
             validator.may_have_new_faults(resource.object(), before)
                 || !misspelt_containers(resource.object(), before).is_empty()
         }
@@ -153,7 +154,7 @@ fn blame<'a>(stream: &'a Stream, id: ResourceId, validator: &Validator<'_>) -> V
     };
 
     let is_new = match stream.root_as_given(id) {
-        Some(input) if resource.author == Author::Input && !faults.is_empty() => {
+        Some(input) if resource.author == ResourceAuthor::Input && !faults.is_empty() => {
             are_missing_from(input)
         }
         _ => vec![true; faults.len()],

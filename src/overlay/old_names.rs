@@ -6,7 +6,7 @@ use krm_kube::{Catalog, Identity, sealed_secrets};
 use krm_yaml::Path;
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
-use crate::stream::{ResourceId, Revision, Stream, Targets, Wanted, references_of};
+use crate::stream::{ReferenceTargets, ResourceId, Revision, Stream, TargetQuery, references_of};
 
 /// What a resource was before a step changed its name.
 struct Former<'a> {
@@ -31,16 +31,16 @@ pub fn references_left_behind(
     if formers.is_empty() {
         return reports;
     }
-    let now = Targets::new(stream, catalog);
+    let now = ReferenceTargets::new(stream, catalog);
     let identities = formers.iter().map(|former| (former.id, &former.identity));
-    let before = Targets::of_former(identities, catalog);
+    let before = ReferenceTargets::of_former(identities, catalog);
     let steps: foldhash::HashMap<_, _> = formers
         .iter()
         .map(|former| (former.id, former.step))
         .collect();
     for (_, resource) in stream.manifests() {
         for reference in references_of(resource, stream) {
-            let wanted = Wanted::by(resource.identity(), &reference);
+            let wanted = TargetQuery::by(resource.identity(), &reference);
             if let (None, Some(id)) = (now.find(wanted), before.find(wanted)) {
                 let message = format!(
                     "this still names `{}`, which `{}` has made {}; \

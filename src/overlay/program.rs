@@ -3,7 +3,7 @@
 use krm_yaml::Node;
 
 use crate::diagnostic::Frame;
-use crate::functions::Step;
+use crate::functions::StreamStep;
 use crate::sources::Validation;
 use crate::stream::Selection;
 
@@ -21,27 +21,27 @@ pub(super) struct CompiledStep {
     pub config: Node,
     pub selection: Selection,
     pub is_optional: bool,
-    pub action: Action,
+    pub action: StepAction,
 }
 
 impl CompiledStep {
     /// Whether it, or a step of its module, removes resources that it is given.
     pub fn drops_resources(&self) -> bool {
         match &self.action {
-            Action::Apply(step) => step.drops_resources(),
-            Action::Use(uses) => uses.iter().flatten().any(Self::drops_resources),
-            Action::UseIsolated(_) => false,
+            StepAction::Apply(step) => step.drops_resources(),
+            StepAction::Use(uses) => uses.iter().flatten().any(Self::drops_resources),
+            StepAction::UseIsolated(_) => false,
         }
     }
 
     /// False for a module that is used zero times.
     pub fn is_used(&self) -> bool {
-        !matches!(&self.action, Action::Use(uses) | Action::UseIsolated(uses) if uses.is_empty())
+        !matches!(&self.action, StepAction::Use(uses) | StepAction::UseIsolated(uses) if uses.is_empty())
     }
 }
 
-pub(super) enum Action {
-    Apply(Box<dyn Step>),
+pub(super) enum StepAction {
+    Apply(Box<dyn StreamStep>),
     /// The steps of a module, once for each entry of `with`.
     Use(Vec<Vec<CompiledStep>>),
     /// The same, each on a stream of its own.
@@ -50,7 +50,7 @@ pub(super) enum Action {
 
 impl Program {
     /// One step that no config describes, on the whole stream.
-    pub fn of_step(name: &str, step: impl Step + 'static) -> Self {
+    pub fn of_step(name: &str, step: impl StreamStep + 'static) -> Self {
         let step = CompiledStep {
             frame: Frame {
                 name: name.to_owned(),
@@ -59,7 +59,7 @@ impl Program {
             config: Node::null(),
             selection: Selection::default(),
             is_optional: false,
-            action: Action::Apply(Box::new(step)),
+            action: StepAction::Apply(Box::new(step)),
         };
         Self {
             steps: vec![step],

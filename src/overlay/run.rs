@@ -1,18 +1,18 @@
 //! Running a program's steps on a stream.
 
-use krm_kube::{Catalog, Role};
+use krm_kube::{Catalog, ObjectRole};
 use krm_yaml::Node;
 
 use super::compile_overlay::Compiled;
-use super::program::{Action, CompiledStep, Program};
+use super::program::{CompiledStep, Program, StepAction};
 use super::{explain, new_errors, old_names};
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity, Sink};
-use crate::functions::{Run, Step, refresh_checksums, typing};
+use crate::functions::{Run, StreamStep, refresh_checksums, typing};
 use crate::process::Interrupt;
 use crate::sources::Environment;
 use crate::stream::{
-    Author, Edit, LocalConfig, Resource, ResourceId, StepRecord, Stream, Visible, check_identities,
-    secrets,
+    LocalConfig, RecordedEdit, Resource, ResourceAuthor, ResourceId, StepRecord, Stream, Visible,
+    check_identities, secrets,
 };
 
 /// Whether each change gets a note.
@@ -56,7 +56,7 @@ impl Program {
         let catalog = catalog(self, [&stream]);
         let written: Vec<_> = stream
             .ids()
-            .filter(|&id| stream[id].author == Author::Config)
+            .filter(|&id| stream[id].author == ResourceAuthor::Config)
             .collect();
         for id in written {
             stream.edit(id, |resource| typing::type_parameters(resource, &catalog))?;
@@ -144,7 +144,10 @@ fn not_yet_there(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
         }
     }
     // Comments come with their resources, and not again on a second run.
-    if new.iter().all(|&id| made[id].role == Role::PassThrough) {
+    if new
+        .iter()
+        .all(|&id| made[id].role == ObjectRole::PassThrough)
+    {
         new.clear();
     }
     Ok(new)
@@ -183,19 +186,20 @@ impl Runner<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let mut selected = match &step.action {
-            Action::Apply(action) if !action.takes_resources() => Vec::new(),
-            Action::UseIsolated(_) => Vec::new(),
-            Action::Apply(action) => {
+            StepAction::Apply(action) if !action.takes_resources() => Vec::new(),
+            StepAction::UseIsolated(_) => Vec::new(),
+            StepAction::Apply(action) => {
                 step.selection
                     .resolve(&self.stream, visible, action.local_config())
             }
-            Action::Use(_) => step
-                .selection
-                .resolve(&self.stream, visible, LocalConfig::Include),
+            StepAction::Use(_) => {
+                step.selection
+                    .resolve(&self.stream, visible, LocalConfig::Include)
+            }
         };
         if selected.is_empty() && step.selection.select.is_some() {
             self.report_no_match(step, visible, sink)?;
-            if !matches!(&step.action, Action::Apply(action) if action.runs_without_matches()) {
+            if !matches!(&step.action, StepAction::Apply(action) if action.runs_without_matches()) {
                 return Ok(());
             }
         }
@@ -210,8 +214,10 @@ impl Runner<'_> {
             )));
         }
         match &step.action {
-            Action::Apply(action) => self.apply(step, action.as_ref(), visible, &selected, sink),
-            Action::Use(uses) => {
+            StepAction::Apply(action) => {
+                self.apply(step, action.as_ref(), visible, &selected, sink)
+            }
+            StepAction::Use(uses) => {
                 selected.sort_unstable();
                 for steps in uses {
                     let visible = Visible::Module {
@@ -222,7 +228,7 @@ impl Runner<'_> {
                 }
                 Ok(())
             }
-            Action::UseIsolated(uses) => uses
+            StepAction::UseIsolated(uses) => uses
                 .iter()
                 .try_for_each(|steps| self.run_isolated(steps, sink)),
         }
@@ -268,8 +274,8 @@ impl Runner<'_> {
         sink: &mut Sink,
     ) -> Result<()> {
         let severity = match &step.action {
-            Action::Apply(action) => action.no_match_severity(),
-            Action::Use(_) | Action::UseIsolated(_) => Severity::Error,
+            StepAction::Apply(action) => action.no_match_severity(),
+            StepAction::Use(_) | StepAction::UseIsolated(_) => Severity::Error,
         };
         let mut run = Run {
             sink,
@@ -293,7 +299,7 @@ impl Runner<'_> {
     fn apply(
         &mut self,
         step: &CompiledStep,
-        action: &dyn Step,
+        action: &dyn StreamStep,
         visible: &Visible<'_>,
         selected: &[ResourceId],
         sink: &mut Sink,
@@ -324,7 +330,7 @@ impl Runner<'_> {
             sink.report_all(explain::notes_on_step(stream, selected, &self.catalog));
         }
         check_identities(stream)?;
-        let is_crd = |edit: &Edit| stream[edit.resource].identity().is_crd();
+        let is_crd = |edit: &RecordedEdit| stream[edit.resource].identity().is_crd();
         if stream.edits_of_step().iter().any(is_crd) {
             self.catalog = catalog(self.program, self.set_aside.iter().chain([&*stream]));
         }

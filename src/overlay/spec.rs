@@ -87,7 +87,7 @@ pub const FLAT_OPTION_KEYS: [&str; 3] = ["select", "except", "optional"];
 /// Runs a module on the selected resources. Give `file` or `name`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Use {
+pub struct UseModule {
     /// Another overlay, relative to this one.
     pub file: Option<Located<String>>,
     /// An entry of this file's `spec.modules`.

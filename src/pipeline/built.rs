@@ -3,20 +3,24 @@
 use krm_kube::Catalog;
 
 use super::input::{Input, Provenance};
-use super::outcome::Outcome;
+use super::outcome::PipelineOutcome;
 use super::sops;
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
 use crate::functions::slice::Template;
-use crate::kustomize::Built;
+use crate::kustomize::BuiltKustomization;
 use crate::overlay::{self, Validation};
 use crate::sources::InputFiles;
 use crate::stream::Resource;
 
-impl Outcome {
+impl PipelineOutcome {
     /// Runs the checks that follow any other run. The result must stay that of kustomize, so what
     /// a server would refuse gets only a warning.
-    pub fn of_build(built: Built, validation: Validation, sink: &mut Sink) -> Result<Self> {
-        let Built {
+    pub fn of_build(
+        built: BuiltKustomization,
+        validation: Validation,
+        sink: &mut Sink,
+    ) -> Result<Self> {
+        let BuiltKustomization {
             stream,
             wants_kustomization,
             inputs,

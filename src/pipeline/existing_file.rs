@@ -7,14 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use krm_kube::lists;
-use krm_kube::secrets::Holder;
+use krm_kube::secrets::SecretScope;
 use krm_yaml::{Document, SourceText, Value};
 
 use crate::diagnostic::Sink;
 use crate::fs::{self, names};
 use crate::stream::layout::{self, KUSTOMIZATION};
 use crate::stream::read::{self, ResourceLists};
-use crate::stream::{Origin, Resource};
+use crate::stream::{Resource, ResourceOrigin};
 
 /// Whether pruning may remove a file: it holds only manifests, or is the `kustomization.yaml` that
 /// `slice` writes. What cannot be read or parsed may be anything, and stays.
@@ -34,7 +34,8 @@ pub fn is_prunable(path: &Path) -> bool {
 
 pub fn holds_secret(path: &Path) -> bool {
     let documents = fs::read::text(path).map(|source| documents_with_values(&source));
-    let holds_values = |document: &Document| Holder::of_document(document.root()).holds_values();
+    let holds_values =
+        |document: &Document| SecretScope::of_document(document.root()).holds_values();
     documents.is_ok_and(|documents| documents.iter().any(holds_values))
 }
 
@@ -137,7 +138,7 @@ fn holds_only_manifests(document: &Document) -> bool {
     }
     let resources = read::resources(
         vec![document.clone()],
-        Origin::unnamed(),
+        ResourceOrigin::unnamed(),
         ResourceLists::Keep,
         &mut Sink::default(),
     );

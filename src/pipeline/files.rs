@@ -6,21 +6,21 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::in_place;
-use super::outcome::{Outcome, Results};
+use super::outcome::{PipelineOutcome, Results};
 use super::output_file::{OutputFile, format_of_name, style_for, text_of_file};
 use super::prune::{FolderToPrune, Prune};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::names;
 use crate::stream::Resource;
 use crate::stream::layout::{self, KUSTOMIZATION};
-use crate::stream::write::{self, Format, Grouping, Style};
+use crate::stream::write::{self, Grouping, OutputFormat, Style};
 
-pub enum Destination {
+pub enum OutputDestination {
     /// Each resource goes to its file below this folder. A format also changes the names that came
     /// from inputs.
     Folder {
         path: PathBuf,
-        format: Option<Format>,
+        format: Option<OutputFormat>,
         prune: Option<Prune>,
     },
     /// Like a folder, but what has not been sliced is left out.
@@ -31,7 +31,7 @@ pub enum Destination {
     /// All resources go to the one file that the user has named, as they would go to stdout.
     NamedFile {
         path: PathBuf,
-        format: Option<Format>,
+        format: Option<OutputFormat>,
     },
     /// All resources go to one file below a folder.
     File {
@@ -41,21 +41,21 @@ pub enum Destination {
     InPlace,
 }
 
-pub struct Files {
+pub struct OutputFiles {
     pub list: Vec<OutputFile>,
     pub(super) prune: Option<FolderToPrune>,
     pub(super) are_in_place: bool,
 }
 
-impl Outcome {
-    pub fn files(&self, destination: Destination, sink: &mut Sink) -> Result<Files> {
-        let mut files = Files {
+impl PipelineOutcome {
+    pub fn files(&self, destination: OutputDestination, sink: &mut Sink) -> Result<OutputFiles> {
+        let mut files = OutputFiles {
             list: Vec::new(),
             prune: None,
             are_in_place: false,
         };
         match destination {
-            Destination::Folder {
+            OutputDestination::Folder {
                 path,
                 format,
                 prune,
@@ -68,15 +68,17 @@ impl Outcome {
                 )?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });
             }
-            Destination::Slices { path, prune } => {
+            OutputDestination::Slices { path, prune } => {
                 let mut resources = layout::arrange(&self.stream, self.wants_kustomization)?;
                 resources.retain(|resource| resource.sliced.is_some());
                 files.list = in_folder(resources, &path, None, sink)?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });
             }
-            Destination::NamedFile { path, format } => {
+            OutputDestination::NamedFile { path, format } => {
                 let format =
-                    format.or((format_of_name(&path) == Format::Json).then_some(Format::Json));
+                    format
+                        .or((format_of_name(&path) == OutputFormat::Json)
+                            .then_some(OutputFormat::Json));
                 let text = if self.provenance.request.is_some() {
                     self.text(format, Results::WithoutNotes, sink, &mut |_| {})?
                 } else {
@@ -95,7 +97,7 @@ impl Outcome {
                 file.is_named_by_user = true;
                 files.list.push(file);
             }
-            Destination::File { folder, name } => {
+            OutputDestination::File { folder, name } => {
                 let text = write::text(
                     self.stream.resources(),
                     Grouping::AsRead,
@@ -106,7 +108,7 @@ impl Outcome {
                     .list
                     .push(OutputFile::new(&folder, name, text, resources));
             }
-            Destination::InPlace => {
+            OutputDestination::InPlace => {
                 files.list = in_place::files(self, sink)?;
                 files.are_in_place = true;
             }
@@ -115,7 +117,7 @@ impl Outcome {
     }
 
     /// Fails if a file would replace an input with only a part of it.
-    pub fn check_inputs_stay_whole(&self, files: &Files) -> Result<()> {
+    pub fn check_inputs_stay_whole(&self, files: &OutputFiles) -> Result<()> {
         let counts_for = |resource: &Resource| {
             if resource.is_blank() || resource.is_empty_list() {
                 None
@@ -161,7 +163,7 @@ impl Outcome {
 fn in_folder(
     resources: Vec<Resource>,
     folder: &Path,
-    format: Option<Format>,
+    format: Option<OutputFormat>,
     sink: &mut Sink,
 ) -> Result<Vec<OutputFile>> {
     let mut by_name: IndexMap<PathBuf, Vec<Resource>> = IndexMap::new();
@@ -201,12 +203,12 @@ fn check_host_file(resource: &Resource) -> Result<()> {
     }
 }
 
-fn file_name(resource: &Resource, format: Option<Format>) -> PathBuf {
+fn file_name(resource: &Resource, format: Option<OutputFormat>) -> PathBuf {
     let name = resource.file().as_path();
     let is_from_input = resource.sliced.is_none() && name != Path::new(KUSTOMIZATION);
     match format {
         Some(format) if is_from_input && format != format_of_name(name) => {
-            name.with_extension(if format == Format::Json {
+            name.with_extension(if format == OutputFormat::Json {
                 "json"
             } else {
                 "yaml"

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::input::InputText;
-use super::outcome::Outcome;
+use super::outcome::PipelineOutcome;
 use super::output_file::{OutputFile, format_of_name, text_of_file, usual_style};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::ListedFile;
-use crate::stream::write::{self, Format, Grouping};
+use crate::stream::write::{self, Grouping, OutputFormat};
 use crate::stream::{Resource, layout};
 
 /// An input that can be written to.
@@ -21,7 +21,7 @@ struct InputFile<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Location {
+struct FileLocation {
     folder: PathBuf,
     name: PathBuf,
 }
@@ -29,9 +29,9 @@ struct Location {
 /// Each resource goes back to its file. A slice goes beside its input, and an added resource to the
 /// first input, or beside it if that came from a folder. A file whose resources are all gone is
 /// removed.
-pub fn files(outcome: &Outcome, sink: &mut Sink) -> Result<Vec<OutputFile>> {
+pub fn files(outcome: &PipelineOutcome, sink: &mut Sink) -> Result<Vec<OutputFile>> {
     let inputs = input_files(outcome)?;
-    let mut by_location: IndexMap<Location, Vec<Resource>> = IndexMap::new();
+    let mut by_location: IndexMap<FileLocation, Vec<Resource>> = IndexMap::new();
     for resource in layout::arrange(&outcome.stream, outcome.wants_kustomization)? {
         by_location
             .entry(location(&resource, &inputs))
@@ -57,7 +57,7 @@ pub fn files(outcome: &Outcome, sink: &mut Sink) -> Result<Vec<OutputFile>> {
 }
 
 /// There is at least one.
-fn input_files(outcome: &Outcome) -> Result<Vec<InputFile<'_>>> {
+fn input_files(outcome: &PipelineOutcome) -> Result<Vec<InputFile<'_>>> {
     let mut inputs = Vec::new();
     for text in &outcome.provenance.texts {
         match &text.file {
@@ -85,7 +85,7 @@ fn input_files(outcome: &Outcome) -> Result<Vec<InputFile<'_>>> {
     Ok(inputs)
 }
 
-fn location(resource: &Resource, inputs: &[InputFile<'_>]) -> Location {
+fn location(resource: &Resource, inputs: &[InputFile<'_>]) -> FileLocation {
     let is_added = resource.origin.input.is_none();
     let file = inputs[resource.origin.input.unwrap_or(0)].file;
     let joins_first =
@@ -95,7 +95,7 @@ fn location(resource: &Resource, inputs: &[InputFile<'_>]) -> Location {
     } else {
         resource.file().as_path()
     };
-    Location {
+    FileLocation {
         folder: file.folder.clone(),
         name: name.to_owned(),
     }
@@ -103,13 +103,13 @@ fn location(resource: &Resource, inputs: &[InputFile<'_>]) -> Location {
 
 /// None if it is an input that stays as it is.
 fn written_file(
-    location: Location,
+    location: FileLocation,
     resources: Vec<Resource>,
     replaced: Option<InputFile<'_>>,
     inputs: &[InputFile<'_>],
     sink: &mut Sink,
 ) -> Result<Option<OutputFile>> {
-    let Location { folder, name } = location;
+    let FileLocation { folder, name } = location;
     let path = folder.join(&name);
     if replaced.is_none() && path.exists() {
         return Err(Error::new(format!(
@@ -125,7 +125,7 @@ fn written_file(
     };
     // A `.json` file that is not quite JSON is mended only when it has to be written anyway.
     if let Some(input) = replaced
-        && format_of_name(&name) == Format::Json
+        && format_of_name(&name) == OutputFormat::Json
         && input
             .text
             .is(&write::text(&resources, grouping, usual_style(&resources))?)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use krm_kube::annotations::HELM_PREFIX;
-use krm_kube::{Role, helm};
+use krm_kube::{ObjectRole, helm};
 use krm_yaml::{Document, SourceText};
 
 use crate::diagnostic::{Result, Sink};
@@ -13,7 +13,7 @@ use crate::fs::{self, ListedFile, Listing};
 use crate::sources::{Environment, OnError};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::write::{JsonRule, Style};
-use crate::stream::{Origin, Resource, resource_list};
+use crate::stream::{Resource, ResourceOrigin, resource_list};
 
 /// One text that was read.
 pub struct InputText {
@@ -161,8 +161,10 @@ impl Input {
             ResourceLists::Keep => None,
         };
         let mut origin = match &text.file {
-            Some(file) if file.real.is_some() && request.is_none() => Origin::named(&file.name),
-            _ => Origin::unnamed(),
+            Some(file) if file.real.is_some() && request.is_none() => {
+                ResourceOrigin::named(&file.name)
+            }
+            _ => ResourceOrigin::unnamed(),
         };
         origin.input = Some(self.provenance.texts.len());
 
@@ -204,14 +206,14 @@ impl Input {
             .filter(|item| item.origin.is_named_by_host)
         {
             if fragments.contains_key(item.file().as_str()) {
-                item.role = Role::PassThrough;
+                item.role = ObjectRole::PassThrough;
             }
         }
     }
 }
 
 /// Reads the files, folders and stdin that the user has named.
-pub struct Reader<'a> {
+pub struct InputReader<'a> {
     pub listing: Listing,
     /// For an only input. Among several, a ResourceList is always kept.
     pub resource_lists: ResourceLists,
@@ -220,12 +222,12 @@ pub struct Reader<'a> {
     pub environment: &'a Environment<'a>,
 }
 
-enum Location {
+enum InputLocation {
     Stdin,
     File(ListedFile),
 }
 
-impl Reader<'_> {
+impl InputReader<'_> {
     /// `-` is stdin, and so is no path at all.
     pub fn read(&self, paths: &[PathBuf], sink: &mut Sink) -> Result<Input> {
         let locations = self.locations(paths);
@@ -243,7 +245,7 @@ impl Reader<'_> {
         let mut input = Input::default();
         for location in locations {
             let real = match &location {
-                Ok(Location::File(file)) => file.real.clone(),
+                Ok(InputLocation::File(file)) => file.real.clone(),
                 _ => None,
             };
             match location.and_then(parse) {
@@ -253,7 +255,7 @@ impl Reader<'_> {
                     let first = input.resources.len();
                     input.add(text, documents, ResourceLists::Keep, &mut sink.fork())?;
                     for resource in &mut input.resources[first..] {
-                        resource.role = Role::PassThrough;
+                        resource.role = ObjectRole::PassThrough;
                     }
                 }
                 Ok((text, documents)) => input.add(text, documents, resource_lists, sink)?,
@@ -269,14 +271,14 @@ impl Reader<'_> {
     }
 
     /// Each input once, in order.
-    fn locations(&self, paths: &[PathBuf]) -> Vec<Result<Location>> {
+    fn locations(&self, paths: &[PathBuf]) -> Vec<Result<InputLocation>> {
         let mut locations = Vec::new();
         let mut seen = HashSet::new();
         let stdin = [PathBuf::from("-")];
         for path in if paths.is_empty() { &stdin } else { paths } {
             if *path == stdin[0] {
                 if seen.insert(path.clone()) {
-                    locations.push(Ok(Location::Stdin));
+                    locations.push(Ok(InputLocation::Stdin));
                 }
                 continue;
             }
@@ -293,7 +295,7 @@ impl Reader<'_> {
                         continue;
                     }
                 }
-                locations.push(file.map(Location::File));
+                locations.push(file.map(InputLocation::File));
             }
         }
         locations
@@ -309,14 +311,14 @@ impl Reader<'_> {
     }
 }
 
-fn parse(location: Location) -> Result<(InputText, Vec<Document>)> {
+fn parse(location: InputLocation) -> Result<(InputText, Vec<Document>)> {
     let text = match location {
-        Location::Stdin => InputText {
+        InputLocation::Stdin => InputText {
             source: fs::read::stdin()?,
             real_path: fs::read::path_of_stdin(),
             file: None,
         },
-        Location::File(file) => InputText {
+        InputLocation::File(file) => InputText {
             source: fs::read::text(&file.path())?,
             real_path: file.real.clone(),
             file: Some(file),

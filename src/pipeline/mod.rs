@@ -1,7 +1,7 @@
 //! Read, run, check, write: the path that every mode takes.
 //!
-//! An [`Input`] goes through a [`Pipeline`] and becomes an [`Outcome`]. That is either written as
-//! one text, or laid out as [`Files`], which [`Writes`] turns into planned changes. A preview is
+//! An [`Input`] goes through a [`Pipeline`] and becomes an [`PipelineOutcome`]. That is either written as
+//! one text, or laid out as [`OutputFiles`], which [`Writes`] turns into planned changes. A preview is
 //! those changes, not committed.
 
 mod built;
@@ -18,9 +18,9 @@ mod run;
 mod sops;
 mod writes;
 
-pub use files::{Destination, Files};
-pub use input::{Input, Reader};
-pub use outcome::{Outcome, Results};
+pub use files::{OutputDestination, OutputFiles};
+pub use input::{Input, InputReader};
+pub use outcome::{PipelineOutcome, Results};
 pub use output_file::OutputFile;
 pub use prune::{IfEmpty, Prune, Stale, kept_files};
 pub use run::Pipeline;

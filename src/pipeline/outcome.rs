@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::input::Provenance;
 use crate::diagnostic::{Result, Severity, Sink};
-use crate::fs::{Change, Readers, Target};
-use crate::stream::write::{self, Format, Grouping, Style};
+use crate::fs::{FileChange, Readers, TargetFile};
+use crate::stream::write::{self, Grouping, OutputFormat, Style};
 use crate::stream::{Resource, Stream, resource_list};
 
-pub struct Outcome {
+pub struct PipelineOutcome {
     pub stream: Stream,
     /// Whether the files get a `kustomization.yaml` that lists them.
     pub(super) wants_kustomization: bool,
@@ -23,11 +23,11 @@ pub enum Results {
     WithoutNotes,
 }
 
-impl Outcome {
+impl PipelineOutcome {
     /// The output as one text. `drain` may take it away in parts; the rest is returned.
     pub fn text(
         &self,
-        format: Option<Format>,
+        format: Option<OutputFormat>,
         results: Results,
         sink: &Sink,
         drain: &mut dyn FnMut(&mut String),
@@ -47,7 +47,7 @@ impl Outcome {
 
     /// How each input differs from what would be printed for it. Added resources count as the last
     /// input's.
-    pub fn changes_to_inputs(&self, format: Option<Format>) -> Result<Vec<Change>> {
+    pub fn changes_to_inputs(&self, format: Option<OutputFormat>) -> Result<Vec<FileChange>> {
         let texts = &self.provenance.texts;
         let mut changes = Vec::new();
         for (index, new) in self.text_for_each_input(format)?.into_iter().enumerate() {
@@ -59,11 +59,11 @@ impl Outcome {
             let old = input
                 .map(super::input::InputText::with_bom)
                 .unwrap_or_default();
-            let target = Target {
+            let target = TargetFile {
                 shown: name.into(),
                 real: PathBuf::new(),
             };
-            changes.push(Change {
+            changes.push(FileChange {
                 target,
                 old: Some(old.into_bytes()),
                 new: Some(new),
@@ -73,7 +73,7 @@ impl Outcome {
         Ok(changes)
     }
 
-    fn text_for_each_input(&self, format: Option<Format>) -> Result<Vec<String>> {
+    fn text_for_each_input(&self, format: Option<OutputFormat>) -> Result<Vec<String>> {
         if let Some(request) = &self.provenance.request {
             let root =
                 resource_list::with_items(request, &self.stream, self.wants_kustomization, format)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Diagnostic, Result, Sink};
 use crate::fs::names;
 use crate::stream::Resource;
-use crate::stream::write::{self, Format, Grouping, JsonRule, Style};
+use crate::stream::write::{self, Grouping, JsonRule, OutputFormat, Style};
 
 pub struct OutputFile {
     pub folder: PathBuf,
@@ -33,7 +33,7 @@ impl OutputFile {
     }
 
     pub fn is_json(&self) -> bool {
-        format_of_name(&self.name) == Format::Json
+        format_of_name(&self.name) == OutputFormat::Json
     }
 
     pub fn path(&self) -> PathBuf {
@@ -41,21 +41,21 @@ impl OutputFile {
     }
 }
 
-pub fn format_of_name(name: &Path) -> Format {
+pub fn format_of_name(name: &Path) -> OutputFormat {
     if names::has_extension(name, &[".json"]) {
-        Format::Json
+        OutputFormat::Json
     } else {
-        Format::Yaml
+        OutputFormat::Yaml
     }
 }
 
 /// A `.json` file always holds JSON. Any other has the format that was asked for, or else `usual`.
-pub fn style_for(name: &Path, format: Option<Format>, usual: Style) -> Style {
+pub fn style_for(name: &Path, format: Option<OutputFormat>, usual: Style) -> Style {
     match (format, format_of_name(name)) {
-        (Some(Format::Json), _) => Style::from(Format::Json),
-        (_, Format::Json) => Style::Json(JsonRule::ValidText),
-        (Some(Format::Yaml), Format::Yaml) => Style::Yaml,
-        (None, Format::Yaml) => usual,
+        (Some(OutputFormat::Json), _) => Style::from(OutputFormat::Json),
+        (_, OutputFormat::Json) => Style::Json(JsonRule::ValidText),
+        (Some(OutputFormat::Yaml), OutputFormat::Yaml) => Style::Yaml,
+        (None, OutputFormat::Yaml) => usual,
     }
 }
 
@@ -73,7 +73,7 @@ pub fn text_of_file(
     name: &Path,
     resources: &[Resource],
     grouping: Grouping,
-    format: Option<Format>,
+    format: Option<OutputFormat>,
     sink: &mut Sink,
 ) -> Result<String> {
     let style = style_for(name, format, usual_style(resources));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 
 use super::existing_file;
 use super::output_file::OutputFile;
@@ -44,7 +44,7 @@ impl Prune {
     pub(super) fn check_not_empty(&self, files: &[OutputFile], folder: &Path) -> Result<()> {
         let counts = |resource: &Resource| match self.stale {
             Stale::Manifests => resource.is_manifest(),
-            Stale::Everything => resource.role != Role::LocalConfig && !resource.is_blank(),
+            Stale::Everything => resource.role != ObjectRole::LocalConfig && !resource.is_blank(),
         };
         if self.if_empty == IfEmpty::Prune
             || files.iter().flat_map(|file| &file.resources).any(counts)

@@ -3,12 +3,12 @@
 use krm_yaml::Path;
 use krm_yaml::jsonpath;
 
-use super::outcome::Outcome;
+use super::outcome::PipelineOutcome;
 use crate::diagnostic::{Diagnostic, Severity, Sink};
 use crate::sources::PreviousOutput;
 use crate::stream::Resource;
 
-impl Outcome {
+impl PipelineOutcome {
     /// A note for each Secret from a program or a pipe whose values differ from the output's.
     pub fn notes_on_renewed_secrets(
         &self,

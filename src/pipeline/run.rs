@@ -1,7 +1,7 @@
 //! Running a program on an input.
 
 use super::input::Input;
-use super::outcome::Outcome;
+use super::outcome::PipelineOutcome;
 use super::{host_annotations, sops};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{Explain, Program};
@@ -15,7 +15,7 @@ pub struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     /// Runs the steps, and then the checks that hold in every mode.
-    pub fn run(&self, input: Input, sink: &mut Sink) -> Result<Outcome> {
+    pub fn run(&self, input: Input, sink: &mut Sink) -> Result<PipelineOutcome> {
         let Input {
             resources,
             provenance,
@@ -28,7 +28,7 @@ impl Pipeline<'_> {
         sops::check_edits(&stream, self.environment.input_files, sink)?;
         host_annotations::restore(&mut stream, &provenance)?;
         sink.fail_on_warnings()?;
-        Ok(Outcome {
+        Ok(PipelineOutcome {
             stream,
             wants_kustomization: result.wants_kustomization,
             provenance,

@@ -9,13 +9,13 @@ use krm_kube::secrets;
 use krm_yaml::SourceText;
 
 use super::existing_file::{self, Overwrite};
-use super::files::Files;
-use super::outcome::Outcome;
+use super::files::OutputFiles;
+use super::outcome::PipelineOutcome;
 use super::output_file::OutputFile;
 use super::prune::{self, FolderToPrune};
 use super::sops;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
-use crate::fs::{self, Change, Changes, Folder, Readers, Sandbox, Target};
+use crate::fs::{self, FileChange, FileChanges, Folder, Readers, Sandbox, TargetFile};
 use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, SavedResource, Usage};
@@ -30,7 +30,7 @@ pub enum Completeness {
 /// All paths in here are real paths.
 #[derive(Default)]
 pub struct Writes {
-    changes: Changes,
+    changes: FileChanges,
     folders: HashMap<PathBuf, Folder>,
     to_prune: Vec<FolderToPrune>,
     /// What each input held when it was read. It may be replaced, but is never pruned.
@@ -109,7 +109,12 @@ impl Writes {
         self.owned_folders.push(folder);
     }
 
-    pub fn add(&mut self, outcome: &Outcome, files: Files, sink: &mut Sink) -> Result<()> {
+    pub fn add(
+        &mut self,
+        outcome: &PipelineOutcome,
+        files: OutputFiles,
+        sink: &mut Sink,
+    ) -> Result<()> {
         for text in &outcome.provenance.texts {
             if let Some(real) = &text.real_path {
                 self.inputs.insert(real.clone(), text.source.clone());
@@ -149,10 +154,10 @@ impl Writes {
         Ok(())
     }
 
-    fn target(&mut self, file: &OutputFile) -> Result<Target> {
+    fn target(&mut self, file: &OutputFile) -> Result<TargetFile> {
         let shown = file.path();
         if file.is_named_by_user {
-            return Ok(Target {
+            return Ok(TargetFile {
                 real: fs::real_path(&shown)?,
                 shown,
             });
@@ -161,14 +166,14 @@ impl Writes {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(Folder::new(&file.folder)?),
         };
-        Ok(Target {
+        Ok(TargetFile {
             real: folder.resolve(&file.name)?,
             shown,
         })
     }
 
     /// The last moment at which a run can fail with nothing touched.
-    pub fn finish(mut self, completeness: Completeness, sink: &mut Sink) -> Result<Changes> {
+    pub fn finish(mut self, completeness: Completeness, sink: &mut Sink) -> Result<FileChanges> {
         for change in &self.changes.list {
             self.check(change, sink)?;
         }
@@ -237,8 +242,8 @@ impl Writes {
         Error::if_any(errors)
     }
 
-    fn check(&self, change: &Change, sink: &mut Sink) -> Result<()> {
-        let Target { shown, real } = &change.target;
+    fn check(&self, change: &FileChange, sink: &mut Sink) -> Result<()> {
+        let TargetFile { shown, real } = &change.target;
         if let Some(read) = self.inputs.get(real) {
             let now = change
                 .old
@@ -278,7 +283,7 @@ impl Writes {
     }
 }
 
-pub fn commit(changes: &Changes, interrupt: Interrupt) -> Result<()> {
+pub fn commit(changes: &FileChanges, interrupt: Interrupt) -> Result<()> {
     if !changes.list.is_empty() {
         interrupt.defer();
     }

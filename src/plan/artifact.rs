@@ -8,7 +8,7 @@ use super::spec::ArtifactSpec;
 use crate::config::{self, Params};
 use crate::diagnostic::{Error, Frame, Result};
 use crate::fs::names;
-use crate::pipeline::{Destination, IfEmpty, Prune, Stale};
+use crate::pipeline::{IfEmpty, OutputDestination, Prune, Stale};
 
 /// What this run does with an artifact.
 #[derive(Clone, Copy, PartialEq)]
@@ -85,9 +85,9 @@ impl ResolvedArtifact {
         self.spec.output.locate(error).within(&self.frame)
     }
 
-    pub fn destination(&self, base: &Path) -> Destination {
+    pub fn destination(&self, base: &Path) -> OutputDestination {
         if !self.spec.output.ends_with('/') {
-            return Destination::File {
+            return OutputDestination::File {
                 folder: base.to_owned(),
                 name: self.output(),
             };
@@ -98,7 +98,7 @@ impl ResolvedArtifact {
             if_empty: IfEmpty::Prune,
             keep: self.spec.keep.to_vec(),
         };
-        Destination::Folder {
+        OutputDestination::Folder {
             path: base.join(self.output()),
             format: None,
             prune: Some(prune),

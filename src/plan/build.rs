@@ -12,36 +12,36 @@ use super::resolve::ResolvedPlan;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink, counted};
 use crate::fs::Sandbox;
 use crate::overlay::Program;
-use crate::pipeline::{Files, Input, Outcome, Pipeline};
+use crate::pipeline::{Input, OutputFiles, Pipeline, PipelineOutcome};
 use crate::sources::{Environment, OtherOutputs, PreviousOutput, SavedResource};
 use crate::stream::Resource;
 
-pub struct Built {
-    pub outcome: Outcome,
+pub struct BuiltArtifact {
+    pub outcome: PipelineOutcome,
     /// None if it is not to be written, or has been.
-    pub files: Option<Files>,
+    pub files: Option<OutputFiles>,
     /// The Secrets of the old output that `preserve` must not lose.
     pub guarded_secrets: Vec<SavedResource>,
 }
 
 /// What the artifacts share while they are built.
-pub struct Builder<'a> {
+pub struct ArtifactBuilder<'a> {
     pub options: &'a RenderOptions<'a>,
     pub plan: &'a ResolvedPlan,
     pub compiled: &'a CompiledPlan,
     pub sandbox: &'a Sandbox,
     pub other_outputs: &'a Arc<OtherOutputs>,
     /// The artifacts of the levels below.
-    pub built: &'a [Option<Built>],
+    pub built: &'a [Option<BuiltArtifact>],
 }
 
 /// What became of an artifact, and the messages on the way.
 pub struct Attempt {
-    pub outcome: Result<Built>,
+    pub outcome: Result<BuiltArtifact>,
     pub messages: Vec<Diagnostic>,
 }
 
-impl Builder<'_> {
+impl ArtifactBuilder<'_> {
     /// Builds artifacts that do not need each other.
     pub fn build_side_by_side(&self, indexes: &[usize], sink: &mut Sink) -> Vec<Attempt> {
         let attempt = |&index: &usize, sink: &mut Sink| {
@@ -54,7 +54,7 @@ impl Builder<'_> {
         in_parallel(indexes, attempt, sink)
     }
 
-    fn build(&self, index: usize, sink: &mut Sink) -> Result<Built> {
+    fn build(&self, index: usize, sink: &mut Sink) -> Result<BuiltArtifact> {
         let name = self.plan.artifacts[index].name();
         let start = Instant::now();
         self.options.console.artifact_started(name);
@@ -74,7 +74,7 @@ impl Builder<'_> {
         outcome
     }
 
-    fn follow(&self, recipe: &Recipe, index: usize, sink: &mut Sink) -> Result<Built> {
+    fn follow(&self, recipe: &Recipe, index: usize, sink: &mut Sink) -> Result<BuiltArtifact> {
         let artifact = &self.plan.artifacts[index];
         let is_written =
             artifact.involvement == Involvement::Written && self.options.mode != RenderMode::Print;
@@ -124,7 +124,7 @@ impl Builder<'_> {
         if files.is_some() && self.options.mode == RenderMode::Preview {
             sink.report_all(outcome.notes_on_renewed_secrets(&previous, sink));
         }
-        Ok(Built {
+        Ok(BuiltArtifact {
             outcome,
             files,
             guarded_secrets: previous.guarded_secrets(),
@@ -151,7 +151,7 @@ impl Builder<'_> {
 }
 
 /// What the config wrote has been checked, and is input from here on.
-fn resources_of(outcome: &Outcome) -> Vec<Resource> {
+fn resources_of(outcome: &PipelineOutcome) -> Vec<Resource> {
     let resources = outcome.stream.resources();
     resources
         .map(|resource| resource.clone().into_input())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
-use krm_kube::label_selectors::Labels;
+use krm_kube::label_selectors::LabelMap;
 use krm_kube::selector_syntax::LabelQuery;
 
 use super::artifact::{Involvement, ResolvedArtifact};
@@ -29,12 +29,12 @@ impl FromStr for Shard {
     }
 }
 
-pub struct Choice {
+pub struct ArtifactFilter {
     pub labels: Option<LabelQuery>,
     pub shard: Option<Shard>,
 }
 
-fn labels_of(artifact: &ResolvedArtifact) -> Labels {
+fn labels_of(artifact: &ResolvedArtifact) -> LabelMap {
     artifact
         .spec
         .labels
@@ -57,7 +57,7 @@ fn sources_of(users: &[usize], artifacts: &[ResolvedArtifact]) -> HashSet<usize>
     sources
 }
 
-impl Choice {
+impl ArtifactFilter {
     /// Sets each artifact's involvement.
     pub fn mark(&self, artifacts: &mut [ResolvedArtifact]) -> Result<()> {
         let mut chosen = self.with_matching_labels(artifacts)?;

@@ -4,7 +4,7 @@ use krm_yaml::{Node, Value};
 
 use super::apply::Applier;
 use super::artifact::{Involvement, ResolvedArtifact};
-use super::hooks::{self, Hook};
+use super::hooks::{self, PlanHook};
 use super::resolve::ResolvedPlan;
 use super::spec::Apply;
 use crate::config::{self, Located, Params, Timeout, unknown_key};
@@ -12,10 +12,10 @@ use crate::diagnostic::{Result, Sink};
 use crate::overlay::{
     Compiler, ConfigFile, FileScope, Program, Registry, Validation, all_or_first_error,
 };
-use crate::sources::{DeclaredInputs, ExecPermission, Source};
+use crate::sources::{DeclaredInputs, ExecPermission, ResourceSource};
 
 pub struct CompiledPlan {
-    pub hooks: Vec<Hook>,
+    pub hooks: Vec<PlanHook>,
     /// One for each artifact of the plan.
     pub artifacts: Vec<CompiledArtifact>,
     /// What the plan names, in any artifact or outside them.
@@ -38,7 +38,7 @@ pub struct Recipe {
 }
 
 pub enum ArtifactSource {
-    Source(Box<dyn Source>),
+    Source(Box<dyn ResourceSource>),
     /// The index of another artifact.
     Artifact(usize),
 }

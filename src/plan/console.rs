@@ -1,7 +1,7 @@
 //! What a render shows while it runs.
 
 use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Message, Result, Sink};
-use crate::fs::Change;
+use crate::fs::FileChange;
 use crate::process::{Finished, Process};
 use crate::stream::Resource;
 
@@ -18,9 +18,9 @@ pub trait Console: Sync {
 
 /// The changes that are not to be committed.
 pub struct Preview<'a> {
-    pub changes: &'a [Change],
+    pub changes: &'a [FileChange],
     /// Which artifact a file is of. Several may have a resource of one identity.
-    pub title_of: &'a dyn Fn(&Change) -> Option<String>,
+    pub title_of: &'a dyn Fn(&FileChange) -> Option<String>,
     /// Those of all artifacts that were built.
     pub resources: &'a [&'a Resource],
 }

@@ -11,7 +11,7 @@ use crate::fs::{Sandbox, names};
 use crate::overlay::parameters_in;
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
 
-pub struct Expander<'a> {
+pub struct EachExpander<'a> {
     pub sandbox: &'a Sandbox,
     pub sink: &'a mut Sink,
     /// The files of entries.
@@ -28,13 +28,13 @@ pub enum ParamOverride<'a> {
 }
 
 /// The parameters for one copy.
-pub struct Entry {
+pub struct EachEntry {
     pub params: Params,
     /// Where it is written. None if there is no `each`.
     position: Option<Position>,
 }
 
-impl Entry {
+impl EachEntry {
     /// A fault in an artifact may be that of one entry alone.
     pub fn locate(&self, error: Error) -> Error {
         match &self.position {
@@ -47,13 +47,13 @@ impl Entry {
     }
 }
 
-impl Expander<'_> {
+impl EachExpander<'_> {
     /// `outer` with each entry, or alone if there is no `each`.
-    pub fn expand(&mut self, written: Value<'_>, outer: &Params) -> Result<Vec<Entry>> {
+    pub fn expand(&mut self, written: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
         let each = outer.substitute(written)?;
         let each = each.value();
         if each.is_unset() {
-            return Ok(vec![Entry {
+            return Ok(vec![EachEntry {
                 params: outer.clone(),
                 position: None,
             }]);
@@ -93,18 +93,18 @@ impl Expander<'_> {
         &mut self,
         maps: Vec<(Node, Option<Position>)>,
         outer: &Params,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<EachEntry>> {
         let overridden = self.overridden_keys(maps.iter().map(|(map, _)| map))?;
         let mut entries = Vec::new();
         for (map, position) in maps {
             let params = outer.with(map.value())?.with(overridden.value())?;
-            entries.push(Entry { params, position });
+            entries.push(EachEntry { params, position });
         }
         Ok(entries)
     }
 
     /// In the order of the globs, and for one glob by name. Each file counts once.
-    fn entries_in_files(&mut self, each: Value<'_>, outer: &Params) -> Result<Vec<Entry>> {
+    fn entries_in_files(&mut self, each: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
         let EachFiles { files } = config::read(each)?;
         let mut declarer = Declarer {
             inputs: &mut self.inputs,

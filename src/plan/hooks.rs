@@ -3,24 +3,24 @@
 use super::console::print_outcome;
 use super::extension::{Context, Extension, Point};
 use super::options::RenderOptions;
-use super::spec::{Command, Hooks};
+use super::spec::{PlanCommand, PlanHooks};
 use crate::config::Located;
 use crate::diagnostic::{Error, Frame, Result, Sink};
 use crate::process::{Interrupt, Process};
 use crate::sources::Setup;
 
-pub struct Hook {
+pub struct PlanHook {
     pub point: Point,
     pub process: Process,
 }
 
-fn process(command: &Located<Command>, setup: &Setup<'_>) -> Result<Process> {
+fn process(command: &Located<PlanCommand>, setup: &Setup<'_>) -> Result<Process> {
     setup
         .exec_process(command.exec.clone(), command.timeout)
         .map_err(|error| command.locate(error))
 }
 
-pub fn compile(spec: &Hooks, setup: &Setup<'_>) -> Result<Vec<Hook>> {
+pub fn compile(spec: &PlanHooks, setup: &Setup<'_>) -> Result<Vec<PlanHook>> {
     let by_point = [
         (Point::Begin, &spec.begin),
         (Point::BeforeApply, &spec.before_apply),
@@ -30,7 +30,7 @@ pub fn compile(spec: &Hooks, setup: &Setup<'_>) -> Result<Vec<Hook>> {
     let mut hooks = Vec::new();
     for (point, commands) in by_point {
         for command in commands.iter() {
-            hooks.push(Hook {
+            hooks.push(PlanHook {
                 point,
                 process: process(command, setup)?,
             });
@@ -40,7 +40,7 @@ pub fn compile(spec: &Hooks, setup: &Setup<'_>) -> Result<Vec<Hook>> {
 }
 
 pub struct Listeners<'a> {
-    pub hooks: &'a [Hook],
+    pub hooks: &'a [PlanHook],
     pub extensions: &'a mut [Box<dyn Extension>],
 }
 
@@ -75,7 +75,7 @@ impl Listeners<'_> {
     }
 }
 
-impl Hook {
+impl PlanHook {
     fn run(&self, context: &Context, options: &RenderOptions<'_>, sink: &Sink) -> Result<()> {
         let json = serde_json::to_vec(context).map_err(|error| Error::new(error.to_string()))?;
         // Cleaning up goes on after Ctrl-C.

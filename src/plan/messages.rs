@@ -11,11 +11,11 @@ const MOST_NAMED: usize = 5;
 
 #[derive(Default)]
 pub struct Messages<'a> {
-    shared: IndexMap<Key, SharedMessage<'a>>,
+    shared: IndexMap<MessageKey, SharedMessage<'a>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct MessageKey {
     gist: String,
     /// An error points to its artifact in the plan, so only the copies of one artifact share it.
     artifact_offset: Option<usize>,
@@ -38,7 +38,7 @@ impl<'a> Messages<'a> {
             *repeat += 1;
             let position = artifact.frame.position.as_ref();
             let is_error = diagnostic.severity == Severity::Error;
-            let key = Key {
+            let key = MessageKey {
                 gist,
                 artifact_offset: position
                     .filter(|_| is_error)

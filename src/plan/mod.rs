@@ -19,7 +19,7 @@ mod resolve;
 mod show;
 mod spec;
 
-pub use choice::{Choice, Shard};
+pub use choice::{ArtifactFilter, Shard};
 pub use console::{Console, Preview};
 pub use extension::{Artifact, Context, Extension, Status};
 pub use options::{RenderMode, RenderOptions};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::choice::Choice;
+use super::choice::ArtifactFilter;
 use super::console::Console;
 use crate::config::Setting;
 use crate::overlay::{Explain, Registry, Validation};
@@ -21,7 +21,7 @@ pub enum RenderMode {
 pub struct RenderOptions<'a> {
     pub registry: &'a Registry,
     pub settings: &'a [Setting],
-    pub choice: Choice,
+    pub choice: ArtifactFilter,
     pub exec: ExecPermission,
     /// It wins over the plan's own.
     pub validation: Validation,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::apply::{Call, Calls};
 use super::artifact::{Involvement, ResolvedArtifact};
-use super::build::{Attempt, Builder, Built};
+use super::build::{ArtifactBuilder, Attempt, BuiltArtifact};
 use super::compile::{CompiledPlan, Recipe, compile};
 use super::conflicts::{self, Recipient};
 use super::console::Preview;
@@ -17,7 +17,7 @@ use super::options::{RenderMode, RenderOptions};
 use super::outputs::Outputs;
 use super::resolve::{ResolvedPlan, resolve};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
-use crate::fs::{Change, Changes, Sandbox};
+use crate::fs::{FileChange, FileChanges, Sandbox};
 use crate::overlay::ConfigFile;
 use crate::pipeline::{self, Completeness, Writes};
 use crate::sources::{OnError, OtherOutputs, SavedResource};
@@ -34,7 +34,7 @@ pub fn render(
     mut writes: Writes,
     extensions: &mut [Box<dyn Extension>],
     sink: &mut Sink,
-) -> Result<Changes> {
+) -> Result<FileChanges> {
     let mut plan = resolve(&mut file, options.settings, &options.choice, sink)?;
     plan.shared.validation = options.validation.or(plan.shared.validation);
     let outputs = Outputs::resolve(&plan, &options.base)?;
@@ -71,7 +71,7 @@ pub fn render(
     };
     let changes = run.stages(writes).unwrap_or_else(|error| {
         run.errors.extend(error.into_diagnostics());
-        Changes::default()
+        FileChanges::default()
     });
     run.end();
     Error::if_any(run.errors)?;
@@ -110,7 +110,7 @@ struct Render<'a> {
     outputs: &'a Outputs,
     other_outputs: Arc<OtherOutputs>,
     sandbox: &'a Sandbox,
-    built: Vec<Option<Built>>,
+    built: Vec<Option<BuiltArtifact>>,
     statuses: Vec<Status>,
     /// They are printed last, and the `end` hooks hear of them.
     errors: Vec<Diagnostic>,
@@ -119,15 +119,15 @@ struct Render<'a> {
 }
 
 impl<'a> Render<'a> {
-    fn stages(&mut self, writes: Writes) -> Result<Changes> {
+    fn stages(&mut self, writes: Writes) -> Result<FileChanges> {
         self.call_hooks(Point::Begin)?;
         self.build_all()?;
         if !self.errors.is_empty() && self.options.on_error == OnError::Stop {
-            return Ok(Changes::default());
+            return Ok(FileChanges::default());
         }
         if self.options.mode == RenderMode::Print {
             self.print_manifests()?;
-            return Ok(Changes::default());
+            return Ok(FileChanges::default());
         }
         if self.options.mode == RenderMode::WriteAndApply {
             Error::if_any(conflicts::second_versions(
@@ -197,7 +197,7 @@ impl<'a> Render<'a> {
 
         let (mut notes, mut errors) = (Messages::default(), Messages::default());
         for level in to_build.chunk_by(|&a, &b| artifacts[a].level == artifacts[b].level) {
-            let builder = Builder {
+            let builder = ArtifactBuilder {
                 options: self.options,
                 plan: self.plan,
                 compiled: self.compiled,
@@ -262,9 +262,9 @@ impl<'a> Render<'a> {
         self.options.console.print_manifests(&text)
     }
 
-    fn preview(&self, changes: &[Change]) -> Result<()> {
+    fn preview(&self, changes: &[FileChange]) -> Result<()> {
         let artifacts = &self.plan.artifacts;
-        let title_of = |change: &Change| match self.outputs.artifact_of(&change.target.real) {
+        let title_of = |change: &FileChange| match self.outputs.artifact_of(&change.target.real) {
             Some(_) if artifacts.len() == 1 => None,
             Some(index) => Some(artifacts[index].name().to_owned()),
             None => Some(change.target.shown.display().to_string()),
@@ -281,7 +281,7 @@ impl<'a> Render<'a> {
         self.options.console.preview(&preview, self.sink)
     }
 
-    fn plan_changes(&mut self, mut writes: Writes) -> Result<Changes> {
+    fn plan_changes(&mut self, mut writes: Writes) -> Result<FileChanges> {
         // A hook may have made some of the inputs.
         if self.listeners.count() > 0 {
             writes.protect_config(&self.compiled.inputs, self.sandbox, INPUT);

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use krm_yaml::{Node, Value};
 
 use super::artifact::{self, ResolvedArtifact};
-use super::choice::Choice;
-use super::each::{Entry, Expander, ParamOverride};
+use super::choice::ArtifactFilter;
+use super::each::{EachEntry, EachExpander, ParamOverride};
 use super::graph;
 use super::spec::PlanSpec;
-use crate::config::{self, Arguments, Located, Numbers, OneOrMany, Params, Setting};
+use crate::config::{self, Located, Numbers, OneOrMany, ParamValues, Params, Setting};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::names;
 use crate::overlay::{ConfigFile, ConfigKind, Shared, Validation, read_spec};
@@ -38,7 +38,7 @@ pub struct ResolvedPlan {
 pub fn resolve(
     file: &mut ConfigFile,
     settings: &[Setting],
-    choice: &Choice,
+    choice: &ArtifactFilter,
     sink: &mut Sink,
 ) -> Result<ResolvedPlan> {
     let root = file.root.value();
@@ -49,7 +49,7 @@ pub fn resolve(
     );
     let given = spec.params.parse_settings(&declared)?;
     let params = spec.params.bind(
-        Arguments {
+        ParamValues {
             map: given.value(),
             numbers: Numbers::AsTyped,
         },
@@ -69,7 +69,7 @@ pub fn resolve(
     if let Some(name) = &file.name {
         file.sandbox.mark_as_config(name);
     }
-    let mut expander = Expander {
+    let mut expander = EachExpander {
         sandbox: &file.sandbox,
         sink,
         inputs: DeclaredInputs::default(),
@@ -149,11 +149,11 @@ struct Copies {
 }
 
 /// One artifact of the plan in one environment, with the entries of its own `each`.
-struct Expansion {
+struct ExpandedArtifact {
     /// The artifact without its `each`.
     body: Node,
     environment: usize,
-    entries: Vec<Entry>,
+    entries: Vec<EachEntry>,
 }
 
 impl Copies {
@@ -162,14 +162,14 @@ impl Copies {
         written: &[Node],
         each: Value<'_>,
         params: &Params,
-        expander: &mut Expander<'_>,
+        expander: &mut EachExpander<'_>,
     ) -> Result<Self> {
         let mut copies = Self::default();
         let environments = expander.expand(each, params)?;
         if environments.is_empty() {
             copies.unused = written.to_vec();
         }
-        for Expansion {
+        for ExpandedArtifact {
             body,
             environment,
             entries,
@@ -202,9 +202,9 @@ impl Copies {
 /// Counts the copies before any is made, so that too many are refused at once.
 fn expand_all(
     written: &[Node],
-    environments: &[Entry],
-    expander: &mut Expander<'_>,
-) -> Result<Vec<Expansion>> {
+    environments: &[EachEntry],
+    expander: &mut EachExpander<'_>,
+) -> Result<Vec<ExpandedArtifact>> {
     let mut expansions = Vec::new();
     let mut count = 0;
     for (index, environment) in environments.iter().enumerate() {
@@ -225,7 +225,7 @@ fn expand_all(
                     "`each` makes more than the limit of 100,000 artifacts; split the plan",
                 ));
             }
-            expansions.push(Expansion {
+            expansions.push(ExpandedArtifact {
                 body,
                 environment: index,
                 entries,

@@ -3,7 +3,7 @@
 use krm_yaml::{Node, Path};
 
 use super::artifact::{Involvement, ResolvedArtifact};
-use super::choice::Choice;
+use super::choice::ArtifactFilter;
 use super::compile::{CompiledArtifact, compile};
 use super::resolve::resolve;
 use crate::config::{Setting, escape_parameters, escape_text};
@@ -15,7 +15,7 @@ pub fn show(
     mut file: ConfigFile,
     registry: &Registry,
     settings: &[Setting],
-    choice: &Choice,
+    choice: &ArtifactFilter,
     sink: &mut Sink,
 ) -> Result<Node> {
     let mut plan = resolve(&mut file, settings, choice, sink)?;

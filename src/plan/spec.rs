@@ -33,7 +33,7 @@ pub struct PlanSpec {
     /// `false` writes the result even if an API server would refuse what the steps wrote.
     pub validate: Option<bool>,
     /// Programs to run around the work. They need --allow-exec.
-    #[schemars(with = "Option<Hooks>")]
+    #[schemars(with = "Option<PlanHooks>")]
     pub hooks: Option<Node>,
     /// Makes every artifact once for each entry, with its keys as further parameters.
     #[schemars(with = "Option<EachSchema>")]
@@ -73,25 +73,25 @@ pub struct EachFiles {
 /// Each program gets a JSON context on stdin.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Hooks {
+pub struct PlanHooks {
     /// Before any source runs. A failure stops the run.
     #[serde(default)]
-    pub begin: OneOrMany<Located<Command>>,
+    pub begin: OneOrMany<Located<PlanCommand>>,
     /// Last, whatever happened.
     #[serde(default)]
-    pub end: OneOrMany<Located<Command>>,
+    pub end: OneOrMany<Located<PlanCommand>>,
     /// With --apply, before the first artifact is applied. A failure stops the run.
     #[serde(default)]
-    pub before_apply: OneOrMany<Located<Command>>,
+    pub before_apply: OneOrMany<Located<PlanCommand>>,
     /// With --apply, after the last artifact is applied, or one has failed.
     #[serde(default)]
-    pub after_apply: OneOrMany<Located<Command>>,
+    pub after_apply: OneOrMany<Located<PlanCommand>>,
 }
 
 /// A program to run in the plan's folder.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Command {
+pub struct PlanCommand {
     /// The program and its arguments.
     pub exec: Argv,
     /// How long it may run. Default: 60s.

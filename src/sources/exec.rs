@@ -5,7 +5,7 @@ use schemars::SchemaGenerator;
 use super::inputs::Usage;
 use super::program::{self, ProgramSource};
 use super::setup::Setup;
-use super::source::{Source, SourceConfig, SourceType};
+use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::Argv;
 use crate::diagnostic::Result;
 
@@ -17,7 +17,7 @@ pub const EXEC: SourceType = SourceType {
     schema: SchemaGenerator::subschema_for::<Argv>,
 };
 
-fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let process = setup.exec_process(setup.read(config.body)?, program::timeout(config, setup)?)?;
     Ok(Box::new(ProgramSource::new(process, config.map.position())))
 }

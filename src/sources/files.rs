@@ -3,9 +3,9 @@
 use schemars::SchemaGenerator;
 
 use super::inputs::Usage;
-use super::patterns::{self, Patterns};
+use super::patterns::{self, FilePatterns};
 use super::setup::Environment;
-use super::source::{Source, SourceType};
+use super::source::{ResourceSource, SourceType};
 use crate::diagnostic::{Result, Sink};
 use crate::stream::Resource;
 
@@ -14,18 +14,18 @@ pub const FILES: SourceType = SourceType {
     beside: &[],
     declare: |body, declarer| declarer.declare(body, Usage::Content),
     build: |config, setup| {
-        Ok(Box::new(Files {
-            patterns: Patterns::read(config.body, setup)?,
+        Ok(Box::new(FilesSource {
+            patterns: FilePatterns::read(config.body, setup)?,
         }))
     },
-    schema: SchemaGenerator::subschema_for::<Patterns>,
+    schema: SchemaGenerator::subschema_for::<FilePatterns>,
 };
 
-struct Files {
-    patterns: Patterns,
+struct FilesSource {
+    patterns: FilePatterns,
 }
 
-impl Source for Files {
+impl ResourceSource for FilesSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let mut errors = Vec::new();
         let mut files = self.patterns.expand(environment, &mut errors);

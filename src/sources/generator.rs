@@ -12,24 +12,24 @@ use serde::Deserialize;
 
 use super::inputs::{Declarer, Usage, one_or_many};
 use super::setup::{Environment, Setup};
-use super::source::{Source, SourceConfig, SourceType};
+use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::names::{NamespaceName, ResourceName};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::fs::{Sandbox, names};
-use crate::stream::{Author, Resource, secrets};
+use crate::stream::{Resource, ResourceAuthor, secrets};
 
 pub const CONFIG_MAP: SourceType = SourceType {
     key: "configMap",
     beside: &[],
     declare,
-    build: |config, setup| build(Kind::ConfigMap, config, setup),
-    schema: SchemaGenerator::subschema_for::<Config>,
+    build: |config, setup| build(GeneratedKind::ConfigMap, config, setup),
+    schema: SchemaGenerator::subschema_for::<GeneratorConfig>,
 };
 
 pub const SECRET: SourceType = SourceType {
     key: "secret",
-    build: |config, setup| build(Kind::Secret, config, setup),
+    build: |config, setup| build(GeneratedKind::Secret, config, setup),
     ..CONFIG_MAP
 };
 
@@ -38,7 +38,7 @@ pub const SECRET: SourceType = SourceType {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Generator")]
-struct Config {
+struct GeneratorConfig {
     /// Its name.
     name: ResourceName,
     /// Its namespace.
@@ -57,14 +57,14 @@ struct Config {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum GeneratedKind {
     ConfigMap,
     Secret,
 }
 
-struct Generator {
-    kind: Kind,
-    config: Config,
+struct GeneratorSource {
+    kind: GeneratedKind,
+    config: GeneratorConfig,
     folder: String,
     /// Whether its keys join another's, so that it need not be valid alone.
     is_part: bool,
@@ -105,13 +105,17 @@ fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
     }
 }
 
-fn build(kind: Kind, config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn build(
+    kind: GeneratedKind,
+    config: SourceConfig<'_>,
+    setup: &Setup<'_>,
+) -> Result<Box<dyn ResourceSource>> {
     let is_part = config.map.get("merge").as_bool() == Some(true);
-    let config: Config = setup.read(config.body)?;
-    if let (Kind::ConfigMap, Some(secret_type)) = (kind, &config.r#type) {
+    let config: GeneratorConfig = setup.read(config.body)?;
+    if let (GeneratedKind::ConfigMap, Some(secret_type)) = (kind, &config.r#type) {
         return Err(secret_type.error("only a Secret has a `type`"));
     }
-    Ok(Box::new(Generator {
+    Ok(Box::new(GeneratorSource {
         kind,
         config,
         folder: setup.folder.to_owned(),
@@ -143,10 +147,10 @@ fn item_of_literal(literal: &Located<String>) -> Result<DataItem> {
     })
 }
 
-impl Generator {
+impl GeneratorSource {
     fn items_in_env_file(&self, source: &Arc<SourceText>, sink: &Sink) -> Result<Vec<DataItem>> {
         let lines = env_file::lines(&source.text);
-        if self.kind == Kind::Secret {
+        if self.kind == GeneratedKind::Secret {
             secrets::note_env_file(&source.name, &lines, sink);
         }
         let mut items = Vec::new();
@@ -220,7 +224,7 @@ impl Generator {
         if let Some(namespace) = &self.config.namespace {
             metadata.insert("namespace", Node::string(namespace.as_ref()));
         }
-        let kind = if self.kind == Kind::Secret {
+        let kind = if self.kind == GeneratedKind::Secret {
             "Secret"
         } else {
             "ConfigMap"
@@ -230,7 +234,7 @@ impl Generator {
             ("kind", Node::string(kind)),
             ("metadata", metadata),
         ]);
-        if self.kind == Kind::Secret {
+        if self.kind == GeneratedKind::Secret {
             root.insert(
                 "type",
                 Node::string(
@@ -258,17 +262,17 @@ fn check_data(resource: &Resource) -> Result<()> {
     )
 }
 
-impl Source for Generator {
+impl ResourceSource for GeneratorSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let generated = self.generate(environment.sandbox, sink);
-        if let (Kind::Secret, Err(error)) = (self.kind, &generated) {
+        if let (GeneratedKind::Secret, Err(error)) = (self.kind, &generated) {
             secrets::note_files_of(error, sink);
         }
         generated
     }
 }
 
-impl Generator {
+impl GeneratorSource {
     fn generate(&self, sandbox: &Sandbox, sink: &Sink) -> Result<Vec<Resource>> {
         let mut data = Node::empty_map();
         let mut binary_data = Node::empty_map();
@@ -287,9 +291,11 @@ impl Generator {
                 return Err(Error::new(env_file::repeated_key(&key, may_show_key)).or_at(position));
             }
             match (self.kind, std::str::from_utf8(&bytes)) {
-                (Kind::Secret, _) => data.insert(&key, Node::string(base64::encode(&bytes))),
-                (Kind::ConfigMap, Ok(text)) => data.insert(&key, Node::string(text)),
-                (Kind::ConfigMap, Err(_)) => {
+                (GeneratedKind::Secret, _) => {
+                    data.insert(&key, Node::string(base64::encode(&bytes)))
+                }
+                (GeneratedKind::ConfigMap, Ok(text)) => data.insert(&key, Node::string(text)),
+                (GeneratedKind::ConfigMap, Err(_)) => {
                     binary_data.insert(&key, Node::string(base64::encode(&bytes)));
                 }
             }
@@ -300,7 +306,7 @@ impl Generator {
                 root.insert(field, map);
             }
         }
-        let resources = vec![Resource::generated(root).by(Author::Config)];
+        let resources = vec![Resource::generated(root).by(ResourceAuthor::Config)];
         secrets::note_new(&resources, sink);
         if !self.is_part {
             check_data(&resources[0])?;

@@ -1,6 +1,6 @@
 //! The `helm` source.
 
-use krm_kube::helm::{self, Hook};
+use krm_kube::helm::{self, HelmHookEvent};
 use krm_kube::{Catalog, KubeVersion, Scope};
 use krm_yaml::{Node, Path, Value, write};
 use schemars::{JsonSchema, SchemaGenerator};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::inputs::{Declarer, Usage};
 use super::program::{self, Operand, ProgramSource};
 use super::setup::{Environment, Setup};
-use super::source::{Source, SourceConfig, SourceType};
+use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
 use crate::config::{Argv, OneOrMany};
 use crate::diagnostic::{Result, Sink};
@@ -54,13 +54,13 @@ struct Helm {
     /// Whether to leave out test hooks. Default: true.
     skip_tests: Option<bool>,
     /// Which hooks to keep. Default: those that `helm install` creates.
-    hooks: Option<Hooks>,
+    hooks: Option<HelmHooks>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "HelmHooks")]
-enum Hooks {
+enum HelmHooks {
     All,
     /// Those with an install or upgrade event.
     Install,
@@ -81,7 +81,7 @@ fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
     declarer.declare(body.get("chart"), Usage::ForProgram);
 }
 
-fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let helm: Helm = setup.read(config.body)?;
     let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);
     let mut program = ProgramSource::new(process, config.map.position());
@@ -112,7 +112,7 @@ fn length_of_notes(output: &[u8]) -> usize {
     lines.take_while(is_pull).map(<[u8]>::len).sum()
 }
 
-impl Source for Chart {
+impl ResourceSource for Chart {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let kube_version = environment.validation.kube_version;
         let mut program = self.program.clone();
@@ -158,12 +158,15 @@ fn csv_field(text: &str) -> String {
 }
 
 impl Helm {
-    fn keeps(&self, hook: Hook) -> bool {
+    fn keeps(&self, hook: HelmHookEvent) -> bool {
         match self.hooks {
-            None => hook == Hook::Install || (hook == Hook::Test && self.skip_tests == Some(false)),
-            Some(Hooks::All) => true,
-            Some(Hooks::Install) => hook.is_for_install_or_upgrade(),
-            Some(Hooks::None) => false,
+            None => {
+                hook == HelmHookEvent::Install
+                    || (hook == HelmHookEvent::Test && self.skip_tests == Some(false))
+            }
+            Some(HelmHooks::All) => true,
+            Some(HelmHooks::Install) => hook.is_for_install_or_upgrade(),
+            Some(HelmHooks::None) => false,
         }
     }
 

@@ -23,4 +23,4 @@ pub use program::resources_of_program;
 pub use registry::BUILT_IN;
 pub use saved::SavedResource;
 pub use setup::{Environment, ExecPermission, InputFiles, OnError, Setup, Validation};
-pub use source::{Source, SourceConfig, SourceType, build, declare, resources_in_output};
+pub use source::{ResourceSource, SourceConfig, SourceType, build, declare, resources_in_output};

@@ -9,19 +9,19 @@ use super::setup::{Environment, OnError, Setup};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::names;
-use crate::stream::{Origin, Resource, read};
+use crate::stream::{Resource, ResourceOrigin, read};
 
 /// Files or globs, relative to this config. Templates see `${{ params.NAME }}`.
 #[derive(Deserialize, JsonSchema)]
-pub struct Patterns(OneOrMany<Located<String>>);
+pub struct FilePatterns(OneOrMany<Located<String>>);
 
 /// A file's name in the sandbox, and the pattern that gave it.
-pub struct Matched<'a> {
+pub struct MatchedFile<'a> {
     pub name: String,
     pub pattern: &'a Located<String>,
 }
 
-impl Patterns {
+impl FilePatterns {
     pub fn read(body: Value<'_>, setup: &Setup<'_>) -> Result<Self> {
         let Self(mut patterns) = setup.read(body)?;
         for pattern in &mut patterns.0 {
@@ -35,7 +35,7 @@ impl Patterns {
         &self,
         environment: &Environment<'_>,
         errors: &mut Vec<Diagnostic>,
-    ) -> Vec<Matched<'_>> {
+    ) -> Vec<MatchedFile<'_>> {
         let mut patterns_by_name = IndexMap::new();
         for pattern in self.0.iter() {
             match environment.sandbox.expand(pattern) {
@@ -49,12 +49,12 @@ impl Patterns {
         }
         patterns_by_name
             .into_iter()
-            .map(|(name, pattern)| Matched { name, pattern })
+            .map(|(name, pattern)| MatchedFile { name, pattern })
             .collect()
     }
 }
 
-impl Matched<'_> {
+impl MatchedFile<'_> {
     pub fn resources(
         &self,
         environment: &Environment<'_>,
@@ -66,7 +66,7 @@ impl Matched<'_> {
             .map_err(|error| self.pattern.locate(error))?;
         Ok(read::of_source(
             documents,
-            Origin::named(names::last_part(&self.name)),
+            ResourceOrigin::named(names::last_part(&self.name)),
             sink,
         ))
     }

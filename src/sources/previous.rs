@@ -102,11 +102,11 @@ pub struct OtherOutputs {
     /// The real paths of the artifacts' outputs.
     in_use: HashSet<PathBuf>,
     orphaned_secrets: OnceLock<Vec<SavedResource>>,
-    moves: Mutex<Moves>,
+    moves: Mutex<SecretMoves>,
 }
 
 #[derive(Default)]
-struct Moves {
+struct SecretMoves {
     /// Looked for, and found in the output of another artifact.
     wanted: Vec<SavedResource>,
     released: HashSet<(PathBuf, String)>,

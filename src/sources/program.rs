@@ -1,10 +1,10 @@
 //! What the sources `helm` and `exec` share: a program that prints manifests.
 
-use krm_kube::names::Rule;
+use krm_kube::names::StringFormat;
 use krm_yaml::Position;
 
 use super::setup::{Environment, Setup};
-use super::source::{Source, SourceConfig, resources_in_output};
+use super::source::{ResourceSource, SourceConfig, resources_in_output};
 use crate::config::Timeout;
 use crate::config::names::checked_string;
 use crate::diagnostic::{Result, Sink};
@@ -14,7 +14,7 @@ use crate::stream::Resource;
 checked_string!(
     /// A name or path.
     Operand,
-    Rule {
+    StringFormat {
         is_valid: |text| !text.is_empty() && !text.starts_with('-'),
         noun: "name here",
         advice: "a program would take it for a flag",
@@ -80,7 +80,7 @@ pub fn resources_of_program(
     ProgramSource::new(process, None).run(interrupt, sink)
 }
 
-impl Source for ProgramSource {
+impl ResourceSource for ProgramSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         self.run(environment.interrupt, sink)
             .map_err(|error| error.or_at(self.position.clone()))

@@ -1,14 +1,14 @@
 //! The `resources` source.
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 use krm_yaml::Node;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::setup::{Environment, Setup};
-use super::source::{Source, SourceConfig, SourceType};
+use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::diagnostic::{Error, Result, Sink};
-use crate::stream::{Author, Resource, secrets};
+use crate::stream::{Resource, ResourceAuthor, secrets};
 
 pub const RESOURCES: SourceType = SourceType {
     key: "resources",
@@ -22,10 +22,10 @@ pub const RESOURCES: SourceType = SourceType {
 #[derive(Deserialize, JsonSchema)]
 struct Inline(Vec<Node>);
 
-fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let inline: Inline = setup.read(config.body)?;
     for root in &inline.0 {
-        if Resource::generated(root.clone()).role == Role::PassThrough {
+        if Resource::generated(root.clone()).role == ObjectRole::PassThrough {
             return Err(Error::at(
                 root.value(),
                 "a resource needs `apiVersion`, `kind` and `metadata`",
@@ -35,12 +35,12 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>>
     Ok(Box::new(inline))
 }
 
-impl Source for Inline {
+impl ResourceSource for Inline {
     fn load(&self, _: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let resources: Vec<_> = self
             .0
             .iter()
-            .map(|root| Resource::generated(root.clone()).by(Author::Config))
+            .map(|root| Resource::generated(root.clone()).by(ResourceAuthor::Config))
             .collect();
         secrets::note_new(&resources, sink);
         Ok(resources)

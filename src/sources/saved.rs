@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::{self, ListedFile, Listing};
 use crate::stream::read::{self, ResourceLists};
-use crate::stream::{Origin, Resource, ResourceId, Stream};
+use crate::stream::{Resource, ResourceId, ResourceOrigin, Stream};
 
 /// A resource of an earlier output.
 #[derive(Clone)]
@@ -32,11 +32,11 @@ impl SavedResource {
 /// Files and folders, which need not exist yet. They are read only if someone looks into them.
 pub struct SavedFiles {
     paths: Vec<PathBuf>,
-    content: OnceLock<Content>,
+    content: OnceLock<SavedContent>,
 }
 
 #[derive(Default)]
-struct Content {
+struct SavedContent {
     resources: Stream,
     /// The real path of each resource's file, by the resource's id.
     files: Vec<PathBuf>,
@@ -44,7 +44,7 @@ struct Content {
     failure: Option<Error>,
 }
 
-impl Content {
+impl SavedContent {
     fn get(&self, id: ResourceId) -> SavedResource {
         SavedResource {
             resource: self.resources[id].clone(),
@@ -81,9 +81,9 @@ impl SavedFiles {
         self.content(sink).failure.clone().map_or(Ok(()), Err)
     }
 
-    fn content(&self, sink: &Sink) -> &Content {
+    fn content(&self, sink: &Sink) -> &SavedContent {
         self.content.get_or_init(|| {
-            let mut content = Content::default();
+            let mut content = SavedContent::default();
             let paths = self.paths.iter().filter(|path| path.exists());
             for file in paths.flat_map(|path| Listing::manifests().files(path)) {
                 // Warnings about what is being replaced would help nobody.
@@ -98,13 +98,18 @@ impl SavedFiles {
     }
 }
 
-fn add_file(file: &ListedFile, content: &mut Content, sink: &mut Sink) -> Result<()> {
+fn add_file(file: &ListedFile, content: &mut SavedContent, sink: &mut Sink) -> Result<()> {
     // Reading a pipe or a device might never end.
     let Some(real) = &file.real else {
         return Ok(());
     };
     let documents = krm_yaml::parse(&fs::read::text(&file.path())?)?;
-    for resource in read::resources(documents, Origin::unnamed(), ResourceLists::Keep, sink) {
+    for resource in read::resources(
+        documents,
+        ResourceOrigin::unnamed(),
+        ResourceLists::Keep,
+        sink,
+    ) {
         content.resources.add(resource);
         content.files.push(real.clone());
     }

@@ -8,9 +8,9 @@ use super::inputs::Declarer;
 use super::setup::{Environment, Setup};
 use crate::config::unknown_key;
 use crate::diagnostic::{Error, Result, Sink};
-use crate::stream::{Origin, Resource, read};
+use crate::stream::{Resource, ResourceOrigin, read};
 
-pub trait Source: Send + Sync {
+pub trait ResourceSource: Send + Sync {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>>;
 }
 
@@ -30,7 +30,7 @@ pub struct SourceType {
     /// The keys that may stand beside it.
     pub beside: &'static [&'static str],
     pub declare: fn(Value<'_>, &mut Declarer<'_>),
-    pub build: fn(SourceConfig<'_>, &Setup<'_>) -> Result<Box<dyn Source>>,
+    pub build: fn(SourceConfig<'_>, &Setup<'_>) -> Result<Box<dyn ResourceSource>>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
@@ -47,7 +47,7 @@ pub fn build(
     own_keys: &[&'static str],
     types: &[SourceType],
     setup: &Setup<'_>,
-) -> Result<Box<dyn Source>> {
+) -> Result<Box<dyn ResourceSource>> {
     let source_keys: Vec<_> = types.iter().map(|source| source.key).collect();
     let named: Vec<_> = types
         .iter()
@@ -86,7 +86,7 @@ pub fn resources_in_output(program: &str, text: Vec<u8>, sink: &mut Sink) -> Res
     source.mark_as_rendered(helm::templates_by_comment(&source));
     Ok(read::of_source(
         krm_yaml::parse(&source)?,
-        Origin::unnamed(),
+        ResourceOrigin::unnamed(),
         sink,
     ))
 }

@@ -4,28 +4,28 @@ use krm_yaml::Node;
 use schemars::SchemaGenerator;
 
 use super::inputs::Usage;
-use super::patterns::{self, Matched, Patterns};
+use super::patterns::{self, FilePatterns, MatchedFile};
 use super::setup::{Environment, Setup};
-use super::source::{Source, SourceConfig, SourceType};
+use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::{OneOrMany, Params};
 use crate::diagnostic::{Result, Sink};
-use crate::stream::{Author, Resource, secrets};
+use crate::stream::{Resource, ResourceAuthor, secrets};
 
 pub const TEMPLATES: SourceType = SourceType {
     key: "templates",
     beside: &["with"],
     declare: |body, declarer| declarer.declare(body, Usage::Template),
     build,
-    schema: SchemaGenerator::subschema_for::<Patterns>,
+    schema: SchemaGenerator::subschema_for::<FilePatterns>,
 };
 
-struct Templates {
-    patterns: Patterns,
+struct TemplatesSource {
+    patterns: FilePatterns,
     /// The files are read once for each.
     copies: Vec<Params>,
 }
 
-fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>> {
+fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let copies = match setup.read::<Option<OneOrMany<Node>>>(config.map.get("with"))? {
         Some(maps) => maps
             .iter()
@@ -33,14 +33,14 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Source>>
             .collect::<Result<_>>()?,
         None => vec![setup.params.clone()],
     };
-    Ok(Box::new(Templates {
-        patterns: Patterns::read(config.body, setup)?,
+    Ok(Box::new(TemplatesSource {
+        patterns: FilePatterns::read(config.body, setup)?,
         copies,
     }))
 }
 
 fn fill_in(
-    file: &Matched<'_>,
+    file: &MatchedFile<'_>,
     params: &Params,
     environment: &Environment<'_>,
     sink: &mut Sink,
@@ -48,13 +48,13 @@ fn fill_in(
     let mut resources = Vec::new();
     for template in file.resources(environment, sink)? {
         let root = params.substitute(template.root())?;
-        resources.push(template.with_root(root).by(Author::Config));
+        resources.push(template.with_root(root).by(ResourceAuthor::Config));
     }
     secrets::note_new(&resources, sink);
     Ok(resources)
 }
 
-impl Source for Templates {
+impl ResourceSource for TemplatesSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let mut errors = Vec::new();
         let files = self.patterns.expand(environment, &mut errors);

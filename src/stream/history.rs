@@ -21,7 +21,7 @@ pub struct StepRecord {
     pub follows_references: bool,
 }
 
-pub enum Change {
+pub enum EditKind {
     Added,
     Removed,
     /// The step wrote to it, perhaps only what was there already.
@@ -33,18 +33,18 @@ pub enum Change {
     },
 }
 
-pub struct Edit {
+pub struct RecordedEdit {
     pub resource: ResourceId,
-    pub change: Change,
+    pub change: EditKind,
     step: u32,
     /// The index of this resource's `Added` or `Fields` before this one.
     previous: Option<u32>,
 }
 
 #[derive(Default)]
-pub struct History {
+pub struct EditHistory {
     steps: Vec<StepRecord>,
-    edits: Vec<Edit>,
+    edits: Vec<RecordedEdit>,
     /// For each resource, the index of its last `Added` or `Fields`.
     latest: Vec<Option<u32>>,
     /// None between steps, when nothing is recorded.
@@ -55,7 +55,7 @@ pub struct History {
     pub replacements: HashMap<ResourceId, Node>,
 }
 
-impl History {
+impl EditHistory {
     pub fn begin_step(&mut self, step: StepRecord) {
         self.steps.push(step);
         self.identity_changes.clear();
@@ -70,7 +70,7 @@ impl History {
         self.steps.last()
     }
 
-    pub fn of_this_step(&self) -> &[Edit] {
+    pub fn of_this_step(&self) -> &[RecordedEdit] {
         &self.edits[self.start_of_step.unwrap_or(self.edits.len())..]
     }
 
@@ -79,12 +79,12 @@ impl History {
     }
 
     /// The resource's `Added` or `Fields` in the running step.
-    pub fn in_this_step(&self, id: ResourceId) -> Option<&Edit> {
+    pub fn in_this_step(&self, id: ResourceId) -> Option<&RecordedEdit> {
         let index = self.latest(id)? as usize;
         (index >= self.start_of_step?).then(|| &self.edits[index])
     }
 
-    pub fn record(&mut self, id: ResourceId, change: Change) {
+    pub fn record(&mut self, id: ResourceId, change: EditKind) {
         if self.start_of_step.is_some() {
             self.push(id, change, self.steps.len() as u32 - 1);
         }
@@ -105,15 +105,15 @@ impl History {
         }
     }
 
-    fn push(&mut self, id: ResourceId, change: Change, step: u32) {
+    fn push(&mut self, id: ResourceId, change: EditKind, step: u32) {
         let previous = self.latest(id);
-        if matches!(change, Change::Added | Change::Fields { .. }) {
+        if matches!(change, EditKind::Added | EditKind::Fields { .. }) {
             if self.latest.len() <= id.index() {
                 self.latest.resize(id.index() + 1, None);
             }
             self.latest[id.index()] = Some(self.edits.len() as u32);
         }
-        self.edits.push(Edit {
+        self.edits.push(RecordedEdit {
             resource: id,
             change,
             step,
@@ -122,12 +122,12 @@ impl History {
     }
 
     /// A resource's `Added` and `Fields`, the last first.
-    pub fn of_resource(&self, id: ResourceId) -> impl Iterator<Item = &Edit> {
+    pub fn of_resource(&self, id: ResourceId) -> impl Iterator<Item = &RecordedEdit> {
         let edit_at = |index: Option<u32>| index.map(|index| &self.edits[index as usize]);
         std::iter::successors(edit_at(self.latest(id)), move |edit| edit_at(edit.previous))
     }
 
-    pub fn step_of(&self, edit: &Edit) -> &StepRecord {
+    pub fn step_of(&self, edit: &RecordedEdit) -> &StepRecord {
         &self.steps[edit.step as usize]
     }
 }

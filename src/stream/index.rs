@@ -10,7 +10,7 @@ use super::resource::Resource;
 
 /// The hashes make entries small. They may collide, so the stream compares what it finds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct IndexEntry {
+struct NameIndexEntry {
     name: u32,
     namespace: u32,
     id: ResourceId,
@@ -18,8 +18,8 @@ struct IndexEntry {
 
 pub struct NameIndex {
     hasher: foldhash::fast::RandomState,
-    sorted: BTreeSet<IndexEntry>,
-    by_id: Vec<IndexEntry>,
+    sorted: BTreeSet<NameIndexEntry>,
+    by_id: Vec<NameIndexEntry>,
     by_previous_name: foldhash::HashMap<u32, BTreeSet<ResourceId>>,
 }
 
@@ -65,8 +65,8 @@ impl NameIndex {
         self.hasher.hash_one(text) as u32
     }
 
-    fn entry(&self, id: ResourceId, identity: &Identity) -> IndexEntry {
-        IndexEntry {
+    fn entry(&self, id: ResourceId, identity: &Identity) -> NameIndexEntry {
+        NameIndexEntry {
             name: self.hash(identity.shown_name()),
             namespace: self.hash(identity.namespace()),
             id,
@@ -91,12 +91,12 @@ impl NameIndex {
     ) -> impl Iterator<Item = ResourceId> + use<'_> {
         let name = self.hash(name);
         let namespace = namespace.map(|namespace| self.hash(namespace));
-        let first = IndexEntry {
+        let first = NameIndexEntry {
             name,
             namespace: namespace.unwrap_or(u32::MIN),
             id: ResourceId::FIRST,
         };
-        let last = IndexEntry {
+        let last = NameIndexEntry {
             name,
             namespace: namespace.unwrap_or(u32::MAX),
             id: ResourceId::LAST,

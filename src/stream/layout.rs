@@ -8,7 +8,7 @@ use std::sync::Arc;
 use krm_yaml::{Node, Path, SourceText, Value, write};
 
 use super::container::{self, Container, List};
-use super::origin::Origin;
+use super::origin::ResourceOrigin;
 use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::Result;
@@ -126,7 +126,7 @@ fn list_in_kustomization(resources: &mut Vec<Resource>) -> Result<()> {
         .iter_mut()
         .find(|resource| is_kustomization(resource))
     else {
-        let origin = Arc::new(Origin::named(KUSTOMIZATION));
+        let origin = Arc::new(ResourceOrigin::named(KUSTOMIZATION));
         resources.push(Resource::new(
             new_kustomization(&files),
             Container::None,

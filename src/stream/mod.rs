@@ -21,14 +21,14 @@ mod targets;
 mod words;
 pub mod write;
 
-pub use history::{Change, Edit, StepRecord};
+pub use history::{EditKind, RecordedEdit, StepRecord};
 pub use id::ResourceId;
 pub use identities::check_identities;
 pub use marks::ChecksumState;
-pub use origin::{FileName, Origin};
-pub use resource::{Author, Resource};
+pub use origin::{FileName, ResourceOrigin};
+pub use resource::{Resource, ResourceAuthor};
 pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;
 pub use store::{Revision, Stream};
-pub use targets::{Targets, Wanted, references_of};
+pub use targets::{ReferenceTargets, TargetQuery, references_of};
 pub use words::Within;

@@ -34,7 +34,7 @@ impl FileName {
 }
 
 #[derive(Clone)]
-pub struct Origin {
+pub struct ResourceOrigin {
     /// Where its resources go, unless a step says otherwise.
     pub file: FileName,
     /// Its number among the run's inputs. None if a step or a source gave it.
@@ -56,7 +56,7 @@ pub struct LaterGenerator {
     pub output: Node,
 }
 
-impl Origin {
+impl ResourceOrigin {
     pub fn named(file: impl Into<PathBuf>) -> Self {
         Self {
             file: FileName::new(file),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use krm_kube::{Role, annotations, lists};
+use krm_kube::{ObjectRole, annotations, lists};
 use krm_yaml::{AmbiguousKey, Document, Node, Segment, Value};
 
 use super::container::{Container, List};
-use super::origin::Origin;
+use super::origin::ResourceOrigin;
 use super::resource::Resource;
 use super::secrets;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
@@ -24,13 +24,13 @@ pub enum ResourceLists {
 /// a warning.
 pub fn resources(
     documents: Vec<Document>,
-    origin: Origin,
+    origin: ResourceOrigin,
     resource_lists: ResourceLists,
     sink: &mut Sink,
 ) -> Vec<Resource> {
     let is_json = !documents.is_empty() && documents.iter().all(Document::is_json);
-    let mut reader = Reader {
-        origin: Arc::new(Origin { is_json, ..origin }),
+    let mut reader = ResourceReader {
+        origin: Arc::new(ResourceOrigin { is_json, ..origin }),
         resource_lists,
         resources: Vec::with_capacity(documents.len()),
         sink,
@@ -45,7 +45,11 @@ pub fn resources(
 
 /// For a source. Its resources join those of other files, so any ResourceList and its host's marks
 /// stay behind.
-pub fn of_source(documents: Vec<Document>, origin: Origin, sink: &mut Sink) -> Vec<Resource> {
+pub fn of_source(
+    documents: Vec<Document>,
+    origin: ResourceOrigin,
+    sink: &mut Sink,
+) -> Vec<Resource> {
     let mut resources = resources(documents, origin, ResourceLists::TakeApart, sink);
     adopt_host_files(&mut resources);
     for resource in resources.iter_mut().filter(|resource| resource.is_item()) {
@@ -74,7 +78,7 @@ pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
 
 /// Gives each item of a ResourceList the file that its host names.
 pub fn adopt_host_files(resources: &mut [Resource]) {
-    let mut previous: Option<Arc<Origin>> = None;
+    let mut previous: Option<Arc<ResourceOrigin>> = None;
     for resource in resources.iter_mut().filter(|resource| resource.is_item()) {
         let Some(file) = annotations::first(resource.root(), annotations::PATH) else {
             continue;
@@ -82,12 +86,12 @@ pub fn adopt_host_files(resources: &mut [Resource]) {
         let origin = previous
             .filter(|previous| previous.file.as_str() == file)
             .unwrap_or_else(|| {
-                let Origin { input, is_json, .. } = *resource.origin;
-                Arc::new(Origin {
+                let ResourceOrigin { input, is_json, .. } = *resource.origin;
+                Arc::new(ResourceOrigin {
                     input,
                     is_json,
                     is_named_by_host: true,
-                    ..Origin::named(file)
+                    ..ResourceOrigin::named(file)
                 })
             });
         resource.origin = origin.clone();
@@ -95,14 +99,14 @@ pub fn adopt_host_files(resources: &mut [Resource]) {
     }
 }
 
-struct Reader<'a> {
-    origin: Arc<Origin>,
+struct ResourceReader<'a> {
+    origin: Arc<ResourceOrigin>,
     resource_lists: ResourceLists,
     resources: Vec<Resource>,
     sink: &'a mut Sink,
 }
 
-impl Reader<'_> {
+impl ResourceReader<'_> {
     fn add_document(&mut self, document: Document) {
         let first = self.resources.len();
         let ambiguous_keys = document.ambiguous_keys();
@@ -117,7 +121,7 @@ impl Reader<'_> {
     fn add(&mut self, root: Value<'_>, container: Container) {
         let Some(members) = lists::members(root) else {
             let resource = Resource::new(root.to_node(), container, self.origin.clone());
-            if resource.role == Role::PassThrough {
+            if resource.role == ObjectRole::PassThrough {
                 self.sink.report_all(pass_through_warning(&resource));
             }
             return self.resources.push(resource);
@@ -136,7 +140,7 @@ impl Reader<'_> {
             }
         } else {
             let mut empty = Resource::new(root.to_node(), container, self.origin.clone());
-            empty.role = Role::PassThrough;
+            empty.role = ObjectRole::PassThrough;
             self.resources.push(empty);
         }
     }
@@ -183,7 +187,7 @@ fn ambiguity_warning(key: AmbiguousKey, resources: &[Resource]) -> Diagnostic {
     let holder = resources[..resources.partition_point(starts_before)].last();
     let is_in_config = path.first().and_then(Segment::key) == Some("functionConfig");
     let warning = match holder {
-        Some(holder) if holder.role != Role::PassThrough && !is_in_config => {
+        Some(holder) if holder.role != ObjectRole::PassThrough && !is_in_config => {
             holder.warning(&holder.root().path_to(position.offset), message)
         }
         _ => Diagnostic {

@@ -3,21 +3,21 @@
 use std::sync::{Arc, LazyLock};
 
 use krm_kube::mentions::Mention;
-use krm_kube::secrets::Holder;
+use krm_kube::secrets::SecretScope;
 use krm_kube::validation::Fault;
-use krm_kube::{Identity, Object, Role, annotations, lists};
+use krm_kube::{Identity, Object, ObjectRole, annotations, lists};
 use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
 use super::container::Container;
 use super::marks::Marks;
-use super::origin::{FileName, LaterGenerator, Origin};
+use super::origin::{FileName, LaterGenerator, ResourceOrigin};
 use crate::diagnostic::{
     Diagnostic, DoubtfulLine, Error, HostFile, Message, Note, ResourceRef, Result, Severity,
 };
 
 /// Whose the faults are that a resource has when it enters a run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Author {
+pub enum ResourceAuthor {
     Input,
     /// The config spells it out, as under `resources` and `templates`.
     Config,
@@ -31,10 +31,10 @@ pub struct Resource {
     identity_revision: u32,
     /// Whether any field but `metadata.namespace` has been written.
     has_other_edits: bool,
-    pub role: Role,
+    pub role: ObjectRole,
     pub(super) container: Container,
-    pub origin: Arc<Origin>,
-    pub author: Author,
+    pub origin: Arc<ResourceOrigin>,
+    pub author: ResourceAuthor,
     /// None for nearly all resources.
     marks: Option<Box<Marks>>,
     /// The file that a step gave it.
@@ -43,7 +43,7 @@ pub struct Resource {
 
 /// Making and reading.
 impl Resource {
-    pub(super) fn new(root: Node, container: Container, origin: Arc<Origin>) -> Self {
+    pub(super) fn new(root: Node, container: Container, origin: Arc<ResourceOrigin>) -> Self {
         let identity = container.identify(root.value());
         let role = Object {
             identity: &identity,
@@ -58,7 +58,7 @@ impl Resource {
             role,
             container,
             origin,
-            author: Author::Input,
+            author: ResourceAuthor::Input,
             marks: None,
             sliced: None,
         }
@@ -66,29 +66,30 @@ impl Resource {
 
     /// A resource that has no text yet.
     pub fn generated(root: Node) -> Self {
-        static UNNAMED: LazyLock<Arc<Origin>> = LazyLock::new(|| Arc::new(Origin::unnamed()));
+        static UNNAMED: LazyLock<Arc<ResourceOrigin>> =
+            LazyLock::new(|| Arc::new(ResourceOrigin::unnamed()));
         Self::new(root, Container::None, UNNAMED.clone())
     }
 
     /// `root` is the document's, or an edit of it.
-    pub fn of_document(document: Document, root: Node, origin: Arc<Origin>) -> Self {
+    pub fn of_document(document: Document, root: Node, origin: Arc<ResourceOrigin>) -> Self {
         Self::new(root, Container::Document(document), origin)
     }
 
     /// A member of a List, which is written without that List.
-    pub fn out_of_list(root: Node, origin: Arc<Origin>) -> Self {
+    pub fn out_of_list(root: Node, origin: Arc<ResourceOrigin>) -> Self {
         Self::new(root, Container::Item, origin)
     }
 
-    pub fn by(self, author: Author) -> Self {
+    pub fn by(self, author: ResourceAuthor) -> Self {
         Self { author, ..self }
     }
 
     /// Has messages about it point at the generator that made it, where it has no text of its own.
     pub fn generated_at(self, generator: Option<Position>) -> Self {
-        let origin = Arc::new(Origin {
+        let origin = Arc::new(ResourceOrigin {
             generator,
-            ..Origin::clone(&self.origin)
+            ..ResourceOrigin::clone(&self.origin)
         });
         Self { origin, ..self }
     }
@@ -98,7 +99,7 @@ impl Resource {
         if let Some(marks) = &mut self.marks {
             marks.pinned_by = None;
         }
-        self.by(Author::Input)
+        self.by(ResourceAuthor::Input)
     }
 
     pub fn marks(&self) -> &Marks {
@@ -189,7 +190,7 @@ impl Resource {
     }
 
     pub fn is_manifest(&self) -> bool {
-        self.role == Role::Manifest
+        self.role == ObjectRole::Manifest
     }
 
     pub fn is_secret(&self) -> bool {
@@ -199,7 +200,7 @@ impl Resource {
     /// Whether the value at `field`, or a part of it, belongs to a Secret: this resource, or one
     /// that is nested in it or inside one of its strings.
     pub fn is_secret_field(&self, field: &[Segment]) -> bool {
-        Holder::from(self.object()).is_secret_field(field)
+        SecretScope::from(self.object()).is_secret_field(field)
     }
 
     /// Whether it is a document of comments alone, or an empty one.
@@ -210,7 +211,7 @@ impl Resource {
     }
 
     pub fn is_empty_list(&self) -> bool {
-        self.role == Role::PassThrough && lists::members(self.root()).is_some()
+        self.role == ObjectRole::PassThrough && lists::members(self.root()).is_some()
     }
 
     /// Whether it came from a ResourceList that has been taken apart.

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use krm_kube::annotations::{self, PATH};
-use krm_kube::{Role, lists};
+use krm_kube::{ObjectRole, lists};
 use krm_yaml::{Document, Node, Path, Value};
 
 use super::origin::FileName;
 use super::resource::Resource;
 use super::store::Stream;
-use super::write::{self, Format};
+use super::write::{self, OutputFormat};
 use super::{container, layout, results};
 use crate::diagnostic::{Error, MaskedDiagnostic, Result};
 use crate::fs::Package;
@@ -91,7 +91,7 @@ pub fn with_items(
     request: &Document,
     stream: &Stream,
     wants_kustomization: bool,
-    format: Option<Format>,
+    format: Option<OutputFormat>,
 ) -> Result<Node> {
     let has_new_files =
         wants_kustomization || stream.resources().any(|resource| resource.sliced.is_some());
@@ -108,8 +108,8 @@ pub fn with_items(
         None => stream.resources().collect(),
     };
     // A comment or a stray document from an added file is no item.
-    resources.retain(|resource| resource.role != Role::PassThrough || resource.is_item());
-    if format_of(request, format) == Format::Json {
+    resources.retain(|resource| resource.role != ObjectRole::PassThrough || resource.is_item());
+    if format_of(request, format) == OutputFormat::Json {
         write::check_numbers(resources.iter().copied())?;
     }
     Ok(container::with_items(
@@ -157,11 +157,11 @@ fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> 
     Ok(resources)
 }
 
-fn format_of(request: &Document, wanted: Option<Format>) -> Format {
+fn format_of(request: &Document, wanted: Option<OutputFormat>) -> OutputFormat {
     wanted.unwrap_or(if request.is_json() {
-        Format::Json
+        OutputFormat::Json
     } else {
-        Format::Yaml
+        OutputFormat::Yaml
     })
 }
 
@@ -170,7 +170,7 @@ pub fn reply(
     request: &Document,
     mut root: Node,
     messages: &[MaskedDiagnostic],
-    format: Option<Format>,
+    format: Option<OutputFormat>,
 ) -> String {
     if !messages.is_empty() {
         let earlier = request.root().get("results");
@@ -181,13 +181,13 @@ pub fn reply(
         root.insert("results", Node::seq(all).in_place_of(earlier));
     }
     match format {
-        Some(Format::Json) if !request.is_json() || !write::is_valid_json(request) => {
+        Some(OutputFormat::Json) if !request.is_json() || !write::is_valid_json(request) => {
             krm_yaml::write::json(root.value())
         }
-        Some(Format::Yaml) if request.is_json() => krm_yaml::write::yaml(root.value()),
+        Some(OutputFormat::Yaml) if request.is_json() => krm_yaml::write::yaml(root.value()),
         _ => {
             let mut text = String::with_capacity(request.text().len() / 8 * 9);
-            if request.source.has_bom && format != Some(Format::Json) {
+            if request.source.has_bom && format != Some(OutputFormat::Json) {
                 text.push('\u{feff}');
             }
             krm_yaml::write::document(request, root.value(), &mut text);

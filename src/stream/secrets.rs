@@ -3,10 +3,10 @@
 use krm_kube::Identity;
 use krm_kube::env_file::{EnvLine, LineRole};
 use krm_kube::secret_values::SecretValues;
-use krm_kube::secrets::{Holder, Place};
+use krm_kube::secrets::{SecretPlace, SecretScope};
 use krm_yaml::{Node, Value};
 
-use super::history::Change;
+use super::history::EditKind;
 use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::{Diagnostic, Error, Secrets, Sink};
@@ -27,17 +27,17 @@ impl Snapshot {
 
     /// `before` is an earlier value of the resource whose Secrets are known already, or missing.
     fn add_values(&self, before: Value<'_>, known: &mut Secrets) {
-        let holder = Holder::new(self.root.value(), self.is_secret);
+        let holder = SecretScope::new(self.root.value(), self.is_secret);
         add_values_of(&holder.places_changed_since(before), known);
     }
 }
 
 /// For a value that is no resource, such as the text of a file that is about to be replaced.
 pub fn add_values_in(value: Value<'_>, known: &mut Secrets) {
-    add_values_of(&Holder::new(value, false).places(), known);
+    add_values_of(&SecretScope::new(value, false).places(), known);
 }
 
-fn add_values_of(places: &[Place<'_>], known: &mut Secrets) {
+fn add_values_of(places: &[SecretPlace<'_>], known: &mut Secrets) {
     let found = SecretValues::of(places);
     for key in &found.keys {
         known.add_public_name(key);
@@ -70,9 +70,11 @@ pub fn note_edits(stream: &Stream, sink: &Sink) {
     for edit in stream.edits_of_step() {
         let resource = &stream[edit.resource];
         match &edit.change {
-            Change::Added => edited.push((Snapshot::of(resource), None)),
+            EditKind::Added => edited.push((Snapshot::of(resource), None)),
             // A new namespace brings no new values.
-            Change::Fields { before } if resource.is_secret() || !resource.has_at_most_moved() => {
+            EditKind::Fields { before }
+                if resource.is_secret() || !resource.has_at_most_moved() =>
+            {
                 edited.push((Snapshot::of(resource), Some(before.clone())));
             }
             _ => {}
@@ -132,7 +134,7 @@ pub fn note_copy(value: Value<'_>, sink: &Sink) {
 pub fn note_all_as_copied(resource: &Resource, sink: &Sink) {
     let snapshot = Snapshot::of(resource);
     sink.hide(move |known| {
-        let holder = Holder::new(snapshot.root.value(), snapshot.is_secret);
+        let holder = SecretScope::new(snapshot.root.value(), snapshot.is_secret);
         for value in SecretValues::of(&holder.places()).values {
             known.add_copied_value(&value);
         }

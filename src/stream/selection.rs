@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 
 use super::id::ResourceId;
 use super::resource::Resource;
@@ -93,7 +93,7 @@ impl Selection {
             .into_iter()
             .map(|id| &stream[id])
             .collect();
-        resources.retain(|resource| resource.role != Role::PassThrough);
+        resources.retain(|resource| resource.role != ObjectRole::PassThrough);
         for selector in self.except.iter() {
             let matches = resources
                 .iter()
@@ -120,13 +120,13 @@ impl Selection {
 
     pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
         let is_selected = match (&self.select, resource.role) {
-            (_, Role::PassThrough) => false,
-            (None, Role::Manifest) => true,
-            (None, Role::LocalConfig) => local_config == LocalConfig::Include,
-            (Some(selectors), Role::Manifest) => {
+            (_, ObjectRole::PassThrough) => false,
+            (None, ObjectRole::Manifest) => true,
+            (None, ObjectRole::LocalConfig) => local_config == LocalConfig::Include,
+            (Some(selectors), ObjectRole::Manifest) => {
                 selectors.iter().any(|selector| selector.matches(resource))
             }
-            (Some(selectors), Role::LocalConfig) => {
+            (Some(selectors), ObjectRole::LocalConfig) => {
                 let kind = resource.identity().kind();
                 selectors
                     .iter()
@@ -186,7 +186,7 @@ pub fn near_misses<'a>(
     name: &str,
     resources: impl Iterator<Item = &'a Resource>,
 ) -> String {
-    let resources = resources.filter(|resource| resource.role != Role::PassThrough);
+    let resources = resources.filter(|resource| resource.role != ObjectRole::PassThrough);
     let wanted = format!("{kind}/{name}").replace('*', "");
     match &nearest(
         &wanted,

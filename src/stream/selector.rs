@@ -32,7 +32,7 @@ pub struct Selector {
     /// Globs for the file that the resource would now be written to.
     file: Option<OneOrMany<Glob>>,
     /// A map of globs, or a string in kubectl's selector syntax.
-    labels: Option<Labels>,
+    labels: Option<LabelFilter>,
     /// A map of globs.
     annotations: Option<IndexMap<String, Glob>>,
 }
@@ -52,12 +52,12 @@ impl TryFrom<String> for KindGlob {
 
 #[derive(JsonSchema)]
 #[schemars(with = "Node")]
-enum Labels {
+enum LabelFilter {
     Globs(IndexMap<String, Glob>),
     Expression(selector_syntax::LabelQuery),
 }
 
-impl<'de> Deserialize<'de> for Labels {
+impl<'de> Deserialize<'de> for LabelFilter {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(LabelsVisitor)
     }
@@ -66,20 +66,20 @@ impl<'de> Deserialize<'de> for Labels {
 struct LabelsVisitor;
 
 impl<'de> Visitor<'de> for LabelsVisitor {
-    type Value = Labels;
+    type Value = LabelFilter;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a map, or a string in kubectl's selector syntax")
     }
 
-    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Labels, E> {
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<LabelFilter, E> {
         selector_syntax::parse(text)
-            .map(Labels::Expression)
+            .map(LabelFilter::Expression)
             .map_err(E::custom)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Labels, A::Error> {
-        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(Labels::Globs)
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<LabelFilter, A::Error> {
+        Deserialize::deserialize(MapAccessDeserializer::new(map)).map(LabelFilter::Globs)
     }
 }
 
@@ -94,7 +94,7 @@ fn all_match(globs: &IndexMap<String, Glob>, map: Value<'_>) -> bool {
         .all(|(key, glob)| map.get(key).exists() && glob.matches(map.get(key).raw_text()))
 }
 
-impl Labels {
+impl LabelFilter {
     fn matches(&self, labels: Value<'_>) -> bool {
         match self {
             Self::Globs(globs) => all_match(globs, labels),

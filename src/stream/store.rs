@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::ops::Index;
 use std::sync::{Mutex, OnceLock};
 
-use krm_kube::{Role, annotations};
+use krm_kube::{ObjectRole, annotations};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Node, Path, Segment, Value};
 
 use super::growth::GrowthBudget;
-use super::history::{Change, Edit, History, StepRecord};
+use super::history::{EditHistory, EditKind, RecordedEdit, StepRecord};
 use super::id::ResourceId;
 use super::index::NameIndex;
 use super::marks::Marks;
@@ -28,7 +28,7 @@ pub struct Stream {
     /// Built when it is first needed, and then kept up to date.
     names: OnceLock<NameIndex>,
     words: Mutex<WordIndex>,
-    history: History,
+    history: EditHistory,
     growth: GrowthBudget,
 }
 
@@ -133,12 +133,12 @@ impl Stream {
     /// The resources of another's kind and name, in this namespace or in any, in the stream's order.
     pub fn namesakes(&self, other: &Resource, namespace: Option<&str>) -> Vec<ResourceId> {
         let identity = other.identity();
-        if other.role == Role::PassThrough || identity.name().is_empty() {
+        if other.role == ObjectRole::PassThrough || identity.name().is_empty() {
             return Vec::new();
         }
         let mut ids = Vec::new();
         for (id, resource) in self.named(identity.name(), namespace) {
-            if resource.role != Role::PassThrough
+            if resource.role != ObjectRole::PassThrough
                 && resource.identity().is(identity.kind(), identity.group())
             {
                 ids.push(id);
@@ -195,7 +195,7 @@ impl Stream {
         self.resources.push(resource);
         self.positions.push(Some(self.order.len() as u32));
         self.order.push(id);
-        self.history.record(id, Change::Added);
+        self.history.record(id, EditKind::Added);
     }
 
     /// Adds these resources of another stream, with the record of what its steps did to them. For
@@ -213,7 +213,7 @@ impl Stream {
 
     pub fn remove(&mut self, id: ResourceId) {
         if self.positions[id.index()].take().is_some() {
-            self.history.record(id, Change::Removed);
+            self.history.record(id, EditKind::Removed);
         }
     }
 
@@ -233,7 +233,7 @@ impl Stream {
         if self.history.in_this_step(id).is_none() {
             self.history.record(
                 id,
-                Change::Fields {
+                EditKind::Fields {
                     before: resource.root().to_node(),
                 },
             );
@@ -297,7 +297,7 @@ impl Stream {
         let resource = &mut self.resources[id.index()];
         self.history.record(
             id,
-            Change::File {
+            EditKind::File {
                 before: resource.file().as_str().into(),
             },
         );
@@ -329,7 +329,7 @@ impl Stream {
         self.marks_mut(id).pinned_by = self.history.last_step().map(|step| step.frame.clone());
     }
 
-    pub fn edits_of_step(&self) -> &[Edit] {
+    pub fn edits_of_step(&self) -> &[RecordedEdit] {
         self.history.of_this_step()
     }
 
@@ -341,8 +341,8 @@ impl Stream {
     /// A resource's value when the running step began.
     pub fn root_before_step(&self, id: ResourceId) -> Value<'_> {
         match self.history.in_this_step(id) {
-            Some(Edit {
-                change: Change::Fields { before },
+            Some(RecordedEdit {
+                change: EditKind::Fields { before },
                 ..
             }) => before.value(),
             _ => self[id].root(),
@@ -367,7 +367,7 @@ impl Stream {
         self.history
             .of_resource(id)
             .filter_map(|edit| match &edit.change {
-                Change::Fields { before } => Some(Revision {
+                EditKind::Fields { before } => Some(Revision {
                     step: self.history.step_of(edit),
                     before: before.value(),
                 }),

@@ -37,7 +37,7 @@ enum Claim {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry<'a> {
+struct TargetEntry<'a> {
     kind: &'a str,
     /// Empty if it is found from any namespace.
     namespace: &'a str,
@@ -48,7 +48,7 @@ struct Entry<'a> {
 
 /// What is looked for.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct TargetQuery<'a> {
     pub name: &'a str,
     /// A kind, or its plural.
     pub kind: &'a str,
@@ -58,7 +58,7 @@ pub struct Wanted<'a> {
     pub namespace: &'a str,
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> TargetQuery<'a> {
     pub fn by(owner: &'a Identity, reference: &Reference<'a>) -> Self {
         Self {
             name: reference.name.word,
@@ -69,15 +69,15 @@ impl<'a> Wanted<'a> {
     }
 }
 
-pub struct Targets<'a> {
+pub struct ReferenceTargets<'a> {
     /// Where the names are looked up that `by_name` lacks; none if that is complete.
     stream: Option<&'a Stream>,
     catalog: &'a Catalog,
     /// Each list is sorted.
-    by_name: Mutex<HashMap<Box<str>, Vec<Entry<'a>>>>,
+    by_name: Mutex<HashMap<Box<str>, Vec<TargetEntry<'a>>>>,
 }
 
-impl<'a> Targets<'a> {
+impl<'a> ReferenceTargets<'a> {
     pub fn new(stream: &'a Stream, catalog: &'a Catalog) -> Self {
         Self {
             stream: Some(stream),
@@ -94,7 +94,7 @@ impl<'a> Targets<'a> {
         let mut by_name: HashMap<Box<str>, Vec<_>> = HashMap::default();
         for (id, identity) in identities {
             let entries = by_name.entry(identity.name().into()).or_default();
-            entries.push(Entry::new(id, identity, catalog));
+            entries.push(TargetEntry::new(id, identity, catalog));
         }
         for entries in by_name.values_mut() {
             entries.sort_unstable();
@@ -107,7 +107,7 @@ impl<'a> Targets<'a> {
     }
 
     /// Where either side has no namespace yet, any namespace will do.
-    pub fn find(&self, wanted: Wanted<'_>) -> Option<ResourceId> {
+    pub fn find(&self, wanted: TargetQuery<'_>) -> Option<ResourceId> {
         let mut by_name = lock(&self.by_name);
         if let Some(entries) = by_name.get(wanted.name) {
             return find_among(entries, wanted);
@@ -119,18 +119,18 @@ impl<'a> Targets<'a> {
     }
 
     /// All that answer to a name, sorted.
-    fn entries_in(&self, stream: &'a Stream, name: &str) -> Vec<Entry<'a>> {
+    fn entries_in(&self, stream: &'a Stream, name: &str) -> Vec<TargetEntry<'a>> {
         let own_entry = |id: ResourceId| {
             let resource = &stream[id];
             resource
                 .is_manifest()
-                .then(|| Entry::new(id, resource.identity(), self.catalog))
+                .then(|| TargetEntry::new(id, resource.identity(), self.catalog))
         };
         let mut entries = Vec::new();
         for own in stream.named(name, None).filter_map(|(id, _)| own_entry(id)) {
             entries.push(own);
             if let Some(kind) = implied_kind(stream[own.id].object()) {
-                entries.push(Entry {
+                entries.push(TargetEntry {
                     kind,
                     group: "",
                     claim: Claim::Implied,
@@ -144,7 +144,7 @@ impl<'a> Targets<'a> {
         {
             // It may have had another namespace as well.
             for namespace in [own.namespace, ""] {
-                entries.push(Entry {
+                entries.push(TargetEntry {
                     namespace,
                     claim: Claim::PreviousName,
                     ..own
@@ -156,7 +156,7 @@ impl<'a> Targets<'a> {
     }
 }
 
-fn find_among(entries: &[Entry<'_>], wanted: Wanted<'_>) -> Option<ResourceId> {
+fn find_among(entries: &[TargetEntry<'_>], wanted: TargetQuery<'_>) -> Option<ResourceId> {
     let of_kind = of_kind(entries, wanted.kind)?;
     let in_namespace = |namespace| equal_range(of_kind, |entry| entry.namespace, namespace);
     let elsewhere = match wanted.namespace {
@@ -170,7 +170,10 @@ fn find_among(entries: &[Entry<'_>], wanted: Wanted<'_>) -> Option<ResourceId> {
 }
 
 /// The part of a sorted list that has this kind, or the kind with this plural.
-fn of_kind<'s, 'a>(mut entries: &'s [Entry<'a>], wanted: &str) -> Option<&'s [Entry<'a>]> {
+fn of_kind<'s, 'a>(
+    mut entries: &'s [TargetEntry<'a>],
+    wanted: &str,
+) -> Option<&'s [TargetEntry<'a>]> {
     loop {
         let kind = entries.first()?.kind;
         let (of_kind, rest) = entries.split_at(entries.partition_point(|entry| entry.kind == kind));
@@ -181,7 +184,7 @@ fn of_kind<'s, 'a>(mut entries: &'s [Entry<'a>], wanted: &str) -> Option<&'s [En
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> TargetEntry<'a> {
     fn new(id: ResourceId, identity: &'a Identity, catalog: &Catalog) -> Self {
         Self {
             kind: identity.kind(),
@@ -198,10 +201,10 @@ impl<'a> Entry<'a> {
 
 /// The part of a sorted list that has this key.
 fn equal_range<'s, 'a>(
-    entries: &'s [Entry<'a>],
-    key: fn(&Entry<'a>) -> &'a str,
+    entries: &'s [TargetEntry<'a>],
+    key: fn(&TargetEntry<'a>) -> &'a str,
     wanted: &str,
-) -> &'s [Entry<'a>] {
+) -> &'s [TargetEntry<'a>] {
     let start = entries.partition_point(|entry| key(entry) < wanted);
     let end = entries.partition_point(|entry| key(entry) <= wanted);
     &entries[start..end]

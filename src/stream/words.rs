@@ -32,7 +32,7 @@ pub struct WordIndex {
     searches: usize,
     hasher: foldhash::fast::RandomState,
     /// By the hash of a part of a word.
-    holders: HashMap<u64, Vec<Holder>>,
+    holders: HashMap<u64, Vec<WordOccurrence>>,
     /// By id: how often the resource has been read.
     readings: Vec<u32>,
     /// Those that have been edited since they were read.
@@ -41,7 +41,7 @@ pub struct WordIndex {
 
 /// It counts until its resource is read again.
 #[derive(Clone, Copy, PartialEq)]
-struct Holder {
+struct WordOccurrence {
     id: ResourceId,
     reading: u32,
 }
@@ -133,7 +133,7 @@ impl WordIndex {
 
     fn add(&mut self, id: ResourceId, text: &str, within: Within) {
         let reading = self.readings[id.index()];
-        let holder = Holder { id, reading };
+        let holder = WordOccurrence { id, reading };
         for part in parts(text) {
             let holders = self.holders.entry(self.hash(part, within)).or_default();
             if holders.last() != Some(&holder) {

@@ -13,7 +13,7 @@ fn the_packed_crate_and_a_git_url_both_install() {
         line.unwrap().replace("--profile dist", "--quiet --debug")
     };
     // The two inner crates are not published, so the packed ones stand in for them.
-let script = format!(
+    let script = format!(
         "export CARGO_TARGET_DIR='{kept}/install' PROJECT='{project}'
         cargo package --quiet --workspace --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
         for crate in krm-overlay krm-kube krm-yaml; do

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use super::table::{self, Block};
+use super::table::{self, TableSection};
 
 /// What the API server wants of a choice.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +14,7 @@ pub enum Demand {
     Nothing,
 }
 
-pub enum Choice {
+pub enum FieldChoice {
     OneOf(OneOf),
     Tied(TiedField),
 }
@@ -32,7 +32,7 @@ pub struct TiedField {
     pub demand: Demand,
 }
 
-impl Choice {
+impl FieldChoice {
     fn parse(row: &[&'static str]) -> Option<Self> {
         let (demand, words) = row.split_first()?;
         let demand = match *demand {
@@ -55,11 +55,11 @@ impl Choice {
     }
 }
 
-pub fn of_type(name: &str) -> Vec<Choice> {
-    static BLOCKS: LazyLock<Vec<Block>> =
+pub fn of_type(name: &str) -> Vec<FieldChoice> {
+    static BLOCKS: LazyLock<Vec<TableSection>> =
         LazyLock::new(|| table::blocks(include_str!("tables/choices.txt")).collect());
     match BLOCKS.iter().find(|block| block.heading == name) {
-        Some(block) => table::parse_rows(block.rows, Choice::parse),
+        Some(block) => table::parse_rows(block.rows, FieldChoice::parse),
         None => Vec::new(),
     }
 }

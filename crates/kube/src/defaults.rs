@@ -27,12 +27,12 @@ static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
 
 /// A map of a resource, with its schema.
 #[derive(Clone, Copy)]
-pub struct Owner<'a> {
+pub struct TypedMap<'a> {
     pub map: Value<'a>,
     pub schema: Schema<'a>,
 }
 
-impl<'a> Owner<'a> {
+impl<'a> TypedMap<'a> {
     /// Whether `value` under `key` means the same as leaving the key out. False if that is not known.
     pub fn is_default(self, key: &str, value: Value<'a>) -> bool {
         let schema = self.schema.field(key);

@@ -1,6 +1,6 @@
 //! What Helm writes into manifests: hooks, and the template that each came from.
 
-use krm_yaml::{Document, Part, SourceText, Value};
+use krm_yaml::{Document, SourceText, TextSection, Value};
 
 use super::annotations;
 
@@ -15,7 +15,7 @@ const TEMPLATE_ANNOTATION: &str = "postrenderer.helm.sh/postrender-filename";
 
 /// When Helm creates a hook. Of several events, the first in this list counts.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Hook {
+pub enum HelmHookEvent {
     Install,
     Upgrade,
     Test,
@@ -23,14 +23,14 @@ pub enum Hook {
     Other,
 }
 
-impl Hook {
+impl HelmHookEvent {
     pub fn is_for_install_or_upgrade(self) -> bool {
         matches!(self, Self::Install | Self::Upgrade)
     }
 }
 
 /// None for an ordinary resource.
-pub fn hook(root: Value<'_>) -> Option<Hook> {
+pub fn hook(root: Value<'_>) -> Option<HelmHookEvent> {
     let events = annotations::of(root).get(HOOK).text()?.to_lowercase();
     let has_any = |wanted: &[&str]| {
         events
@@ -38,18 +38,18 @@ pub fn hook(root: Value<'_>) -> Option<Hook> {
             .any(|event| wanted.contains(&event.trim()))
     };
     Some(if has_any(&INSTALL_EVENTS) {
-        Hook::Install
+        HelmHookEvent::Install
     } else if has_any(&UPGRADE_EVENTS) {
-        Hook::Upgrade
+        HelmHookEvent::Upgrade
     } else if has_any(&TEST_EVENTS) {
-        Hook::Test
+        HelmHookEvent::Test
     } else {
-        Hook::Other
+        HelmHookEvent::Other
     })
 }
 
 /// The templates in a program's output, by the comment that `helm template` puts after a `---`.
-pub fn templates_by_comment(source: &SourceText) -> Vec<Part> {
+pub fn templates_by_comment(source: &SourceText) -> Vec<TextSection> {
     let text = &source.text;
     let mut parts = Vec::new();
     for start in memchr::memmem::find_iter(text.as_bytes(), TEMPLATE_COMMENT) {
@@ -66,7 +66,7 @@ pub fn templates_by_comment(source: &SourceText) -> Vec<Part> {
 }
 
 /// The templates in what Helm 4 sends to a post-renderer.
-pub fn templates_by_annotation(documents: &[Document]) -> Vec<Part> {
+pub fn templates_by_annotation(documents: &[Document]) -> Vec<TextSection> {
     let part_of = |root: Value<'_>| {
         let name = annotations::of(root).get(TEMPLATE_ANNOTATION).text()?;
         Some(part(name, root.position()?.offset))
@@ -79,8 +79,8 @@ pub fn templates_by_annotation(documents: &[Document]) -> Vec<Part> {
 }
 
 /// The lines are those of the rendered resource, which the template may not have.
-fn part(template: &str, start: usize) -> Part {
-    Part {
+fn part(template: &str, start: usize) -> TextSection {
+    TextSection {
         name: format!("{} (as rendered)", template.trim()),
         start,
     }

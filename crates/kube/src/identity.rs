@@ -18,7 +18,7 @@ pub struct Identity {
 
 /// What makes two resources the same one to a cluster.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Key<'a> {
+pub struct ResourceKey<'a> {
     pub group: &'a str,
     pub kind: &'a str,
     pub namespace: &'a str,
@@ -144,8 +144,8 @@ impl Identity {
         self.is("CustomResourceDefinition", "apiextensions.k8s.io")
     }
 
-    pub fn key(&self) -> Key<'_> {
-        Key {
+    pub fn key(&self) -> ResourceKey<'_> {
+        ResourceKey {
             group: self.group(),
             kind: self.kind(),
             namespace: self.namespace(),

@@ -15,12 +15,12 @@ pub struct Image<'a> {
 }
 
 /// The two parts of an image's name.
-struct Name<'a> {
+struct ImageName<'a> {
     registry: Option<&'a str>,
     path: &'a str,
 }
 
-impl<'a> Name<'a> {
+impl<'a> ImageName<'a> {
     fn split(name: &'a str) -> Self {
         let is_registry = |first: &str| {
             first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
@@ -68,7 +68,7 @@ fn is_path_component(text: &str) -> bool {
 }
 
 pub fn is_name(text: &str) -> bool {
-    let Name { registry, path } = Name::split(text);
+    let ImageName { registry, path } = ImageName::split(text);
     text.len() <= 255 && registry.is_none_or(is_host) && path.split('/').all(is_path_component)
 }
 
@@ -98,7 +98,7 @@ pub fn is_digest(text: &str) -> bool {
 
 /// The registry and path that a name stands for: `nginx` is `docker.io/library/nginx`.
 pub fn full_name(name: &str) -> String {
-    let Name { registry, path } = Name::split(name);
+    let ImageName { registry, path } = ImageName::split(name);
     let registry = registry
         .filter(|registry| *registry != "index.docker.io")
         .unwrap_or(DOCKER_HUB)
@@ -152,7 +152,7 @@ impl<'a> Image<'a> {
 
     /// The host, if the name has one.
     pub fn registry(&self) -> Option<&'a str> {
-        Name::split(self.name).registry
+        ImageName::split(self.name).registry
     }
 
     pub fn has_version(&self) -> bool {

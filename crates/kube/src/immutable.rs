@@ -4,20 +4,20 @@ use std::sync::LazyLock;
 
 use krm_yaml::{Segment, Value};
 
-use super::defaults::Owner;
+use super::defaults::TypedMap;
 use super::object::Object;
 use super::quantity::Quantity;
 use super::schema::Schema;
 use super::table::Table;
 
-struct Row {
+struct ImmutableRow {
     keys: Vec<&'static str>,
-    rule: Rule,
+    rule: Mutability,
 }
 
 /// See the table's head.
 #[derive(Clone, Copy)]
-enum Rule {
+enum Mutability {
     Fixed,
     Mutable,
     Kept,
@@ -28,22 +28,22 @@ enum Rule {
     MutableIfIndexed,
 }
 
-static ROWS: LazyLock<Table<Row>> = LazyLock::new(|| {
+static ROWS: LazyLock<Table<ImmutableRow>> = LazyLock::new(|| {
     Table::new(&[include_str!("tables/immutable.txt")], |row| {
         let (field, option) = row.split_first()?;
         let rule = match option {
-            [] => Rule::Fixed,
-            ["mutable"] => Rule::Mutable,
-            ["kept"] => Rule::Kept,
-            ["grows"] => Rule::Grows,
-            ["if-marked"] => Rule::IfMarked,
-            ["once"] => Rule::Once,
-            ["suspended"] => Rule::MutableIfSuspended,
-            ["indexed"] => Rule::MutableIfIndexed,
+            [] => Mutability::Fixed,
+            ["mutable"] => Mutability::Mutable,
+            ["kept"] => Mutability::Kept,
+            ["grows"] => Mutability::Grows,
+            ["if-marked"] => Mutability::IfMarked,
+            ["once"] => Mutability::Once,
+            ["suspended"] => Mutability::MutableIfSuspended,
+            ["indexed"] => Mutability::MutableIfIndexed,
             _ => return None,
         };
         let keys = field.split('.').collect();
-        Some(Row { keys, rule })
+        Some(ImmutableRow { keys, rule })
     })
 });
 
@@ -67,7 +67,7 @@ impl Update<'_> {
         let Some((Segment::Key(key), parent)) = self.field.split_last() else {
             return false;
         };
-        let owner = Owner {
+        let owner = TypedMap {
             map: self.object.root.at(parent),
             schema: schema.at(self.object.root, parent),
         };
@@ -83,14 +83,14 @@ impl Update<'_> {
         };
         let spec = self.object.root.get("spec");
         match row.rule {
-            Rule::Fixed => true,
-            Rule::Once => !self.old.is_unset(),
-            Rule::MutableIfSuspended => spec.get("suspend").as_bool() != Some(true),
-            Rule::MutableIfIndexed => spec.get("completionMode").raw_text() != "Indexed",
-            Rule::Mutable => false,
-            Rule::Kept => !self.new.raw_text().is_empty(),
-            Rule::Grows => Quantity::of(self.new) < Quantity::of(self.old),
-            Rule::IfMarked => self.object.root.get("immutable").as_bool() == Some(true),
+            Mutability::Fixed => true,
+            Mutability::Once => !self.old.is_unset(),
+            Mutability::MutableIfSuspended => spec.get("suspend").as_bool() != Some(true),
+            Mutability::MutableIfIndexed => spec.get("completionMode").raw_text() != "Indexed",
+            Mutability::Mutable => false,
+            Mutability::Kept => !self.new.raw_text().is_empty(),
+            Mutability::Grows => Quantity::of(self.new) < Quantity::of(self.old),
+            Mutability::IfMarked => self.object.root.get("immutable").as_bool() == Some(true),
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::identity::Identity;
 use super::table::{self, GroupKind, Table};
-use super::types::Type;
+use super::types::ApiType;
 use super::version::KubeVersion;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub struct BuiltInKind {
     pub version: &'static str,
     pub scope: Scope,
     type_name: &'static str,
-    root_type: OnceLock<Option<&'static Type>>,
+    root_type: OnceLock<Option<&'static ApiType>>,
     /// The Kubernetes version that added it. None if that is 1.11 or older.
     pub since: Option<KubeVersion>,
     /// The first Kubernetes version without it.
@@ -59,8 +59,10 @@ impl BuiltInKind {
     }
 
     /// None for a retired version whose fields are not known.
-    pub fn root_type(&self) -> Option<&'static Type> {
-        *self.root_type.get_or_init(|| Type::named(self.type_name))
+    pub fn root_type(&self) -> Option<&'static ApiType> {
+        *self
+            .root_type
+            .get_or_init(|| ApiType::named(self.type_name))
     }
 
     pub fn is_served(&self, version: KubeVersion) -> bool {
@@ -98,7 +100,7 @@ pub fn is_built_in_group(group: &str) -> bool {
 
 /// The type to edit a resource by. A retired version is much like the one that replaced it, even
 /// if that is in another group.
-pub fn nearest_type(identity: &Identity) -> Option<&'static Type> {
+pub fn nearest_type(identity: &Identity) -> Option<&'static ApiType> {
     let versions = versions(identity);
     if versions.is_empty() {
         return None;

@@ -8,17 +8,17 @@ use kube_core::Expression;
 
 use super::kinds::is_built_in;
 use super::object::Object;
-use super::pattern::{Finder, Pattern};
-use super::pods::{self, Part};
+use super::pattern::{Finder, PathPattern};
+use super::pods::{self, PodPart};
 use super::selector_reach::Reach;
 use super::table::Table;
 
 /// The kind that pod templates count as.
 const POD: &str = "Pod";
 
-pub type Labels = BTreeMap<String, String>;
+pub type LabelMap = BTreeMap<String, String>;
 
-pub fn labels_in(map: Value<'_>) -> Labels {
+pub fn labels_in(map: Value<'_>) -> LabelMap {
     map.entries()
         .map(|(key, value)| (key.to_owned(), value.text().unwrap_or_default().to_owned()))
         .collect()
@@ -29,7 +29,7 @@ pub const ANY: &str = "*";
 
 /// What is known of a selector.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum SelectorRole {
     /// It picks the pods that its resource is about.
     Own,
     /// It picks others, such as the peers of those pods.
@@ -38,22 +38,22 @@ pub enum Role {
     Weak,
 }
 
-struct Rule {
-    pattern: Pattern,
+struct SelectorRule {
+    pattern: PathPattern,
     target: &'static str,
-    role: Role,
+    role: SelectorRole,
 }
 
-static RULES: LazyLock<Table<Rule>> = LazyLock::new(|| {
+static RULES: LazyLock<Table<SelectorRule>> = LazyLock::new(|| {
     Table::new(&[include_str!("tables/selectors.txt")], |row| {
         let (path, target, role) = match *row {
-            [path, target] => (path, target, Role::Peer),
-            [path, target, "own"] => (path, target, Role::Own),
-            [path, target, "weak"] => (path, target, Role::Weak),
+            [path, target] => (path, target, SelectorRole::Peer),
+            [path, target, "own"] => (path, target, SelectorRole::Own),
+            [path, target, "weak"] => (path, target, SelectorRole::Weak),
             _ => return None,
         };
-        Some(Rule {
-            pattern: Pattern::new(path),
+        Some(SelectorRule {
+            pattern: PathPattern::new(path),
             target,
             role,
         })
@@ -74,7 +74,7 @@ pub struct LabelSelector<'a> {
     pub value: Value<'a>,
     /// The kind that it selects.
     pub target: &'static str,
-    pub role: Role,
+    pub role: SelectorRole,
     pub reach: Reach<'a>,
 }
 
@@ -183,7 +183,7 @@ pub fn of(object: Object<'_>) -> Vec<LabelSelector<'_>> {
     let mut selectors = Vec::new();
     collect(
         RULES.for_kind(object.identity),
-        &Part {
+        &PodPart {
             path: Path::default(),
             value: object.root,
         },
@@ -199,7 +199,7 @@ pub fn of(object: Object<'_>) -> Vec<LabelSelector<'_>> {
             value: object.root.at(&path),
             path,
             target: POD,
-            role: Role::Own,
+            role: SelectorRole::Own,
             reach: Reach::Own,
         });
     }
@@ -229,7 +229,7 @@ fn by_shape(object: Object<'_>) -> Vec<LabelSelector<'_>> {
                 path: trail.path(),
                 value,
                 target,
-                role: Role::Weak,
+                role: SelectorRole::Weak,
                 reach: if target == ANY {
                     Reach::All
                 } else {
@@ -254,7 +254,7 @@ fn likely_target(owner_kind: &str, key: &str) -> &'static str {
     }
 }
 
-fn collect<'a>(rules: &[Rule], part: &Part<'a>, selectors: &mut Vec<LabelSelector<'a>>) {
+fn collect<'a>(rules: &[SelectorRule], part: &PodPart<'a>, selectors: &mut Vec<LabelSelector<'a>>) {
     let mut finder = Finder::new(&part.path, part.value);
     for rule in rules {
         finder.find(&rule.pattern, &mut |found| {
@@ -263,7 +263,7 @@ fn collect<'a>(rules: &[Rule], part: &Part<'a>, selectors: &mut Vec<LabelSelecto
                 value: found.value,
                 target: rule.target,
                 role: rule.role,
-                reach: if rule.role == Role::Weak {
+                reach: if rule.role == SelectorRole::Weak {
                     Reach::All
                 } else {
                     Reach::given_by(found.parent)
@@ -277,7 +277,7 @@ fn collect<'a>(rules: &[Rule], part: &Part<'a>, selectors: &mut Vec<LabelSelecto
 #[derive(PartialEq, Eq, Hash)]
 pub struct Selectable<'a> {
     pub kind: &'a str,
-    pub labels: Labels,
+    pub labels: LabelMap,
 }
 
 pub fn selectables(object: Object<'_>) -> Vec<Selectable<'_>> {

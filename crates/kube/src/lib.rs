@@ -53,6 +53,6 @@ mod version;
 pub use catalog::Catalog;
 pub use identity::Identity;
 pub use kinds::{Scope, is_built_in};
-pub use object::{Object, Role};
+pub use object::{Object, ObjectRole};
 pub use table::GroupKind;
 pub use version::KubeVersion;

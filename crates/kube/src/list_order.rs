@@ -8,18 +8,18 @@ use krm_yaml::Value;
 use super::table;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum ListOrder {
     Matters,
     Ignored,
 }
 
 /// By type and field.
-static EXCEPTIONS: LazyLock<HashMap<(&str, &str), Order>> = LazyLock::new(|| {
+static EXCEPTIONS: LazyLock<HashMap<(&str, &str), ListOrder>> = LazyLock::new(|| {
     let mut exceptions = HashMap::new();
     for block in table::blocks(include_str!("tables/list-order.txt")) {
         let parse = |row: &[&'static str]| match row.split_first()? {
-            (&"ordered", fields) => Some((Order::Matters, fields.to_vec())),
-            (&"unordered", fields) => Some((Order::Ignored, fields.to_vec())),
+            (&"ordered", fields) => Some((ListOrder::Matters, fields.to_vec())),
+            (&"unordered", fields) => Some((ListOrder::Ignored, fields.to_vec())),
             _ => None,
         };
         for (order, fields) in table::parse_rows(block.rows, parse) {
@@ -34,7 +34,7 @@ static EXCEPTIONS: LazyLock<HashMap<(&str, &str), Order>> = LazyLock::new(|| {
 });
 
 /// For a field of a built-in type. None if the list's keys decide.
-pub(super) fn exception(type_name: &'static str, field: &'static str) -> Option<Order> {
+pub(super) fn exception(type_name: &'static str, field: &'static str) -> Option<ListOrder> {
     EXCEPTIONS.get(&(type_name, field)).copied()
 }
 
@@ -49,12 +49,12 @@ pub fn is_env_in_needed_order(env: Value<'_>) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::types::{Shape, Type};
+    use crate::types::{ApiType, Shape};
 
     #[test]
     fn the_table_names_real_lists() {
         for (type_name, field) in super::EXCEPTIONS.keys() {
-            let found = Type::named(type_name).and_then(|owner| owner.field(field));
+            let found = ApiType::named(type_name).and_then(|owner| owner.field(field));
             assert!(
                 found.is_some_and(|field| matches!(field.shape, Shape::List(_))),
                 "{type_name}: {field}"

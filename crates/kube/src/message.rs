@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Author {
+pub enum TextAuthor {
     /// Our words, and names.
     Ours,
     /// A value of a resource. It may be long, and may be a copy of a Secret's.
@@ -15,7 +15,7 @@ pub enum Author {
 #[derive(Clone, Debug)]
 pub struct Quote {
     pub range: Range<usize>,
-    pub author: Author,
+    pub author: TextAuthor,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,15 +37,15 @@ impl Message {
 
     /// Appends a value whole. The sink masks it, and only then shortens it.
     pub fn value(self, text: &str) -> Self {
-        self.quote(text, Author::Value)
+        self.quote(text, TextAuthor::Value)
     }
 
     /// Appends what another program said.
     pub fn foreign(self, text: &str) -> Self {
-        self.quote(text, Author::Foreign)
+        self.quote(text, TextAuthor::Foreign)
     }
 
-    fn quote(mut self, text: &str, author: Author) -> Self {
+    fn quote(mut self, text: &str, author: TextAuthor) -> Self {
         let start = self.text.len();
         self.text.push_str(text);
         self.quotes.push(Quote {

@@ -50,7 +50,7 @@ pub fn is_data_key(text: &str) -> bool {
 
 /// A form that a string must have.
 #[derive(Debug)]
-pub struct Rule {
+pub struct StringFormat {
     pub is_valid: fn(&str) -> bool,
     /// What the string is, such as "namespace".
     pub noun: &'static str,
@@ -58,7 +58,7 @@ pub struct Rule {
     pub advice: &'static str,
 }
 
-impl Rule {
+impl StringFormat {
     pub fn check(&self, text: &str) -> Result<(), String> {
         if (self.is_valid)(text) {
             Ok(())
@@ -73,51 +73,51 @@ impl Rule {
     }
 }
 
-pub const NAMESPACE: Rule = Rule {
+pub const NAMESPACE: StringFormat = StringFormat {
     is_valid: is_dns_label,
     noun: "namespace",
     advice: "use at most 63 lower-case letters, digits and `-`, with no `-` at either end",
 };
 
-pub const RESOURCE_NAME: Rule = Rule {
+pub const RESOURCE_NAME: StringFormat = StringFormat {
     is_valid: is_dns_subdomain,
     noun: "name",
     advice: "use at most 253 lower-case letters, digits, `-` and `.`, \
         with a letter or digit at each end",
 };
 
-pub const METADATA_KEY: Rule = Rule {
+pub const METADATA_KEY: StringFormat = StringFormat {
     is_valid: is_metadata_key,
     noun: "key",
     advice: "use an optional `example.com/` and at most 63 letters, digits, `-`, `_` and `.`, \
         with a letter or digit at each end",
 };
 
-pub const LABEL_VALUE: Rule = Rule {
+pub const LABEL_VALUE: StringFormat = StringFormat {
     is_valid: |text| text.is_empty() || is_label_name(text),
     noun: "label value",
     advice: "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
 };
 
 /// Unlike a label's, its prefix may be in upper case.
-pub const ANNOTATION_KEY: Rule = Rule {
+pub const ANNOTATION_KEY: StringFormat = StringFormat {
     is_valid: |text| is_metadata_key(text) || is_metadata_key(&text.to_lowercase()),
     ..METADATA_KEY
 };
 
 /// A key of a ConfigMap or Secret.
-pub const DATA_KEY: Rule = Rule {
+pub const DATA_KEY: StringFormat = StringFormat {
     is_valid: is_data_key,
     noun: "key",
     advice: "use at most 253 letters, digits, `-`, `_` and `.`, and do not start with `..`",
 };
 
-pub const DNS_LABEL: Rule = Rule {
+pub const DNS_LABEL: StringFormat = StringFormat {
     noun: "name",
     ..NAMESPACE
 };
 
-pub const DNS_1035_LABEL: Rule = Rule {
+pub const DNS_1035_LABEL: StringFormat = StringFormat {
     is_valid: |text| {
         is_dns_label(text) && text.starts_with(|first: char| first.is_ascii_lowercase())
     },
@@ -127,19 +127,19 @@ pub const DNS_1035_LABEL: Rule = Rule {
 };
 
 /// The least that any name must be, as it becomes a part of a URL.
-pub const PATH_SEGMENT: Rule = Rule {
+pub const PATH_SEGMENT: StringFormat = StringFormat {
     is_valid: |text| !matches!(text, "" | "." | "..") && !text.contains(['/', '%']),
     noun: "name",
     advice: "leave out `/` and `%`, and do not use `.` or `..`",
 };
 
-const JOB_NAME: Rule = Rule {
+const JOB_NAME: StringFormat = StringFormat {
     is_valid: |text| text.len() <= 63 && is_dns_subdomain(text),
     noun: "name",
     advice: "a Job's has at most 63 lower-case letters, digits, `-` and `.`, as it becomes a label",
 };
 
-const CRON_JOB_NAME: Rule = Rule {
+const CRON_JOB_NAME: StringFormat = StringFormat {
     is_valid: |text| text.len() <= 52 && is_dns_subdomain(text),
     noun: "name",
     advice: "a CronJob's has at most 52 lower-case letters, digits, `-` and `.`, \
@@ -147,7 +147,7 @@ const CRON_JOB_NAME: Rule = Rule {
 };
 
 /// The rule for a resource's `metadata.name`.
-pub fn rule_for(object: Object<'_>, version: KubeVersion) -> &'static Rule {
+pub fn rule_for(object: Object<'_>, version: KubeVersion) -> &'static StringFormat {
     let identity = object.identity;
     let labels_own_pods = || object.root.get("spec").get("manualSelector").as_bool() == Some(true);
     match (identity.kind(), identity.group()) {

@@ -13,7 +13,7 @@ pub struct Object<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum ObjectRole {
     /// It goes to a cluster.
     Manifest,
     /// Config for tools, which only a selector that names its kind can reach.
@@ -23,9 +23,9 @@ pub enum Role {
 }
 
 impl Object<'_> {
-    pub fn role(self) -> Role {
+    pub fn role(self) -> ObjectRole {
         if self.identity.api_version().is_empty() || self.identity.kind().is_empty() {
-            return Role::PassThrough;
+            return ObjectRole::PassThrough;
         }
         let metadata = self.root.get("metadata");
         let mark = metadata
@@ -37,11 +37,11 @@ impl Object<'_> {
             "kustomize.config.k8s.io" | "kpt.dev" | "krm-overlay.dev"
         );
         if is_for_a_tool || mark.is_some_and(|mark| mark != "false") {
-            Role::LocalConfig
+            ObjectRole::LocalConfig
         } else if metadata.is_map() {
-            Role::Manifest
+            ObjectRole::Manifest
         } else {
-            Role::PassThrough
+            ObjectRole::PassThrough
         }
     }
 

@@ -1,16 +1,16 @@
 //! The paths in tables, such as `spec.rules[].host`, and the values that they match.
 
-use krm_yaml::{Crumb, Path, Segment, Value};
+use krm_yaml::{Path, PathLink, Segment, Value};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum PatternSegment {
     Key(&'static str),
     EveryKey,
     EveryItem,
 }
 
-impl Step {
-    fn matches(self, crumb: &Crumb<'_>) -> bool {
+impl PatternSegment {
+    fn matches(self, crumb: &PathLink<'_>) -> bool {
         match self {
             Self::Key(key) => crumb.segment.key() == Some(key),
             Self::EveryKey => crumb.segment.key().is_some(),
@@ -21,42 +21,42 @@ impl Step {
 
 /// A path such as `spec.rules[].host`, where `[]` is every item and `*` every key. A last key that
 /// holds dots is written in braces.
-pub struct Pattern(Vec<Step>);
+pub struct PathPattern(Vec<PatternSegment>);
 
 /// A value that a pattern matches.
-pub struct Match<'a> {
+pub struct PatternMatch<'a> {
     pub path: Path,
     pub parent: Value<'a>,
     pub value: Value<'a>,
 }
 
-impl Pattern {
+impl PathPattern {
     pub fn new(text: &'static str) -> Self {
         let (dotted, braced) = text.split_once('{').unwrap_or((text, ""));
         let mut steps = Vec::new();
         for part in dotted.split('.') {
             let key = part.trim_end_matches("[]");
             steps.push(if key == "*" {
-                Step::EveryKey
+                PatternSegment::EveryKey
             } else {
-                Step::Key(key)
+                PatternSegment::Key(key)
             });
             if key != part {
-                steps.push(Step::EveryItem);
+                steps.push(PatternSegment::EveryItem);
             }
         }
-        steps.extend(braced.strip_suffix('}').map(Step::Key));
+        steps.extend(braced.strip_suffix('}').map(PatternSegment::Key));
         Self(steps)
     }
 
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[PatternSegment] {
         &self.0
     }
 
     /// None unless it is plain keys.
     pub fn as_path(&self) -> Option<Path> {
-        let key = |step: &Step| {
-            if let Step::Key(key) = step {
+        let key = |step: &PatternSegment| {
+            if let PatternSegment::Key(key) = step {
                 Some(Segment::from(*key))
             } else {
                 None
@@ -65,11 +65,11 @@ impl Pattern {
         self.0.iter().map(key).collect()
     }
 
-    pub fn matches(&self, crumbs: &[Crumb<'_>]) -> bool {
+    pub fn matches(&self, crumbs: &[PathLink<'_>]) -> bool {
         self.0.len() == crumbs.len() && self.matches_end(crumbs)
     }
 
-    pub fn matches_end(&self, crumbs: &[Crumb<'_>]) -> bool {
+    pub fn matches_end(&self, crumbs: &[PathLink<'_>]) -> bool {
         let mut pairs = self.0.iter().rev().zip(crumbs.iter().rev());
         self.0.len() <= crumbs.len() && pairs.all(|(step, crumb)| step.matches(crumb))
     }
@@ -80,7 +80,7 @@ pub struct Finder<'a, 'p> {
     base: &'p Path,
     root: Value<'a>,
     /// The start of an earlier pattern that led nowhere. Neighbours in a table mostly start alike.
-    dead_end: Option<&'p [Step]>,
+    dead_end: Option<&'p [PatternSegment]>,
 }
 
 impl<'a, 'p> Finder<'a, 'p> {
@@ -94,12 +94,12 @@ impl<'a, 'p> Finder<'a, 'p> {
     }
 
     /// Calls `found` with each match.
-    pub fn find(&mut self, pattern: &'p Pattern, found: &mut impl FnMut(Match<'a>)) {
+    pub fn find(&mut self, pattern: &'p PathPattern, found: &mut impl FnMut(PatternMatch<'a>)) {
         let steps = pattern.steps();
         if self.dead_end.is_some_and(|start| steps.starts_with(start)) {
             return;
         }
-        let route = Route::Start(self.base);
+        let route = PatternRoute::Start(self.base);
         let taken = descend(steps, &route, Value::MISSING, self.root, found);
         // None after a match, which takes all steps.
         self.dead_end = steps.get(..=taken);
@@ -107,12 +107,12 @@ impl<'a, 'p> Finder<'a, 'p> {
 }
 
 /// The way to a value. Most patterns match nothing, and then no path is made.
-enum Route<'r> {
+enum PatternRoute<'r> {
     Start(&'r Path),
     Below(&'r Self, Segment),
 }
 
-impl Route<'_> {
+impl PatternRoute<'_> {
     /// With room for `spare` more segments.
     fn segments(&self, spare: usize) -> Vec<Segment> {
         match self {
@@ -132,14 +132,14 @@ impl Route<'_> {
 
 /// Returns the most steps that could be taken.
 fn descend<'a>(
-    steps: &[Step],
-    route: &Route<'_>,
+    steps: &[PatternSegment],
+    route: &PatternRoute<'_>,
     parent: Value<'a>,
     value: Value<'a>,
-    found: &mut impl FnMut(Match<'a>),
+    found: &mut impl FnMut(PatternMatch<'a>),
 ) -> usize {
     let Some((step, rest)) = steps.split_first() else {
-        found(Match {
+        found(PatternMatch {
             path: route.segments(0).into(),
             parent,
             value,
@@ -148,21 +148,27 @@ fn descend<'a>(
     };
     let mut taken = 0;
     let mut enter = |segment: Segment, child: Value<'a>| {
-        let below = descend(rest, &Route::Below(route, segment), value, child, found);
+        let below = descend(
+            rest,
+            &PatternRoute::Below(route, segment),
+            value,
+            child,
+            found,
+        );
         taken = taken.max(1 + below);
     };
     match *step {
-        Step::EveryItem => {
+        PatternSegment::EveryItem => {
             for (index, item) in value.items().enumerate() {
                 enter(index.into(), item);
             }
         }
-        Step::EveryKey => {
+        PatternSegment::EveryKey => {
             for (key, child) in value.entries() {
                 enter(key.to_owned().into(), child);
             }
         }
-        Step::Key(key) => {
+        PatternSegment::Key(key) => {
             let child = value.get(key);
             if child.exists() {
                 enter(key.into(), child);

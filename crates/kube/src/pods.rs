@@ -7,39 +7,39 @@ use krm_yaml::{Path, Segment, Value};
 use super::identity::Identity;
 use super::kinds::is_built_in;
 use super::object::Object;
-use super::pattern::{Finder, Pattern};
+use super::pattern::{Finder, PathPattern};
 use super::table::Table;
 
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 /// A pod spec or a container, and where it stands in its resource.
-pub struct Part<'a> {
+pub struct PodPart<'a> {
     pub path: Path,
     pub value: Value<'a>,
 }
 
-enum Row {
-    SpecAt(Pattern),
+enum PodSpecRow {
+    SpecAt(PathPattern),
     /// A policy, whose patterns have the shape of a pod spec without being one.
     NoPods,
 }
 
-static ROWS: LazyLock<Table<Row>> = LazyLock::new(|| {
+static ROWS: LazyLock<Table<PodSpecRow>> = LazyLock::new(|| {
     let files = [
         include_str!("tables/generated-pod-specs.txt"),
         include_str!("tables/pod-specs.txt"),
     ];
     Table::new(&files, |row| match *row {
-        ["none"] => Some(Row::NoPods),
-        [path] => Some(Row::SpecAt(Pattern::new(path))),
+        ["none"] => Some(PodSpecRow::NoPods),
+        [path] => Some(PodSpecRow::SpecAt(PathPattern::new(path))),
         _ => None,
     })
 });
 
-fn listed_specs(identity: &Identity) -> impl Iterator<Item = &'static Pattern> {
+fn listed_specs(identity: &Identity) -> impl Iterator<Item = &'static PathPattern> {
     ROWS.for_kind(identity).iter().filter_map(|row| match row {
-        Row::SpecAt(pattern) => Some(pattern),
-        Row::NoPods => None,
+        PodSpecRow::SpecAt(pattern) => Some(pattern),
+        PodSpecRow::NoPods => None,
     })
 }
 
@@ -48,7 +48,7 @@ pub fn may_hold_pods(identity: &Identity) -> bool {
         .for_kind(identity)
         .iter()
         .chain(ROWS.for_group(identity));
-    !rows.any(|row| matches!(row, Row::NoPods))
+    !rows.any(|row| matches!(row, PodSpecRow::NoPods))
 }
 
 pub fn looks_like_pod_spec(value: Value<'_>) -> bool {
@@ -58,14 +58,14 @@ pub fn looks_like_pod_spec(value: Value<'_>) -> bool {
         .any(|list| value.get(list).items().any(is_container))
 }
 
-pub fn specs(object: Object<'_>) -> Vec<Part<'_>> {
+pub fn specs(object: Object<'_>) -> Vec<PodPart<'_>> {
     let mut specs = Vec::new();
     let top = Path::default();
     let mut finder = Finder::new(&top, object.root);
     for pattern in listed_specs(object.identity) {
         finder.find(pattern, &mut |found| {
             if found.value.is_map() {
-                specs.push(Part {
+                specs.push(PodPart {
                     path: found.path,
                     value: found.value,
                 });
@@ -78,11 +78,11 @@ pub fn specs(object: Object<'_>) -> Vec<Part<'_>> {
     specs
 }
 
-fn specs_by_shape(root: Value<'_>) -> Vec<Part<'_>> {
+fn specs_by_shape(root: Value<'_>) -> Vec<PodPart<'_>> {
     let mut specs = Vec::new();
     root.walk(|trail, value| {
         if value.is_map() && looks_like_pod_spec(value) {
-            specs.push(Part {
+            specs.push(PodPart {
                 path: trail.path(),
                 value,
             });
@@ -114,12 +114,12 @@ pub fn templates(object: Object<'_>) -> Vec<Path> {
         .collect()
 }
 
-pub fn containers<'a>(spec: &Part<'a>) -> Vec<Part<'a>> {
+pub fn containers<'a>(spec: &PodPart<'a>) -> Vec<PodPart<'a>> {
     let mut containers = Vec::new();
     for list in CONTAINER_LISTS {
         for (index, value) in spec.value.get(list).items().enumerate() {
             if value.is_map() {
-                containers.push(Part {
+                containers.push(PodPart {
                     path: spec.path.concat(&[list.into(), index.into()]),
                     value,
                 });

@@ -51,11 +51,11 @@ pub enum Representation {
 impl Representation {
     /// None if the text is no quantity.
     pub fn of(text: &str) -> Option<Self> {
-        let Spelling {
+        let QuantityParts {
             whole,
             fraction,
             scale,
-        } = Spelling::parse(text)?;
+        } = QuantityParts::parse(text)?;
         let digits = whole.trim_start_matches('0').len().max(1) + fraction.len();
         let exponent = i64::from(scale.power_of_ten) - fraction.len() as i64;
         let fits = match scale.power_of_two as usize {
@@ -73,13 +73,13 @@ impl Representation {
 }
 
 /// The parts of a quantity after its sign: `1`, `5` and `Gi` in `-1.5Gi`.
-struct Spelling<'a> {
+struct QuantityParts<'a> {
     whole: &'a str,
     fraction: &'a str,
     scale: Scale,
 }
 
-impl<'a> Spelling<'a> {
+impl<'a> QuantityParts<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         if text.is_empty() {
             return None;
@@ -113,11 +113,11 @@ impl Quantity {
     pub fn parse(text: &str) -> Option<Self> {
         /// More digits than these could overflow, and would be rounded away.
         const MOST_DECIMALS: usize = 18;
-        let Spelling {
+        let QuantityParts {
             whole,
             fraction,
             scale,
-        } = Spelling::parse(text)?;
+        } = QuantityParts::parse(text)?;
         let fraction = &fraction[..fraction.len().min(MOST_DECIMALS)];
 
         let mut amount = 0u128;

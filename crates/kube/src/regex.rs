@@ -30,17 +30,17 @@ const POSIX_CLASSES: [&str; 14] = [
 
 /// Why Go refuses a pattern.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SyntaxError(&'static str);
+pub struct RegexError(&'static str);
 
-impl fmt::Display for SyntaxError {
+impl fmt::Display for RegexError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)
     }
 }
 
-impl std::error::Error for SyntaxError {}
+impl std::error::Error for RegexError {}
 
-type Parsed<T> = Result<T, SyntaxError>;
+type RegexResult<T> = Result<T, RegexError>;
 
 /// A pattern that Go accepts. It is compiled only when it is first used.
 pub struct GoRegex {
@@ -52,7 +52,7 @@ pub struct GoRegex {
 }
 
 impl GoRegex {
-    pub fn new(pattern: &str) -> Parsed<Self> {
+    pub fn new(pattern: &str) -> RegexResult<Self> {
         Ok(Self {
             pattern: pattern.to_owned(),
             copies: Translator::run(pattern, None)?.total_copies,
@@ -62,10 +62,10 @@ impl GoRegex {
     }
 
     /// One pattern is usually tried on many values, so each thread keeps the recent ones.
-    pub fn cached(pattern: &str) -> Parsed<Rc<Self>> {
+    pub fn cached(pattern: &str) -> RegexResult<Rc<Self>> {
         const CACHE_SIZE: usize = 512;
         thread_local! {
-            static CACHE: RefCell<HashMap<String, Parsed<Rc<GoRegex>>>> = RefCell::default();
+            static CACHE: RefCell<HashMap<String, RegexResult<Rc<GoRegex>>>> = RefCell::default();
         }
         CACHE.with_borrow_mut(|cache| {
             if let Some(known) = cache.get(pattern) {
@@ -137,7 +137,7 @@ struct Flags {
 
 /// A character, class or group, which `*`, `+`, `?` or a count may follow.
 #[derive(Clone, Copy)]
-struct Operand {
+struct Repeatable {
     /// Where it starts in the output.
     start: usize,
     /// The largest product of nested counts in it: 6 for `(a{2}){3}`.
@@ -147,7 +147,7 @@ struct Operand {
 }
 
 struct OpenGroup {
-    operand: Operand,
+    operand: Repeatable,
     flags_outside: Flags,
 }
 
@@ -160,14 +160,14 @@ struct Translator<'a> {
     alphabet: Option<&'a str>,
     flags: Flags,
     groups: Vec<OpenGroup>,
-    last_operand: Option<Operand>,
+    last_operand: Option<Repeatable>,
     total_copies: usize,
     /// False once a search has found no `:]`, so that no later one is made.
     may_have_posix_class: bool,
 }
 
 impl<'a> Translator<'a> {
-    fn run(pattern: &'a str, alphabet: Option<&'a str>) -> Parsed<Self> {
+    fn run(pattern: &'a str, alphabet: Option<&'a str>) -> RegexResult<Self> {
         let mut translator = Self {
             rest: pattern,
             output: String::new(),
@@ -183,7 +183,7 @@ impl<'a> Translator<'a> {
             let count = translator.take_repetition()?;
             match count {
                 Some(_) if follows_repetition => {
-                    return Err(SyntaxError(
+                    return Err(RegexError(
                         "one repetition cannot follow another, as in `a++` or `a{2}{3}`",
                     ));
                 }
@@ -193,7 +193,7 @@ impl<'a> Translator<'a> {
             follows_repetition = count.is_some();
         }
         if !translator.groups.is_empty() {
-            return Err(SyntaxError("a `(` is not closed"));
+            return Err(RegexError("a `(` is not closed"));
         }
         Ok(translator)
     }
@@ -220,7 +220,7 @@ impl<'a> Translator<'a> {
 
     fn push_operand(&mut self, text: &str) {
         self.finish_operand();
-        self.last_operand = Some(Operand {
+        self.last_operand = Some(Repeatable {
             start: self.output.len(),
             copies: 1,
             repetitions: 0,
@@ -239,7 +239,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn translate_token(&mut self) -> Parsed<()> {
+    fn translate_token(&mut self) -> RegexResult<()> {
         if let Some(class) = self.take_class_escape()? {
             self.push_class(&class);
             return Ok(());
@@ -269,7 +269,7 @@ impl<'a> Translator<'a> {
     }
 
     /// What follows a backslash outside a class.
-    fn translate_escape(&mut self) -> Parsed<()> {
+    fn translate_escape(&mut self) -> RegexResult<()> {
         let assertions = [
             ("A", "^"),
             ("z", "$"),
@@ -301,7 +301,7 @@ struct Count {
 
 /// Repetitions and groups.
 impl Translator<'_> {
-    fn take_repetition(&mut self) -> Parsed<Option<Count>> {
+    fn take_repetition(&mut self) -> RegexResult<Option<Count>> {
         for (operator, min, max) in [("*", 0, None), ("+", 1, None), ("?", 0, Some(1))] {
             if self.take(operator) {
                 return Ok(Some(Count { min, max }));
@@ -313,23 +313,21 @@ impl Translator<'_> {
         };
         self.rest = rest;
         if count.max.is_some_and(|max| max < count.min) {
-            return Err(SyntaxError("a count's minimum is above its maximum"));
+            return Err(RegexError("a count's minimum is above its maximum"));
         }
         Ok(Some(count))
     }
 
-    fn repeat(&mut self, Count { min, max }: Count) -> Parsed<()> {
+    fn repeat(&mut self, Count { min, max }: Count) -> RegexResult<()> {
         let Some(operand) = &mut self.last_operand else {
-            return Err(SyntaxError(
-                "`*`, `+`, `?` or a count has nothing to repeat",
-            ));
+            return Err(RegexError("`*`, `+`, `?` or a count has nothing to repeat"));
         };
         operand.copies = match max {
             Some(0) => 1,
             _ => operand.copies.saturating_mul(max.unwrap_or(min).max(1)),
         };
         if operand.copies > MAX_COUNT {
-            return Err(SyntaxError(
+            return Err(RegexError(
                 "a count, or the product of nested counts, is over 1000",
             ));
         }
@@ -341,7 +339,7 @@ impl Translator<'_> {
         }
         operand.repetitions += 1;
         if operand.repetitions > MAX_NESTING {
-            return Err(SyntaxError("it is nested too deeply"));
+            return Err(RegexError("it is nested too deeply"));
         }
         let max = max.map(|max| max.to_string()).unwrap_or_default();
         self.output.push_str(&format!("{{{min},{max}}}"));
@@ -352,25 +350,25 @@ impl Translator<'_> {
     }
 
     /// What follows a `(`.
-    fn open_group(&mut self) -> Parsed<()> {
+    fn open_group(&mut self) -> RegexResult<()> {
         let flags_outside = self.flags;
         if ["?=", "?!", "?<=", "?<!"]
             .iter()
             .any(|look| self.take(look))
         {
-            return Err(SyntaxError("lookahead and lookbehind are not supported"));
+            return Err(RegexError("lookahead and lookbehind are not supported"));
         } else if self.take("?P<") || self.take("?<") {
             let name = self.take_until(">").unwrap_or_default();
             let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
             if name.is_empty() || !name.bytes().all(is_allowed) {
-                return Err(SyntaxError("a group's name takes letters, digits and `_`"));
+                return Err(RegexError("a group's name takes letters, digits and `_`"));
             }
         } else if self.take("?") && self.take_flags()? == ')' {
             return Ok(());
         }
         self.finish_operand();
         self.groups.push(OpenGroup {
-            operand: Operand {
+            operand: Repeatable {
                 start: self.output.len(),
                 copies: 1,
                 repetitions: 0,
@@ -382,7 +380,7 @@ impl Translator<'_> {
     }
 
     /// Applies the flags after `(?`, and returns the `:` or `)` that ends them.
-    fn take_flags(&mut self) -> Parsed<char> {
+    fn take_flags(&mut self) -> RegexResult<char> {
         let mut is_on = true;
         let mut is_after_dash = false;
         loop {
@@ -394,7 +392,7 @@ impl Translator<'_> {
                 Some('U') => self.flags.lazy = is_on,
                 Some('-') if is_on => is_on = false,
                 Some(end @ (':' | ')')) if !is_after_dash => return Ok(end),
-                _ => return Err(SyntaxError("the only flags after `(?` are i, m, s and U")),
+                _ => return Err(RegexError("the only flags after `(?` are i, m, s and U")),
             }
             is_after_dash = character == Some('-');
         }
@@ -407,9 +405,9 @@ impl Translator<'_> {
         }
     }
 
-    fn close_group(&mut self) -> Parsed<()> {
+    fn close_group(&mut self) -> RegexResult<()> {
         self.finish_operand();
-        let group = self.groups.pop().ok_or(SyntaxError("a `)` has no `(`"))?;
+        let group = self.groups.pop().ok_or(RegexError("a `)` has no `(`"))?;
         self.output.push(')');
         self.flags = group.flags_outside;
         self.last_operand = Some(group.operand);
@@ -420,7 +418,7 @@ impl Translator<'_> {
 /// Characters and classes.
 impl Translator<'_> {
     /// What follows a `[`. In Go, classes do not nest.
-    fn take_bracket_class(&mut self) -> Parsed<String> {
+    fn take_bracket_class(&mut self) -> RegexResult<String> {
         let opening = if self.take("^") { "[^" } else { "[" };
         let mut members = String::new();
         // A `]` that comes first is a member.
@@ -438,7 +436,7 @@ impl Translator<'_> {
                     first
                 };
                 if last < first {
-                    return Err(SyntaxError("a range in a class runs backwards"));
+                    return Err(RegexError("a range in a class runs backwards"));
                 }
                 members.push_str(&class_range(first, last));
             }
@@ -446,16 +444,16 @@ impl Translator<'_> {
         Ok(format!("{opening}{members}]"))
     }
 
-    fn take_member_code(&mut self) -> Parsed<u32> {
+    fn take_member_code(&mut self) -> RegexResult<u32> {
         match self.take_character() {
             Some('\\') => self.take_escaped_code(),
             Some(character) => Ok(character.into()),
-            None => Err(SyntaxError("a `[` is not closed")),
+            None => Err(RegexError("a `[` is not closed")),
         }
     }
 
     /// Such as `[:alpha:]` or `[:^space:]`, inside a class.
-    fn take_posix_class(&mut self) -> Parsed<Option<String>> {
+    fn take_posix_class(&mut self) -> RegexResult<Option<String>> {
         let Some(inside) = self
             .rest
             .strip_prefix("[:")
@@ -468,7 +466,7 @@ impl Translator<'_> {
             return Ok(None);
         };
         if !POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name)) {
-            return Err(SyntaxError(
+            return Err(RegexError(
                 "a class such as `[:alpha:]` has an unknown name",
             ));
         }
@@ -477,7 +475,7 @@ impl Translator<'_> {
     }
 
     /// Such as `\d`, `\pL` or `\P{Greek}`.
-    fn take_class_escape(&mut self) -> Parsed<Option<String>> {
+    fn take_class_escape(&mut self) -> RegexResult<Option<String>> {
         let Some(&[b'\\', letter]) = self.rest.as_bytes().first_chunk() else {
             return Ok(None);
         };
@@ -499,7 +497,7 @@ impl Translator<'_> {
                 } else {
                     self.take_character().map(String::from)
                 };
-                name.as_deref().and_then(unicode_class).ok_or(SyntaxError(
+                name.as_deref().and_then(unicode_class).ok_or(RegexError(
                     r"`\p` takes a Unicode category or script, as in `\p{Lu}` or `\p{Greek}`",
                 ))?
             }
@@ -509,7 +507,7 @@ impl Translator<'_> {
     }
 
     /// The code point that follows a backslash. It may be a surrogate, which is no `char`.
-    fn take_escaped_code(&mut self) -> Parsed<u32> {
+    fn take_escaped_code(&mut self) -> RegexResult<u32> {
         let is_octal = |byte: &u8| matches!(byte, b'0'..=b'7');
         let digits = self.rest.bytes().take(3).take_while(is_octal).count();
         // `\1` alone would be a backreference.
@@ -525,13 +523,13 @@ impl Translator<'_> {
             Some('v') => 0x0b,
             Some('f') => 0x0c,
             Some('r') => 0x0d,
-            Some('x') => self.take_hex_code().ok_or(SyntaxError(
+            Some('x') => self.take_hex_code().ok_or(RegexError(
                 r"`\x` takes two hex digits, or a code point in braces",
             ))?,
-            Some('u' | 'U') => return Err(SyntaxError(r"write `\u0041` as `\x{0041}`")),
-            Some('1'..='9') => return Err(SyntaxError("backreferences are not supported")),
+            Some('u' | 'U') => return Err(RegexError(r"write `\u0041` as `\x{0041}`")),
+            Some('1'..='9') => return Err(RegexError("backreferences are not supported")),
             Some(sign) if sign.is_ascii() && !sign.is_ascii_alphanumeric() => sign.into(),
-            _ => return Err(SyntaxError("a backslash starts no known escape")),
+            _ => return Err(RegexError("a backslash starts no known escape")),
         })
     }
 

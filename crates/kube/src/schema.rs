@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use krm_yaml::{Node, Segment, Value};
 
-use super::choices::Choice;
+use super::choices::FieldChoice;
 use super::crd_schema::{INT_OR_STRING, LIST_KEYS, LIST_TYPE, VALIDATIONS, child_schema, is_on};
 use super::identity::Identity;
-use super::list_order::{self, Order};
+use super::list_order::{self, ListOrder};
 use super::pods;
-use super::types::{ListType, Scalar, Shape, Type};
+use super::types::{ApiType, ListType, ScalarType, Shape};
 
 /// A field that tells the items of a list apart.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ pub enum MergeStrategy<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expected {
     Unknown,
-    Scalar(Scalar),
+    Scalar(ScalarType),
     List,
     Map,
 }
@@ -56,11 +56,11 @@ impl Expected {
         match schema.get("type").raw_text() {
             "object" => Self::Map,
             "array" => Self::List,
-            "string" => Self::Scalar(Scalar::String),
-            "integer" => Self::Scalar(Scalar::Int64),
-            "number" => Self::Scalar(Scalar::Number),
-            "boolean" => Self::Scalar(Scalar::Boolean),
-            _ if is_on(schema, INT_OR_STRING) => Self::Scalar(Scalar::IntOrString),
+            "string" => Self::Scalar(ScalarType::String),
+            "integer" => Self::Scalar(ScalarType::Int64),
+            "number" => Self::Scalar(ScalarType::Number),
+            "boolean" => Self::Scalar(ScalarType::Boolean),
+            _ if is_on(schema, INT_OR_STRING) => Self::Scalar(ScalarType::IntOrString),
             _ => Self::Unknown,
         }
     }
@@ -86,7 +86,7 @@ pub struct Schema<'a> {
 }
 
 fn shape_named(type_name: &str) -> Shape {
-    Type::named(type_name).map_or(Shape::Any, Shape::Object)
+    ApiType::named(type_name).map_or(Shape::Any, Shape::Object)
 }
 
 impl<'a> Schema<'a> {
@@ -104,7 +104,7 @@ impl<'a> Schema<'a> {
         }
     }
 
-    pub fn of_type(built_in: &'static Type) -> Self {
+    pub fn of_type(built_in: &'static ApiType) -> Self {
         Self {
             shape: Shape::Object(built_in),
             ..Self::UNKNOWN
@@ -124,7 +124,7 @@ impl<'a> Schema<'a> {
         let is_open = self.may_hold_pods && matches!(self.shape, Shape::Any);
         if is_open && (pods::looks_like_pod_spec(old) || pods::looks_like_pod_spec(patch)) {
             Self {
-                shape: shape_named(Type::POD_SPEC),
+                shape: shape_named(ApiType::POD_SPEC),
                 ..self
             }
         } else {
@@ -137,7 +137,7 @@ impl<'a> Schema<'a> {
         let shape = match (field, self.shape) {
             (Some(field), _) => field.shape,
             (None, Shape::Map(value)) => *value,
-            (None, _) if name == "metadata" => shape_named(Type::METADATA),
+            (None, _) if name == "metadata" => shape_named(ApiType::METADATA),
             (None, _) => Shape::Any,
         };
         Self {
@@ -199,15 +199,15 @@ impl<'a> Schema<'a> {
     }
 
     /// For the list in one field of a map of this type.
-    pub fn order_of(self, name: &str) -> Order {
+    pub fn order_of(self, name: &str) -> ListOrder {
         let exception = self
             .built_in()
             .and_then(|owner| list_order::exception(owner.name(), owner.field(name)?.name));
         let list = self.field(name);
         let is_set = list.open_api.get(LIST_TYPE).raw_text() == "set";
         exception.unwrap_or(match list.merge_strategy() {
-            MergeStrategy::Replace if !is_set => Order::Matters,
-            _ => Order::Ignored,
+            MergeStrategy::Replace if !is_set => ListOrder::Matters,
+            _ => ListOrder::Ignored,
         })
     }
 
@@ -232,7 +232,7 @@ impl<'a> Schema<'a> {
 
     /// The name of a built-in type, such as `core.v1.PodSpec`.
     pub fn type_name(self) -> Option<&'static str> {
-        self.built_in().map(Type::name)
+        self.built_in().map(ApiType::name)
     }
 
     /// The default that a CRD gives this field.
@@ -251,7 +251,7 @@ impl<'a> Schema<'a> {
         MergeKey { name, default }
     }
 
-    fn built_in(self) -> Option<&'static Type> {
+    fn built_in(self) -> Option<&'static ApiType> {
         if let Shape::Object(built_in) = self.shape {
             Some(built_in)
         } else {
@@ -273,10 +273,10 @@ impl<'a> Schema<'a> {
 
     pub fn is_container(self) -> bool {
         self.built_in()
-            .is_some_and(|built_in| built_in.name() == Type::CONTAINER)
+            .is_some_and(|built_in| built_in.name() == ApiType::CONTAINER)
     }
 
-    pub fn choices(self) -> &'static [Choice] {
-        self.built_in().map_or(&[], Type::choices)
+    pub fn choices(self) -> &'static [FieldChoice] {
+        self.built_in().map_or(&[], ApiType::choices)
     }
 }

@@ -3,7 +3,7 @@
 
 use krm_yaml::{Node, Value};
 
-use super::secrets::{CONTENT_KEYS, EmbeddedText, Holder, Place};
+use super::secrets::{CONTENT_KEYS, EmbeddedText, SecretPlace, SecretScope};
 use super::{annotations, base64, env_file, names};
 
 /// What the Secrets in some places hold.
@@ -18,17 +18,17 @@ pub struct SecretValues {
 }
 
 impl SecretValues {
-    pub fn of(places: &[Place<'_>]) -> Self {
+    pub fn of(places: &[SecretPlace<'_>]) -> Self {
         let mut found = Self::default();
         found.add_places(places, Self::add_secret);
         found
     }
 
-    fn add_places(&mut self, places: &[Place<'_>], add_secret: fn(&mut Self, Value<'_>)) {
+    fn add_places(&mut self, places: &[SecretPlace<'_>], add_secret: fn(&mut Self, Value<'_>)) {
         for place in places {
             match place {
-                Place::Secret(secret) => add_secret(self, *secret),
-                Place::String(embedded) => match &embedded.documents {
+                SecretPlace::Secret(secret) => add_secret(self, *secret),
+                SecretPlace::String(embedded) => match &embedded.documents {
                     Some(documents) => {
                         for document in documents {
                             self.add_places(&embedded.holder(document).places(), add_secret);
@@ -46,7 +46,7 @@ impl SecretValues {
         self.add_own_values(secret);
         let texts = self.values[first..].iter().map(String::as_str);
         let texts = Node::seq(texts.map(Node::string));
-        let inner_places = Holder::new(texts.value(), false).places();
+        let inner_places = SecretScope::new(texts.value(), false).places();
         self.add_places(&inner_places, Self::add_own_values);
     }
 

@@ -22,12 +22,12 @@ const DEEPEST_PARSED_STRING: usize = 4;
 /// Whether a resource holds Secret values: its own, or those of a Secret that is nested in it or
 /// written inside one of its strings. For most resources this is one search of their text.
 pub fn holds_values(object: Object<'_>) -> bool {
-    Holder::from(object).holds_values()
+    SecretScope::from(object).holds_values()
 }
 
 /// A resource, or any other value, in which there may be Secrets.
 #[derive(Clone, Copy)]
-pub struct Holder<'a> {
+pub struct SecretScope<'a> {
     root: Value<'a>,
     /// A member of a `SecretList` is a Secret without saying so itself.
     is_secret: bool,
@@ -36,7 +36,7 @@ pub struct Holder<'a> {
 }
 
 /// A place that holds Secret values.
-pub enum Place<'a> {
+pub enum SecretPlace<'a> {
     Secret(Value<'a>),
     /// A string with a Secret's manifest in it.
     String(EmbeddedText<'a>),
@@ -52,13 +52,13 @@ pub struct EmbeddedText<'a> {
     depth: usize,
 }
 
-impl<'a> From<Object<'a>> for Holder<'a> {
+impl<'a> From<Object<'a>> for SecretScope<'a> {
     fn from(object: Object<'a>) -> Self {
         Self::new(object.root, object.identity.is_secret())
     }
 }
 
-impl<'a> Holder<'a> {
+impl<'a> SecretScope<'a> {
     /// `is_secret` says that the root is known to be a Secret, whatever fields it has.
     pub fn new(root: Value<'a>, is_secret: bool) -> Self {
         Self {
@@ -76,8 +76,8 @@ impl<'a> Holder<'a> {
 
     pub fn holds_values(self) -> bool {
         self.places().iter().any(|place| match place {
-            Place::Secret(secret) => has_values(*secret),
-            Place::String(_) => true,
+            SecretPlace::Secret(secret) => has_values(*secret),
+            SecretPlace::String(_) => true,
         })
     }
 
@@ -93,7 +93,7 @@ impl<'a> Holder<'a> {
             (grandparent, value) = (value, value.child(segment));
         }
         let key_above = field.iter().rev().nth(1).and_then(Segment::key);
-        let mut search = Search::at_depth(self.depth);
+        let mut search = SecretSearch::at_depth(self.depth);
         if key_above == Some("binaryData") {
             search.visit_encoded(value);
         } else {
@@ -103,16 +103,16 @@ impl<'a> Holder<'a> {
     }
 
     /// The outermost places that hold Secret values.
-    pub fn places(self) -> Vec<Place<'a>> {
+    pub fn places(self) -> Vec<SecretPlace<'a>> {
         self.places_changed_since(Value::MISSING)
     }
 
     /// Like `places`, but passes over the parts that an edit of `before` has not touched.
-    pub fn places_changed_since(self, before: Value<'a>) -> Vec<Place<'a>> {
+    pub fn places_changed_since(self, before: Value<'a>) -> Vec<SecretPlace<'a>> {
         if self.is_secret {
-            return vec![Place::Secret(self.root)];
+            return vec![SecretPlace::Secret(self.root)];
         }
-        let mut search = Search::at_depth(self.depth);
+        let mut search = SecretSearch::at_depth(self.depth);
         search.visit(self.root, before);
         search.found
     }
@@ -203,13 +203,13 @@ pub fn looks_like_secret_manifest(text: &str) -> bool {
 }
 
 /// A search for the places below one value.
-struct Search<'a> {
-    found: Vec<Place<'a>>,
+struct SecretSearch<'a> {
+    found: Vec<SecretPlace<'a>>,
     /// How many strings the value is inside.
     depth: usize,
 }
 
-impl<'a> Search<'a> {
+impl<'a> SecretSearch<'a> {
     fn at_depth(depth: usize) -> Self {
         Self {
             found: Vec::new(),
@@ -228,12 +228,12 @@ impl<'a> Search<'a> {
 
     fn descend(&mut self, value: Value<'a>, before: Value<'a>) {
         if is_nested_secret(value) {
-            return self.found.push(Place::Secret(value));
+            return self.found.push(SecretPlace::Secret(value));
         }
         if is_secret_list(value) {
             return self
                 .found
-                .extend(value.get("items").items().map(Place::Secret));
+                .extend(value.get("items").items().map(SecretPlace::Secret));
         }
         if !value.is_collection() {
             return self.visit_text(value, value.raw_text().into());
@@ -278,7 +278,7 @@ impl<'a> Search<'a> {
         let has_secret = |document: &Document| embedded.holder(document).holds_values();
         let documents = embedded.documents.as_ref();
         if documents.is_none_or(|documents| documents.iter().any(has_secret)) {
-            self.found.push(Place::String(embedded));
+            self.found.push(SecretPlace::String(embedded));
         }
     }
 }
@@ -295,10 +295,10 @@ fn documents_in(text: &str) -> Option<Vec<Document>> {
 
 impl EmbeddedText<'_> {
     /// For one of its `documents`.
-    pub fn holder<'d>(&self, document: &'d Document) -> Holder<'d> {
-        Holder {
+    pub fn holder<'d>(&self, document: &'d Document) -> SecretScope<'d> {
+        SecretScope {
             depth: self.depth,
-            ..Holder::of_document(document.root())
+            ..SecretScope::of_document(document.root())
         }
     }
 }
@@ -310,7 +310,7 @@ mod tests {
     use super::*;
 
     fn has_secret_values(text: &str) -> bool {
-        Holder::of_document(documents_in(text).unwrap()[0].root()).holds_values()
+        SecretScope::of_document(documents_in(text).unwrap()[0].root()).holds_values()
     }
 
     #[test]
@@ -345,7 +345,7 @@ mod tests {
     fn a_nested_secret_has_the_same_public_fields_as_any_other() {
         let text = "{spec: {size: 1, seed: {kind: Secret, metadata: {name: a}, data: {a: Yg==}}}}";
         let documents = documents_in(text).unwrap();
-        let holder = Holder::of_document(documents[0].root());
+        let holder = SecretScope::of_document(documents[0].root());
         let is_secret = |keys| holder.is_secret_field(&Path::of(keys));
         assert!(is_secret(&["spec"]));
         assert!(is_secret(&["spec", "seed", "data", "a"]));

@@ -7,7 +7,7 @@ use std::fmt;
 
 use kube_core::{Expression, SelectorExt};
 
-use super::label_selectors::Labels;
+use super::label_selectors::LabelMap;
 use super::names;
 
 #[derive(Clone, Default)]
@@ -27,7 +27,7 @@ enum Requirement {
 }
 
 impl LabelQuery {
-    pub fn matches(&self, labels: &Labels) -> bool {
+    pub fn matches(&self, labels: &LabelMap) -> bool {
         self.requirements
             .iter()
             .all(|requirement| match requirement {

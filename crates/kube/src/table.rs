@@ -52,21 +52,21 @@ pub fn sorted_rows_with(
 
 /// A heading and the rows below it, in a table whose blocks have an empty line between them.
 #[derive(Clone, Copy)]
-pub struct Block {
+pub struct TableSection {
     /// The names of the types that the rows are about.
     pub heading: &'static str,
     pub rows: &'static str,
 }
 
 /// Finding the blocks reads none of their rows, so a large table costs only what is used of it.
-pub fn blocks(table: &'static str) -> impl Iterator<Item = Block> {
+pub fn blocks(table: &'static str) -> impl Iterator<Item = TableSection> {
     let ends = memchr::memmem::find_iter(table.as_bytes(), "\n\n").chain([table.len()]);
     let mut start = 0;
     ends.filter_map(move |end| {
         let text = &table[start..end];
         start = end + "\n\n".len();
         let (heading, rows) = text.split_once('\n').unwrap_or((text, ""));
-        (!heading.starts_with('#')).then_some(Block { heading, rows })
+        (!heading.starts_with('#')).then_some(TableSection { heading, rows })
     })
 }
 

@@ -2,12 +2,12 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::choices::{self, Choice};
-use super::table::{self, Block};
+use super::choices::{self, FieldChoice};
+use super::table::{self, TableSection};
 use super::version::KubeVersion;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scalar {
+pub enum ScalarType {
     String,
     Int32,
     Int64,
@@ -24,8 +24,8 @@ pub enum Scalar {
 #[derive(Clone, Copy)]
 pub enum Shape {
     Any,
-    Scalar(Scalar),
-    Object(&'static Type),
+    Scalar(ScalarType),
+    Object(&'static ApiType),
     List(&'static Shape),
     /// Its keys are the user's own.
     Map(&'static Shape),
@@ -42,17 +42,17 @@ impl Shape {
             return inner(value).map(Self::Map);
         }
         Some(Self::Scalar(match text {
-            "string" => Scalar::String,
-            "int32" => Scalar::Int32,
-            "int64" => Scalar::Int64,
-            "number" => Scalar::Number,
-            "boolean" => Scalar::Boolean,
-            "int-or-string" => Scalar::IntOrString,
-            "quantity" => Scalar::Quantity,
-            "bytes" => Scalar::Bytes,
-            "time" => Scalar::Time,
+            "string" => ScalarType::String,
+            "int32" => ScalarType::Int32,
+            "int64" => ScalarType::Int64,
+            "number" => ScalarType::Number,
+            "boolean" => ScalarType::Boolean,
+            "int-or-string" => ScalarType::IntOrString,
+            "quantity" => ScalarType::Quantity,
+            "bytes" => ScalarType::Bytes,
+            "time" => ScalarType::Time,
             "any" => return Some(Self::Any),
-            name => return Type::named(name).map(Self::Object),
+            name => return ApiType::named(name).map(Self::Object),
         }))
     }
 }
@@ -77,7 +77,7 @@ impl FieldSet {
     }
 }
 
-pub struct Field {
+pub struct ApiField {
     pub name: &'static str,
     /// The set of only this field.
     pub bit: FieldSet,
@@ -89,7 +89,7 @@ pub struct Field {
     pub since: Option<KubeVersion>,
 }
 
-impl Field {
+impl ApiField {
     fn parse(row: &[&'static str]) -> Option<Self> {
         let [name, shape, options @ ..] = row else {
             return None;
@@ -117,15 +117,15 @@ impl Field {
     }
 }
 
-pub struct Type {
-    block: Block,
-    /// Its index in [`Type::all`].
+pub struct ApiType {
+    block: TableSection,
+    /// Its index in [`ApiType::all`].
     pub index: usize,
-    fields: OnceLock<Vec<Field>>,
-    choices: OnceLock<Vec<Choice>>,
+    fields: OnceLock<Vec<ApiField>>,
+    choices: OnceLock<Vec<FieldChoice>>,
 }
 
-impl Type {
+impl ApiType {
     pub const METADATA: &str = "meta.v1.ObjectMeta";
     pub const POD_SPEC: &str = "core.v1.PodSpec";
     pub const POD_TEMPLATE: &str = "core.v1.PodTemplateSpec";
@@ -133,9 +133,9 @@ impl Type {
 
     /// Sorted by name.
     pub fn all() -> &'static [Self] {
-        static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| {
+        static TYPES: LazyLock<Vec<ApiType>> = LazyLock::new(|| {
             let blocks = table::blocks(include_str!("tables/generated-types.txt"));
-            let new = |(index, block)| Type {
+            let new = |(index, block)| ApiType {
                 block,
                 index,
                 fields: OnceLock::new(),
@@ -157,9 +157,9 @@ impl Type {
         self.block.heading
     }
 
-    pub fn fields(&self) -> &[Field] {
+    pub fn fields(&self) -> &[ApiField] {
         self.fields.get_or_init(|| {
-            let mut fields = table::parse_rows(self.block.rows, Field::parse);
+            let mut fields = table::parse_rows(self.block.rows, ApiField::parse);
             for (index, field) in fields.iter_mut().enumerate() {
                 field.bit = FieldSet(1 << (index % 64));
             }
@@ -167,23 +167,23 @@ impl Type {
         })
     }
 
-    pub fn field(&self, name: &str) -> Option<&Field> {
+    pub fn field(&self, name: &str) -> Option<&ApiField> {
         self.fields().iter().find(|field| field.name == name)
     }
 
-    pub fn choices(&self) -> &[Choice] {
+    pub fn choices(&self) -> &[FieldChoice] {
         self.choices.get_or_init(|| choices::of_type(self.name()))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Choice, Type, table};
+    use super::{ApiType, FieldChoice, table};
 
     #[test]
     fn every_type_parses_and_can_be_found() {
-        for known in Type::all() {
-            assert_eq!(Type::named(known.name()).unwrap().index, known.index);
+        for known in ApiType::all() {
+            assert_eq!(ApiType::named(known.name()).unwrap().index, known.index);
             assert_eq!(known.fields().len(), table::rows(known.block.rows).count());
         }
     }
@@ -191,11 +191,11 @@ mod tests {
     #[test]
     fn choices_name_real_fields() {
         for block in table::blocks(include_str!("tables/choices.txt")) {
-            let owner = Type::named(block.heading).expect(block.heading);
+            let owner = ApiType::named(block.heading).expect(block.heading);
             for choice in owner.choices() {
                 let fields = match choice {
-                    Choice::OneOf(one_of) => one_of.fields.clone(),
-                    Choice::Tied(tied) => vec![tied.field, tied.switch],
+                    FieldChoice::OneOf(one_of) => one_of.fields.clone(),
+                    FieldChoice::Tied(tied) => vec![tied.field, tied.switch],
                 };
                 for field in fields {
                     assert!(owner.field(field).is_some(), "{}: {field}", block.heading);

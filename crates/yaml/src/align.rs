@@ -4,14 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 use std::sync::Arc;
 
-use super::tree::Id;
+use super::tree::NodeId;
 use super::value::Value;
 
 /// Tells one parsed node from every other.
 #[derive(PartialEq, Eq, Hash)]
 struct OriginKey {
     tree_address: usize,
-    id: Id,
+    id: NodeId,
 }
 
 fn origin_key(value: Value<'_>) -> Option<OriginKey> {

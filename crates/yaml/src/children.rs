@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::node::{MapEntry, Node};
-use super::tree::{self, Children, Pair, Tree, flag};
+use super::tree::{self, Children, EntryIds, Tree, flag};
 use super::value::{Value, View};
 
 impl<'a> Value<'a> {
@@ -57,7 +57,7 @@ pub struct Pairs<'a>(PairsOf<'a>);
 
 enum PairsOf<'a> {
     Parsed(&'a Arc<Tree>, Children<'a>),
-    Merged(&'a Arc<Tree>, std::slice::Iter<'a, Pair>),
+    Merged(&'a Arc<Tree>, std::slice::Iter<'a, EntryIds>),
     Edited(std::slice::Iter<'a, Option<MapEntry>>),
 }
 
@@ -66,7 +66,7 @@ impl<'a> Iterator for Pairs<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let (tree, Pair { key, value }) = match &mut self.0 {
+        let (tree, EntryIds { key, value }) = match &mut self.0 {
             PairsOf::Parsed(tree, children) => loop {
                 let pair = children.next_pair()?;
                 if !tree.span(pair.key).has(flag::SHADOWED) {

@@ -7,7 +7,7 @@ use super::path::Path;
 use super::scalar::starts_like_number;
 use super::source::{Position, SourceText};
 use super::text::{byte, is_marker, skip_trivia};
-use super::tree::{AmbiguityKind, Form, Span, Tree, flag};
+use super::tree::{AmbiguityKind, NodeStyle, Span, Tree, flag};
 use super::value::Value;
 
 /// One document with its markers and comments. An input's documents cover every byte of it.
@@ -32,7 +32,7 @@ impl Document {
         self.tree.iter().flat_map(|tree| {
             let is_doubtful = |span: &Span| {
                 let text = &tree.source.text[span.range()];
-                span.form == Form::Folded
+                span.form == NodeStyle::Folded
                     || (span.has(flag::TYPED)
                         && (text.len() <= "false".len() || starts_like_number(text)))
             };

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use super::node::{Key, Map, MapEntry, Node, Origin, Repr, Seq, Text};
+use super::node::{Map, MapEntry, MapKey, Node, ReplacedNode, Repr, Seq, Text};
 use super::path::Segment;
-use super::tree::{self, Id, Pair, Tree, flag};
-use super::value::{Kind, Value};
+use super::tree::{self, EntryIds, NodeId, Tree, flag};
+use super::value::{Value, ValueKind};
 
 impl Node {
     /// This value, standing where `old` stood: errors point there, and the writer edits that text.
@@ -15,7 +15,7 @@ impl Node {
         let Some(parsed) = old.origin() else {
             return self;
         };
-        let origin = Some(Origin {
+        let origin = Some(ReplacedNode {
             tree: parsed.tree.clone(),
             id: parsed.id,
         });
@@ -27,7 +27,7 @@ impl Node {
             let value = self.value();
             let (text, is_typed) = match &self.0 {
                 Repr::Text(shared) => (shared.text.clone(), shared.is_typed),
-                _ => (value.raw_text().into(), value.kind() != Kind::String),
+                _ => (value.raw_text().into(), value.kind() != ValueKind::String),
             };
             return Self(Repr::Text(Arc::new(Text {
                 text,
@@ -48,7 +48,7 @@ impl Node {
         if let Repr::Parsed(tree, id) = &self.0
             && self.value().is_map()
         {
-            let origin = Origin {
+            let origin = ReplacedNode {
                 tree: tree.clone(),
                 id: *id,
             };
@@ -66,7 +66,7 @@ impl Node {
             && self.value().is_seq()
         {
             let items = self.value().items().map(Value::to_node).collect();
-            let origin = Origin {
+            let origin = ReplacedNode {
                 tree: tree.clone(),
                 id: *id,
             };
@@ -132,11 +132,11 @@ impl Node {
     }
 }
 
-fn parsed_entries(tree: &Arc<Tree>, id: Id) -> Vec<Option<MapEntry>> {
+fn parsed_entries(tree: &Arc<Tree>, id: NodeId) -> Vec<Option<MapEntry>> {
     let map = tree::resolve(&tree.spans, id);
-    let entry = |pair: Pair| {
+    let entry = |pair: EntryIds| {
         Some(MapEntry {
-            key: Key::parsed(tree, pair.key),
+            key: MapKey::parsed(tree, pair.key),
             value: Node(Repr::Parsed(tree.clone(), pair.value)),
         })
     };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::scalar::Number;
-use super::tree::{Form, Id, Tree, fingerprint};
+use super::tree::{NodeId, NodeStyle, Tree, fingerprint};
 
 /// A value to edit. Cloning it is cheap.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub struct Node(pub(super) Repr);
 
 #[derive(Clone)]
 pub(super) enum Repr {
-    Parsed(Arc<Tree>, Id),
+    Parsed(Arc<Tree>, NodeId),
     Text(Arc<Text>),
     Seq(Arc<Seq>),
     Map(Arc<Map>),
@@ -21,9 +21,9 @@ pub(super) enum Repr {
 
 /// The parsed node that a value has replaced.
 #[derive(Clone)]
-pub(super) struct Origin {
+pub(super) struct ReplacedNode {
     pub tree: Arc<Tree>,
-    pub id: Id,
+    pub id: NodeId,
 }
 
 /// A new scalar.
@@ -31,14 +31,14 @@ pub(super) struct Text {
     pub text: Arc<str>,
     /// Whether its spelling gives its type; otherwise it is a string.
     pub is_typed: bool,
-    pub form: Form,
-    pub origin: Option<Origin>,
+    pub form: NodeStyle,
+    pub origin: Option<ReplacedNode>,
 }
 
 #[derive(Clone)]
 pub(super) struct Seq {
     pub items: Vec<Node>,
-    pub origin: Option<Origin>,
+    pub origin: Option<ReplacedNode>,
 }
 
 #[derive(Clone)]
@@ -46,21 +46,21 @@ pub(super) struct Map {
     /// A removed entry leaves a hole, so that the others keep their index.
     pub entries: Vec<Option<MapEntry>>,
     indexes: Option<Box<IndexesByKey>>,
-    pub origin: Option<Origin>,
+    pub origin: Option<ReplacedNode>,
 }
 
 #[derive(Clone)]
 pub(super) struct MapEntry {
-    pub key: Key,
+    pub key: MapKey,
     pub value: Node,
 }
 
 /// As small as a [`Node`], with room for the fingerprint, so that a search reads no other memory.
 #[derive(Clone)]
-pub(super) enum Key {
+pub(super) enum MapKey {
     Parsed {
         fingerprint: u16,
-        id: Id,
+        id: NodeId,
         tree: Arc<Tree>,
     },
     New {
@@ -69,7 +69,7 @@ pub(super) enum Key {
     },
 }
 
-const _: () = assert!(size_of::<Key>() <= 16);
+const _: () = assert!(size_of::<MapKey>() <= 16);
 
 #[derive(Clone)]
 struct IndexesByKey(HashMap<Box<str>, usize>);
@@ -84,10 +84,10 @@ impl Node {
     }
 
     pub fn string(text: impl Into<Arc<str>>) -> Self {
-        Self::string_in_form(text.into(), Form::Plain)
+        Self::string_in_form(text.into(), NodeStyle::Plain)
     }
 
-    pub(super) fn string_in_form(text: Arc<str>, form: Form) -> Self {
+    pub(super) fn string_in_form(text: Arc<str>, form: NodeStyle) -> Self {
         Self(Repr::Text(Text::string(text, form)))
     }
 
@@ -96,7 +96,7 @@ impl Node {
         Self(Repr::Text(Arc::new(Text {
             text: text.into(),
             is_typed: true,
-            form: Form::Plain,
+            form: NodeStyle::Plain,
             origin: None,
         })))
     }
@@ -122,7 +122,7 @@ impl Node {
 }
 
 impl Text {
-    fn string(text: Arc<str>, form: Form) -> Arc<Self> {
+    fn string(text: Arc<str>, form: NodeStyle) -> Arc<Self> {
         Arc::new(Self {
             text,
             is_typed: false,
@@ -132,8 +132,8 @@ impl Text {
     }
 }
 
-impl Key {
-    pub fn parsed(tree: &Arc<Tree>, id: Id) -> Self {
+impl MapKey {
+    pub fn parsed(tree: &Arc<Tree>, id: NodeId) -> Self {
         Self::Parsed {
             fingerprint: tree.span(id).fingerprint,
             id,
@@ -144,7 +144,7 @@ impl Key {
     fn new(text: &str) -> Self {
         Self::New {
             fingerprint: fingerprint(text.as_bytes()),
-            text: Text::string(text.into(), Form::Plain),
+            text: Text::string(text.into(), NodeStyle::Plain),
         }
     }
 
@@ -170,7 +170,7 @@ impl Map {
     /// Maps with more entries than this are searched by hash.
     const WIDE: usize = 24;
 
-    pub fn new(entries: Vec<Option<MapEntry>>, origin: Option<Origin>) -> Self {
+    pub fn new(entries: Vec<Option<MapEntry>>, origin: Option<ReplacedNode>) -> Self {
         let mut map = Self {
             entries,
             indexes: None,
@@ -241,7 +241,7 @@ impl Map {
             self.entries.reserve_exact(1);
         }
         self.entries.push(Some(MapEntry {
-            key: Key::new(key),
+            key: MapKey::new(key),
             value,
         }));
         if let Some(indexes) = &mut self.indexes {

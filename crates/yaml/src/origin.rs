@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::node::Origin;
+use super::node::ReplacedNode;
 use super::path::{Path, Segment};
 use super::source::Position;
-use super::tree::{Form, Id, Span, Tree, flag};
+use super::tree::{NodeId, NodeStyle, Span, Tree, flag};
 use super::value::{Value, View};
 
-/// A borrowed [`Origin`].
+/// A borrowed [`ReplacedNode`].
 #[derive(Clone, Copy)]
 pub(super) struct OriginRef<'a> {
     pub tree: &'a Arc<Tree>,
-    pub id: Id,
+    pub id: NodeId,
 }
 
 impl<'a> OriginRef<'a> {
@@ -37,7 +37,7 @@ impl<'a> OriginRef<'a> {
 impl<'a> Value<'a> {
     /// The parsed node that this value is, or has replaced.
     pub(super) fn origin(self) -> Option<OriginRef<'a>> {
-        let Origin { tree, id } = match self.0 {
+        let ReplacedNode { tree, id } = match self.0 {
             View::Missing => return None,
             View::Parsed(tree, id) => return Some(OriginRef { tree, id }),
             View::Text(text) => text.origin.as_ref()?,
@@ -64,9 +64,9 @@ impl<'a> Value<'a> {
     pub fn is_quoted(self) -> bool {
         let was_quoted = |origin: OriginRef<'_>| {
             let form = origin.tree.resolved(origin.id).form;
-            form != Form::Plain && !form.is_collection()
+            form != NodeStyle::Plain && !form.is_collection()
         };
-        matches!(self.0, View::Text(text) if text.form != Form::Plain)
+        matches!(self.0, View::Text(text) if text.form != NodeStyle::Plain)
             || self.origin().is_some_and(was_quoted)
     }
 
@@ -81,7 +81,7 @@ impl<'a> Value<'a> {
     /// Whether a string is a `>` block, or stands in place of one.
     pub fn is_folded(self) -> bool {
         self.origin()
-            .is_some_and(|origin| origin.tree.resolved(origin.id).form == Form::Folded)
+            .is_some_and(|origin| origin.tree.resolved(origin.id).form == NodeStyle::Folded)
     }
 
     /// Whether a map or a list is written in brackets.
@@ -101,7 +101,7 @@ impl<'a> Value<'a> {
     pub fn position_within(self, offset: usize, word: &str) -> Option<Position> {
         let origin = self.origin()?;
         let before = self.raw_text().get(..offset)?;
-        let found = if origin.span().form == Form::Literal {
+        let found = if origin.span().form == NodeStyle::Literal {
             let line = before.matches('\n').count();
             origin
                 .text()

@@ -7,10 +7,10 @@ use serde_yaml::Value as Model;
 use super::document::Document;
 use super::node::Node;
 use super::path::{Path, Segment};
-use super::read::{builder::Builder, parse, parser, scanner, split::split};
+use super::read::{builder::TreeBuilder, parse, parser, scanner, split::split};
 use super::scalar::Number;
 use super::source::{SourceText, SyntaxError};
-use super::value::{Kind, Value};
+use super::value::{Value, ValueKind};
 use super::write;
 
 pub const STRINGS: &[&str] = &[
@@ -76,7 +76,7 @@ pub fn parsers_agree(text: &str) -> bool {
     let source = SourceText::new("input", text.to_owned());
     let mut accepted = false;
     for range in split(&source.text) {
-        let (mut fast, mut full) = (Builder::new(&source), Builder::new(&source));
+        let (mut fast, mut full) = (TreeBuilder::new(&source), TreeBuilder::new(&source));
         if scanner::scan(&source.text, range.clone(), &mut fast).is_some() {
             accepted = true;
             let outcome = parser::parse(&source.text, range, &mut full);
@@ -210,15 +210,15 @@ fn read_independently(text: &str) -> Option<Model> {
 
 fn model_of(value: Value<'_>) -> Model {
     match (value.kind(), value.as_number()) {
-        (Kind::Map, _) => Model::Mapping(
+        (ValueKind::Map, _) => Model::Mapping(
             value
                 .entries()
                 .map(|(key, value)| (key.into(), model_of(value)))
                 .collect(),
         ),
-        (Kind::Seq, _) => value.items().map(model_of).collect(),
-        (Kind::String, _) => value.raw_text().into(),
-        (Kind::Bool, _) => (value.as_bool() == Some(true)).into(),
+        (ValueKind::Seq, _) => value.items().map(model_of).collect(),
+        (ValueKind::String, _) => value.raw_text().into(),
+        (ValueKind::Bool, _) => (value.as_bool() == Some(true)).into(),
         (_, Some(number)) if number.as_f64().fract() == 0.0 && number.as_f64().abs() < 1e15 => {
             (number.as_f64() as i64).into()
         }

@@ -4,7 +4,7 @@ use super::limits::MAX_DEPTH;
 use super::node::Node;
 use super::path::{Path, Segment};
 use super::update::updated;
-use super::value::Kind;
+use super::value::ValueKind;
 
 /// Why a path cannot be written.
 #[derive(Debug, thiserror::Error)]
@@ -13,8 +13,8 @@ pub enum SetError {
     #[error("`{path}` is {found}, not {wanted}")]
     WrongKind {
         path: Path,
-        found: Kind,
-        wanted: Kind,
+        found: ValueKind,
+        wanted: ValueKind,
     },
     #[error("`{0}` does not exist")]
     NoSuchItem(Path),
@@ -32,12 +32,12 @@ impl Node {
         let mut node = self;
         for (depth, segment) in path.iter().enumerate() {
             let wanted = if segment.key().is_some() {
-                Kind::Map
+                ValueKind::Map
             } else {
-                Kind::Seq
+                ValueKind::Seq
             };
             let found = node.value().kind();
-            if wanted == Kind::Map && found == Kind::Null {
+            if wanted == ValueKind::Map && found == ValueKind::Null {
                 *node = Self::empty_map().in_place_of(node.value());
             } else if found != wanted {
                 return Err(SetError::WrongKind {

@@ -24,11 +24,11 @@ pub struct SourceText {
     /// The number of characters before each `BLOCK` of bytes, for columns in a very long line.
     characters_before_blocks: OnceLock<Vec<usize>>,
     /// Set if a program has rendered the text, so that the user has no such file to open.
-    rendered_parts: OnceLock<Vec<Part>>,
+    rendered_parts: OnceLock<Vec<TextSection>>,
 }
 
 /// A stretch of a rendered text that has a name and lines of its own. It ends at the next one.
-pub struct Part {
+pub struct TextSection {
     pub name: String,
     pub start: usize,
 }
@@ -91,7 +91,7 @@ impl SourceText {
     }
 
     /// `parts` are in order, and may be none.
-    pub fn mark_as_rendered(&self, parts: Vec<Part>) {
+    pub fn mark_as_rendered(&self, parts: Vec<TextSection>) {
         self.rendered_parts.get_or_init(|| parts);
     }
 
@@ -187,7 +187,7 @@ impl Position {
         }
     }
 
-    fn part(&self) -> Option<&Part> {
+    fn part(&self) -> Option<&TextSection> {
         let parts = self.source.rendered_parts.get()?;
         parts[..parts.partition_point(|part| part.start <= self.offset)].last()
     }

@@ -9,18 +9,18 @@ use super::source::SourceText;
 use super::wide::{NARROW, WideIndexes};
 
 /// The index of a node among its tree's spans.
-pub type Id = u32;
+pub type NodeId = u32;
 
 /// An entry of a map.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pair {
-    pub key: Id,
-    pub value: Id,
+pub struct EntryIds {
+    pub key: NodeId,
+    pub value: NodeId,
 }
 
 /// How a node is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum NodeStyle {
     Plain,
     Single,
     Double,
@@ -33,7 +33,7 @@ pub enum Form {
     FlowSeq,
 }
 
-impl Form {
+impl NodeStyle {
     pub fn is_map(self) -> bool {
         matches!(self, Self::BlockMap | Self::FlowMap)
     }
@@ -88,7 +88,7 @@ pub struct Span {
     pub end: u32,
     /// For a collection, the id after its last descendant; for an alias, its target.
     pub link: u32,
-    pub form: Form,
+    pub form: NodeStyle,
     pub flags: u8,
     /// For a map's key. It tells most keys apart without reading their text.
     pub fingerprint: u16,
@@ -124,7 +124,9 @@ impl Span {
     pub fn text<'a>(&self, source: &'a str, decoded: &'a [Box<str>]) -> &'a str {
         match self.form {
             _ if self.has(flag::DECODED) => &decoded[self.link as usize],
-            Form::Single | Form::Double => &source[self.start as usize + 1..self.end as usize - 1],
+            NodeStyle::Single | NodeStyle::Double => {
+                &source[self.start as usize + 1..self.end as usize - 1]
+            }
             _ => &source[self.range()],
         }
     }
@@ -132,7 +134,7 @@ impl Span {
 
 /// The id after `id` and its descendants.
 #[inline]
-pub fn after(spans: &[Span], id: Id) -> Id {
+pub fn after(spans: &[Span], id: NodeId) -> NodeId {
     let span = &spans[id as usize];
     if span.form.is_collection() {
         span.link
@@ -143,16 +145,16 @@ pub fn after(spans: &[Span], id: Id) -> Id {
 
 /// The target of an alias; any other node is its own.
 #[inline]
-pub fn resolve(spans: &[Span], id: Id) -> Id {
+pub fn resolve(spans: &[Span], id: NodeId) -> NodeId {
     let span = &spans[id as usize];
-    if span.form == Form::Alias {
+    if span.form == NodeStyle::Alias {
         span.link
     } else {
         id
     }
 }
 
-pub fn children(spans: &[Span], id: Id) -> Children<'_> {
+pub fn children(spans: &[Span], id: NodeId) -> Children<'_> {
     Children {
         spans,
         next: id + 1,
@@ -161,7 +163,7 @@ pub fn children(spans: &[Span], id: Id) -> Children<'_> {
 }
 
 /// A map's entries, without those whose key is repeated later.
-pub fn unshadowed_pairs(spans: &[Span], map: Id) -> impl Iterator<Item = Pair> {
+pub fn unshadowed_pairs(spans: &[Span], map: NodeId) -> impl Iterator<Item = EntryIds> {
     children(spans, map)
         .pairs()
         .filter(|pair| !spans[pair.key as usize].has(flag::SHADOWED))
@@ -170,30 +172,30 @@ pub fn unshadowed_pairs(spans: &[Span], map: Id) -> impl Iterator<Item = Pair> {
 #[derive(Clone)]
 pub struct Children<'a> {
     spans: &'a [Span],
-    next: Id,
-    end: Id,
+    next: NodeId,
+    end: NodeId,
 }
 
 impl Children<'_> {
     /// The next key and value of a map.
     #[inline]
-    pub fn next_pair(&mut self) -> Option<Pair> {
-        Some(Pair {
+    pub fn next_pair(&mut self) -> Option<EntryIds> {
+        Some(EntryIds {
             key: self.next()?,
             value: self.next()?,
         })
     }
 
-    pub fn pairs(mut self) -> impl Iterator<Item = Pair> {
+    pub fn pairs(mut self) -> impl Iterator<Item = EntryIds> {
         std::iter::from_fn(move || self.next_pair())
     }
 }
 
 impl Iterator for Children<'_> {
-    type Item = Id;
+    type Item = NodeId;
 
     #[inline]
-    fn next(&mut self) -> Option<Id> {
+    fn next(&mut self) -> Option<NodeId> {
         let id = self.next;
         if id >= self.end {
             return None;
@@ -206,16 +208,16 @@ impl Iterator for Children<'_> {
 /// What few documents have, kept out of line.
 #[derive(Default, Debug, PartialEq)]
 pub struct Extras {
-    pub anchors: HashMap<Id, Range<usize>>,
+    pub anchors: HashMap<NodeId, Range<usize>>,
     /// The keys and values of each map that has a `<<`, inherited ones included.
-    pub merged: HashMap<Id, Vec<Pair>>,
+    pub merged: HashMap<NodeId, Vec<EntryIds>>,
     /// Keys that readers may take differently, and why.
     pub ambiguities: Vec<Ambiguity>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ambiguity {
-    pub key: Id,
+    pub key: NodeId,
     pub kind: AmbiguityKind,
 }
 
@@ -237,24 +239,24 @@ pub struct Tree {
 
 impl Tree {
     #[inline]
-    pub fn span(&self, id: Id) -> &Span {
+    pub fn span(&self, id: NodeId) -> &Span {
         &self.spans[id as usize]
     }
 
     #[inline]
-    pub fn resolved(&self, id: Id) -> &Span {
+    pub fn resolved(&self, id: NodeId) -> &Span {
         self.span(resolve(&self.spans, id))
     }
 
     #[inline]
-    pub fn text(&self, id: Id) -> &str {
+    pub fn text(&self, id: NodeId) -> &str {
         self.resolved(id).text(&self.source.text, &self.decoded)
     }
 
     #[inline(always)]
-    pub fn is_text(&self, id: Id, text: &str) -> bool {
+    pub fn is_text(&self, id: NodeId, text: &str) -> bool {
         let span = self.span(id);
-        if span.form == Form::Plain && !span.has(flag::DECODED) {
+        if span.form == NodeStyle::Plain && !span.has(flag::DECODED) {
             return self.source.text.as_bytes().get(span.range()) == Some(text.as_bytes());
         }
         self.text(id) == text
@@ -262,7 +264,7 @@ impl Tree {
 
     /// The entry of a map that has this key.
     #[inline]
-    pub fn find(&self, map: Id, key: &str) -> Option<Pair> {
+    pub fn find(&self, map: NodeId, key: &str) -> Option<EntryIds> {
         if self.span(map).has(flag::MERGE) {
             return self.find_in_merged(map, key);
         }
@@ -275,7 +277,7 @@ impl Tree {
             }
             let (span, value) = (self.span(id), after(&self.spans, id));
             if span.fingerprint == wanted && !span.has(flag::SHADOWED) && self.is_text(id, key) {
-                return Some(Pair { key: id, value });
+                return Some(EntryIds { key: id, value });
             }
             id = after(&self.spans, value);
         }
@@ -283,7 +285,7 @@ impl Tree {
     }
 
     #[inline(never)]
-    fn find_in_merged(&self, map: Id, key: &str) -> Option<Pair> {
+    fn find_in_merged(&self, map: NodeId, key: &str) -> Option<EntryIds> {
         let pairs = self.merged(map);
         if pairs.len() > NARROW {
             return self.find_in_wide_map(map, key);
@@ -295,7 +297,7 @@ impl Tree {
     }
 
     #[inline(never)]
-    fn find_in_wide_map(&self, map: Id, key: &str) -> Option<Pair> {
+    fn find_in_wide_map(&self, map: NodeId, key: &str) -> Option<EntryIds> {
         let key = self.wide.search(
             map,
             || self.sorted_keys(map),
@@ -305,10 +307,10 @@ impl Tree {
             },
         )?;
         let value = after(&self.spans, key);
-        Some(Pair { key, value })
+        Some(EntryIds { key, value })
     }
 
-    fn sorted_keys(&self, map: Id) -> Vec<Id> {
+    fn sorted_keys(&self, map: NodeId) -> Vec<NodeId> {
         let mut keys: Vec<_> = if self.span(map).has(flag::MERGE) {
             self.merged(map).iter().map(|pair| pair.key).collect()
         } else {
@@ -320,7 +322,7 @@ impl Tree {
         keys
     }
 
-    pub fn item(&self, list: Id, index: usize) -> Option<Id> {
+    pub fn item(&self, list: NodeId, index: usize) -> Option<NodeId> {
         if index < NARROW {
             self.children(list).nth(index)
         } else {
@@ -330,15 +332,15 @@ impl Tree {
         }
     }
 
-    pub fn children(&self, id: Id) -> Children<'_> {
+    pub fn children(&self, id: NodeId) -> Children<'_> {
         children(&self.spans, id)
     }
 
-    pub fn anchor(&self, id: Id) -> Option<&str> {
+    pub fn anchor(&self, id: NodeId) -> Option<&str> {
         Some(&self.source.text[self.extras.as_ref()?.anchors.get(&id)?.clone()])
     }
 
-    pub fn merged(&self, id: Id) -> &[Pair] {
+    pub fn merged(&self, id: NodeId) -> &[EntryIds] {
         self.extras
             .as_ref()
             .and_then(|extras| extras.merged.get(&id))

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::node::{Key, Map, Node, Repr, Seq, Text};
+use super::node::{Map, MapKey, Node, Repr, Seq, Text};
 use super::path::Segment;
 use super::scalar::{self, Number, Scalar};
-use super::tree::{self, Form, Id, Tree, flag};
+use super::tree::{self, NodeId, NodeStyle, Tree, flag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ValueKind {
     Missing,
     Null,
     Bool,
@@ -19,7 +19,7 @@ pub enum Kind {
     Map,
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ValueKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Missing => "nothing",
@@ -41,20 +41,20 @@ pub struct Value<'a>(pub(super) View<'a>);
 pub(super) enum View<'a> {
     Missing,
     /// An alias keeps its own id, so that the writer knows where it stood.
-    Parsed(&'a Arc<Tree>, Id),
+    Parsed(&'a Arc<Tree>, NodeId),
     Text(&'a Arc<Text>),
     Seq(&'a Arc<Seq>),
     Map(&'a Arc<Map>),
 }
 
 /// A scalar's text.
-struct Spelling<'a> {
+struct ScalarText<'a> {
     text: &'a str,
     /// Whether the text gives the scalar's type; otherwise it is a string.
     is_typed: bool,
 }
 
-impl Spelling<'_> {
+impl ScalarText<'_> {
     #[inline]
     fn is_null(&self) -> bool {
         self.is_typed && scalar::is_null(self.text)
@@ -64,24 +64,24 @@ impl Spelling<'_> {
 impl<'a> Value<'a> {
     pub const MISSING: Self = Self(View::Missing);
 
-    pub(super) fn parsed(tree: &'a Arc<Tree>, id: Id) -> Self {
+    pub(super) fn parsed(tree: &'a Arc<Tree>, id: NodeId) -> Self {
         Self(View::Parsed(tree, id))
     }
 
     #[inline(always)]
-    fn spelling(self) -> Option<Spelling<'a>> {
+    fn spelling(self) -> Option<ScalarText<'a>> {
         match self.0 {
             View::Parsed(tree, id) => {
                 let span = tree.resolved(id);
                 if span.form.is_collection() {
                     return None;
                 }
-                Some(Spelling {
+                Some(ScalarText {
                     text: span.text(&tree.source.text, &tree.decoded),
                     is_typed: span.has(flag::TYPED),
                 })
             }
-            View::Text(text) => Some(Spelling {
+            View::Text(text) => Some(ScalarText {
                 text: &text.text,
                 is_typed: text.is_typed,
             }),
@@ -91,7 +91,7 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub(super) fn scalar(self) -> Option<Scalar<'a>> {
-        let Spelling { text, is_typed } = self.spelling()?;
+        let ScalarText { text, is_typed } = self.spelling()?;
         Some(if is_typed {
             scalar::resolve(text)
         } else {
@@ -101,25 +101,25 @@ impl<'a> Value<'a> {
 
     /// How a scalar was quoted, where that was a choice. JSON quotes every string, so there only a
     /// possible placeholder such as `"${PORT}"` counts: it must stay a string once it is filled in.
-    pub(super) fn form(self) -> Form {
+    pub(super) fn form(self) -> NodeStyle {
         match self.0 {
             View::Parsed(tree, id) if !tree.is_json || tree.text(id).contains('$') => {
                 tree.resolved(id).form
             }
             View::Text(text) => text.form,
-            _ => Form::Plain,
+            _ => NodeStyle::Plain,
         }
     }
 
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> ValueKind {
         match self.scalar() {
-            Some(Scalar::Null) => Kind::Null,
-            Some(Scalar::Bool(_)) => Kind::Bool,
-            Some(Scalar::Number(_)) => Kind::Number,
-            Some(Scalar::String(_)) => Kind::String,
-            None if self.is_map() => Kind::Map,
-            None if self.is_seq() => Kind::Seq,
-            None => Kind::Missing,
+            Some(Scalar::Null) => ValueKind::Null,
+            Some(Scalar::Bool(_)) => ValueKind::Bool,
+            Some(Scalar::Number(_)) => ValueKind::Number,
+            Some(Scalar::String(_)) => ValueKind::String,
+            None if self.is_map() => ValueKind::Map,
+            None if self.is_seq() => ValueKind::Seq,
+            None => ValueKind::Missing,
         }
     }
 
@@ -297,7 +297,7 @@ impl Node {
     }
 }
 
-impl Key {
+impl MapKey {
     #[inline]
     pub(super) fn value(&self) -> Value<'_> {
         Value(match self {

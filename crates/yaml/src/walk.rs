@@ -5,17 +5,17 @@ use super::value::Value;
 
 /// One step down from `parent` to a child.
 #[derive(Clone, Copy)]
-pub struct Crumb<'a> {
+pub struct PathLink<'a> {
     pub parent: Value<'a>,
     pub segment: SegmentRef<'a>,
 }
 
 /// The steps from the root to a value. Unlike a [`Path`], it costs no allocation for each value.
 #[derive(Default)]
-pub struct Trail<'a>(Vec<Crumb<'a>>);
+pub struct Trail<'a>(Vec<PathLink<'a>>);
 
 impl<'a> Trail<'a> {
-    pub fn crumbs(&self) -> &[Crumb<'a>] {
+    pub fn crumbs(&self) -> &[PathLink<'a>] {
         &self.0
     }
 
@@ -51,7 +51,7 @@ impl<'a> Trail<'a> {
             return;
         }
         let mut enter = |segment, child| {
-            self.0.push(Crumb {
+            self.0.push(PathLink {
                 parent: value,
                 segment,
             });

@@ -15,8 +15,8 @@ use crate::fs::{Listing, Recursion, names};
 use crate::functions::slice::Template;
 use crate::overlay::{Compiled, Explain, Program};
 use crate::pipeline::{
-    self, Completeness, Destination, Files, Input, Outcome, OutputFile, Pipeline, Reader, Stale,
-    Writes,
+    self, Completeness, Input, InputReader, OutputDestination, OutputFile, OutputFiles, Pipeline,
+    PipelineOutcome, Stale, Writes,
 };
 use crate::process::Interrupt;
 use crate::sources::Environment;
@@ -86,7 +86,7 @@ fn read(settings: &Settings, environment: &Environment<'_>, sink: &mut Sink) -> 
     } else {
         Recursion::TopOnly
     };
-    let reader = Reader {
+    let reader = InputReader {
         listing: Listing {
             extensions,
             recursion,
@@ -106,12 +106,12 @@ fn read(settings: &Settings, environment: &Environment<'_>, sink: &mut Sink) -> 
 }
 
 /// In the order to report them.
-fn files(outcome: &Outcome, settings: &Settings, sink: &mut Sink) -> Result<Files> {
+fn files(outcome: &PipelineOutcome, settings: &Settings, sink: &mut Sink) -> Result<OutputFiles> {
     let prune = settings
         .prune
         .then(|| pruning(Stale::Everything, settings.allow_empty));
     let mut files = outcome.files(
-        Destination::Slices {
+        OutputDestination::Slices {
             path: settings.output_dir.clone().into(),
             prune,
         },
@@ -165,8 +165,8 @@ fn print(files: &[OutputFile], settings: &Settings) -> Result<Vec<Message>> {
 
 /// Returns the lines to report.
 fn write(
-    outcome: &Outcome,
-    files: Files,
+    outcome: &PipelineOutcome,
+    files: OutputFiles,
     settings: &Settings,
     sink: &mut Sink,
 ) -> Result<Vec<Message>> {

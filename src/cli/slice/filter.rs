@@ -8,13 +8,13 @@ use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
 /// The `--include…` flags, or the `--exclude…` ones.
-struct Patterns {
+struct FilterGlobs {
     /// For `kind/name`.
     globs: Vec<Glob>,
     groups: Vec<String>,
 }
 
-impl Patterns {
+impl FilterGlobs {
     fn new(both: &[String], kinds: &[String], names: &[String], groups: &[String]) -> Result<Self> {
         if let Some(bad) = both
             .iter()
@@ -50,8 +50,8 @@ impl Patterns {
 }
 
 pub struct Filter {
-    included: Patterns,
-    excluded: Patterns,
+    included: FilterGlobs,
+    excluded: FilterGlobs,
     skips_other_documents: bool,
     allows_empty_kinds: bool,
     allows_empty_names: bool,
@@ -87,8 +87,8 @@ impl Filter {
             }
         }
         Ok(Self {
-            included: Patterns::new(include, include_kind, include_name, include_group)?,
-            excluded: Patterns::new(exclude, exclude_kind, exclude_name, exclude_group)?,
+            included: FilterGlobs::new(include, include_kind, include_name, include_group)?,
+            excluded: FilterGlobs::new(exclude, exclude_kind, exclude_name, exclude_group)?,
             skips_other_documents: settings.skip_non_k8s,
             allows_empty_kinds: settings.allow_empty_kinds,
             allows_empty_names: settings.allow_empty_names,

@@ -4,7 +4,7 @@
 use super::filter::Filter;
 use crate::diagnostic::{Result, Severity};
 use crate::functions::slice::Template;
-use crate::functions::{Run, Step};
+use crate::functions::{Run, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
 pub struct SliceAll {
@@ -13,7 +13,7 @@ pub struct SliceAll {
     pub says_where_each_goes: bool,
 }
 
-impl Step for SliceAll {
+impl StreamStep for SliceAll {
     fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         for id in stream.ids().collect::<Vec<_>>() {
             let resource = &stream[id];

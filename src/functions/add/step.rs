@@ -1,6 +1,6 @@
 //! Adding the resources of a source, and settling with their namesakes.
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,9 +8,9 @@ use serde::Deserialize;
 use super::merge::merge;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::typing;
-use crate::functions::step::{Build, Config, Run, Step};
-use crate::sources::{self, Declarer, Source, SourceType};
-use crate::stream::{Author, Resource, ResourceId, Stream};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
+use crate::sources::{self, Declarer, ResourceSource, SourceType};
+use crate::stream::{Resource, ResourceAuthor, ResourceId, Stream};
 
 /// Adds the resources of a source. With `replace: true`, each replaces the one of its kind and
 /// name. With `merge: true`, a generator's keys join the ConfigMap or Secret that is there.
@@ -19,7 +19,7 @@ use crate::stream::{Author, Resource, ResourceId, Stream};
 pub struct Add(Node);
 
 struct AddStep {
-    source: Box<dyn Source>,
+    source: Box<dyn ResourceSource>,
     if_there: IfThere,
 }
 
@@ -31,12 +31,12 @@ enum IfThere {
     Merge,
 }
 
-impl Config for Add {
+impl StepConfig for Add {
     fn declare(body: Value<'_>, sources: &[SourceType], declarer: &mut Declarer<'_>) {
         sources::declare(body, sources, declarer);
     }
 
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if build.select.is_some() {
             return Err(Error::new(
                 "`add` works on no resource, so it takes no `select`; use `when` to switch it",
@@ -71,20 +71,20 @@ impl Config for Add {
     }
 }
 
-impl Step for AddStep {
+impl StreamStep for AddStep {
     fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         // Comments come with their resources, and not again on a second run, so they wait for the
         // first new one.
         let mut waiting = Vec::new();
         let mut has_added = false;
         for mut new in self.source.load(run.environment, run.sink)? {
-            if new.author == Author::Config {
+            if new.author == ResourceAuthor::Config {
                 typing::type_parameters(&mut new, run.catalog)?;
             }
             if self.if_there == IfThere::Merge && merge(stream, &new, run)? {
                 continue;
             }
-            if !has_added && new.role == Role::PassThrough {
+            if !has_added && new.role == ObjectRole::PassThrough {
                 waiting.push(new);
             } else if !self.settle_with_namesakes(stream, &new)? {
                 for document in waiting.drain(..) {

@@ -1,7 +1,7 @@
 //! A rule of an `images` step, as it is written.
 
 use krm_kube::image::{self, Image};
-use krm_kube::names::Rule;
+use krm_kube::names::StringFormat;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -11,7 +11,7 @@ use crate::config::names::checked_string;
 checked_string!(
     /// An image as the resources spell it: a name or a placeholder, with an optional tag.
     WantedImage,
-    Rule {
+    StringFormat {
         is_valid: |text| !Image::split(text).name.is_empty(),
         noun: "image",
         advice: "write its name as the resources do",
@@ -20,7 +20,7 @@ checked_string!(
 checked_string!(
     /// An image's name, without a tag or digest.
     ImageName,
-    Rule {
+    StringFormat {
         is_valid: image::is_name,
         noun: "image name",
         advice: "write it in lower case, and give a tag or digest as `newTag` or `digest`",
@@ -29,7 +29,7 @@ checked_string!(
 checked_string!(
     /// An image's tag, or a placeholder for one.
     Tag,
-    Rule {
+    StringFormat {
         is_valid: |text| image::is_tag(text) || is_placeholder(text),
         noun: "tag",
         advice: "use at most 128 letters, digits, `_`, `.` and `-`",
@@ -38,7 +38,7 @@ checked_string!(
 checked_string!(
     /// An image's digest.
     Digest,
-    Rule {
+    StringFormat {
         is_valid: image::is_digest,
         noun: "digest",
         advice: "write `sha256:` and 64 hexadecimal digits",
@@ -47,7 +47,7 @@ checked_string!(
 checked_string!(
     /// A registry's host, with an optional path.
     Registry,
-    Rule {
+    StringFormat {
         is_valid: |text| image::is_name(&format!("{}/image", text.trim_end_matches('/'))),
         noun: "registry",
         advice: "write a host and an optional path, such as mirror.example.com/cache",

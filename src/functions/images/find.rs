@@ -10,7 +10,7 @@ use krm_kube::mentions::{self, Mention};
 use super::fields::{self, Purpose};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Finding {
+pub enum ImageMatchKind {
     Image(Purpose),
     /// It has the form of an image, but nothing says that it is used as one.
     PossibleImage,
@@ -18,14 +18,14 @@ pub enum Finding {
     Registry,
 }
 
-pub struct Found<'a> {
+pub struct FoundImage<'a> {
     pub mention: Mention<'a>,
     pub image: Image<'a>,
-    pub finding: Finding,
+    pub finding: ImageMatchKind,
 }
 
 /// The image of a container. Its name or its tag may be a placeholder.
-pub fn container_image<'a>(field: &Site<'a>) -> Option<Found<'a>> {
+pub fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
     let image = LazyCell::new(|| Image::split(field.mention.word));
     let purpose = if fields::is_container_image(field.trail) {
         Purpose::Image
@@ -36,15 +36,15 @@ pub fn container_image<'a>(field: &Site<'a>) -> Option<Found<'a>> {
     } else {
         return None;
     };
-    (!image.name.is_empty()).then_some(Found {
+    (!image.name.is_empty()).then_some(FoundImage {
         mention: field.mention,
         image: *image,
-        finding: Finding::Image(purpose),
+        finding: ImageMatchKind::Image(purpose),
     })
 }
 
 /// `field` has the whole string as its word. `registries` are the hosts known to hold images.
-pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<Found<'a>> {
+pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
     let has_separator = |text: &str| text.bytes().any(|byte| matches!(byte, b'/' | b':' | b'.'));
     let mut found = Vec::new();
     if !has_separator(field.mention.word) {
@@ -58,7 +58,7 @@ pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<Found<
         let as_image = Image::parse(mention.word)
             .and_then(|image| Some((image, image_finding(&site, &image)?)));
         if let Some((image, finding)) = as_image.or_else(|| as_registry(&site, registries)) {
-            found.push(Found {
+            found.push(FoundImage {
                 mention,
                 image,
                 finding,
@@ -73,7 +73,7 @@ fn is_image_char(character: char) -> bool {
 }
 
 /// None if the word is no image.
-fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<Finding> {
+fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<ImageMatchKind> {
     if !image.has_version() && !image.name.contains('/') {
         return None;
     }
@@ -83,9 +83,9 @@ fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<Finding> {
         Some(_) if fields::is_other_kind_of_image(site, image) => return None,
         // Without a host, the program may have a registry of its own to put before it.
         Some(Purpose::NameBesideTag) if is_for_repository(site) && image.registry().is_none() => {
-            return Some(Finding::PossibleImage);
+            return Some(ImageMatchKind::PossibleImage);
         }
-        Some(purpose) if is_complete => return Some(Finding::Image(purpose)),
+        Some(purpose) if is_complete => return Some(ImageMatchKind::Image(purpose)),
         _ if !image.is_unmistakable() => return None,
         _ => {}
     }
@@ -94,9 +94,9 @@ fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<Finding> {
     let is_variable =
         setting.is_some() && site.mention.is_whole_value() && site.trail.key(0) == "value";
     Some(if is_flag || is_variable {
-        Finding::Image(Purpose::Image)
+        ImageMatchKind::Image(Purpose::Image)
     } else {
-        Finding::PossibleImage
+        ImageMatchKind::PossibleImage
     })
 }
 
@@ -105,7 +105,10 @@ fn is_for_repository(site: &Site<'_>) -> bool {
 }
 
 /// The image has the host and path as its name.
-fn as_registry<'a>(site: &Site<'a>, registries: &HashSet<String>) -> Option<(Image<'a>, Finding)> {
+fn as_registry<'a>(
+    site: &Site<'a>,
+    registries: &HashSet<String>,
+) -> Option<(Image<'a>, ImageMatchKind)> {
     let word = site.mention.word;
     let address = ["docker://", "oci://"]
         .iter()
@@ -125,5 +128,5 @@ fn as_registry<'a>(site: &Site<'a>, registries: &HashSet<String>) -> Option<(Ima
         tag: None,
         digest: None,
     };
-    is_registry.then_some((image, Finding::Registry))
+    is_registry.then_some((image, ImageMatchKind::Registry))
 }

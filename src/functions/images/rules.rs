@@ -12,7 +12,7 @@ use crate::diagnostic::{Error, Result};
 /// Istio fills in the image of a container that has this one.
 const INJECTED: &str = "auto";
 
-pub struct Rules {
+pub struct ImageRules {
     by_name: NameRules,
     pub by_registry: RegistryRules,
     /// For each rule, the name or registry that it looks for.
@@ -21,31 +21,32 @@ pub struct Rules {
 
 /// Which rules have met an image.
 #[derive(Default)]
-pub struct Matches<'a> {
+pub struct MatchedRules<'a> {
     numbers: HashSet<usize>,
     /// An image that is in a rule's new registry counts for it, so that a second run is no error.
     destinations: HashSet<&'a str>,
 }
 
-impl Matches<'_> {
+impl MatchedRules<'_> {
     pub fn append(&mut self, other: Self) {
         self.numbers.extend(other.numbers);
         self.destinations.extend(other.destinations);
     }
 }
 
-impl Rules {
+impl ImageRules {
     pub fn new(configs: Vec<Located<RuleConfig>>) -> Result<Self> {
         let mut by_name = Vec::new();
         let mut by_registry = RegistryRules::default();
         let mut wanted = Vec::new();
         for (number, Located { value, position }) in configs.into_iter().enumerate() {
-            let rule = Rule::new(number, value).map_err(|error| error.or_at(position.clone()))?;
+            let rule =
+                ImageRule::new(number, value).map_err(|error| error.or_at(position.clone()))?;
             let value = rule.wanted().to_owned();
             wanted.push(Located { value, position });
             match rule {
-                Rule::ByName(rule) => by_name.push(rule),
-                Rule::ByRegistry(rule) => by_registry.push(rule),
+                ImageRule::ByName(rule) => by_name.push(rule),
+                ImageRule::ByRegistry(rule) => by_registry.push(rule),
             }
         }
         let moved = |name: &str| by_registry.moved(name).map(|(_, name)| name);
@@ -57,7 +58,7 @@ impl Rules {
     }
 
     /// Applies the rules for its name, then the first for its registry.
-    pub fn apply<'a>(&'a self, image: Image<'_>, matches: &mut Matches<'a>) -> String {
+    pub fn apply<'a>(&'a self, image: Image<'_>, matches: &mut MatchedRules<'a>) -> String {
         let (image, numbers) = self.by_name.apply(image);
         matches.numbers.extend(numbers);
         let full_name = full_name(image.name);
@@ -73,7 +74,7 @@ impl Rules {
     }
 
     /// What the rules that met no image look for.
-    pub fn unmatched(&self, matches: Matches<'_>) -> impl Iterator<Item = &Located<String>> {
+    pub fn unmatched(&self, matches: MatchedRules<'_>) -> impl Iterator<Item = &Located<String>> {
         let mut matched = matches.numbers;
         for rule in self.by_registry.all() {
             if matches.destinations.contains(rule.destination.as_str()) {
@@ -85,12 +86,12 @@ impl Rules {
     }
 }
 
-enum Rule {
+enum ImageRule {
     ByName(NameRule),
     ByRegistry(RegistryRule),
 }
 
-impl Rule {
+impl ImageRule {
     fn new(number: usize, config: RuleConfig) -> Result<Self> {
         let RuleConfig {
             name,

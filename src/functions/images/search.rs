@@ -12,14 +12,14 @@ use krm_yaml::Value;
 use krm_yaml::jsonpath;
 
 use super::fields::Purpose;
-use super::find::{self, Finding, Found};
-use super::rules::{Matches, Rules};
+use super::find::{self, FoundImage, ImageMatchKind};
+use super::rules::{ImageRules, MatchedRules};
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::text_edits::{Rewritten, TextEdits};
 use crate::stream::{Resource, ResourceId};
 
 /// A string of a resource.
-struct Field<'a> {
+struct SearchedString<'a> {
     resource: &'a Resource,
     value: Value<'a>,
     /// Its word is the whole text, decoded if need be.
@@ -37,15 +37,15 @@ enum Skipped {
 
 /// What a search of some resources has found.
 #[derive(Default)]
-pub struct Report<'a> {
+pub struct ImageSearchResult<'a> {
     pub edits: TextEdits,
     pub warnings: Vec<Diagnostic>,
-    pub matches: Matches<'a>,
+    pub matches: MatchedRules<'a>,
     /// Of all images, for a rule that matches none.
     pub names: BTreeSet<String>,
 }
 
-impl Report<'_> {
+impl ImageSearchResult<'_> {
     pub fn append(&mut self, later: Self) {
         self.edits.append(later.edits);
         self.warnings.extend(later.warnings);
@@ -54,14 +54,14 @@ impl Report<'_> {
     }
 }
 
-pub struct Search<'a> {
-    pub rules: &'a Rules,
+pub struct ImageSearch<'a> {
+    pub rules: &'a ImageRules,
     /// The hosts that are known to hold images.
     pub registries: &'a HashSet<String>,
-    pub report: Report<'a>,
+    pub report: ImageSearchResult<'a>,
 }
 
-impl Search<'_> {
+impl ImageSearch<'_> {
     pub fn visit(&mut self, id: ResourceId, resource: &Resource) {
         let may_hold_pods = pods::may_hold_pods(resource.identity());
         text_fields::visit_decoded(resource.object(), Texts::All, |trail, value, decoded| {
@@ -77,7 +77,7 @@ impl Search<'_> {
             if found.is_empty() {
                 return;
             }
-            let field = Field {
+            let field = SearchedString {
                 resource,
                 value,
                 site,
@@ -90,23 +90,23 @@ impl Search<'_> {
     }
 
     /// The new text of a string with these images, if it changes.
-    fn change(&mut self, field: &Field<'_>, found: Vec<Found<'_>>) -> Option<String> {
+    fn change(&mut self, field: &SearchedString<'_>, found: Vec<FoundImage<'_>>) -> Option<String> {
         let mut rewritten = Rewritten::new(field.site.mention.word);
         let mut first_skipped = None;
-        for Found {
+        for FoundImage {
             mention,
             image,
             finding,
         } in found
         {
             let skipped = match finding {
-                Finding::Registry => self
+                ImageMatchKind::Registry => self
                     .rules
                     .by_registry
                     .covers(image.name)
                     .then_some(Skipped::Registry),
                 // Nobody can review a change inside base64.
-                Finding::Image(purpose) if purpose != Purpose::Part && !field.is_base64 => {
+                ImageMatchKind::Image(purpose) if purpose != Purpose::Part && !field.is_base64 => {
                     let (new, skipped) = self.changed(image, purpose);
                     rewritten.replace(&mention, &new);
                     if !self.report.names.contains(image.name)
@@ -118,7 +118,7 @@ impl Search<'_> {
                 }
                 _ => {
                     // What is left as it is does not count as a match.
-                    let new = self.rules.apply(image, &mut Matches::default());
+                    let new = self.rules.apply(image, &mut MatchedRules::default());
                     (new != mention.word).then_some(Skipped::Image)
                 }
             };
@@ -143,7 +143,7 @@ impl Search<'_> {
     }
 }
 
-fn warning(field: &Field<'_>, mention: &Mention<'_>, skipped: Skipped) -> Diagnostic {
+fn warning(field: &SearchedString<'_>, mention: &Mention<'_>, skipped: Skipped) -> Diagnostic {
     let trail = field.site.trail;
     let how = if field.is_base64 {
         "it is in base64, so change it where the value is made".to_owned()

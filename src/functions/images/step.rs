@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::config::RuleConfig;
-use super::rules::Rules;
-use super::search::{Report, Search};
+use super::rules::ImageRules;
+use super::search::{ImageSearch, ImageSearchResult};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
 /// Changes images, by name or by registry.
@@ -22,33 +22,33 @@ use crate::stream::{ResourceId, Stream};
 pub struct Images(OneOrMany<Located<RuleConfig>>);
 
 struct ImagesStep {
-    rules: Rules,
+    rules: ImageRules,
 }
 
-impl Config for Images {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Images {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let Self(OneOrMany(configs)) = self;
         Ok(Box::new(ImagesStep {
-            rules: Rules::new(configs)?,
+            rules: ImageRules::new(configs)?,
         }))
     }
 }
 
-impl Step for ImagesStep {
+impl StreamStep for ImagesStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let registries = self.known_registries(stream);
         let reports = Workers::for_resources(selected.len()).map_batches(selected, |ids| {
-            let mut search = Search {
+            let mut search = ImageSearch {
                 rules: &self.rules,
                 registries: &registries,
-                report: Report::default(),
+                report: ImageSearchResult::default(),
             };
             for &id in ids {
                 search.visit(id, &stream[id]);
             }
             search.report
         });
-        let mut report = Report::default();
+        let mut report = ImageSearchResult::default();
         for later in reports {
             report.append(later);
         }

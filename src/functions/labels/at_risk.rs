@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use krm_kube::Object;
-use krm_kube::label_selectors::{self, LabelSelector, Labels, Role};
+use krm_kube::label_selectors::{self, LabelMap, LabelSelector, SelectorRole};
 use krm_kube::selector_reach::Reach;
 use krm_yaml::Value;
 use krm_yaml::parallel::Workers;
@@ -17,7 +17,7 @@ use crate::stream::{Resource, ResourceId, Stream, Within};
 pub fn for_each_group(
     stream: &Stream,
     keys: &[&str],
-    mut visit: impl FnMut(&[SelectorAtRisk<'_>], &[Matched<'_>]),
+    mut visit: impl FnMut(&[SelectorAtRisk<'_>], &[MatchedResource<'_>]),
 ) {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for selector in selectors_at_risk(stream, keys) {
@@ -69,7 +69,7 @@ pub struct SelectorAtRisk<'a> {
 #[derive(PartialEq, Eq, Hash)]
 struct SelectorKey<'a> {
     target_kind: &'a str,
-    role: Role,
+    role: SelectorRole,
     reach: Reach<'a>,
     namespace: &'a str,
     before: Value<'a>,
@@ -123,18 +123,18 @@ fn labels_before(stream: &Stream, id: ResourceId, keys: &[&str]) -> Vec<String> 
 
 /// Something that selectors can match. Resources with the same labels count once.
 #[derive(PartialEq, Eq, Hash)]
-struct Target<'a> {
+struct LabelledTarget<'a> {
     kind: &'a str,
     namespace: &'a str,
-    before: Labels,
-    after: Labels,
+    before: LabelMap,
+    after: LabelMap,
 }
 
 /// Each target with its first resource, in the stream's order.
-type Targets<'a> = IndexMap<Target<'a>, &'a Resource>;
+type LabelledTargets<'a> = IndexMap<LabelledTarget<'a>, &'a Resource>;
 
-fn targets<'a>(stream: &'a Stream, ids: &[ResourceId]) -> Targets<'a> {
-    let mut targets = Targets::new();
+fn targets<'a>(stream: &'a Stream, ids: &[ResourceId]) -> LabelledTargets<'a> {
+    let mut targets = LabelledTargets::new();
     for &id in ids {
         let resource = &stream[id];
         let befores = label_selectors::selectables(before_step(stream, id));
@@ -143,7 +143,7 @@ fn targets<'a>(stream: &'a Stream, ids: &[ResourceId]) -> Targets<'a> {
             .zip(label_selectors::selectables(resource.object()))
         {
             let namespace = resource.identity().namespace();
-            let target = Target {
+            let target = LabelledTarget {
                 kind: before.kind,
                 namespace,
                 before: before.labels,
@@ -164,7 +164,7 @@ struct Label<'a> {
 /// The indexes of the targets that had each label.
 type ByLabel<'a> = HashMap<Label<'a>, Vec<usize>>;
 
-fn index_by_label<'a>(targets: &'a Targets<'_>) -> ByLabel<'a> {
+fn index_by_label<'a>(targets: &'a LabelledTargets<'_>) -> ByLabel<'a> {
     let mut by_label = ByLabel::new();
     for (index, target) in targets.keys().enumerate() {
         for (key, value) in &target.before {
@@ -177,9 +177,9 @@ fn index_by_label<'a>(targets: &'a Targets<'_>) -> ByLabel<'a> {
     by_label
 }
 
-pub struct Matched<'a> {
-    pub labels_before: &'a Labels,
-    pub labels_now: &'a Labels,
+pub struct MatchedResource<'a> {
+    pub labels_before: &'a LabelMap,
+    pub labels_now: &'a LabelMap,
     pub resource: &'a Resource,
 }
 
@@ -203,7 +203,11 @@ impl<'a> SelectorAtRisk<'a> {
             .collect()
     }
 
-    fn matched_before(&self, targets: &'a Targets<'a>, by_label: &ByLabel<'a>) -> Vec<Matched<'a>> {
+    fn matched_before(
+        &self,
+        targets: &'a LabelledTargets<'a>,
+        by_label: &ByLabel<'a>,
+    ) -> Vec<MatchedResource<'a>> {
         let with_each_label = self.before.labels().entries().map(|(key, value)| {
             by_label
                 .get(&Label {
@@ -229,7 +233,7 @@ impl<'a> SelectorAtRisk<'a> {
                     .includes(target.namespace, self.owner.identity().namespace())
                 && selector.matches(&target.before)
             {
-                matched.push(Matched {
+                matched.push(MatchedResource {
                     labels_before: &target.before,
                     labels_now: &target.after,
                     resource,
@@ -240,7 +244,7 @@ impl<'a> SelectorAtRisk<'a> {
     }
 
     /// The first of what it matched that it no longer does.
-    pub fn first_lost<'m>(&self, matched: &'m [Matched<'m>]) -> Option<&'m Resource> {
+    pub fn first_lost<'m>(&self, matched: &'m [MatchedResource<'m>]) -> Option<&'m Resource> {
         let selector = self.after.compile();
         let lost = matched
             .iter()

@@ -1,8 +1,8 @@
 //! The check that no selector has lost a resource that it matched before the step.
 
-use krm_kube::label_selectors::Role;
+use krm_kube::label_selectors::SelectorRole;
 
-use super::at_risk::{self, Matched, SelectorAtRisk};
+use super::at_risk::{self, MatchedResource, SelectorAtRisk};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::Stream;
 
@@ -19,7 +19,7 @@ pub fn check(stream: &Stream, keys: &[&str], sink: &mut Sink) -> Result<()> {
     Error::if_any(errors)
 }
 
-fn fault(selector: &SelectorAtRisk<'_>, matched: &[Matched<'_>]) -> Option<Diagnostic> {
+fn fault(selector: &SelectorAtRisk<'_>, matched: &[MatchedResource<'_>]) -> Option<Diagnostic> {
     let SelectorAtRisk {
         owner,
         before,
@@ -38,7 +38,7 @@ fn fault(selector: &SelectorAtRisk<'_>, matched: &[Matched<'_>]) -> Option<Diagn
     let lost = selector.first_lost(matched)?.identity();
     let advice = "patch the selector first, leave that resource out, \
         or set `includeSelectors: true` and select all that it picks";
-    Some(if before.role == Role::Weak {
+    Some(if before.role == SelectorRole::Weak {
         let message = format!("this selector no longer matches {lost}; if it should, {advice}");
         owner.warning(&after.path, message)
     } else {

@@ -6,20 +6,20 @@ use indexmap::IndexMap;
 use krm_kube::selector_reach::Reach;
 use krm_yaml::Path;
 
-use super::at_risk::{self, Matched, SelectorAtRisk};
+use super::at_risk::{self, MatchedResource, SelectorAtRisk};
 use crate::diagnostic::{Result, Sink};
 use crate::stream::{ResourceId, Stream};
 
 /// The new value of each changed label; none for one that is removed.
-pub type Changes<'a> = IndexMap<&'a str, Option<&'a str>>;
+pub type LabelChanges<'a> = IndexMap<&'a str, Option<&'a str>>;
 
-struct Edit<'a> {
+struct LabelEdit<'a> {
     id: ResourceId,
     path: Path,
     value: Option<&'a str>,
 }
 
-pub fn follow(stream: &mut Stream, changes: &Changes<'_>, sink: &mut Sink) -> Result<()> {
+pub fn follow(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) -> Result<()> {
     let keys: Vec<_> = changes.keys().copied().collect();
     let mut edits = Vec::new();
     at_risk::for_each_group(stream, &keys, |group, matched| {
@@ -37,7 +37,7 @@ pub fn follow(stream: &mut Stream, changes: &Changes<'_>, sink: &mut Sink) -> Re
             }
         }
     });
-    for Edit { id, path, value } in edits {
+    for LabelEdit { id, path, value } in edits {
         match value {
             Some(value) => stream.set_text(id, &path, value)?,
             None => stream.remove_field(id, &path),
@@ -48,8 +48,8 @@ pub fn follow(stream: &mut Stream, changes: &Changes<'_>, sink: &mut Sink) -> Re
 
 fn are_all_relabelled(
     selector: &SelectorAtRisk<'_>,
-    matched: &[Matched<'_>],
-    changes: &Changes<'_>,
+    matched: &[MatchedResource<'_>],
+    changes: &LabelChanges<'_>,
 ) -> bool {
     let mut in_selector = changes
         .iter()
@@ -62,7 +62,10 @@ fn are_all_relabelled(
 }
 
 /// The keys and values that the changed labels had.
-fn old_labels<'a>(matched: &[Matched<'a>], changes: &Changes<'_>) -> HashSet<[&'a str; 2]> {
+fn old_labels<'a>(
+    matched: &[MatchedResource<'a>],
+    changes: &LabelChanges<'_>,
+) -> HashSet<[&'a str; 2]> {
     matched
         .iter()
         .flat_map(|matched| matched.labels_before)
@@ -75,8 +78,8 @@ fn old_labels<'a>(matched: &[Matched<'a>], changes: &Changes<'_>) -> HashSet<[&'
 fn edits_of<'a>(
     selector: &SelectorAtRisk<'_>,
     old_labels: &HashSet<[&str; 2]>,
-    changes: &Changes<'a>,
-) -> Vec<Edit<'a>> {
+    changes: &LabelChanges<'a>,
+) -> Vec<LabelEdit<'a>> {
     let mut edits = Vec::new();
     for wanted in selector.after.wanted_labels() {
         let Some(&value) = changes.get(wanted.key) else {
@@ -86,7 +89,7 @@ fn edits_of<'a>(
         let is_in_expression = wanted.path.last().is_some_and(|last| last.key().is_none());
         let can_follow = value.is_some() || !is_in_expression;
         if can_follow && old_labels.contains(&[wanted.key, wanted.value]) {
-            edits.push(Edit {
+            edits.push(LabelEdit {
                 id: selector.id,
                 path: wanted.path,
                 value,

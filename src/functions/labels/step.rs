@@ -1,18 +1,18 @@
 //! Changing labels, and the selectors that go with them.
 
 use indexmap::IndexMap;
-use krm_kube::label_selectors::{self, Role};
+use krm_kube::label_selectors::{self, SelectorRole};
 use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::check;
-use super::follow::{self, Changes};
+use super::follow::{self, LabelChanges};
 use crate::config::OneOrMany;
 use crate::config::names::{LabelValue, MetadataKey};
 use crate::diagnostic::Result;
-use crate::functions::shared::metadata::{self, Templates};
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::shared::metadata::{self, TemplatePolicy};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Sets and removes labels.
@@ -34,13 +34,13 @@ pub struct Labels {
     include_selectors: bool,
 }
 
-impl Config for Labels {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Labels {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
 
-impl Step for Labels {
+impl StreamStep for Labels {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         for &id in selected {
             for map in self.maps(&stream[id]) {
@@ -57,7 +57,7 @@ impl Step for Labels {
 
 impl Labels {
     /// A key that is in both `set` and `remove` is set.
-    fn changes(&self) -> Changes<'_> {
+    fn changes(&self) -> LabelChanges<'_> {
         let removed = self.remove.iter().map(|key| (key.as_ref(), None));
         let set = self
             .set
@@ -68,14 +68,14 @@ impl Labels {
 
     fn maps(&self, resource: &Resource) -> Vec<Path> {
         let templates = if self.include_templates || self.include_selectors {
-            Templates::Include
+            TemplatePolicy::Include
         } else {
-            Templates::Skip
+            TemplatePolicy::Skip
         };
         let mut maps = metadata::maps(resource, "labels", templates);
         if self.include_selectors {
             for selector in label_selectors::of(resource.object()) {
-                if selector.role == Role::Own && !selector.is_empty() {
+                if selector.role == SelectorRole::Own && !selector.is_empty() {
                     maps.push(selector.labels_path());
                 }
             }

@@ -6,7 +6,7 @@ use krm_kube::{is_built_in, references};
 use krm_yaml::{Trail, Value};
 
 use super::from;
-use super::moves::Moves;
+use super::moves::NamespaceMoves;
 use crate::functions::shared::follow::{Doubt, Verdict};
 use crate::stream::Resource;
 
@@ -15,7 +15,7 @@ pub fn verdict(
     resource: &Resource,
     site: &Site<'_>,
     text: &str,
-    moves: &Moves<'_>,
+    moves: &NamespaceMoves<'_>,
 ) -> Option<Verdict> {
     let Site {
         identity,
@@ -60,7 +60,7 @@ fn is_of_another_system(site: &Site<'_>) -> bool {
 }
 
 /// The target is named after a slash, or by the `kind` and `name` beside the field.
-fn target_stays(holder: Value<'_>, mention: &Mention<'_>, moves: &Moves<'_>) -> bool {
+fn target_stays(holder: Value<'_>, mention: &Mention<'_>, moves: &NamespaceMoves<'_>) -> bool {
     let (kind, name) = match mention.after.strip_prefix('/') {
         Some(rest) => (None, mentions::head(rest, is_name_char)),
         None => (

@@ -20,7 +20,7 @@ pub struct OwnField {
     pub key: &'static str,
 }
 
-pub struct Moves<'a> {
+pub struct NamespaceMoves<'a> {
     pub to: &'a str,
     pub from: OldNamespaces<'a>,
     /// It finds the old namespaces.
@@ -42,7 +42,7 @@ fn is_auth_reader(resource: &Resource) -> bool {
             == Some("extension-apiserver-authentication-reader")
 }
 
-impl<'a> Moves<'a> {
+impl<'a> NamespaceMoves<'a> {
     pub fn new(
         to: &'a str,
         from: OldNamespaces<'a>,

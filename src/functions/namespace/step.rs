@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use krm_kube::names::{Rule, is_dns_label};
+use krm_kube::names::{StringFormat, is_dns_label};
 use krm_kube::{Catalog, references, sealed_secrets};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path};
@@ -10,21 +10,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::from;
-use super::moves::Moves;
+use super::moves::NamespaceMoves;
 use super::scopes::Scopes;
-use super::verdicts::Judge;
+use super::verdicts::NamespaceRewriter;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 checked_string!(
     /// A namespace, or `*` for all.
     FromName,
-    Rule {
+    StringFormat {
         is_valid: |text| text == "*" || is_dns_label(text),
         noun: "namespace",
         advice: "give names, or \"*\" for all",
@@ -54,8 +54,8 @@ pub struct Namespace {
     keep: OneOrMany<Located<JsonPath>>,
 }
 
-impl Config for Namespace {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Namespace {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
 }
@@ -67,7 +67,7 @@ struct Unqualified {
     map: Path,
 }
 
-impl Step for Namespace {
+impl StreamStep for Namespace {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let overrides = OverridePaths {
             rewrite: &self.rewrite,
@@ -82,7 +82,7 @@ impl Step for Namespace {
             .as_ref()
             .map(|names| names.iter().map(AsRef::as_ref).collect());
         let from = from::old_namespaces(given.as_deref(), to, stream, selected, &scopes)?;
-        let moves = Moves::new(to, from, stream, selected, &scopes, overrides)?;
+        let moves = NamespaceMoves::new(to, from, stream, selected, &scopes, overrides)?;
         run.sink
             .report_all(self.nothing_moved_warning(&moves, stream, selected));
 
@@ -92,7 +92,7 @@ impl Step for Namespace {
         for id in moves.concerned() {
             let resource = &stream[id];
             if moves.may_be_mentioned_in(resource) {
-                let judge = Judge {
+                let judge = NamespaceRewriter {
                     moves: &moves,
                     resource,
                 };
@@ -128,7 +128,7 @@ impl Step for Namespace {
 impl Namespace {
     fn nothing_moved_warning(
         &self,
-        moves: &Moves<'_>,
+        moves: &NamespaceMoves<'_>,
         stream: &Stream,
         selected: &[ResourceId],
     ) -> Option<Diagnostic> {
@@ -160,7 +160,7 @@ impl Namespace {
     /// With no namespaced resource, nothing shows which namespace is the old one.
     fn only_references_warning(
         &self,
-        moves: &Moves<'_>,
+        moves: &NamespaceMoves<'_>,
         stream: &Stream,
         selected: &[ResourceId],
     ) -> Option<Diagnostic> {
@@ -227,7 +227,7 @@ fn unknown_scope_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagn
 fn unqualified_references(
     id: ResourceId,
     resource: &Resource,
-    moves: &Moves<'_>,
+    moves: &NamespaceMoves<'_>,
 ) -> Vec<Unqualified> {
     let is_beside_its_targets = moves.namespace_after(id) == Some(moves.to);
     if is_beside_its_targets {

@@ -4,7 +4,7 @@ use krm_kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
 use krm_kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
 use krm_kube::text_fields::Texts;
 
-use super::moves::Moves;
+use super::moves::NamespaceMoves;
 use super::{fields, from};
 use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
 use crate::stream::Resource;
@@ -12,12 +12,12 @@ use crate::stream::Resource;
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);
 
 /// The old namespaces, as one resource sees them.
-pub struct Judge<'a, 's> {
-    pub moves: &'a Moves<'s>,
+pub struct NamespaceRewriter<'a, 's> {
+    pub moves: &'a NamespaceMoves<'s>,
     pub resource: &'a Resource,
 }
 
-impl OldWords for Judge<'_, '_> {
+impl OldWords for NamespaceRewriter<'_, '_> {
     const NOUN: &'static str = "namespace";
 
     fn texts(&self) -> Texts<'_> {
@@ -83,7 +83,7 @@ fn starts_traefik_name(mention: &Mention<'_>) -> bool {
     rest_of_name.starts_with('-') && mention.after[rest_of_name.len()..].starts_with(TRAEFIK_SUFFIX)
 }
 
-impl Judge<'_, '_> {
+impl NamespaceRewriter<'_, '_> {
     /// None if the meaning says nothing about namespaces.
     fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<Verdict> {
         let old = site.mention.word;

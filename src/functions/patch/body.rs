@@ -9,23 +9,23 @@ use super::directives::{Mode, is_deletion, is_wildcard};
 use super::error::PatchError;
 use super::json_merge;
 use super::json_patch::JsonPatch;
-use super::strategic::Merger;
+use super::strategic::StrategicMerger;
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::typing::{self, Retype};
 
-pub enum Body {
+pub enum PatchBody {
     Merge(Node, Mode),
     JsonMerge(Node),
     Json(JsonPatch),
 }
 
-impl Body {
+impl PatchBody {
     /// The patched value; none if the patch deletes it.
     pub fn apply(
         &self,
         old: Value<'_>,
         schema: Schema<'_>,
-        merger: &mut Merger,
+        merger: &mut StrategicMerger,
     ) -> Result<Option<Node>, PatchError> {
         let fitted = |patch: &Node| typing::fitted(patch.value(), old, schema, Retype::Parameters);
         match self {
@@ -35,8 +35,8 @@ impl Body {
         }
     }
 
-    pub fn merger(&self) -> Merger {
-        Merger::new(if let Self::Merge(_, mode) = self {
+    pub fn merger(&self) -> StrategicMerger {
+        StrategicMerger::new(if let Self::Merge(_, mode) = self {
             *mode
         } else {
             Mode::Overwrite
@@ -54,7 +54,7 @@ impl Body {
     }
 
     /// A warning for each list item that the patch deletes, but that `merger` has found nowhere.
-    pub fn unused_deletions(&self, merger: &Merger) -> Vec<Diagnostic> {
+    pub fn unused_deletions(&self, merger: &StrategicMerger) -> Vec<Diagnostic> {
         let Self::Merge(patch, _) = self else {
             return Vec::new();
         };

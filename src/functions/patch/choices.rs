@@ -1,10 +1,10 @@
 //! One choice replaces another: a probe that is given `tcpSocket` loses its `httpGet`.
 
-use krm_kube::choices::{Choice, OneOf, TiedField};
+use krm_kube::choices::{FieldChoice, OneOf, TiedField};
 use krm_kube::schema::Schema;
 use krm_yaml::Value;
 
-use super::directives::{Action, is_deletion, is_directive};
+use super::directives::{PatchDirective, is_deletion, is_directive};
 
 /// Whether a value chooses its field. One that only removes things does not, but `{}` does.
 fn is_chosen(value: Value<'_>) -> bool {
@@ -12,7 +12,8 @@ fn is_chosen(value: Value<'_>) -> bool {
         return !value.is_unset();
     }
     let adds = |(key, child): (&str, Value<'_>)| !is_directive(key) && is_chosen(child);
-    !is_deletion(value) && (value.entries().any(adds) || Action::of(value) == Some(Action::Replace))
+    !is_deletion(value)
+        && (value.entries().any(adds) || PatchDirective::of(value) == Some(PatchDirective::Replace))
 }
 
 /// The keys of `loser` that cannot stand beside what `winner` has chosen.
@@ -21,7 +22,7 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
     let mut keys = Vec::new();
     for choice in schema.choices() {
         match choice {
-            Choice::OneOf(OneOf { fields, .. }) => {
+            FieldChoice::OneOf(OneOf { fields, .. }) => {
                 if fields
                     .iter()
                     .any(|key| is_chosen(winner.get(key)) && !has(loser, key))
@@ -33,7 +34,7 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
                     );
                 }
             }
-            &Choice::Tied(TiedField {
+            &FieldChoice::Tied(TiedField {
                 field,
                 switch,
                 value,
@@ -53,7 +54,7 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
 pub fn contradicting(defaults: Value<'_>, map: Value<'_>, schema: Schema<'_>) -> Vec<&'static str> {
     let mut keys = ruled_out(defaults, map, schema);
     for choice in schema.choices() {
-        if let &Choice::Tied(TiedField {
+        if let &FieldChoice::Tied(TiedField {
             field,
             switch,
             value,

@@ -6,14 +6,14 @@ use krm_yaml::{Document, Node, Path, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::body::Body;
+use super::body::PatchBody;
 use super::directives::{self, Mode};
 use super::json_patch::{JsonPatch, MissingParents};
-use super::step::{NamedTarget, PatchStep, Scope, TargetedPatch};
+use super::step::{NamedTarget, PatchScope, PatchStep, TargetedPatch};
 use crate::config::Located;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::places::{At, Places};
-use crate::functions::step::{Build, Config, Step};
+use crate::functions::step::{Build, StepConfig, StreamStep};
 use crate::sources::{Declarer, SourceType, Usage};
 
 /// Patches resources. Give one of `merge`, `defaults`, `json`, `jsonMerge` and `file`.
@@ -39,25 +39,25 @@ pub struct Patch {
     r#in: Option<Located<JsonPath>>,
 }
 
-impl Config for Patch {
+impl StepConfig for Patch {
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
         declarer.declare(body.get("file"), Usage::Patch);
     }
 
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         self.check_has_one_patch()?;
         let files = self.documents_in_file(build)?;
         let bodies = self.bodies(&files)?;
         let scope = match (self.at, self.r#in) {
-            (None, None) => Scope::Resource,
-            (Some(at), None) => Scope::At(Places::new(at, build)),
-            (None, Some(path)) => Scope::In(path),
+            (None, None) => PatchScope::Resource,
+            (Some(at), None) => PatchScope::At(Places::new(at, build)),
+            (None, Some(path)) => PatchScope::In(path),
             (Some(_), Some(_)) => return Err(Error::new("give `at` or `in`, not both")),
         };
         let mut patches = Vec::new();
         for mut body in bodies {
             let mut target = None;
-            if matches!(scope, Scope::Resource) {
+            if matches!(scope, PatchScope::Resource) {
                 if build.select.is_none() {
                     target = Some(named_target(&body)?);
                 }
@@ -106,7 +106,7 @@ impl Patch {
         Ok(roots)
     }
 
-    fn bodies(&self, in_file: &[Node]) -> Result<Vec<Body>> {
+    fn bodies(&self, in_file: &[Node]) -> Result<Vec<PatchBody>> {
         let mut bodies = Vec::new();
         if let Some(patch) = &self.merge {
             bodies.push(self.merge_body(patch.clone(), Mode::Overwrite)?);
@@ -118,7 +118,7 @@ impl Patch {
             if !patch.value().is_map() && self.r#in.is_none() {
                 return Err(Error::at(patch.value(), "a merge patch is a map"));
             }
-            bodies.push(Body::JsonMerge(patch.clone()));
+            bodies.push(PatchBody::JsonMerge(patch.clone()));
         }
         for root in in_file.iter().map(Node::value) {
             if root.is_seq() {
@@ -134,16 +134,16 @@ impl Patch {
         Ok(bodies)
     }
 
-    fn json_body(&self, patch: Value<'_>) -> Result<Body> {
+    fn json_body(&self, patch: Value<'_>) -> Result<PatchBody> {
         let missing_parents = if self.create_parents {
             MissingParents::Create
         } else {
             MissingParents::Fail
         };
-        JsonPatch::read(patch, missing_parents).map(Body::Json)
+        JsonPatch::read(patch, missing_parents).map(PatchBody::Json)
     }
 
-    fn merge_body(&self, patch: Node, mode: Mode) -> Result<Body> {
+    fn merge_body(&self, patch: Node, mode: Mode) -> Result<PatchBody> {
         let value = patch.value();
         // A string may hold a list. A list with no directive is most likely a misplaced JSON patch.
         let is_list_patch = self.r#in.is_some() && value.index(0).get(directives::PATCH).exists();
@@ -154,12 +154,12 @@ impl Patch {
             ));
         }
         directives::check(value, mode)?;
-        Ok(Body::Merge(patch, mode))
+        Ok(PatchBody::Merge(patch, mode))
     }
 }
 
-fn named_target(body: &Body) -> Result<NamedTarget> {
-    if let Body::Merge(patch, _) | Body::JsonMerge(patch) = body {
+fn named_target(body: &PatchBody) -> Result<NamedTarget> {
+    if let PatchBody::Merge(patch, _) | PatchBody::JsonMerge(patch) = body {
         let identity = Identity::of(patch.value());
         if !identity.kind().is_empty() && !identity.shown_name().is_empty() {
             return Ok(NamedTarget {
@@ -175,14 +175,14 @@ fn named_target(body: &Body) -> Result<NamedTarget> {
 }
 
 /// In a strategic merge patch these fields say what to patch. They are not values to set.
-fn remove_identity(body: &mut Body) {
+fn remove_identity(body: &mut PatchBody) {
     const FIELDS: [&[&str]; 4] = [
         &["apiVersion"],
         &["kind"],
         &["metadata", "name"],
         &["metadata", "namespace"],
     ];
-    if let Body::Merge(patch, _) = body {
+    if let PatchBody::Merge(patch, _) = body {
         for field in FIELDS {
             patch.remove(&Path::of(field));
         }

@@ -19,7 +19,7 @@ pub enum Mode {
 
 /// A value of `$patch`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Action {
+pub enum PatchDirective {
     Delete,
     Replace,
     Merge,
@@ -28,7 +28,7 @@ pub enum Action {
 
 const ACTION_NAMES: [&str; 4] = ["delete", "replace", "merge", "append"];
 
-impl Action {
+impl PatchDirective {
     /// The `$patch` of a map.
     pub fn of(map: Value<'_>) -> Option<Self> {
         match map.get(PATCH).raw_text() {
@@ -49,12 +49,13 @@ impl Action {
 /// The key that a first item `{$patch: merge, key: metadata.name}` gives its list.
 pub fn chosen_key(list: Value<'_>) -> Option<&str> {
     let first = list.index(0);
-    let is_directive = Action::of(first) == Some(Action::Merge) && first.pairs().count() == 2;
+    let is_directive =
+        PatchDirective::of(first) == Some(PatchDirective::Merge) && first.pairs().count() == 2;
     first.get("key").as_str().filter(|_| is_directive)
 }
 
 pub fn is_deletion(map: Value<'_>) -> bool {
-    Action::of(map) == Some(Action::Delete)
+    PatchDirective::of(map) == Some(PatchDirective::Delete)
 }
 
 /// As a name, `"*"` means every item.
@@ -98,15 +99,15 @@ fn fault(trail: &Trail<'_>, value: Value<'_>) -> Option<String> {
     }
     let map = trail.parent(0);
     let is_item_of_its_own = trail.parent(1).is_seq() && map.pairs().count() == 1;
-    match Action::of(map) {
+    match PatchDirective::of(map) {
         None => Some(format!(
             "unknown `$patch`; {}",
             suggestion(value.raw_text(), ACTION_NAMES)
         )),
-        Some(Action::Append) if !is_item_of_its_own => {
+        Some(PatchDirective::Append) if !is_item_of_its_own => {
             Some("`{$patch: append}` is a list item of its own, before the items to add".to_owned())
         }
-        Some(Action::Merge) if is_mistaken_key_directive(map, trail.parent(1)) => Some(
+        Some(PatchDirective::Merge) if is_mistaken_key_directive(map, trail.parent(1)) => Some(
             "to merge a list by a key, make `{$patch: merge, key: KEY}` its first item".to_owned(),
         ),
         Some(_) => None,

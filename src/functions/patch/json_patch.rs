@@ -12,7 +12,7 @@ const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test
 /// The token that means the end of a list.
 const END: &str = "-";
 
-enum Action {
+enum JsonPatchOp {
     Add(Node),
     Remove,
     Replace(Node),
@@ -22,7 +22,7 @@ enum Action {
 }
 
 struct Operation {
-    action: Action,
+    action: JsonPatchOp,
     path: Pointer,
     written: Node,
 }
@@ -38,16 +38,16 @@ impl Operation {
             }
         };
         let action = match written.get("op").raw_text() {
-            "add" => Action::Add(value()?),
-            "remove" => Action::Remove,
-            "replace" => Action::Replace(value()?),
-            "move" => Action::Move {
+            "add" => JsonPatchOp::Add(value()?),
+            "remove" => JsonPatchOp::Remove,
+            "replace" => JsonPatchOp::Replace(value()?),
+            "move" => JsonPatchOp::Move {
                 from: Pointer::read(written, "from")?,
             },
-            "copy" => Action::Copy {
+            "copy" => JsonPatchOp::Copy {
                 from: Pointer::read(written, "from")?,
             },
-            "test" => Action::Test(value()?),
+            "test" => JsonPatchOp::Test(value()?),
             other => {
                 let message = format!(
                     "`op` is missing or unknown; {}",
@@ -109,13 +109,16 @@ impl JsonPatch {
     }
 
     pub fn has_copy_or_move(&self) -> bool {
-        self.operations
-            .iter()
-            .any(|operation| matches!(operation.action, Action::Copy { .. } | Action::Move { .. }))
+        self.operations.iter().any(|operation| {
+            matches!(
+                operation.action,
+                JsonPatchOp::Copy { .. } | JsonPatchOp::Move { .. }
+            )
+        })
     }
 
     pub fn apply(&self, old: Value<'_>, schema: Schema<'_>) -> Result<Node, PatchError> {
-        let mut target = Target {
+        let mut target = PatchedValue {
             root: old.to_node(),
             schema,
             missing_parents: self.missing_parents,
@@ -131,31 +134,31 @@ impl JsonPatch {
 }
 
 /// A value that is being patched.
-struct Target<'a> {
+struct PatchedValue<'a> {
     root: Node,
     schema: Schema<'a>,
     missing_parents: MissingParents,
     copied: Growth,
 }
 
-impl Target<'_> {
+impl PatchedValue<'_> {
     fn apply(&mut self, operation: &Operation) -> Result<(), PatchError> {
         let pointer = &operation.path;
         match &operation.action {
-            Action::Add(value) => self.add(pointer, value, Retype::Parameters),
-            Action::Remove => match self.root.remove(&self.resolve(pointer)?) {
+            JsonPatchOp::Add(value) => self.add(pointer, value, Retype::Parameters),
+            JsonPatchOp::Remove => match self.root.remove(&self.resolve(pointer)?) {
                 Some(_) => Ok(()),
                 None => Err(PatchError::in_value(
                     Path::default(),
                     "use the `drop` step to remove a resource",
                 )),
             },
-            Action::Replace(value) => {
+            JsonPatchOp::Replace(value) => {
                 let path = self.resolve(pointer)?;
                 self.set(&path, &self.fitted(&path, value, Retype::Parameters)?)
             }
-            Action::Move { from } => self.move_value(from, pointer),
-            Action::Copy { from } => {
+            JsonPatchOp::Move { from } => self.move_value(from, pointer),
+            JsonPatchOp::Copy { from } => {
                 let value = self.root.value().at(&self.resolve(from)?).to_node();
                 if let Err(limit) = self.copied.add(value.value().size()) {
                     return Err(PatchError::in_value(
@@ -165,7 +168,7 @@ impl Target<'_> {
                 }
                 self.add(pointer, &value, Retype::Everything)
             }
-            Action::Test(value) => {
+            JsonPatchOp::Test(value) => {
                 let path = self.resolve(pointer)?;
                 // A parameter is compared as it would have been written.
                 let found = self.root.value().at(&path);

@@ -11,14 +11,14 @@ use super::directives::is_deletion;
 use super::error::PatchError;
 use super::lists::key_value;
 
-type Result<T> = std::result::Result<T, PatchError>;
+type MatchResult<T> = std::result::Result<T, PatchError>;
 
 /// For each item of the patch, the indexes of the items that it is for. One with none is new.
 pub fn matches<'a>(
     list: Value<'a>,
     patch: &[Value<'a>],
     keys: &[MergeKey<'a>],
-) -> Result<Vec<Vec<usize>>> {
+) -> MatchResult<Vec<Vec<usize>>> {
     let mut matcher = Matcher::new(list, patch, keys);
     if matches!(keys[0].name, "port" | "containerPort") {
         matcher.match_ports()?;
@@ -66,7 +66,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
         self.matches[number] = indexes;
     }
 
-    fn match_by_keys(&mut self) -> Result<()> {
+    fn match_by_keys(&mut self) -> MatchResult<()> {
         let first_key = self.keys[0];
         let in_patch = indexes_by(
             self.patch
@@ -95,7 +95,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
     ///
     /// A key that the patch leaves out matches the only candidate, or else the default:
     /// `{port: 53}` means the UDP port if there is no other, and else the TCP port.
-    fn with_keys_of(&self, wanted: Value<'a>) -> Result<Vec<usize>> {
+    fn with_keys_of(&self, wanted: Value<'a>) -> MatchResult<Vec<usize>> {
         let first_key = &self.keys[0];
         if key_value(wanted, first_key).is_unset() {
             let message = format!(
@@ -144,7 +144,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
 /// Ports.
 impl Matcher<'_, '_> {
     /// A port is known by its name first, and then by its number. Each is matched once.
-    fn match_ports(&mut self) -> Result<()> {
+    fn match_ports(&mut self) -> MatchResult<()> {
         let (deletions, others): (Vec<_>, Vec<_>) =
             (0..self.patch.len()).partition(|&number| is_deletion(self.patch[number]));
         for mut waiting in [deletions, others] {

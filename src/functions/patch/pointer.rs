@@ -1,6 +1,6 @@
 //! JSON pointers (RFC 6901).
 
-use krm_yaml::{Kind, Path, Segment, Value};
+use krm_yaml::{Path, Segment, Value, ValueKind};
 
 use super::error::PatchError;
 use crate::diagnostic::{Error, Result, suggestion};
@@ -85,11 +85,11 @@ pub fn index(token: &str) -> Option<usize> {
 
 fn what_is_there(parent: Value<'_>, missing: &str) -> String {
     match parent.kind() {
-        Kind::Map if parent.has_children() => {
+        ValueKind::Map if parent.has_children() => {
             suggestion(missing, parent.entries().map(|(key, _)| key))
         }
-        Kind::Map => "the map is empty".to_owned(),
-        Kind::Seq => format!("the list has {} items", parent.items().count()),
+        ValueKind::Map => "the map is empty".to_owned(),
+        ValueKind::Seq => format!("the list has {} items", parent.items().count()),
         kind => format!("its parent is {kind}"),
     }
 }

@@ -4,19 +4,19 @@ use krm_kube::{Catalog, Identity};
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Position};
 
-use super::body::Body;
+use super::body::PatchBody;
 use super::directives::is_wildcard;
-use super::strategic::Merger;
+use super::strategic::StrategicMerger;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::functions::shared::embedded::Embedded;
 use crate::functions::shared::paths;
 use crate::functions::shared::places::{At, Places};
-use crate::functions::step::{Run, Step};
+use crate::functions::step::{Run, StreamStep};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream, near_misses, secrets};
 
 /// The part of a resource that a patch applies to.
-pub enum Scope {
+pub enum PatchScope {
     Resource,
     At(Places),
     /// The documents in these strings.
@@ -30,19 +30,19 @@ pub struct NamedTarget {
 }
 
 pub struct TargetedPatch {
-    pub body: Body,
+    pub body: PatchBody,
     /// None if the patch is for all selected resources.
     pub target: Option<NamedTarget>,
 }
 
 pub struct PatchStep {
     pub patches: Vec<TargetedPatch>,
-    pub scope: Scope,
+    pub scope: PatchScope,
     /// The documents of its patch file.
     pub files: Vec<Node>,
 }
 
-impl Step for PatchStep {
+impl StreamStep for PatchStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         // All patches of a file name resources as they were before the step.
         let targets: Vec<_> = self
@@ -54,7 +54,7 @@ impl Step for PatchStep {
         for (patch, ids) in self.patches.iter().zip(targets) {
             deleted.extend(self.apply_patch(patch, &ids, stream, selected, run)?);
         }
-        if let Scope::At(places) = &self.scope
+        if let PatchScope::At(places) = &self.scope
             && self
                 .patches
                 .iter()
@@ -75,7 +75,7 @@ impl Step for PatchStep {
     }
 
     fn drops_resources(&self) -> bool {
-        matches!(self.scope, Scope::Resource)
+        matches!(self.scope, PatchScope::Resource)
             && self.patches.iter().any(|patch| patch.body.is_deletion())
     }
 
@@ -157,9 +157,9 @@ impl PatchStep {
             for path in self.paths(&stream[id], body).into_iter().rev() {
                 has_matched = true;
                 let schema = match &self.scope {
-                    Scope::Resource => run.catalog.schema(stream[id].identity()),
-                    Scope::At(places) => places.schema(),
-                    Scope::In(_) => {
+                    PatchScope::Resource => run.catalog.schema(stream[id].identity()),
+                    PatchScope::At(places) => places.schema(),
+                    PatchScope::In(_) => {
                         let document = Embedded::open(stream, id, path)?;
                         patch_inside(&document, body, &mut merger, stream, run.catalog)?;
                         continue;
@@ -193,16 +193,16 @@ impl PatchStep {
         Ok(deleted)
     }
 
-    fn paths(&self, resource: &Resource, body: &Body) -> Vec<Path> {
+    fn paths(&self, resource: &Resource, body: &PatchBody) -> Vec<Path> {
         let root = resource.root();
         match &self.scope {
-            Scope::Resource => vec![Path::default()],
-            Scope::In(strings) => strings
+            PatchScope::Resource => vec![Path::default()],
+            PatchScope::In(strings) => strings
                 .find(root)
                 .into_iter()
                 .map(|found| found.path)
                 .collect(),
-            Scope::At(places) => {
+            PatchScope::At(places) => {
                 let mut paths = places.paths(resource);
                 if let Some(name) = container_name(body, places) {
                     paths.retain(|path| root.at(path).get("name").text() == Some(name));
@@ -234,8 +234,8 @@ impl PatchStep {
             return Diagnostic::warning(hint.add_to(message, "; ", near)).at(position.clone());
         }
         match &self.scope {
-            Scope::In(path) => paths::no_match(path, stream, selected, hint),
-            Scope::At(places) if places.at == At::Container => {
+            PatchScope::In(path) => paths::no_match(path, stream, selected, hint),
+            PatchScope::At(places) if places.at == At::Container => {
                 Diagnostic::warning("`at` finds no such container in the selected resources")
             }
             _ => Diagnostic::warning("`at` finds no pod in the selected resources"),
@@ -245,8 +245,8 @@ impl PatchStep {
 
 fn patch_inside(
     document: &Embedded,
-    body: &Body,
-    merger: &mut Merger,
+    body: &PatchBody,
+    merger: &mut StrategicMerger,
     stream: &mut Stream,
     catalog: &Catalog,
 ) -> Result<()> {
@@ -263,9 +263,9 @@ fn patch_inside(
 }
 
 /// Giving every container one name is never meant, so a `name` in the patch picks containers.
-fn container_name<'a>(body: &'a Body, places: &Places) -> Option<&'a str> {
+fn container_name<'a>(body: &'a PatchBody, places: &Places) -> Option<&'a str> {
     match body {
-        Body::Merge(patch, _) if places.at == At::Container => {
+        PatchBody::Merge(patch, _) if places.at == At::Container => {
             let name = patch.value().get("name");
             name.text().filter(|_| !is_wildcard(name))
         }

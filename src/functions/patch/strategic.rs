@@ -6,24 +6,24 @@ use krm_kube::schema::{MergeKey, MergeStrategy, Schema};
 use krm_yaml::{Node, Value};
 
 use super::directives::{
-    Action, DELETE_FROM, Mode, RETAIN_KEYS, SET_ORDER, chosen_key, is_deletion, is_directive,
-    is_wildcard,
+    DELETE_FROM, Mode, PatchDirective, RETAIN_KEYS, SET_ORDER, chosen_key, is_deletion,
+    is_directive, is_wildcard,
 };
 use super::error::PatchError;
 use super::lists::{self, key_path, key_value};
 use super::{append, choices, matching};
 use crate::functions::shared::typing::MapForList;
 
-type Result<T> = std::result::Result<T, PatchError>;
+type MergeResult<T> = std::result::Result<T, PatchError>;
 
 /// Applies one patch to any number of values.
-pub struct Merger {
+pub struct StrategicMerger {
     mode: Mode,
     /// The `$patch: delete` items that have found an item to delete.
     pub used_deletions: Vec<Node>,
 }
 
-impl Merger {
+impl StrategicMerger {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
@@ -37,7 +37,7 @@ impl Merger {
         old: Value<'_>,
         patch: Value<'_>,
         schema: Schema<'_>,
-    ) -> Result<Option<Node>> {
+    ) -> MergeResult<Option<Node>> {
         let are_alike = (old.is_map() && patch.is_map()) || (old.is_seq() && patch.is_seq());
         if self.mode == Mode::FillIn && !are_alike && (!old.is_unset() || patch.is_unset()) {
             return Ok(old.exists().then(|| old.to_node()));
@@ -51,17 +51,24 @@ impl Merger {
         if !patch.is_map() {
             return Ok(Some(patch.to_node()));
         }
-        match Action::of(patch) {
+        match PatchDirective::of(patch) {
             None if old.is_seq() && patch.has_children() => {
                 Err(PatchError::in_patch(patch, MapForList::MESSAGE))
             }
-            Some(Action::Delete) => Ok(None),
-            Some(Action::Replace) => self.merge_maps(Value::MISSING, patch, schema).map(Some),
+            Some(PatchDirective::Delete) => Ok(None),
+            Some(PatchDirective::Replace) => {
+                self.merge_maps(Value::MISSING, patch, schema).map(Some)
+            }
             _ => self.merge_maps(old, patch, schema).map(Some),
         }
     }
 
-    fn merge_maps(&mut self, old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) -> Result<Node> {
+    fn merge_maps(
+        &mut self,
+        old: Value<'_>,
+        patch: Value<'_>,
+        schema: Schema<'_>,
+    ) -> MergeResult<Node> {
         let schema = schema.refined(old, patch);
         let (passed_over, displaced) = match self.mode {
             Mode::Overwrite => (Vec::new(), displaced_keys(old, patch, schema)),
@@ -106,11 +113,11 @@ impl Merger {
         old: Value<'_>,
         patch: Value<'_>,
         schema: Schema<'_>,
-    ) -> Result<Node> {
-        let action = patch.items().find_map(Action::for_list);
+    ) -> MergeResult<Node> {
+        let action = patch.items().find_map(PatchDirective::for_list);
         let mut wanted: Vec<_> = patch
             .items()
-            .filter(|item| Action::for_list(*item).is_none())
+            .filter(|item| PatchDirective::for_list(*item).is_none())
             .collect();
         let strategy = if let Some(name) = chosen_key(patch) {
             wanted.remove(0);
@@ -118,7 +125,7 @@ impl Merger {
                 name,
                 default: Value::MISSING,
             }])
-        } else if action == Some(Action::Replace) {
+        } else if action == Some(PatchDirective::Replace) {
             MergeStrategy::Replace
         } else {
             schema.merge_strategy()
@@ -128,7 +135,7 @@ impl Merger {
                 self.merge_by_keys(old, &wanted, &keys, schema.item())?
             }
             MergeStrategy::Set => union(old, &self.new_items(&wanted, schema.item())?),
-            MergeStrategy::Replace if action == Some(Action::Append) => {
+            MergeStrategy::Replace if action == Some(PatchDirective::Append) => {
                 append::appended(old, &self.new_items(&wanted, schema.item())?)
             }
             MergeStrategy::Replace if self.mode == Mode::FillIn && old.is_seq() => {
@@ -142,7 +149,7 @@ impl Merger {
     }
 
     /// The items of a list without keys, with their directives taken out.
-    fn new_items(&mut self, patch: &[Value<'_>], schema: Schema<'_>) -> Result<Vec<Node>> {
+    fn new_items(&mut self, patch: &[Value<'_>], schema: Schema<'_>) -> MergeResult<Vec<Node>> {
         let mut items = Vec::new();
         for &item in patch {
             if is_deletion(item) {
@@ -169,7 +176,7 @@ impl Merger {
         patch: &[Value<'a>],
         keys: &[MergeKey<'a>],
         schema: Schema<'_>,
-    ) -> Result<Vec<Node>> {
+    ) -> MergeResult<Vec<Node>> {
         let (wildcards, named): (Vec<Value<'a>>, Vec<Value<'a>>) = patch
             .iter()
             .partition(|item| is_wildcard(key_value(**item, &keys[0])));

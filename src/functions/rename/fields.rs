@@ -9,15 +9,15 @@ use krm_kube::references::{Presence, Reference};
 use krm_yaml::Path;
 use krm_yaml::jsonpath;
 
-use super::renames::{MOST_PARTS, Namesakes, Renames};
+use super::renames::{MOST_PARTS, RenamedFromName, Renames};
 use crate::diagnostic::Sink;
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
-use crate::stream::{Resource, ResourceId, Wanted, references_of};
+use crate::stream::{Resource, ResourceId, TargetQuery, references_of};
 
 /// What is left to do about a field, whatever its text looks like.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Finding {
+pub enum FieldStatus {
     /// It has followed, or has no reason to.
     Settled,
     Doubtful,
@@ -30,7 +30,7 @@ pub fn follow(
     overrides: OverridePaths<'_>,
     follower: &mut Follower<'_>,
     sink: &mut Sink,
-) -> HashMap<Path, Finding> {
+) -> HashMap<Path, FieldStatus> {
     let resource = &renames.stream[id];
     let mut by_field: BTreeMap<Path, Vec<Reference<'_>>> = BTreeMap::new();
     for reference in references_of(resource, renames.stream) {
@@ -49,7 +49,7 @@ pub fn follow(
             .collect();
         let mut words = Vec::new();
         for (reference, outcome) in references.iter().zip(&outcomes) {
-            if let Outcome::Renamed(new) = outcome {
+            if let ReferenceOutcome::Renamed(new) = outcome {
                 words.push((reference.name, (*new).to_owned()));
             }
         }
@@ -64,23 +64,23 @@ pub fn follow(
             let advice = format!("list {} under `ignore`", jsonpath::of_field(&path));
             sink.report(resource.warning(&path, format!("{doubt}, and {advice}")));
         }
-        if words.is_empty() && outcomes.contains(&Outcome::Doubtful) {
-            findings.insert(path, Finding::Doubtful);
+        if words.is_empty() && outcomes.contains(&ReferenceOutcome::Doubtful) {
+            findings.insert(path, FieldStatus::Doubtful);
         } else if outcomes
             .iter()
-            .any(|outcome| *outcome != Outcome::Unrelated)
+            .any(|outcome| *outcome != ReferenceOutcome::Unrelated)
         {
-            findings.insert(path, Finding::Settled);
+            findings.insert(path, FieldStatus::Settled);
         }
     }
     for path in labels_made_from_names(resource, renames) {
-        findings.insert(path, Finding::Doubtful);
+        findings.insert(path, FieldStatus::Doubtful);
     }
     findings
 }
 
 #[derive(PartialEq)]
-enum Outcome<'a> {
+enum ReferenceOutcome<'a> {
     Renamed(&'a str),
     /// Its target is in the stream, and keeps its name.
     Kept,
@@ -99,12 +99,12 @@ fn outcome<'a>(
     owner: &Resource,
     reference: &Reference<'a>,
     renames: &'a Renames<'_>,
-) -> Outcome<'a> {
-    let wanted = Wanted::by(owner.identity(), reference);
+) -> ReferenceOutcome<'a> {
+    let wanted = TargetQuery::by(owner.identity(), reference);
     if let Some(target) = renames.find(wanted) {
         // Endpoints follow their Service, selected or not.
         let of_service = || match renames.stream[target].identity().kind() {
-            "Endpoints" => renames.new_name(renames.find(Wanted {
+            "Endpoints" => renames.new_name(renames.find(TargetQuery {
                 kind: "Service",
                 ..wanted
             })?),
@@ -113,7 +113,7 @@ fn outcome<'a>(
         return renames
             .new_name(target)
             .or_else(of_service)
-            .map_or(Outcome::Kept, Outcome::Renamed);
+            .map_or(ReferenceOutcome::Kept, ReferenceOutcome::Renamed);
     }
     let may_be_made_by = |name: &str| {
         matches!(reference.kind, "Secret" | "Service")
@@ -130,22 +130,22 @@ fn outcome<'a>(
             .map(|(at, _)| &name[..at]);
         return starts
             .find(|start| may_be_made_by(start))
-            .map_or(Outcome::Unrelated, Outcome::Derived);
+            .map_or(ReferenceOutcome::Unrelated, ReferenceOutcome::Derived);
     };
     // A shape does not say in which namespace its operator looks.
     let may_be_elsewhere = reference.presence == Presence::Unknown
         && reference.namespace.is_none()
         && namesakes.has_kind(reference.kind);
     if may_be_elsewhere || may_be_made_by(name) || reference.kind == "*" {
-        Outcome::Doubtful
+        ReferenceOutcome::Doubtful
     } else {
-        Outcome::Absent
+        ReferenceOutcome::Absent
     }
 }
 
 /// What may be wrong with a field that no rule for text can put right.
-fn doubt(references: &[Reference<'_>], outcomes: &[Outcome<'_>]) -> Option<String> {
-    if let [Outcome::Derived(maker)] = outcomes {
+fn doubt(references: &[Reference<'_>], outcomes: &[ReferenceOutcome<'_>]) -> Option<String> {
+    if let [ReferenceOutcome::Derived(maker)] = outcomes {
         return Some(format!(
             "an operator may make this from the name of `{maker}`, which has changed; \
             if so, change it with `set`"
@@ -155,10 +155,10 @@ fn doubt(references: &[Reference<'_>], outcomes: &[Outcome<'_>]) -> Option<Strin
     let is_shared = references
         .iter()
         .all(|reference| reference.name.is_whole_value())
-        && outcomes.contains(&Outcome::Kept)
+        && outcomes.contains(&ReferenceOutcome::Kept)
         && outcomes
             .iter()
-            .any(|outcome| matches!(outcome, Outcome::Renamed(_)));
+            .any(|outcome| matches!(outcome, ReferenceOutcome::Renamed(_)));
     is_shared.then(|| {
         "this followed the rename, but also named a resource that keeps its name; \
         add the old name to the list"
@@ -176,7 +176,7 @@ fn labels_made_from_names(resource: &Resource, renames: &Renames<'_>) -> Vec<Pat
     let makes_pods = |name| {
         renames
             .namesakes(name)
-            .is_some_and(Namesakes::may_make_pods)
+            .is_some_and(RenamedFromName::may_make_pods)
     };
     for selector in label_selectors::of(resource.object()) {
         for wanted in selector.wanted_labels() {

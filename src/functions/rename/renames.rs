@@ -9,14 +9,14 @@ use krm_kube::mentions::{self, Mention, is_word_char};
 use krm_kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, references};
 
 use super::names::Naming;
-use crate::stream::{ResourceId, Stream, Targets, Wanted, Within};
+use crate::stream::{ReferenceTargets, ResourceId, Stream, TargetQuery, Within};
 
 /// How many hyphens of a word are tried as the end of a name in it.
 pub const MOST_PARTS: usize = 32;
 
 /// The renamed resources that had one name.
 #[derive(Default)]
-pub struct Namesakes<'a> {
+pub struct RenamedFromName<'a> {
     /// Empty for one that is reached from any.
     namespaces: HashSet<&'a str>,
     kinds: HashSet<&'a str>,
@@ -26,7 +26,7 @@ pub struct Namesakes<'a> {
     pub has_unknown: bool,
 }
 
-impl Namesakes<'_> {
+impl RenamedFromName<'_> {
     pub fn has_kind(&self, kind: &str) -> bool {
         self.kinds.contains(kind)
     }
@@ -46,8 +46,8 @@ pub struct Renames<'a> {
     pub stream: &'a Stream,
     naming: &'a Naming,
     new_names: HashMap<ResourceId, String>,
-    targets: Targets<'a>,
-    by_old_name: HashMap<&'a str, Namesakes<'a>>,
+    targets: ReferenceTargets<'a>,
+    by_old_name: HashMap<&'a str, RenamedFromName<'a>>,
     /// Whether any of them `may_make_pods`.
     pub has_pod_makers: bool,
     /// The length of the shortest old name.
@@ -76,7 +76,7 @@ impl<'a> Renames<'a> {
             stream,
             naming,
             new_names: HashMap::default(),
-            targets: Targets::new(stream, catalog),
+            targets: ReferenceTargets::new(stream, catalog),
             by_old_name: HashMap::default(),
             has_pod_makers: false,
             shortest: usize::MAX,
@@ -132,7 +132,7 @@ impl<'a> Renames<'a> {
         self.stream.mentioning(names, Within::Text)
     }
 
-    pub fn find(&self, wanted: Wanted<'_>) -> Option<ResourceId> {
+    pub fn find(&self, wanted: TargetQuery<'_>) -> Option<ResourceId> {
         self.targets.find(wanted)
     }
 
@@ -141,7 +141,7 @@ impl<'a> Renames<'a> {
         self.new_names.get(&id).map(String::as_str)
     }
 
-    pub fn namesakes(&self, old_name: &str) -> Option<&Namesakes<'a>> {
+    pub fn namesakes(&self, old_name: &str) -> Option<&RenamedFromName<'a>> {
         self.by_old_name.get(old_name)
     }
 

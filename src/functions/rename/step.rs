@@ -10,14 +10,14 @@ use serde::Deserialize;
 
 use super::names::Naming;
 use super::renames::Renames;
-use super::verdicts::{Addresses, Judge};
+use super::verdicts::{Addresses, NameRewriter};
 use super::{claims, earlier_run, fields};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::text_edits::TextEdits;
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
 /// Renames resources, and what refers to them.
@@ -51,8 +51,8 @@ struct RenameStep {
     keep: OneOrMany<Located<JsonPath>>,
 }
 
-impl Config for Rename {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Rename {
+    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(RenameStep {
             naming: Naming::new(self.name, self.prefix, self.suffix)?,
             addresses: if self.addresses.unwrap_or(true) {
@@ -67,7 +67,7 @@ impl Config for Rename {
     }
 }
 
-impl Step for RenameStep {
+impl StreamStep for RenameStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let overrides = self.overrides();
         overrides.check_all_match(stream, selected, run)?;
@@ -112,7 +112,7 @@ impl RenameStep {
         let mut follower = Follower::new(self.overrides());
         for &id in ids {
             let resource = &renames.stream[id];
-            let judge = Judge {
+            let judge = NameRewriter {
                 renames,
                 id,
                 resource,

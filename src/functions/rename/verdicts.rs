@@ -7,10 +7,10 @@ use krm_kube::text_fields::Texts;
 use krm_kube::{is_built_in, references, text_fields};
 use krm_yaml::{Path, Value};
 
-use super::fields::Finding;
+use super::fields::FieldStatus;
 use super::renames::Renames;
 use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
-use crate::stream::{Resource, ResourceId, Wanted};
+use crate::stream::{Resource, ResourceId, TargetQuery};
 
 const WARN: Verdict = Verdict::Warn(Doubt::Reference);
 
@@ -22,15 +22,15 @@ pub enum Addresses {
 }
 
 /// The old names, as one resource sees them.
-pub struct Judge<'a, 's> {
+pub struct NameRewriter<'a, 's> {
     pub renames: &'a Renames<'s>,
     pub id: ResourceId,
     pub resource: &'a Resource,
     pub addresses: Addresses,
-    pub fields: HashMap<Path, Finding>,
+    pub fields: HashMap<Path, FieldStatus>,
 }
 
-impl OldWords for Judge<'_, '_> {
+impl OldWords for NameRewriter<'_, '_> {
     const NOUN: &'static str = "name";
 
     fn texts(&self) -> Texts<'_> {
@@ -48,8 +48,8 @@ impl OldWords for Judge<'_, '_> {
             return Verdict::Stay;
         }
         match self.fields.get(&site.trail.path()) {
-            Some(Finding::Settled) => Verdict::Stay,
-            Some(Finding::Doubtful) => WARN,
+            Some(FieldStatus::Settled) => Verdict::Stay,
+            Some(FieldStatus::Doubtful) => WARN,
             None => forms::meanings(site)
                 .find_map(|meaning| self.of_meaning(meaning, site))
                 .unwrap_or(WARN),
@@ -79,9 +79,9 @@ impl OldWords for Judge<'_, '_> {
     }
 }
 
-impl Judge<'_, '_> {
+impl NameRewriter<'_, '_> {
     fn find(&self, kind: &str, name: &str, namespace: Option<&str>) -> Option<ResourceId> {
-        self.renames.find(Wanted {
+        self.renames.find(TargetQuery {
             name,
             kind,
             group: None,

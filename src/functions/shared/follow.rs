@@ -72,7 +72,7 @@ pub struct Follower<'a> {
 }
 
 /// A string of a resource.
-struct Field<'a> {
+struct StringField<'a> {
     id: ResourceId,
     resource: &'a Resource,
     trail: &'a Trail<'a>,
@@ -120,7 +120,7 @@ impl<'a> Follower<'a> {
             words.texts()
         };
         text_fields::visit_decoded(resource.object(), texts, |trail, value, decoded| {
-            let field = Field {
+            let field = StringField {
                 id,
                 resource,
                 trail,
@@ -144,7 +144,7 @@ impl<'a> Follower<'a> {
 
     fn follow_in<Words: OldWords>(
         &mut self,
-        field: &Field<'_>,
+        field: &StringField<'_>,
         words: &Words,
         overridden: &dyn Fn() -> Option<Override>,
         sink: &mut Sink,
@@ -219,7 +219,7 @@ fn settled(verdict: Verdict, overridden: &dyn Fn() -> Option<Override>) -> Verdi
 }
 
 /// Reports a certificate that is valid for a host that moves, but not for where it moves to.
-fn outdated_certificate(field: &Field<'_>, words: &impl OldWords) -> Option<Diagnostic> {
+fn outdated_certificate(field: &StringField<'_>, words: &impl OldWords) -> Option<Diagnostic> {
     if !certificates::is_in(field.text) {
         return None;
     }
@@ -256,7 +256,11 @@ fn outdated_certificate(field: &Field<'_>, words: &impl OldWords) -> Option<Diag
 }
 
 /// One warning for a field, at the line of its first doubtful mention.
-fn warning(field: &Field<'_>, noun: &str, doubtful: &[(Mention<'_>, Doubt)]) -> Option<Diagnostic> {
+fn warning(
+    field: &StringField<'_>,
+    noun: &str,
+    doubtful: &[(Mention<'_>, Doubt)],
+) -> Option<Diagnostic> {
     let (first, doubt) = doubtful.first()?;
     let mut old = format!("the old {noun}");
     if !field.resource.is_secret_field(&field.trail.path()) {

@@ -30,7 +30,7 @@ pub struct Exec {
     pub timeout: Option<Timeout>,
 }
 
-pub struct Function {
+pub struct ExecFunction {
     pub process: Process,
     config: Option<Node>,
 }
@@ -48,7 +48,7 @@ pub fn is_mark(key: &str) -> bool {
     key == ID || PATH.contains(&key) || INDEX.contains(&key)
 }
 
-impl Function {
+impl ExecFunction {
     pub fn new(exec: Exec, setup: &Setup<'_>) -> Result<Self> {
         Ok(Self {
             process: setup.exec_process(exec.command, exec.timeout)?,

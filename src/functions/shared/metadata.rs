@@ -10,15 +10,15 @@ use crate::diagnostic::Result;
 use crate::stream::{Resource, ResourceId, Stream};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Templates {
+pub enum TemplatePolicy {
     Skip,
     Include,
 }
 
 /// The paths of the maps under one key of a resource's `metadata`, and of its templates'.
-pub fn maps(resource: &Resource, key: &'static str, templates: Templates) -> Vec<Path> {
+pub fn maps(resource: &Resource, key: &'static str, templates: TemplatePolicy) -> Vec<Path> {
     let mut holders = vec![Path::default()];
-    if templates == Templates::Include {
+    if templates == TemplatePolicy::Include {
         if resource.identity().is("CronJob", "batch") {
             holders.push(Path::of(&["spec", "jobTemplate"]));
         }

@@ -10,7 +10,7 @@ use crate::functions::step::Run;
 use crate::stream::{ResourceId, Stream};
 
 /// A field of a resource.
-pub struct Target {
+pub struct TargetField {
     pub id: ResourceId,
     pub field: Path,
 }
@@ -41,7 +41,7 @@ pub fn set_everywhere(
     stream: &mut Stream,
     selected: &[ResourceId],
     run: &mut Run<'_>,
-) -> Result<Vec<Target>> {
+) -> Result<Vec<TargetField>> {
     let mut written = Vec::new();
     for &id in selected {
         for field in outermost_targets(path, stream[id].root()) {
@@ -51,7 +51,7 @@ pub fn set_everywhere(
                 |error| resource.error(&field.concat(&error.field), MapForList::MESSAGE),
             )?;
             stream.set_within_limits(id, &field, &fitted)?;
-            written.push(Target { id, field });
+            written.push(TargetField { id, field });
         }
     }
     if written.is_empty() {

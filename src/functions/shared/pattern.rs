@@ -8,11 +8,11 @@ use serde::Deserialize;
 #[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct Pattern {
+pub struct ConfigRegex {
     pub regex: Regex,
 }
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for ConfigRegex {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -22,7 +22,7 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-impl Pattern {
+impl ConfigRegex {
     pub fn has_group(&self, name: &str) -> bool {
         match name.parse::<usize>() {
             Ok(number) => number < self.regex.captures_len(),

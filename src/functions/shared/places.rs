@@ -2,9 +2,9 @@
 
 use krm_kube::image::Image;
 use krm_kube::is_built_in;
-use krm_kube::pods::{self, Part};
+use krm_kube::pods::{self, PodPart};
 use krm_kube::schema::Schema;
-use krm_kube::types::Type;
+use krm_kube::types::ApiType;
 use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -50,9 +50,9 @@ impl Places {
 
     pub fn schema(&self) -> Schema<'static> {
         Schema::named(match self.at {
-            At::PodSpec => Type::POD_SPEC,
-            At::PodTemplate => Type::POD_TEMPLATE,
-            At::Container => Type::CONTAINER,
+            At::PodSpec => ApiType::POD_SPEC,
+            At::PodTemplate => ApiType::POD_TEMPLATE,
+            At::Container => ApiType::CONTAINER,
         })
     }
 
@@ -72,7 +72,7 @@ impl Places {
         paths
     }
 
-    fn specs<'a>(&self, resource: &'a Resource) -> Vec<Part<'a>> {
+    fn specs<'a>(&self, resource: &'a Resource) -> Vec<PodPart<'a>> {
         let mut specs = pods::specs(resource.object());
         let kind = resource.identity().kind();
         if !self

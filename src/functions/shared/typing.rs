@@ -2,8 +2,8 @@
 
 use krm_kube::Catalog;
 use krm_kube::schema::{Expected, Schema};
-use krm_kube::types::Scalar;
-use krm_yaml::{Kind, Node, Path, Position, Segment, Value};
+use krm_kube::types::ScalarType;
+use krm_yaml::{Node, Path, Position, Segment, Value, ValueKind};
 
 use crate::config;
 use crate::diagnostic::Result;
@@ -77,8 +77,8 @@ impl Fitting {
             self.retype = Retype::Everything;
         }
         let changed = match new.kind() {
-            Kind::Map => self.changed_map(new, old, schema),
-            Kind::Seq => self.changed_list(new, schema),
+            ValueKind::Map => self.changed_map(new, old, schema),
+            ValueKind::Seq => self.changed_list(new, schema),
             _ if self.retype == Retype::Everything => retyped(new, schema.expected()),
             _ => None,
         };
@@ -149,12 +149,14 @@ fn retyped(scalar: Value<'_>, expected: Expected) -> Option<Node> {
         return None;
     }
     let plain = Node::plain(text);
-    let is_string = scalar.kind() == Kind::String;
+    let is_string = scalar.kind() == ValueKind::String;
     let fits_plain = match wanted {
-        Scalar::String if !is_string => return Some(Node::string(text).in_place_of(scalar)),
-        Scalar::Int32 | Scalar::Int64 | Scalar::IntOrString => text.parse::<i64>().is_ok(),
-        Scalar::Number => plain.value().kind() == Kind::Number,
-        Scalar::Boolean => plain.value().kind() == Kind::Bool,
+        ScalarType::String if !is_string => return Some(Node::string(text).in_place_of(scalar)),
+        ScalarType::Int32 | ScalarType::Int64 | ScalarType::IntOrString => {
+            text.parse::<i64>().is_ok()
+        }
+        ScalarType::Number => plain.value().kind() == ValueKind::Number,
+        ScalarType::Boolean => plain.value().kind() == ValueKind::Bool,
         _ => false,
     };
     (is_string && fits_plain).then(|| plain.in_place_of(scalar))

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::template::Template;
 use crate::diagnostic::{Error, Result};
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::sources::ExecPermission;
 use crate::stream::{ResourceId, Stream};
 
@@ -20,8 +20,8 @@ pub struct Slice {
     kustomization: bool,
 }
 
-impl Config for Slice {
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+impl StepConfig for Slice {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if build.setup.exec == ExecPermission::Denied
             && self
                 .template
@@ -37,7 +37,7 @@ impl Config for Slice {
     }
 }
 
-impl Step for Slice {
+impl StreamStep for Slice {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], _: &mut Run<'_>) -> Result<()> {
         let default = Template::default();
         let template = self.template.as_ref().unwrap_or(&default);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use gtmpl_ng::error::ExecError;
 use gtmpl_ng::{Context, Value as Go};
-use krm_yaml::{Kind, MAX_DEPTH, Number, Value};
+use krm_yaml::{MAX_DEPTH, Number, Value, ValueKind};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -187,13 +187,13 @@ impl Punctuation {
 
 fn to_go(value: Value<'_>, punctuation: Punctuation) -> Go {
     match value.kind() {
-        Kind::Map => Go::Map(
+        ValueKind::Map => Go::Map(
             value
                 .entries()
                 .map(|(key, value)| (punctuation.key(key), to_go(value, punctuation)))
                 .collect(),
         ),
-        Kind::Seq => Go::Array(value.items().map(|item| to_go(item, punctuation)).collect()),
+        ValueKind::Seq => Go::Array(value.items().map(|item| to_go(item, punctuation)).collect()),
         _ => scalar_to_go(value, punctuation),
     }
 }
@@ -204,7 +204,7 @@ fn scalar_to_go(value: Value<'_>, punctuation: Punctuation) -> Go {
     let Some(text) = value.text() else {
         return Go::NoValue;
     };
-    if value.kind() == Kind::Bool
+    if value.kind() == ValueKind::Bool
         && let Ok(boolean) = text.parse::<bool>()
     {
         return boolean.into();

@@ -14,12 +14,12 @@ const OBJECT: &str = "object";
 #[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", rename = "Expression")]
-pub struct Condition {
+pub struct CelCondition {
     text: String,
     expression: Expression,
 }
 
-impl TryFrom<String> for Condition {
+impl TryFrom<String> for CelCondition {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -37,7 +37,7 @@ impl TryFrom<String> for Condition {
     }
 }
 
-impl Condition {
+impl CelCondition {
     /// Tests the part of a resource at `path`. `message` is what to say in place of the expression.
     pub fn offence(
         &self,

@@ -1,10 +1,10 @@
 //! The step that the `validate` command runs.
 
-use krm_kube::Role;
+use krm_kube::ObjectRole;
 
 use super::{references, schema, unique};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
-use crate::functions::step::{Run, Step};
+use crate::functions::step::{Run, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Unlike `validate: {schema: true}`, it also sees the documents that fall short of being
@@ -13,7 +13,7 @@ pub struct ValidateInput {
     pub checks_references: bool,
 }
 
-impl Step for ValidateInput {
+impl StreamStep for ValidateInput {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let has_type = |resource: &Resource| {
             !resource.identity().kind().is_empty() && !resource.identity().api_version().is_empty()
@@ -59,7 +59,7 @@ impl Step for ValidateInput {
 /// A folder may also hold a chart's values, or a `Chart.yaml` with only an `apiVersion`.
 fn is_meant_as_resource(document: &Resource) -> bool {
     let keys = ["apiVersion", "kind", "metadata"].into_iter();
-    document.role == Role::PassThrough
+    document.role == ObjectRole::PassThrough
         && !document.is_empty_list()
         && keys.filter(|key| document.root().get(key).exists()).count() >= 2
 }

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use krm_kube::references::{self, Detail, Reference};
+use krm_kube::references::{self, KeyOrPort, Reference};
 use krm_yaml::{Segment, Value};
 
 use super::made_later::MadeLater;
 use crate::config::Glob;
 use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
 use crate::functions::step::Run;
-use crate::stream::{Resource, Stream, Targets, Wanted};
+use crate::stream::{ReferenceTargets, Resource, Stream, TargetQuery};
 
 /// `allowed` matches the `Kind/name` of what may be missing.
 pub fn dangling<'a>(
@@ -19,7 +19,7 @@ pub fn dangling<'a>(
     stream: &'a Stream,
     run: &mut Run<'_>,
 ) -> Vec<Diagnostic> {
-    let targets = Targets::new(stream, run.catalog);
+    let targets = ReferenceTargets::new(stream, run.catalog);
     let namespaces: HashSet<&str> = stream
         .manifests()
         .map(|(_, resource)| resource.identity().namespace())
@@ -28,8 +28,8 @@ pub fn dangling<'a>(
     let mut offences = Vec::new();
     for resource in resources {
         for reference in references::listed(resource.object()) {
-            let wanted = Wanted::by(resource.identity(), &reference);
-            let Wanted {
+            let wanted = TargetQuery::by(resource.identity(), &reference);
+            let TargetQuery {
                 kind,
                 name,
                 namespace,
@@ -54,7 +54,7 @@ pub fn dangling<'a>(
                 offences.push(resource.warning(&reference.path, message));
                 continue;
             };
-            for Detail { path, value } in reference.details() {
+            for KeyOrPort { path, value } in reference.details() {
                 let missing = missing_detail(&stream[target], value, &mut run.sink.hints);
                 offences.extend(missing.map(|message| resource.warning(&path, message)));
             }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::{cel, references, schema, unique};
 use crate::config::{Glob, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
-use crate::functions::shared::function::{Exec, Expect, Function};
+use crate::functions::shared::function::{Exec, ExecFunction, Expect};
 use crate::functions::shared::places::{At, Places};
-use crate::functions::step::{Build, Config, Run, Step};
+use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::sources::{Declarer, Setup, SourceType, Usage};
 use crate::stream::{ResourceId, Stream};
 
@@ -21,7 +21,7 @@ pub struct Validate {
     /// An API server must accept them: by their schema, its own rules, and their CRDs.
     schema: Option<bool>,
     /// A CEL expression that must be true. The resource is `object`.
-    cel: Option<cel::Condition>,
+    cel: Option<cel::CelCondition>,
     /// Tests `cel` at each such place, in any kind. `object` is then that place.
     at: Option<At>,
     /// What to say about a resource for which `cel` is false.
@@ -39,10 +39,10 @@ pub struct Validate {
     exec: Option<Node>,
 }
 
-enum Check {
+enum ValidateCheck {
     Schema,
     Cel {
-        condition: cel::Condition,
+        condition: cel::CelCondition,
         places: Option<Places>,
         message: Option<String>,
     },
@@ -50,21 +50,21 @@ enum Check {
     References {
         allowed: OneOrMany<Glob>,
     },
-    Function(Function),
+    Function(ExecFunction),
 }
 
 struct ValidateStep {
-    checks: Vec<Check>,
+    checks: Vec<ValidateCheck>,
     severity: Severity,
 }
 
-impl Config for Validate {
+impl StepConfig for Validate {
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
         declarer.declare(body.get("exec"), Usage::Argument);
         declarer.declare(body.get("exec").get("command"), Usage::Argument);
     }
 
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn Step>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let switches = [self.schema, self.unique, self.references];
         if self.cel.is_none() && self.exec.is_none() && switches.iter().all(Option::is_none) {
             return Err(Error::new(
@@ -79,26 +79,29 @@ impl Config for Validate {
         }
         let mut checks = Vec::new();
         if self.schema == Some(true) {
-            checks.push(Check::Schema);
+            checks.push(ValidateCheck::Schema);
         }
         if let Some(condition) = self.cel {
             let places = self.at.map(|at| Places::new(at, build));
-            checks.push(Check::Cel {
+            checks.push(ValidateCheck::Cel {
                 condition,
                 places,
                 message: self.message,
             });
         }
         if self.unique == Some(true) {
-            checks.push(Check::Unique);
+            checks.push(ValidateCheck::Unique);
         }
         if self.references == Some(true) {
-            checks.push(Check::References {
+            checks.push(ValidateCheck::References {
                 allowed: self.allow.unwrap_or_default(),
             });
         }
         if let Some(exec) = &self.exec {
-            checks.push(Check::Function(function(exec.value(), &build.setup)?));
+            checks.push(ValidateCheck::Function(function(
+                exec.value(),
+                &build.setup,
+            )?));
         }
         Ok(Box::new(ValidateStep {
             checks,
@@ -107,7 +110,7 @@ impl Config for Validate {
     }
 }
 
-fn function(written: Value<'_>, setup: &Setup<'_>) -> Result<Function> {
+fn function(written: Value<'_>, setup: &Setup<'_>) -> Result<ExecFunction> {
     let exec = if written.is_seq() {
         Exec {
             command: setup.read(written)?,
@@ -117,10 +120,10 @@ fn function(written: Value<'_>, setup: &Setup<'_>) -> Result<Function> {
     } else {
         setup.read(written)?
     };
-    Function::new(exec, setup)
+    ExecFunction::new(exec, setup)
 }
 
-impl Check {
+impl ValidateCheck {
     fn offences(
         &self,
         stream: &Stream,
@@ -164,7 +167,7 @@ impl Check {
     }
 }
 
-impl Step for ValidateStep {
+impl StreamStep for ValidateStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let mut offences = Vec::new();
         for check in &self.checks {

@@ -8,11 +8,11 @@ use crate::stream::Resource;
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
 
-pub struct JsonPatch {
+pub struct KustomizeJsonPatch {
     operations: Vec<Node>,
 }
 
-impl JsonPatch {
+impl KustomizeJsonPatch {
     pub fn read(list: Value<'_>) -> Result<Self> {
         for operation in list.items() {
             let name = operation.get("op").raw_text();
@@ -47,7 +47,7 @@ impl JsonPatch {
 
     /// `root` is the resource's value as kustomize sees it.
     pub fn apply(&self, resource: &Resource, root: Node) -> Result<Node> {
-        let mut document = Document {
+        let mut document = PatchedDocument {
             root,
             copied: Growth::default(),
         };
@@ -89,19 +89,19 @@ fn index(token: &str, length: usize) -> Option<usize> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum PointerTarget {
     /// An item that is there, or any key.
     Existing,
     /// A place between items, or any key.
     New,
 }
 
-struct Document {
+struct PatchedDocument {
     root: Node,
     copied: Growth,
 }
 
-impl Document {
+impl PatchedDocument {
     fn apply(&mut self, operation: Value<'_>) -> Result<(), String> {
         let (pointer, from) = (
             operation.get("path").raw_text(),
@@ -111,7 +111,7 @@ impl Document {
         match operation.get("op").raw_text() {
             "add" => self.add(pointer, value),
             "remove" => self.remove(pointer).map(drop),
-            "replace" => self.set(&self.resolve(pointer, Place::Existing)?, &value),
+            "replace" => self.set(&self.resolve(pointer, PointerTarget::Existing)?, &value),
             "move" => {
                 let moved = self.remove(from)?;
                 self.add(pointer, moved)
@@ -129,7 +129,7 @@ impl Document {
     }
 
     /// All but the last key must exist.
-    fn resolve(&self, pointer: &str, place: Place) -> Result<Path, String> {
+    fn resolve(&self, pointer: &str, place: PointerTarget) -> Result<Path, String> {
         let tokens = tokens(pointer);
         if tokens.is_empty() && !pointer.is_empty() {
             return Err("a path starts with `/`".to_owned());
@@ -138,7 +138,7 @@ impl Document {
         let mut parent = self.root.value();
         for (depth, token) in tokens.iter().enumerate() {
             let is_last = depth + 1 == tokens.len();
-            let is_new = is_last && place == Place::New;
+            let is_new = is_last && place == PointerTarget::New;
             let count = parent.items().count();
             let segment = match token.as_str() {
                 key if parent.is_map() && (is_last || parent.get(key).exists()) => {
@@ -173,7 +173,7 @@ impl Document {
         Ok(self
             .root
             .value()
-            .at(&self.resolve(pointer, Place::Existing)?)
+            .at(&self.resolve(pointer, PointerTarget::Existing)?)
             .to_node())
     }
 
@@ -182,14 +182,14 @@ impl Document {
     }
 
     fn remove(&mut self, pointer: &str) -> Result<Node, String> {
-        let path = self.resolve(pointer, Place::Existing)?;
+        let path = self.resolve(pointer, PointerTarget::Existing)?;
         self.root
             .remove(&path)
             .ok_or_else(|| format!("`{path}` does not exist"))
     }
 
     fn add(&mut self, pointer: &str, value: Node) -> Result<(), String> {
-        let path = self.resolve(pointer, Place::New)?;
+        let path = self.resolve(pointer, PointerTarget::New)?;
         let Some(&Segment::Index(index)) = path.last() else {
             return self.set(&path, &value);
         };

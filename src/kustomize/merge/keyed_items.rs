@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use krm_yaml::Value;
 
 /// One item of the result. Either side may be missing.
-pub struct Pair<'a> {
+pub struct ItemPair<'a> {
     pub old: Value<'a>,
     pub patch: Value<'a>,
     pub treatment: Treatment,
@@ -30,7 +30,7 @@ pub fn key_of<'a>(item: Value<'a>, key: Option<&&str>) -> &'a str {
 }
 
 /// `keys` has none for a set, and at most two. Every item has the first.
-pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<Pair<'a>> {
+pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<ItemPair<'a>> {
     match keys {
         [first, second]
             if old
@@ -45,7 +45,7 @@ pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<P
 }
 
 /// A list that is new, or takes the old one's place, loses its repeated items as an old one does.
-pub fn of_new_list<'a>(patch: &[Value<'a>], keys: &[&str]) -> Vec<Pair<'a>> {
+pub fn of_new_list<'a>(patch: &[Value<'a>], keys: &[&str]) -> Vec<ItemPair<'a>> {
     let mut pairs = pairs(patch, &[], keys);
     for pair in &mut pairs {
         if matches!(pair.treatment, Treatment::Merge | Treatment::MergeButKeep) {
@@ -84,9 +84,9 @@ pub fn ambiguous_directive<'a>(
 
 /// The patch's items come first. Of old items with one key, the last stays, in the place of the
 /// first, and no patch reaches it.
-fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) -> Vec<Pair<'a>> {
-    let mut pairs: IndexMap<&str, Pair<'a>, foldhash::fast::RandomState> = IndexMap::default();
-    let unpaired = |patch| Pair {
+fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) -> Vec<ItemPair<'a>> {
+    let mut pairs: IndexMap<&str, ItemPair<'a>, foldhash::fast::RandomState> = IndexMap::default();
+    let unpaired = |patch| ItemPair {
         old: Value::MISSING,
         patch,
         treatment: Treatment::Merge,
@@ -110,7 +110,7 @@ fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) ->
 
 /// For ports, once any has a protocol: new items come first, and the old ones keep their order. A
 /// port without a protocol does not pair with the same port with one, but takes its place.
-fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> Vec<Pair<'a>> {
+fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> Vec<ItemPair<'a>> {
     let id = |item: Value<'a>| keys.map(|key| key_of(item, Some(&key)));
     let ids = old.iter().chain(patch).map(|&item| id(item));
     let with_second: HashSet<_> = ids
@@ -130,7 +130,7 @@ fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> V
         let is_first = !by_id.contains_key(&id(item));
         by_id.entry(id(item)).or_insert(item);
         if is_first && !old_counts.contains_key(&id(item)) {
-            pairs.push(Pair {
+            pairs.push(ItemPair {
                 old: Value::MISSING,
                 patch: item,
                 treatment: Treatment::Merge,
@@ -146,7 +146,7 @@ fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> V
             _ => Treatment::Merge,
         };
         let patch = by_id.get(&id(item)).copied().unwrap_or(Value::MISSING);
-        pairs.push(Pair {
+        pairs.push(ItemPair {
             old: item,
             patch,
             treatment,

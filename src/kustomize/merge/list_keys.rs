@@ -8,9 +8,9 @@ use krm_kube::{Identity, table};
 
 /// A value's type, as far as it matters for the lists below it.
 #[derive(Clone, Copy)]
-pub struct ListSchema(Option<&'static Field>);
+pub struct ListSchema(Option<&'static KeyedListField>);
 
-struct Field {
+struct KeyedListField {
     /// Of a map, or of a list's items.
     type_name: &'static str,
     /// None unless it is a list that is merged. Empty for a set of scalars.
@@ -18,7 +18,7 @@ struct Field {
 }
 
 /// By type and key. A resource is a field of its `apiVersion`.
-static FIELDS: LazyLock<HashMap<&str, HashMap<&str, Field>>> = LazyLock::new(|| {
+static FIELDS: LazyLock<HashMap<&str, HashMap<&str, KeyedListField>>> = LazyLock::new(|| {
     let mut fields: HashMap<_, HashMap<_, _>> = HashMap::default();
     for block in table::blocks(include_str!("../tables/merged-lists.txt")) {
         let rows = table::parse_rows(block.rows, |row| match *row {
@@ -36,7 +36,7 @@ static FIELDS: LazyLock<HashMap<&str, HashMap<&str, Field>>> = LazyLock::new(|| 
                 for name in names.split(',') {
                     fields.entry(owner).or_default().insert(
                         name,
-                        Field {
+                        KeyedListField {
                             type_name,
                             keys: keys.clone(),
                         },

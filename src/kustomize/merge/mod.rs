@@ -5,5 +5,5 @@ mod keyed_items;
 mod list_keys;
 mod strategic;
 
-pub use json_patch::JsonPatch;
+pub use json_patch::KustomizeJsonPatch;
 pub use strategic::{Merged, directive_of, merge};

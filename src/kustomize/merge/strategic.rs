@@ -5,7 +5,7 @@
 
 use krm_yaml::{Node, Path, Segment, Value};
 
-use super::keyed_items::{self, Pair, Treatment, key_of};
+use super::keyed_items::{self, ItemPair, Treatment, key_of};
 use super::list_keys::ListSchema;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kustomize::hand_over;
@@ -22,7 +22,7 @@ pub struct Merged {
 }
 
 pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Merged> {
-    let mut merger = Merger {
+    let mut merger = KustomizeMerger {
         resource,
         quotes,
         path: Path::default(),
@@ -32,7 +32,7 @@ pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Me
         resource.root(),
         patch,
         ListSchema::of(resource.identity()),
-        Parent::Other,
+        MergeParent::Other,
     )?;
     Ok(Merged {
         root,
@@ -73,13 +73,13 @@ fn is_list_directive(item: Value<'_>) -> bool {
 
 /// What holds the value that is being merged.
 #[derive(Clone, Copy, PartialEq)]
-enum Parent {
+enum MergeParent {
     /// A map that comes from the patch alone.
     NewMap,
     Other,
 }
 
-struct Merger<'a> {
+struct KustomizeMerger<'a> {
     resource: &'a Resource,
     quotes: Quotes,
     /// For messages.
@@ -87,14 +87,14 @@ struct Merger<'a> {
     warnings: Vec<Diagnostic>,
 }
 
-impl Merger<'_> {
+impl KustomizeMerger<'_> {
     /// Either side may be missing. None means that the value goes.
     fn value(
         &mut self,
         old: Value<'_>,
         patch: Value<'_>,
         schema: ListSchema,
-        parent: Parent,
+        parent: MergeParent,
     ) -> Result<Option<Node>> {
         if patch.exists() && patch.is_unset() {
             return Ok(None);
@@ -134,7 +134,7 @@ impl Merger<'_> {
         old: Value<'_>,
         patch: Value<'_>,
         schema: ListSchema,
-        parent: Parent,
+        parent: MergeParent,
     ) -> Result<Option<Node>> {
         self.path.push(segment);
         let merged = self.value(old, patch, schema, parent)?;
@@ -154,9 +154,9 @@ impl Merger<'_> {
             Directive::Merge => old,
         };
         let (start, parent) = if old.exists() {
-            (old, Parent::Other)
+            (old, MergeParent::Other)
         } else {
-            (patch, Parent::NewMap)
+            (patch, MergeParent::NewMap)
         };
         let mut merged = start.to_node();
         let only_in_patch = patch.entries().filter(|(key, _)| !old.get(key).exists());
@@ -193,7 +193,7 @@ impl Merger<'_> {
         patch: Value<'_>,
         keys: &[&str],
         schema: ListSchema,
-        parent: Parent,
+        parent: MergeParent,
     ) -> Result<Option<Node>> {
         let mut patch_items: Vec<_> = patch.items().collect();
         let mut old_items: Vec<_> = old.items().collect();
@@ -203,7 +203,7 @@ impl Merger<'_> {
         if let Some(at) = patch_items
             .iter()
             .position(|&item| is_list_directive(item))
-            .filter(|_| old.exists() || parent == Parent::NewMap)
+            .filter(|_| old.exists() || parent == MergeParent::NewMap)
         {
             match Directive::of(patch_items.remove(at))? {
                 Directive::Delete => return Ok(None),
@@ -242,8 +242,13 @@ impl Merger<'_> {
         Ok(Some(Node::seq(items).in_place_of(start)))
     }
 
-    fn item(&mut self, pair: &Pair<'_>, index: usize, schema: ListSchema) -> Result<Option<Node>> {
-        let &Pair {
+    fn item(
+        &mut self,
+        pair: &ItemPair<'_>,
+        index: usize,
+        schema: ListSchema,
+    ) -> Result<Option<Node>> {
+        let &ItemPair {
             old,
             patch,
             treatment,
@@ -262,7 +267,7 @@ impl Merger<'_> {
             }
             return Ok(Some(old.to_node()));
         }
-        self.child(index.into(), old, patch, schema, Parent::Other)
+        self.child(index.into(), old, patch, schema, MergeParent::Other)
     }
 
     fn warn(&mut self, at: Value<'_>, message: &str) {

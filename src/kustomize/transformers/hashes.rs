@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use krm_yaml::{Kind, Path, Value};
+use krm_yaml::{Path, Value, ValueKind};
 use sha2::{Digest, Sha256};
 
 use super::transformer::Transformer;
@@ -78,15 +78,15 @@ fn json_of_field(value: Value<'_>) -> String {
 /// As Go writes it, with sorted keys.
 fn json(value: Value<'_>) -> String {
     match (value.kind(), value.as_number()) {
-        (Kind::Map, _) => json_object(
+        (ValueKind::Map, _) => json_object(
             value
                 .entries()
                 .map(|(key, child)| (key, json(child)))
                 .collect(),
         ),
-        (Kind::Seq, _) => format!("[{}]", Vec::from_iter(value.items().map(json)).join(",")),
-        (Kind::String, _) => json_string(value.raw_text()),
-        (Kind::Bool, _) => (value.as_bool() == Some(true)).to_string(),
+        (ValueKind::Seq, _) => format!("[{}]", Vec::from_iter(value.items().map(json)).join(",")),
+        (ValueKind::String, _) => json_string(value.raw_text()),
+        (ValueKind::Bool, _) => (value.as_bool() == Some(true)).to_string(),
         (_, Some(number)) => number
             .as_i64()
             .map_or_else(|| number.to_string(), |int| int.to_string()),

@@ -14,7 +14,7 @@ use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
 
-struct Rule {
+struct KustomizeImageRule {
     written: Node,
     name: String,
     /// The name is a regex. None if it is plain enough to do without.
@@ -37,7 +37,7 @@ fn is_ending(text: &str) -> bool {
     is_version(digest) && (tag.is_empty() || tag.strip_prefix(':').is_some_and(is_version))
 }
 
-impl Rule {
+impl KustomizeImageRule {
     fn read(entry: Settings<'_>) -> Result<Self> {
         let name = entry.text("name")?;
         let whole = format!(r"^{name}(:[\w.\x7b\x7d-]*)?(@sha256:[\w.\x7b\x7d-]*)?$");
@@ -96,16 +96,19 @@ impl Rule {
     }
 }
 
-pub struct Images {
-    rules: Vec<Rule>,
+pub struct ImageTransformer {
+    rules: Vec<KustomizeImageRule>,
     specs: Vec<FieldSpec>,
 }
 
-impl Images {
+impl ImageTransformer {
     pub const KEYS: [&str; 5] = ["name", "newName", "newTag", "digest", "tagSuffix"];
 
     pub fn read(entries: Vec<Settings<'_>>, specs: Vec<FieldSpec>) -> Result<Self> {
-        let rules = entries.into_iter().map(Rule::read).collect::<Result<_>>()?;
+        let rules = entries
+            .into_iter()
+            .map(KustomizeImageRule::read)
+            .collect::<Result<_>>()?;
         Ok(Self { rules, specs })
     }
 
@@ -144,13 +147,13 @@ impl Images {
 }
 
 /// A field, and its image as the rules so far have left it.
-struct Field {
+struct ImageField {
     id: ResourceId,
     path: Path,
     image: String,
 }
 
-impl Transformer for Images {
+impl Transformer for ImageTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         let mut found = None;
         for rule in &self.rules {
@@ -166,15 +169,19 @@ impl Transformer for Images {
     }
 }
 
-fn with_images(fields: Vec<(ResourceId, Path)>, work: &Workspace<'_>) -> Result<Vec<Field>> {
+fn with_images(fields: Vec<(ResourceId, Path)>, work: &Workspace<'_>) -> Result<Vec<ImageField>> {
     let with_image = |(id, path)| {
         let image = image_at(work, id, &path)?;
-        Ok(Field { id, path, image })
+        Ok(ImageField { id, path, image })
     };
     fields.into_iter().map(with_image).collect()
 }
 
-fn apply_rule(rule: &Rule, fields: &mut [Field], work: &mut Workspace<'_>) -> Result<()> {
+fn apply_rule(
+    rule: &KustomizeImageRule,
+    fields: &mut [ImageField],
+    work: &mut Workspace<'_>,
+) -> Result<()> {
     let mut has_matched = false;
     for of_resource in fields.chunk_by_mut(|one, next| one.id == next.id) {
         if !of_resource.iter().any(|field| rule.matches(&field.image)) {
@@ -182,7 +189,7 @@ fn apply_rule(rule: &Rule, fields: &mut [Field], work: &mut Workspace<'_>) -> Re
         }
         has_matched = true;
         // A field may be there twice, or share its value with another, so each is read afresh.
-        for Field { id, path, .. } in &*of_resource {
+        for ImageField { id, path, .. } in &*of_resource {
             let image = image_at(work, *id, path)?;
             if rule.matches(&image) {
                 work.set_text(*id, path, &rule.changed(&image))?;
@@ -202,7 +209,7 @@ fn image_at(work: &Workspace<'_>, id: ResourceId, path: &Path) -> Result<String>
     Ok(scalar_at(work, id, path)?.raw_text().to_owned())
 }
 
-fn no_match(rule: &Rule, fields: &[Field], hint: Hint) -> String {
+fn no_match(rule: &KustomizeImageRule, fields: &[ImageField], hint: Hint) -> String {
     let message = format!("no image matches `{}`", rule.name);
     if hint == Hint::Skip {
         return message;

@@ -12,11 +12,11 @@ mod transformer;
 mod value_add;
 
 pub use hashes::Hashes;
-pub use images::Images;
+pub use images::ImageTransformer;
 pub use metadata::Metadata;
 pub use names::{Affix, NameAffix};
-pub use namespace::Namespace;
-pub use patches::Patch;
+pub use namespace::NamespaceTransformer;
+pub use patches::PatchTransformer;
 pub use replacements::Replacement;
 pub use replicas::Replicas;
 pub use transformer::Transformer;

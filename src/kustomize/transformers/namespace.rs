@@ -19,7 +19,7 @@ enum Subjects {
     None,
 }
 
-pub struct Namespace {
+pub struct NamespaceTransformer {
     record: StepRecord,
     name: String,
     specs: Vec<FieldSpec>,
@@ -27,7 +27,7 @@ pub struct Namespace {
     subjects: Subjects,
 }
 
-impl Namespace {
+impl NamespaceTransformer {
     pub fn new(record: StepRecord, name: String, specs: Vec<FieldSpec>) -> Self {
         Self {
             record,
@@ -107,7 +107,7 @@ impl Namespace {
     }
 }
 
-impl Transformer for Namespace {
+impl Transformer for NamespaceTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         if self.name.is_empty() {
             return Ok(());

@@ -7,56 +7,62 @@ use krm_yaml::{Document, Node, Path, Value};
 
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
-use crate::kustomize::files::{Entry, Files};
+use crate::kustomize::files::{FileLoader, KustomizationPath};
 use crate::kustomize::hand_over;
-use crate::kustomize::id::Id;
+use crate::kustomize::id::KustomizeId;
 use crate::kustomize::inline::{inline_documents, is_inline, trimmed_inline_documents};
-use crate::kustomize::merge::{self, JsonPatch, Merged, directive_of};
+use crate::kustomize::merge::{self, KustomizeJsonPatch, Merged, directive_of};
 use crate::kustomize::resources;
 use crate::kustomize::scalars::{self, Quotes};
-use crate::kustomize::settings::{Reading, Settings};
-use crate::kustomize::target::{Target, near_misses};
-use crate::kustomize::tracking::History;
+use crate::kustomize::settings::{ConfigStrictness, Settings};
+use crate::kustomize::target::{TargetSelector, near_misses};
+use crate::kustomize::tracking::NameHistory;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{Resource, ResourceId, StepRecord};
 
 /// The field of a kustomization that a patch is under. Each has quirks of its own.
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum PatchListField {
     Patches,
     StrategicMerge,
     Json6902,
 }
 
-enum Body {
+enum KustomizePatchBody {
     Merge(Vec<Resource>),
-    Json(JsonPatch),
+    Json(KustomizeJsonPatch),
 }
 
-pub struct Patch {
+pub struct PatchTransformer {
     record: StepRecord,
     entry: Node,
-    field: Field,
-    body: Body,
-    target: Option<Target>,
+    field: PatchListField,
+    body: KustomizePatchBody,
+    target: Option<TargetSelector>,
     allows_name_change: bool,
     allows_kind_change: bool,
 }
 
 /// Reading.
-impl Patch {
+impl PatchTransformer {
     pub const KEYS: [&str; 4] = ["path", "patch", "target", "options"];
 
-    pub fn of_patches(entry: Settings<'_>, root: &FilePath, files: &mut Files<'_>) -> Result<Self> {
-        let documents = documents_of(entry, Field::Patches, "patch", root, files)?;
-        let mut patch = Self::new("patches", Field::Patches, entry.map, &documents)?;
+    pub fn of_patches(
+        entry: Settings<'_>,
+        root: &FilePath,
+        files: &mut FileLoader<'_>,
+    ) -> Result<Self> {
+        let documents = documents_of(entry, PatchListField::Patches, "patch", root, files)?;
+        let mut patch = Self::new("patches", PatchListField::Patches, entry.map, &documents)?;
         patch.target = target_of(entry)?;
         let options = entry.settings("options", &["allowNameChange", "allowKindChange"])?;
         patch.allows_name_change = options.flag("allowNameChange")?;
         patch.allows_kind_change = options.flag("allowKindChange")?;
         match (&patch.body, &patch.target) {
-            (Body::Json(_), None) => Err(entry.error("target", "a JSON patch needs a `target`")),
-            (Body::Merge(several), Some(_)) if several.len() > 1 => Err(entry.error(
+            (KustomizePatchBody::Json(_), None) => {
+                Err(entry.error("target", "a JSON patch needs a `target`"))
+            }
+            (KustomizePatchBody::Merge(several), Some(_)) if several.len() > 1 => Err(entry.error(
                 "target",
                 "a `target` takes one patch, not several documents; remove it, or split the file",
             )),
@@ -68,22 +74,22 @@ impl Patch {
     pub fn of_strategic_merge(
         entry: Value<'_>,
         root: &FilePath,
-        files: &mut Files<'_>,
+        files: &mut FileLoader<'_>,
     ) -> Result<Self> {
         let documents = if is_inline(entry) {
             inline_documents(entry)?
         } else {
-            files.documents_at(Entry::new(root, entry))?
+            files.documents_at(KustomizationPath::new(root, entry))?
         };
         let patch = Self::new(
             "patchesStrategicMerge",
-            Field::StrategicMerge,
+            PatchListField::StrategicMerge,
             entry,
             &documents,
         )?;
         match patch.body {
-            Body::Merge(_) => Ok(patch),
-            Body::Json(_) => Err(Error::at(
+            KustomizePatchBody::Merge(_) => Ok(patch),
+            KustomizePatchBody::Json(_) => Err(Error::at(
                 entry,
                 "this is a JSON patch; list it under `patches`, with a `target`",
             )),
@@ -95,28 +101,38 @@ impl Patch {
         entry: Settings<'_>,
         inline_key: &str,
         root: &FilePath,
-        files: &mut Files<'_>,
+        files: &mut FileLoader<'_>,
     ) -> Result<Self> {
-        let documents = documents_of(entry, Field::Json6902, inline_key, root, files)?;
-        let mut patch = Self::new("patchesJson6902", Field::Json6902, entry.map, &documents)?;
+        let documents = documents_of(entry, PatchListField::Json6902, inline_key, root, files)?;
+        let mut patch = Self::new(
+            "patchesJson6902",
+            PatchListField::Json6902,
+            entry.map,
+            &documents,
+        )?;
         patch.target = target_of(entry)?;
         if entry
-            .settings("target", &Target::KEYS)?
+            .settings("target", &TargetSelector::KEYS)?
             .text("name")?
             .is_empty()
         {
             return Err(entry.error("target", "this needs a `target` with a `name`"));
         }
         match patch.body {
-            Body::Json(_) => Ok(patch),
-            Body::Merge(_) => Err(Error::at(
+            KustomizePatchBody::Json(_) => Ok(patch),
+            KustomizePatchBody::Merge(_) => Err(Error::at(
                 entry.map,
                 "this is no list of operations; list it under `patches`",
             )),
         }
     }
 
-    fn new(name: &str, field: Field, entry: Value<'_>, documents: &[Document]) -> Result<Self> {
+    fn new(
+        name: &str,
+        field: PatchListField,
+        entry: Value<'_>,
+        documents: &[Document],
+    ) -> Result<Self> {
         let mut filled = documents
             .iter()
             .filter(|document| !document.root().is_unset());
@@ -127,9 +143,9 @@ impl Patch {
         );
         let body = match filled.next() {
             Some(list) if list.root().is_seq() => {
-                Body::Json(JsonPatch::read(scalars::root_of(list).value())?)
+                KustomizePatchBody::Json(KustomizeJsonPatch::read(scalars::root_of(list).value())?)
             }
-            _ => Body::Merge(merge_patches(documents)?),
+            _ => KustomizePatchBody::Merge(merge_patches(documents)?),
         };
         Ok(Self {
             record,
@@ -144,8 +160,8 @@ impl Patch {
 
     pub fn is_empty(&self) -> bool {
         match &self.body {
-            Body::Merge(documents) => documents.is_empty(),
-            Body::Json(patch) => patch.is_empty(),
+            KustomizePatchBody::Merge(documents) => documents.is_empty(),
+            KustomizePatchBody::Json(patch) => patch.is_empty(),
         }
     }
 }
@@ -162,17 +178,19 @@ fn merge_patches(documents: &[Document]) -> Result<Vec<Resource>> {
 
 fn documents_of(
     entry: Settings<'_>,
-    field: Field,
+    field: PatchListField,
     inline_key: &str,
     root: &FilePath,
-    files: &mut Files<'_>,
+    files: &mut FileLoader<'_>,
 ) -> Result<Vec<Document>> {
     match (
         entry.text("path")?.is_empty(),
         entry.text(inline_key)?.trim().is_empty(),
     ) {
-        (false, true) => files.documents_at(Entry::new(root, entry.get("path"))),
-        (true, false) if field == Field::Patches => trimmed_inline_documents(entry.get(inline_key)),
+        (false, true) => files.documents_at(KustomizationPath::new(root, entry.get("path"))),
+        (true, false) if field == PatchListField::Patches => {
+            trimmed_inline_documents(entry.get(inline_key))
+        }
         (true, false) => inline_documents(entry.get(inline_key)),
         _ => Err(Error::at(
             entry.map,
@@ -181,22 +199,22 @@ fn documents_of(
     }
 }
 
-fn target_of(entry: Settings<'_>) -> Result<Option<Target>> {
+fn target_of(entry: Settings<'_>) -> Result<Option<TargetSelector>> {
     let api_version = entry.get("target").get("apiVersion");
-    if api_version.exists() && matches!(entry.reading, Reading::Strict) {
+    if api_version.exists() && matches!(entry.reading, ConfigStrictness::Strict) {
         return Err(Error::at(
             api_version,
             "a `target` takes `group` and `version`, not `apiVersion`",
         ));
     }
     if entry.has("target") {
-        Target::read(entry.settings("target", &Target::KEYS)?).map(Some)
+        TargetSelector::read(entry.settings("target", &TargetSelector::KEYS)?).map(Some)
     } else {
         Ok(None)
     }
 }
 
-impl Transformer for Patch {
+impl Transformer for PatchTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         work.step(self.record.clone(), |work| {
             let selected = self.target.as_ref().map(|target| target.select(ids, work));
@@ -211,11 +229,11 @@ impl Transformer for Patch {
             };
             work.warnings.note_match(self.entry.value(), warning);
             match &self.body {
-                Body::Json(patch) => selected
+                KustomizePatchBody::Json(patch) => selected
                     .into_iter()
                     .flatten()
                     .try_for_each(|id| self.apply_json(patch, id, work)),
-                Body::Merge(patches) => patches.iter().try_for_each(|patch| {
+                KustomizePatchBody::Merge(patches) => patches.iter().try_for_each(|patch| {
                     let targets = match &selected {
                         Some(selected) => selected.clone(),
                         None => vec![only_target(patch, ids, work)?],
@@ -234,7 +252,7 @@ impl Transformer for Patch {
 
 /// The one resource that has, or once had, a patch's own id.
 fn only_target(patch: &Resource, ids: &[ResourceId], work: &Workspace<'_>) -> Result<ResourceId> {
-    let wanted = Id::of(patch.identity());
+    let wanted = KustomizeId::of(patch.identity());
     let problem = match work.with_id(ids, wanted)[..] {
         [only] => return Ok(only),
         [] if wanted.gvk.version.is_empty() => {
@@ -254,14 +272,14 @@ fn only_target(patch: &Resource, ids: &[ResourceId], work: &Workspace<'_>) -> Re
 }
 
 /// Applying.
-impl Patch {
+impl PatchTransformer {
     fn apply_json(
         &self,
-        patch: &JsonPatch,
+        patch: &KustomizeJsonPatch,
         id: ResourceId,
         work: &mut Workspace<'_>,
     ) -> Result<()> {
-        if self.field == Field::Patches {
+        if self.field == PatchListField::Patches {
             work.remember_id(id);
         }
         let mut root = work.root_with_annotations(id);
@@ -281,7 +299,7 @@ impl Patch {
         targets: &[ResourceId],
         work: &mut Workspace<'_>,
     ) -> Result<()> {
-        let body = if self.field == Field::Patches && self.target.is_none() {
+        let body = if self.field == PatchListField::Patches && self.target.is_none() {
             patch.root().to_node()
         } else {
             with_metadata_as_strings(patch.root())
@@ -306,7 +324,7 @@ impl Patch {
                 .separate(|field| replaces_parent_of(body.value(), field));
             work.set(id, &[], &merged)?;
             if removes_annotations(body.value()) {
-                work.tracking_mut(id).history = History::default();
+                work.tracking_mut(id).history = NameHistory::default();
             }
         }
         Ok(())

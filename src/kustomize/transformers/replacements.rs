@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use krm_yaml::{Kind, Node, Number, Value};
+use krm_yaml::{Node, Number, Value, ValueKind};
 
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
-use crate::kustomize::field_paths::{FieldPath, Found};
-use crate::kustomize::files::{Entry, Files};
-use crate::kustomize::id::{GvkPattern, Id};
+use crate::kustomize::field_paths::{FoundField, KustomizeFieldPath};
+use crate::kustomize::files::{FileLoader, KustomizationPath};
+use crate::kustomize::id::{GvkPattern, KustomizeId};
 use crate::kustomize::scalars;
-use crate::kustomize::settings::{Reading, Settings};
-use crate::kustomize::target::{Target, near_misses};
+use crate::kustomize::settings::{ConfigStrictness, Settings};
+use crate::kustomize::target::{TargetSelector, near_misses};
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{ResourceId, secrets};
 
@@ -50,28 +50,28 @@ struct SourceField {
     gvk: GvkPattern,
     name: String,
     namespace: String,
-    path: FieldPath,
+    path: KustomizeFieldPath,
     options: FieldOptions,
 }
 
-enum Source {
+enum ReplacementSource {
     Field(SourceField),
     Text(String),
 }
 
-struct Destination {
+struct ReplacementTarget {
     written: Node,
-    select: Target,
-    reject: Vec<Target>,
+    select: TargetSelector,
+    reject: Vec<TargetSelector>,
     /// Each with its place in the config.
-    paths: Vec<(FieldPath, Node)>,
+    paths: Vec<(KustomizeFieldPath, Node)>,
     options: FieldOptions,
 }
 
 pub struct Replacement {
     written: Node,
-    source: Source,
-    destinations: Vec<Destination>,
+    source: ReplacementSource,
+    destinations: Vec<ReplacementTarget>,
 }
 
 /// Reading.
@@ -89,9 +89,9 @@ impl Replacement {
             } else if entry.has("source") || entry.has("targets") {
                 return Err(entry.error("path", "give either `path`, or `source` and `targets`"));
             } else {
-                let reading = Reading::lenient();
+                let reading = ConfigStrictness::lenient();
                 replacements.extend(Self::read_file(
-                    Entry::new(root, entry.get("path")),
+                    KustomizationPath::new(root, entry.get("path")),
                     &reading,
                     &mut work.files,
                 )?);
@@ -101,7 +101,11 @@ impl Replacement {
         Ok(replacements)
     }
 
-    fn read_file(entry: Entry<'_>, reading: &Reading, files: &mut Files<'_>) -> Result<Vec<Self>> {
+    fn read_file(
+        entry: KustomizationPath<'_>,
+        reading: &ConfigStrictness,
+        files: &mut FileLoader<'_>,
+    ) -> Result<Vec<Self>> {
         let documents = files.documents_at(entry)?;
         let mut roots = documents.iter().map(|document| document.root());
         let root = roots
@@ -120,10 +124,10 @@ impl Replacement {
 
     fn read(entry: Settings<'_>) -> Result<Self> {
         let source = match (entry.has("source"), entry.has("sourceValue")) {
-            (true, false) => {
-                Source::Field(SourceField::read(entry.settings("source", &SOURCE_KEYS)?)?)
-            }
-            (false, true) => Source::Text(entry.text("sourceValue")?),
+            (true, false) => ReplacementSource::Field(SourceField::read(
+                entry.settings("source", &SOURCE_KEYS)?,
+            )?),
+            (false, true) => ReplacementSource::Text(entry.text("sourceValue")?),
             _ => {
                 return Err(Error::at(
                     entry.map,
@@ -140,7 +144,7 @@ impl Replacement {
             source,
             destinations: targets
                 .into_iter()
-                .map(Destination::read)
+                .map(ReplacementTarget::read)
                 .collect::<Result<_>>()?,
         })
     }
@@ -150,8 +154,8 @@ impl Transformer for Replacement {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
         work.step(step_record("replacements", self.written.value()), |work| {
             let value = match &self.source {
-                Source::Field(field) => field.value(ids, work)?,
-                Source::Text(text) => scalars::plain(text),
+                ReplacementSource::Field(field) => field.value(ids, work)?,
+                ReplacementSource::Text(text) => scalars::plain(text),
             };
             self.destinations
                 .iter()
@@ -167,13 +171,13 @@ impl SourceField {
             gvk: GvkPattern::read(source)?,
             name: source.text("name")?,
             namespace: source.text("namespace")?,
-            path: FieldPath::new(&source.text("fieldPath")?),
+            path: KustomizeFieldPath::new(&source.text("fieldPath")?),
             options: FieldOptions::read(source)?,
         })
     }
 
     /// Unlike a target, a source has no regexes.
-    fn is(&self, id: Id<'_>) -> bool {
+    fn is(&self, id: KustomizeId<'_>) -> bool {
         id.gvk.fits(self.gvk.gvk())
             && (self.name.is_empty() || id.name == self.name)
             && (self.namespace.is_empty() || id.namespace == self.namespace)
@@ -228,7 +232,7 @@ impl SourceField {
         if is_secret {
             secrets::note_copy(Node::string(part).value(), work.sink);
         }
-        Ok(if value.kind() == Kind::String {
+        Ok(if value.kind() == ValueKind::String {
             Node::string(part)
         } else {
             scalars::plain(part)
@@ -236,25 +240,28 @@ impl SourceField {
     }
 }
 
-impl Destination {
+impl ReplacementTarget {
     fn read(target: Settings<'_>) -> Result<Self> {
         if !target.has("select") {
             return Err(Error::at(target.map, "a target needs `select`"));
         }
         let mut paths = Vec::new();
         for path in target.list("fieldPaths")? {
-            paths.push((FieldPath::new(&target.reading.text(path)?), path.to_node()));
+            paths.push((
+                KustomizeFieldPath::new(&target.reading.text(path)?),
+                path.to_node(),
+            ));
         }
         if paths.is_empty() {
-            paths.push((FieldPath::new(""), target.map.to_node()));
+            paths.push((KustomizeFieldPath::new(""), target.map.to_node()));
         }
-        let rejected = target.each("reject", &Target::KEYS)?;
+        let rejected = target.each("reject", &TargetSelector::KEYS)?;
         Ok(Self {
             written: target.map.to_node(),
-            select: Target::read(target.settings("select", &Target::KEYS)?)?,
+            select: TargetSelector::read(target.settings("select", &TargetSelector::KEYS)?)?,
             reject: rejected
                 .into_iter()
-                .map(Target::read)
+                .map(TargetSelector::read)
                 .collect::<Result<_>>()?,
             paths,
             options: FieldOptions::read(target)?,
@@ -263,8 +270,8 @@ impl Destination {
 
     /// A `reject` goes by its id or by its selectors, whichever matches.
     fn has(&self, id: ResourceId, work: &Workspace<'_>) -> bool {
-        let has_id = |target: &Target| work.all_ids(id).any(|own| target.has_id(own));
-        let rejects = |target: &Target| {
+        let has_id = |target: &TargetSelector| work.all_ids(id).any(|own| target.has_id(own));
+        let rejects = |target: &TargetSelector| {
             (target.names_ids() && has_id(target))
                 || (target.names_metadata() && target.has_metadata(work.root(id)))
         };
@@ -329,7 +336,12 @@ impl Destination {
     }
 
     /// A scalar takes only the text of the source, and keeps its own type.
-    fn new_value(&self, old: Value<'_>, field: &Found, source: Value<'_>) -> Result<Node, String> {
+    fn new_value(
+        &self,
+        old: Value<'_>,
+        field: &FoundField,
+        source: Value<'_>,
+    ) -> Result<Node, String> {
         if old.is_collection() {
             return match self.options.delimiter.as_str() {
                 "" => Ok(source.to_node()),
@@ -347,8 +359,8 @@ impl Destination {
             } else {
                 typed
             }),
-            Kind::String => Ok(Node::string(text)),
-            Kind::Number if is_float(typed.value()) && !is_float(old) => {
+            ValueKind::String => Ok(Node::string(text)),
+            ValueKind::Number if is_float(typed.value()) && !is_float(old) => {
                 Err("it is a whole number".to_owned())
             }
             kind if kind == typed.value().kind() => Ok(typed),

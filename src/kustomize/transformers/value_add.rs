@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use super::namespace::Namespace;
+use super::namespace::NamespaceTransformer;
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::Result;
 use crate::fs::names;
 use crate::kustomize::field_specs::{FieldSpec, Missing};
 use crate::kustomize::settings::Settings;
-use crate::kustomize::target::Target;
+use crate::kustomize::target::TargetSelector;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
 
-struct Destination {
-    target: Target,
+struct ValueAddTarget {
+    target: TargetSelector,
     spec: FieldSpec,
     /// From 1, the place that the value gets in a file path. 0 replaces the whole value.
     position: usize,
@@ -23,7 +23,7 @@ struct Destination {
 pub struct ValueAdd {
     record: StepRecord,
     value: String,
-    destinations: Vec<Destination>,
+    destinations: Vec<ValueAddTarget>,
 }
 
 impl ValueAdd {
@@ -31,8 +31,8 @@ impl ValueAdd {
         let mut destinations = Vec::new();
         for entry in config.each("targets", &["selector", "fieldPath", "filePathPosition"])? {
             let position = usize::try_from(entry.integer("filePathPosition")?);
-            destinations.push(Destination {
-                target: Target::read(entry.settings("selector", &Target::KEYS)?)?,
+            destinations.push(ValueAddTarget {
+                target: TargetSelector::read(entry.settings("selector", &TargetSelector::KEYS)?)?,
                 spec: FieldSpec::everywhere(&entry.text("fieldPath")?),
                 position: position
                     .map_err(|_| entry.error("filePathPosition", "this cannot be negative"))?,
@@ -66,7 +66,7 @@ impl ValueAdd {
 
 impl Transformer for ValueAdd {
     fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
-        for Destination {
+        for ValueAddTarget {
             target,
             spec,
             position,
@@ -75,8 +75,11 @@ impl Transformer for ValueAdd {
             let selected = target.select(ids, work);
             work.step(self.record.clone(), |work| {
                 if &*spec.path == "metadata/namespace" {
-                    let namespace =
-                        Namespace::new(self.record.clone(), self.value.clone(), Vec::new());
+                    let namespace = NamespaceTransformer::new(
+                        self.record.clone(),
+                        self.value.clone(),
+                        Vec::new(),
+                    );
                     return selected
                         .iter()
                         .try_for_each(|&id| namespace.set_fields(id, work));

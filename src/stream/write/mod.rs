@@ -6,5 +6,5 @@ mod units;
 mod yaml;
 
 pub use json::{JsonRule, check_numbers, is_valid as is_valid_json};
-pub use text::{Format, Style, text, text_in_parts};
+pub use text::{OutputFormat, Style, text, text_in_parts};
 pub use units::{Grouping, as_items};

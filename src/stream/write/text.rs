@@ -7,7 +7,7 @@ use crate::diagnostic::Result;
 use crate::stream::resource::Resource;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum OutputFormat {
     Yaml,
     Json,
 }
@@ -19,11 +19,11 @@ pub enum Style {
 }
 
 /// The style of a format that the user has asked for.
-impl From<Format> for Style {
-    fn from(format: Format) -> Self {
+impl From<OutputFormat> for Style {
+    fn from(format: OutputFormat) -> Self {
         match format {
-            Format::Yaml => Self::Yaml,
-            Format::Json => Self::Json(JsonRule::OneValue),
+            OutputFormat::Yaml => Self::Yaml,
+            OutputFormat::Json => Self::Json(JsonRule::OneValue),
         }
     }
 }

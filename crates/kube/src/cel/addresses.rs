@@ -8,7 +8,7 @@ use cel::common::value::Val;
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use ipnet::IpNet;
 
-use super::support::{Outcome, cel_type, failure, list_of_strings, string};
+use super::support::{CelResult, cel_type, failure, list_of_strings, string};
 use crate::addresses;
 use crate::url::Url;
 
@@ -57,7 +57,7 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
         name = "containsCIDR")
 }
 
-fn url(text: &CelString<'_>) -> Outcome<Url> {
+fn url(text: &CelString<'_>) -> CelResult<Url> {
     Url::parse(text.inner())
         .filter(|_| Url::is_request_uri(text.inner()))
         .ok_or_else(|| failure("url", "this is not a URL"))
@@ -109,7 +109,7 @@ fn strict_ip(text: &str) -> Option<IpAddr> {
         .filter(|address: &IpAddr| address.to_canonical() == *address)
 }
 
-fn ip(text: &CelString<'_>) -> Outcome<Ip> {
+fn ip(text: &CelString<'_>) -> CelResult<Ip> {
     strict_ip(text.inner())
         .map(Ip)
         .ok_or_else(|| failure("ip", "this is not an IP address"))
@@ -119,7 +119,7 @@ fn is_ip(text: &CelString<'_>) -> CelBool {
     ip(text).is_ok().into()
 }
 
-fn is_canonical(text: &CelString<'_>) -> Outcome<CelBool> {
+fn is_canonical(text: &CelString<'_>) -> CelResult<CelBool> {
     Ok((ip(text)?.0.to_string() == text.inner()).into())
 }
 
@@ -156,7 +156,7 @@ fn is_global_unicast(&Ip(address): &Ip) -> CelBool {
     (!is_special).into()
 }
 
-fn cidr(text: &CelString<'_>) -> Outcome<Cidr> {
+fn cidr(text: &CelString<'_>) -> CelResult<Cidr> {
     let range = match text.inner().split_once('/') {
         Some((address, _)) if strict_ip(address).is_some() => addresses::cidr(text.inner()),
         _ => None,
@@ -190,7 +190,7 @@ fn contains_ip(Cidr(range): &Cidr, Ip(address): &Ip) -> CelBool {
     range.contains(address).into()
 }
 
-fn contains_ip_text(range: &Cidr, text: &CelString<'_>) -> Outcome<CelBool> {
+fn contains_ip_text(range: &Cidr, text: &CelString<'_>) -> CelResult<CelBool> {
     Ok(contains_ip(range, &ip(text)?))
 }
 
@@ -198,6 +198,6 @@ fn contains_cidr(Cidr(outer): &Cidr, Cidr(inner): &Cidr) -> CelBool {
     outer.contains(inner).into()
 }
 
-fn contains_cidr_text(range: &Cidr, text: &CelString<'_>) -> Outcome<CelBool> {
+fn contains_cidr_text(range: &Cidr, text: &CelString<'_>) -> CelResult<CelBool> {
     Ok(contains_cidr(range, &cidr(text)?))
 }

@@ -7,7 +7,7 @@ use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 
 use super::cost::charge_pairs;
-use super::support::{Arguments, Items, Outcome, cast, failure};
+use super::support::{CallArguments, CelItems, CelResult, cast, failure};
 
 /// Takes the place of `in` before a literal list of lists. The crate asks each item whether it equals
 /// the value, but it is the value that knows whether its order counts.
@@ -45,24 +45,24 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
 }
 
 /// The list that a method is called on.
-fn items<'a, 'v>(arguments: &'a Arguments<'_, 'v>) -> Outcome<&'a Items<'v>> {
+fn items<'a, 'v>(arguments: &'a CallArguments<'_, 'v>) -> CelResult<&'a CelItems<'v>> {
     Ok(cast::<CelList<'v>>(arguments[0].as_ref())?.inner())
 }
 
-fn in_lists<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn in_lists<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let lists = cast::<CelList<'v>>(arguments[1].as_ref())?.inner();
     let is_found = lists.iter().any(|list| arguments[0].equals(list.as_ref()));
     Ok(CowVal::owned(CelBool::from(is_found)))
 }
 
-fn compare(left: &dyn Val, right: &dyn Val) -> Outcome<Ordering> {
+fn compare(left: &dyn Val, right: &dyn Val) -> CelResult<Ordering> {
     let comparer = left.as_comparer();
     comparer
         .ok_or_else(|| failure("compare", "these values have no order"))?
         .compare(right)
 }
 
-fn is_sorted(list: &CelList<'_>) -> Outcome<CelBool> {
+fn is_sorted(list: &CelList<'_>) -> CelResult<CelBool> {
     for [left, right] in list.inner().array_windows() {
         if compare(left.as_ref(), right.as_ref())? == Ordering::Greater {
             return Ok(false.into());
@@ -71,7 +71,7 @@ fn is_sorted(list: &CelList<'_>) -> Outcome<CelBool> {
     Ok(true.into())
 }
 
-fn sum<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn sum<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let Some((first, rest)) = items(&arguments)?.split_first() else {
         return Ok(CowVal::owned(CelInt::from(0)));
     };
@@ -85,7 +85,10 @@ fn sum<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
     Ok(CowVal::Owned(total))
 }
 
-fn extreme<'b, 'v>(arguments: &Arguments<'b, 'v>, wanted: Ordering) -> Outcome<CowVal<'b, 'v>> {
+fn extreme<'b, 'v>(
+    arguments: &CallArguments<'b, 'v>,
+    wanted: Ordering,
+) -> CelResult<CowVal<'b, 'v>> {
     let items = items(arguments)?;
     let mut best = items
         .first()
@@ -99,7 +102,7 @@ fn extreme<'b, 'v>(arguments: &Arguments<'b, 'v>, wanted: Ordering) -> Outcome<C
 }
 
 /// Where the second argument stands in the first.
-fn positions(arguments: &Arguments<'_, '_>) -> Outcome<Vec<i64>> {
+fn positions(arguments: &CallArguments<'_, '_>) -> CelResult<Vec<i64>> {
     let numbered = items(arguments)?.iter().zip(0..);
     let equal = numbered.filter(|(item, _)| item.equals(arguments[1].as_ref()));
     Ok(equal.map(|(_, position)| position).collect())
@@ -110,7 +113,7 @@ fn index<'b, 'v>(position: Option<&i64>) -> CowVal<'b, 'v> {
 }
 
 /// How many of `wanted` are in `list`.
-fn count_among(wanted: &CelList<'_>, list: &CelList<'_>) -> Outcome<usize> {
+fn count_among(wanted: &CelList<'_>, list: &CelList<'_>) -> CelResult<usize> {
     charge_pairs(wanted.inner().len(), list.inner().len())?;
     let is_in_list = |value: &dyn Val| list.inner().iter().any(|item| item.equals(value));
     Ok(wanted
@@ -120,14 +123,14 @@ fn count_among(wanted: &CelList<'_>, list: &CelList<'_>) -> Outcome<usize> {
         .count())
 }
 
-fn contains(list: &CelList<'_>, wanted: &CelList<'_>) -> Outcome<CelBool> {
+fn contains(list: &CelList<'_>, wanted: &CelList<'_>) -> CelResult<CelBool> {
     Ok((count_among(wanted, list)? == wanted.inner().len()).into())
 }
 
-fn equivalent(left: &CelList<'_>, right: &CelList<'_>) -> Outcome<CelBool> {
+fn equivalent(left: &CelList<'_>, right: &CelList<'_>) -> CelResult<CelBool> {
     Ok((*contains(left, right)?.inner() && *contains(right, left)?.inner()).into())
 }
 
-fn intersects(left: &CelList<'_>, right: &CelList<'_>) -> Outcome<CelBool> {
+fn intersects(left: &CelList<'_>, right: &CelList<'_>) -> CelResult<CelBool> {
     Ok((count_among(left, right)? > 0).into())
 }

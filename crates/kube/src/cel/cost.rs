@@ -10,7 +10,7 @@ use cel::common::types::{CelBytes, CelList, CelMap, CelOptional, CelString, DYN_
 use cel::common::value::{CowVal, Val};
 use cel::{DeclarationError, Env};
 
-use super::support::{Arguments, Outcome, failure, sorted_entries};
+use super::support::{CallArguments, CelResult, failure, sorted_entries};
 
 /// No expression can spell these names.
 pub const CHARGE_SIZE: &str = "@chargeSize";
@@ -63,7 +63,7 @@ impl Budget {
     }
 }
 
-pub fn charge(bytes: usize) -> Outcome<()> {
+pub fn charge(bytes: usize) -> CelResult<()> {
     LEFT.set(LEFT.get().and_then(|left| left.checked_sub(bytes)));
     match LEFT.get() {
         Some(_) => Ok(()),
@@ -72,11 +72,11 @@ pub fn charge(bytes: usize) -> Outcome<()> {
 }
 
 /// For a function that compares each of some values with each of others.
-pub fn charge_pairs(left: usize, right: usize) -> Outcome<()> {
+pub fn charge_pairs(left: usize, right: usize) -> CelResult<()> {
     charge(left.saturating_mul(right))
 }
 
-fn charge_value(value: &dyn Val) -> Outcome<()> {
+fn charge_value(value: &dyn Val) -> CelResult<()> {
     charge(BYTES_PER_VALUE)?;
     if let Some(text) = value.downcast_ref::<CelString>() {
         charge(text.inner().len())
@@ -98,7 +98,7 @@ fn charge_value(value: &dyn Val) -> Outcome<()> {
     }
 }
 
-fn charge_size<'b, 'v>(mut arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn charge_size<'b, 'v>(mut arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let value = arguments.remove(0);
     charge_value(value.as_ref())?;
     Ok(value)
@@ -111,7 +111,7 @@ fn length(value: &dyn Val) -> usize {
 }
 
 /// A loop over a map gets the sorted keys, so that it gives the same list in every run.
-fn charge_loop<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn charge_loop<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     charge(length(arguments[0].as_ref()) * BYTES_PER_UNIT)?;
     let range = charge_size(arguments)?;
     let Some(map) = range.downcast_ref::<CelMap>() else {
@@ -124,7 +124,7 @@ fn charge_loop<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> 
     Ok(CowVal::owned(CelList::from(keys)))
 }
 
-fn charge_own_pairs<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn charge_own_pairs<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let count = length(arguments[0].as_ref());
     charge_pairs(count, count)?;
     charge_size(arguments)

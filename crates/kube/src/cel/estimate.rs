@@ -22,7 +22,7 @@ pub fn least_estimate(tree: &IdedExpr, variables: &[&str], schema: Value<'_>) ->
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum SizedKind {
     String,
     List,
     Other,
@@ -32,7 +32,7 @@ enum Kind {
 #[derive(Clone, Copy)]
 struct Estimate<'s> {
     cost: u64,
-    kind: Kind,
+    kind: SizedKind,
     /// The most bytes, items or entries that its value can have.
     size: u64,
     /// Missing, unless the value is a part of the resource.
@@ -40,7 +40,7 @@ struct Estimate<'s> {
 }
 
 impl<'s> Estimate<'s> {
-    fn computed(cost: u64, kind: Kind, size: u64) -> Self {
+    fn computed(cost: u64, kind: SizedKind, size: u64) -> Self {
         Self {
             cost,
             kind,
@@ -50,7 +50,7 @@ impl<'s> Estimate<'s> {
     }
 
     fn of_cost(cost: u64) -> Self {
-        Self::computed(cost, Kind::Other, 0)
+        Self::computed(cost, SizedKind::Other, 0)
     }
 
     fn declared(schema: Value<'s>) -> Self {
@@ -58,10 +58,10 @@ impl<'s> Estimate<'s> {
             schema.get("type").raw_text(),
             schema.get("format").raw_text(),
         ) {
-            (_, "duration" | "date" | "date-time") => Kind::Other,
-            ("string", _) => Kind::String,
-            ("array", _) => Kind::List,
-            _ => Kind::Other,
+            (_, "duration" | "date" | "date-time") => SizedKind::Other,
+            ("string", _) => SizedKind::String,
+            ("array", _) => SizedKind::List,
+            _ => SizedKind::Other,
         };
         Self {
             cost: 0,
@@ -125,13 +125,13 @@ impl<'t, 's> Estimator<'t, 's> {
             Expr::Comprehension(comprehension) => self.visit_loop(comprehension),
             Expr::List(list) => {
                 let items: Vec<_> = list.elements.iter().map(|item| self.visit(item)).collect();
-                Estimate::computed(LIST_LITERAL_COST, Kind::List, items.len() as u64)
+                Estimate::computed(LIST_LITERAL_COST, SizedKind::List, items.len() as u64)
                     .plus(total_cost(&items))
             }
             Expr::Literal(LiteralValue::String(text)) => {
-                Estimate::computed(0, Kind::String, text.inner().chars().count() as u64)
+                Estimate::computed(0, SizedKind::String, text.inner().chars().count() as u64)
             }
-            Expr::Literal(_) => Estimate::computed(0, Kind::Other, 1),
+            Expr::Literal(_) => Estimate::computed(0, SizedKind::Other, 1),
             Expr::Map(_) | Expr::Struct(_) | Expr::Unspecified => Estimate::of_cost(0),
         }
     }
@@ -150,7 +150,7 @@ impl<'t, 's> Estimator<'t, 's> {
 
         let cost = range.size.saturating_mul(total_cost(&turn));
         // `map` and `filter` start with a list.
-        let size = if start.kind == Kind::List {
+        let size = if start.kind == SizedKind::List {
             range.size
         } else {
             1
@@ -181,7 +181,7 @@ fn price<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
     use operators::{
         ADD, EQUALS, GREATER, GREATER_EQUALS, IN, INDEX, LESS, LESS_EQUALS, NOT_EQUALS,
     };
-    let boolean = |cost| Estimate::computed(cost, Kind::Other, 1);
+    let boolean = |cost| Estimate::computed(cost, SizedKind::Other, 1);
     let searching = |text: &Estimate<'_>, regex: &Estimate<'_>| {
         reading(text.size.saturating_add(1)).saturating_mul(regex.size.div_ceil(4))
     };
@@ -189,15 +189,15 @@ fn price<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
         (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => boolean(0),
         (EQUALS | NOT_EQUALS, [left, right]) => boolean(reading(left.size.min(right.size))),
         (LESS | LESS_EQUALS | GREATER | GREATER_EQUALS, [left, right]) => match left.kind {
-            Kind::String => boolean(reading(left.size.min(right.size))),
+            SizedKind::String => boolean(reading(left.size.min(right.size))),
             _ => boolean(1),
         },
-        (IN, [_, list]) if list.kind == Kind::List => boolean(list.size),
-        (INDEX, [list, _]) if list.kind == Kind::List => list.item().plus(1),
+        (IN, [_, list]) if list.kind == SizedKind::List => boolean(list.size),
+        (INDEX, [list, _]) if list.kind == SizedKind::List => list.item().plus(1),
         (INDEX, [map, _]) => Estimate::declared(map.schema.get("additionalProperties")).plus(1),
-        (ADD, [left, right]) if left.kind != Kind::Other => {
+        (ADD, [left, right]) if left.kind != SizedKind::Other => {
             let size = left.size.saturating_add(right.size);
-            let cost = if left.kind == Kind::List {
+            let cost = if left.kind == SizedKind::List {
                 1
             } else {
                 reading(size)
@@ -206,10 +206,10 @@ fn price<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
         }
         ("matches", [text, regex]) => boolean(searching(text, regex)),
         ("find", [text, regex]) => {
-            Estimate::computed(searching(text, regex), Kind::String, text.size)
+            Estimate::computed(searching(text, regex), SizedKind::String, text.size)
         }
         ("findAll", [text, regex, ..]) => {
-            Estimate::computed(searching(text, regex), Kind::List, text.size)
+            Estimate::computed(searching(text, regex), SizedKind::List, text.size)
         }
         ("contains", [text, part]) => {
             boolean(reading(text.size).saturating_mul(reading(part.size)))
@@ -223,22 +223,26 @@ fn price<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
         }
         ("startsWith" | "endsWith", [_, part]) => boolean(reading(part.size)),
         ("lowerAscii" | "upperAscii" | "trim" | "substring", [text, ..]) => {
-            Estimate::computed(reading(text.size), Kind::String, text.size)
+            Estimate::computed(reading(text.size), SizedKind::String, text.size)
         }
         ("@replace", [text, ..]) => {
-            Estimate::computed(text.size.div_ceil(5), Kind::String, text.size)
+            Estimate::computed(text.size.div_ceil(5), SizedKind::String, text.size)
         }
-        ("split", [text, _]) => Estimate::computed(text.size.div_ceil(5), Kind::List, text.size),
-        ("split", [text, _, _]) => Estimate::computed(text.size.div_ceil(5), Kind::List, 0),
+        ("split", [text, _]) => {
+            Estimate::computed(text.size.div_ceil(5), SizedKind::List, text.size)
+        }
+        ("split", [text, _, _]) => Estimate::computed(text.size.div_ceil(5), SizedKind::List, 0),
         ("@join", [list, ..]) => {
             let size = list.size.saturating_mul(list.item().size);
-            Estimate::computed(reading(size), Kind::String, size)
+            Estimate::computed(reading(size), SizedKind::String, size)
         }
         ("isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf", [list, ..]) => {
             let item = list.item();
             Estimate::of_cost(match (list.kind, item.kind) {
-                (Kind::List, Kind::String) => list.size.saturating_mul(reading(item.size) + 1),
-                (Kind::List, _) => list.size,
+                (SizedKind::List, SizedKind::String) => {
+                    list.size.saturating_mul(reading(item.size) + 1)
+                }
+                (SizedKind::List, _) => list.size,
                 _ => reading(list.size),
             })
         }

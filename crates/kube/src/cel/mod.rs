@@ -21,5 +21,5 @@ mod variables;
 
 pub use cost::Budget;
 pub use field_names::{FieldNames, property_name};
-pub use program::{Answer, EvaluationError, Expression, Failure, ParseError};
+pub use program::{Answer, CelParseError, EvaluationError, Expression, Failure};
 pub use variables::{Nulls, Variables};

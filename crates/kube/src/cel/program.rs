@@ -12,7 +12,7 @@ use super::estimate;
 use super::field_names::FieldNames;
 use super::reads::Reads;
 use super::results;
-use super::syntax::{self, Selection, Summary};
+use super::syntax::{self, FieldSelection, Summary};
 use super::variables::{Nulls, Variables};
 
 /// Longer expressions could overflow the stack of the parser.
@@ -26,7 +26,7 @@ pub struct Expression {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum ParseError {
+pub enum CelParseError {
     #[error("this CEL expression is over the limit of {MAX_LENGTH} bytes; split it")]
     TooLong,
     #[error("this is not a valid CEL expression: it is nested too deeply")]
@@ -91,9 +91,9 @@ impl EvaluationError {
 }
 
 impl Expression {
-    pub fn parse(text: &str, field_names: FieldNames) -> Result<Self, ParseError> {
+    pub fn parse(text: &str, field_names: FieldNames) -> Result<Self, CelParseError> {
         if text.len() > MAX_LENGTH {
-            return Err(ParseError::TooLong);
+            return Err(CelParseError::TooLong);
         }
         let parser = ENVIRONMENT.parser().enable_ident_escape_syntax(true);
         let mut tree =
@@ -102,12 +102,12 @@ impl Expression {
                 .map_err(|errors| match errors.errors.into_iter().next() {
                     // The crate gives this error no kind of its own.
                     Some(error) if !error.msg.to_lowercase().contains("recursion") => {
-                        ParseError::Syntax {
+                        CelParseError::Syntax {
                             column: error.pos.1,
                             message: error.msg,
                         }
                     }
-                    _ => ParseError::TooDeep,
+                    _ => CelParseError::TooDeep,
                 })?;
         let summary = syntax::prepare(&mut tree, field_names);
         Ok(Self { tree, summary })
@@ -140,7 +140,7 @@ impl Expression {
             .selections
             .iter()
             .filter(move |selection| selection.variable == name);
-        uses.map(|Selection { fields, .. }| fields.as_slice())
+        uses.map(|FieldSelection { fields, .. }| fields.as_slice())
     }
 
     /// The API server estimates at least this cost for one evaluation, if `schema` describes each of

@@ -3,22 +3,22 @@
 use cel::common::types::{CelBool, CelDouble, CelInt, CelString, Type};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
 
-use super::support::{Outcome, cel_type, failure};
+use super::support::{CelResult, cel_type, failure};
 use crate::quantity::{self, Representation};
 
 #[derive(Clone, Copy, Debug)]
-struct Quantity {
+struct CelQuantity {
     amount: quantity::Quantity,
     representation: Representation,
 }
 
-impl PartialEq for Quantity {
+impl PartialEq for CelQuantity {
     fn eq(&self, other: &Self) -> bool {
         self.amount == other.amount
     }
 }
 
-impl Quantity {
+impl CelQuantity {
     fn as_integer(&self) -> Option<i64> {
         let integer = self.amount.as_integer();
         integer.filter(|_| self.representation == Representation::Integer)
@@ -39,33 +39,33 @@ impl Quantity {
     }
 }
 
-cel_type!(Quantity, Type::new_opaque_type("kubernetes.Quantity"));
+cel_type!(CelQuantity, Type::new_opaque_type("kubernetes.Quantity"));
 
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn is_quantity: (CelString) -> CelBool)?;
-    add_overload!(env, fn quantity: (CelString) -> Result<Quantity>)?;
+    add_overload!(env, fn quantity: (CelString) -> Result<CelQuantity>)?;
     // The server would have made a string of `cpu: 1` before any expression saw it.
-    add_overload!(env, fn of_integer: (CelInt) -> Quantity, name = "quantity")?;
-    add_overload!(env, fn of_double: (CelDouble) -> Result<Quantity>, name = "quantity")?;
-    add_overload!(env, fn sign: (Quantity) -> CelInt, id = "sign")?;
-    add_member_overload!(env, fn sign: (Quantity) -> CelInt)?;
-    add_member_overload!(env, fn is_integer: (Quantity) -> CelBool)?;
-    add_member_overload!(env, fn as_integer: (Quantity) -> Result<CelInt>)?;
-    add_member_overload!(env, fn as_approximate_float: (Quantity) -> CelDouble)?;
-    add_member_overload!(env, fn is_less_than: (Quantity, Quantity) -> CelBool)?;
-    add_member_overload!(env, fn is_greater_than: (Quantity, Quantity) -> CelBool)?;
-    add_member_overload!(env, fn compare_to: (Quantity, Quantity) -> CelInt)?;
-    add_member_overload!(env, fn add: (Quantity, Quantity) -> Quantity)?;
-    add_member_overload!(env, fn sub: (Quantity, Quantity) -> Quantity)?;
-    add_member_overload!(env, fn add_integer: (Quantity, CelInt) -> Quantity, name = "add")?;
-    add_member_overload!(env, fn sub_integer: (Quantity, CelInt) -> Quantity, name = "sub")
+    add_overload!(env, fn of_integer: (CelInt) -> CelQuantity, name = "quantity")?;
+    add_overload!(env, fn of_double: (CelDouble) -> Result<CelQuantity>, name = "quantity")?;
+    add_overload!(env, fn sign: (CelQuantity) -> CelInt, id = "sign")?;
+    add_member_overload!(env, fn sign: (CelQuantity) -> CelInt)?;
+    add_member_overload!(env, fn is_integer: (CelQuantity) -> CelBool)?;
+    add_member_overload!(env, fn as_integer: (CelQuantity) -> Result<CelInt>)?;
+    add_member_overload!(env, fn as_approximate_float: (CelQuantity) -> CelDouble)?;
+    add_member_overload!(env, fn is_less_than: (CelQuantity, CelQuantity) -> CelBool)?;
+    add_member_overload!(env, fn is_greater_than: (CelQuantity, CelQuantity) -> CelBool)?;
+    add_member_overload!(env, fn compare_to: (CelQuantity, CelQuantity) -> CelInt)?;
+    add_member_overload!(env, fn add: (CelQuantity, CelQuantity) -> CelQuantity)?;
+    add_member_overload!(env, fn sub: (CelQuantity, CelQuantity) -> CelQuantity)?;
+    add_member_overload!(env, fn add_integer: (CelQuantity, CelInt) -> CelQuantity, name = "add")?;
+    add_member_overload!(env, fn sub_integer: (CelQuantity, CelInt) -> CelQuantity, name = "sub")
 }
 
-fn parse(text: &str) -> Outcome<Quantity> {
+fn parse(text: &str) -> CelResult<CelQuantity> {
     let parsed = quantity::Quantity::parse(text).zip(Representation::of(text));
     let (amount, representation) =
         parsed.ok_or_else(|| failure("quantity", "this is not a quantity"))?;
-    Ok(Quantity {
+    Ok(CelQuantity {
         amount,
         representation,
     })
@@ -75,30 +75,30 @@ fn is_quantity(text: &CelString<'_>) -> CelBool {
     parse(text.inner()).is_ok().into()
 }
 
-fn quantity(text: &CelString<'_>) -> Outcome<Quantity> {
+fn quantity(text: &CelString<'_>) -> CelResult<CelQuantity> {
     parse(text.inner())
 }
 
-fn of_integer(integer: &CelInt) -> Quantity {
-    Quantity {
+fn of_integer(integer: &CelInt) -> CelQuantity {
+    CelQuantity {
         amount: quantity::Quantity::from_integer(*integer.inner()),
         representation: Representation::Integer,
     }
 }
 
-fn of_double(double: &CelDouble) -> Outcome<Quantity> {
+fn of_double(double: &CelDouble) -> CelResult<CelQuantity> {
     parse(&double.inner().to_string())
 }
 
-fn sign(quantity: &Quantity) -> CelInt {
+fn sign(quantity: &CelQuantity) -> CelInt {
     compare_to(quantity, &of_integer(&0.into()))
 }
 
-fn is_integer(quantity: &Quantity) -> CelBool {
+fn is_integer(quantity: &CelQuantity) -> CelBool {
     quantity.as_integer().is_some().into()
 }
 
-fn as_integer(quantity: &Quantity) -> Outcome<CelInt> {
+fn as_integer(quantity: &CelQuantity) -> CelResult<CelInt> {
     let integer = quantity.as_integer().map(CelInt::from);
     integer.ok_or_else(|| {
         failure(
@@ -108,40 +108,40 @@ fn as_integer(quantity: &Quantity) -> Outcome<CelInt> {
     })
 }
 
-fn as_approximate_float(quantity: &Quantity) -> CelDouble {
+fn as_approximate_float(quantity: &CelQuantity) -> CelDouble {
     quantity.amount.as_f64().into()
 }
 
-fn is_less_than(left: &Quantity, right: &Quantity) -> CelBool {
+fn is_less_than(left: &CelQuantity, right: &CelQuantity) -> CelBool {
     (left.amount < right.amount).into()
 }
 
-fn is_greater_than(left: &Quantity, right: &Quantity) -> CelBool {
+fn is_greater_than(left: &CelQuantity, right: &CelQuantity) -> CelBool {
     (left.amount > right.amount).into()
 }
 
-fn compare_to(left: &Quantity, right: &Quantity) -> CelInt {
+fn compare_to(left: &CelQuantity, right: &CelQuantity) -> CelInt {
     (left.amount.cmp(&right.amount) as i64).into()
 }
 
-fn add(left: &Quantity, right: &Quantity) -> Quantity {
-    Quantity {
+fn add(left: &CelQuantity, right: &CelQuantity) -> CelQuantity {
+    CelQuantity {
         amount: left.amount.plus(right.amount),
         representation: left.joint_representation(right),
     }
 }
 
-fn sub(left: &Quantity, right: &Quantity) -> Quantity {
-    Quantity {
+fn sub(left: &CelQuantity, right: &CelQuantity) -> CelQuantity {
+    CelQuantity {
         amount: left.amount.minus(right.amount),
         representation: left.joint_representation(right),
     }
 }
 
-fn add_integer(left: &Quantity, right: &CelInt) -> Quantity {
+fn add_integer(left: &CelQuantity, right: &CelInt) -> CelQuantity {
     add(left, &of_integer(right))
 }
 
-fn sub_integer(left: &Quantity, right: &CelInt) -> Quantity {
+fn sub_integer(left: &CelQuantity, right: &CelInt) -> CelQuantity {
     sub(left, &of_integer(right))
 }

@@ -20,12 +20,12 @@ pub struct Reads<'a> {
 
 /// From a value to a part of it.
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum ReadSegment<'a> {
     Field(&'a str),
     EachItem,
 }
 
-type Route<'a> = Vec<Step<'a>>;
+type ReadPath<'a> = Vec<ReadSegment<'a>>;
 
 impl<'a> Reads<'a> {
     pub const WHOLE: &'static Reads<'static> = &Reads {
@@ -36,9 +36,9 @@ impl<'a> Reads<'a> {
 
     /// `value` is that of the variable `name`. It gives the key in `params.sizes[params.env]`.
     pub fn of(tree: &'a IdedExpr, name: &'a str, value: Value<'a>) -> Self {
-        let mut pass = Pass {
+        let mut pass = ReadsVisitor {
             value,
-            variables: vec![(name, Some(Route::new()))],
+            variables: vec![(name, Some(ReadPath::new()))],
             reads: Self::default(),
         };
         pass.read_whole(tree);
@@ -58,10 +58,10 @@ impl<'a> Reads<'a> {
         }
     }
 
-    fn at(&mut self, route: &[Step<'a>]) -> &mut Self {
+    fn at(&mut self, route: &[ReadSegment<'a>]) -> &mut Self {
         route.iter().fold(self, |reads, step| match *step {
-            Step::EachItem => reads.items.get_or_insert_default(),
-            Step::Field(key) => {
+            ReadSegment::EachItem => reads.items.get_or_insert_default(),
+            ReadSegment::Field(key) => {
                 let known = reads.fields.iter().position(|(known, _)| *known == key);
                 let index = known.unwrap_or_else(|| {
                     reads.fields.push((key, Self::default()));
@@ -73,20 +73,20 @@ impl<'a> Reads<'a> {
     }
 }
 
-struct Pass<'a> {
+struct ReadsVisitor<'a> {
     value: Value<'a>,
     /// Those in scope, the innermost last, each with the part of the value that it stands for.
-    variables: Vec<(&'a str, Option<Route<'a>>)>,
+    variables: Vec<(&'a str, Option<ReadPath<'a>>)>,
     reads: Reads<'a>,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> ReadsVisitor<'a> {
     fn read_whole(&mut self, node: &'a IdedExpr) {
         let route = self.visit(node);
         self.mark_whole(route);
     }
 
-    fn mark_whole(&mut self, route: Option<Route<'a>>) {
+    fn mark_whole(&mut self, route: Option<ReadPath<'a>>) {
         if let Some(route) = route {
             self.reads.at(&route).is_whole = true;
         }
@@ -94,7 +94,7 @@ impl<'a> Pass<'a> {
 
     /// If the node just names a part of the value, returns the route to it, and the caller decides
     /// how much of it is read.
-    fn visit(&mut self, node: &'a IdedExpr) -> Option<Route<'a>> {
+    fn visit(&mut self, node: &'a IdedExpr) -> Option<ReadPath<'a>> {
         match &node.expr {
             Expr::Ident(name) => {
                 let mut innermost_first = self.variables.iter().rev();
@@ -102,7 +102,7 @@ impl<'a> Pass<'a> {
             }
             Expr::Select(select) => {
                 let mut route = self.visit(&select.operand)?;
-                route.push(Step::Field(&select.field));
+                route.push(ReadSegment::Field(&select.field));
                 if !select.test {
                     return Some(route);
                 }
@@ -137,12 +137,12 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn visit_call(&mut self, call: &'a CallExpr) -> Option<Route<'a>> {
+    fn visit_call(&mut self, call: &'a CallExpr) -> Option<ReadPath<'a>> {
         if let (operators::INDEX, [holder, key]) = (call.func_name.as_str(), &call.args[..]) {
             let route = self.visit(holder);
             match (route, self.visit_key(key)) {
                 (Some(mut route), Some(key)) => {
-                    route.push(Step::Field(key));
+                    route.push(ReadSegment::Field(key));
                     return Some(route);
                 }
                 (route, _) => self.mark_whole(route),
@@ -164,7 +164,7 @@ impl<'a> Pass<'a> {
         self.reads.at(&route).is_whole = true;
         let mut value = self.value;
         for step in route {
-            let Step::Field(key) = step else {
+            let ReadSegment::Field(key) = step else {
                 return None;
             };
             value = value.get(key);
@@ -184,7 +184,7 @@ impl<'a> Pass<'a> {
             self.mark_whole(item.take());
         }
         if let Some(route) = &mut item {
-            route.push(Step::EachItem);
+            route.push(ReadSegment::EachItem);
             self.reads.at(route);
         }
         self.read_whole(&comprehension.accu_init);

@@ -9,9 +9,9 @@ use regex::Regex;
 
 use super::cost::{charge, charge_pairs};
 use super::support::{
-    Arguments, Outcome, cast, cel_type, failure, list_of_strings, string, unsupported,
+    CallArguments, CelResult, cast, cel_type, failure, list_of_strings, string, unsupported,
 };
-use crate::names::{self, Rule};
+use crate::names::{self, StringFormat};
 use crate::regex::GoRegex;
 
 /// The crate has these too. Ours, with an `@` in front, charge before they allocate.
@@ -36,16 +36,16 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_member_overload!(env, fn join_with: (CelList, CelString) -> Result<CelString>,
         name = "@join")?;
 
-    add_overload!(env, fn label: () -> Format, name = "format.dns1123Label")?;
-    add_overload!(env, fn subdomain: () -> Format, name = "format.dns1123Subdomain")?;
-    add_overload!(env, fn label_1035: () -> Format, name = "format.dns1035Label")?;
-    add_overload!(env, fn qualified_name: () -> Format, name = "format.qualifiedName")?;
-    add_overload!(env, fn label_value: () -> Format, name = "format.labelValue")?;
-    add_member_overload!(env, fn validate: (Format, CelString) -> CelOptional)
+    add_overload!(env, fn label: () -> CelFormat, name = "format.dns1123Label")?;
+    add_overload!(env, fn subdomain: () -> CelFormat, name = "format.dns1123Subdomain")?;
+    add_overload!(env, fn label_1035: () -> CelFormat, name = "format.dns1035Label")?;
+    add_overload!(env, fn qualified_name: () -> CelFormat, name = "format.qualifiedName")?;
+    add_overload!(env, fn label_value: () -> CelFormat, name = "format.labelValue")?;
+    add_member_overload!(env, fn validate: (CelFormat, CelString) -> CelOptional)
 }
 
 /// Turns a double into text as Go's `%g` does, such as `1e+06`. Other values pass through.
-fn format_double<'b, 'v>(mut arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn format_double<'b, 'v>(mut arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let value = arguments.remove(0);
     let Some(&double) = value.downcast_ref().map(CelDouble::inner) else {
         return Ok(value);
@@ -65,7 +65,7 @@ fn search<T>(
     text: &CelString<'_>,
     pattern: &CelString<'_>,
     search: impl FnOnce(&Regex, &str) -> T,
-) -> Outcome<T> {
+) -> CelResult<T> {
     const BYTES_PER_COPY: usize = 5000;
     let text = text.inner();
     let pattern = GoRegex::cached(pattern.inner())
@@ -85,17 +85,17 @@ fn at_most(count: &CelInt) -> usize {
     usize::try_from(*count.inner()).unwrap_or(usize::MAX)
 }
 
-fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelBool> {
+fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelBool> {
     search(text, pattern, |regex, text| regex.is_match(text).into())
 }
 
-fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelString<'static>> {
+fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelString<'static>> {
     search(text, pattern, |regex, text| {
         string(regex.find(text).map_or("", |found| found.as_str()))
     })
 }
 
-fn find_all(text: &CelString<'_>, pattern: &CelString<'_>) -> Outcome<CelList<'static>> {
+fn find_all(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelList<'static>> {
     find_some(text, pattern, &CelInt::from(-1))
 }
 
@@ -103,7 +103,7 @@ fn find_some(
     text: &CelString<'_>,
     pattern: &CelString<'_>,
     count: &CelInt,
-) -> Outcome<CelList<'static>> {
+) -> CelResult<CelList<'static>> {
     search(text, pattern, |regex, text| {
         let found = regex.find_iter(text).take(at_most(count));
         list_of_strings(found.map(|found| found.as_str()))
@@ -114,7 +114,7 @@ fn replace(
     text: &CelString<'_>,
     old: &CelString<'_>,
     new: &CelString<'_>,
-) -> Outcome<CelString<'static>> {
+) -> CelResult<CelString<'static>> {
     replace_some(text, old, new, &CelInt::from(-1))
 }
 
@@ -123,18 +123,18 @@ fn replace_some(
     old: &CelString<'_>,
     new: &CelString<'_>,
     count: &CelInt,
-) -> Outcome<CelString<'static>> {
+) -> CelResult<CelString<'static>> {
     let (text, old, new) = (text.inner(), old.inner(), new.inner());
     let count = text.matches(old).take(at_most(count)).count();
     charge_pairs(count, new.len())?;
     Ok(string(text.replacen(old, new, count)))
 }
 
-fn join(list: &CelList<'_>) -> Outcome<CelString<'static>> {
+fn join(list: &CelList<'_>) -> CelResult<CelString<'static>> {
     join_with(list, &string(""))
 }
 
-fn join_with(list: &CelList<'_>, separator: &CelString<'_>) -> Outcome<CelString<'static>> {
+fn join_with(list: &CelList<'_>, separator: &CelString<'_>) -> CelResult<CelString<'static>> {
     charge_pairs(list.inner().len(), separator.inner().len())?;
     let mut parts = Vec::new();
     for item in list.inner() {
@@ -144,38 +144,38 @@ fn join_with(list: &CelList<'_>, separator: &CelString<'_>) -> Outcome<CelString
 }
 
 #[derive(Clone, Debug)]
-struct Format(&'static Rule);
+struct CelFormat(&'static StringFormat);
 
-impl PartialEq for Format {
+impl PartialEq for CelFormat {
     fn eq(&self, other: &Self) -> bool {
         self.0.advice == other.0.advice
     }
 }
 
-cel_type!(Format, Type::new_opaque_type("kubernetes.NamedFormat"));
+cel_type!(CelFormat, Type::new_opaque_type("kubernetes.NamedFormat"));
 
-fn label() -> Format {
-    Format(&names::DNS_LABEL)
+fn label() -> CelFormat {
+    CelFormat(&names::DNS_LABEL)
 }
 
-fn subdomain() -> Format {
-    Format(&names::RESOURCE_NAME)
+fn subdomain() -> CelFormat {
+    CelFormat(&names::RESOURCE_NAME)
 }
 
-fn label_1035() -> Format {
-    Format(&names::DNS_1035_LABEL)
+fn label_1035() -> CelFormat {
+    CelFormat(&names::DNS_1035_LABEL)
 }
 
-fn qualified_name() -> Format {
-    Format(&names::METADATA_KEY)
+fn qualified_name() -> CelFormat {
+    CelFormat(&names::METADATA_KEY)
 }
 
-fn label_value() -> Format {
-    Format(&names::LABEL_VALUE)
+fn label_value() -> CelFormat {
+    CelFormat(&names::LABEL_VALUE)
 }
 
 /// Nothing if the text has the format, and else what is wrong.
-fn validate(Format(rule): &Format, text: &CelString<'_>) -> CelOptional<'static> {
+fn validate(CelFormat(rule): &CelFormat, text: &CelString<'_>) -> CelOptional<'static> {
     if (rule.is_valid)(text.inner()) {
         CelOptional::none()
     } else {

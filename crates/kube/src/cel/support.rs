@@ -4,9 +4,9 @@ use cel::ExecutionError;
 use cel::common::types::{CelList, CelMap, CelMapKey, CelString};
 use cel::common::value::{CowVal, FromVal, Val};
 
-pub type Outcome<T> = Result<T, ExecutionError>;
-pub type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
-pub type Items<'v> = [Box<dyn Val + 'v>];
+pub type CelResult<T> = Result<T, ExecutionError>;
+pub type CallArguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
+pub type CelItems<'v> = [Box<dyn Val + 'v>];
 
 /// An error that an API server would have too.
 pub fn failure(function: &str, why: &str) -> ExecutionError {
@@ -18,7 +18,7 @@ pub fn unsupported(why: &str) -> ExecutionError {
     ExecutionError::InternalError(why.to_owned())
 }
 
-pub fn cast<'b, 'v, T: FromVal<'b, 'v> + Val>(value: &'b (dyn Val + 'v)) -> Outcome<&'b T> {
+pub fn cast<'b, 'v, T: FromVal<'b, 'v> + Val>(value: &'b (dyn Val + 'v)) -> CelResult<&'b T> {
     value
         .downcast_ref()
         .ok_or_else(|| ExecutionError::UnexpectedType {

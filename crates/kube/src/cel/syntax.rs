@@ -33,7 +33,7 @@ const CHEAP: [&str; 12] = [
 ];
 
 /// A variable, and the fields that are selected from it: `self.spec.size`.
-pub struct Selection {
+pub struct FieldSelection {
     pub variable: String,
     pub fields: Vec<String>,
 }
@@ -41,7 +41,7 @@ pub struct Selection {
 #[derive(Default)]
 pub struct Summary {
     /// Those that start at a variable that the expression does not bind itself.
-    pub selections: Vec<Selection>,
+    pub selections: Vec<FieldSelection>,
     /// With the library in front, if there is one.
     pub functions: Vec<String>,
     /// The literal arguments of `matches`, `find` and `findAll`.
@@ -51,7 +51,7 @@ pub struct Summary {
 }
 
 pub fn prepare(tree: &mut IdedExpr, field_names: FieldNames) -> Summary {
-    let mut pass = Pass {
+    let mut pass = SyntaxVisitor {
         field_names,
         bound: Vec::new(),
         depth: 0,
@@ -73,7 +73,7 @@ pub fn call(function: &str, target: Option<IdedExpr>, args: Vec<IdedExpr>) -> Id
     }
 }
 
-struct Pass {
+struct SyntaxVisitor {
     field_names: FieldNames,
     /// The variables of the loops around this point.
     bound: Vec<String>,
@@ -81,7 +81,7 @@ struct Pass {
     summary: Summary,
 }
 
-impl Pass {
+impl SyntaxVisitor {
     fn visit(&mut self, node: &mut IdedExpr) {
         self.depth += 1;
         self.summary.depth = self.summary.depth.max(self.depth);
@@ -131,7 +131,7 @@ impl Pass {
         fields.reverse();
         match &node.expr {
             Expr::Ident(name) if self.bound.contains(name) => {}
-            Expr::Ident(name) => self.summary.selections.push(Selection {
+            Expr::Ident(name) => self.summary.selections.push(FieldSelection {
                 variable: name.clone(),
                 fields,
             }),

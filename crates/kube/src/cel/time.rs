@@ -12,7 +12,7 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use super::support::{Arguments, Outcome, cast, cel_type, failure, string, unsupported};
+use super::support::{CallArguments, CelResult, cast, cel_type, failure, string, unsupported};
 use crate::time;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +47,7 @@ macro_rules! arithmetic_type {
         );
 
         impl Comparer for $name {
-            fn compare(&self, other: &dyn Val) -> Outcome<Ordering> {
+            fn compare(&self, other: &dyn Val) -> CelResult<Ordering> {
                 Ok(self.0.cmp(&cast::<Self>(other)?.0))
             }
         }
@@ -57,14 +57,14 @@ macro_rules! arithmetic_type {
 arithmetic_type!(Duration, DURATION_TYPE);
 arithmetic_type!(Timestamp, TIMESTAMP_TYPE);
 
-fn in_range<'b, 'v>(value: Option<impl Val + 'v>) -> Outcome<CowVal<'b, 'v>> {
+fn in_range<'b, 'v>(value: Option<impl Val + 'v>) -> CelResult<CowVal<'b, 'v>> {
     value
         .map(CowVal::owned)
         .ok_or_else(|| failure("time", "the result is out of range"))
 }
 
 impl Adder for Duration {
-    fn add<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> Outcome<CowVal<'b, 'v>>
+    fn add<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> CelResult<CowVal<'b, 'v>>
     where
         Self: 'v,
     {
@@ -76,7 +76,7 @@ impl Adder for Duration {
 }
 
 impl Subtractor for Duration {
-    fn sub<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> Outcome<CowVal<'b, 'v>>
+    fn sub<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> CelResult<CowVal<'b, 'v>>
     where
         Self: 'v,
     {
@@ -85,7 +85,7 @@ impl Subtractor for Duration {
 }
 
 impl Adder for Timestamp {
-    fn add<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> Outcome<CowVal<'b, 'v>>
+    fn add<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> CelResult<CowVal<'b, 'v>>
     where
         Self: 'v,
     {
@@ -99,7 +99,7 @@ impl Adder for Timestamp {
 }
 
 impl Subtractor for Timestamp {
-    fn sub<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> Outcome<CowVal<'b, 'v>>
+    fn sub<'b, 'v>(&'b self, other: &(dyn Val + 'v)) -> CelResult<CowVal<'b, 'v>>
     where
         Self: 'v,
     {
@@ -163,9 +163,9 @@ const PARTS: [(&str, cel::common::functions::Function); 10] = [
 
 /// The arguments are a timestamp, and perhaps a zone.
 fn part<'b, 'v, N: Into<i64>>(
-    arguments: &Arguments<'b, 'v>,
+    arguments: &CallArguments<'b, 'v>,
     get: fn(DateTime) -> N,
-) -> Outcome<CowVal<'b, 'v>> {
+) -> CelResult<CowVal<'b, 'v>> {
     let offset = match arguments.get(1) {
         Some(zone) => offset(cast::<CelString<'_>>(zone.as_ref())?.inner())
             .ok_or_else(|| unsupported("give the time zone as `UTC`, or like `+02:00`"))?,
@@ -185,7 +185,7 @@ fn offset(zone: &str) -> Option<SignedDuration> {
     time::duration(&format!("{hours}h{minutes}m"))
 }
 
-fn duration(text: &CelString<'_>) -> Outcome<Duration> {
+fn duration(text: &CelString<'_>) -> CelResult<Duration> {
     time::duration(text.inner())
         .map(Duration)
         .ok_or_else(|| failure("duration", "this is not a duration"))
@@ -215,13 +215,13 @@ fn get_milliseconds(Duration(duration): &Duration) -> CelInt {
     (duration.as_millis() as i64).into()
 }
 
-fn timestamp(text: &CelString<'_>) -> Outcome<Timestamp> {
+fn timestamp(text: &CelString<'_>) -> CelResult<Timestamp> {
     time::timestamp(text.inner())
         .map(Timestamp)
         .ok_or_else(|| failure("timestamp", "this is not a timestamp"))
 }
 
-fn from_seconds(seconds: &CelInt) -> Outcome<Timestamp> {
+fn from_seconds(seconds: &CelInt) -> CelResult<Timestamp> {
     let timestamp = EPOCH.checked_add(SignedDuration::from_secs(*seconds.inner()));
     timestamp
         .map(Timestamp)

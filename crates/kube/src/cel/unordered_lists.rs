@@ -9,7 +9,7 @@ use cel::common::traits::{Adder, Container, Indexer, Iterable, Sizer, Zeroer};
 use cel::common::types::{CelInt, CelList, CelMap, CelMapKey, CelString, LIST_TYPE, Type};
 use cel::common::value::{Builtin, BuiltinRef, CowVal, Val};
 
-use super::support::{Items, Outcome, cast};
+use super::support::{CelItems, CelResult, cast};
 
 #[derive(Clone, Debug)]
 pub struct UnorderedList<'v> {
@@ -48,7 +48,7 @@ impl<'v> UnorderedList<'v> {
     }
 
     /// Where `items` has one with the identity of `wanted`.
-    fn find(&self, wanted: &dyn Val, items: &Items<'_>, positions: &Positions) -> Option<usize> {
+    fn find(&self, wanted: &dyn Val, items: &CelItems<'_>, positions: &Positions) -> Option<usize> {
         let identity = self.identity(wanted);
         let is_same = |position: &usize| {
             let own = self.identity(items[*position].as_ref());
@@ -77,7 +77,7 @@ fn fingerprint(identity: &[Option<&(dyn Val + '_)>]) -> String {
 
 impl Adder for UnorderedList<'_> {
     /// An item on the right replaces the one with its identity, or else is appended.
-    fn add<'b, 'w>(&'b self, other: &(dyn Val + 'w)) -> Outcome<CowVal<'b, 'w>>
+    fn add<'b, 'w>(&'b self, other: &(dyn Val + 'w)) -> CelResult<CowVal<'b, 'w>>
     where
         Self: 'w,
     {

@@ -8,7 +8,7 @@ use cel::common::types::{
     CelString,
 };
 use cel::common::value::Val;
-use krm_yaml::{Kind, Number, Value};
+use krm_yaml::{Number, Value, ValueKind};
 
 use super::reads::Reads;
 use super::time::{Duration, Timestamp};
@@ -63,8 +63,8 @@ fn converted<'a>(
     reads: &Reads<'a>,
 ) -> Box<dyn Val + 'a> {
     match (value.kind(), value.as_number()) {
-        (Kind::Map, _) => converted_map(value, schema, nulls, reads),
-        (Kind::Seq, _) => {
+        (ValueKind::Map, _) => converted_map(value, schema, nulls, reads),
+        (ValueKind::Seq, _) => {
             let item_schema = schema.get("items");
             let items: Vec<_> = value
                 .items()
@@ -77,12 +77,12 @@ fn converted<'a>(
             let keys = keys.map(|key| field_names::escaped(key.raw_text()));
             Box::new(UnorderedList::new(items.into(), keys.collect()))
         }
-        (Kind::String, _) => {
+        (ValueKind::String, _) => {
             let text = value.raw_text();
             formatted(text, schema.get("format").raw_text())
                 .unwrap_or_else(|| Box::new(CelString::from(text)))
         }
-        (Kind::Bool, _) => Box::new(CelBool::from(value.as_bool() == Some(true))),
+        (ValueKind::Bool, _) => Box::new(CelBool::from(value.as_bool() == Some(true))),
         (_, Some(number)) => converted_number(number, schema.get("type").raw_text()),
         (_, None) => Box::new(CelNull),
     }

@@ -12,13 +12,13 @@ use crate::pods::stateful_set_of;
 const SERVICE: &[&str] = &["Service"];
 
 /// The labels of a host name that follow a word, and the text after them.
-struct Labels<'a> {
+struct DnsLabels<'a> {
     /// Each is a word or a variable.
     labels: Vec<&'a str>,
     rest: &'a str,
 }
 
-impl<'a> Labels<'a> {
+impl<'a> DnsLabels<'a> {
     fn at_start(text: &'a str) -> Self {
         const MOST_LABELS: usize = 8;
         let mut labels = Vec::new();
@@ -110,7 +110,7 @@ pub fn namespace_of_short<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
 }
 
 pub fn service_of_full<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
-    let Labels { labels, .. } = Labels::at_start(site.mention.after);
+    let DnsLabels { labels, .. } = DnsLabels::at_start(site.mention.after);
     let [namespace, "svc", ref domain @ ..] = labels[..] else {
         return None;
     };
@@ -128,7 +128,7 @@ pub fn service_of_full<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
 }
 
 pub fn service_of_short<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
-    let Labels { labels, .. } = Labels::at_start(site.mention.after);
+    let DnsLabels { labels, .. } = DnsLabels::at_start(site.mention.after);
     let (namespace, domain) = labels.split_first()?;
     // The cluster's domain may come from a variable.
     let is_last = domain.iter().all(|label| literal(label).is_none());
@@ -150,7 +150,7 @@ pub fn service_of_short<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
 pub fn pod<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let after_hyphen = site.mention.after.strip_prefix('-')?;
     let ordinal = variable_at_start(after_hyphen).unwrap_or(head(after_hyphen, is_word_char));
-    let Labels { labels, .. } = Labels::at_start(&after_hyphen[ordinal.len()..]);
+    let DnsLabels { labels, .. } = DnsLabels::at_start(&after_hyphen[ordinal.len()..]);
     Some(Meaning::Pod {
         service: labels.first().copied().and_then(literal),
         namespace: labels.get(1).copied().and_then(literal),
@@ -179,7 +179,7 @@ pub fn service_after_pod<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
 
 pub fn host_and_port<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let Mention { before, after, .. } = site.mention;
-    let Labels { labels, rest } = Labels::at_start(after);
+    let DnsLabels { labels, rest } = DnsLabels::at_start(after);
     if !starts_host(&site.mention) || !labels.is_empty() {
         return None;
     }

@@ -7,7 +7,7 @@ use super::{accounts, addresses, other_words, settings};
     not(test),
     expect(dead_code, reason = "the test reads the name and example")
 )]
-struct Form {
+struct ReferenceForm {
     name: &'static str,
     /// YAML, with the word in angle brackets.
     example: &'static str,
@@ -15,163 +15,163 @@ struct Form {
     read: for<'a> fn(&Site<'a>) -> Option<Meaning<'a>>,
 }
 
-const FORMS: &[Form] = &[
+const FORMS: &[ReferenceForm] = &[
     // Words that belong to other systems.
-    Form {
+    ReferenceForm {
         name: "the API server's address",
         example: "url: https://kubernetes.<default>.svc",
         read: other_words::api_server,
     },
-    Form {
+    ReferenceForm {
         name: "a scrape job for the API server",
         example: r#"job: "namespaces:\n- <default>\nregex: kubernetes""#,
         read: other_words::api_server_job,
     },
-    Form {
+    ReferenceForm {
         name: "the prefix of metric names",
         example: "data: {METRIC_NAMESPACE: <shop>}",
         read: other_words::metric_prefix,
     },
     // Addresses and accounts, which hold in any field.
-    Form {
+    ReferenceForm {
         name: "the namespace of a full address",
         example: "url: db.<shop>.svc",
         read: addresses::namespace_of_full,
     },
-    Form {
+    ReferenceForm {
         name: "the namespace of a short address",
         example: "url: db.<shop>:5432",
         read: addresses::namespace_of_short,
     },
-    Form {
+    ReferenceForm {
         name: "the namespace of an account",
         example: "user: system:serviceaccount:<shop>:web",
         read: accounts::namespace,
     },
-    Form {
+    ReferenceForm {
         name: "an account",
         example: "principal: cluster.local/ns/shop/sa/<web>",
         read: accounts::name,
     },
-    Form {
+    ReferenceForm {
         name: "the namespace in a Traefik name",
         example: "middlewares: <shop>-auth@kubernetescrd",
         read: accounts::traefik_namespace,
     },
-    Form {
+    ReferenceForm {
         name: "a Traefik name",
         example: "middlewares: shop-<auth>@kubernetescrd",
         read: accounts::traefik_name,
     },
-    Form {
+    ReferenceForm {
         name: "the Service of a full address",
         example: "url: <db>.$(POD_NAMESPACE).svc",
         read: addresses::service_of_full,
     },
     // Fields and settings that are for one thing.
-    Form {
+    ReferenceForm {
         name: "an image",
         example: r#"args: ["--image=<redis>:7"]"#,
         read: other_words::image,
     },
-    Form {
+    ReferenceForm {
         name: "the pod-name label",
         example: "selector: {statefulset.kubernetes.io/pod-name: <db>-0}",
         read: settings::pod_name_label,
     },
-    Form {
+    ReferenceForm {
         name: "a setting for a namespace",
         example: r#"args: ["--watch-namespaces=a,<shop>"]"#,
         read: settings::namespace,
     },
-    Form {
+    ReferenceForm {
         name: "a namespace in a selector's expression",
         example: "namespaceSelector: projectcalico.org/name == '<shop>'",
         read: settings::selector_expression,
     },
-    Form {
+    ReferenceForm {
         name: "a field or label about namespaces",
         example: "labels: {mesh.test/control-plane-ns: <shop>}",
         read: settings::about_namespaces,
     },
-    Form {
+    ReferenceForm {
         name: "a flag for NAMESPACE/NAME",
         example: r#"args: ["--publish=<shop>/edge"]"#,
         read: settings::qualified_flag,
     },
-    Form {
+    ReferenceForm {
         name: "a namespace in a config file",
         example: r#"file: "namespaces:\n- <shop>""#,
         read: settings::embedded_namespace,
     },
-    Form {
+    ReferenceForm {
         name: "a name in a Certificate",
         example: "spec: {dnsNames: [<hook>]}",
         read: addresses::certificate_name,
     },
-    Form {
+    ReferenceForm {
         name: "a setting for a host",
         example: "data: {DATABASE_HOST: <db>}",
         read: addresses::host_setting,
     },
-    Form {
+    ReferenceForm {
         name: "a name or a label",
         example: "containers: [{name: <web>}]",
         read: other_words::naming,
     },
     // Shorter forms, which only free text can have.
-    Form {
+    ReferenceForm {
         name: "a pod of a StatefulSet",
         example: "seed: <db>-0.db-peers",
         read: addresses::pod,
     },
-    Form {
+    ReferenceForm {
         name: "a Service before a namespace",
         example: "url: <db>.shop:5432",
         read: addresses::service_of_short,
     },
-    Form {
+    ReferenceForm {
         name: "a Service after a pod",
         example: "seed: db-0.<db-peers>",
         read: addresses::service_after_pod,
     },
-    Form {
+    ReferenceForm {
         name: "the host of a URL, or before a port",
         example: "url: http://<cart>:8080/items",
         read: addresses::host_and_port,
     },
-    Form {
+    ReferenceForm {
         name: "a variable that the kubelet sets for a Service",
         example: "url: $(<CACHE>_SERVICE_HOST)",
         read: settings::service_variable,
     },
-    Form {
+    ReferenceForm {
         name: "a name after a variable for the namespace",
         example: r#"args: ["--publish=$(POD_NAMESPACE)/<edge>"]"#,
         read: settings::name_after_namespace,
     },
-    Form {
+    ReferenceForm {
         name: "a name in a path of the API",
         example: "url: /api/v1/namespaces/shop/secrets/<login>",
         read: settings::name_in_api_path,
     },
-    Form {
+    ReferenceForm {
         name: "a name after a kind and its group",
         example: "run: kubectl rollout restart deployment.apps/<web>",
         read: settings::name_after_kind,
     },
-    Form {
+    ReferenceForm {
         name: "a folder in which an operator mounts a Secret",
         example: "caFile: /etc/prometheus/secrets/<etcd>/ca.crt",
         read: settings::mounted_name,
     },
     // Where words are chosen for other reasons.
-    Form {
+    ReferenceForm {
         name: "a file path or a domain",
         example: "file: /etc/<shop>/main.conf",
         read: other_words::path_or_domain,
     },
-    Form {
+    ReferenceForm {
         name: "a comment, a URL's path, or a name in a config file",
         example: "url: http://proxy/<shop>/health",
         read: other_words::incidental,
@@ -187,7 +187,7 @@ pub fn meanings<'a>(site: &Site<'a>) -> impl Iterator<Item = Meaning<'a>> {
 mod tests {
     use krm_yaml::SourceText;
 
-    use super::{FORMS, Form, Meaning, Site};
+    use super::{FORMS, Meaning, ReferenceForm, Site};
     use crate::Identity;
     use crate::forms::Evidence;
     use crate::mentions::Mention;
@@ -235,7 +235,7 @@ mod tests {
 
     #[test]
     fn each_example_has_its_form_and_no_earlier_one_hides_it() {
-        for Form { name, example, .. } in FORMS {
+        for ReferenceForm { name, example, .. } in FORMS {
             let fitting = fitting(example);
             assert!(fitting.contains(name), "{example} is {fitting:?}");
         }

@@ -4,15 +4,15 @@ use foldhash::HashSet;
 use krm_yaml::{Path, Value};
 
 use super::reference::{Reference, group_beside, namespace_beside};
-use super::rules::{RULES, Rule, Target, may_need_namespaces};
+use super::rules::{RULES, ReferenceRule, ReferenceTarget, may_need_namespaces};
 use super::shapes;
 use super::syntax::{STATEFUL_SET, Spelled};
 use crate::identity::Identity;
 use crate::kinds::is_built_in;
 use crate::mentions::Mention;
 use crate::object::Object;
-use crate::pattern::{Finder, Match};
-use crate::pods::{self, Part, stateful_set_of};
+use crate::pattern::{Finder, PatternMatch};
+use crate::pods::{self, PodPart, stateful_set_of};
 use crate::table::GroupKind;
 
 /// Those that the table lists, and in a custom resource those that have the shape of one.
@@ -29,11 +29,11 @@ pub fn all(object: Object<'_>) -> Vec<Reference<'_>> {
 
 /// Those that the table lists, apart from the fields that name a namespace.
 pub fn listed(object: Object<'_>) -> Vec<Reference<'_>> {
-    let mut search = Search {
+    let mut search = ReferenceSearch {
         owner: object.identity,
         found: Vec::new(),
     };
-    let whole = Part {
+    let whole = PodPart {
         path: Path::default(),
         value: object.root,
     };
@@ -55,8 +55,8 @@ pub fn bare(object: Object<'_>) -> Vec<Reference<'_>> {
     references
 }
 
-pub fn of_pod_spec<'a>(owner: &'a Identity, spec: &Part<'a>) -> Vec<Reference<'a>> {
-    let mut search = Search {
+pub fn of_pod_spec<'a>(owner: &'a Identity, spec: &PodPart<'a>) -> Vec<Reference<'a>> {
+    let mut search = ReferenceSearch {
         owner,
         found: Vec::new(),
     };
@@ -67,20 +67,23 @@ pub fn of_pod_spec<'a>(owner: &'a Identity, spec: &Part<'a>) -> Vec<Reference<'a
     search.found
 }
 
-struct Search<'a> {
+struct ReferenceSearch<'a> {
     owner: &'a Identity,
     found: Vec<Reference<'a>>,
 }
 
-impl<'a> Search<'a> {
-    fn apply(&mut self, rules: &[Rule], part: &Part<'a>) {
+impl<'a> ReferenceSearch<'a> {
+    fn apply(&mut self, rules: &[ReferenceRule], part: &PodPart<'a>) {
         let mut finder = Finder::new(&part.path, part.value);
-        for rule in rules.iter().filter(|rule| rule.target != Target::Namespace) {
+        for rule in rules
+            .iter()
+            .filter(|rule| rule.target != ReferenceTarget::Namespace)
+        {
             finder.find(&rule.pattern, &mut |field| {
                 let text = field.value.text().unwrap_or_default();
                 rule.syntax.read(text, &mut |spelled| {
                     let reference = self.reference(rule, &field, &spelled);
-                    if rule.target == Target::RbacResources {
+                    if rule.target == ReferenceTarget::RbacResources {
                         // The name is at `resourceNames[N]` of its rule.
                         let to_rule = &field.path[part.path.len()..field.path.len() - 2];
                         self.add_for_rbac_rule(&reference, part.value.at(to_rule));
@@ -92,13 +95,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn reference(&self, rule: &Rule, field: &Match<'a>, spelled: &Spelled<'a>) -> Reference<'a> {
+    fn reference(
+        &self,
+        rule: &ReferenceRule,
+        field: &PatternMatch<'a>,
+        spelled: &Spelled<'a>,
+    ) -> Reference<'a> {
         let (kind, group) = match (spelled.kind, rule.target) {
-            (Some(target), _) | (None, Target::Fixed(target)) => (
+            (Some(target), _) | (None, ReferenceTarget::Fixed(target)) => (
                 target.kind,
                 Some(target.group).filter(|&group| group != "*"),
             ),
-            (None, Target::Beside(default)) => kind_beside(field.parent, default),
+            (None, ReferenceTarget::Beside(default)) => kind_beside(field.parent, default),
             _ => (self.owner.kind(), Some(self.owner.group())),
         };
         let in_text = spelled.namespace.map(|namespace| namespace.word);

@@ -13,5 +13,5 @@ mod syntax;
 pub use find::{all, bare, is_rule_for, listed, of_pod_spec};
 pub use implied::implied_kind;
 pub use policy_parameters::policy_parameter;
-pub use reference::{Detail, Presence, Reference};
+pub use reference::{KeyOrPort, Presence, Reference};
 pub use rules::{has_rules, is_host_field, is_namespace_field, may_need_namespaces};

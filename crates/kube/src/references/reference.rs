@@ -4,7 +4,7 @@ use krm_yaml::{Path, Segment, Value};
 
 use crate::mentions::Mention;
 use crate::names::is_dns_label;
-use crate::pattern::{Finder, Match, Pattern};
+use crate::pattern::{Finder, PathPattern, PatternMatch};
 
 /// Whether a reference's target should be among the resources.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,13 +36,13 @@ pub struct Reference<'a> {
 }
 
 /// A key of a ConfigMap or Secret, or a port of a Service, that a reference asks for.
-pub struct Detail<'a> {
+pub struct KeyOrPort<'a> {
     pub path: Path,
     pub value: Value<'a>,
 }
 
 impl<'a> Reference<'a> {
-    pub fn details(&self) -> Vec<Detail<'a>> {
+    pub fn details(&self) -> Vec<KeyOrPort<'a>> {
         let patterns: &[&'static str] = match self.kind {
             "ConfigMap" | "Secret" => &["key", "items[].key"],
             "Service" => &["port", "port.number", "port.name", "servicePort"],
@@ -51,10 +51,10 @@ impl<'a> Reference<'a> {
         let mut details = Vec::new();
         for pattern in patterns {
             Finder::new(&self.path.parent(), self.parent).find(
-                &Pattern::new(pattern),
-                &mut |Match { path, value, .. }| {
+                &PathPattern::new(pattern),
+                &mut |PatternMatch { path, value, .. }| {
                     if value.text().is_some() {
-                        details.push(Detail { path, value });
+                        details.push(KeyOrPort { path, value });
                     }
                 },
             );

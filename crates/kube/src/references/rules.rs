@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 use krm_yaml::Trail;
 
 use super::reference::Presence;
-use super::syntax::Syntax;
+use super::syntax::ReferenceSyntax;
 use crate::identity::Identity;
 use crate::mentions::Mention;
-use crate::pattern::Pattern;
+use crate::pattern::PathPattern;
 use crate::table::{GroupKind, Table};
 
 /// What a field names.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Target {
+pub enum ReferenceTarget {
     Namespace,
     Fixed(GroupKind<'static>),
     /// The `kind` beside the name says it; otherwise it is this one.
@@ -24,7 +24,7 @@ pub enum Target {
     OwnKind,
 }
 
-impl Target {
+impl ReferenceTarget {
     fn parse(word: &'static str) -> Self {
         match (word, word.strip_prefix('?')) {
             ("Namespace", _) => Self::Namespace,
@@ -36,23 +36,23 @@ impl Target {
     }
 }
 
-pub struct Rule {
-    pub pattern: Pattern,
-    pub target: Target,
-    pub syntax: Syntax,
+pub struct ReferenceRule {
+    pub pattern: PathPattern,
+    pub target: ReferenceTarget,
+    pub syntax: ReferenceSyntax,
     pub presence: Presence,
     pub needs_namespace: bool,
 }
 
-impl Rule {
+impl ReferenceRule {
     fn parse(row: &[&'static str]) -> Option<Self> {
         let [path, target, options @ ..] = row else {
             return None;
         };
         let mut rule = Self {
-            pattern: Pattern::new(path),
-            target: Target::parse(target),
-            syntax: Syntax::Whole,
+            pattern: PathPattern::new(path),
+            target: ReferenceTarget::parse(target),
+            syntax: ReferenceSyntax::Whole,
             presence: Presence::Required,
             needs_namespace: false,
         };
@@ -61,7 +61,7 @@ impl Rule {
                 "weak" => rule.presence = Presence::Weak,
                 "makes" => rule.presence = Presence::MadeByOwner,
                 "qualified" => rule.needs_namespace = true,
-                other => rule.syntax = Syntax::named(other)?,
+                other => rule.syntax = ReferenceSyntax::named(other)?,
             }
         }
         Some(rule)
@@ -69,14 +69,14 @@ impl Rule {
 
     fn has_namespace_at(&self, text: &str, start: usize) -> bool {
         // An address has rules of its own, which hold in any text.
-        if self.syntax == Syntax::Host {
+        if self.syntax == ReferenceSyntax::Host {
             return false;
         }
         let mut is_found = false;
         self.syntax.read(text, &mut |spelled| {
             let is_namespace = match spelled.kind {
                 Some(named) => named.kind == "Namespace",
-                None => self.target == Target::Namespace,
+                None => self.target == ReferenceTarget::Namespace,
             };
             let namespace = if is_namespace {
                 Some(spelled.name)
@@ -89,15 +89,18 @@ impl Rule {
     }
 }
 
-pub static RULES: LazyLock<Table<Rule>> = LazyLock::new(|| {
+pub static RULES: LazyLock<Table<ReferenceRule>> = LazyLock::new(|| {
     let files = [
         include_str!("../tables/generated-references.txt"),
         include_str!("../tables/references.txt"),
     ];
-    Table::new(&files, Rule::parse)
+    Table::new(&files, ReferenceRule::parse)
 });
 
-fn rules_for(identity: &Identity, trail: &Trail<'_>) -> impl Iterator<Item = &'static Rule> {
+fn rules_for(
+    identity: &Identity,
+    trail: &Trail<'_>,
+) -> impl Iterator<Item = &'static ReferenceRule> {
     let crumbs = trail.crumbs();
     let from_root = RULES.for_kind(identity).iter().chain(RULES.for_any_kind());
     let from_root = from_root.filter(|rule| rule.pattern.matches(crumbs));
@@ -116,7 +119,7 @@ pub fn is_namespace_field(
 }
 
 pub fn is_host_field(identity: &Identity, trail: &Trail<'_>) -> bool {
-    rules_for(identity, trail).any(|rule| rule.syntax == Syntax::Host)
+    rules_for(identity, trail).any(|rule| rule.syntax == ReferenceSyntax::Host)
 }
 
 /// Whether the table knows anything of this kind.

@@ -5,7 +5,7 @@ use crate::pods::stateful_set_of;
 use crate::table::GroupKind;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Syntax {
+pub enum ReferenceSyntax {
     /// `NAME`
     Whole,
     /// `NAME,NAME`
@@ -32,7 +32,7 @@ pub const STATEFUL_SET: GroupKind<'static> = GroupKind {
     group: "apps",
 };
 
-impl Syntax {
+impl ReferenceSyntax {
     pub fn named(option: &str) -> Option<Self> {
         match option {
             "list" => Some(Self::List),

@@ -7,7 +7,7 @@ use super::fault::Cause;
 use super::value_types::check_type;
 use super::{repeated_keys, rules, unknown_fields};
 use crate::schema::{Expected, Schema};
-use crate::types::{Field, FieldSet, Shape, Type};
+use crate::types::{ApiField, ApiType, FieldSet, Shape};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
@@ -22,7 +22,7 @@ pub struct Walk<'a> {
 
 impl Walk<'_> {
     /// `cursor` is a map, or a null that the server takes for an empty one.
-    pub fn object(&self, cursor: Cursor<'_>, owner: &'static Type, depth: Depth) {
+    pub fn object(&self, cursor: Cursor<'_>, owner: &'static ApiType, depth: Depth) {
         let rules = rules::of(owner);
         let mut changed = FieldSet::default();
         cursor.for_each_change(|name, child| match owner.field(name) {
@@ -43,7 +43,7 @@ impl Walk<'_> {
         }
     }
 
-    fn field(&self, cursor: Cursor<'_>, field: &Field, depth: Depth) {
+    fn field(&self, cursor: Cursor<'_>, field: &ApiField, depth: Depth) {
         let version = cursor.version();
         match field.since {
             Some(since) if since > version && cursor.exists() => {
@@ -84,7 +84,8 @@ impl Walk<'_> {
 
 /// For a resource of any kind.
 pub fn check_metadata_types(root: Cursor<'_>) {
-    static METADATA: LazyLock<Option<&Type>> = LazyLock::new(|| Type::named(Type::METADATA));
+    static METADATA: LazyLock<Option<&ApiType>> =
+        LazyLock::new(|| ApiType::named(ApiType::METADATA));
     if let Some(metadata) = *METADATA {
         let walk = Walk {
             root: Schema::UNKNOWN,

@@ -11,18 +11,18 @@ use krm_yaml::{Path, Segment, SegmentRef, Value};
 use super::fault::{Cause, Fault};
 use crate::KubeVersion;
 use crate::message::Message;
-use crate::names::Rule;
-use crate::secrets::Holder;
+use crate::names::StringFormat;
+use crate::secrets::SecretScope;
 
 /// A step from another crumb, or from the root.
 #[derive(Clone, Copy)]
-struct Crumb<'a> {
+struct CursorLink<'a> {
     from: Option<u32>,
     step: SegmentRef<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Content {
+pub enum Sensitivity {
     Public,
     Secret,
 }
@@ -30,15 +30,15 @@ pub enum Content {
 /// The faults of one resource. Paths are made only for faults, from the crumbs that cursors leave.
 pub struct Findings<'a> {
     version: KubeVersion,
-    content: Content,
+    content: Sensitivity,
     /// The value that the paths start from.
     root: Cell<Value<'a>>,
-    crumbs: RefCell<Vec<Crumb<'a>>>,
+    crumbs: RefCell<Vec<CursorLink<'a>>>,
     faults: RefCell<Vec<Fault>>,
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(version: KubeVersion, content: Content) -> Self {
+    pub fn new(version: KubeVersion, content: Sensitivity) -> Self {
         Self {
             version,
             content,
@@ -107,7 +107,7 @@ impl<'a> Deref for Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn child(self, step: SegmentRef<'a>, value: Value<'a>, before: Option<Value<'a>>) -> Self {
         let mut crumbs = self.findings.crumbs.borrow_mut();
-        crumbs.push(Crumb {
+        crumbs.push(CursorLink {
             from: self.crumb,
             step,
         });
@@ -178,7 +178,7 @@ impl<'a> Cursor<'a> {
         let crumb_at = |index: Option<u32>| index.map(|index| crumbs[index as usize]);
         let upwards: Vec<_> =
             std::iter::successors(crumb_at(self.crumb), |crumb| crumb_at(crumb.from)).collect();
-        let segment = |crumb: &Crumb<'_>| Segment::from(crumb.step);
+        let segment = |crumb: &CursorLink<'_>| Segment::from(crumb.step);
         upwards.iter().rev().map(segment).collect()
     }
 }
@@ -237,16 +237,16 @@ impl Cursor<'_> {
 
     /// The start of a sentence about this value. It never shows a Secret's.
     pub fn subject(self) -> Message {
-        let is_secret = self.findings.content == Content::Secret;
+        let is_secret = self.findings.content == Sensitivity::Secret;
         let is_hidden =
-            Holder::new(self.findings.root.get(), is_secret).is_secret_field(&self.path());
+            SecretScope::new(self.findings.root.get(), is_secret).is_secret_field(&self.path());
         match self.value.text() {
             Some(text) if !is_hidden => Message::from("`").value(text).words("` "),
             _ => Message::from("this "),
         }
     }
 
-    pub fn check(self, rule: &Rule) {
+    pub fn check(self, rule: &StringFormat) {
         if !(rule.is_valid)(self.string()) {
             self.invalid(&rule.complaint());
         }

@@ -16,22 +16,22 @@ struct Signature<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Likeness {
+enum ItemMatching {
     InTheSameItem,
     /// The item may have been renamed.
     InAnyItem,
 }
 
-fn signature<'a>(fault: &'a Fault, root: Value<'a>, likeness: Likeness) -> Signature<'a> {
+fn signature<'a>(fault: &'a Fault, root: Value<'a>, likeness: ItemMatching) -> Signature<'a> {
     // A name that was not valid stays so under a prefix, and a hint may quote an index.
     let is_reworded =
         fault.field == Path::of(&["metadata", "name"]) || fault.cause == Cause::UnknownField;
     let item_names = match likeness {
-        Likeness::InTheSameItem => named_items(root, &fault.field)
+        ItemMatching::InTheSameItem => named_items(root, &fault.field)
             .into_iter()
             .map(|(_, name)| name)
             .collect(),
-        Likeness::InAnyItem => Vec::new(),
+        ItemMatching::InAnyItem => Vec::new(),
     };
     // The advice after it may list other fields, which an edit can change.
     let complaint = fault.message.unmasked().split("; ").next();
@@ -54,7 +54,7 @@ pub struct Judged<'a> {
 pub fn are_new(after: Judged<'_>, before: Judged<'_>) -> Vec<bool> {
     let mut is_new = vec![true; after.faults.len()];
     let mut unpaired: Vec<&Fault> = before.faults.iter().collect();
-    for likeness in [Likeness::InTheSameItem, Likeness::InAnyItem] {
+    for likeness in [ItemMatching::InTheSameItem, ItemMatching::InAnyItem] {
         let mut waiting: HashMap<_, Vec<&Fault>> = HashMap::new();
         for fault in unpaired {
             waiting

@@ -7,7 +7,7 @@ use krm_yaml::Value;
 use krm_yaml::parallel::lock;
 
 use super::built_in::{Depth, Walk, check_metadata_types};
-use super::cursor::{Content, Cursor, Findings};
+use super::cursor::{Cursor, Findings, Sensitivity};
 use super::custom::{self, CelRules};
 use super::fault::Fault;
 use super::{api_versions, rules};
@@ -59,9 +59,9 @@ impl<'a> Validator<'a> {
     fn judge(&self, object: Object<'_>, before: Option<Value<'_>>) -> Vec<Fault> {
         let identity = object.identity;
         let content = if identity.is_secret() {
-            Content::Secret
+            Sensitivity::Secret
         } else {
-            Content::Public
+            Sensitivity::Public
         };
         let findings = Findings::new(self.catalog.kube_version, content);
         let root = findings.cursor(object.root, before);

@@ -1,18 +1,20 @@
 //! Whether a value has the type of its field.
 
-use krm_yaml::{Kind, Node, Value};
+use krm_yaml::{Node, Value, ValueKind};
 
 use super::cursor::Cursor;
 use super::fault::Cause;
 use crate::quantity::Quantity;
 use crate::schema::Expected;
-use crate::types::Scalar;
+use crate::types::ScalarType;
 use crate::{base64, time};
 
 /// Reports a value of another type, and returns whether it has this one.
 pub fn check_type(cursor: Cursor<'_>, expected: Expected) -> bool {
     let complaint = match (expected, cursor.kind()) {
-        (Expected::Unknown, _) | (Expected::List, Kind::Seq) | (Expected::Map, Kind::Map) => {
+        (Expected::Unknown, _)
+        | (Expected::List, ValueKind::Seq)
+        | (Expected::Map, ValueKind::Map) => {
             return true;
         }
         (Expected::Scalar(scalar), _) if has_type(cursor.value, scalar) => return true,
@@ -20,7 +22,7 @@ pub fn check_type(cursor: Cursor<'_>, expected: Expected) -> bool {
         (Expected::List, kind) => {
             format!("is {kind}, but the field takes a list; start each item with `- `")
         }
-        (Expected::Map, Kind::Seq) => {
+        (Expected::Map, ValueKind::Seq) => {
             "is a list, but the field takes a map; remove the `- `".to_owned()
         }
         (Expected::Map, kind) => format!("is {kind}, but the field takes a map"),
@@ -29,52 +31,52 @@ pub fn check_type(cursor: Cursor<'_>, expected: Expected) -> bool {
     false
 }
 
-fn has_type(value: Value<'_>, scalar: Scalar) -> bool {
+fn has_type(value: Value<'_>, scalar: ScalarType) -> bool {
     let integer = || value.as_number()?.as_i64();
     let is_int32 = || integer().is_some_and(|integer| i32::try_from(integer).is_ok());
     match scalar {
-        Scalar::String => value.as_str().is_some(),
-        Scalar::Int32 => is_int32(),
-        Scalar::Int64 => integer().is_some(),
-        Scalar::Number => value
+        ScalarType::String => value.as_str().is_some(),
+        ScalarType::Int32 => is_int32(),
+        ScalarType::Int64 => integer().is_some(),
+        ScalarType::Number => value
             .as_number()
             .is_some_and(|number| number.as_f64().is_finite()),
-        Scalar::Boolean => value.as_bool().is_some(),
-        Scalar::IntOrString => value.as_str().is_some() || integer().is_some(),
-        Scalar::Quantity => Quantity::of(value).is_some(),
-        Scalar::Bytes => value.as_str().and_then(base64::server_bytes).is_some(),
-        Scalar::Time => value.as_str().and_then(time::timestamp).is_some(),
+        ScalarType::Boolean => value.as_bool().is_some(),
+        ScalarType::IntOrString => value.as_str().is_some() || integer().is_some(),
+        ScalarType::Quantity => Quantity::of(value).is_some(),
+        ScalarType::Bytes => value.as_str().and_then(base64::server_bytes).is_some(),
+        ScalarType::Time => value.as_str().and_then(time::timestamp).is_some(),
     }
 }
 
-fn scalar_complaint(value: Value<'_>, scalar: Scalar, kind: Kind) -> String {
+fn scalar_complaint(value: Value<'_>, scalar: ScalarType, kind: ValueKind) -> String {
     let wanted = match (scalar, kind) {
-        (Scalar::Quantity, Kind::String | Kind::Number) => {
+        (ScalarType::Quantity, ValueKind::String | ValueKind::Number) => {
             return "is not a quantity; write it like 500m, 2, 128Mi or 1G".to_owned();
         }
-        (Scalar::Bytes, Kind::String) => {
+        (ScalarType::Bytes, ValueKind::String) => {
             return "is not base64; encode it, or put a Secret's plain text under `stringData`"
                 .to_owned();
         }
-        (Scalar::Time, Kind::String) => {
+        (ScalarType::Time, ValueKind::String) => {
             return "is not a time; write it like 2026-01-02T03:04:05Z".to_owned();
         }
-        (Scalar::Int32, Kind::Number) => {
+        (ScalarType::Int32, ValueKind::Number) => {
             return "is not a whole number that fits in 32 bits".to_owned();
         }
-        (Scalar::Int64 | Scalar::IntOrString, Kind::Number) => {
+        (ScalarType::Int64 | ScalarType::IntOrString, ValueKind::Number) => {
             return "is not a whole number that fits in 64 bits".to_owned();
         }
-        (Scalar::String | Scalar::Bytes | Scalar::Time, _) => "a string",
-        (Scalar::Int32 | Scalar::Int64, _) => "an integer",
-        (Scalar::Number, _) => "a number",
-        (Scalar::Boolean, _) => "a boolean",
-        (Scalar::IntOrString, _) => "an integer or a string",
-        (Scalar::Quantity, _) => "a quantity",
+        (ScalarType::String | ScalarType::Bytes | ScalarType::Time, _) => "a string",
+        (ScalarType::Int32 | ScalarType::Int64, _) => "an integer",
+        (ScalarType::Number, _) => "a number",
+        (ScalarType::Boolean, _) => "a boolean",
+        (ScalarType::IntOrString, _) => "an integer or a string",
+        (ScalarType::Quantity, _) => "a quantity",
     };
     let advice = match kind {
-        Kind::Number | Kind::Bool if wanted == "a string" => "; put it in quotes",
-        Kind::String if has_type(Node::plain(value.raw_text()).value(), scalar) => {
+        ValueKind::Number | ValueKind::Bool if wanted == "a string" => "; put it in quotes",
+        ValueKind::String if has_type(Node::plain(value.raw_text()).value(), scalar) => {
             "; remove the quotes"
         }
         _ => "",

@@ -3,68 +3,70 @@
 use jsonpath_rust::parser::model as parsed;
 
 use super::query::{
-    Anchoring, Condition, Operand, Operator, Pattern, Segment, Selector, Slice, Start, Subquery,
+    Anchoring, ArraySlice, FilterCondition, FilterOperand, FilterRegex, Operator, QuerySegment,
+    QuerySelector, Start, Subquery,
 };
 use crate::{Node, Number};
 
-type Result<T> = std::result::Result<T, String>;
+type CompileResult<T> = std::result::Result<T, String>;
 
-pub fn segments(segments: &[parsed::Segment]) -> Result<Vec<Segment>> {
+pub fn segments(segments: &[parsed::Segment]) -> CompileResult<Vec<QuerySegment>> {
     segments.iter().map(segment).collect()
 }
 
-fn segment(parsed: &parsed::Segment) -> Result<Segment> {
+fn segment(parsed: &parsed::Segment) -> CompileResult<QuerySegment> {
     let selectors = match parsed {
         parsed::Segment::Descendant(inner) => {
-            return Ok(Segment {
+            return Ok(QuerySegment {
                 is_descendant: true,
                 ..segment(inner)?
             });
         }
         parsed::Segment::Selector(only) => vec![selector(only)?],
         parsed::Segment::Selectors(several) => {
-            several.iter().map(selector).collect::<Result<_>>()?
+            several.iter().map(selector).collect::<CompileResult<_>>()?
         }
     };
-    Ok(Segment {
+    Ok(QuerySegment {
         selectors,
         is_descendant: false,
     })
 }
 
-fn selector(parsed: &parsed::Selector) -> Result<Selector> {
+fn selector(parsed: &parsed::Selector) -> CompileResult<QuerySelector> {
     Ok(match *parsed {
-        parsed::Selector::Name(ref name) => Selector::Name(name.clone()),
-        parsed::Selector::Wildcard => Selector::Wildcard,
-        parsed::Selector::Index(index) => Selector::Index(index),
-        parsed::Selector::Slice(start, end, step) => Selector::Slice(Slice {
+        parsed::Selector::Name(ref name) => QuerySelector::Name(name.clone()),
+        parsed::Selector::Wildcard => QuerySelector::Wildcard,
+        parsed::Selector::Index(index) => QuerySelector::Index(index),
+        parsed::Selector::Slice(start, end, step) => QuerySelector::Slice(ArraySlice {
             start,
             end,
             step: step.unwrap_or(1),
         }),
-        parsed::Selector::Filter(ref filter) => Selector::Filter(condition(filter)?),
+        parsed::Selector::Filter(ref filter) => QuerySelector::Filter(condition(filter)?),
     })
 }
 
-fn condition(filter: &parsed::Filter) -> Result<Condition> {
-    let each = |filters: &[parsed::Filter]| filters.iter().map(condition).collect::<Result<_>>();
+fn condition(filter: &parsed::Filter) -> CompileResult<FilterCondition> {
+    let each =
+        |filters: &[parsed::Filter]| filters.iter().map(condition).collect::<CompileResult<_>>();
     let (inner, is_negated) = match filter {
-        parsed::Filter::Or(filters) => return each(filters).map(Condition::Any),
-        parsed::Filter::And(filters) => return each(filters).map(Condition::All),
+        parsed::Filter::Or(filters) => return each(filters).map(FilterCondition::Any),
+        parsed::Filter::And(filters) => return each(filters).map(FilterCondition::All),
         parsed::Filter::Atom(parsed::FilterAtom::Comparison(parsed)) => return comparison(parsed),
         parsed::Filter::Atom(parsed::FilterAtom::Filter { expr, not }) => (condition(expr)?, *not),
         parsed::Filter::Atom(parsed::FilterAtom::Test { expr, not }) => (test(expr)?, *not),
     };
     Ok(if is_negated {
-        Condition::Not(Box::new(inner))
+        FilterCondition::Not(Box::new(inner))
     } else {
         inner
     })
 }
 
-fn test(parsed: &parsed::Test) -> Result<Condition> {
+fn test(parsed: &parsed::Test) -> CompileResult<FilterCondition> {
     let parsed::Test::Function(function) = parsed else {
-        return subquery(parsed).map(Condition::Exists);
+        return subquery(parsed).map(FilterCondition::Exists);
     };
     let (text, pattern, anchoring) = match &**function {
         parsed::TestFunction::Match(text, pattern) => (text, pattern, Anchoring::WholeText),
@@ -79,20 +81,20 @@ fn test(parsed: &parsed::Test) -> Result<Condition> {
         }
     };
     let pattern = match pattern {
-        parsed::FnArg::Literal(parsed::Literal::String(text)) => Pattern::Fixed(
+        parsed::FnArg::Literal(parsed::Literal::String(text)) => FilterRegex::Fixed(
             anchoring
                 .regex(text)
                 .ok_or_else(|| format!("`{text}` is not a valid regex"))?,
         ),
-        other => Pattern::FromData(value_argument(other)?, anchoring),
+        other => FilterRegex::FromData(value_argument(other)?, anchoring),
     };
-    Ok(Condition::Matches {
+    Ok(FilterCondition::Matches {
         text: value_argument(text)?,
         pattern,
     })
 }
 
-fn subquery(parsed: &parsed::Test) -> Result<Subquery> {
+fn subquery(parsed: &parsed::Test) -> CompileResult<Subquery> {
     match parsed {
         parsed::Test::RelQuery(query) => Ok(Subquery {
             start: Start::Current,
@@ -108,7 +110,7 @@ fn subquery(parsed: &parsed::Test) -> Result<Subquery> {
 
 const NEEDS_QUERY: &str = "count() and value() take a query, such as `@.items[*]`";
 
-fn comparison(parsed: &parsed::Comparison) -> Result<Condition> {
+fn comparison(parsed: &parsed::Comparison) -> CompileResult<FilterCondition> {
     let (left, operator, right) = match parsed {
         parsed::Comparison::Eq(left, right) => (left, Operator::Equal, right),
         parsed::Comparison::Ne(left, right) => (left, Operator::NotEqual, right),
@@ -117,14 +119,14 @@ fn comparison(parsed: &parsed::Comparison) -> Result<Condition> {
         parsed::Comparison::Gt(left, right) => (left, Operator::Greater, right),
         parsed::Comparison::Gte(left, right) => (left, Operator::GreaterOrEqual, right),
     };
-    Ok(Condition::Compare {
+    Ok(FilterCondition::Compare {
         left: operand(left)?,
         operator,
         right: operand(right)?,
     })
 }
 
-fn operand(parsed: &parsed::Comparable) -> Result<Operand> {
+fn operand(parsed: &parsed::Comparable) -> CompileResult<FilterOperand> {
     let (start, steps) = match parsed {
         parsed::Comparable::Literal(parsed) => return Ok(literal(parsed)),
         parsed::Comparable::Function(function) => return function_value(function),
@@ -137,22 +139,22 @@ fn operand(parsed: &parsed::Comparable) -> Result<Operand> {
     };
     let segment = |step: &parsed::SingularQuerySegment| {
         let selector = match step {
-            parsed::SingularQuerySegment::Index(index) => Selector::Index(*index),
-            parsed::SingularQuerySegment::Name(name) => Selector::Name(name.clone()),
+            parsed::SingularQuerySegment::Index(index) => QuerySelector::Index(*index),
+            parsed::SingularQuerySegment::Name(name) => QuerySelector::Name(name.clone()),
         };
-        Segment {
+        QuerySegment {
             selectors: vec![selector],
             is_descendant: false,
         }
     };
-    Ok(Operand::Value(Subquery {
+    Ok(FilterOperand::Value(Subquery {
         start,
         segments: steps.iter().map(segment).collect(),
     }))
 }
 
-fn literal(parsed: &parsed::Literal) -> Operand {
-    Operand::Literal(match parsed {
+fn literal(parsed: &parsed::Literal) -> FilterOperand {
+    FilterOperand::Literal(match parsed {
         parsed::Literal::Int(int) => Node::number(Number::Int((*int).into())),
         parsed::Literal::Float(float) => Node::number(Number::Float(*float)),
         parsed::Literal::String(text) => Node::string(text.as_str()),
@@ -161,13 +163,13 @@ fn literal(parsed: &parsed::Literal) -> Operand {
     })
 }
 
-fn function_value(function: &parsed::TestFunction) -> Result<Operand> {
+fn function_value(function: &parsed::TestFunction) -> CompileResult<FilterOperand> {
     match function {
         parsed::TestFunction::Length(argument) => {
-            Ok(Operand::Length(Box::new(value_argument(argument)?)))
+            Ok(FilterOperand::Length(Box::new(value_argument(argument)?)))
         }
-        parsed::TestFunction::Count(argument) => query_argument(argument).map(Operand::Count),
-        parsed::TestFunction::Value(argument) => query_argument(argument).map(Operand::Value),
+        parsed::TestFunction::Count(argument) => query_argument(argument).map(FilterOperand::Count),
+        parsed::TestFunction::Value(argument) => query_argument(argument).map(FilterOperand::Value),
         parsed::TestFunction::Match(..) | parsed::TestFunction::Search(..) => {
             Err("match() and search() are tests; write them without a comparison".to_owned())
         }
@@ -175,14 +177,14 @@ fn function_value(function: &parsed::TestFunction) -> Result<Operand> {
     }
 }
 
-fn query_argument(argument: &parsed::FnArg) -> Result<Subquery> {
+fn query_argument(argument: &parsed::FnArg) -> CompileResult<Subquery> {
     match argument {
         parsed::FnArg::Test(test) => subquery(test),
         _ => Err(NEEDS_QUERY.to_owned()),
     }
 }
 
-fn value_argument(argument: &parsed::FnArg) -> Result<Operand> {
+fn value_argument(argument: &parsed::FnArg) -> CompileResult<FilterOperand> {
     const NEEDS_VALUE: &str =
         "length(), match() and search() take one value; to count matches, use count()";
     let test = match argument {
@@ -194,8 +196,8 @@ fn value_argument(argument: &parsed::FnArg) -> Result<Operand> {
         return function_value(function);
     }
     let query = subquery(test)?;
-    if query.segments.iter().all(Segment::is_singular) {
-        Ok(Operand::Value(query))
+    if query.segments.iter().all(QuerySegment::is_singular) {
+        Ok(FilterOperand::Value(query))
     } else {
         Err(NEEDS_VALUE.to_owned())
     }

@@ -4,20 +4,21 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::query::{
-    Condition, Operand, Operator, Pattern, Segment, Selector, Slice, Start, Subquery,
+    ArraySlice, FilterCondition, FilterOperand, FilterRegex, Operator, QuerySegment, QuerySelector,
+    Start, Subquery,
 };
 use crate::{Node, Number, Path, SegmentRef, Value};
 
-pub struct Match<'a> {
+pub struct QueryMatch<'a> {
     pub path: Path,
     pub value: Value<'a>,
 }
 
-pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
+pub fn find<'a>(segments: &[QuerySegment], root: Value<'a>) -> Vec<QueryMatch<'a>> {
     let mut matches = Vec::new();
     search(segments, root, root, &mut |route, value, _| {
         let path = route.iter().map(|&segment| segment.into());
-        matches.push(Match {
+        matches.push(QueryMatch {
             path: path.collect(),
             value,
         });
@@ -27,13 +28,13 @@ pub fn find<'a>(segments: &[Segment], root: Value<'a>) -> Vec<Match<'a>> {
 
 /// How far the query has got at some value.
 #[derive(Clone, Copy)]
-struct Progress {
+struct QueryProgress {
     segments_done: usize,
     /// In how many ways; `count()` counts a value that is matched twice as two.
     ways: usize,
 }
 
-impl Progress {
+impl QueryProgress {
     fn one_further(self) -> Self {
         Self {
             segments_done: self.segments_done + 1,
@@ -43,19 +44,24 @@ impl Progress {
 }
 
 /// Gets the route to a match, the match, and the number of ways that lead to it.
-type Found<'f, 'a> = dyn FnMut(&[SegmentRef<'_>], Value<'a>, usize) + 'f;
+type OnMatch<'f, 'a> = dyn FnMut(&[SegmentRef<'_>], Value<'a>, usize) + 'f;
 
-struct Search<'q, 'f, 'a> {
-    segments: &'q [Segment],
+struct QuerySearch<'q, 'f, 'a> {
+    segments: &'q [QuerySegment],
     root: Value<'a>,
     route: Vec<SegmentRef<'q>>,
-    found: &'f mut Found<'f, 'a>,
+    found: &'f mut OnMatch<'f, 'a>,
     /// Kept to spare an allocation for each collection.
-    spare_lists: Vec<Vec<Progress>>,
+    spare_lists: Vec<Vec<QueryProgress>>,
 }
 
-fn search<'a>(segments: &[Segment], start: Value<'a>, root: Value<'a>, found: &mut Found<'_, 'a>) {
-    Search {
+fn search<'a>(
+    segments: &[QuerySegment],
+    start: Value<'a>,
+    root: Value<'a>,
+    found: &mut OnMatch<'_, 'a>,
+) {
+    QuerySearch {
         segments,
         root,
         route: Vec::new(),
@@ -64,16 +70,16 @@ fn search<'a>(segments: &[Segment], start: Value<'a>, root: Value<'a>, found: &m
     }
     .visit(
         start,
-        &[Progress {
+        &[QueryProgress {
             segments_done: 0,
             ways: 1,
         }],
     );
 }
 
-impl<'q, 'a: 'q> Search<'q, '_, 'a> {
+impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
     /// `progress` is sorted by `segments_done`.
-    fn visit(&mut self, value: Value<'a>, mut progress: &[Progress]) {
+    fn visit(&mut self, value: Value<'a>, mut progress: &[QueryProgress]) {
         if let [earlier @ .., last] = progress
             && last.segments_done == self.segments.len()
         {
@@ -94,13 +100,13 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         }
     }
 
-    fn enter_only(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: Progress) {
+    fn enter_only(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: QueryProgress) {
         if child.exists() {
             self.enter(step, child, &[progress.one_further()]);
         }
     }
 
-    fn visit_children(&mut self, value: Value<'a>, progress: &[Progress]) {
+    fn visit_children(&mut self, value: Value<'a>, progress: &[QueryProgress]) {
         let mut next = self.spare_lists.pop().unwrap_or_default();
         if value.is_map() {
             for (key, child) in value.entries() {
@@ -119,11 +125,11 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
     #[inline(always)]
     fn advance(
         &mut self,
-        progress: &[Progress],
+        progress: &[QueryProgress],
         step: SegmentRef<'q>,
         child: Value<'a>,
         length: usize,
-        next: &mut Vec<Progress>,
+        next: &mut Vec<QueryProgress>,
     ) {
         next.clear();
         for &so_far in progress {
@@ -142,7 +148,7 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
         }
     }
 
-    fn enter(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: &[Progress]) {
+    fn enter(&mut self, step: SegmentRef<'q>, child: Value<'a>, progress: &[QueryProgress]) {
         self.route.push(step);
         self.visit(child, progress);
         self.route.pop();
@@ -150,7 +156,7 @@ impl<'q, 'a: 'q> Search<'q, '_, 'a> {
 }
 
 /// Whether a search of a value's text shows that `..key` finds nothing in it.
-fn is_ruled_out(segment: &Segment, value: Value<'_>) -> bool {
+fn is_ruled_out(segment: &QuerySegment, value: Value<'_>) -> bool {
     let Some(key) = segment.descendant_key() else {
         return false;
     };
@@ -161,7 +167,7 @@ fn is_ruled_out(segment: &Segment, value: Value<'_>) -> bool {
         .is_some_and(|text| !text.contains(key) && !may_be_respelled())
 }
 
-fn add(sorted: &mut Vec<Progress>, new: Progress) {
+fn add(sorted: &mut Vec<QueryProgress>, new: QueryProgress) {
     match sorted.last_mut() {
         Some(last) if last.segments_done == new.segments_done => {
             last.ways = last.ways.saturating_add(new.ways);
@@ -173,24 +179,24 @@ fn add(sorted: &mut Vec<Progress>, new: Progress) {
 /// `length` is that of the list that holds the child.
 #[inline]
 fn selects(
-    selector: &Selector,
+    selector: &QuerySelector,
     step: SegmentRef<'_>,
     child: Value<'_>,
     length: usize,
     root: Value<'_>,
 ) -> bool {
     match (selector, step) {
-        (Selector::Wildcard, _) => true,
-        (Selector::Filter(condition), _) => Scope {
+        (QuerySelector::Wildcard, _) => true,
+        (QuerySelector::Filter(condition), _) => FilterScope {
             current: child,
             root,
         }
         .holds(condition),
-        (Selector::Name(name), SegmentRef::Key(key)) => name == key,
-        (Selector::Index(wanted), SegmentRef::Index(index)) => {
+        (QuerySelector::Name(name), SegmentRef::Key(key)) => name == key,
+        (QuerySelector::Index(wanted), SegmentRef::Index(index)) => {
             from_start(*wanted, length) == index as i64
         }
-        (Selector::Slice(slice), SegmentRef::Index(index)) => {
+        (QuerySelector::Slice(slice), SegmentRef::Index(index)) => {
             is_in_slice(slice, index as i64, length)
         }
         _ => false,
@@ -206,7 +212,7 @@ fn from_start(index: i64, length: usize) -> i64 {
     }
 }
 
-fn is_in_slice(slice: &Slice, index: i64, length: usize) -> bool {
+fn is_in_slice(slice: &ArraySlice, index: i64, length: usize) -> bool {
     let start = slice.start.map(|start| from_start(start, length));
     let end = slice.end.map(|end| from_start(end, length));
     let last = length as i64 - 1;
@@ -225,25 +231,29 @@ fn is_in_slice(slice: &Slice, index: i64, length: usize) -> bool {
 
 /// What `@` and `$` are in a filter.
 #[derive(Clone, Copy)]
-struct Scope<'a> {
+struct FilterScope<'a> {
     current: Value<'a>,
     root: Value<'a>,
 }
 
 /// The matches of a query in a filter.
-struct Matches<'a> {
+struct FilterMatches<'a> {
     count: usize,
     last: Value<'a>,
 }
 
-impl<'a> Scope<'a> {
-    fn holds(self, condition: &Condition) -> bool {
+impl<'a> FilterScope<'a> {
+    fn holds(self, condition: &FilterCondition) -> bool {
         match condition {
-            Condition::Any(conditions) => conditions.iter().any(|condition| self.holds(condition)),
-            Condition::All(conditions) => conditions.iter().all(|condition| self.holds(condition)),
-            Condition::Not(condition) => !self.holds(condition),
-            Condition::Exists(query) => self.matches(query).count > 0,
-            Condition::Compare {
+            FilterCondition::Any(conditions) => {
+                conditions.iter().any(|condition| self.holds(condition))
+            }
+            FilterCondition::All(conditions) => {
+                conditions.iter().all(|condition| self.holds(condition))
+            }
+            FilterCondition::Not(condition) => !self.holds(condition),
+            FilterCondition::Exists(query) => self.matches(query).count > 0,
+            FilterCondition::Compare {
                 left,
                 operator,
                 right,
@@ -252,32 +262,34 @@ impl<'a> Scope<'a> {
                 *operator,
                 self.value(right).as_ref(),
             ),
-            Condition::Matches { text, pattern } => self.is_match(text, pattern).unwrap_or(false),
+            FilterCondition::Matches { text, pattern } => {
+                self.is_match(text, pattern).unwrap_or(false)
+            }
         }
     }
 
     /// None if either is no string, or the pattern is no regex.
-    fn is_match(self, text: &Operand, pattern: &Pattern) -> Option<bool> {
+    fn is_match(self, text: &FilterOperand, pattern: &FilterRegex) -> Option<bool> {
         let regex = match pattern {
-            Pattern::Fixed(regex) => Cow::Borrowed(regex),
-            Pattern::FromData(operand, anchoring) => {
+            FilterRegex::Fixed(regex) => Cow::Borrowed(regex),
+            FilterRegex::FromData(operand, anchoring) => {
                 Cow::Owned(anchoring.regex(self.value(operand)?.value().as_str()?)?)
             }
         };
         Some(regex.is_match(self.value(text)?.value().as_str()?))
     }
 
-    fn matches(self, query: &Subquery) -> Matches<'a> {
+    fn matches(self, query: &Subquery) -> FilterMatches<'a> {
         let start = match query.start {
             Start::Current => self.current,
             Start::Root => self.root,
         };
-        let mut matches = Matches {
+        let mut matches = FilterMatches {
             count: 0,
             last: Value::MISSING,
         };
         search(&query.segments, start, self.root, &mut |_, value, ways| {
-            matches = Matches {
+            matches = FilterMatches {
                 count: matches.count.saturating_add(ways),
                 last: value,
             };
@@ -285,16 +297,16 @@ impl<'a> Scope<'a> {
         matches
     }
 
-    fn value(self, operand: &Operand) -> Option<Node> {
+    fn value(self, operand: &FilterOperand) -> Option<Node> {
         let number = |count: usize| Node::number(Number::Int(count as i128));
         match operand {
-            Operand::Literal(node) => Some(node.clone()),
-            Operand::Value(query) => {
-                let Matches { count, last } = self.matches(query);
+            FilterOperand::Literal(node) => Some(node.clone()),
+            FilterOperand::Value(query) => {
+                let FilterMatches { count, last } = self.matches(query);
                 (count == 1).then(|| last.to_node())
             }
-            Operand::Count(query) => Some(number(self.matches(query).count)),
-            Operand::Length(operand) => length(self.value(operand)?.value()).map(number),
+            FilterOperand::Count(query) => Some(number(self.matches(query).count)),
+            FilterOperand::Length(operand) => length(self.value(operand)?.value()).map(number),
         }
     }
 }

@@ -9,6 +9,6 @@ mod path;
 mod query;
 mod write;
 
-pub use evaluate::Match;
+pub use evaluate::QueryMatch;
 pub use path::JsonPath;
 pub use write::{literal, of_field, of_key_anywhere};

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::compile;
-use super::evaluate::{Match, find};
-use super::query::Segment;
+use super::evaluate::{QueryMatch, find};
+use super::query::QuerySegment;
 use crate::wording::suggestion;
 use crate::{Path, Value};
 
@@ -20,7 +20,7 @@ const MAX_PATH_BYTES: usize = 65_536;
 #[schemars(with = "String")]
 pub struct JsonPath {
     text: String,
-    segments: Vec<Segment>,
+    segments: Vec<QuerySegment>,
 }
 
 impl TryFrom<String> for JsonPath {
@@ -96,7 +96,7 @@ impl fmt::Display for JsonPath {
 
 impl JsonPath {
     /// Every match once, in document order.
-    pub fn find<'a>(&self, root: Value<'a>) -> Vec<Match<'a>> {
+    pub fn find<'a>(&self, root: Value<'a>) -> Vec<QueryMatch<'a>> {
         find(&self.segments, root)
     }
 
@@ -112,7 +112,7 @@ impl JsonPath {
             .split_at(last_search.map_or(0, |last| last + 1));
         let keys: Path = plain
             .iter()
-            .filter_map(Segment::plain_key)
+            .filter_map(QuerySegment::plain_key)
             .map(|key| key.to_owned().into())
             .collect();
         find(search, root)
@@ -128,7 +128,7 @@ impl JsonPath {
         let furthest = roots
             .take(MOST_ROOTS)
             .filter_map(|root| self.longest_partial_match(root));
-        let Some((segments_done, Match { path, value })) =
+        let Some((segments_done, QueryMatch { path, value })) =
             furthest.max_by_key(|(segments_done, _)| *segments_done)
         else {
             return "there is no resource to look in".to_owned();
@@ -156,7 +156,7 @@ impl JsonPath {
     }
 
     /// The most segments that match, short of all, and their first match.
-    fn longest_partial_match<'a>(&self, root: Value<'a>) -> Option<(usize, Match<'a>)> {
+    fn longest_partial_match<'a>(&self, root: Value<'a>) -> Option<(usize, QueryMatch<'a>)> {
         let first_match = |count: usize| find(&self.segments[..count], root).into_iter().next();
         (0..self.segments.len())
             .rev()

@@ -4,17 +4,17 @@ use regex::Regex;
 
 use crate::Node;
 
-pub struct Segment {
-    pub selectors: Vec<Selector>,
+pub struct QuerySegment {
+    pub selectors: Vec<QuerySelector>,
     /// `..`: the selectors apply at every depth.
     pub is_descendant: bool,
 }
 
-impl Segment {
+impl QuerySegment {
     /// The key, if this is just `.key`.
     pub fn plain_key(&self) -> Option<&str> {
         match &self.selectors[..] {
-            [Selector::Name(name)] if !self.is_descendant => Some(name),
+            [QuerySelector::Name(name)] if !self.is_descendant => Some(name),
             _ => None,
         }
     }
@@ -22,7 +22,7 @@ impl Segment {
     /// The index, if this is just `[3]`.
     pub fn plain_index(&self) -> Option<usize> {
         match self.selectors[..] {
-            [Selector::Index(index)] if !self.is_descendant => usize::try_from(index).ok(),
+            [QuerySelector::Index(index)] if !self.is_descendant => usize::try_from(index).ok(),
             _ => None,
         }
     }
@@ -30,26 +30,29 @@ impl Segment {
     /// The key, if this is just `..key`.
     pub fn descendant_key(&self) -> Option<&str> {
         match &self.selectors[..] {
-            [Selector::Name(name)] if self.is_descendant => Some(name),
+            [QuerySelector::Name(name)] if self.is_descendant => Some(name),
             _ => None,
         }
     }
 
     pub fn is_singular(&self) -> bool {
         !self.is_descendant
-            && matches!(self.selectors[..], [Selector::Name(_) | Selector::Index(_)])
+            && matches!(
+                self.selectors[..],
+                [QuerySelector::Name(_) | QuerySelector::Index(_)]
+            )
     }
 }
 
-pub enum Selector {
+pub enum QuerySelector {
     Name(String),
     Wildcard,
     Index(i64),
-    Slice(Slice),
-    Filter(Condition),
+    Slice(ArraySlice),
+    Filter(FilterCondition),
 }
 
-pub struct Slice {
+pub struct ArraySlice {
     pub start: Option<i64>,
     pub end: Option<i64>,
     pub step: i64,
@@ -58,7 +61,7 @@ pub struct Slice {
 /// A query inside a filter.
 pub struct Subquery {
     pub start: Start,
-    pub segments: Vec<Segment>,
+    pub segments: Vec<QuerySegment>,
 }
 
 pub enum Start {
@@ -68,19 +71,19 @@ pub enum Start {
     Root,
 }
 
-pub enum Condition {
-    Any(Vec<Condition>),
-    All(Vec<Condition>),
-    Not(Box<Condition>),
+pub enum FilterCondition {
+    Any(Vec<FilterCondition>),
+    All(Vec<FilterCondition>),
+    Not(Box<FilterCondition>),
     Exists(Subquery),
     Compare {
-        left: Operand,
+        left: FilterOperand,
         operator: Operator,
-        right: Operand,
+        right: FilterOperand,
     },
     Matches {
-        text: Operand,
-        pattern: Pattern,
+        text: FilterOperand,
+        pattern: FilterRegex,
     },
 }
 
@@ -95,17 +98,17 @@ pub enum Operator {
 }
 
 /// Gives one value, or nothing.
-pub enum Operand {
+pub enum FilterOperand {
     Literal(Node),
     /// The only match of a query.
     Value(Subquery),
-    Length(Box<Operand>),
+    Length(Box<FilterOperand>),
     Count(Subquery),
 }
 
-pub enum Pattern {
+pub enum FilterRegex {
     Fixed(Regex),
-    FromData(Operand, Anchoring),
+    FromData(FilterOperand, Anchoring),
 }
 
 #[derive(Clone, Copy)]

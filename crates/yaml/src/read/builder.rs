@@ -9,29 +9,29 @@ use super::keys::{MapKeys, NotAMap, SeenKeys};
 use crate::limits::{Growth, MAX_DEPTH, Size};
 use crate::scalar::is_json_literal;
 use crate::source::{SourceText, SyntaxError};
-use crate::tree::{self, DetachedTree, Extras, Form, Id, Span, flag};
+use crate::tree::{self, DetachedTree, Extras, NodeId, NodeStyle, Span, flag};
 
-pub struct Builder<'a> {
+pub struct TreeBuilder<'a> {
     source: &'a Arc<SourceText>,
     text: &'a str,
     spans: Vec<Span>,
     decoded: Vec<Box<str>>,
     extras: Option<Box<Extras>>,
     /// The collections that are not closed yet, outermost first.
-    open: Vec<Id>,
+    open: Vec<NodeId>,
     /// For the target of each alias.
-    expansions: HashMap<Id, Expansion>,
+    expansions: HashMap<NodeId, ExpandedSize>,
     growth: Growth,
 }
 
 /// A node with its aliases expanded.
 #[derive(Clone, Copy)]
-struct Expansion {
+struct ExpandedSize {
     size: Size,
     depth: usize,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     pub fn new(source: &'a Arc<SourceText>) -> Self {
         Self {
             source,
@@ -68,7 +68,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, form: Form, range: Range<usize>, link: u32, flags: u8) -> Id {
+    fn push(&mut self, form: NodeStyle, range: Range<usize>, link: u32, flags: u8) -> NodeId {
         self.spans.push(Span {
             start: range.start as u32,
             end: range.end as u32,
@@ -77,21 +77,30 @@ impl<'a> Builder<'a> {
             flags,
             fingerprint: 0,
         });
-        self.spans.len() as Id - 1
+        self.spans.len() as NodeId - 1
     }
 
     /// Adds a scalar whose value is its text, less any quotes.
     #[inline(always)]
-    pub fn scalar(&mut self, form: Form, range: Range<usize>) -> Id {
+    pub fn scalar(&mut self, form: NodeStyle, range: Range<usize>) -> NodeId {
         self.push(
             form,
             range,
             0,
-            if form == Form::Plain { flag::TYPED } else { 0 },
+            if form == NodeStyle::Plain {
+                flag::TYPED
+            } else {
+                0
+            },
         )
     }
 
-    pub fn decoded_scalar(&mut self, form: Form, range: Range<usize>, value: Box<str>) -> Id {
+    pub fn decoded_scalar(
+        &mut self,
+        form: NodeStyle,
+        range: Range<usize>,
+        value: Box<str>,
+    ) -> NodeId {
         let id = self.scalar(form, range);
         let span = &mut self.spans[id as usize];
         span.flags |= flag::DECODED;
@@ -101,28 +110,28 @@ impl<'a> Builder<'a> {
     }
 
     /// The id that the next node gets.
-    pub fn next_id(&self) -> Id {
-        self.spans.len() as Id
+    pub fn next_id(&self) -> NodeId {
+        self.spans.len() as NodeId
     }
 
-    pub fn is_alias(&self, id: Id) -> bool {
-        self.spans[id as usize].form == Form::Alias
+    pub fn is_alias(&self, id: NodeId) -> bool {
+        self.spans[id as usize].form == NodeStyle::Alias
     }
 
-    pub fn set_flag(&mut self, id: Id, flag: u8) {
+    pub fn set_flag(&mut self, id: NodeId, flag: u8) {
         self.spans[id as usize].flags |= flag;
     }
 
-    pub fn clear_flag(&mut self, id: Id, flag: u8) {
+    pub fn clear_flag(&mut self, id: NodeId, flag: u8) {
         self.spans[id as usize].flags &= !flag;
     }
 
-    pub fn anchor(&mut self, id: Id, name: Range<usize>) {
+    pub fn anchor(&mut self, id: NodeId, name: Range<usize>) {
         self.extras.get_or_insert_default().anchors.insert(id, name);
         self.flag_with_ancestors(id, flag::LINKED);
     }
 
-    pub fn alias(&mut self, range: Range<usize>, target: Id) -> Result<(), SyntaxError> {
+    pub fn alias(&mut self, range: Range<usize>, target: NodeId) -> Result<(), SyntaxError> {
         if self.open.contains(&target) || target >= self.next_id() {
             return Err(self.error(
                 range.start,
@@ -137,16 +146,16 @@ impl<'a> Builder<'a> {
         if self.open.len() + expansion.depth > MAX_DEPTH {
             return Err(self.too_deep(range.start));
         }
-        let id = self.push(Form::Alias, range, target, 0);
+        let id = self.push(NodeStyle::Alias, range, target, 0);
         self.flag_with_ancestors(id, flag::LINKED | flag::ALIASED);
         Ok(())
     }
 
-    fn expansion(&self, id: Id) -> Expansion {
+    fn expansion(&self, id: NodeId) -> ExpandedSize {
         let id = tree::resolve(&self.spans, id);
         let span = &self.spans[id as usize];
         if !span.form.is_collection() {
-            return Expansion {
+            return ExpandedSize {
                 size: Size::of_node(span.range().len()),
                 depth: 0,
             };
@@ -154,7 +163,7 @@ impl<'a> Builder<'a> {
         if let Some(&known) = self.expansions.get(&id) {
             return known;
         }
-        let mut whole = Expansion {
+        let mut whole = ExpandedSize {
             size: Size::of_node(0),
             depth: 1,
         };
@@ -166,7 +175,7 @@ impl<'a> Builder<'a> {
         whole
     }
 
-    fn flag_with_ancestors(&mut self, id: Id, flags: u8) {
+    fn flag_with_ancestors(&mut self, id: NodeId, flags: u8) {
         for &each in self.open.iter().chain([&id]) {
             self.spans[each as usize].flags |= flags;
         }
@@ -174,7 +183,7 @@ impl<'a> Builder<'a> {
 
     /// Starts a collection.
     #[inline(always)]
-    pub fn open(&mut self, form: Form, start: usize) -> Result<Id, SyntaxError> {
+    pub fn open(&mut self, form: NodeStyle, start: usize) -> Result<NodeId, SyntaxError> {
         if self.open.len() >= MAX_DEPTH {
             return Err(self.too_deep(start));
         }
@@ -185,12 +194,16 @@ impl<'a> Builder<'a> {
 
     /// Adds a map's key whose value is its text, and notes it among the map's keys.
     #[inline(always)]
-    pub fn key(&mut self, form: Form, range: Range<usize>, keys: &mut SeenKeys) {
-        let quotes = usize::from(form != Form::Plain);
+    pub fn key(&mut self, form: NodeStyle, range: Range<usize>, keys: &mut SeenKeys) {
+        let quotes = usize::from(form != NodeStyle::Plain);
         let fingerprint =
             tree::fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
         keys.note(fingerprint);
-        let flags = if form == Form::Plain { flag::TYPED } else { 0 };
+        let flags = if form == NodeStyle::Plain {
+            flag::TYPED
+        } else {
+            0
+        };
         self.spans.push(Span {
             start: range.start as u32,
             end: range.end as u32,
@@ -207,7 +220,7 @@ impl<'a> Builder<'a> {
         let Some(id) = self.open.pop() else {
             return Ok(());
         };
-        let link = self.spans.len() as Id;
+        let link = self.spans.len() as NodeId;
         let span = &mut self.spans[id as usize];
         span.end = end as u32;
         span.link = link;
@@ -218,7 +231,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline(never)]
-    fn settle_keys(&mut self, map: Id) -> Result<(), SyntaxError> {
+    fn settle_keys(&mut self, map: NodeId) -> Result<(), SyntaxError> {
         let keys = MapKeys {
             map,
             text: self.text,
@@ -231,20 +244,21 @@ impl<'a> Builder<'a> {
     }
 
     fn is_json(&self) -> bool {
-        self.spans[0].form.is_flow() && (0..self.spans.len() as Id).all(|id| self.is_json_node(id))
+        self.spans[0].form.is_flow()
+            && (0..self.spans.len() as NodeId).all(|id| self.is_json_node(id))
     }
 
-    fn is_json_node(&self, id: Id) -> bool {
+    fn is_json_node(&self, id: NodeId) -> bool {
         let span = &self.spans[id as usize];
         if span.has(flag::LINKED | flag::TAGGED | flag::SINGLE_PAIR) {
             return false;
         }
         match span.form {
-            Form::FlowMap => tree::children(&self.spans, id)
+            NodeStyle::FlowMap => tree::children(&self.spans, id)
                 .pairs()
-                .all(|pair| self.spans[pair.key as usize].form == Form::Double),
-            Form::Plain => is_json_literal(&self.text[span.range()]),
-            Form::Double | Form::FlowSeq => true,
+                .all(|pair| self.spans[pair.key as usize].form == NodeStyle::Double),
+            NodeStyle::Plain => is_json_literal(&self.text[span.range()]),
+            NodeStyle::Double | NodeStyle::FlowSeq => true,
             _ => false,
         }
     }

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::builder::Builder;
-use super::parser::{self, ParseError};
+use super::builder::TreeBuilder;
+use super::parser::{self, DocumentError};
 use super::split::split;
 use super::{hints, scanner};
 use crate::document::Document;
 use crate::parallel::Workers;
 use crate::source::{SourceText, SyntaxError};
-use crate::tree::{DetachedTree, Form};
+use crate::tree::{DetachedTree, NodeStyle};
 
 /// Parses every document of an input. Broken text anywhere is an error.
 pub fn parse(source: &Arc<SourceText>) -> Result<Vec<Document>, SyntaxError> {
@@ -36,7 +36,7 @@ fn parse_batch(
     source: &Arc<SourceText>,
     ranges: &[Range<usize>],
 ) -> Result<Vec<Option<DetachedTree>>, SyntaxError> {
-    let mut builder = Builder::new(source);
+    let mut builder = TreeBuilder::new(source);
     ranges
         .iter()
         .map(|range| parse_document(source, range.clone(), &mut builder))
@@ -47,7 +47,7 @@ fn parse_batch(
 fn parse_document(
     source: &Arc<SourceText>,
     range: Range<usize>,
-    builder: &mut Builder<'_>,
+    builder: &mut TreeBuilder<'_>,
 ) -> Result<Option<DetachedTree>, SyntaxError> {
     builder.reset();
     let is_scanned = scanner::scan(&source.text, range.clone(), builder).is_some();
@@ -60,7 +60,7 @@ fn parse_document(
     };
 
     // A block map is YAML even if it starts as a comment would, with a key such as `/*`.
-    let may_be_meant_as_json = !tree.is_json && tree.spans[0].form != Form::BlockMap;
+    let may_be_meant_as_json = !tree.is_json && tree.spans[0].form != NodeStyle::BlockMap;
     if may_be_meant_as_json && let Some(mistake) = hints::json_comment(source, range.clone()) {
         return Err(mistake);
     }
@@ -75,14 +75,14 @@ fn parse_document(
 fn parse_fully(
     text: &str,
     range: Range<usize>,
-    builder: &mut Builder<'_>,
+    builder: &mut TreeBuilder<'_>,
 ) -> Result<(), SyntaxError> {
     let mut content = range.clone();
     if text[range.clone()].starts_with('\u{feff}') {
         content.start += '\u{feff}'.len_utf8();
     }
     parser::parse(text, content, builder).map_err(|error| match error {
-        ParseError::Invalid(error) => hints::explain(error, range),
-        ParseError::Refused(error) => error,
+        DocumentError::Invalid(error) => hints::explain(error, range),
+        DocumentError::Refused(error) => error,
     })
 }

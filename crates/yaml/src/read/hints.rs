@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::scalar::is_json_literal;
 use crate::source::{SourceText, SyntaxError};
 use crate::text::line_start;
-use crate::tree::{Form, Span};
+use crate::tree::{NodeStyle, Span};
 
 const TEMPLATE: &str = "this looks like an unrendered `{{ }}` template; \
     render it first, as with `helm template`";
@@ -147,10 +147,10 @@ pub fn disguised_mistake(source: &Arc<SourceText>, spans: &[Span]) -> Option<Syn
     let text = &source.text;
     let root = &spans[0];
     match root.form {
-        Form::Plain if text[root.range()].starts_with("<<<<<<< ") => {
+        NodeStyle::Plain if text[root.range()].starts_with("<<<<<<< ") => {
             Some(SyntaxError::new(source, root.start as usize, CONFLICT))
         }
-        Form::BlockMap => spans.iter().find_map(|span| {
+        NodeStyle::BlockMap => spans.iter().find_map(|span| {
             let message = mistake_in_node(text, span)?;
             Some(SyntaxError::new(source, span.start as usize, message))
         }),
@@ -167,11 +167,11 @@ fn mistake_in_node(text: &str, span: &Span) -> Option<&'static str> {
     };
     match span.form {
         // `name: {{ .Values.name }}` reads as a map whose key is a map.
-        Form::FlowMap if text[start..].starts_with("{{") => Some(TEMPLATE),
-        Form::Plain if text[span.range()].starts_with('\u{a0}') && starts_line() => {
+        NodeStyle::FlowMap if text[start..].starts_with("{{") => Some(TEMPLATE),
+        NodeStyle::Plain if text[span.range()].starts_with('\u{a0}') && starts_line() => {
             Some(NO_BREAK_INDENT)
         }
-        Form::Plain if has_no_break_colon(&text[span.range()]) && starts_line() => {
+        NodeStyle::Plain if has_no_break_colon(&text[span.range()]) && starts_line() => {
             Some(NO_BREAK_COLON)
         }
         _ => None,

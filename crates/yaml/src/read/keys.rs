@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::tree::{self, Ambiguity, AmbiguityKind, Extras, Id, Pair, Span, fingerprint, flag};
+use crate::tree::{
+    self, Ambiguity, AmbiguityKind, EntryIds, Extras, NodeId, Span, fingerprint, flag,
+};
 
 /// A small filter that clears most maps of repeated keys and `<<` as they are read.
 #[derive(Clone, Copy)]
@@ -49,7 +51,7 @@ pub struct NotAMap {
 
 /// A map that has just been closed, in the tree that is being built.
 pub struct MapKeys<'a> {
-    pub map: Id,
+    pub map: NodeId,
     pub text: &'a str,
     pub decoded: &'a [Box<str>],
     pub spans: &'a mut [Span],
@@ -93,20 +95,20 @@ impl<'a> MapKeys<'a> {
         Ok(())
     }
 
-    fn span(&self, id: Id) -> &Span {
+    fn span(&self, id: NodeId) -> &Span {
         &self.spans[id as usize]
     }
 
-    fn key_text(&self, key: Id) -> &'a str {
+    fn key_text(&self, key: NodeId) -> &'a str {
         self.span(tree::resolve(self.spans, key))
             .text(self.text, self.decoded)
     }
 
-    fn is_merge_key(&self, key: Id) -> bool {
+    fn is_merge_key(&self, key: NodeId) -> bool {
         self.span(key).has(flag::TYPED) && self.key_text(key) == "<<"
     }
 
-    fn note_ambiguity(&mut self, key: Id, kind: AmbiguityKind) {
+    fn note_ambiguity(&mut self, key: NodeId, kind: AmbiguityKind) {
         self.extras
             .get_or_insert_default()
             .ambiguities
@@ -128,7 +130,7 @@ impl<'a> MapKeys<'a> {
     }
 
     /// Flags each key that is repeated later, and returns those that count, by their text.
-    fn shadow_repeats(&mut self, own: &[Pair]) -> HashMap<&'a str, Id> {
+    fn shadow_repeats(&mut self, own: &[EntryIds]) -> HashMap<&'a str, NodeId> {
         let mut keys = HashMap::with_capacity(own.len());
         for pair in own {
             if let Some(earlier) = keys.insert(self.key_text(pair.key), pair.key) {
@@ -142,9 +144,9 @@ impl<'a> MapKeys<'a> {
     /// The entries that the map takes from its `<<` keys. Its own win, and then a later `<<`.
     fn inherit(
         &mut self,
-        merges: &[Pair],
-        own_keys: &HashMap<&str, Id>,
-    ) -> Result<Vec<Pair>, NotAMap> {
+        merges: &[EntryIds],
+        own_keys: &HashMap<&str, NodeId>,
+    ) -> Result<Vec<EntryIds>, NotAMap> {
         let mut inherited = Vec::new();
         let mut inherited_keys = HashSet::new();
         for merge in merges.iter().rev() {
@@ -163,9 +165,9 @@ impl<'a> MapKeys<'a> {
     }
 
     /// The entries that the value of a `<<` offers, strongest first.
-    fn offered_pairs(&self, value: Id) -> Result<Vec<Pair>, NotAMap> {
+    fn offered_pairs(&self, value: NodeId) -> Result<Vec<EntryIds>, NotAMap> {
         let is_list = self.span(value).form.is_seq();
-        let sources: Vec<Id> = if is_list {
+        let sources: Vec<NodeId> = if is_list {
             tree::children(self.spans, value).collect()
         } else {
             vec![value]

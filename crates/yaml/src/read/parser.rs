@@ -11,15 +11,15 @@ use granit_parser::{
     ErrorKind, Event, Options, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
 };
 
-use super::builder::Builder;
+use super::builder::TreeBuilder;
 use crate::limits::MAX_DEPTH;
 use crate::source::SyntaxError;
 use crate::text::{self, BlockScalar, byte, is_blank, property_length, quoted_end, skip_trivia};
-use crate::tree::{Form, Id, flag};
+use crate::tree::{NodeId, NodeStyle, flag};
 
 /// Why a document was not read.
 #[derive(Debug)]
-pub enum ParseError {
+pub enum DocumentError {
     /// The text is not YAML, perhaps for a reason that a hint can name better.
     Invalid(SyntaxError),
     /// The builder refused it, as when it is over a limit.
@@ -27,13 +27,17 @@ pub enum ParseError {
 }
 
 /// Parses the one document in `range`.
-pub fn parse(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Result<(), ParseError> {
+pub fn parse(
+    text: &str,
+    range: Range<usize>,
+    builder: &mut TreeBuilder<'_>,
+) -> Result<(), DocumentError> {
     let mut options = Options::default();
     options.flow_nesting_limit = MAX_DEPTH + 1;
     options.block_nesting_limit = MAX_DEPTH + 1;
     let base = range.start;
     let text = &text[..range.end];
-    let mut reader = Reader {
+    let mut reader = EventReader {
         text,
         builder,
         cursor: base,
@@ -86,7 +90,7 @@ pub fn parse(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Resu
 /// A collection whose end has not been read yet.
 #[derive(Clone, Copy)]
 struct OpenCollection {
-    form: Form,
+    form: NodeStyle,
     start: usize,
     children: usize,
     /// Whether it is a map without braces in a flow list: `[a: b]`.
@@ -110,29 +114,31 @@ struct Properties {
     is_tagged: bool,
 }
 
-struct Reader<'a, 'b> {
+struct EventReader<'a, 'b> {
     text: &'a str,
-    builder: &'a mut Builder<'b>,
+    builder: &'a mut TreeBuilder<'b>,
     /// The end of the last token passed.
     cursor: usize,
     open: Vec<OpenCollection>,
     /// The node of each anchor, by the parser's id for it. Ids start at 1; 0 means no anchor.
-    anchors: HashMap<usize, Id>,
+    anchors: HashMap<usize, NodeId>,
 }
 
-impl Reader<'_, '_> {
-    fn invalid(&self, offset: usize, reason: &str) -> ParseError {
-        ParseError::Invalid(
+impl EventReader<'_, '_> {
+    fn invalid(&self, offset: usize, reason: &str) -> DocumentError {
+        DocumentError::Invalid(
             self.builder
                 .error(offset, format!("invalid YAML: {reason}")),
         )
     }
 
     /// `base` is where the text that the parser was given starts.
-    fn scan_error(&self, error: &ScanError, base: usize) -> ParseError {
+    fn scan_error(&self, error: &ScanError, base: usize) -> DocumentError {
         let offset = base + error.marker().byte_offset().unwrap_or(0);
         match error.kind() {
-            ErrorKind::RecursionLimitExceeded => ParseError::Refused(self.builder.too_deep(offset)),
+            ErrorKind::RecursionLimitExceeded => {
+                DocumentError::Refused(self.builder.too_deep(offset))
+            }
             _ => self.invalid(offset, &error.info()),
         }
     }
@@ -162,16 +168,16 @@ impl Reader<'_, '_> {
         };
         let parent = *open;
         open.children += 1;
-        if parent.form == Form::BlockSeq {
+        if parent.form == NodeStyle::BlockSeq {
             self.pass_before_blank(b'-');
-        } else if parent.form == Form::FlowSeq {
+        } else if parent.form == NodeStyle::FlowSeq {
             self.pass(b',');
         } else if parent.expects_key() {
             if parent.has_brackets() {
                 self.pass(b',');
             }
             self.pass_before_blank(b'?');
-        } else if parent.form == Form::FlowMap || !self.lacks_colon(parent.start) {
+        } else if parent.form == NodeStyle::FlowMap || !self.lacks_colon(parent.start) {
             self.pass(b':');
         }
     }
@@ -205,7 +211,7 @@ impl Reader<'_, '_> {
         properties
     }
 
-    fn attach(&mut self, id: Id, properties: Properties) {
+    fn attach(&mut self, id: NodeId, properties: Properties) {
         if let Some(name) = properties.anchor_name {
             self.anchors.insert(properties.anchor_id, id);
             self.builder.anchor(id, name);
@@ -222,7 +228,7 @@ impl Reader<'_, '_> {
         span: Range<usize>,
         anchor_id: usize,
         tag: Option<&Tag>,
-    ) -> Result<(), ParseError> {
+    ) -> Result<(), DocumentError> {
         let is_key = self.open.last().is_some_and(OpenCollection::expects_key);
         let before = self.cursor;
         self.pass_indicators();
@@ -239,9 +245,9 @@ impl Reader<'_, '_> {
 
         let form = scalar_form(style);
         let range = match form {
-            Form::Plain if is_implicit || value.is_empty() => self.cursor..self.cursor,
-            Form::Plain => span,
-            Form::Single | Form::Double => span.start..quoted_end(self.text, span.start),
+            NodeStyle::Plain if is_implicit || value.is_empty() => self.cursor..self.cursor,
+            NodeStyle::Plain => span,
+            NodeStyle::Single | NodeStyle::Double => span.start..quoted_end(self.text, span.start),
             _ => {
                 let parent = self
                     .open
@@ -259,7 +265,10 @@ impl Reader<'_, '_> {
             _ => return Err(self.invalid(start, "this value cannot stand here")),
         };
         // The parser takes the `?` of `{?}` for a string, and Kubernetes for the start of a key.
-        if form == Form::Plain && written == "?" && b",]}".contains(&byte(self.text, range.end)) {
+        if form == NodeStyle::Plain
+            && written == "?"
+            && b",]}".contains(&byte(self.text, range.end))
+        {
             return Err(self.invalid(start, "this `?` has no key; put a question mark in quotes"));
         }
         self.cursor = range.end;
@@ -273,12 +282,12 @@ impl Reader<'_, '_> {
     /// without quotes.
     fn add_scalar(
         &mut self,
-        form: Form,
+        form: NodeStyle,
         range: Range<usize>,
         written: &str,
         value: &str,
         tag: Option<&Tag>,
-    ) -> Id {
+    ) -> NodeId {
         let core_tag = tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
         let binary = if core_tag.as_deref() == Some("binary") {
             decode_binary(value)
@@ -302,28 +311,28 @@ impl Reader<'_, '_> {
         id
     }
 
-    fn alias(&mut self, anchor_id: usize, span: Range<usize>) -> Result<(), ParseError> {
+    fn alias(&mut self, anchor_id: usize, span: Range<usize>) -> Result<(), DocumentError> {
         self.pass_indicators();
         self.cursor = span.end;
         let added = match self.anchors.get(&anchor_id) {
             Some(&target) => self.builder.alias(span, target),
             None => Err(self.builder.error(span.start, "this alias has no anchor")),
         };
-        added.map_err(ParseError::Refused)
+        added.map_err(DocumentError::Refused)
     }
 
     fn open(
         &mut self,
-        form: Form,
+        form: NodeStyle,
         span: Range<usize>,
         anchor_id: usize,
         tag: Option<&Tag>,
-    ) -> Result<(), ParseError> {
+    ) -> Result<(), DocumentError> {
         self.pass_indicators();
         let properties = self.pass_properties(anchor_id, tag);
         let start = skip_trivia(self.text, self.cursor);
         let is_single_pair =
-            form == Form::FlowMap && (span.is_empty() || byte(self.text, start) != b'{');
+            form == NodeStyle::FlowMap && (span.is_empty() || byte(self.text, start) != b'{');
         let collection = OpenCollection {
             form,
             start,
@@ -336,7 +345,7 @@ impl Reader<'_, '_> {
         let id = self
             .builder
             .open(form, start)
-            .map_err(ParseError::Refused)?;
+            .map_err(DocumentError::Refused)?;
         if is_single_pair {
             self.builder.set_flag(id, flag::SINGLE_PAIR);
         }
@@ -345,7 +354,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<(), ParseError> {
+    fn close(&mut self) -> Result<(), DocumentError> {
         if let Some(collection) = self.open.pop()
             && collection.has_brackets()
         {
@@ -357,31 +366,31 @@ impl Reader<'_, '_> {
         }
         self.builder
             .close(self.cursor, None)
-            .map_err(ParseError::Refused)
+            .map_err(DocumentError::Refused)
     }
 }
 
-fn map_form(style: StructureStyle) -> Form {
+fn map_form(style: StructureStyle) -> NodeStyle {
     match style {
-        StructureStyle::Flow => Form::FlowMap,
-        _ => Form::BlockMap,
+        StructureStyle::Flow => NodeStyle::FlowMap,
+        _ => NodeStyle::BlockMap,
     }
 }
 
-fn seq_form(style: StructureStyle) -> Form {
+fn seq_form(style: StructureStyle) -> NodeStyle {
     match style {
-        StructureStyle::Flow => Form::FlowSeq,
-        _ => Form::BlockSeq,
+        StructureStyle::Flow => NodeStyle::FlowSeq,
+        _ => NodeStyle::BlockSeq,
     }
 }
 
-fn scalar_form(style: ScalarStyle) -> Form {
+fn scalar_form(style: ScalarStyle) -> NodeStyle {
     match style {
-        ScalarStyle::Plain { .. } => Form::Plain,
-        ScalarStyle::SingleQuoted { .. } => Form::Single,
-        ScalarStyle::DoubleQuoted { .. } => Form::Double,
-        ScalarStyle::Literal { .. } => Form::Literal,
-        _ => Form::Folded,
+        ScalarStyle::Plain { .. } => NodeStyle::Plain,
+        ScalarStyle::SingleQuoted { .. } => NodeStyle::Single,
+        ScalarStyle::DoubleQuoted { .. } => NodeStyle::Double,
+        ScalarStyle::Literal { .. } => NodeStyle::Literal,
+        _ => NodeStyle::Folded,
     }
 }
 

@@ -8,18 +8,18 @@ struct Anchor {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Syntax {
+enum OutputSyntax {
     Yaml,
     Json,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Parent {
+enum ParentKind {
     Map,
     Seq,
 }
 
-struct Generator<'r> {
+struct RandomYaml<'r> {
     rng: &'r mut Rng,
     out: String,
     /// The anchors whose nodes are finished.
@@ -31,7 +31,7 @@ struct Generator<'r> {
 
 pub fn stream(rng: &mut Rng) -> String {
     let (has_anchors, is_fancy) = (rng.bool(), rng.bool());
-    let mut generator = Generator {
+    let mut generator = RandomYaml {
         rng,
         out: String::new(),
         anchors: Vec::new(),
@@ -44,8 +44,8 @@ pub fn stream(rng: &mut Rng) -> String {
             generator.put(&["---\n", "--- # note\n", "---\n# head\n\n"]);
         }
         match generator.rng.u8(..8) {
-            0 => generator.flow_collection(0, 3, Syntax::Json),
-            1 => generator.flow_collection(0, 3, Syntax::Yaml),
+            0 => generator.flow_collection(0, 3, OutputSyntax::Json),
+            1 => generator.flow_collection(0, 3, OutputSyntax::Yaml),
             2 => generator.seq(0, 3),
             _ => generator.map(0, 3),
         }
@@ -63,7 +63,7 @@ pub fn stream(rng: &mut Rng) -> String {
     }
 }
 
-impl Generator<'_> {
+impl RandomYaml<'_> {
     fn put(&mut self, choices: &[&str]) {
         self.out.push_str(choices[self.rng.usize(..choices.len())]);
     }
@@ -132,7 +132,7 @@ impl Generator<'_> {
                 self.key(number);
             }
             self.out.push(':');
-            self.value(indent, depth, Parent::Map);
+            self.value(indent, depth, ParentKind::Map);
         }
     }
 
@@ -142,11 +142,11 @@ impl Generator<'_> {
                 self.next_entry(indent);
             }
             self.out.push('-');
-            self.value(indent, depth, Parent::Seq);
+            self.value(indent, depth, ParentKind::Seq);
         }
     }
 
-    fn value(&mut self, indent: usize, depth: usize, parent: Parent) {
+    fn value(&mut self, indent: usize, depth: usize, parent: ParentKind) {
         if !self.anchors.is_empty() && self.sometimes(6) {
             let alias = format!(
                 " *{}",
@@ -168,11 +168,11 @@ impl Generator<'_> {
             3..=6 => {
                 self.put(&[" ", " ", "   "]);
                 if choice == 6 {
-                    self.flow_collection(indent + 1, depth, Syntax::Yaml);
+                    self.flow_collection(indent + 1, depth, OutputSyntax::Yaml);
                 } else if self.is_fancy && self.sometimes(10) {
                     self.put(&["!!str 12", "!!str word"]);
                 } else {
-                    self.scalar(Syntax::Yaml);
+                    self.scalar(OutputSyntax::Yaml);
                 }
                 self.comment();
             }
@@ -181,8 +181,8 @@ impl Generator<'_> {
                 let inner = indent
                     + self
                         .rng
-                        .usize(usize::from(is_map || parent == Parent::Seq)..5);
-                let is_compact = parent == Parent::Seq
+                        .usize(usize::from(is_map || parent == ParentKind::Seq)..5);
+                let is_compact = parent == ParentKind::Seq
                     && anchor.is_none()
                     && inner > indent + 1
                     && !self.sometimes(4);
@@ -241,8 +241,8 @@ impl Generator<'_> {
         }
     }
 
-    fn scalar(&mut self, syntax: Syntax) {
-        self.put(if syntax == Syntax::Json {
+    fn scalar(&mut self, syntax: OutputSyntax) {
+        self.put(if syntax == OutputSyntax::Json {
             &[
                 "\"a\"",
                 "1",
@@ -274,8 +274,8 @@ impl Generator<'_> {
         });
     }
 
-    fn flow_collection(&mut self, indent: usize, depth: usize, syntax: Syntax) {
-        let is_json = syntax == Syntax::Json;
+    fn flow_collection(&mut self, indent: usize, depth: usize, syntax: OutputSyntax) {
+        let is_json = syntax == OutputSyntax::Json;
         let (is_map, is_tall) = (self.rng.bool(), self.sometimes(3));
         self.out.push(if is_map { '{' } else { '[' });
         let count = self.rng.usize(..4);
@@ -305,8 +305,8 @@ impl Generator<'_> {
         self.out.push(if is_map { '}' } else { ']' });
     }
 
-    fn flow_value(&mut self, indent: usize, depth: usize, syntax: Syntax) {
-        let may_link = self.has_anchors && syntax == Syntax::Yaml;
+    fn flow_value(&mut self, indent: usize, depth: usize, syntax: OutputSyntax) {
+        let may_link = self.has_anchors && syntax == OutputSyntax::Yaml;
         if may_link
             && self.sometimes(6)
             && let Some(anchor) = self.anchors.last()

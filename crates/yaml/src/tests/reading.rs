@@ -1,7 +1,7 @@
 //! What text reads as, and what is refused.
 
 use super::helpers::{node, path, refusal};
-use crate::{Kind, Number, SourceText, parse};
+use crate::{Number, SourceText, ValueKind, parse};
 
 #[test]
 fn scalars_read_as_in_kubernetes() {
@@ -34,7 +34,7 @@ fn json_objects_in_a_row_are_documents() {
             .iter()
             .map(|document| document.root().get("a").kind())
             .collect::<Vec<_>>(),
-        [Kind::String, Kind::Number, Kind::Number]
+        [ValueKind::String, ValueKind::Number, ValueKind::Number]
     );
     assert_eq!(documents[0].root().get("a").as_str(), Some("}{😀"));
 }

@@ -7,15 +7,15 @@ use super::comments;
 use super::emit::Indicator;
 use super::key::NewColon;
 use super::plan::{OldEntry, PlannedEntry, dropped_indexes};
-use super::rewriter::{BlockParent, Parent, Rewriter};
+use super::rewriter::{BlockParent, ParentStyle, Rewriter};
 use super::style::FlowStyle;
 use crate::text::{column, line_end, line_start, next_line, previous_line_end, skip_trivia};
-use crate::tree::{self, Id, flag};
+use crate::tree::{self, NodeId, flag};
 use crate::value::Value;
 
 /// The collection being written.
-struct Block {
-    id: Id,
+struct BlockCollection {
+    id: NodeId,
     indent: usize,
     old_entries: Vec<OldEntry>,
     /// Whether a `- ` stands before its first entry, on the same line.
@@ -28,13 +28,13 @@ struct Block {
 
 impl<'a> Rewriter<'a, '_> {
     /// Writes the block collection `id` as `new`, and returns the end of its last line.
-    pub fn block(&mut self, id: Id, new: Value<'a>) -> usize {
+    pub fn block(&mut self, id: NodeId, new: Value<'a>) -> usize {
         if self.has_same_keys(id, new) {
             return self.changed_values(id, new);
         }
         let Range { start, end } = self.tree.span(id).range();
         let before = &self.text[line_start(self.text, start)..start];
-        let mut block = Block {
+        let mut block = BlockCollection {
             id,
             indent: before.trim_start_matches('\u{feff}').len(),
             old_entries: self.old_entries(id),
@@ -76,7 +76,7 @@ impl<'a> Rewriter<'a, '_> {
 
     /// At the very end of a text, a block scalar has a final line break to kubectl and none to
     /// other readers. Any line after it would change it for one of them, so new keys go before it.
-    fn keep_final_block_scalar_last(&self, block: &Block, plan: &mut [PlannedEntry<'_>]) {
+    fn keep_final_block_scalar_last(&self, block: &BlockCollection, plan: &mut [PlannedEntry<'_>]) {
         let span = self.tree.span(block.id);
         let last_node = tree::after(&self.tree.spans, block.id) - 1;
         let last_index = block.old_entries.len() - 1;
@@ -94,7 +94,11 @@ impl<'a> Rewriter<'a, '_> {
 
     /// The comments right above a list's first item are written before the list begins. If other
     /// items now come first, those comments go with their own.
-    fn take_back_comments_of_first_item(&mut self, block: &mut Block, plan: &[PlannedEntry<'_>]) {
+    fn take_back_comments_of_first_item(
+        &mut self,
+        block: &mut BlockCollection,
+        plan: &[PlannedEntry<'_>],
+    ) {
         let is_nested_list = block.id != 0 && self.tree.span(block.id).form.is_seq();
         let new_index = plan.iter().position(|entry| entry.old_index() == Some(0));
         if !is_nested_list || block.is_compact || new_index.is_none_or(|index| index == 0) {
@@ -110,7 +114,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Whether a map without anchors has kept its plain keys, and gained none.
-    fn has_same_keys(&self, id: Id, new: Value<'_>) -> bool {
+    fn has_same_keys(&self, id: NodeId, new: Value<'_>) -> bool {
         if self.tree.span(id).has(flag::LINKED) || !new.is_map() {
             return false;
         }
@@ -127,7 +131,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Most maps on the way to an edit: everything is one copy, but for the values that changed.
-    fn changed_values(&mut self, id: Id, new: Value<'a>) -> usize {
+    fn changed_values(&mut self, id: NodeId, new: Value<'a>) -> usize {
         let Range { start, end } = self.tree.span(id).range();
         let mut copied = start;
         for (old, (_, value)) in self.tree.children(id).pairs().zip(new.pairs()) {
@@ -141,7 +145,7 @@ impl<'a> Rewriter<'a, '_> {
                 indent: column(self.text, start),
                 indicator: Indicator::Colon,
             };
-            let stop = self.node(after_colon, old.value, value, Parent::Block(parent));
+            let stop = self.node(after_colon, old.value, value, ParentStyle::Block(parent));
             copied = self.copy_to_line_end(stop);
             if copied >= end {
                 return copied;
@@ -155,7 +159,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     fn is_untouched(&self, old: OldEntry, value: Value<'_>) -> bool {
-        let is_linked = |id: Id| self.tree.span(id).has(flag::LINKED);
+        let is_linked = |id: NodeId| self.tree.span(id).has(flag::LINKED);
         value.is(self.old(old.value)) && !is_linked(old.value) && !old.key.is_some_and(is_linked)
     }
 
@@ -163,7 +167,7 @@ impl<'a> Rewriter<'a, '_> {
     /// it in one piece. Returns the index of the last.
     fn skip_untouched_neighbours(
         &self,
-        block: &Block,
+        block: &BlockCollection,
         first: usize,
         plan: &mut Peekable<impl Iterator<Item = PlannedEntry<'a>>>,
     ) -> usize {
@@ -179,7 +183,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Copies the comments and blank lines above an old entry, and returns where the entry starts.
-    fn copy_lines_above(&mut self, block: &mut Block, index: usize) -> usize {
+    fn copy_lines_above(&mut self, block: &mut BlockCollection, index: usize) -> usize {
         if index == 0 {
             return self.start_of(block.id);
         }
@@ -202,7 +206,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Goes to where the next entry begins.
-    fn start_block_line(&mut self, block: &mut Block) {
+    fn start_block_line(&mut self, block: &mut BlockCollection) {
         if !block.is_at_start {
             self.emitter.start_line(block.indent);
         }
@@ -210,7 +214,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Writes what comes before an old entry, and returns where the entry starts.
-    fn start_old_entry(&mut self, block: &mut Block, index: usize) -> usize {
+    fn start_old_entry(&mut self, block: &mut BlockCollection, index: usize) -> usize {
         let start = self.copy_lines_above(block, index);
         if index == 0 || block.is_at_start {
             self.start_block_line(block);
@@ -225,7 +229,7 @@ impl<'a> Rewriter<'a, '_> {
 
     /// The comments above an entry that goes may be about anything, so they stay. A `<<` is only
     /// written out, so its own comments stay too.
-    fn dropped_entry(&mut self, block: &mut Block, index: usize) {
+    fn dropped_entry(&mut self, block: &mut BlockCollection, index: usize) {
         let start = self.copy_lines_above(block, index);
         let old = block.old_entries[index];
         if !self.is_merge(old) {
@@ -238,8 +242,14 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    fn edited_entry(&mut self, block: &Block, index: usize, start: usize, value: Value<'a>) {
-        let Block { id, indent, .. } = *block;
+    fn edited_entry(
+        &mut self,
+        block: &BlockCollection,
+        index: usize,
+        start: usize,
+        value: Value<'a>,
+    ) {
+        let BlockCollection { id, indent, .. } = *block;
         let old = block.old_entries[index];
         let (from, indicator) = if let Some(key) = old.key {
             (
@@ -250,7 +260,7 @@ impl<'a> Rewriter<'a, '_> {
             self.copy(start..start + 1);
             (start + 1, Indicator::Dash)
         };
-        let parent = Parent::Block(BlockParent {
+        let parent = ParentStyle::Block(BlockParent {
             id,
             indent,
             indicator,
@@ -259,7 +269,7 @@ impl<'a> Rewriter<'a, '_> {
         self.copy_to_line_end(stop);
     }
 
-    fn new_entry(&mut self, block: &mut Block, key: Option<&str>, value: Value<'a>) {
+    fn new_entry(&mut self, block: &mut BlockCollection, key: Option<&str>, value: Value<'a>) {
         self.start_block_line(block);
         if key.is_none() && self.has_flow_items(block) {
             self.emitter.out.push_str("- ");
@@ -271,7 +281,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Whether a list's last item is in flow style by choice, which `{}` and `[]` are not.
-    fn has_flow_items(&self, block: &Block) -> bool {
+    fn has_flow_items(&self, block: &BlockCollection) -> bool {
         let last = block
             .old_entries
             .last()

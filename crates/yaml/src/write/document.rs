@@ -1,6 +1,6 @@
 //! Writing a whole document that has text to keep.
 
-use super::rewriter::{Parent, Rewriter};
+use super::rewriter::{ParentStyle, Rewriter};
 use crate::document::Document;
 use crate::text::{is_marker, line_end, line_start, next_line, skip_trivia};
 use crate::value::Value;
@@ -10,7 +10,7 @@ pub fn document(document: &Document, value: Value<'_>, out: &mut String) {
     match &document.tree {
         Some(tree) if !value.is(document.root()) => {
             let mut rewriter = Rewriter::new(tree, 0, document.range.end, out);
-            let stop = rewriter.node(document.range.start, 0, value, Parent::None);
+            let stop = rewriter.node(document.range.start, 0, value, ParentStyle::None);
             rewriter.copy_rest(stop);
         }
         _ => out.push_str(document.text()),

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::quoting::{self, Context};
+use super::quoting::{self, ScalarContext};
 use super::style::{FlowStyle, Layout};
 use crate::limits::MAX_IMPLICIT_KEY;
 use crate::scalar::{self, Scalar};
-use crate::tree::Form;
+use crate::tree::NodeStyle;
 use crate::value::Value;
 
 /// A block scalar that was written last. It would swallow an indented comment, and with `+` a
@@ -33,7 +33,7 @@ pub struct Replaced<'a> {
     pub anchor: Option<&'a str>,
     pub comment: &'a str,
     /// Only a string passes on its form.
-    pub form: Option<Form>,
+    pub form: Option<NodeStyle>,
 }
 
 pub struct Emitter<'o> {
@@ -86,7 +86,7 @@ impl<'o> Emitter<'o> {
             self.out.push('-');
             return self.block_value(value, Indicator::Dash, indent, &Replaced::default());
         };
-        if self.key(key, Context::Block) {
+        if self.key(key, ScalarContext::Block) {
             self.start_line(indent);
         }
         self.out.push(':');
@@ -94,9 +94,9 @@ impl<'o> Emitter<'o> {
     }
 
     /// Returns whether the key was so long that it needed a `?`.
-    fn key(&mut self, key: &str, context: Context) -> bool {
+    fn key(&mut self, key: &str, context: ScalarContext) -> bool {
         let start = self.out.len();
-        self.string(key, Form::Plain, context);
+        self.string(key, NodeStyle::Plain, context);
         let is_long = self.out.len() - start > MAX_IMPLICIT_KEY;
         if is_long {
             self.out.insert_str(start, "? ");
@@ -139,7 +139,7 @@ impl<'o> Emitter<'o> {
         if let Some(text) = literal_text(value, replaced.form) {
             return self.literal(text, indent, replaced.comment);
         }
-        self.inline(value, replaced.form, Context::Block);
+        self.inline(value, replaced.form, ScalarContext::Block);
         self.out.push_str(replaced.comment);
     }
 
@@ -168,7 +168,12 @@ impl<'o> Emitter<'o> {
     }
 
     /// Writes a scalar or an empty collection on one line, in the quotes of the string it replaces.
-    pub fn inline(&mut self, value: Value<'_>, replaced: Option<Form>, context: Context) {
+    pub fn inline(
+        &mut self,
+        value: Value<'_>,
+        replaced: Option<NodeStyle>,
+        context: ScalarContext,
+    ) {
         match value.scalar() {
             Some(Scalar::String(text)) => {
                 let form = replaced
@@ -183,12 +188,14 @@ impl<'o> Emitter<'o> {
         }
     }
 
-    fn string(&mut self, text: &str, form: Form, context: Context) {
+    fn string(&mut self, text: &str, form: NodeStyle, context: ScalarContext) {
         match form {
-            Form::Single if text.chars().all(quoting::is_printable) => {
+            NodeStyle::Single if text.chars().all(quoting::is_printable) => {
                 self.out.extend(["'", &text.replace('\'', "''"), "'"]);
             }
-            Form::Plain | Form::Literal | Form::Folded if quoting::can_be_plain(text, context) => {
+            NodeStyle::Plain | NodeStyle::Literal | NodeStyle::Folded
+                if quoting::can_be_plain(text, context) =>
+            {
                 self.out.push_str(text);
             }
             _ => quoting::double_quote(text, self.out),
@@ -218,7 +225,7 @@ impl<'o> Emitter<'o> {
             if style.is_json {
                 self.json_scalar(value);
             } else {
-                self.inline(value, None, Context::Flow);
+                self.inline(value, None, ScalarContext::Flow);
             }
             return;
         }
@@ -256,7 +263,7 @@ impl<'o> Emitter<'o> {
             if style.is_json {
                 quoting::double_quote(key, self.out);
             } else {
-                self.key(key, Context::Flow);
+                self.key(key, ScalarContext::Flow);
             }
             self.out.push_str(if style.is_compact && style.is_json {
                 ":"
@@ -275,12 +282,12 @@ fn children(value: Value<'_>) -> impl Iterator<Item = (Option<&str>, Value<'_>)>
 }
 
 /// The string, if it should be a `|` scalar where it replaces a string of the form `replaced`.
-pub fn literal_text(value: Value<'_>, replaced: Option<Form>) -> Option<&str> {
+pub fn literal_text(value: Value<'_>, replaced: Option<NodeStyle>) -> Option<&str> {
     let text = value.as_str()?;
     let is_wanted = match replaced {
-        Some(Form::Literal | Form::Folded) => true,
-        Some(Form::Single | Form::Double) => false,
-        _ => text.contains('\n') && value.form() != Form::Double,
+        Some(NodeStyle::Literal | NodeStyle::Folded) => true,
+        Some(NodeStyle::Single | NodeStyle::Double) => false,
+        _ => text.contains('\n') && value.form() != NodeStyle::Double,
     };
     if is_wanted && !text.trim().is_empty() && quoting::fits_block_scalar(text) {
         Some(text)

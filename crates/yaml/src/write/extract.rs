@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rewriter::{Parent, Rewriter};
+use super::rewriter::{ParentStyle, Rewriter};
 use super::{comments, new};
 use crate::document::Document;
 use crate::origin::OriginRef;
 use crate::text::{
     column, line_end, line_indent, line_start, next_line, previous_line_end, spaces_at,
 };
-use crate::tree::{Form, Id, Tree};
+use crate::tree::{NodeId, NodeStyle, Tree};
 use crate::value::Value;
 
 /// Appends a map that was an item of a parsed list, with the comments that belong to it.
@@ -30,12 +30,12 @@ pub fn extracted(value: Value<'_>, out: &mut String) {
 
     let mut indented = String::new();
     let mut rewriter = Rewriter::new(tree, id, text.len(), &mut indented);
-    let stop = rewriter.node(start, id, value, Parent::None);
+    let stop = rewriter.node(start, id, value, ParentStyle::None);
     if stop < extent.end {
         let line_stop = rewriter.copy_to_line_end(stop);
         rewriter.copy_trivia_lines(line_stop..extent.end);
     }
-    let indent = if tree.span(id).form == Form::BlockMap {
+    let indent = if tree.span(id).form == NodeStyle::BlockMap {
         column(text, start)
     } else if indented.contains(['\n', '\r']) {
         line_indent(text, start)
@@ -68,7 +68,7 @@ pub fn outer_comments(document: &Document, list: Value<'_>) -> OuterComments {
     };
     let mut at = document.range.start;
     // An edited list may have items from other documents, and its own in another order.
-    let mut items: Vec<Id> = list
+    let mut items: Vec<NodeId> = list
         .items()
         .filter_map(Value::origin)
         .filter(|origin| Arc::ptr_eq(origin.tree, tree))
@@ -92,7 +92,7 @@ fn push_comments(tree: &Tree, range: Range<usize>, out: &mut String) {
 
 /// An item with its comments: those above its dash, and those below it that are indented further
 /// than the dash.
-fn extent(tree: &Tree, id: Id) -> Range<usize> {
+fn extent(tree: &Tree, id: NodeId) -> Range<usize> {
     let text = tree.source.text.as_str();
     let Range { start, end } = tree.span(id).range();
     let Some(dash) = dash_before(text, start) else {

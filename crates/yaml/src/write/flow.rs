@@ -5,12 +5,12 @@ use std::ops::Range;
 use super::comments;
 use super::key::NewColon;
 use super::plan::{OldEntry, PlannedEntry, dropped_indexes};
-use super::rewriter::{Parent, Rewriter};
+use super::rewriter::{ParentStyle, Rewriter};
 use super::style::FlowStyle;
 use crate::text::{
     byte, column, line_end, line_indent, line_start, previous_line_end, skip_trivia,
 };
-use crate::tree::{self, Form, Id};
+use crate::tree::{self, NodeId, NodeStyle};
 use crate::value::Value;
 
 /// The collection being written.
@@ -34,7 +34,7 @@ struct OrphanedComment {
 
 impl<'a> Rewriter<'a, '_> {
     /// Writes the flow collection `id` as `new`, and returns its end.
-    pub fn flow(&mut self, id: Id, new: Value<'a>, parent: Parent<'_>) -> usize {
+    pub fn flow(&mut self, id: NodeId, new: Value<'a>, parent: ParentStyle<'_>) -> usize {
         let Range { start, end } = self.tree.span(id).range();
         let old_entries = self.old_entries(id);
         let first = skip_trivia(self.text, start + 1);
@@ -83,7 +83,7 @@ impl<'a> Rewriter<'a, '_> {
 
     /// Writes an unchanged `a: b` that stands in a list without braces. Its aliases may need
     /// writing out.
-    pub fn single_pair(&mut self, id: Id) -> usize {
+    pub fn single_pair(&mut self, id: NodeId) -> usize {
         let key = id + 1;
         let value = tree::after(&self.tree.spans, key);
         let from = self.key(self.start_of(id), key, self.old(value), NewColon::SameLine);
@@ -91,7 +91,7 @@ impl<'a> Rewriter<'a, '_> {
             from,
             value,
             self.old(value),
-            Parent::Flow(&FlowStyle::default()),
+            ParentStyle::Flow(&FlowStyle::default()),
         )
     }
 
@@ -105,10 +105,10 @@ impl<'a> Rewriter<'a, '_> {
         if let Some(key) = old.key {
             from = self.key(from, key, value, NewColon::SameLine);
         }
-        self.node(from, old.value, value, Parent::Flow(&flow.style));
+        self.node(from, old.value, value, ParentStyle::Flow(&flow.style));
     }
 
-    fn gap_after(&self, value: Id) -> Range<usize> {
+    fn gap_after(&self, value: NodeId) -> Range<usize> {
         let start = self.end_of(value);
         let next = skip_trivia(self.text, start);
         if byte(self.text, next) == b',' {
@@ -205,7 +205,7 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Whether a flow collection has a comment that must stay when all its entries go.
-    pub fn has_comment_lines(&self, id: Id) -> bool {
+    pub fn has_comment_lines(&self, id: NodeId) -> bool {
         let Range { start, end } = self.tree.span(id).range();
         let has_opening_comment = self.has_comment(&(start..skip_trivia(self.text, start + 1)));
         let comments = comments::within(self.tree, start..end);
@@ -251,13 +251,13 @@ impl<'a> Rewriter<'a, '_> {
     /// The style that collection `id` shows, whose first entry starts at `first`.
     fn flow_style(
         &self,
-        id: Id,
+        id: NodeId,
         first: usize,
         old_entries: &[OldEntry],
-        parent: Parent<'_>,
+        parent: ParentStyle<'_>,
     ) -> FlowStyle {
         let mut style = match parent {
-            Parent::Flow(outer) => FlowStyle {
+            ParentStyle::Flow(outer) => FlowStyle {
                 indent: None,
                 indent_step: outer.indent_step.clone(),
                 ..*outer
@@ -293,7 +293,7 @@ impl<'a> Rewriter<'a, '_> {
 
     fn has_double_quoted_key(&self, old: OldEntry) -> bool {
         old.key
-            .is_some_and(|key| self.tree.span(key).form == Form::Double)
+            .is_some_and(|key| self.tree.span(key).form == NodeStyle::Double)
     }
 }
 

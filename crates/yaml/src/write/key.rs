@@ -1,10 +1,10 @@
 //! Writing the key of an entry that stays.
 
-use super::rewriter::{Parent, Rewriter};
+use super::rewriter::{ParentStyle, Rewriter};
 use super::style::FlowStyle;
 use crate::limits::MAX_IMPLICIT_KEY;
 use crate::text::{byte, skip_trivia};
-use crate::tree::{self, Form, Id, flag};
+use crate::tree::{self, NodeId, NodeStyle, flag};
 use crate::value::Value;
 
 /// Where the colon goes, for a key that had none.
@@ -16,13 +16,19 @@ pub enum NewColon {
 
 impl Rewriter<'_, '_> {
     /// Whether a key is plain and touches its colon, as most do.
-    pub fn is_simple_key(&self, key: Id) -> bool {
-        self.tree.span(key).form == Form::Plain && byte(self.text, self.end_of(key)) == b':'
+    pub fn is_simple_key(&self, key: NodeId) -> bool {
+        self.tree.span(key).form == NodeStyle::Plain && byte(self.text, self.end_of(key)) == b':'
     }
 
     /// Writes an old key from `start` with its colon, and returns where its value's text begins.
     /// A key without a colon, as in `? a` or `{a}`, gets one if `value` is not its old value.
-    pub fn key(&mut self, start: usize, key: Id, value: Value<'_>, new_colon: NewColon) -> usize {
+    pub fn key(
+        &mut self,
+        start: usize,
+        key: NodeId,
+        value: Value<'_>,
+        new_colon: NewColon,
+    ) -> usize {
         if self.is_simple_key(key) && !self.tree.span(key).has(flag::LINKED) {
             let after_colon = self.end_of(key) + 1;
             self.copy(start..after_colon);
@@ -33,7 +39,7 @@ impl Rewriter<'_, '_> {
             is_json: self.tree.is_json,
             ..FlowStyle::default()
         };
-        let key_end = self.node(start, key, self.old(key), Parent::Flow(&style));
+        let key_end = self.node(start, key, self.old(key), ParentStyle::Flow(&style));
         let old_value = tree::after(&self.tree.spans, key);
         let colon = skip_trivia(self.text, key_end);
         if colon < self.start_of(old_value) {
@@ -49,13 +55,13 @@ impl Rewriter<'_, '_> {
         key_end
     }
 
-    fn add_colon(&mut self, key: Id, new_colon: NewColon) {
+    fn add_colon(&mut self, key: NodeId, new_colon: NewColon) {
         if let NewColon::NextLine { indent } = new_colon {
             self.emitter.start_line(indent);
         }
         // A colon that touched an alias, a tag or a `?` would be read as part of it.
         let span = self.tree.span(key);
-        let is_open_ended = span.range().is_empty() || span.form == Form::Alias;
+        let is_open_ended = span.range().is_empty() || span.form == NodeStyle::Alias;
         if is_open_ended && !self.emitter.out.ends_with([' ', '\n', '\r']) {
             self.emitter.out.push(' ');
         }

@@ -1,13 +1,19 @@
 //! Deciding for each parsed node: copy it, edit inside it, or replace it.
 
-use super::rewriter::{Parent, Rewriter};
-use crate::tree::{self, Form, Id, flag};
+use super::rewriter::{ParentStyle, Rewriter};
+use crate::tree::{self, NodeId, NodeStyle, flag};
 use crate::value::Value;
 
 impl<'a> Rewriter<'a, '_> {
     /// Writes the text from `from` through node `id`, so that it reads as `new`. Returns where in
     /// the old text it stopped.
-    pub fn node(&mut self, from: usize, id: Id, new: Value<'a>, parent: Parent<'_>) -> usize {
+    pub fn node(
+        &mut self,
+        from: usize,
+        id: NodeId,
+        new: Value<'a>,
+        parent: ParentStyle<'_>,
+    ) -> usize {
         let span = *self.tree.span(id);
         let anchor = if span.has(flag::LINKED) {
             self.tree.anchor(id)
@@ -39,9 +45,9 @@ impl<'a> Rewriter<'a, '_> {
         stop.max(from)
     }
 
-    fn can_copy(&self, id: Id, new: Value<'a>) -> bool {
+    fn can_copy(&self, id: NodeId, new: Value<'a>) -> bool {
         let span = self.tree.span(id);
-        if span.form == Form::Alias {
+        if span.form == NodeStyle::Alias {
             self.alias_value(id) == Some(new)
         } else if span.has(flag::MERGE) && !self.old(id).has_children() {
             // It holds only a `<<` of empty maps, so there is no entry to visit.
@@ -55,15 +61,15 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Whether a node has no anchor in it, and only aliases that read as they did.
-    fn are_links_intact_below(&self, id: Id) -> bool {
+    fn are_links_intact_below(&self, id: NodeId) -> bool {
         (id + 1..tree::after(&self.tree.spans, id)).all(|inner| {
-            let is_alias = self.tree.span(inner).form == Form::Alias;
+            let is_alias = self.tree.span(inner).form == NodeStyle::Alias;
             self.tree.anchor(inner).is_none()
                 && (!is_alias || self.alias_value(inner) == Some(self.old(inner)))
         })
     }
 
-    fn can_edit_inside(&self, id: Id, new: Value<'_>) -> bool {
+    fn can_edit_inside(&self, id: NodeId, new: Value<'_>) -> bool {
         let span = self.tree.span(id);
         let is_same_kind =
             (span.form.is_map() && new.is_map()) || (span.form.is_seq() && new.is_seq());
@@ -73,7 +79,7 @@ impl<'a> Rewriter<'a, '_> {
         new.has_children() || (span.form.is_flow() && self.has_comment_lines(id))
     }
 
-    fn had_children(&self, id: Id) -> bool {
+    fn had_children(&self, id: NodeId) -> bool {
         tree::after(&self.tree.spans, id) > id + 1
     }
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::rewriter::Rewriter;
-use crate::tree::{Form, Id, flag};
+use crate::tree::{NodeId, NodeStyle, flag};
 use crate::value::Value;
 
 /// An entry of the old collection. A list's have no key.
 #[derive(Clone, Copy)]
 pub struct OldEntry {
-    pub key: Option<Id>,
-    pub value: Id,
+    pub key: Option<NodeId>,
+    pub value: NodeId,
 }
 
 /// An entry to write.
@@ -60,7 +60,7 @@ struct Addition<'a> {
 const AT_END: usize = usize::MAX;
 
 impl<'a> Rewriter<'a, '_> {
-    pub fn old_entries(&self, id: Id) -> Vec<OldEntry> {
+    pub fn old_entries(&self, id: NodeId) -> Vec<OldEntry> {
         let children = self.tree.children(id);
         if self.tree.span(id).form.is_map() {
             children
@@ -84,7 +84,12 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// The entries to write so that collection `id` reads as `new`.
-    pub fn plan(&self, id: Id, old_entries: &[OldEntry], new: Value<'a>) -> Vec<PlannedEntry<'a>> {
+    pub fn plan(
+        &self,
+        id: NodeId,
+        old_entries: &[OldEntry],
+        new: Value<'a>,
+    ) -> Vec<PlannedEntry<'a>> {
         if !new.is_map() {
             return self.plan_seq(old_entries, new);
         }
@@ -137,7 +142,12 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// Keeps the old keys in their old order, and puts the new ones among them.
-    fn plan_map(&self, map: Id, old_entries: &[OldEntry], new: Value<'a>) -> Vec<PlannedEntry<'a>> {
+    fn plan_map(
+        &self,
+        map: NodeId,
+        old_entries: &[OldEntry],
+        new: Value<'a>,
+    ) -> Vec<PlannedEntry<'a>> {
         let inherited = self.inherited(map, old_entries, new);
         let mut additions = self
             .additions(map, old_entries, new, inherited.as_ref())
@@ -171,7 +181,7 @@ impl<'a> Rewriter<'a, '_> {
     /// Each follows the old key that it follows in `new`; in a map with a `<<`, all go last.
     fn additions(
         &self,
-        map: Id,
+        map: NodeId,
         old_entries: &[OldEntry],
         new: Value<'a>,
         inherited: Option<&Inherited<'a>>,
@@ -209,9 +219,9 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// What the value of a `<<` in `map` reads as now.
-    fn merge_value(&self, map: Id, id: Id) -> Value<'a> {
+    fn merge_value(&self, map: NodeId, id: NodeId) -> Value<'a> {
         let span = self.tree.span(id);
-        let is_alias_to_outside = span.form == Form::Alias && span.link <= map;
+        let is_alias_to_outside = span.form == NodeStyle::Alias && span.link <= map;
         if is_alias_to_outside && let Some(value) = self.alias_value(id) {
             value
         } else {
@@ -223,7 +233,7 @@ impl<'a> Rewriter<'a, '_> {
     /// and must not follow an edited key that it also has, as kubectl lets a later `<<` win.
     fn inherited(
         &self,
-        map: Id,
+        map: NodeId,
         old_entries: &[OldEntry],
         new: Value<'a>,
     ) -> Option<Inherited<'a>> {

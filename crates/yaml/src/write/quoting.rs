@@ -6,7 +6,7 @@ use crate::scalar::{Scalar, resolve, starts_like_number};
 
 /// Whether a scalar stands outside or inside `{ }` and `[ ]`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Context {
+pub enum ScalarContext {
     Block,
     Flow,
 }
@@ -60,7 +60,7 @@ pub fn fits_block_scalar(text: &str) -> bool {
         .all(|character| matches!(character, '\n' | '\t') || is_printable(character))
 }
 
-pub fn can_be_plain(text: &str, context: Context) -> bool {
+pub fn can_be_plain(text: &str, context: ScalarContext) -> bool {
     let starts_well = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] => false,
         [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),
@@ -75,7 +75,7 @@ pub fn can_be_plain(text: &str, context: Context) -> bool {
             .as_bytes()
             .array_windows()
             .any(|pair| matches!(pair, b": " | b" #"))
-        && !(context == Context::Flow && has_flow_indicator(text))
+        && !(context == ScalarContext::Flow && has_flow_indicator(text))
         && text.chars().all(is_printable)
         && matches!(resolve(text), Scalar::String(_))
         && !(starts_like_number(text) && is_typed_elsewhere(text))

@@ -3,20 +3,26 @@
 use std::ops::Range;
 
 use super::emit::{Replaced, literal_text};
-use super::quoting::Context;
-use super::rewriter::{BlockParent, Parent, Rewriter};
+use super::quoting::ScalarContext;
+use super::rewriter::{BlockParent, ParentStyle, Rewriter};
 use super::style::FlowStyle;
 use super::{comments, splice};
 use crate::text::{line_end, previous_line_end, skip_trivia};
-use crate::tree::{Form, Id, flag};
+use crate::tree::{NodeId, NodeStyle, flag};
 use crate::value::Value;
 
 impl<'a> Rewriter<'a, '_> {
     /// Writes `new` for node `id`, and returns where in the old text it stopped.
-    pub fn replace(&mut self, from: usize, id: Id, new: Value<'a>, parent: Parent<'_>) -> usize {
+    pub fn replace(
+        &mut self,
+        from: usize,
+        id: NodeId,
+        new: Value<'a>,
+        parent: ParentStyle<'_>,
+    ) -> usize {
         let Range { start, end } = self.tree.span(id).range();
         let form = self.string_form(id);
-        if let Parent::Block(parent) = parent {
+        if let ParentStyle::Block(parent) = parent {
             if let Some(spliced) = splice::edit(self.tree, id, new, parent.indent) {
                 self.copy(from..start);
                 self.emitter.out.push_str(&spliced);
@@ -33,12 +39,12 @@ impl<'a> Rewriter<'a, '_> {
             self.emitter.out.push(' ');
         }
         match parent {
-            Parent::Block(_) => self.emitter.inline(new, form, Context::Block),
-            Parent::Flow(style) if style.is_json || new.has_children() => {
+            ParentStyle::Block(_) => self.emitter.inline(new, form, ScalarContext::Block),
+            ParentStyle::Flow(style) if style.is_json || new.has_children() => {
                 self.emitter.flow(new, style);
             }
-            Parent::Flow(_) => self.emitter.inline(new, form, Context::Flow),
-            Parent::None => {
+            ParentStyle::Flow(_) => self.emitter.inline(new, form, ScalarContext::Flow),
+            ParentStyle::None => {
                 let style = FlowStyle {
                     is_json: self.tree.is_json,
                     ..FlowStyle::default()
@@ -59,19 +65,19 @@ impl<'a> Rewriter<'a, '_> {
     }
 
     /// How node `id` is written, if it is a string.
-    fn string_form(&self, id: Id) -> Option<Form> {
+    fn string_form(&self, id: NodeId) -> Option<NodeStyle> {
         let is_string = self.old(id).as_str().is_some();
         is_string.then_some(self.tree.span(id).form)
     }
 
     /// Whether node `id` has text of its own that does not take whole lines.
-    fn is_inline(&self, id: Id) -> bool {
+    fn is_inline(&self, id: NodeId) -> bool {
         let span = self.tree.span(id);
         span.start < span.end && !span.form.is_block_scalar() && !span.form.is_block_collection()
     }
 
     /// Copies what stands before a replaced node. Its tag would not fit the new value.
-    fn copy_without_tag(&mut self, from: usize, id: Id) {
+    fn copy_without_tag(&mut self, from: usize, id: NodeId) {
         let start = self.start_of(id);
         if !self.tree.span(id).has(flag::TAGGED) {
             return self.copy(from..start);
@@ -82,29 +88,37 @@ impl<'a> Rewriter<'a, '_> {
         self.copy(start - after_tag.len()..start);
     }
 
-    fn needs_space_before(&self, id: Id, parent: Parent<'_>) -> bool {
+    fn needs_space_before(&self, id: NodeId, parent: ParentStyle<'_>) -> bool {
         let out = &self.emitter.out;
         if out.is_empty() || out.ends_with([' ', '\t', '\n', '\r', '[', '{', ',']) {
             return false;
         }
         match parent {
-            Parent::None => false,
+            ParentStyle::None => false,
             // In JSON a value may touch its colon, as the old one did.
-            Parent::Flow(style) if style.is_json => self.tree.span(id).range().is_empty(),
+            ParentStyle::Flow(style) if style.is_json => self.tree.span(id).range().is_empty(),
             _ => true,
         }
     }
 
     /// Replaces a value of a block collection when the old or the new one takes whole lines.
-    fn replace_lines(&mut self, from: usize, id: Id, new: Value<'a>, parent: BlockParent) -> usize {
+    fn replace_lines(
+        &mut self,
+        from: usize,
+        id: NodeId,
+        new: Value<'a>,
+        parent: BlockParent,
+    ) -> usize {
         let span = *self.tree.span(id);
         let Range { start, end } = span.range();
         let first_line_end = line_end(self.text, from);
         let starts_below = first_line_end < start;
         let comment = match span.form {
             _ if starts_below => comments::in_line(&self.text[from..first_line_end]),
-            Form::Literal | Form::Folded => comments::in_line(&self.text[start..first_line_end]),
-            Form::BlockMap | Form::BlockSeq => "",
+            NodeStyle::Literal | NodeStyle::Folded => {
+                comments::in_line(&self.text[start..first_line_end])
+            }
+            NodeStyle::BlockMap | NodeStyle::BlockSeq => "",
             _ => comments::in_line(&self.text[end..line_end(self.text, end)]),
         };
         let replaced = Replaced {
@@ -129,7 +143,7 @@ impl<'a> Rewriter<'a, '_> {
 
     /// The comments above a removed entry may be about anything, so they stay when a whole block
     /// collection is emptied too.
-    fn copy_comments_between_entries(&mut self, id: Id) {
+    fn copy_comments_between_entries(&mut self, id: NodeId) {
         for entry in self.old_entries(id) {
             let from = line_end(self.text, self.end_of(entry.value));
             let next = skip_trivia(self.text, from);

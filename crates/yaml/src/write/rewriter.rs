@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::emit::{Emitter, Indicator, OpenBlockScalar};
 use super::style::{FlowStyle, Layout};
 use crate::text::{line_end, line_start, next_line, previous_line_end, skip_trivia, spaces_at};
-use crate::tree::{self, Form, Id, Tree};
+use crate::tree::{self, NodeId, NodeStyle, Tree};
 use crate::value::Value;
 
 /// The collection that holds a node.
 #[derive(Clone, Copy)]
-pub enum Parent<'s> {
+pub enum ParentStyle<'s> {
     None,
     Block(BlockParent),
     Flow(&'s FlowStyle),
@@ -20,7 +20,7 @@ pub enum Parent<'s> {
 
 #[derive(Clone, Copy)]
 pub struct BlockParent {
-    pub id: Id,
+    pub id: NodeId,
     /// The column of its keys or dashes.
     pub indent: usize,
     pub indicator: Indicator,
@@ -41,12 +41,12 @@ pub struct Rewriter<'a, 'o> {
     /// What each anchor written so far now stands for.
     pub anchors: HashMap<&'a str, Value<'a>>,
     last_copy: CopyEnd,
-    pub root: Id,
+    pub root: NodeId,
     root_layout: Option<Layout>,
 }
 
 impl<'a, 'o> Rewriter<'a, 'o> {
-    pub fn new(tree: &'a Arc<Tree>, root: Id, end: usize, out: &'o mut String) -> Self {
+    pub fn new(tree: &'a Arc<Tree>, root: NodeId, end: usize, out: &'o mut String) -> Self {
         Self {
             tree,
             text: &tree.source.text[..end],
@@ -58,26 +58,26 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         }
     }
 
-    pub fn old(&self, id: Id) -> Value<'a> {
+    pub fn old(&self, id: NodeId) -> Value<'a> {
         Value::parsed(self.tree, id)
     }
 
-    pub fn start_of(&self, id: Id) -> usize {
+    pub fn start_of(&self, id: NodeId) -> usize {
         self.tree.span(id).start as usize
     }
 
-    pub fn end_of(&self, id: Id) -> usize {
+    pub fn end_of(&self, id: NodeId) -> usize {
         self.tree.span(id).end as usize
     }
 
     /// What an alias would read as, if it were copied here.
-    pub fn alias_value(&self, alias: Id) -> Option<Value<'a>> {
+    pub fn alias_value(&self, alias: NodeId) -> Option<Value<'a>> {
         let name = &self.text[self.start_of(alias) + 1..self.end_of(alias)];
         self.anchors.get(name).copied()
     }
 
     /// Indents new nested text like the neighbours in `parent`, or else like the document.
-    pub fn adopt_layout(&mut self, parent: Id, new: Value<'_>) {
+    pub fn adopt_layout(&mut self, parent: NodeId, new: Value<'_>) {
         if new.has_children() || new.raw_text().contains('\n') {
             let usual = *self
                 .root_layout
@@ -101,7 +101,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     /// Copies the text from `from` to the end of node `id`, and returns that end.
-    pub fn copy_through(&mut self, from: usize, id: Id) -> usize {
+    pub fn copy_through(&mut self, from: usize, id: NodeId) -> usize {
         let end = self.end_of(id);
         self.copy(from..end);
         self.last_copy = CopyEnd {
@@ -113,7 +113,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     /// Remembers it if the copied text, which ends at `end`, ends in the block scalar `last`.
-    pub fn note_block_scalar(&mut self, last: Id, end: usize) {
+    pub fn note_block_scalar(&mut self, last: NodeId, end: usize) {
         if !self.tree.span(last).form.is_block_scalar() || self.end_of(last) != end {
             return;
         }
@@ -206,7 +206,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         let spans = &self.tree.spans;
         let before = spans[..spans.partition_point(|span| (span.start as usize) < at)].last();
         let was_after_plain = before.is_some_and(|span| {
-            span.form == Form::Plain && skip_trivia(self.text, span.end as usize) >= at
+            span.form == NodeStyle::Plain && skip_trivia(self.text, span.end as usize) >= at
         });
         let read_since_copy = self.text.get(self.last_copy.in_text..at);
         let written_since_copy = self.emitter.out.get(self.last_copy.in_output..);

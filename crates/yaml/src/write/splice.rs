@@ -9,11 +9,11 @@ use super::quoting::fits_block_scalar;
 use crate::read::parse;
 use crate::source::SourceText;
 use crate::text::{BlockScalar, line_end};
-use crate::tree::{Form, Id, Tree, flag};
+use crate::tree::{NodeId, NodeStyle, Tree, flag};
 use crate::value::Value;
 
 /// New text for scalar `id`, which stands in a block collection at column `parent_column`.
-pub fn edit(tree: &Tree, id: Id, new: Value<'_>, parent_column: usize) -> Option<String> {
+pub fn edit(tree: &Tree, id: NodeId, new: Value<'_>, parent_column: usize) -> Option<String> {
     let span = tree.span(id);
     if !span.has(flag::DECODED) || span.has(flag::TAGGED) {
         return None;
@@ -52,7 +52,7 @@ struct OldScalar<'a> {
     value: &'a str,
     /// Its text, with any quotes or header.
     written: &'a str,
-    form: Form,
+    form: NodeStyle,
     words: Vec<Word>,
     parent_column: usize,
     newline: &'a str,
@@ -106,7 +106,7 @@ impl OldScalar<'_> {
         let middle = new.get(start.in_value..(new.len() + end.in_value).checked_sub(old.len())?)?;
 
         let mut text = self.written[..start.in_written].to_owned();
-        if self.form == Form::Literal {
+        if self.form == NodeStyle::Literal {
             let indent = BlockScalar::at(self.written, 0, Some(self.parent_column)).indent;
             self.push_lines(middle, indent, &mut text);
             // The word that follows starts a line.
@@ -147,7 +147,7 @@ impl OldScalar<'_> {
     }
 
     fn reads_as(&self, candidate: &str, new: &str) -> bool {
-        const VALUE: Id = 2;
+        const VALUE: NodeId = 2;
         let text = format!(
             "{}k: {candidate}{}",
             " ".repeat(self.parent_column),
@@ -170,7 +170,7 @@ impl OldScalar<'_> {
 }
 
 /// Finds each word of a scalar's value in its text.
-fn locate_words(value: &str, written: &str, form: Form) -> Option<Vec<Word>> {
+fn locate_words(value: &str, written: &str, form: NodeStyle) -> Option<Vec<Word>> {
     let mut cursor = if form.is_block_scalar() {
         line_end(written, 0)
     } else {

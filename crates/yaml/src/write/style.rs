@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::text::column;
-use crate::tree::{self, Form, Id, Tree};
+use crate::tree::{self, NodeId, NodeStyle, Tree};
 
 /// How far a map, and a list, stands to the right of the key that holds it.
 #[derive(Clone, Copy)]
@@ -20,18 +20,18 @@ impl Default for Layout {
 
 impl Layout {
     /// The layout that the first `limit` nodes from `root` show, and this one where they show none.
-    pub fn as_seen_in(self, tree: &Tree, root: Id, limit: usize) -> Self {
-        let column_of = |id: Id| column(&tree.source.text, tree.span(id).start as usize);
+    pub fn as_seen_in(self, tree: &Tree, root: NodeId, limit: usize) -> Self {
+        let column_of = |id: NodeId| column(&tree.source.text, tree.span(id).start as usize);
         let (mut map, mut seq) = (None, None);
         for parent in (root..tree::after(&tree.spans, root)).take(limit) {
-            if tree.span(parent).form != Form::BlockMap {
+            if tree.span(parent).form != NodeStyle::BlockMap {
                 continue;
             }
             for pair in tree.children(parent).pairs().take(limit) {
                 let step = || column_of(pair.value).saturating_sub(column_of(parent));
                 match tree.span(pair.value).form {
-                    Form::BlockMap if map.is_none() => map = Some(step().max(1)),
-                    Form::BlockSeq if seq.is_none() => seq = Some(step()),
+                    NodeStyle::BlockMap if map.is_none() => map = Some(step().max(1)),
+                    NodeStyle::BlockSeq if seq.is_none() => seq = Some(step()),
                     _ => {}
                 }
             }

@@ -7,7 +7,7 @@ use krm_yaml::Value;
 use krm_yaml::parallel::lock;
 
 use crate::cel::{
-    Answer, Budget, EvaluationError, Expression, Failure, FieldNames, ParseError, Variables,
+    Answer, Budget, CelParseError, EvaluationError, Expression, Failure, FieldNames, Variables,
     property_name,
 };
 use crate::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
@@ -18,17 +18,17 @@ use crate::validation::fault::Cause;
 pub const SELF: &str = "self";
 pub const OLD_SELF: &str = "oldSelf";
 
-type Parsed = Arc<Result<Expression, ParseError>>;
+type ParsedRule = Arc<Result<Expression, CelParseError>>;
 
 /// The rules that a run has met. Each is parsed once, when it is first needed.
 #[derive(Default)]
 pub struct CelRules {
-    parsed: Mutex<HashMap<String, Parsed>>,
+    parsed: Mutex<HashMap<String, ParsedRule>>,
     passed_over: Mutex<HashSet<String>>,
 }
 
 impl CelRules {
-    pub fn parse(&self, text: &str) -> Parsed {
+    pub fn parse(&self, text: &str) -> ParsedRule {
         let mut parsed = lock(&self.parsed);
         if let Some(known) = parsed.get(text) {
             return known.clone();

@@ -6,7 +6,7 @@ use krm_yaml::wording::suggestion;
 use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use super::open_api::{Level, OpenApi};
 use super::rule_costs::check_rule_costs;
-use crate::cel::{Expression, ParseError, property_name};
+use crate::cel::{CelParseError, Expression, property_name};
 use crate::crd_schema::{
     EMBEDDED_RESOURCE, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS,
     VALIDATIONS, child_schema, is_on,
@@ -14,7 +14,7 @@ use crate::crd_schema::{
 use crate::message::Message;
 use crate::regex::GoRegex;
 use crate::schema::{Expected, Schema};
-use crate::validation::cursor::{Content, Cursor, Findings};
+use crate::validation::cursor::{Cursor, Findings, Sensitivity};
 use crate::validation::fault::Cause;
 use crate::validation::value_types::check_type;
 
@@ -158,9 +158,9 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRules) {
             Ok(expression) => {
                 unknown_name(expression, schema).or_else(|| invalid_regex(expression))
             }
-            Err(syntax @ ParseError::Syntax { .. }) => Some(syntax.to_string()),
+            Err(syntax @ CelParseError::Syntax { .. }) => Some(syntax.to_string()),
             // The server's limits are wider than ours.
-            Err(ParseError::TooLong | ParseError::TooDeep) => None,
+            Err(CelParseError::TooLong | CelParseError::TooDeep) => None,
         };
         if let Some(fault) = fault {
             text.report(Cause::Value, fault);
@@ -214,7 +214,7 @@ fn check_default(schema: Cursor<'_>, cel_rules: &CelRules) {
     if default.is_unset() {
         return;
     }
-    let findings = Findings::new(schema.version(), Content::Public);
+    let findings = Findings::new(schema.version(), Sensitivity::Public);
     let open_api = OpenApi {
         for_hints: Schema::UNKNOWN,
         cel_rules,

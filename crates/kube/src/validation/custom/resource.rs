@@ -7,7 +7,7 @@ use super::defaults;
 use super::open_api::{Level, OpenApi};
 use crate::cel::Budget;
 use crate::schema::Schema;
-use crate::validation::cursor::{Content, Cursor, Findings};
+use crate::validation::cursor::{Cursor, Findings, Sensitivity};
 use crate::validation::fault::{Cause, Fault};
 
 /// `version` is the resource's entry in the CRD's `versions`.
@@ -39,7 +39,7 @@ pub fn faults(
         resource.remove_key("status");
     }
 
-    let findings = Findings::new(root.version(), Content::Public);
+    let findings = Findings::new(root.version(), Sensitivity::Public);
     let root = findings.cursor(resource.value(), None);
     OpenApi {
         for_hints,

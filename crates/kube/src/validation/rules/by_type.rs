@@ -2,15 +2,15 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::checks::Function;
-use super::row::Row;
+use super::checks::RuleFunction;
+use super::row::RuleRow;
 use super::{
     access, admission, autoscalers, choices, containers, data, definitions, namespaces, network,
     pod_annotations, pods, resources, services, workloads,
 };
 use crate::KubeVersion;
-use crate::table::{self, Block};
-use crate::types::{FieldSet, Type};
+use crate::table::{self, TableSection};
+use crate::types::{ApiType, FieldSet};
 use crate::validation::cursor::Cursor;
 
 const TABLES: [&str; 7] = [
@@ -23,7 +23,7 @@ const TABLES: [&str; 7] = [
     include_str!("tables/workloads.txt"),
 ];
 
-const FUNCTIONS: &[(&str, Function)] = &[
+const FUNCTIONS: &[(&str, RuleFunction)] = &[
     (
         "admissionregistration.v1.NamedRuleWithOperations",
         admission::rule,
@@ -100,34 +100,34 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("scheduling.v1.PriorityClass", access::priority_class),
 ];
 
-static BLOCKS: LazyLock<Vec<Block>> =
+static BLOCKS: LazyLock<Vec<TableSection>> =
     LazyLock::new(|| TABLES.into_iter().flat_map(table::blocks).collect());
 
-pub struct Rules {
-    owner: &'static Type,
-    rows: Vec<Row>,
-    functions: Vec<Function>,
+pub struct TypeRules {
+    owner: &'static ApiType,
+    rows: Vec<RuleRow>,
+    functions: Vec<RuleFunction>,
     /// The fields in which the server checks only types.
-    unchecked: Vec<Row>,
+    unchecked: Vec<RuleRow>,
 }
 
 /// They are read when they are first needed.
-pub fn of(owner: &'static Type) -> &'static Rules {
-    static BY_TYPE: LazyLock<Vec<OnceLock<Box<Rules>>>> =
-        LazyLock::new(|| Type::all().iter().map(|_| OnceLock::new()).collect());
-    BY_TYPE[owner.index].get_or_init(|| Box::new(Rules::read(owner)))
+pub fn of(owner: &'static ApiType) -> &'static TypeRules {
+    static BY_TYPE: LazyLock<Vec<OnceLock<Box<TypeRules>>>> =
+        LazyLock::new(|| ApiType::all().iter().map(|_| OnceLock::new()).collect());
+    BY_TYPE[owner.index].get_or_init(|| Box::new(TypeRules::read(owner)))
 }
 
-impl Rules {
-    fn read(owner: &'static Type) -> Self {
+impl TypeRules {
+    fn read(owner: &'static ApiType) -> Self {
         let name = owner.name();
-        let is_about_owner = |block: &&Block| {
+        let is_about_owner = |block: &&TableSection| {
             block.heading.contains(name) && block.heading.split(' ').any(|each| each == name)
         };
         let mut rows = Vec::new();
         for block in BLOCKS.iter().filter(is_about_owner) {
             rows.extend(table::parse_rows(block.rows, |words| {
-                Row::parse(words, owner)
+                RuleRow::parse(words, owner)
             }));
         }
         let functions = FUNCTIONS.iter().filter(|(each, _)| *each == name);
@@ -169,7 +169,7 @@ impl Rules {
 
 #[cfg(test)]
 mod tests {
-    use super::{BLOCKS, FUNCTIONS, Type, of};
+    use super::{ApiType, BLOCKS, FUNCTIONS, of};
 
     /// Reading a row checks that its fields exist.
     #[test]
@@ -177,12 +177,12 @@ mod tests {
         let in_tables = BLOCKS.iter().flat_map(|block| block.heading.split(' '));
         for name in in_tables {
             assert!(
-                !of(Type::named(name).expect(name)).rows.is_empty(),
+                !of(ApiType::named(name).expect(name)).rows.is_empty(),
                 "{name}"
             );
         }
         for (name, _) in FUNCTIONS {
-            assert!(Type::named(name).is_some(), "{name}");
+            assert!(ApiType::named(name).is_some(), "{name}");
         }
     }
 }

@@ -6,15 +6,15 @@ use krm_yaml::wording::suggestion;
 
 use super::forms;
 use crate::annotations::MAX_TOTAL_BYTES;
-use crate::cel::{Expression, FieldNames, ParseError};
-use crate::names::{self, Rule};
+use crate::cel::{CelParseError, Expression, FieldNames};
+use crate::names::{self, StringFormat};
 use crate::quantity::Quantity;
-use crate::types::Field;
+use crate::types::ApiField;
 use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::fault::Cause;
 use crate::validation::repeated_keys;
 
-pub enum Check {
+pub enum FieldCheck {
     /// `required`: it is there, and no empty string or list.
     Required,
     /// `not-empty`: if it is there, it is no empty string, list or map.
@@ -24,9 +24,9 @@ pub enum Check {
     /// `absent`: it is missing.
     Absent,
     /// The name of one of the [forms](super::forms).
-    Form(&'static Rule),
+    Form(&'static StringFormat),
     /// `keys=FORM`
-    Keys(&'static Rule),
+    Keys(&'static StringFormat),
     /// `enum` for the values that the API lists, or `in=a,b`.
     Among(Vec<&'static str>),
     /// `1..9` or `0..`, for an integer.
@@ -36,14 +36,14 @@ pub enum Check {
     /// `unique` for a list of scalars, or `unique=KEY`.
     Unique(Option<&'static str>),
     /// One of [`FUNCTIONS`].
-    Function(Function),
+    Function(RuleFunction),
     /// `unchecked`: the server looks only at its types, or drops it as its feature is off.
     Unchecked,
 }
 
-pub type Function = fn(Cursor<'_>);
+pub type RuleFunction = fn(Cursor<'_>);
 
-const FUNCTIONS: &[(&str, Function)] = &[
+const FUNCTIONS: &[(&str, RuleFunction)] = &[
     ("access-modes", access_modes),
     ("labels", labels),
     ("annotations", annotations),
@@ -58,8 +58,8 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("device-cel", |cursor| cel(cursor, &["device"])),
 ];
 
-impl Check {
-    pub fn parse(word: &'static str, field: &Field) -> Option<Self> {
+impl FieldCheck {
+    pub fn parse(word: &'static str, field: &ApiField) -> Option<Self> {
         if let Some((least, most)) = word.split_once("..") {
             let most = if most.is_empty() {
                 i64::MAX
@@ -152,13 +152,13 @@ pub fn unique<'a>(cursors: impl Iterator<Item = Cursor<'a>>) {
     }
 }
 
-fn check_key(key: &str, value: Cursor<'_>, rule: &Rule) {
+fn check_key(key: &str, value: Cursor<'_>, rule: &StringFormat) {
     if value.exists() && !(rule.is_valid)(key) {
         value.refuse(format!("this {}", rule.complaint()));
     }
 }
 
-fn keys(map: Cursor<'_>, rule: &Rule) {
+fn keys(map: Cursor<'_>, rule: &StringFormat) {
     map.for_each_change(|key, value| check_key(key, value, rule));
 }
 
@@ -266,7 +266,9 @@ fn cel(cursor: Cursor<'_>, variables: &[&str]) {
                 );
             }
         }
-        Err(syntax @ ParseError::Syntax { .. }) => cursor.report(Cause::Value, syntax.to_string()),
+        Err(syntax @ CelParseError::Syntax { .. }) => {
+            cursor.report(Cause::Value, syntax.to_string())
+        }
         _ => {}
     }
 }

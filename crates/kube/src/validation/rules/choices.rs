@@ -1,15 +1,15 @@
 //! Fields that exclude each other.
 
-use crate::choices::{Choice, Demand, OneOf, TiedField};
+use crate::choices::{Demand, FieldChoice, OneOf, TiedField};
 use crate::validation::cursor::{Cursor, is_given};
 
 /// `counts` says whether the server looks at a field.
-pub fn check(owner: Cursor<'_>, choice: &Choice, counts: impl Fn(&str) -> bool) {
+pub fn check(owner: Cursor<'_>, choice: &FieldChoice, counts: impl Fn(&str) -> bool) {
     match choice {
-        Choice::OneOf(one_of) if one_of.demand != Demand::Nothing => {
+        FieldChoice::OneOf(one_of) if one_of.demand != Demand::Nothing => {
             check_one_of(owner, one_of, counts);
         }
-        Choice::Tied(tied) if tied.demand != Demand::Nothing => check_tied(owner, tied),
+        FieldChoice::Tied(tied) if tied.demand != Demand::Nothing => check_tied(owner, tied),
         _ => {}
     }
 }

@@ -1,10 +1,10 @@
 //! The forms of strings that the tables can name.
 
-use crate::names::{self, Rule, is_dns_label, is_dns_subdomain, is_metadata_key};
+use crate::names::{self, StringFormat, is_dns_label, is_dns_subdomain, is_metadata_key};
 use crate::url::Url;
 use crate::{addresses, time};
 
-pub fn named(name: &str) -> Option<&'static Rule> {
+pub fn named(name: &str) -> Option<&'static StringFormat> {
     Some(match name {
         "dns-label" => &names::DNS_LABEL,
         "dns-1035-label" => &names::DNS_1035_LABEL,
@@ -54,7 +54,7 @@ pub fn named(name: &str) -> Option<&'static Rule> {
 
 // Names.
 
-pub const PORT_NAME: Rule = Rule {
+pub const PORT_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         let has_letter = text.contains(|character: char| character.is_ascii_lowercase());
         text.len() <= 15 && is_dns_label(text) && has_letter && !text.contains("--")
@@ -63,7 +63,7 @@ pub const PORT_NAME: Rule = Rule {
     advice: "use at most 15 lower-case letters, digits and single `-`, with at least one letter",
 };
 
-const ENV_NAME: Rule = Rule {
+const ENV_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         text.bytes()
             .all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
@@ -72,7 +72,7 @@ const ENV_NAME: Rule = Rule {
     advice: "use printable ASCII without `=`",
 };
 
-const HEADER_NAME: Rule = Rule {
+const HEADER_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         text.bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
@@ -81,7 +81,7 @@ const HEADER_NAME: Rule = Rule {
     advice: "use letters, digits and `-`",
 };
 
-const CEL_NAME: Rule = Rule {
+const CEL_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         !text.starts_with(|first: char| first.is_ascii_digit())
             && text
@@ -92,19 +92,19 @@ const CEL_NAME: Rule = Rule {
     advice: "use letters, digits and `_`, with no digit first",
 };
 
-const KIND: Rule = Rule {
+const KIND: StringFormat = StringFormat {
     is_valid: |text| (names::DNS_1035_LABEL.is_valid)(&text.to_lowercase()),
     noun: "kind",
     advice: "use at most 63 letters and digits, with a letter first",
 };
 
-const API_VERSION: Rule = Rule {
+const API_VERSION: StringFormat = StringFormat {
     is_valid: |text| text.matches('/').count() < 2,
     noun: "apiVersion",
     advice: "write it like `apps/v1`",
 };
 
-const GROUP_VERSION: Rule = Rule {
+const GROUP_VERSION: StringFormat = StringFormat {
     is_valid: |text| {
         let (group, version) = text.split_once('/').unwrap_or(("", text));
         (group.is_empty() || is_dns_subdomain(group)) && (names::DNS_1035_LABEL.is_valid)(version)
@@ -112,13 +112,13 @@ const GROUP_VERSION: Rule = Rule {
     ..API_VERSION
 };
 
-const DRIVER: Rule = Rule {
+const DRIVER: StringFormat = StringFormat {
     is_valid: |text| text.len() <= 63 && is_dns_subdomain(&text.to_lowercase()),
     noun: "driver name",
     advice: "use a domain of at most 63 characters",
 };
 
-pub const FINALIZER: Rule = Rule {
+pub const FINALIZER: StringFormat = StringFormat {
     is_valid: |text| {
         matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")
             || (is_metadata_key(text) && text.contains('/'))
@@ -127,18 +127,18 @@ pub const FINALIZER: Rule = Rule {
     advice: "write it like `example.com/cleanup`",
 };
 
-const PROVISIONER: Rule = Rule {
+const PROVISIONER: StringFormat = StringFormat {
     noun: "provisioner",
     ..names::ANNOTATION_KEY
 };
 
-const STORAGE: Rule = Rule {
+const STORAGE: StringFormat = StringFormat {
     is_valid: |text| text == "storage",
     noun: "resource for a volume",
     advice: "use `storage`",
 };
 
-const SYSCTL: Rule = Rule {
+const SYSCTL: StringFormat = StringFormat {
     is_valid: |text| {
         text.len() <= 253
             && text
@@ -149,7 +149,7 @@ const SYSCTL: Rule = Rule {
     advice: "write it like `net.core.somaxconn`",
 };
 
-const ISCSI_NAME: Rule = Rule {
+const ISCSI_NAME: StringFormat = StringFormat {
     is_valid: |text| match text.split_once('.') {
         Some(("iqn", rest)) => {
             rest.contains(':')
@@ -164,13 +164,13 @@ const ISCSI_NAME: Rule = Rule {
     advice: "write it like `iqn.2026-01.com.example:disk`",
 };
 
-const TIME_ZONE: Rule = Rule {
+const TIME_ZONE: StringFormat = StringFormat {
     is_valid: time::is_time_zone,
     noun: "time zone",
     advice: "use an IANA name, such as `Europe/Paris` or `Etc/UTC`",
 };
 
-const ONE_LINE: Rule = Rule {
+const ONE_LINE: StringFormat = StringFormat {
     is_valid: |text| !text.trim().is_empty() && !text.trim().contains('\n'),
     noun: "message",
     advice: "write one line",
@@ -178,18 +178,18 @@ const ONE_LINE: Rule = Rule {
 
 // Hosts and addresses.
 
-const IP: Rule = Rule {
+const IP: StringFormat = StringFormat {
     is_valid: |text| addresses::ip(text).is_some(),
     noun: "IP address",
     advice: "write it like `10.0.0.1` or `2001:db8::1`",
 };
 
-const CLUSTER_IP: Rule = Rule {
+const CLUSTER_IP: StringFormat = StringFormat {
     is_valid: |text| text == "None" || (IP.is_valid)(text),
     ..IP
 };
 
-pub const ENDPOINT_IP: Rule = Rule {
+pub const ENDPOINT_IP: StringFormat = StringFormat {
     is_valid: |text| {
         addresses::ip(text).is_some_and(|ip| {
             let is_link_local =
@@ -201,41 +201,41 @@ pub const ENDPOINT_IP: Rule = Rule {
     advice: "use an IP address that is not loopback, link-local or all zeros",
 };
 
-pub const CIDR: Rule = Rule {
+pub const CIDR: StringFormat = StringFormat {
     is_valid: |text| addresses::cidr(text.trim()).is_some(),
     noun: "CIDR range",
     advice: "write it like `10.0.0.0/8`",
 };
 
-const HOST: Rule = Rule {
+const HOST: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text.strip_suffix('.').unwrap_or(text)),
     noun: "host name",
     advice: "use lower-case letters, digits, `-` and `.`, with no scheme or port",
 };
 
-const WILDCARD_HOST: Rule = Rule {
+const WILDCARD_HOST: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text.strip_prefix("*.").unwrap_or(text)),
     ..HOST
 };
 
-const INGRESS_HOST: Rule = Rule {
+const INGRESS_HOST: StringFormat = StringFormat {
     is_valid: |text| (WILDCARD_HOST.is_valid)(text) && addresses::ip(text).is_none(),
     advice: "use lower-case letters, digits, `-` and `.`, with no scheme, port or IP address",
     ..HOST
 };
 
-const SEARCH_DOMAIN: Rule = Rule {
+const SEARCH_DOMAIN: StringFormat = StringFormat {
     is_valid: |text| text == "." || (HOST.is_valid)(&text.replace('_', "a")),
     ..HOST
 };
 
-const DOMAIN: Rule = Rule {
+const DOMAIN: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text) && text.matches('.').count() >= 2,
     noun: "name",
     advice: "use a lower-case domain of at least three parts, such as `check.example.com`",
 };
 
-const DOMAIN_PATH: Rule = Rule {
+const DOMAIN_PATH: StringFormat = StringFormat {
     is_valid: |text| {
         let is_allowed =
             |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte);
@@ -247,7 +247,7 @@ const DOMAIN_PATH: Rule = Rule {
     advice: "write it like `example.com/name`",
 };
 
-const HTTPS_URL: Rule = Rule {
+const HTTPS_URL: StringFormat = StringFormat {
     is_valid: |text| {
         Url::parse(text).is_some_and(|url| {
             url.scheme == "https"
@@ -261,7 +261,7 @@ const HTTPS_URL: Rule = Rule {
     advice: "start with `https://`, and leave out the user, query and fragment",
 };
 
-const BLOB_URL: Rule = Rule {
+const BLOB_URL: StringFormat = StringFormat {
     is_valid: |text| text.starts_with("https://"),
     noun: "URL",
     advice: "start with `https://`",
@@ -269,7 +269,7 @@ const BLOB_URL: Rule = Rule {
 
 // Paths.
 
-const URL_PATH: Rule = Rule {
+const URL_PATH: StringFormat = StringFormat {
     is_valid: |text| {
         let parts = text
             .strip_prefix('/')
@@ -280,32 +280,32 @@ const URL_PATH: Rule = Rule {
     advice: "start with `/`, and use lower-case letters, digits, `-` and `.` between the slashes",
 };
 
-const JSON_PATH: Rule = Rule {
+const JSON_PATH: StringFormat = StringFormat {
     is_valid: |text| text.starts_with('.'),
     noun: "path",
     advice: "write it like `.spec.replicas`",
 };
 
-const ABSOLUTE_PATH: Rule = Rule {
+const ABSOLUTE_PATH: StringFormat = StringFormat {
     is_valid: |text| text.starts_with('/'),
     noun: "path",
     advice: "start with `/`",
 };
 
-const NO_PARENT: Rule = Rule {
+const NO_PARENT: StringFormat = StringFormat {
     is_valid: |text| !text.split('/').any(|part| part == ".."),
     noun: "path",
     advice: "leave out `..`",
 };
 
-pub const RELATIVE_PATH: Rule = Rule {
+pub const RELATIVE_PATH: StringFormat = StringFormat {
     is_valid: |text| !text.starts_with('/') && (NO_PARENT.is_valid)(text),
     noun: "path",
     advice: "make it relative, without `..`",
 };
 
 /// The kubelet keeps its own files of a volume under names that start with `..`.
-const FILE_PATH: Rule = Rule {
+const FILE_PATH: StringFormat = StringFormat {
     is_valid: |text| (RELATIVE_PATH.is_valid)(text) && !text.starts_with(".."),
     ..RELATIVE_PATH
 };
@@ -327,7 +327,7 @@ fn is_metadata_field(text: &str) -> bool {
     }
 }
 
-const ENV_FIELD: Rule = Rule {
+const ENV_FIELD: StringFormat = StringFormat {
     is_valid: |text| {
         is_metadata_field(text)
             || matches!(
@@ -344,7 +344,7 @@ const ENV_FIELD: Rule = Rule {
         spec.nodeName, spec.serviceAccountName, status.hostIP or status.podIP",
 };
 
-const DOWNWARD_FIELD: Rule = Rule {
+const DOWNWARD_FIELD: StringFormat = StringFormat {
     is_valid: |text| {
         is_metadata_field(text) || matches!(text, "metadata.labels" | "metadata.annotations")
     },

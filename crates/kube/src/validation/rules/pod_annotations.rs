@@ -19,20 +19,20 @@ const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Owner {
+enum AnnotationOwner {
     Pod,
     Template,
 }
 
 pub fn of_pod(pod: Cursor<'_>) {
-    check(pod, Owner::Pod);
+    check(pod, AnnotationOwner::Pod);
 }
 
 pub fn of_template(template: Cursor<'_>) {
-    check(template, Owner::Template);
+    check(template, AnnotationOwner::Template);
 }
 
-fn check(pod: Cursor<'_>, owner: Owner) {
+fn check(pod: Cursor<'_>, owner: AnnotationOwner) {
     if !pod.value.get("metadata").get("annotations").has_children() {
         return;
     }
@@ -101,7 +101,7 @@ fn check_apparmor(
     annotation: Cursor<'_>,
     container_security: Value<'_>,
     pod_security: Value<'_>,
-    owner: Owner,
+    owner: AnnotationOwner,
 ) {
     let profile = annotation.string();
     if !matches!(profile, "" | "runtime/default" | "unconfined")
@@ -110,7 +110,7 @@ fn check_apparmor(
         return annotation.invalid(&format!("is not an AppArmor profile; {PROFILES}"));
     }
     // In a Pod, the server copies the annotation to a container that has no profile of its own.
-    let is_copied = owner == Owner::Pod && !matches!(profile, "" | "localhost/");
+    let is_copied = owner == AnnotationOwner::Pod && !matches!(profile, "" | "localhost/");
     let mut field = container_security.get("appArmorProfile");
     if field.is_unset() && !is_copied {
         field = pod_security.get("appArmorProfile");

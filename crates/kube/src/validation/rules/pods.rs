@@ -42,12 +42,12 @@ pub fn template_resource(resource: Cursor<'_>) {
 
 /// Where a volume comes from.
 #[derive(PartialEq)]
-enum Source {
+enum VolumeOrigin {
     Claim,
     Other,
 }
 
-impl Source {
+impl VolumeOrigin {
     fn of(volume: Value<'_>) -> Self {
         if volume.get("persistentVolumeClaim").is_map() || volume.get("ephemeral").is_map() {
             Self::Claim
@@ -61,12 +61,12 @@ impl Source {
 pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
     let mut volumes = IndexMap::new();
     for volume in spec.value.get("volumes").items() {
-        volumes.insert(volume.get("name").raw_text(), Source::of(volume));
+        volumes.insert(volume.get("name").raw_text(), VolumeOrigin::of(volume));
     }
     for template in claim_templates.items() {
         volumes.insert(
             template.get("metadata").get("name").raw_text(),
-            Source::Claim,
+            VolumeOrigin::Claim,
         );
     }
     let check_is_volume = |name: Cursor<'_>| {
@@ -82,7 +82,7 @@ pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
         for device in container.get("volumeDevices").items() {
             let name = device.get("name");
             check_is_volume(name);
-            if volumes.get(name.string()) == Some(&Source::Other) {
+            if volumes.get(name.string()) == Some(&VolumeOrigin::Other) {
                 name.invalid("is not a claim, and only a claim can be a device");
             }
         }

@@ -17,13 +17,13 @@ use std::ops::Range;
 
 use krm_yaml::Value;
 
-use super::checks::Check;
+use super::checks::FieldCheck;
 use crate::KubeVersion;
-use crate::pattern::{Pattern, Step};
-use crate::types::{Field, FieldSet, Shape, Type};
+use crate::pattern::{PathPattern, PatternSegment};
+use crate::types::{ApiField, ApiType, FieldSet, Shape};
 use crate::validation::cursor::{Cursor, is_given};
 
-struct Condition {
+struct RowCondition {
     keys: Vec<&'static str>,
     /// None if any value will do.
     values: Option<Vec<&'static str>>,
@@ -31,40 +31,42 @@ struct Condition {
     is_wanted: bool,
 }
 
-pub struct Row {
+pub struct RuleRow {
     /// The fields of its type that its path and its conditions start with.
     pub reads: FieldSet,
     /// Whether it has something to say about a value with none of these.
     pub requires_field: bool,
-    path: Pattern,
-    checks: Vec<Check>,
-    conditions: Vec<Condition>,
+    path: PathPattern,
+    checks: Vec<FieldCheck>,
+    conditions: Vec<RowCondition>,
     versions: Range<KubeVersion>,
     /// The conditions in words, to end a message with.
     circumstances: String,
 }
 
 /// The last field of a built-in type on a path. None if the type has no such path.
-fn field_at(owner: &'static Type, steps: &[Step]) -> Option<&'static Field> {
+fn field_at(owner: &'static ApiType, steps: &[PatternSegment]) -> Option<&'static ApiField> {
     let (mut shape, mut field) = (Shape::Object(owner), None);
     for step in steps {
         shape = match (step, shape) {
-            (Step::Key(key), Shape::Object(holder)) => field.insert(holder.field(key)?).shape,
-            (Step::EveryItem, Shape::List(inner))
-            | (Step::EveryKey | Step::Key(_), Shape::Map(inner)) => *inner,
+            (PatternSegment::Key(key), Shape::Object(holder)) => {
+                field.insert(holder.field(key)?).shape
+            }
+            (PatternSegment::EveryItem, Shape::List(inner))
+            | (PatternSegment::EveryKey | PatternSegment::Key(_), Shape::Map(inner)) => *inner,
             _ => return None,
         };
     }
     field
 }
 
-impl Condition {
-    fn parse(text: &'static str, is_wanted: bool, owner: &'static Type) -> Option<Self> {
+impl RowCondition {
+    fn parse(text: &'static str, is_wanted: bool, owner: &'static ApiType) -> Option<Self> {
         let (path, values) = match text.split_once('=') {
             Some((path, values)) => (path, Some(values.split(',').collect())),
             None => (text, None),
         };
-        field_at(owner, Pattern::new(path).steps())?;
+        field_at(owner, PathPattern::new(path).steps())?;
         Some(Self {
             keys: path.split('.').collect(),
             values,
@@ -103,10 +105,10 @@ impl Condition {
     }
 }
 
-impl Row {
-    pub fn parse(words: &[&'static str], owner: &'static Type) -> Option<Self> {
+impl RuleRow {
+    pub fn parse(words: &[&'static str], owner: &'static ApiType) -> Option<Self> {
         let mut words = words.iter().copied();
-        let path = Pattern::new(words.next()?);
+        let path = PathPattern::new(words.next()?);
         let steps = path.steps();
         let field = field_at(owner, steps)?;
         let (mut checks, mut conditions) = (Vec::new(), Vec::new());
@@ -114,20 +116,22 @@ impl Row {
         while let Some(word) = words.next() {
             match word {
                 "if" | "unless" => {
-                    conditions.push(Condition::parse(words.next()?, word == "if", owner)?);
+                    conditions.push(RowCondition::parse(words.next()?, word == "if", owner)?);
                 }
                 "since" => versions.start = words.next()?.parse().ok()?,
                 "before" => versions.end = words.next()?.parse().ok()?,
-                _ => checks.push(Check::parse(word, field)?),
+                _ => checks.push(FieldCheck::parse(word, field)?),
             }
         }
-        let circumstances: Vec<_> = conditions.iter().map(Condition::in_words).collect();
+        let circumstances: Vec<_> = conditions.iter().map(RowCondition::in_words).collect();
         let mut reads = field_at(owner, &steps[..1])?.bit;
         for condition in &conditions {
             reads.add(owner.field(condition.keys[0])?.bit);
         }
-        let requires_field =
-            steps.len() == 1 && checks.iter().any(|check| matches!(check, Check::Required));
+        let requires_field = steps.len() == 1
+            && checks
+                .iter()
+                .any(|check| matches!(check, FieldCheck::Required));
         Some(Self {
             reads,
             requires_field,
@@ -140,12 +144,12 @@ impl Row {
     }
 
     pub fn is_about_unchecked_field(&self) -> bool {
-        matches!(self.checks[..], [Check::Unchecked])
+        matches!(self.checks[..], [FieldCheck::Unchecked])
     }
 
     /// Whether it is about this field of its type, in this version.
     pub fn covers(&self, field: &str, version: KubeVersion) -> bool {
-        matches!(self.path.steps(), [Step::Key(key)] if *key == field)
+        matches!(self.path.steps(), [PatternSegment::Key(key)] if *key == field)
             && self.versions.contains(&version)
     }
 
@@ -164,12 +168,12 @@ impl Row {
         }
     }
 
-    fn descend(&self, cursor: Cursor<'_>, steps: &[Step]) {
+    fn descend(&self, cursor: Cursor<'_>, steps: &[PatternSegment]) {
         match steps {
             _ if cursor.is_unchanged() => {}
             [] => {
                 // An empty field is one that is not set, but an empty item is a value.
-                let is_item = !matches!(self.path.steps().last(), Some(Step::Key(_)));
+                let is_item = !matches!(self.path.steps().last(), Some(PatternSegment::Key(_)));
                 let has_value = is_item || cursor.is_given();
                 for check in self
                     .checks
@@ -179,18 +183,18 @@ impl Row {
                     check.apply(cursor, &self.circumstances);
                 }
             }
-            [Step::Key(key), rest @ ..] => {
+            [PatternSegment::Key(key), rest @ ..] => {
                 let child = cursor.get(key);
                 if rest.is_empty() || !child.is_unset() {
                     self.descend(child, rest);
                 }
             }
-            [Step::EveryItem, rest @ ..] => {
+            [PatternSegment::EveryItem, rest @ ..] => {
                 for item in cursor.items() {
                     self.descend(item, rest);
                 }
             }
-            [Step::EveryKey, rest @ ..] => {
+            [PatternSegment::EveryKey, rest @ ..] => {
                 for (_, value) in cursor.entries() {
                     self.descend(value, rest);
                 }

@@ -5,7 +5,7 @@ use super::scalars::{BLOCK_STOPS, ByteSet, FLOW_STOPS};
 use crate::limits::MAX_IMPLICIT_KEY;
 use crate::read::keys::SeenKeys;
 use crate::text::quoted_end;
-use crate::tree::Form;
+use crate::tree::NodeStyle;
 
 impl Scanner<'_, '_> {
     /// Reads the block collection that starts here, and returns whether one does.
@@ -26,14 +26,14 @@ impl Scanner<'_, '_> {
     }
 
     fn sequence(&mut self, column: usize) -> Option<()> {
-        self.builder.open(Form::BlockSeq, self.at).ok()?;
+        self.builder.open(NodeStyle::BlockSeq, self.at).ok()?;
         loop {
             let dash = self.at;
             self.at = self.after_spaces(dash + 1);
             if self.at_end_of_content() {
-                self.value_below(dash + 1, column, Form::BlockSeq)?;
+                self.value_below(dash + 1, column, NodeStyle::BlockSeq)?;
             } else if self.peek() == b'&' {
-                self.anchored_value(column, Form::BlockSeq)?;
+                self.anchored_value(column, NodeStyle::BlockSeq)?;
             } else if !self.collection(column + self.at - dash)? {
                 self.inline_value(column)?;
             }
@@ -44,7 +44,7 @@ impl Scanner<'_, '_> {
     }
 
     fn map(&mut self, column: usize, first_colon: usize) -> Option<()> {
-        self.builder.open(Form::BlockMap, self.at).ok()?;
+        self.builder.open(NodeStyle::BlockMap, self.at).ok()?;
         let mut keys = SeenKeys::new();
         let mut known_stop = Some(first_colon);
         loop {
@@ -55,9 +55,9 @@ impl Scanner<'_, '_> {
             }
             self.at = self.after_spaces(after_colon);
             if self.at_end_of_content() {
-                self.value_below(after_colon, column, Form::BlockMap)?;
+                self.value_below(after_colon, column, NodeStyle::BlockMap)?;
             } else if self.peek() == b'&' {
-                self.anchored_value(column, Form::BlockMap)?;
+                self.anchored_value(column, NodeStyle::BlockMap)?;
             } else {
                 self.inline_value(column)?;
             }
@@ -98,7 +98,7 @@ impl Scanner<'_, '_> {
             } else {
                 self.plain(stops)?
             };
-            self.builder.key(Form::Plain, start..self.end, keys);
+            self.builder.key(NodeStyle::Plain, start..self.end, keys);
             stop
         };
         self.at = colon + 1;
@@ -120,7 +120,7 @@ impl Scanner<'_, '_> {
 
     /// Reads the value of an entry, from its anchor on.
     #[inline(never)]
-    fn anchored_value(&mut self, parent: usize, parent_form: Form) -> Option<()> {
+    fn anchored_value(&mut self, parent: usize, parent_form: NodeStyle) -> Option<()> {
         self.anchored(|scanner| {
             let after_anchor = scanner.at;
             scanner.at = scanner.after_spaces(after_anchor);
@@ -137,7 +137,7 @@ impl Scanner<'_, '_> {
         &mut self,
         after_indicator: usize,
         parent: usize,
-        parent_form: Form,
+        parent_form: NodeStyle,
     ) -> Option<()> {
         self.finish_line()?;
         match self.indent {
@@ -147,12 +147,14 @@ impl Scanner<'_, '_> {
                 }
             }
             // A list may stand at the column of its key.
-            Some(column) if column == parent && parent_form == Form::BlockMap && self.at_dash() => {
+            Some(column)
+                if column == parent && parent_form == NodeStyle::BlockMap && self.at_dash() =>
+            {
                 self.sequence(column)?;
             }
             _ => {
                 self.end = after_indicator;
-                self.builder.scalar(Form::Plain, self.end..self.end);
+                self.builder.scalar(NodeStyle::Plain, self.end..self.end);
             }
         }
         Some(())
@@ -193,16 +195,16 @@ impl Scanner<'_, '_> {
 
     pub fn flow(&mut self, least_indent: usize) -> Option<()> {
         let (form, closer) = if self.peek() == b'{' {
-            (Form::FlowMap, b'}')
+            (NodeStyle::FlowMap, b'}')
         } else {
-            (Form::FlowSeq, b']')
+            (NodeStyle::FlowSeq, b']')
         };
         self.builder.open(form, self.at).ok()?;
         self.at += 1;
         self.skip_flow_space(least_indent)?;
         let mut keys = SeenKeys::new();
         while self.peek() != closer {
-            if form == Form::FlowMap {
+            if form == NodeStyle::FlowMap {
                 let is_quoted = matches!(self.peek(), b'"' | b'\'');
                 self.key(&FLOW_STOPS, None, &mut keys)?;
                 if !is_quoted && !self.is_blank(self.at) {
@@ -244,7 +246,7 @@ impl Scanner<'_, '_> {
                 if self.byte(self.end - 1) == b'-' {
                     return None;
                 }
-                self.builder.scalar(Form::Plain, start..self.end);
+                self.builder.scalar(NodeStyle::Plain, start..self.end);
                 Some(())
             }
         }

@@ -2,20 +2,20 @@
 
 use foldhash::HashMap;
 
-use crate::read::builder::Builder;
-use crate::tree::Id;
+use crate::read::builder::TreeBuilder;
+use crate::tree::NodeId;
 
 pub struct Scanner<'a, 'b> {
     pub text: &'a str,
     pub bytes: &'a [u8],
-    pub builder: &'a mut Builder<'b>,
+    pub builder: &'a mut TreeBuilder<'b>,
     pub at: usize,
     /// The end of the last node.
     pub end: usize,
     /// Once a line is finished, the column of `at`; none at the end of the document.
     pub indent: Option<usize>,
     /// The last node with each anchor.
-    pub anchors: HashMap<&'a str, Id>,
+    pub anchors: HashMap<&'a str, NodeId>,
 }
 
 impl Scanner<'_, '_> {

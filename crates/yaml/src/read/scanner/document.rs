@@ -5,10 +5,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::cursor::Scanner;
-use crate::read::builder::Builder;
+use crate::read::builder::TreeBuilder;
 
 /// Builds the document in `range`, or gives up.
-pub fn scan(text: &str, range: Range<usize>, builder: &mut Builder<'_>) -> Option<()> {
+pub fn scan(text: &str, range: Range<usize>, builder: &mut TreeBuilder<'_>) -> Option<()> {
     if !is_ordinary_text(&text[range.clone()]) {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use super::cursor::Scanner;
 use crate::text::{BlockScalar, line_end};
-use crate::tree::Form;
+use crate::tree::NodeStyle;
 
 pub type ByteSet = [bool; 256];
 
@@ -95,7 +95,7 @@ impl Scanner<'_, '_> {
         self.at = self.plain(&BLOCK_STOPS)?;
         self.finish_line()?;
         if self.indent <= Some(parent) {
-            self.builder.scalar(Form::Plain, start..self.end);
+            self.builder.scalar(NodeStyle::Plain, start..self.end);
             return Some(());
         }
         self.folded_plain_value(start, parent)
@@ -119,7 +119,7 @@ impl Scanner<'_, '_> {
             self.finish_line()?;
         }
         self.builder
-            .decoded_scalar(Form::Plain, start..self.end, value.into());
+            .decoded_scalar(NodeStyle::Plain, start..self.end, value.into());
         Some(())
     }
 
@@ -137,11 +137,11 @@ impl Scanner<'_, '_> {
 
     /// The form of the quoted scalar that starts here.
     #[inline]
-    pub fn quoted_form(&self) -> Form {
+    pub fn quoted_form(&self) -> NodeStyle {
         if self.peek() == b'"' {
-            Form::Double
+            NodeStyle::Double
         } else {
-            Form::Single
+            NodeStyle::Single
         }
     }
 
@@ -212,9 +212,9 @@ impl Scanner<'_, '_> {
     pub fn block_scalar(&mut self, parent: usize) -> Option<()> {
         let start = self.at;
         let form = if self.peek() == b'|' {
-            Form::Literal
+            NodeStyle::Literal
         } else {
-            Form::Folded
+            NodeStyle::Folded
         };
         let block = BlockScalar::at(self.text, start, Some(parent));
         let header_end = self.after_spaces(start + 1 + usize::from(block.chomping.is_some()));
@@ -238,7 +238,7 @@ impl Scanner<'_, '_> {
             if !is_flush && value.is_empty() {
                 return None;
             }
-            if form == Form::Folded && is_flush && was_flush {
+            if form == NodeStyle::Folded && is_flush && was_flush {
                 fold(&mut value, breaks);
             } else {
                 value.extend(std::iter::repeat_n('\n', breaks));
