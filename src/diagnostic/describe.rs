@@ -80,7 +80,8 @@ impl Description<'_> {
             .and_then(|position| self.location(position, precision))
         {
             parts.push(location);
-        } else if let Some(file) = resource.and_then(|resource| resource.host_file.as_ref()) {
+        } else if let Some(file) = resource.and_then(|resource| resource.orchestrator_file.as_ref())
+        {
             parts.push(file.path.clone());
         }
         // A warning about a resource reads better without its step.

@@ -18,7 +18,8 @@ pub use krm_kube::message::Message;
 pub use krm_yaml::wording::{counted, io_reason, nearest, suggestion};
 pub use masked::{MaskedDiagnostic, MaskedLine};
 pub use record::{
-    Diagnostic, DoubtfulLine, ErrorKind, Frame, HostFile, Note, ResourceRef, Severity, TraceFrame,
+    Diagnostic, DoubtfulLine, ErrorKind, Frame, Note, OrchestratorFile, ResourceRef, Severity,
+    TraceFrame,
 };
 pub use secrets::{MASK, Secrets, ValueMask};
 pub use sink::{Sink, Strictness};

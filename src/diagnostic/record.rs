@@ -49,7 +49,7 @@ pub struct ResourceRef {
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) namespace: String,
-    pub(crate) host_file: Option<HostFile>,
+    pub(crate) orchestrator_file: Option<OrchestratorFile>,
 }
 
 impl ResourceRef {
@@ -76,7 +76,7 @@ impl ResourceRef {
 
 /// Where kustomize or kpt says that a resource is.
 #[derive(Clone, Debug)]
-pub struct HostFile {
+pub struct OrchestratorFile {
     pub path: String,
     pub index: usize,
 }

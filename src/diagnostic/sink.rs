@@ -256,7 +256,10 @@ fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
             &mut resource.name,
             &mut resource.namespace,
         ];
-        let file = resource.host_file.as_mut().map(|file| &mut file.path);
+        let file = resource
+            .orchestrator_file
+            .as_mut()
+            .map(|file| &mut file.path);
         for text in names.into_iter().chain(file) {
             texts.push(TextToMask::Plain(text, TextAuthor::Ours));
         }

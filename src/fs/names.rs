@@ -68,7 +68,7 @@ pub fn leaves_folder(path: &Path) -> bool {
 }
 
 /// Why a name that a config or a resource gives cannot be a file below a folder, if it cannot.
-pub fn fault(name: &str) -> Option<&'static str> {
+pub fn problem(name: &str) -> Option<&'static str> {
     if leaves_folder(Path::new(name)) {
         Some("it would leave the output folder")
     } else if name.split('/').any(|part| part.len() > 255) || name.len() > 3800 {

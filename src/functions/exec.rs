@@ -70,7 +70,7 @@ impl ExecStep {
             .filter_map(|key| annotations::of(item).get(key).text());
         if let Some(file) = files.find(|file| sent.is_none_or(|sent| sent.file().as_str() != *file))
         {
-            if let Some(fault) = names::fault(file) {
+            if let Some(fault) = names::problem(file) {
                 return Err(process.error(
                     &format!(
                         "gave {} the file `{file}`, but {fault}",

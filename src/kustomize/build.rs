@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::fallback;
 use super::files::real_folder;
 use super::finish::finish;
-use super::hand_over;
 use super::kustomization::Kustomization;
 use super::layers::KustomizationTree;
 use super::named_files::named_files;
@@ -26,7 +26,7 @@ pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Bui
     let mut own_messages = sink.fork();
     match build_here(folder, options, &mut own_messages) {
         Err(reason) if reason.has_kind(ErrorKind::NeedsKustomize) => Ok(BuiltKustomization {
-            stream: Stream::new(hand_over::run(folder, reason, &options, sink)?),
+            stream: Stream::new(fallback::run(folder, reason, &options, sink)?),
             wants_kustomization: false,
             inputs: named_files(folder).into_iter().collect(),
         }),

@@ -3,7 +3,7 @@
 use krm_yaml::{MAX_DEPTH, Node, Path, Segment, SetError, Value, ValueKind};
 
 use super::pattern::{is_like, is_plain, regex};
-use super::{hand_over, scalars};
+use super::{fallback, scalars};
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
@@ -189,7 +189,7 @@ impl FieldPathSearch<'_> {
         match parent.kind() {
             ValueKind::Null if !self.create => return Ok(()),
             ValueKind::String => {
-                return Err(hand_over::needed_for(
+                return Err(fallback::needed_for(
                     self.written,
                     "a path that goes on into a string",
                 ));

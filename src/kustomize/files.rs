@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use krm_yaml::{Document, SourceText, Value};
 
-use super::hand_over;
+use super::fallback;
 use super::options::{LoadRestrictor, Options};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names, read};
@@ -113,7 +113,7 @@ impl<'a> FileLoader<'a> {
         let path = entry.joined();
         resolved(&path, entry.root).map_err(|error| {
             if entry.is_remote() {
-                hand_over::needed_for(entry.written, &format!("the remote `{}`", entry.path))
+                fallback::needed_for(entry.written, &format!("the remote `{}`", entry.path))
             } else {
                 Error::io("read it", &self.shown(&path), &error).or_at(entry.written.position())
             }

@@ -6,7 +6,7 @@ use krm_yaml::{Document, Node};
 
 use super::files::{FileLoader, KustomizationFile};
 use super::settings::{ConfigStrictness, Settings};
-use super::{hand_over, scalars};
+use super::{fallback, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
 
 /// Fields that say what the file is, and so leave it empty.
@@ -91,10 +91,7 @@ impl Kustomization {
             .iter()
             .find(|key| settings.get(key).has_children())
         {
-            return Err(hand_over::needed_for(
-                settings.key(key),
-                &format!("`{key}`"),
-            ));
+            return Err(fallback::needed_for(settings.key(key), &format!("`{key}`")));
         }
         settings.settings("metadata", &["name", "namespace", "labels", "annotations"])?;
 

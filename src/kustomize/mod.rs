@@ -5,6 +5,7 @@
 //! `transformers`. What is left for the top is in `finish`.
 
 mod build;
+mod fallback;
 mod field_config;
 mod field_paths;
 mod field_specs;
@@ -13,7 +14,6 @@ mod finish;
 mod folding;
 mod generated;
 mod generators;
-mod hand_over;
 mod id;
 mod inline;
 mod kustomization;

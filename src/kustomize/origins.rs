@@ -7,7 +7,7 @@
 use krm_kube::{Identity, annotations};
 use krm_yaml::{Node, Value, write};
 
-use super::hand_over;
+use super::fallback;
 use super::kustomization::Kustomization;
 use crate::diagnostic::{Error, Result};
 use crate::fs::names;
@@ -21,7 +21,7 @@ pub fn are_wanted(top: &Kustomization) -> Result<bool> {
         match option.raw_text() {
             "originAnnotations" => {}
             name @ ("transformerAnnotations" | "managedByLabel") => {
-                return Err(hand_over::needed_for(option, &format!("`{name}`")));
+                return Err(fallback::needed_for(option, &format!("`{name}`")));
             }
             _ => {
                 let message =

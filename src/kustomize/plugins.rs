@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use krm_yaml::Value;
 
+use super::fallback;
 use super::field_specs::FieldSpec;
 use super::generated::Generated;
 use super::generators::{self, GeneratorEntry};
-use super::hand_over;
 use super::overlays::OverlayTransformer;
 use super::own_transformers::{Transformers, strategic_merges};
 use super::settings::{ConfigStrictness, Settings};
@@ -65,7 +65,7 @@ impl PluginConfig {
         let (root, kind) = (self.resource.root(), self.resource.identity().kind());
         match self.built_in_kind() {
             "" | "HelmChartInflationGenerator" | "IAMPolicyGenerator" => {
-                hand_over::needed_for(root, &format!("the plugin {kind}"))
+                fallback::needed_for(root, &format!("the plugin {kind}"))
             }
             _ => Error::at(
                 root.get("kind"),

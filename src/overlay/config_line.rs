@@ -3,7 +3,7 @@
 //! An edited value remembers the text that it replaced, not the config that it came from. So the
 //! config is searched for a value like it, under keys like its own.
 
-use krm_kube::validation::Fault;
+use krm_kube::validation::ValidationError;
 use krm_yaml::{Node, Position, Segment, Trail, Value};
 
 use crate::diff::name_of;
@@ -20,7 +20,12 @@ pub struct LineFinder {
 
 impl LineFinder {
     /// The step's own line, if nothing in it is like the field: the fault may lie far from the edit.
-    pub fn find(&mut self, step: &StepRecord, root: Value<'_>, fault: &Fault) -> Option<Position> {
+    pub fn find(
+        &mut self,
+        step: &StepRecord,
+        root: Value<'_>,
+        fault: &ValidationError,
+    ) -> Option<Position> {
         let like_the_field = if self.visits < MOST_VISITS {
             self.search(step, root, fault)
         } else {
@@ -31,7 +36,12 @@ impl LineFinder {
             .or_else(|| step.configs.first()?.value().position())
     }
 
-    fn search(&mut self, step: &StepRecord, root: Value<'_>, fault: &Fault) -> Option<Position> {
+    fn search(
+        &mut self,
+        step: &StepRecord,
+        root: Value<'_>,
+        fault: &ValidationError,
+    ) -> Option<Position> {
         // A missing field is the fault of the map that lacks it.
         let mut path = &fault.field[..];
         if !root.at(path).exists() {

@@ -3,7 +3,7 @@
 
 use indexmap::IndexMap;
 use krm_kube::validation::{
-    Cause, Fault, Judged, Validator, are_new, is_in_placeholder, misspelt_containers,
+    Cause, Judged, ValidationError, Validator, are_new, is_in_placeholder, misspelt_containers,
 };
 use krm_kube::{Catalog, Object, names};
 use krm_yaml::parallel::Workers;
@@ -26,7 +26,7 @@ pub fn introduced_errors(stream: &Stream, catalog: &Catalog) -> Vec<Diagnostic> 
         .filter(|&id| is_suspect(stream, id))
         .collect();
     let new_faults = Workers::for_resources(suspects.len()).map(&suspects, |&id| {
-        if may_have_new_faults(stream, id, &validator) {
+        if may_have_new_errors(stream, id, &validator) {
             blame(stream, id, &validator)
         } else {
             Vec::new()
@@ -35,14 +35,16 @@ pub fn introduced_errors(stream: &Stream, catalog: &Catalog) -> Vec<Diagnostic> 
     let mut lines = LineFinder::default();
     for (&id, faults) in suspects.iter().zip(new_faults) {
         let resource = &stream[id];
-        for NewFault { fault, culprit } in faults {
+        for NewError { fault, culprit } in faults {
             let position = culprit.and_then(|step| lines.find(step, resource.root(), &fault));
             let severity = if fault.is_certain() {
                 Severity::Error
             } else {
                 Severity::Warning
             };
-            let report = resource.fault(severity, &fault).at(position);
+            let report = resource
+                .validation_diagnostic(severity, &fault)
+                .at(position);
             by_slip
                 .entry(Slip::of(&report, &fault))
                 .or_default()
@@ -74,11 +76,11 @@ fn is_suspect(stream: &Stream, id: ResourceId) -> bool {
 }
 
 /// A quick look, which clears nearly every suspect.
-fn may_have_new_faults(stream: &Stream, id: ResourceId, validator: &Validator<'_>) -> bool {
+fn may_have_new_errors(stream: &Stream, id: ResourceId, validator: &Validator<'_>) -> bool {
     let resource = &stream[id];
     match stream.root_as_given(id) {
         Some(before) if resource.author == ResourceAuthor::Input => {
-            validator.may_have_new_faults(resource.object(), before)
+            validator.may_have_new_errors(resource.object(), before)
                 || !misspelt_containers(resource.object(), before).is_empty()
         }
         _ => true,
@@ -94,7 +96,7 @@ struct Slip {
 }
 
 impl Slip {
-    fn of(report: &Diagnostic, fault: &Fault) -> Self {
+    fn of(report: &Diagnostic, fault: &ValidationError) -> Self {
         Self {
             line: report.position.as_ref().map(ToString::to_string),
             last_key: fault
@@ -107,16 +109,20 @@ impl Slip {
     }
 }
 
-struct NewFault<'a> {
-    fault: Fault,
+struct NewError<'a> {
+    fault: ValidationError,
     /// The step since which it has been there. There is none for a fault that a resource of the
     /// config's own began with.
     culprit: Option<&'a StepRecord>,
 }
 
 /// The server's, and misspelt containers. `given` is the resource before any step.
-fn all_faults(object: Object<'_>, given: Value<'_>, validator: &Validator<'_>) -> Vec<Fault> {
-    let mut faults = validator.faults(object);
+fn all_faults(
+    object: Object<'_>,
+    given: Value<'_>,
+    validator: &Validator<'_>,
+) -> Vec<ValidationError> {
+    let mut faults = validator.errors(object);
     for mut misspelt in misspelt_containers(object, given) {
         // A server refuses a container without an image, but to say that would only mislead.
         let image = misspelt.field.parent().join("image");
@@ -129,7 +135,7 @@ fn all_faults(object: Object<'_>, given: Value<'_>, validator: &Validator<'_>) -
 }
 
 /// The faults of a resource that are the config's.
-fn blame<'a>(stream: &'a Stream, id: ResourceId, validator: &Validator<'_>) -> Vec<NewFault<'a>> {
+fn blame<'a>(stream: &'a Stream, id: ResourceId, validator: &Validator<'_>) -> Vec<NewError<'a>> {
     let resource = &stream[id];
     let root = resource.root();
     let given = stream.root_as_given(id).unwrap_or(root);
@@ -177,7 +183,7 @@ fn blame<'a>(stream: &'a Stream, id: ResourceId, validator: &Validator<'_>) -> V
     }
     let new_fault = |(index, fault)| {
         let culprit = *culprits.get(&index)?;
-        Some(NewFault { fault, culprit })
+        Some(NewError { fault, culprit })
     };
     faults
         .into_iter()

@@ -131,7 +131,7 @@ fn not_yet_there(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
     let mut new = Vec::new();
     for id in made.ids() {
         let resource = &made[id];
-        let rivals = stream.namesakes(resource, Some(resource.identity().namespace()));
+        let rivals = stream.same_kind_and_name(resource, Some(resource.identity().namespace()));
         if rivals.is_empty() {
             new.push(id);
         } else if !rivals

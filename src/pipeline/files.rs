@@ -168,7 +168,7 @@ fn in_folder(
 ) -> Result<Vec<OutputFile>> {
     let mut by_name: IndexMap<PathBuf, Vec<Resource>> = IndexMap::new();
     for resource in resources {
-        check_host_file(&resource)?;
+        check_orchestrator_file(&resource)?;
         by_name
             .entry(file_name(&resource, format))
             .or_default()
@@ -188,13 +188,13 @@ fn in_folder(
 }
 
 /// An annotation is a value from a resource, as much as a name in a template is.
-fn check_host_file(resource: &Resource) -> Result<()> {
-    if resource.sliced.is_some() || !resource.origin.is_named_by_host {
+fn check_orchestrator_file(resource: &Resource) -> Result<()> {
+    if resource.sliced.is_some() || !resource.origin.is_named_by_orchestrator {
         return Ok(());
     }
     let name = resource.file().as_str();
     let is_hidden = names::hidden_parts(name).next().is_some();
-    match names::fault(name).or(is_hidden.then_some("a part of it is hidden")) {
+    match names::problem(name).or(is_hidden.then_some("a part of it is hidden")) {
         Some(fault) => Err(resource.error(
             &[],
             format!("cannot have the file `{name}`: {fault}; give it another with `slice`"),

@@ -177,7 +177,7 @@ impl Input {
                 ResourceLists::TakeApart,
                 sink,
             );
-            read::adopt_host_files(&mut resources);
+            read::adopt_orchestrator_files(&mut resources);
             self.provenance.request = Some(request);
         } else {
             resources = read::resources(documents, origin, ResourceLists::Keep, sink);
@@ -203,7 +203,7 @@ impl Input {
         for item in self
             .resources
             .iter_mut()
-            .filter(|item| item.origin.is_named_by_host)
+            .filter(|item| item.origin.is_named_by_orchestrator)
         {
             if fragments.contains_key(item.file().as_str()) {
                 item.role = ObjectRole::PassThrough;

@@ -7,9 +7,9 @@
 mod built;
 mod existing_file;
 mod files;
-mod host_annotations;
 mod in_place;
 mod input;
+mod orchestrator_annotations;
 mod outcome;
 mod output_file;
 mod prune;

@@ -2,7 +2,7 @@
 
 use super::input::Input;
 use super::outcome::PipelineOutcome;
-use super::{host_annotations, sops};
+use super::{orchestrator_annotations, sops};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{Explain, Program};
 use crate::sources::Environment;
@@ -26,7 +26,7 @@ impl Pipeline<'_> {
         self.program.check_result(&result, sink)?;
         let mut stream = result.stream;
         sops::check_edits(&stream, self.environment.input_files, sink)?;
-        host_annotations::restore(&mut stream, &provenance)?;
+        orchestrator_annotations::restore(&mut stream, &provenance)?;
         sink.fail_on_warnings()?;
         Ok(PipelineOutcome {
             stream,

@@ -58,7 +58,7 @@ impl ResolvedArtifact {
         };
         check_not_widened(written.value().get("output"), &artifact.params)
             .map_err(|error| error.within(&artifact.frame))?;
-        if let Some(fault) = output_fault(&artifact.spec.output) {
+        if let Some(fault) = output_problem(&artifact.spec.output) {
             let output = &artifact.spec.output.value;
             return Err(artifact.at_output(Error::new(format!(
                 "the output `{output}` must be below the base folder, but {fault}"
@@ -152,11 +152,11 @@ pub fn check_not_widened(written: Value<'_>, params: &Params) -> Result<()> {
 }
 
 /// Why an `output`, or a folder of `owns`, is not below the base.
-pub fn output_fault(output: &str) -> Option<&'static str> {
+pub fn output_problem(output: &str) -> Option<&'static str> {
     if names::clean(output).is_empty() {
         return Some("it is the base folder itself, which pruning would empty");
     }
-    names::fault(if output.starts_with('/') {
+    names::problem(if output.starts_with('/') {
         output
     } else {
         output.trim_end_matches('/')

@@ -246,7 +246,7 @@ fn owned_folders(written: Value<'_>, params: &Params) -> Result<Vec<Located<Stri
 }
 
 fn check_owned(folder: &Located<String>) -> Result<()> {
-    match artifact::output_fault(folder) {
+    match artifact::output_problem(folder) {
         Some(fault) => Err(folder.error(format!(
             "the owned folder `{}` must be below the base folder, but {fault}",
             folder.value

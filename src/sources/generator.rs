@@ -252,12 +252,12 @@ impl GeneratorSource {
 /// Its size, and the keys that its type needs. What else is missing, a later step may add.
 fn check_data(resource: &Resource) -> Result<()> {
     let catalog = Catalog::new([], KubeVersion::NEWEST);
-    let mut faults = Validator::new(&catalog).faults(resource.object());
+    let mut faults = Validator::new(&catalog).errors(resource.object());
     faults.retain(|fault| fault.field.starts_with(&["data".into()]));
     Error::if_any(
         faults
             .iter()
-            .map(|fault| resource.fault(Severity::Error, fault))
+            .map(|fault| resource.validation_diagnostic(Severity::Error, fault))
             .collect(),
     )
 }

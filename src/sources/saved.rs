@@ -20,7 +20,9 @@ impl SavedResource {
     /// Whether a stream has a resource of the same identity.
     pub fn is_in(&self, stream: &Stream) -> bool {
         let namespace = self.resource.identity().namespace();
-        !stream.namesakes(&self.resource, Some(namespace)).is_empty()
+        !stream
+            .same_kind_and_name(&self.resource, Some(namespace))
+            .is_empty()
     }
 
     /// What tells it from every other saved resource.
@@ -64,7 +66,9 @@ impl SavedFiles {
     pub fn with_identity_of(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
         let content = self.content(sink);
         let namespace = resource.identity().namespace();
-        let ids = content.resources.namesakes(resource, Some(namespace));
+        let ids = content
+            .resources
+            .same_kind_and_name(resource, Some(namespace));
         ids.into_iter().map(|id| content.get(id)).collect()
     }
 

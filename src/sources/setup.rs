@@ -112,7 +112,7 @@ impl InputFiles {
     /// does that too.
     pub fn will_replace(self, resource: &Resource) -> bool {
         // kustomize may send a file's path too, but never writes to it.
-        let is_from_kpt = resource.origin.is_named_by_host
+        let is_from_kpt = resource.origin.is_named_by_orchestrator
             && !annotations::of(resource.root())
                 .get(annotations::KUSTOMIZE_ID)
                 .exists();

@@ -33,7 +33,7 @@ pub fn check_identities(stream: &Stream) -> Result<()> {
         } else if let Some(error) = broken_pin(stream, id) {
             errors.push(error);
         } else if may_clash && !resource.identity().name().is_empty() && !settled.contains(&id) {
-            let namesakes = namesakes(stream, id);
+            let namesakes = same_kind_and_name(stream, id);
             errors.extend(clashes(stream, &namesakes));
             settled.extend(namesakes);
         }
@@ -83,7 +83,7 @@ fn broken_pin(stream: &Stream, id: ResourceId) -> Option<Diagnostic> {
 }
 
 /// All the manifests with one resource's identity, in order. Empty if it is the only one.
-fn namesakes(stream: &Stream, id: ResourceId) -> Vec<ResourceId> {
+fn same_kind_and_name(stream: &Stream, id: ResourceId) -> Vec<ResourceId> {
     let key = stream[id].identity().key();
     let others = stream
         .named(key.name, Some(key.namespace))

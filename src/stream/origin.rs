@@ -41,7 +41,7 @@ pub struct ResourceOrigin {
     pub input: Option<usize>,
     pub is_json: bool,
     /// Whether `file` came from an annotation of a ResourceList's item, and so may be anything.
-    pub is_named_by_host: bool,
+    pub is_named_by_orchestrator: bool,
     /// For a resource that has no text of its own, the entry of the generator that made it.
     pub generator: Option<Position>,
     /// The generators with `behavior: merge` or `replace` that have written to it, oldest first.
@@ -62,7 +62,7 @@ impl ResourceOrigin {
             file: FileName::new(file),
             input: None,
             is_json: false,
-            is_named_by_host: false,
+            is_named_by_orchestrator: false,
             generator: None,
             later_generators: Vec::new(),
         }

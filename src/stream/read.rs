@@ -51,7 +51,7 @@ pub fn of_source(
     sink: &mut Sink,
 ) -> Vec<Resource> {
     let mut resources = resources(documents, origin, ResourceLists::TakeApart, sink);
-    adopt_host_files(&mut resources);
+    adopt_orchestrator_files(&mut resources);
     for resource in resources.iter_mut().filter(|resource| resource.is_item()) {
         *resource = resource.with_root(annotations::without(
             resource.root(),
@@ -77,7 +77,7 @@ pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
 }
 
 /// Gives each item of a ResourceList the file that its host names.
-pub fn adopt_host_files(resources: &mut [Resource]) {
+pub fn adopt_orchestrator_files(resources: &mut [Resource]) {
     let mut previous: Option<Arc<ResourceOrigin>> = None;
     for resource in resources.iter_mut().filter(|resource| resource.is_item()) {
         let Some(file) = annotations::first(resource.root(), annotations::PATH) else {
@@ -90,7 +90,7 @@ pub fn adopt_host_files(resources: &mut [Resource]) {
                 Arc::new(ResourceOrigin {
                     input,
                     is_json,
-                    is_named_by_host: true,
+                    is_named_by_orchestrator: true,
                     ..ResourceOrigin::named(file)
                 })
             });

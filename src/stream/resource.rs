@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use krm_kube::mentions::Mention;
 use krm_kube::secrets::SecretScope;
-use krm_kube::validation::Fault;
+use krm_kube::validation::ValidationError;
 use krm_kube::{Identity, Object, ObjectRole, annotations, lists};
 use krm_yaml::{Document, Node, Path, Position, Segment, Trail, Value};
 
@@ -12,7 +12,7 @@ use super::container::Container;
 use super::marks::Marks;
 use super::origin::{FileName, LaterGenerator, ResourceOrigin};
 use crate::diagnostic::{
-    Diagnostic, DoubtfulLine, Error, HostFile, Message, Note, ResourceRef, Result, Severity,
+    Diagnostic, DoubtfulLine, Error, Message, Note, OrchestratorFile, ResourceRef, Result, Severity,
 };
 
 /// Whose the faults are that a resource has when it enters a run.
@@ -288,7 +288,7 @@ impl Resource {
     }
 
     /// Tells a host or a function which file it is in, and where.
-    pub fn set_host_file(&mut self, file: &str, index: usize) -> Result<()> {
+    pub fn set_orchestrator_file(&mut self, file: &str, index: usize) -> Result<()> {
         for key in annotations::PATH {
             self.set_text(&annotations::path(key), file)?;
         }
@@ -356,7 +356,7 @@ impl Resource {
     }
 
     /// What an API server would say, placed at the value if that is at fault, and else at its key.
-    pub fn fault(&self, severity: Severity, fault: &Fault) -> Diagnostic {
+    pub fn validation_diagnostic(&self, severity: Severity, fault: &ValidationError) -> Diagnostic {
         let root = self.root();
         let position = (0..=fault.field.len()).rev().find_map(|length| {
             let path = &fault.field[..length];
@@ -423,18 +423,19 @@ impl Resource {
     fn reference(&self) -> ResourceRef {
         let root = self.root();
 
-        let host_file = annotations::first(root, annotations::PATH).map(|path| HostFile {
-            path: path.to_owned(),
-            index: annotations::first(root, annotations::INDEX)
-                .and_then(|index| index.parse().ok())
-                .unwrap_or(0),
-        });
+        let orchestrator_file =
+            annotations::first(root, annotations::PATH).map(|path| OrchestratorFile {
+                path: path.to_owned(),
+                index: annotations::first(root, annotations::INDEX)
+                    .and_then(|index| index.parse().ok())
+                    .unwrap_or(0),
+            });
         ResourceRef {
             api_version: self.identity.api_version().to_owned(),
             kind: self.identity.kind().to_owned(),
             name: self.identity.shown_name().to_owned(),
             namespace: self.identity.namespace().to_owned(),
-            host_file,
+            orchestrator_file,
         }
     }
 }

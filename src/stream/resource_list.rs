@@ -78,7 +78,7 @@ impl Package for ItemsAsFiles {
                 text.push_str("---\n");
             }
             krm_yaml::write::extracted(
-                annotations::without(item, annotations::is_hosts).value(),
+                annotations::without(item, annotations::is_orchestrator_annotation).value(),
                 &mut text,
             );
         }
@@ -132,26 +132,27 @@ fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> 
         last.set_text(&annotations::path(annotations::LOCAL_CONFIG), "true")?;
     }
 
-    let host_file =
+    let orchestrator_file =
         |resource: &Resource| annotations::first(resource.root(), PATH).map(str::to_owned);
     let mut gaining = HashSet::new();
     for resource in resources
         .iter()
         .filter(|resource| resource.sliced.is_some())
     {
-        if host_file(resource).as_deref() != Some(resource.file().as_str()) {
+        if orchestrator_file(resource).as_deref() != Some(resource.file().as_str()) {
             gaining.insert(resource.file().as_str().to_owned());
         }
     }
     let mut counts: HashMap<String, usize> = HashMap::new();
     for resource in &mut resources {
         let file = resource.file().as_str().to_owned();
-        if !gaining.contains(&file) || (resource.sliced.is_none() && host_file(resource).is_none())
+        if !gaining.contains(&file)
+            || (resource.sliced.is_none() && orchestrator_file(resource).is_none())
         {
             continue;
         }
         let count = counts.entry(file.clone()).or_default();
-        resource.set_host_file(&file, *count)?;
+        resource.set_orchestrator_file(&file, *count)?;
         *count += 1;
     }
     Ok(resources)

@@ -2,7 +2,9 @@
 
 use krm_yaml::{Node, Number, Path, Value};
 
-use crate::diagnostic::{Diagnostic, HostFile, MaskedDiagnostic, Message, ResourceRef, Severity};
+use crate::diagnostic::{
+    Diagnostic, MaskedDiagnostic, Message, OrchestratorFile, ResourceRef, Severity,
+};
 
 pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
     let mut result = Node::map([
@@ -18,7 +20,7 @@ pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
         kind,
         name,
         namespace,
-        host_file,
+        orchestrator_file,
     } = resource;
     for (key, text) in [
         ("apiVersion", api_version),
@@ -34,7 +36,7 @@ pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
     if let Some(field) = diagnostic.field() {
         result.insert("field", Node::map([("path", Node::string(field))]));
     }
-    if let Some(HostFile { path, index }) = host_file {
+    if let Some(OrchestratorFile { path, index }) = orchestrator_file {
         let index = Node::number(Number::Int(*index as i128));
         result.insert(
             "file",
@@ -59,7 +61,7 @@ pub fn to_diagnostic(result: Value<'_>, function: &str) -> Diagnostic {
         kind: text_of("kind"),
         name: text_of("name"),
         namespace: text_of("namespace"),
-        host_file: None,
+        orchestrator_file: None,
     });
     let field = result
         .get("field")

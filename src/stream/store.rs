@@ -131,7 +131,7 @@ impl Stream {
     }
 
     /// The resources of another's kind and name, in this namespace or in any, in the stream's order.
-    pub fn namesakes(&self, other: &Resource, namespace: Option<&str>) -> Vec<ResourceId> {
+    pub fn same_kind_and_name(&self, other: &Resource, namespace: Option<&str>) -> Vec<ResourceId> {
         let identity = other.identity();
         if other.role == ObjectRole::PassThrough || identity.name().is_empty() {
             return Vec::new();
@@ -292,7 +292,7 @@ impl Stream {
         self.edit(id, |resource| resource.remove(path));
     }
 
-    /// `file` is a name that `names::fault` accepts.
+    /// `file` is a name that `names::problem` accepts.
     pub fn assign_file(&mut self, id: ResourceId, file: String) {
         let resource = &mut self.resources[id.index()];
         self.history.record(

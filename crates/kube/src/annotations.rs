@@ -45,13 +45,13 @@ pub fn is_tracking(key: &str) -> bool {
 }
 
 /// Whether it is a tracking annotation, or one of kpt's own.
-pub fn is_hosts(key: &str) -> bool {
+pub fn is_orchestrator_annotation(key: &str) -> bool {
     is_tracking(key) || key.starts_with("internal.kpt.dev/")
 }
 
 /// Whether the text of this annotation is a tool's record, which no step should read or rewrite.
 pub fn is_bookkeeping(key: &str) -> bool {
-    is_hosts(key)
+    is_orchestrator_annotation(key)
         || key.starts_with(HELM_PREFIX)
         || [
             "config.kubernetes.io/origin",

@@ -56,7 +56,7 @@ const SHORTHANDS: [&str; 7] = [
 ];
 
 /// What is wrong with a schedule, if anything.
-pub fn fault(schedule: &str) -> Option<String> {
+pub fn syntax_error(schedule: &str) -> Option<String> {
     if schedule.contains("TZ") {
         return Some("give the time zone in `timeZone`".to_owned());
     }
@@ -118,7 +118,7 @@ impl Column {
 
 #[cfg(test)]
 mod tests {
-    use super::fault;
+    use super::syntax_error;
 
     #[test]
     fn schedules_are_judged() {
@@ -128,7 +128,7 @@ mod tests {
             "@daily",
             "@every 90m",
         ] {
-            assert_eq!(fault(fine), None, "{fine}");
+            assert_eq!(syntax_error(fine), None, "{fine}");
         }
         for wrong in [
             "* * * *",
@@ -140,7 +140,7 @@ mod tests {
             "@reboot",
             "TZ=UTC 0 0 * * *",
         ] {
-            assert!(fault(wrong).is_some(), "{wrong}");
+            assert!(syntax_error(wrong).is_some(), "{wrong}");
         }
     }
 }

@@ -32,7 +32,7 @@ fn target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Option<R
     let identity = new.identity();
     let visible = run.visible;
     let find = |namespace| {
-        let mut ids = stream.namesakes(new, namespace);
+        let mut ids = stream.same_kind_and_name(new, namespace);
         ids.retain(|&id| visible.contains(id));
         ids
     };

@@ -108,9 +108,9 @@ impl AddStep {
     fn settle_with_namesakes(&self, stream: &mut Stream, new: &Resource) -> Result<bool> {
         let replaces = self.if_there == IfThere::Replace;
         let namespace = new.identity().namespace();
-        let mut namesakes = stream.namesakes(new, Some(namespace));
+        let mut namesakes = stream.same_kind_and_name(new, Some(namespace));
         if namesakes.is_empty() && replaces && namespace.is_empty() {
-            namesakes = stream.namesakes(new, None);
+            namesakes = stream.same_kind_and_name(new, None);
         }
         if namesakes.is_empty() {
             return Ok(false);

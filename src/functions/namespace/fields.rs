@@ -7,7 +7,7 @@ use krm_yaml::{Trail, Value};
 
 use super::from;
 use super::moves::NamespaceMoves;
-use crate::functions::shared::follow::{Doubt, Verdict};
+use crate::functions::shared::follow::{Doubt, RewriteDecision};
 use crate::stream::Resource;
 
 /// None unless the mention in `text` is in such a field.
@@ -16,7 +16,7 @@ pub fn verdict(
     site: &Site<'_>,
     text: &str,
     moves: &NamespaceMoves<'_>,
-) -> Option<Verdict> {
+) -> Option<RewriteDecision> {
     let Site {
         identity,
         trail,
@@ -28,13 +28,13 @@ pub fn verdict(
     {
         let may_watch_others = from::is_shared(mention.word) && !moves.is_watched_by(resource);
         return Some(if may_watch_others {
-            Verdict::Warn(Doubt::Reference)
+            RewriteDecision::Warn(Doubt::Reference)
         } else {
-            Verdict::Follow
+            RewriteDecision::Follow
         });
     }
     if is_whole && is_of_another_system(site) {
-        return Some(Verdict::Unlikely);
+        return Some(RewriteDecision::Unlikely);
     }
     let has_shape = is_whole
         && (has_common_shape(trail)
@@ -44,9 +44,9 @@ pub fn verdict(
         return None;
     }
     Some(if target_stays(trail.parent(0), mention, moves) {
-        Verdict::Stay
+        RewriteDecision::Stay
     } else {
-        Verdict::Follow
+        RewriteDecision::Follow
     })
 }
 

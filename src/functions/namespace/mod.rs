@@ -3,8 +3,8 @@
 mod fields;
 mod from;
 mod moves;
+mod rewriter;
 mod scopes;
 mod step;
-mod verdicts;
 
 pub use step::Namespace;

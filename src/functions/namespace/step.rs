@@ -11,8 +11,8 @@ use serde::Deserialize;
 
 use super::from;
 use super::moves::NamespaceMoves;
+use super::rewriter::NamespaceRewriter;
 use super::scopes::Scopes;
-use super::verdicts::NamespaceRewriter;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};

@@ -118,12 +118,12 @@ fn outcome<'a>(
     let may_be_made_by = |name: &str| {
         matches!(reference.kind, "Secret" | "Service")
             && reference.presence != Presence::MadeByOwner
-            && renames.namesakes(name).is_some_and(|namesakes| {
+            && renames.same_kind_and_name(name).is_some_and(|namesakes| {
                 namesakes.has_unknown && namesakes.has_one_in(wanted.namespace)
             })
     };
     let name = reference.name.word;
-    let Some(namesakes) = renames.namesakes(name) else {
+    let Some(namesakes) = renames.same_kind_and_name(name) else {
         let mut starts = name
             .match_indices('-')
             .take(MOST_PARTS)
@@ -175,7 +175,7 @@ fn labels_made_from_names(resource: &Resource, renames: &Renames<'_>) -> Vec<Pat
     }
     let makes_pods = |name| {
         renames
-            .namesakes(name)
+            .same_kind_and_name(name)
             .is_some_and(RenamedFromName::may_make_pods)
     };
     for selector in label_selectors::of(resource.object()) {

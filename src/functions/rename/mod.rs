@@ -5,8 +5,8 @@ mod earlier_run;
 mod fields;
 mod names;
 mod renames;
+mod rewriter;
 mod step;
-mod verdicts;
 
 pub use names::has_fixed_name;
 pub use step::Rename;

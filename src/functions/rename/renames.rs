@@ -141,7 +141,7 @@ impl<'a> Renames<'a> {
         self.new_names.get(&id).map(String::as_str)
     }
 
-    pub fn namesakes(&self, old_name: &str) -> Option<&RenamedFromName<'a>> {
+    pub fn same_kind_and_name(&self, old_name: &str) -> Option<&RenamedFromName<'a>> {
         self.by_old_name.get(old_name)
     }
 
@@ -214,7 +214,7 @@ impl<'a> Renames<'a> {
             .or_else(|| pods::stateful_set_of(word));
         if let Some(stem) = stem
             && self
-                .namesakes(stem)
+                .same_kind_and_name(stem)
                 .is_some_and(|namesakes| namesakes.has_kind("StatefulSet"))
         {
             return Some(stem);

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::names::Naming;
 use super::renames::Renames;
-use super::verdicts::{Addresses, NameRewriter};
+use super::rewriter::{Addresses, NameRewriter};
 use super::{claims, earlier_run, fields};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};

@@ -17,7 +17,7 @@ use crate::stream::{Resource, ResourceId, Stream};
 
 /// What to do about one mention.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Verdict {
+pub enum RewriteDecision {
     Follow,
     Warn(Doubt),
     /// It stays in silence unless `rewrite` names it: a common word in a position where such words
@@ -55,7 +55,7 @@ pub trait OldWords {
     fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>>;
 
     /// `text` is the whole string.
-    fn verdict(&self, site: &Site<'_>, text: &str) -> Verdict;
+    fn verdict(&self, site: &Site<'_>, text: &str) -> RewriteDecision;
 
     fn new_word(&self, mention: &Mention<'_>) -> String;
 
@@ -168,9 +168,9 @@ impl<'a> Follower<'a> {
                 mention,
             };
             match settled(words.verdict(&site, field.text), overridden) {
-                Verdict::Follow => followed.push((mention, words.new_word(&mention))),
-                Verdict::Warn(doubt) => doubtful.push((mention, doubt)),
-                Verdict::Unlikely | Verdict::Stay => {}
+                RewriteDecision::Follow => followed.push((mention, words.new_word(&mention))),
+                RewriteDecision::Warn(doubt) => doubtful.push((mention, doubt)),
+                RewriteDecision::Unlikely | RewriteDecision::Stay => {}
             }
         }
         let is_repeated_label = matches!(doubtful[..], [(_, Doubt::Label)])
@@ -206,14 +206,14 @@ fn rewritten(words: &[(Mention<'_>, String)]) -> Option<String> {
 }
 
 /// The step's verdict, once the user's override is taken into account.
-fn settled(verdict: Verdict, overridden: &dyn Fn() -> Option<Override>) -> Verdict {
-    if verdict == Verdict::Stay {
+fn settled(verdict: RewriteDecision, overridden: &dyn Fn() -> Option<Override>) -> RewriteDecision {
+    if verdict == RewriteDecision::Stay {
         return verdict;
     }
     match overridden() {
-        Some(Override::Keep) => Verdict::Stay,
-        Some(Override::Ignore) if verdict != Verdict::Follow => Verdict::Stay,
-        Some(Override::Rewrite) => Verdict::Follow,
+        Some(Override::Keep) => RewriteDecision::Stay,
+        Some(Override::Ignore) if verdict != RewriteDecision::Follow => RewriteDecision::Stay,
+        Some(Override::Rewrite) => RewriteDecision::Follow,
         _ => verdict,
     }
 }

@@ -40,7 +40,7 @@ pub struct ExecFunction {
 pub enum Expect {
     Items,
     /// A validator may also print a ResourceList without items, or nothing.
-    Verdict,
+    RewriteDecision,
 }
 
 /// Whether `Function::call` puts this annotation on the items that it sends.
@@ -82,7 +82,7 @@ impl ExecFunction {
 
         let is_enough = match expect {
             Expect::Items => reply.get("items").exists(),
-            Expect::Verdict => is_silent || reply.exists(),
+            Expect::RewriteDecision => is_silent || reply.exists(),
         };
         if !is_enough {
             let why = match &documents {
@@ -142,7 +142,7 @@ fn marked_items(stream: &Stream, selected: &[ResourceId]) -> Result<Vec<Node>> {
         let count = counts_by_file.entry(file).or_default();
         let mut item = stream[id].with_root(stream[id].standalone());
         item.set_text(&annotations::path(ID), &number.to_string())?;
-        item.set_host_file(file, *count)?;
+        item.set_orchestrator_file(file, *count)?;
         *count += 1;
         items.push(item.root().to_node());
     }

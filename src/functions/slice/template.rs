@@ -125,7 +125,7 @@ impl Template {
     }
 
     fn fault(&self, name: &str, root: Value<'_>) -> Option<&'static str> {
-        if let Some(fault) = names::fault(name) {
+        if let Some(fault) = names::problem(name) {
             Some(fault)
         } else if names::last_part(name).rfind('.') == Some(0) {
             Some("it is only an extension")

@@ -21,7 +21,7 @@ impl StreamStep for ValidateInput {
         let to_judge = stream.resources().filter(|resource| {
             resource.is_manifest() || (is_meant_as_resource(resource) && has_type(resource))
         });
-        let mut offences = schema::faults(to_judge, stream, run.catalog, run.sink);
+        let mut offences = schema::errors(to_judge, stream, run.catalog, run.sink);
         let manifests = stream.manifests().map(|(_, resource)| resource);
         unique::report_overwritten(manifests, run.catalog, run.sink);
         for untyped in stream

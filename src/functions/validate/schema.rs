@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Message, Severity, Sink, counted};
 use crate::stream::{Resource, Stream};
 
 /// What an API server would refuse. What could not be judged gets a note.
-pub fn faults<'a>(
+pub fn errors<'a>(
     resources: impl Iterator<Item = &'a Resource>,
     stream: &Stream,
     catalog: &Catalog,
@@ -20,15 +20,15 @@ pub fn faults<'a>(
     let mut offences = broken_schemas(stream, catalog, &validator);
     let resources: Vec<_> = resources.collect();
     let faults = Workers::for_resources(resources.len()).map(&resources, |resource| {
-        (validator.faults(resource.object()), size::check(resource))
+        (validator.errors(resource.object()), size::check(resource))
     });
     for (resource, (faults, about_size)) in resources.into_iter().zip(faults) {
         let first = offences.len();
         for fault in faults {
             if fault.is_certain() {
-                offences.push(resource.fault(Severity::Error, &fault));
+                offences.push(resource.validation_diagnostic(Severity::Error, &fault));
             } else {
-                sink.report(resource.fault(Severity::Warning, &fault));
+                sink.report(resource.validation_diagnostic(Severity::Warning, &fault));
             }
         }
         match about_size {
@@ -70,11 +70,12 @@ fn broken_schemas(
     for crd in catalog.crds().map(|crd| Resource::generated(crd.to_node())) {
         let mut namesakes = stream.named(crd.identity().name(), None);
         if !namesakes.any(|(_, resource)| resource.root().is(crd.root())) {
-            let faults = validator.faults(crd.object());
+            let faults = validator.errors(crd.object());
             let in_schemas = faults
                 .iter()
                 .filter(|fault| fault.is_certain() && fault.field.starts_with(&schemas));
-            offences.extend(in_schemas.map(|fault| crd.fault(Severity::Error, fault)));
+            offences
+                .extend(in_schemas.map(|fault| crd.validation_diagnostic(Severity::Error, fault)));
         }
     }
     offences

@@ -132,7 +132,7 @@ impl ValidateCheck {
     ) -> Vec<Diagnostic> {
         let resources = selected.iter().map(|&id| &stream[id]);
         match self {
-            Self::Schema => schema::faults(resources, stream, run.catalog, run.sink),
+            Self::Schema => schema::errors(resources, stream, run.catalog, run.sink),
             Self::Cel {
                 condition,
                 places,
@@ -158,11 +158,12 @@ impl ValidateCheck {
                 let advice = "add it, or leave this one out with `except`";
                 references::dangling(resources, allowed, advice, stream, run)
             }
-            Self::Function(function) => match function.call(stream, selected, Expect::Verdict, run)
-            {
-                Ok(_) => Vec::new(),
-                Err(error) => error.into_diagnostics(),
-            },
+            Self::Function(function) => {
+                match function.call(stream, selected, Expect::RewriteDecision, run) {
+                    Ok(_) => Vec::new(),
+                    Err(error) => error.into_diagnostics(),
+                }
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use krm_yaml::{Node, Path, Segment, Value};
 use super::keyed_items::{self, ItemPair, Treatment, key_of};
 use super::list_keys::ListSchema;
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::kustomize::hand_over;
+use crate::kustomize::fallback;
 use crate::kustomize::scalars::{self, Quotes};
 use crate::stream::Resource;
 
@@ -221,7 +221,7 @@ impl KustomizeMerger<'_> {
 
         if let Some(item) = keyed_items::ambiguous_directive(&old_items, &patch_items, keys) {
             let what = "`$patch` on a port that is there both with and without a protocol";
-            return Err(hand_over::needed_for(item, what));
+            return Err(fallback::needed_for(item, what));
         }
 
         let pairs = if is_new {
@@ -314,7 +314,7 @@ impl KustomizeMerger<'_> {
                 }
                 Ok(Some(Node::seq([last.to_node()])))
             }
-            _ => Err(hand_over::needed_for(
+            _ => Err(fallback::needed_for(
                 item,
                 &format!("patching a list in which an item has no `{key}`"),
             )),

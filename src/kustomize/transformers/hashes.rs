@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::transformer::Transformer;
 use crate::diagnostic::Result;
-use crate::kustomize::hand_over;
+use crate::kustomize::fallback;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::{Resource, ResourceId, StepRecord};
 
@@ -45,7 +45,7 @@ fn hash_of(resource: &Resource) -> Result<String> {
             "stringData"
         }
         _ => {
-            return Err(hand_over::needed_for(
+            return Err(fallback::needed_for(
                 root,
                 &format!("a hash in the name of a {kind}"),
             ));

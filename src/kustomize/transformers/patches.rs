@@ -7,8 +7,8 @@ use krm_yaml::{Document, Node, Path, Value};
 
 use super::transformer::Transformer;
 use crate::diagnostic::{Error, Result};
+use crate::kustomize::fallback;
 use crate::kustomize::files::{FileLoader, KustomizationPath};
-use crate::kustomize::hand_over;
 use crate::kustomize::id::KustomizeId;
 use crate::kustomize::inline::{inline_documents, is_inline, trimmed_inline_documents};
 use crate::kustomize::merge::{self, KustomizeJsonPatch, Merged, directive_of};
@@ -170,7 +170,7 @@ fn merge_patches(documents: &[Document]) -> Result<Vec<Resource>> {
     let mut keys = documents.iter().flat_map(Document::ambiguous_keys);
     if let Some(key) = keys.find(|key| key.is_repeated) {
         let what = "a repeated key in a patch, of which kustomize takes the first,";
-        return Err(hand_over::needed_for(Value::MISSING, what).or_at(Some(key.position)));
+        return Err(fallback::needed_for(Value::MISSING, what).or_at(Some(key.position)));
     }
     let loaded = resources::read(documents)?.into_iter();
     Ok(loaded.map(|each| each.resource).collect())

@@ -55,14 +55,14 @@ fn is_resource_list(list: &List) -> bool {
 fn unit(resource: &Resource, grouping: Grouping) -> Unit<'_> {
     let container = &resource.container;
     let is_sliced = grouping == Grouping::Files && resource.sliced.is_some();
-    let is_from_host =
+    let is_from_orchestrator =
         || resource.is_item() || container.lists().any(|list| is_resource_list(list));
     let mut root = if is_sliced {
         resource.standalone()
     } else {
         resource.root().to_node()
     };
-    if is_sliced || (grouping == Grouping::Files && is_from_host()) {
+    if is_sliced || (grouping == Grouping::Files && is_from_orchestrator()) {
         root = annotations::without(root.value(), annotations::is_tracking);
     }
     Unit {

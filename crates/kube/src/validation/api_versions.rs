@@ -4,7 +4,7 @@ use krm_yaml::Value;
 use krm_yaml::wording::{close_match, suggestion};
 
 use super::cursor::Cursor;
-use super::fault::Cause;
+use super::error::Cause;
 use crate::kinds::{self, BuiltInKind};
 use crate::{GroupKind, Identity, KubeVersion};
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::cursor::Cursor;
-use super::fault::Cause;
+use super::error::Cause;
 use super::value_types::check_type;
 use super::{repeated_keys, rules, unknown_fields};
 use crate::schema::{Expected, Schema};

@@ -8,7 +8,7 @@ use std::ops::Deref;
 
 use krm_yaml::{Path, Segment, SegmentRef, Value};
 
-use super::fault::{Cause, Fault};
+use super::error::{Cause, ValidationError};
 use crate::KubeVersion;
 use crate::message::Message;
 use crate::names::StringFormat;
@@ -34,7 +34,7 @@ pub struct Findings<'a> {
     /// The value that the paths start from.
     root: Cell<Value<'a>>,
     crumbs: RefCell<Vec<CursorLink<'a>>>,
-    faults: RefCell<Vec<Fault>>,
+    faults: RefCell<Vec<ValidationError>>,
 }
 
 impl<'a> Findings<'a> {
@@ -61,7 +61,7 @@ impl<'a> Findings<'a> {
 
     /// One fault for each field. Rules have nothing useful to say about a value of the wrong type,
     /// nor about its parts.
-    pub fn take(&self) -> Vec<Fault> {
+    pub fn take(&self) -> Vec<ValidationError> {
         let mut faults = self.faults.take();
         if faults.is_empty() {
             return faults;
@@ -217,7 +217,7 @@ pub fn is_given(value: Value<'_>) -> bool {
 /// Reporting.
 impl Cursor<'_> {
     pub fn report(self, cause: Cause, message: impl Into<Message>) {
-        let fault = Fault {
+        let fault = ValidationError {
             field: self.path(),
             cause,
             message: message.into(),

@@ -3,7 +3,7 @@
 
 use krm_yaml::Value;
 
-use super::fault::{Cause, Fault};
+use super::error::{Cause, ValidationError};
 use crate::image::{Image, full_name};
 use crate::message::Message;
 use crate::{Object, names, pods};
@@ -21,7 +21,7 @@ const GENERAL_KEYS: [&str; 5] = [
 ];
 
 /// A fault for each container that `given`, the resource before any step, has under a like name.
-pub fn misspelt_containers(object: Object<'_>, given: Value<'_>) -> Vec<Fault> {
+pub fn misspelt_containers(object: Object<'_>, given: Value<'_>) -> Vec<ValidationError> {
     let mut faults = Vec::new();
     for spec in pods::specs(object) {
         for key in pods::CONTAINER_LISTS {
@@ -43,7 +43,7 @@ pub fn misspelt_containers(object: Object<'_>, given: Value<'_>) -> Vec<Fault> {
             for (index, new) in new_ones {
                 if let Some(&(_, meant)) = old_ones.iter().find(|&&(_, old)| is_slip_for(new, old))
                 {
-                    faults.push(Fault {
+                    faults.push(ValidationError {
                         field: spec.path.join(key).join(index).join("name"),
                         cause: Cause::Doubtful,
                         message: Message::from("this adds a container; did you mean `")

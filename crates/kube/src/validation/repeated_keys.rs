@@ -4,7 +4,7 @@
 //! most. Which of the two will be used is not known here, so they get a warning.
 
 use super::cursor::{Cursor, repeats};
-use super::fault::Cause;
+use super::error::Cause;
 use crate::types::ListType;
 
 pub fn check_list(list: Cursor<'_>, list_type: &ListType) {

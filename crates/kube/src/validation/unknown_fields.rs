@@ -5,7 +5,7 @@ use krm_yaml::wording::{close_match, suggestion};
 use krm_yaml::{Path, Segment, Value};
 
 use super::cursor::Cursor;
-use super::fault::Cause;
+use super::error::Cause;
 use crate::schema::{Expected, Schema};
 
 /// How many levels down a field is looked for, and among how many maps or fields at most.

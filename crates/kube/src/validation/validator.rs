@@ -9,7 +9,7 @@ use krm_yaml::parallel::lock;
 use super::built_in::{Depth, Walk, check_metadata_types};
 use super::cursor::{Cursor, Findings, Sensitivity};
 use super::custom::{self, CelRules};
-use super::fault::Fault;
+use super::error::ValidationError;
 use super::{api_versions, rules};
 use crate::kinds::{self, BuiltInKind};
 use crate::schema::Schema;
@@ -42,13 +42,13 @@ impl<'a> Validator<'a> {
         self.cel_rules.passed_over()
     }
 
-    pub fn faults(&self, object: Object<'_>) -> Vec<Fault> {
+    pub fn errors(&self, object: Object<'_>) -> Vec<ValidationError> {
         self.judge(object, None)
     }
 
     /// Whether an edit may have brought a fault. It looks only at what differs from `before`, and
     /// so is far quicker than `faults`.
-    pub fn may_have_new_faults(&self, object: Object<'_>, before: Value<'_>) -> bool {
+    pub fn may_have_new_errors(&self, object: Object<'_>, before: Value<'_>) -> bool {
         let mut has_new_type = false;
         krm_yaml::for_each_edited_entry(before, object.root, |key, _, _| {
             has_new_type |= matches!(key, "apiVersion" | "kind");
@@ -56,7 +56,7 @@ impl<'a> Validator<'a> {
         has_new_type || !self.judge(object, Some(before)).is_empty()
     }
 
-    fn judge(&self, object: Object<'_>, before: Option<Value<'_>>) -> Vec<Fault> {
+    fn judge(&self, object: Object<'_>, before: Option<Value<'_>>) -> Vec<ValidationError> {
         let identity = object.identity;
         let content = if identity.is_secret() {
             Sensitivity::Secret
@@ -102,7 +102,7 @@ impl<'a> Validator<'a> {
     }
 
     /// Returns what its CRD finds, which judges a copy with the defaults filled in.
-    fn judge_custom(&self, root: Cursor<'_>, identity: &Identity) -> Vec<Fault> {
+    fn judge_custom(&self, root: Cursor<'_>, identity: &Identity) -> Vec<ValidationError> {
         let Some(crd_spec) = self.catalog.crd_spec(identity) else {
             if api_versions::can_be_custom(identity) {
                 api_versions::warn_about_misspelt_group(root, identity);
@@ -120,7 +120,7 @@ impl<'a> Validator<'a> {
         }
         check_metadata_types(root);
         match api_versions::served_custom(root, identity, crd_spec) {
-            Some(version) if has_schema(version) => custom::faults(
+            Some(version) if has_schema(version) => custom::errors(
                 root,
                 version,
                 self.catalog.schema(identity),

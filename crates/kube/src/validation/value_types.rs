@@ -3,7 +3,7 @@
 use krm_yaml::{Node, Value, ValueKind};
 
 use super::cursor::Cursor;
-use super::fault::Cause;
+use super::error::Cause;
 use crate::quantity::Quantity;
 use crate::schema::Expected;
 use crate::types::ScalarType;

@@ -13,7 +13,7 @@ use crate::cel::{
 use crate::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
 use crate::message::Message;
 use crate::validation::cursor::Cursor;
-use crate::validation::fault::Cause;
+use crate::validation::error::Cause;
 
 pub const SELF: &str = "self";
 pub const OLD_SELF: &str = "oldSelf";

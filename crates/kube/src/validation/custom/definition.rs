@@ -15,7 +15,7 @@ use crate::message::Message;
 use crate::regex::GoRegex;
 use crate::schema::{Expected, Schema};
 use crate::validation::cursor::{Cursor, Findings, Sensitivity};
-use crate::validation::fault::Cause;
+use crate::validation::error::Cause;
 use crate::validation::value_types::check_type;
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];

@@ -10,4 +10,4 @@ mod rule_costs;
 
 pub use cel_rules::CelRules;
 pub use definition::check_definition;
-pub use resource::faults;
+pub use resource::errors;

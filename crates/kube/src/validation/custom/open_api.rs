@@ -11,7 +11,7 @@ use crate::crd_schema::{
 use crate::regex::GoRegex;
 use crate::schema::{Expected, Schema};
 use crate::validation::cursor::{Cursor, repeats};
-use crate::validation::fault::Cause;
+use crate::validation::error::Cause;
 use crate::validation::value_types::check_type;
 use crate::validation::{built_in, unknown_fields};
 

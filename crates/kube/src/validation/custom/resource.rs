@@ -8,15 +8,15 @@ use super::open_api::{Level, OpenApi};
 use crate::cel::Budget;
 use crate::schema::Schema;
 use crate::validation::cursor::{Cursor, Findings, Sensitivity};
-use crate::validation::fault::{Cause, Fault};
+use crate::validation::error::{Cause, ValidationError};
 
 /// `version` is the resource's entry in the CRD's `versions`.
-pub fn faults(
+pub fn errors(
     root: Cursor<'_>,
     version: Value<'_>,
     for_hints: Schema<'_>,
     cel_rules: &CelRules,
-) -> Vec<Fault> {
+) -> Vec<ValidationError> {
     // Of the metadata, a CRD can judge only the name.
     let mut is_affected = root.is_new();
     root.for_each_change(|key, field| {

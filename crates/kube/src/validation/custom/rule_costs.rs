@@ -5,7 +5,7 @@ use super::cel_rules::{CelRules, OLD_SELF, SELF};
 use crate::crd_schema::VALIDATIONS;
 use crate::schema_sizes::{declared_max_children, max_occurrences};
 use crate::validation::cursor::Cursor;
-use crate::validation::fault::Cause;
+use crate::validation::error::Cause;
 
 const LIMIT_FOR_RULE: u64 = 10_000_000;
 const LIMIT_FOR_SCHEMA: u64 = 100_000_000;

@@ -11,7 +11,7 @@ use crate::names::{self, StringFormat};
 use crate::quantity::Quantity;
 use crate::types::ApiField;
 use crate::validation::cursor::{Cursor, repeats};
-use crate::validation::fault::Cause;
+use crate::validation::error::Cause;
 use crate::validation::repeated_keys;
 
 pub enum FieldCheck {

@@ -179,7 +179,7 @@ pub fn job_spec(spec: Cursor<'_>) {
 pub fn cron_job(spec: Cursor<'_>) {
     let schedule = spec.get("schedule");
     if schedule.is_given()
-        && let Some(fault) = cron::fault(schedule.string())
+        && let Some(fault) = cron::syntax_error(schedule.string())
     {
         schedule.invalid(&format!("is not a valid schedule; {fault}"));
     }

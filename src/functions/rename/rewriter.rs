@@ -9,10 +9,10 @@ use krm_yaml::{Path, Value};
 
 use super::fields::FieldStatus;
 use super::renames::Renames;
-use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
+use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, RewriteDecision};
 use crate::stream::{Resource, ResourceId, TargetQuery};
 
-const WARN: Verdict = Verdict::Warn(Doubt::Reference);
+const WARN: RewriteDecision = RewriteDecision::Warn(Doubt::Reference);
 
 /// What to do about text that is certainly an address.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,14 +41,14 @@ impl OldWords for NameRewriter<'_, '_> {
         self.renames.mentions(text)
     }
 
-    fn verdict(&self, site: &Site<'_>, _: &str) -> Verdict {
+    fn verdict(&self, site: &Site<'_>, _: &str) -> RewriteDecision {
         let is_own_name = site.trail.crumbs().len() == 2 && site.trail.key(1) == "metadata";
         // A few custom resources, such as Linkerd's ServiceProfile, are named after an address.
         if is_own_name && (is_built_in(site.identity) || self.renames.new_name(self.id).is_some()) {
-            return Verdict::Stay;
+            return RewriteDecision::Stay;
         }
         match self.fields.get(&site.trail.path()) {
-            Some(FieldStatus::Settled) => Verdict::Stay,
+            Some(FieldStatus::Settled) => RewriteDecision::Stay,
             Some(FieldStatus::Doubtful) => WARN,
             None => forms::meanings(site)
                 .find_map(|meaning| self.of_meaning(meaning, site))
@@ -94,7 +94,7 @@ impl NameRewriter<'_, '_> {
     }
 
     /// None if the meaning does not settle what the word is.
-    fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<Verdict> {
+    fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<RewriteDecision> {
         let name = self.renames.old_name(&site.mention);
         match meaning {
             Meaning::Namespace {
@@ -103,11 +103,11 @@ impl NameRewriter<'_, '_> {
             } => {
                 let is_namespace = self.renames.is_namespace(name)
                     && self.find("Service", holds?.name, Some(name)).is_some();
-                is_namespace.then_some(Verdict::Stay)
+                is_namespace.then_some(RewriteDecision::Stay)
             }
             // The cluster may have a domain of its own after `SERVICE.NAMESPACE`.
             Meaning::Nothing if self.starts_address(&site.mention) => Some(WARN),
-            Meaning::Namespace { .. } | Meaning::Nothing => Some(Verdict::Stay),
+            Meaning::Namespace { .. } | Meaning::Nothing => Some(RewriteDecision::Stay),
             Meaning::Name { kinds: [], .. } => Some(WARN),
             Meaning::Name {
                 kinds,
@@ -118,10 +118,10 @@ impl NameRewriter<'_, '_> {
                     .iter()
                     .filter_map(|kind| self.find(kind, name, namespace));
                 Some(match (targets.any(|id| self.is_renamed(id)), evidence) {
-                    (false, _) => Verdict::Stay,
-                    (true, Evidence::Certain) => Verdict::Follow,
+                    (false, _) => RewriteDecision::Stay,
+                    (true, Evidence::Certain) => RewriteDecision::Follow,
                     (true, Evidence::Likely) if self.renames.is_namespace(namespace?) => {
-                        Verdict::Follow
+                        RewriteDecision::Follow
                     }
                     (true, _) => WARN,
                 })
@@ -137,7 +137,7 @@ impl NameRewriter<'_, '_> {
             }
             Meaning::Pod { service, namespace } => Some(self.of_pod(site, service, namespace)),
             Meaning::Naming if may_name_another(site) => Some(WARN),
-            Meaning::Naming => Some(Verdict::Stay),
+            Meaning::Naming => Some(RewriteDecision::Stay),
             Meaning::Incidental => None,
         }
     }
@@ -157,7 +157,7 @@ impl NameRewriter<'_, '_> {
         namespace: Option<&str>,
         port: Option<&str>,
         evidence: Evidence,
-    ) -> Option<Verdict> {
+    ) -> Option<RewriteDecision> {
         let name = site.mention.word;
         if evidence == Evidence::IfPresent && !self.renames.is_namespace(namespace?) {
             // It is a domain or a file, unless the Service is yet to get its namespace.
@@ -166,11 +166,15 @@ impl NameRewriter<'_, '_> {
         }
         let Some(service) = self.find("Service", name, namespace) else {
             // Something may make a Service of that name.
-            let is_in_reach = match (self.renames.namesakes(name), namespace) {
+            let is_in_reach = match (self.renames.same_kind_and_name(name), namespace) {
                 (Some(namesakes), Some(namespace)) => namesakes.has_one_in(namespace),
                 _ => true,
             };
-            return Some(if is_in_reach { WARN } else { Verdict::Stay });
+            return Some(if is_in_reach {
+                WARN
+            } else {
+                RewriteDecision::Stay
+            });
         };
         let spec = self.renames.stream[service].root().get("spec");
         // A Service without ports, such as an ExternalName, leads to any port. But outside a URL,
@@ -187,7 +191,7 @@ impl NameRewriter<'_, '_> {
         let takes_any_port =
             !spec.get("ports").has_children() && (is_in_url || namespace.is_some());
         Some(if !self.is_renamed(service) {
-            Verdict::Stay
+            RewriteDecision::Stay
         } else if evidence == Evidence::Weak
             || port.is_some_and(|port| !takes_any_port && !has_port(spec, port))
         {
@@ -197,12 +201,21 @@ impl NameRewriter<'_, '_> {
         })
     }
 
-    fn of_pod(&self, site: &Site<'_>, service: Option<&str>, namespace: Option<&str>) -> Verdict {
+    fn of_pod(
+        &self,
+        site: &Site<'_>,
+        service: Option<&str>,
+        namespace: Option<&str>,
+    ) -> RewriteDecision {
         let stateful_set = self.find("StatefulSet", site.mention.word, namespace);
         if !stateful_set.is_some_and(|id| self.is_renamed(id)) {
             // Without a namespace the text may mean a pod anywhere.
             let is_elsewhere = stateful_set.is_none() && namespace.is_none();
-            return if is_elsewhere { WARN } else { Verdict::Stay };
+            return if is_elsewhere {
+                WARN
+            } else {
+                RewriteDecision::Stay
+            };
         }
         match service.and_then(|service| self.find("Service", service, namespace)) {
             Some(_) => self.of_certain_address(site),
@@ -210,13 +223,13 @@ impl NameRewriter<'_, '_> {
         }
     }
 
-    fn of_certain_address(&self, site: &Site<'_>) -> Verdict {
+    fn of_certain_address(&self, site: &Site<'_>) -> RewriteDecision {
         if self.addresses == Addresses::Follow
             || references::is_host_field(site.identity, site.trail)
         {
-            Verdict::Follow
+            RewriteDecision::Follow
         } else {
-            Verdict::Unlikely
+            RewriteDecision::Unlikely
         }
     }
 }

@@ -9,13 +9,13 @@ use crate::stream::Stream;
 /// kustomize, kpt and Helm need their annotations back, whatever the steps did to them.
 pub fn restore(stream: &mut Stream, provenance: &Provenance) -> Result<()> {
     let is_under_helm = provenance.texts.iter().any(InputText::is_from_helm);
-    let is_under_function_host = provenance.request.is_some();
-    if !is_under_helm && !is_under_function_host {
+    let is_under_orchestrator = provenance.request.is_some();
+    if !is_under_helm && !is_under_orchestrator {
         return Ok(());
     }
     let is_needed = |key: &str| {
         (is_under_helm && key.starts_with(HELM_PREFIX))
-            || (is_under_function_host && annotations::is_hosts(key))
+            || (is_under_orchestrator && annotations::is_orchestrator_annotation(key))
     };
     let mut lost = Vec::new();
     for id in stream.ids().filter(|&id| stream[id].origin.input.is_some()) {

@@ -6,10 +6,10 @@ use krm_kube::text_fields::Texts;
 
 use super::moves::NamespaceMoves;
 use super::{fields, from};
-use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, Verdict};
+use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, RewriteDecision};
 use crate::stream::Resource;
 
-const WARN: Verdict = Verdict::Warn(Doubt::Reference);
+const WARN: RewriteDecision = RewriteDecision::Warn(Doubt::Reference);
 
 /// The old namespaces, as one resource sees them.
 pub struct NamespaceRewriter<'a, 's> {
@@ -37,19 +37,19 @@ impl OldWords for NamespaceRewriter<'_, '_> {
         mentions
     }
 
-    fn verdict(&self, site: &Site<'_>, text: &str) -> Verdict {
+    fn verdict(&self, site: &Site<'_>, text: &str) -> RewriteDecision {
         let is_own_namespace = site.trail.crumbs().len() == 2
             && (site.trail.key(1), site.trail.key(0)) == ("metadata", "namespace");
         if is_own_namespace {
-            return Verdict::Stay;
+            return RewriteDecision::Stay;
         }
         let verdict = fields::verdict(self.resource, site, text, self.moves)
             .or_else(|| forms::meanings(site).find_map(|meaning| self.of_meaning(meaning, site)))
             .unwrap_or(WARN);
         match verdict {
             // A guess about the old namespace is no reason for a change.
-            Verdict::Follow if self.moves.from.is_guess => WARN,
-            _ if self.moves.from.is_guess => Verdict::Stay,
+            RewriteDecision::Follow if self.moves.from.is_guess => WARN,
+            _ if self.moves.from.is_guess => RewriteDecision::Stay,
             verdict => verdict,
         }
     }
@@ -85,14 +85,14 @@ fn starts_traefik_name(mention: &Mention<'_>) -> bool {
 
 impl NamespaceRewriter<'_, '_> {
     /// None if the meaning says nothing about namespaces.
-    fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<Verdict> {
+    fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<RewriteDecision> {
         let old = site.mention.word;
         match meaning {
             Meaning::Namespace {
                 evidence: Evidence::Weak,
                 ..
-            } => Some(Verdict::Warn(doubt(site))),
-            Meaning::Namespace { holds: None, .. } => Some(Verdict::Follow),
+            } => Some(RewriteDecision::Warn(doubt(site))),
+            Meaning::Namespace { holds: None, .. } => Some(RewriteDecision::Follow),
             Meaning::Namespace {
                 holds: Some(target),
                 evidence,
@@ -107,8 +107,10 @@ impl NamespaceRewriter<'_, '_> {
                 ..
             }
             | Meaning::Naming
-            | Meaning::Nothing => Some(Verdict::Stay),
-            Meaning::Incidental if self.moves.is_common_word(old) => Some(Verdict::Unlikely),
+            | Meaning::Nothing => Some(RewriteDecision::Stay),
+            Meaning::Incidental if self.moves.is_common_word(old) => {
+                Some(RewriteDecision::Unlikely)
+            }
             Meaning::Incidental => Some(WARN),
             Meaning::Name { .. }
             | Meaning::Host { .. }
@@ -117,20 +119,25 @@ impl NamespaceRewriter<'_, '_> {
         }
     }
 
-    fn of_target(&self, target: Named<'_>, old: &str, evidence: Evidence) -> Option<Verdict> {
+    fn of_target(
+        &self,
+        target: Named<'_>,
+        old: &str,
+        evidence: Evidence,
+    ) -> Option<RewriteDecision> {
         let Named { kinds, name } = target;
         // A Service there may be the cluster's own.
         let may_be_foreign = kinds == ["Service"] && from::is_shared(old);
         if self.moves.is_moved(kinds, name, old) {
-            Some(Verdict::Follow)
+            Some(RewriteDecision::Follow)
         } else if evidence == Evidence::IfPresent {
             None
         } else if self.moves.is_left_behind(kinds, name, old) {
-            Some(Verdict::Stay)
+            Some(RewriteDecision::Stay)
         } else if evidence == Evidence::Likely || may_be_foreign {
             Some(WARN)
         } else {
-            Some(Verdict::Follow)
+            Some(RewriteDecision::Follow)
         }
     }
 }

@@ -18,14 +18,14 @@ pub enum Cause {
 }
 
 #[derive(Clone)]
-pub struct Fault {
+pub struct ValidationError {
     /// It need not exist.
     pub field: Path,
     pub cause: Cause,
     pub message: Message,
 }
 
-impl Fault {
+impl ValidationError {
     pub fn is_certain(&self) -> bool {
         self.cause != Cause::Doubtful
     }

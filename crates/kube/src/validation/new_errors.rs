@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use krm_yaml::{Path, Segment, Value};
 
-use super::fault::{Cause, Fault, named_items};
+use super::error::{Cause, ValidationError, named_items};
 
 /// What makes two faults the same one, although the items of a list have moved.
 #[derive(PartialEq, Eq, Hash)]
@@ -22,7 +22,11 @@ enum ItemMatching {
     InAnyItem,
 }
 
-fn signature<'a>(fault: &'a Fault, root: Value<'a>, likeness: ItemMatching) -> Signature<'a> {
+fn signature<'a>(
+    fault: &'a ValidationError,
+    root: Value<'a>,
+    likeness: ItemMatching,
+) -> Signature<'a> {
     // A name that was not valid stays so under a prefix, and a hint may quote an index.
     let is_reworded =
         fault.field == Path::of(&["metadata", "name"]) || fault.cause == Cause::UnknownField;
@@ -47,15 +51,15 @@ fn signature<'a>(fault: &'a Fault, root: Value<'a>, likeness: ItemMatching) -> S
 #[derive(Clone, Copy)]
 pub struct Judged<'a> {
     pub root: Value<'a>,
-    pub faults: &'a [Fault],
+    pub faults: &'a [ValidationError],
 }
 
 /// For each fault of `after`, whether `before` lacks it.
 pub fn are_new(after: Judged<'_>, before: Judged<'_>) -> Vec<bool> {
     let mut is_new = vec![true; after.faults.len()];
-    let mut unpaired: Vec<&Fault> = before.faults.iter().collect();
+    let mut unpaired: Vec<&ValidationError> = before.faults.iter().collect();
     for likeness in [ItemMatching::InTheSameItem, ItemMatching::InAnyItem] {
-        let mut waiting: HashMap<_, Vec<&Fault>> = HashMap::new();
+        let mut waiting: HashMap<_, Vec<&ValidationError>> = HashMap::new();
         for fault in unpaired {
             waiting
                 .entry(signature(fault, before.root, likeness))
@@ -79,7 +83,7 @@ pub fn are_new(after: Judged<'_>, before: Judged<'_>) -> Vec<bool> {
 
 /// Whether a named item on the way to an old fault is gone. Otherwise the fault was mended, and is
 /// no excuse for a like one elsewhere.
-fn is_in_lost_item(fault: &Fault, before: Value<'_>, after: Value<'_>) -> bool {
+fn is_in_lost_item(fault: &ValidationError, before: Value<'_>, after: Value<'_>) -> bool {
     (0..fault.field.len()).any(|length| {
         let name = before.at(&fault.field[..=length]).get("name");
         let mut items = after.at(&fault.field[..length]).items();
@@ -90,7 +94,7 @@ fn is_in_lost_item(fault: &Fault, before: Value<'_>, after: Value<'_>) -> bool {
 }
 
 /// Whether the fault lies in text that envsubst, Flux, kustomize or a template will replace.
-pub fn is_in_placeholder(fault: &Fault, root: Value<'_>) -> bool {
+pub fn is_in_placeholder(fault: &ValidationError, root: Value<'_>) -> bool {
     let is_placeholder = |text: &str| ["${", "$(", "{{"].iter().any(|start| text.contains(start));
     let mut keys = fault.field.iter().filter_map(Segment::key);
     if keys.any(is_placeholder) {
