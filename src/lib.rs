@@ -68,13 +68,15 @@
 
 #![warn(missing_docs)]
 
-/// So that the manual's example is compiled.
+/// Makes `cargo test` compile and run the examples in the library's manual page.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
 // Each module uses only those above it.
 
+// The layers, lowest first. Each may use only those listed before it. The blank lines keep rustfmt
+// from sorting them.
 mod diagnostic;
 
 mod config;

@@ -1,5 +1,7 @@
-//! A serde `Deserializer` over our own tree, so that errors keep their line and `1.10` stays as it
-//! was typed.
+//! A serde `Deserializer` that reads a config's Rust types from a parsed YAML [`Value`].
+//!
+//! Unlike `serde_yaml`, it gives each error the file and line of the offending value, and lets a
+//! string field take an unquoted scalar exactly as it was typed: `tag: 1.10` gives `"1.10"`.
 
 use std::fmt::Display;
 
@@ -9,25 +11,30 @@ use serde::{Deserializer, forward_to_deserialize_any};
 
 use crate::diagnostic::{Error, ErrorKind, Result, suggestion};
 
+/// Marker names. `OneOrMany` and `Located` pass them to `deserialize_tuple_struct` to ask for
+/// special handling, since serde has no other way to tell a deserializer.
 pub(super) const ONE_OR_MANY: &str = "$one-or-many";
 pub(super) const LOCATED: &str = "$located";
 
-/// Whether the numbers of a config are spelt as the user typed them.
+/// Whether the numbers in a config still have the text that the user typed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Numbers {
     AsTyped,
-    /// It came through a host, and kustomize turns `1.20` into `1.2`.
+    /// The config came from an orchestrator, which may have reformatted them: kustomize turns
+    /// `1.20` into `1.2`.
     Respelled,
 }
 
+/// Deserializes a value from a file that we parsed ourselves.
 pub fn read<T: DeserializeOwned>(value: Value<'_>) -> Result<T> {
     read_with(value, Numbers::AsTyped)
 }
 
 pub fn read_with<T: DeserializeOwned>(value: Value<'_>, numbers: Numbers) -> Result<T> {
-    ConfigDeserializer { value, numbers }.feed(std::marker::PhantomData)
+    ConfigDeserializer { value, numbers }.deserialize_with_position(std::marker::PhantomData)
 }
 
+/// The error for a key that a config does not have, which suggests the closest of `known`.
 pub fn unknown_key<S: AsRef<str>>(key: &str, known: impl IntoIterator<Item = S>) -> Error {
     Error::of_kind(
         ErrorKind::UnknownKey,
@@ -35,7 +42,8 @@ pub fn unknown_key<S: AsRef<str>>(key: &str, known: impl IntoIterator<Item = S>)
     )
 }
 
-/// No message quotes a value: it may be meant for a Secret.
+/// Type errors name the kind of value that was found and never quote it, since it may be meant for
+/// a Secret.
 impl de::Error for Error {
     fn custom<T: Display>(message: T) -> Self {
         Self::new(message.to_string())
@@ -78,12 +86,14 @@ struct ConfigDeserializer<'a> {
 }
 
 impl<'a> ConfigDeserializer<'a> {
-    fn feed<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
+    /// Deserializes this value, and gives its position to an error that has none yet.
+    fn deserialize_with_position<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
         seed.deserialize(self)
             .map_err(|error| error.or_at(self.value.position()))
     }
 
-    fn of(self, value: Value<'a>) -> Self {
+    /// A deserializer for a child value, with the same settings.
+    fn for_child(self, value: Value<'a>) -> Self {
         Self { value, ..self }
     }
 
@@ -96,7 +106,7 @@ impl<'a> ConfigDeserializer<'a> {
         items: impl Iterator<Item = Value<'a>>,
         visitor: V,
     ) -> Result<V::Value> {
-        visitor.visit_seq(ListAccess(items.map(|item| self.of(item))))
+        visitor.visit_seq(ListAccess(items.map(|item| self.for_child(item))))
     }
 }
 
@@ -126,7 +136,7 @@ impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
         {
             return Err(Error::new(
                 "put this number in quotes: a string is wanted, \
-                and kustomize respells numbers (1.20 becomes 1.2)",
+                and kustomize reformats numbers (1.20 becomes 1.2)",
             ));
         }
         visitor.visit_str(
@@ -158,6 +168,7 @@ impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         if name == serde_node::NODE {
+            // A field of type `Node` takes the YAML as it is, with its comments and positions.
             serde_node::supply(self.value.to_node());
         }
         visitor.visit_unit()
@@ -178,6 +189,7 @@ impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         match name {
+            // `Located` reads the value twice: once for its position, and once for its content.
             LOCATED => self.visit_items([self.value; 2].into_iter(), visitor),
             ONE_OR_MANY if !self.value.is_seq() && !self.value.is_unset() => {
                 self.visit_items([self.value].into_iter(), visitor)
@@ -199,7 +211,7 @@ impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
         }
         visitor.visit_map(EntryAccess {
             pairs: self.value.pairs(),
-            next: self.of(Value::MISSING),
+            next: self.for_child(Value::MISSING),
         })
     }
 
@@ -235,18 +247,21 @@ impl<'de> Deserializer<'de> for ConfigDeserializer<'_> {
     }
 }
 
+/// Gives serde the items of a list.
 struct ListAccess<I>(I);
 
 impl<'de, 'a, I: Iterator<Item = ConfigDeserializer<'a>>> de::SeqAccess<'de> for ListAccess<I> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|item| item.feed(seed)).transpose()
+        self.0.next().map(|item| item.deserialize_with_position(seed)).transpose()
     }
 }
 
+/// Gives serde the keys and values of a map.
 struct EntryAccess<'a, I> {
     pairs: I,
+    /// The value of the key that serde has just read.
     next: ConfigDeserializer<'a>,
 }
 
@@ -264,11 +279,11 @@ impl<'de, 'a, I: Iterator<Item = (Value<'a>, Value<'a>)>> de::MapAccess<'de>
             value: key,
             numbers: Numbers::AsTyped,
         }
-        .feed(seed)
+        .deserialize_with_position(seed)
         .map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        self.next.feed(seed)
+        self.next.deserialize_with_position(seed)
     }
 }

@@ -1,4 +1,7 @@
-//! The parameters in scope, and the value of one expression over them.
+//! Evaluates one `${{ … }}` expression of a config.
+//!
+//! A plain lookup such as `params.db.host` is answered directly. Anything else, such as
+//! `params.replicas * 2`, is evaluated as CEL, with `params` as its only variable.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -16,12 +19,13 @@ pub(super) const ESCAPE_ADVICE: &str = "write `$${{` for the text `${{`";
 #[derive(Clone, Default)]
 pub struct Params {
     pub(super) values: BTreeMap<String, Node>,
-    /// If so, a name that is not among the values need not be a slip.
+    /// Whether some values need no declaration, as the keys of a plan's `each` entries do not. An
+    /// unknown name may then be a value that this entry lacks, rather than a typo.
     has_undeclared: bool,
 }
 
 impl Params {
-    /// These and the entries of a map, which need no declaration.
+    /// A copy that also has the entries of the map `extra`, which need no declaration.
     pub fn with(&self, extra: Value<'_>) -> Result<Self> {
         if !extra.is_map() {
             return Err(Error::at(
@@ -55,18 +59,18 @@ impl Params {
         )
     }
 
-    /// `text` is what stands between `${{` and `}}`.
+    /// Evaluates `text`, the expression between `${{` and `}}`.
     pub(super) fn evaluate(&self, text: &str, budget: &mut Budget) -> Result<Node> {
         let text = text.trim();
-        if let Some(value) = self.select(text)? {
+        if let Some(value) = self.plain_lookup(text)? {
             return Ok(value.to_node());
         }
-        let expression = parsed(text)?;
+        let expression = parse_cached(text)?;
         let used = self.used_by(&expression);
         let variables = expression.variable(PARAMS, used.value(), Nulls::Present);
         let why = match expression.evaluate_to_yaml(&variables, budget) {
             Ok(Some(value)) => return Ok(value),
-            Err(EvaluationError::NoSuchField(key)) => return Err(self.lacks(&key, &expression)),
+            Err(EvaluationError::NoSuchField(key)) => return Err(self.missing_field_error(&key, &expression)),
             Ok(None) => {
                 "gives a value that YAML does not have; convert it, as with string()".into()
             }
@@ -76,9 +80,10 @@ impl Params {
         Err(Error::new(format!("`{text}` {why}")))
     }
 
-    /// For `params.NAME` and `params.NAME.FIELD`. They need no CEL, and so keep the spelling of
-    /// numbers and the order of keys. A parameter's name may be anything, such as `pod-count`.
-    fn select(&self, text: &str) -> Result<Option<Value<'_>>> {
+    /// Looks up `params.NAME` or `params.NAME.FIELD` without CEL, which would lose the source text
+    /// of numbers and the order of keys, and would read `pod-count` as a subtraction. Returns
+    /// `None` if `text` is not such a lookup.
+    fn plain_lookup(&self, text: &str) -> Result<Option<Value<'_>>> {
         let Some(path) = text.strip_prefix("params.") else {
             return Ok(None);
         };
@@ -94,23 +99,24 @@ impl Params {
         {
             return Ok(None);
         }
-        match self.follow(&keys) {
-            // As in `params.count-1`.
+        match self.value_at(&keys) {
+            // `params.count-1` looks like a name, but is arithmetic.
             Err(_) if self.starts_subtraction(path) => Ok(None),
             outcome => outcome.map(Some),
         }
     }
 
+    /// Whether the part of `path` before one of its dashes names a number.
     fn starts_subtraction(&self, path: &str) -> bool {
         path.match_indices('-').any(|(dash, _)| {
             let keys: Vec<_> = path[..dash].split('.').collect();
-            self.follow(&keys)
+            self.value_at(&keys)
                 .is_ok_and(|value| value.as_number().is_some())
         })
     }
 
-    /// The value at the end of a parameter's name and some keys.
-    fn follow(&self, keys: &[impl AsRef<str>]) -> Result<Value<'_>> {
+    /// The value at a path whose first key is a parameter's name, such as `["db", "host"]`.
+    fn value_at(&self, keys: &[impl AsRef<str>]) -> Result<Value<'_>> {
         let mut keys = keys.iter().map(AsRef::as_ref);
         let name = keys.next().unwrap_or_default();
         let mut value = self
@@ -151,11 +157,12 @@ impl Params {
         Error::of_kind(kind, format!("unknown parameter `{name}`; {hint}"))
     }
 
-    /// CEL names only the key that it missed.
-    fn lacks(&self, key: &str, expression: &Expression) -> Error {
+    /// CEL reports only the key that was missing. This finds the whole path to it, for a better
+    /// message.
+    fn missing_field_error(&self, key: &str, expression: &Expression) -> Error {
         for fields in expression.uses_of(PARAMS) {
             if let Some(last) = fields.iter().rposition(|field| field == key)
-                && let Err(error) = self.follow(&fields[..=last])
+                && let Err(error) = self.value_at(&fields[..=last])
             {
                 return error;
             }
@@ -164,7 +171,7 @@ impl Params {
         Error::of_kind(ErrorKind::MissingValue, message)
     }
 
-    /// A map of the parameters that an expression names.
+    /// A map of only those parameters that the expression uses, to save converting the rest to CEL.
     fn used_by(&self, expression: &Expression) -> Node {
         let mut used = Node::empty_map();
         for fields in expression.uses_of(PARAMS) {
@@ -179,9 +186,10 @@ impl Params {
     }
 }
 
-/// Parsing costs far more than evaluating, and a module repeats its expressions at each use.
-fn parsed(text: &str) -> Result<Rc<Expression>> {
-    const MOST_KEPT: usize = 4096;
+/// Parses an expression, with a cache. Parsing costs far more than evaluating, and a module repeats
+/// its expressions each time it is used.
+fn parse_cached(text: &str) -> Result<Rc<Expression>> {
+    const MAX_CACHED: usize = 4096;
     thread_local! {
         static PARSED: RefCell<HashMap<String, Rc<Expression>>> = RefCell::default();
     }
@@ -189,7 +197,7 @@ fn parsed(text: &str) -> Result<Rc<Expression>> {
         if let Some(expression) = known.get(text) {
             return Ok(expression.clone());
         }
-        if known.len() == MOST_KEPT {
+        if known.len() == MAX_CACHED {
             known.clear();
         }
         let expression = Rc::new(parse(text)?);
@@ -198,6 +206,7 @@ fn parsed(text: &str) -> Result<Rc<Expression>> {
     })
 }
 
+/// Parses an expression, and refuses unknown variables and functions.
 fn parse(text: &str) -> Result<Expression> {
     let expression = Expression::parse(text, FieldNames::Plain)
         .map_err(|why| Error::new(format!("{why}; {ESCAPE_ADVICE}")))?;

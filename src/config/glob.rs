@@ -1,4 +1,5 @@
-//! Glob patterns over names.
+//! A glob that is matched against a name, as in `select: {name: "web-*"}`. Here `*` also matches
+//! `/`. Globs over files are in `fs/sandbox.rs`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,10 +13,13 @@ pub struct Glob {
     form: GlobMatcher,
 }
 
-/// `globset` compiles a regex for each pattern, which a literal or a plain `*` does not need.
+/// How a glob is matched. `globset` compiles a regex for each pattern, which is slow and which the
+/// two common forms do not need.
 #[derive(Clone)]
 enum GlobMatcher {
+    /// The pattern has no wildcard.
     Literal,
+    /// Its only wildcard is `*`.
     Stars,
     Full(Box<globset::GlobMatcher>),
 }
@@ -38,6 +42,7 @@ impl Glob {
         }
     }
 
+    /// Matches without regard to letter case. The glob must come from [`Self::any_case`].
     #[inline]
     pub fn matches_any_case(&self, name: &str) -> bool {
         match self.form {
@@ -46,7 +51,7 @@ impl Glob {
         }
     }
 
-    /// A pattern for `matches_any_case`.
+    /// Compiles a glob for [`Self::matches_any_case`].
     pub fn any_case(text: &str) -> Result<Self, String> {
         let glob = Self::try_from(text.to_owned())?;
         if glob.is_literal() {

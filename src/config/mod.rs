@@ -1,4 +1,13 @@
-//! Reading configs: typing a YAML value with serde, and parameters. No disk.
+//! Turns the YAML of a config (an overlay, a module or a plan) into Rust types. Nothing here reads
+//! the disk.
+//!
+//! A config is read in three stages:
+//!
+//! 1. `params` checks the values of its parameters against their declarations.
+//! 2. `substitute` replaces each `${{ … }}` with the value that `evaluate` computes.
+//! 3. `de` deserializes the result with serde, and keeps the line of each error.
+//!
+//! `types`, `names` and `glob` define field types that many configs share.
 
 mod de;
 mod evaluate;
@@ -15,4 +24,5 @@ pub use params::{Declarations, ParamValues, Setting, parse_setting_like};
 pub use substitute::{escape_parameters, escape_text, is_parameter};
 pub use types::{Argv, Located, OneOrMany, Timeout};
 
+/// The `apiVersion` of every config.
 pub const API_VERSION: &str = "krm-overlay.dev/v1";

@@ -1,10 +1,13 @@
-//! Strings that are checked as they are read.
+//! String types for config fields that must hold a valid Kubernetes name, label or kind.
+//!
+//! They are validated while the config is deserialized, so `namespace: {name: My_Shop}` is an error
+//! at that line, before any step runs.
 
 use krm_kube::{GroupKind, Identity, names};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// Defines a string that keeps a [`names::StringFormat`].
+/// Defines a string newtype that deserializes only if it has the given [`names::StringFormat`].
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $rule:expr) => {
         $(#[$doc])*
@@ -67,7 +70,7 @@ checked_string!(
 #[schemars(with = "String")]
 pub struct KindName {
     kind: String,
-    /// None if any will do.
+    /// `None` matches the kind in any API group.
     group: Option<String>,
 }
 

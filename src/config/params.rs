@@ -1,4 +1,12 @@
-//! Declared parameters, and checking the values that they are given.
+//! The parameters that a config declares under `params`, and the checking of their values.
+//!
+//! ```yaml
+//! params: {replicas: {type: integer, default: 1}}
+//! ```
+//!
+//! Values come from `--set`, from a parameter file, or from the `with` of the step that uses a
+//! module. [`Declarations::bind`] checks them and adds the defaults, which gives the [`Params`]
+//! that expressions read.
 
 use indexmap::IndexMap;
 use krm_yaml::{Node, Number, SourceText, Value, ValueKind};
@@ -10,7 +18,7 @@ use super::evaluate::Params;
 use super::types::Located;
 use crate::diagnostic::{Error, Result, suggestion};
 
-/// Values for parameters that come from outside the config. Later ones win.
+/// A value for parameters from the command line. If two set the same parameter, the later one wins.
 #[derive(Clone)]
 pub enum Setting {
     /// One value, as `--set` gives it.
@@ -19,9 +27,10 @@ pub enum Setting {
     Map(Node),
 }
 
-/// Values for parameters, as a map.
+/// The values that a caller passes for a config's parameters.
 #[derive(Clone, Copy)]
 pub struct ParamValues<'a> {
+    /// From each parameter's name to its value.
     pub map: Value<'a>,
     pub numbers: Numbers,
 }
@@ -38,7 +47,7 @@ enum ParamType {
 }
 
 impl ParamType {
-    /// The narrowest type that takes a value, and a string for a null.
+    /// The narrowest type that accepts this value. A null counts as a string.
     fn of(value: Value<'_>) -> Self {
         let types = [
             Self::Integer,
@@ -91,6 +100,7 @@ struct Declaration {
 }
 
 impl Declaration {
+    /// Checks a value against the type and the `enum`, and returns it as the parameter's value.
     fn checked(&self, name: &str, value: Value<'_>, numbers: Numbers) -> Result<Node> {
         if !self.r#type.fits(value) {
             let wanted = self.r#type.with_article();
@@ -123,6 +133,7 @@ impl Declaration {
         Ok(node)
     }
 
+    /// Compares two values. For a string parameter, `1` and `"1"` are equal.
     fn is_same(&self, a: Value<'_>, b: Value<'_>) -> bool {
         if self.r#type == ParamType::String {
             a.text() == b.text()
@@ -131,6 +142,8 @@ impl Declaration {
         }
     }
 
+    /// Reads the text of `--set NAME=TEXT` as the declared type. Arrays and objects are written in
+    /// YAML.
     fn parse(&self, name: &str, text: &str) -> Result<Node> {
         Ok(match self.r#type {
             ParamType::String => Node::string(text),
@@ -144,7 +157,7 @@ impl Declaration {
         })
     }
 
-    /// A value that most steps would accept.
+    /// A dummy value of the declared type that most steps would accept.
     fn placeholder(&self, name: &str) -> Node {
         if let Some(choice) = self.r#enum.iter().flatten().next() {
             return choice.clone();
@@ -163,6 +176,7 @@ impl Declaration {
         }
     }
 
+    /// The message for a required parameter that has no value.
     fn missing(&self, name: &str) -> String {
         let about = self
             .description
@@ -214,6 +228,7 @@ impl Declarations {
         }
     }
 
+    /// Checks one entry of a map of values: the key must be declared, and the value must fit.
     fn checked(&self, key: Value<'_>, value: Value<'_>, numbers: Numbers) -> Result<Node> {
         let name = key.raw_text();
         let declaration = self
@@ -222,7 +237,8 @@ impl Declarations {
         declaration.checked(name, value, numbers)
     }
 
-    /// Gives each setting its parameter's type, as a map for `bind`.
+    /// Merges the command line's settings into one map for [`Self::bind`], with each value in its
+    /// declared type.
     pub fn parse_settings(&self, settings: &[Setting]) -> Result<Node> {
         let mut map = Node::empty_map();
         for setting in settings {
@@ -241,8 +257,8 @@ impl Declarations {
         Ok(map)
     }
 
-    /// Stands in for the required parameters that `map` lacks, so that a config can be read for its
-    /// files alone.
+    /// Adds a dummy value for each required parameter that `map` lacks. That lets a command such as
+    /// `bundle` find the files that a config names without being given its parameters.
     pub fn add_placeholders(&self, map: &mut Node) {
         for (name, declaration) in &self.by_name {
             if declaration.default.is_none() && !map.value().get(name).exists() {
@@ -251,8 +267,8 @@ impl Declarations {
         }
     }
 
-    /// Checks the arguments, and adds the defaults. `numbers` is for the file that declares the
-    /// parameters.
+    /// Checks the caller's values and adds the defaults. `numbers` describes the file that declares
+    /// the parameters, and so applies to the defaults.
     pub fn bind(&self, arguments: ParamValues<'_>, numbers: Numbers) -> Result<Params> {
         let mut params = Params::default();
         for (key, value) in arguments.map.pairs() {

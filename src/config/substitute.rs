@@ -1,4 +1,8 @@
-//! Putting parameters into parsed values.
+//! Replaces each `${{ … }}` in a config with the value of its expression.
+//!
+//! This works on parsed YAML, not on its text, so a parameter cannot inject YAML syntax. A string
+//! that is one whole expression takes the value's type: `replicas: ${{ params.count }}` becomes a
+//! number. `$${{` stands for a literal `${{`.
 
 use krm_kube::cel::Budget;
 use krm_yaml::{Growth, MAX_DEPTH, Node, Size, Value, ValueKind};
@@ -9,20 +13,22 @@ use crate::diagnostic::{Error, ErrorKind, Result};
 const OPEN: &str = "${{";
 const CLOSE: &str = "}}";
 
-/// What to do about an expression that reads what the parameters lack.
+/// What to do when an expression reads a parameter or field that does not exist.
 #[derive(Clone, Copy, PartialEq)]
 enum IfMissing {
     Fail,
+    /// Keep the expression as text.
     Leave,
 }
 
 impl Params {
-    /// The value with every `${{ … }}` replaced. What a parameter holds is never searched again.
+    /// A copy of the value with every `${{ … }}` replaced. A `${{` inside a parameter's own value
+    /// is not expanded.
     pub fn substitute(&self, value: Value<'_>) -> Result<Node> {
         self.substitute_with(value, IfMissing::Fail)
     }
 
-    /// The value of a `when`.
+    /// Evaluates the `when` of a step or an artifact.
     pub fn condition(&self, when: Value<'_>) -> Result<Node> {
         if when
             .as_str()
@@ -36,7 +42,9 @@ impl Params {
         self.substitute(when)
     }
 
-    /// For a step or an artifact. Its `when` may have switched it off because a value is missing.
+    /// Like [`Self::substitute`], for a step or an artifact, which may have a `when`. If that is
+    /// false, missing values are not errors: `when: ${{ has(params.db.host) }}` exists to guard
+    /// against them.
     pub fn substitute_switchable(&self, map: Value<'_>) -> Result<Node> {
         if self.condition(map.get("when"))?.value().as_bool() == Some(false) {
             self.substitute_with(map, IfMissing::Leave)
@@ -45,8 +53,9 @@ impl Params {
         }
     }
 
-    /// The first part of a path template that its parameters leave without a name, such as
-    /// `${{ params.env }}` in `deploy/${{ params.env }}/` when `env` is empty or `.`.
+    /// The first segment of a path template that comes out empty, such as `${{ params.env }}` in
+    /// `deploy/${{ params.env }}/` when `env` is `""` or `.`. The path would then name the parent
+    /// folder, which holds other files.
     pub fn empty_path_segment<'t>(&self, template: &'t str) -> Option<&'t str> {
         let empty_params: Vec<_> = self
             .values
@@ -84,7 +93,9 @@ impl Params {
         let mut substitution = Substitution {
             params: self,
             if_missing,
+            /// Limits how much the parameters may add, since they can be repeated without bound.
             growth: Growth::default(),
+            /// Limits the CEL cost of all the expressions together.
             budget: Budget::for_resource(),
         };
         let node = substitution.in_value(value)?;
@@ -98,7 +109,8 @@ impl Params {
     }
 }
 
-/// Splits what follows a `${{` at its `}}`, which is none inside a string or a map of CEL's.
+/// Splits the text after a `${{` into the expression and what follows its `}}`. A `}}` inside a CEL
+/// string or map literal does not end the expression.
 fn split_at_close(text: &str) -> Option<(&str, &str)> {
     let mut depth = 0_usize;
     let mut open_quote = None;
@@ -142,23 +154,23 @@ fn path_segments(template: &str) -> Vec<&str> {
     segments
 }
 
-/// The expression of a string that is one expression and nothing else.
+/// The expression inside `text`, if `text` is one `${{ … }}` and nothing else.
 fn whole_expression(text: &str) -> Option<&str> {
     let (expression, after) = split_at_close(text.strip_prefix(OPEN)?)?;
     after.is_empty().then_some(expression)
 }
 
-/// Whether `substitute` has put this value in the place of a whole string.
+/// Whether this value is the result of a string that was one whole `${{ … }}`.
 pub fn is_parameter(value: Value<'_>) -> bool {
     value.replaced_text().and_then(whole_expression).is_some()
 }
 
-/// A text that stays as it is when parameters are put in.
+/// Escapes each `${{`, so that substitution gives the original text back.
 pub fn escape_text(text: &str) -> String {
     text.replace(OPEN, "$${{")
 }
 
-/// A value that stays as it is when parameters are put in.
+/// Applies [`escape_text`] to every string and key of a value.
 pub fn escape_parameters(value: Value<'_>) -> Node {
     match value.as_str() {
         Some(text) if text.contains(OPEN) => Node::respelled(value, escape_text(text)),
@@ -172,6 +184,7 @@ pub fn escape_parameters(value: Value<'_>) -> Node {
     }
 }
 
+/// The state of substituting one value.
 struct Substitution<'a> {
     params: &'a Params,
     if_missing: IfMissing,
@@ -235,7 +248,7 @@ impl Substitution<'_> {
         Ok(node)
     }
 
-    /// An expression that is the whole string keeps its type.
+    /// Substitutes in a string. If it is one whole expression, the result keeps its own type.
     fn in_string(&mut self, string: Value<'_>, text: &str) -> Result<Node> {
         let Some(expression) = whole_expression(text) else {
             return Ok(Node::respelled(string, self.interpolate(text)?));
@@ -250,6 +263,7 @@ impl Substitution<'_> {
         Ok(node.in_place_of(string))
     }
 
+    /// Replaces each expression in `text` with its value, which must be a scalar.
     fn interpolate(&mut self, mut text: &str) -> Result<String> {
         let mut out = String::new();
         while let Some((before, after)) = text.split_once(OPEN) {

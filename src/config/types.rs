@@ -1,4 +1,7 @@
-//! Small types that many configs use.
+//! Field types that many configs share: a value or a list of values, a value with its line, a
+//! command, and a timeout.
+//!
+//! The doc comments of the types that derive `JsonSchema` are shown to users in their editors.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,7 +17,8 @@ use serde::{Deserialize, Deserializer};
 use super::de::{LOCATED, ONE_OR_MANY};
 use crate::diagnostic::Error;
 
-/// Implements `JsonSchema` for a wrapper, from its item's schema.
+/// Implements `JsonSchema` for a wrapper type, so that the schema shows only what the wrapper
+/// holds.
 macro_rules! inline_schema {
     ($type:ty, [$($generics:tt)*], $schema:expr) => {
         impl<$($generics)*> JsonSchema for $type {
@@ -34,7 +38,8 @@ macro_rules! inline_schema {
     };
 }
 
-/// A list, or its only item written alone.
+/// A list that may be written without brackets if it has one item: `kind: Service` or `kind:
+/// [Service, Ingress]`.
 #[derive(Clone)]
 pub struct OneOrMany<T>(pub Vec<T>);
 
@@ -77,7 +82,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
     }
 }
 
-/// A value that remembers where it was written, for errors that are found later.
+/// A config value with its file and line, for errors that are found after it is deserialized.
 #[derive(Clone)]
 pub struct Located<T> {
     pub value: T,
@@ -89,6 +94,7 @@ impl<T> Located<T> {
         self.locate(Error::new(message))
     }
 
+    /// Gives this value's position to an error that has none yet.
     pub fn locate(&self, error: Error) -> Error {
         error.or_at(self.position.clone())
     }
@@ -180,7 +186,7 @@ impl TryFrom<String> for Timeout {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        // A longer one could not be added to the clock.
+        // Adding a longer duration to the current time could overflow.
         const LONGEST: Duration = Duration::from_secs(1_000_000_000);
         // Go, and so Kubernetes, allows `.5s`.
         let padded = if text.starts_with('.') {
