@@ -1,4 +1,7 @@
-//! Planning changes to files. Every path is checked here, before `commit` touches the first.
+//! Plans which files a run will write and remove, without touching the disk.
+//!
+//! Every conflict is found here, such as two outputs with the same path, so a run that fails
+//! changes nothing. `--diff` and `--check` show the plan, and `commit.rs` carries it out.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -10,23 +13,26 @@ use super::names;
 use super::permissions::Readers;
 use crate::diagnostic::{Error, Result};
 
+/// The path of a file to write or remove.
 pub struct TargetFile {
-    /// As the user would write it.
+    /// For messages: the path as the user would type it.
     pub shown: PathBuf,
-    /// With every symlink resolved.
+    /// The canonical path, with every symlink resolved.
     pub real: PathBuf,
 }
 
+/// One file to create, replace or remove.
 pub struct FileChange {
     pub target: TargetFile,
-    /// None if there is no such file yet.
+    /// The content when the change was planned, or `None` if the file does not exist yet.
     pub old: Option<Vec<u8>>,
-    /// None to remove the file.
+    /// The content to write, or `None` to remove the file.
     pub new: Option<String>,
     pub readers: Readers,
 }
 
 impl FileChange {
+    /// The error for a file that another process has changed since we read it.
     pub fn changed_meanwhile(&self) -> Error {
         Error::new(format!(
             "{} changed after it was read, so nothing was written; run the command again",
@@ -35,19 +41,20 @@ impl FileChange {
     }
 }
 
+/// All the changes of one run.
 #[derive(Default)]
 pub struct FileChanges {
     pub list: Vec<FileChange>,
-    /// Whether an input is replaced or removed, so that the new files may hold the only copy of
-    /// something.
+    /// Whether an input file is replaced or removed. The new files may then hold the only copy of a
+    /// resource, so the commit takes a lock and syncs to disk.
     pub moves_content: bool,
-    /// The shown path of every file of the output, changed or not, by its real path.
+    /// Every output file, changed or not: from its canonical path to its path for messages.
     claimed: HashMap<PathBuf, PathBuf>,
     /// Every folder above those files.
     claimed_folders: HashSet<PathBuf>,
-    /// The real paths of the files that the output will have, by their spelling in lower case.
+    /// The canonical paths of the output files, grouped by their lower-case form.
     by_lower_case: BTreeMap<String, Vec<PathBuf>>,
-    /// Pruning removes the folders that it empties, up to these.
+    /// The folders that are pruned. Subfolders that become empty are removed, but not these.
     pub(super) pruned_roots: Vec<PathBuf>,
     /// The folders in which a killed run of the same command could have left staged files.
     pub(super) staging_folders: BTreeSet<PathBuf>,
@@ -58,8 +65,8 @@ fn lower_case(path: &Path) -> String {
 }
 
 impl FileChanges {
-    /// Plans a file's content, or with none its removal. A file that already holds it is left
-    /// alone.
+    /// Plans to write a file, or to remove it if `new` is `None`. A file that already has that
+    /// content is not rewritten.
     pub fn put(&mut self, target: TargetFile, new: Option<String>, readers: Readers) -> Result<()> {
         self.claim(&target)?;
         if new.is_some() {
@@ -78,7 +85,7 @@ impl FileChanges {
         Ok(())
     }
 
-    /// Has staged files removed beside a file that needs no change.
+    /// Makes the commit delete any staged files that a killed run left in this file's folder.
     pub fn sweep_beside(&mut self, real: &Path) {
         if let Some(folder) = real
             .parent()
@@ -88,6 +95,8 @@ impl FileChanges {
         }
     }
 
+    /// Reserves a path for the output. Fails if another output file has the same path, or if one of
+    /// the two needs the other's path as a folder.
     fn claim(&mut self, target: &TargetFile) -> Result<()> {
         let shown = target.shown.display();
         if self.claimed_folders.contains(&target.real) {
@@ -115,7 +124,7 @@ impl FileChanges {
     }
 
     /// Fails if two files would have names that differ only in letter case. Call it after pruning.
-    /// Two inputs that already have such names are the user's own affair.
+    /// Input files that already clash in this way are accepted.
     pub fn check_letter_case(&self, is_input: impl Fn(&Path) -> bool) -> Result<()> {
         for spellings in self.by_lower_case.values() {
             if let [first, second, ..] = &spellings[..]
@@ -125,6 +134,7 @@ impl FileChanges {
             }
         }
 
+        // A new file may also clash with an existing file that is not part of the output.
         let mut added = HashMap::new();
         let mut removed = HashSet::new();
         for FileChange {
@@ -155,9 +165,9 @@ impl FileChanges {
         Ok(())
     }
 
-    /// Plans to remove the files of a folder that nothing has claimed, and that `is_stale` picks by
-    /// name and content. Hidden entries stay, and so does everything at or below a real path in
-    /// `spared`.
+    /// Plans to remove the files below `folder` that are not part of the output, and for which
+    /// `is_stale(name, path)` is true. Hidden files stay, and so does everything at or below a
+    /// canonical path in `spared`.
     pub fn prune(
         &mut self,
         folder: &Folder,
@@ -188,7 +198,7 @@ impl FileChanges {
             {
                 continue;
             }
-            // The content is only for a diff.
+            // The old content is needed only to show a diff.
             let old = if entry.file_type().is_file() {
                 fs::read(entry.path()).unwrap_or_default()
             } else {
@@ -209,8 +219,8 @@ impl FileChanges {
         Ok(())
     }
 
-    /// A link to a file of ours, or its name in another letter case on a disk that ignores case, is
-    /// that file.
+    /// Whether `path` is an output or spared file, perhaps under another name: through a symlink,
+    /// or in another letter case on a case-insensitive disk.
     fn is_in_use(&self, path: &Path, spared: &HashSet<PathBuf>) -> bool {
         let is_ours = |path: &Path| {
             self.claimed.contains_key(path)
@@ -238,6 +248,7 @@ fn case_clash(first: &Path, second: &Path) -> Error {
     ))
 }
 
+/// The file's bytes, or `None` if it does not exist.
 fn current_content(target: &TargetFile) -> Result<Option<Vec<u8>>> {
     let TargetFile { shown, real } = target;
     match fs::metadata(real) {

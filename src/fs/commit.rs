@@ -1,5 +1,10 @@
-//! Changing files so that a failure loses nothing: stage every file, add the new ones, replace the
-//! old, remove last.
+//! Carries out planned [`FileChanges`] in an order in which a crash or a full disk loses nothing.
+//!
+//! 1. Stage: write each new content to a temporary file beside its target.
+//! 2. Rename the staged files into place: first those that are new, then those that replace a file.
+//! 3. Remove files.
+//!
+//! Each file is therefore always wholly old or wholly new.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,11 +18,12 @@ use super::lock::FolderLock;
 use super::{permissions, staged_names};
 use crate::diagnostic::{Error, Result};
 
-/// `may_go_on` is asked before each file is staged. After the last one, the commit runs to its end.
-pub fn commit(changes: &FileChanges, may_go_on: &dyn Fn() -> Result<()>) -> Result<()> {
+/// Writes and removes the files. `check_interrupt` is called before each file is staged, and can
+/// cancel the commit. Once all are staged, the commit runs to its end.
+pub fn commit(changes: &FileChanges, check_interrupt: &dyn Fn() -> Result<()>) -> Result<()> {
     Commit {
         changes,
-        may_go_on,
+        check_interrupt,
         before_each_write: &mut || Ok(()),
         made_folders: Vec::new(),
     }
@@ -26,12 +32,14 @@ pub fn commit(changes: &FileChanges, may_go_on: &dyn Fn() -> Result<()>) -> Resu
 
 struct Commit<'a> {
     changes: &'a FileChanges,
-    may_go_on: &'a dyn Fn() -> Result<()>,
+    check_interrupt: &'a dyn Fn() -> Result<()>,
     /// Lets a test make any change to the disk fail.
     before_each_write: &'a mut dyn FnMut() -> io::Result<()>,
+    /// The folders that this commit has created, outermost first.
     made_folders: Vec<PathBuf>,
 }
 
+/// A change whose new content is in a temporary file, which is deleted if this is dropped.
 struct Staged<'a> {
     change: &'a FileChange,
     file: TempPath,
@@ -50,14 +58,14 @@ impl<'a> Commit<'a> {
                 .list
                 .iter()
                 .map(|change| change.target.real.as_path());
-            let lock = FolderLock::around(files, self.may_go_on)?;
+            let lock = FolderLock::around(files, self.check_interrupt)?;
             self.check_unchanged()?;
             Some(lock)
         } else {
             None
         };
-        // Resources move from old files to new ones, so a crash between the two leaves them twice,
-        // never not at all.
+        // New files come first. If a resource moves from an old file to a new one, a crash in
+        // between then leaves it in both, rather than in neither.
         let (added, replaced): (Vec<_>, Vec<_>) = staged
             .into_iter()
             .partition(|staged| staged.change.old.is_none());
@@ -79,7 +87,7 @@ impl<'a> Commit<'a> {
         let mut staged = Vec::new();
         for change in &self.changes.list {
             let Some(text) = &change.new else { continue };
-            (self.may_go_on)()?;
+            (self.check_interrupt)()?;
             let file = self.stage(change, text);
             let file = file.map_err(|error| {
                 Error::io(
@@ -93,12 +101,14 @@ impl<'a> Commit<'a> {
         Ok(staged)
     }
 
+    /// Writes `text` to a temporary file in the target's folder, with the permissions that the
+    /// target should have.
     fn stage(&mut self, change: &FileChange, text: &str) -> io::Result<TempPath> {
         let real = &change.target.real;
         let folder = real.parent().unwrap_or(real);
         self.make_folder(folder)?;
         let replaced = change.old.as_ref().map(|_| real);
-        let models = replaced
+        let permission_sources = replaced
             .into_iter()
             .chain(&change.readers.parts)
             .map(fs::metadata)
@@ -110,12 +120,13 @@ impl<'a> Commit<'a> {
                 if change.readers.is_secret && change.old.is_none() {
                     permissions::create_private(path)
                 } else {
-                    permissions::create_like(path, &models)
+                    permissions::create_like(path, &permission_sources)
                 }
             })?;
         (self.before_each_write)()?;
         file.as_file_mut().write_all(text.as_bytes())?;
-        // Syncing is slow, and other files have nothing to lose in a power cut.
+        // Syncing is slow, so it is skipped for new files that can be generated again after a power
+        // cut.
         if change.old.is_some() || self.changes.moves_content {
             file.as_file().sync_data()?;
         }
@@ -131,7 +142,7 @@ impl<'a> Commit<'a> {
             (self.before_each_write)()?;
             match fs::create_dir(above) {
                 Ok(()) => self.made_folders.push(above.to_owned()),
-                // Another shard of the plan was quicker.
+                // A parallel run, such as another `--shard` of the plan, has just created it.
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(error),
             }
@@ -139,7 +150,8 @@ impl<'a> Commit<'a> {
         Ok(())
     }
 
-    /// Staging many files takes long enough for an editor or another run to change one.
+    /// Fails if a target has changed since it was read. Staging many files takes long enough for an
+    /// editor or another run to save one.
     fn check_unchanged(&self) -> Result<()> {
         for change in &self.changes.list {
             let real = &change.target.real;
@@ -185,6 +197,7 @@ impl<'a> Commit<'a> {
         Ok(())
     }
 
+    /// Removes a file and, when pruning, the folders that this leaves empty.
     fn remove(&mut self, file: &Path) -> io::Result<()> {
         (self.before_each_write)()?;
         fs::remove_file(file)?;
@@ -203,7 +216,7 @@ impl<'a> Commit<'a> {
     }
 }
 
-/// The folders that were made for staging go again, if a failure has left them empty.
+/// Removes the folders that the commit created, if a failure has left them empty.
 impl Drop for Commit<'_> {
     fn drop(&mut self) {
         for folder in self.made_folders.iter().rev() {
@@ -264,7 +277,7 @@ mod tests {
     ) -> Result<()> {
         Commit {
             changes,
-            may_go_on: &|| Ok(()),
+            check_interrupt: &|| Ok(()),
             before_each_write,
             made_folders: Vec::new(),
         }

@@ -1,4 +1,7 @@
-//! An output folder, and the check that a path stays inside it.
+//! The folder that a run writes into, as in `-o deploy/`.
+//!
+//! Output file names come from configs and resources, so each is checked to stay inside the folder,
+//! even through `..` or a symlink.
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
@@ -14,7 +17,7 @@ fn not_a_folder(path: &Path) -> Error {
     ))
 }
 
-/// The path with every symlink resolved, whether or not its end exists yet.
+/// Like [`Path::canonicalize`], but also works for a path that does not exist yet.
 pub fn real_path(path: &Path) -> Result<PathBuf> {
     let path = if path.as_os_str().is_empty() {
         Path::new(".")
@@ -44,10 +47,13 @@ pub fn real_path(path: &Path) -> Result<PathBuf> {
     }
 }
 
+/// An output folder, which need not exist yet.
 pub struct Folder {
-    /// As the user wrote it.
+    /// For messages: the path as the user typed it.
     pub shown: PathBuf,
+    /// The canonical path.
     pub real: PathBuf,
+    /// A cache of canonical paths, since many files share a subfolder.
     real_subfolders: HashMap<PathBuf, PathBuf>,
 }
 
@@ -64,7 +70,8 @@ impl Folder {
         })
     }
 
-    /// The real path of a file, which must be inside the folder whatever symlinks lie on the way.
+    /// The canonical path of the file `name` below this folder. Fails if it would be outside the
+    /// folder.
     pub fn resolve(&mut self, name: &Path) -> Result<PathBuf> {
         let shown = self.shown.join(name);
         let (Some(parent), Some(file), false) =

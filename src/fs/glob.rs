@@ -1,4 +1,6 @@
-//! Finding the files on disk that a glob may match.
+//! Walks a folder to find the files that match a glob in a config, such as `patches/**/*.yaml`.
+//!
+//! The sandbox compiles the glob. This module does the walk, and deals with symlinks.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -60,13 +62,15 @@ pub fn files_below(
         }
     }
 
+    // Put the names without a symlink first, so that they are the duplicates that are kept.
     found.sort_by_cached_key(|(name, real)| *real != real_root.join(name));
     let mut seen = HashSet::new();
     found.retain(|(_, real)| seen.insert(real.clone()));
     Ok(found.into_iter().map(|(name, _)| name).collect())
 }
 
-/// A link to a single file keeps its own name, which may become a key of a ConfigMap.
+/// The path with the symlinks in its folder resolved. A symlink to a single file keeps its own
+/// name, since that may become a key of a ConfigMap.
 fn in_real_folder(file: &Path) -> PathBuf {
     let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
     match (folder, file.file_name()) {

@@ -1,16 +1,17 @@
-//! The files that the user's paths name.
+//! Expands an input path from the command line, as in `-f vendor/`, into the files to read.
 
 use std::path::{Path, PathBuf};
 
 use super::names;
 use crate::diagnostic::{Error, Result};
 
+/// One input file.
 pub struct ListedFile {
     /// The folder that the user named, or else the one that holds the file.
     pub folder: PathBuf,
     /// Its path below that folder.
     pub name: PathBuf,
-    /// With every symlink resolved. None for a pipe or a device, and for a missing file.
+    /// The canonical path. `None` for a pipe, a device or a missing file.
     pub real: Option<PathBuf>,
     /// Whether the user named this very file, rather than a folder above it.
     pub is_named_by_user: bool,
@@ -37,13 +38,14 @@ pub enum Recursion {
     Subfolders,
 }
 
-/// Which files of a folder count.
+/// Which files of a folder are inputs.
 pub struct Listing {
     pub extensions: Vec<String>,
     pub recursion: Recursion,
 }
 
 impl Listing {
+    /// The default: YAML and JSON files, at any depth.
     pub fn manifests() -> Self {
         Self {
             extensions: names::MANIFEST_EXTENSIONS.map(str::to_owned).into(),
@@ -51,7 +53,8 @@ impl Listing {
         }
     }
 
-    /// The file itself, or a folder's files in the order of their names, without hidden ones.
+    /// Lists `path` itself if it is not a folder. Otherwise lists the folder's files, sorted by
+    /// name and without hidden ones.
     pub fn files(&self, path: &Path) -> Vec<Result<ListedFile>> {
         if !path.is_dir() {
             let folder = path.parent().unwrap_or(path);
@@ -88,7 +91,8 @@ impl Listing {
         names::has_extension(path, &self.extensions)
     }
 
-    /// None for a link that loops, or that leads nowhere and is not named like a manifest.
+    /// The error for an entry that cannot be listed. `None` for a symlink loop, and for a broken
+    /// symlink that is not named like a manifest.
     fn error_worth_reporting(&self, error: walkdir::Error, folder: &Path) -> Option<Error> {
         let path = error.path().unwrap_or(folder).to_owned();
         if path.is_symlink() && !self.is_wanted(&path) {

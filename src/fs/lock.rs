@@ -19,12 +19,12 @@ pub struct FolderLock {
 }
 
 impl FolderLock {
-    /// Waits until no other run is replacing any of these files, which are given by their real
-    /// paths. `may_go_on` can end the wait. Where a folder cannot be locked, as on Windows and some
-    /// network disks, it is passed over.
+    /// Waits until no other run is replacing any of these files, which are given by their canonical
+    /// paths. `check_interrupt` can end the wait. A folder that cannot be locked, as on Windows and
+    /// some network disks, is skipped.
     pub fn around<'a>(
         files: impl Iterator<Item = &'a Path>,
-        may_go_on: &dyn Fn() -> Result<()>,
+        check_interrupt: &dyn Fn() -> Result<()>,
     ) -> Result<Self> {
         let folders = files.filter_map(Path::parent);
         let deepest = folders.reduce(common_ancestor).unwrap_or(Path::new(""));
@@ -41,7 +41,7 @@ impl FolderLock {
                 File::try_lock_shared
             };
             while matches!(try_lock(&open), Err(TryLockError::WouldBlock)) {
-                may_go_on()?;
+                check_interrupt()?;
                 if start.elapsed() > LONGEST_WAIT {
                     return Err(Error::new(format!(
                         "another process holds a lock on {}, so nothing was written; \

@@ -1,9 +1,11 @@
-//! Names of files: `/`-separated paths below some folder, which are the same on every system.
+//! Helpers for file names as configs, bundles and annotations write them: strings with `/` as the
+//! separator on every platform, usually relative to some folder. Nothing here touches the disk.
 
 use std::path::{Component, Path};
 
 pub const MANIFEST_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
+/// Whether the path ends with one of the extensions, in any letter case.
 pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     extensions
@@ -11,7 +13,7 @@ pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
         .any(|extension| name.ends_with(&extension.as_ref().to_lowercase()))
 }
 
-/// `folder/file`, with `.` and `..` worked out.
+/// `folder/file`, normalised by [`clean`]. An absolute `file` ignores the folder.
 pub fn join(folder: &str, file: &str) -> String {
     if Path::new(file).is_absolute() || folder.is_empty() {
         clean(file)
@@ -20,7 +22,7 @@ pub fn join(folder: &str, file: &str) -> String {
     }
 }
 
-/// The name with `.` and `..` worked out.
+/// Removes `.` segments and resolves `..` lexically: `a/./b/../c` gives `a/c`.
 pub fn clean(name: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in name.split('/') {
@@ -43,31 +45,38 @@ pub fn last_part(name: &str) -> &str {
     name.rsplit_once('/').map_or(name, |(_, file)| file)
 }
 
+/// A native path as a `/`-separated name.
 pub fn of_path(path: &Path) -> String {
     path.to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// The name of `path` relative to `folder`.
 pub fn below(folder: &Path, path: &Path) -> String {
     of_path(path.strip_prefix(folder).unwrap_or(path))
 }
 
+/// Whether an entry's name starts with a dot. The folder that is being walked never counts as
+/// hidden.
 pub fn is_hidden(entry: &walkdir::DirEntry) -> bool {
     entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
 }
 
+/// The segments of a name that start with a dot, other than `.` itself.
 pub fn hidden_parts(name: &str) -> impl Iterator<Item = &str> {
     name.split('/')
         .filter(|part| part.starts_with('.') && *part != ".")
 }
 
+/// Whether a path is absolute or has a `..` segment.
 pub fn leaves_folder(path: &Path) -> bool {
     !path
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-/// Why a name that a config or a resource gives cannot be a file below a folder, if it cannot.
+/// Why `name` is not usable for an output file, or `None` if it is. Such names come from configs
+/// and resources.
 pub fn problem(name: &str) -> Option<&'static str> {
     if leaves_folder(Path::new(name)) {
         Some("it would leave the output folder")

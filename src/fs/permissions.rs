@@ -1,15 +1,18 @@
-//! Who may read a staged file.
+//! Chooses the owner and mode of the files that we write.
+//!
+//! Files are replaced by renaming a new file over them, so the old permissions must be copied.
+//! Also, content must never move to a file that more users can read than its source.
 
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// What limits who may read a file.
+/// The limits on who may read an output file.
 #[derive(Default)]
 pub struct Readers {
-    /// The files whose content it takes over. It becomes no more readable than any of them.
+    /// The input files whose content moves into it. It gets no permission that one of them lacks.
     pub parts: Vec<PathBuf>,
-    /// Whether it holds a Secret. If it is a new file, only its owner may read it.
+    /// Whether it holds a Secret. If so, and if the file is new, only its owner may read it.
     pub is_secret: bool,
 }
 
@@ -30,27 +33,29 @@ pub fn create_private(path: &Path) -> io::Result<File> {
     File::create_new(path)
 }
 
-/// Makes a file like the first of `models`, but no more readable than any other. With no model, the
-/// umask decides.
+/// Creates a file with the owner and mode of the first of `sources`, less any group or other
+/// permission that one of the rest lacks. With no sources, the umask decides.
 #[cfg(unix)]
-pub fn create_like(path: &Path, models: &[Metadata]) -> io::Result<File> {
+pub fn create_like(path: &Path, sources: &[Metadata]) -> io::Result<File> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
     const GROUP: u32 = 0o070;
     const OTHERS: u32 = 0o007;
 
-    let Some((first, others)) = models.split_first() else {
+    let Some((first, others)) = sources.split_first() else {
         return File::create_new(path);
     };
-    // Whoever opens it now could read it later, whatever its mode is then.
+    // Start private: a process that opened the file now could keep reading it after the mode is
+    // set.
     let file = create_private(path)?;
-    // Only root may give a file away, and only root would otherwise take it.
+    // Only root may change the owner. Anyone else at least keeps the group.
     if fchown(&file, Some(first.uid()), Some(first.gid())).is_err() {
         let _ = fchown(&file, None, Some(first.gid()));
     }
     let group = file.metadata()?.gid();
     let mut mode = first.mode();
     for other in others {
-        // To a file of another group, the members of this one are just others.
+        // If that source has a different group, the new file's group had only its "others"
+        // permissions there.
         let for_group = if other.gid() == group {
             other.mode() & GROUP
         } else {
@@ -63,9 +68,9 @@ pub fn create_like(path: &Path, models: &[Metadata]) -> io::Result<File> {
 }
 
 #[cfg(not(unix))]
-pub fn create_like(path: &Path, models: &[Metadata]) -> io::Result<File> {
+pub fn create_like(path: &Path, sources: &[Metadata]) -> io::Result<File> {
     let file = File::create_new(path)?;
-    if let Some(first) = models.first() {
+    if let Some(first) = sources.first() {
         fs::set_permissions(path, first.permissions())?;
     }
     Ok(file)

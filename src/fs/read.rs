@@ -1,4 +1,4 @@
-//! Reading a file or stdin, up to the limit for one input.
+//! Reads a whole file or stdin into memory, and refuses one of 2 GiB or more. Errors name the file.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use krm_yaml::{MAX_INPUT_BYTES, SourceText};
 
 use crate::diagnostic::{Error, Result};
 
-/// What messages call the standard input, in place of a file's name.
+/// The file name that messages show for the standard input.
 pub const STDIN_NAME: &str = "stdin";
 
 pub fn text(path: &Path) -> Result<Arc<SourceText>> {
@@ -24,7 +24,7 @@ pub fn stdin() -> Result<Arc<SourceText>> {
     Ok(SourceText::decode(STDIN_NAME, bytes)?)
 }
 
-/// The file behind `< FILE`, on the systems that tell.
+/// The file that stdin is redirected from, as in `< FILE`, on systems that have `/dev/stdin`.
 pub fn path_of_stdin() -> Option<PathBuf> {
     Path::new("/dev/stdin")
         .canonicalize()
@@ -41,6 +41,8 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     read().map_err(|error| Error::io("read it", path, &error))
 }
 
+/// Reads to the end, unless that is over the limit. `expected` is the size in bytes, or 0 if it is
+/// unknown.
 fn to_limit(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     const LIMIT: u64 = MAX_INPUT_BYTES as u64;
     let too_large = || io::Error::other("it is over the limit of 2 GiB for one input");
@@ -48,7 +50,7 @@ fn to_limit(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
         return Err(too_large());
     }
     let mut bytes = Vec::new();
-    // One more, so that finding the end needs no larger buffer.
+    // One spare byte lets `read_to_end` find the end without growing the buffer.
     bytes.try_reserve_exact(expected as usize + 1)?;
     reader.take(LIMIT).read_to_end(&mut bytes)?;
     if bytes.len() < MAX_INPUT_BYTES {

@@ -1,7 +1,12 @@
-//! The one way in which a config reads a file: from `spec.files`, from a host's items, or from
-//! below the roots.
+//! The only way in which a config can read a file, such as a patch or a module.
 //!
-//! A file's name is its `/`-separated path from the top config's folder.
+//! A file is named by its `/`-separated path from the top config's folder, and is looked for in
+//! this order:
+//!
+//! 1. Embedded in the config under `spec.files`, where `kubectl overlay bundle` puts it.
+//! 2. Among the items of the ResourceList, when we run as a KRM function.
+//! 3. On disk, but only below the working folder, the config's folder and each `--root`. A config
+//!    from someone else therefore cannot read `~/.kube/config`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -13,20 +18,24 @@ use krm_yaml::{Document, SourceText};
 use super::{glob, names, read};
 use crate::diagnostic::{Error, ErrorKind, Result};
 
-/// The files among a host's items. Text is made only for a file that is asked for.
+/// The files of the package that an orchestrator such as kpt has sent as items. A file's text is
+/// put together only when it is asked for.
 pub trait Package: Send + Sync {
     fn names(&self) -> Vec<String>;
     fn text(&self, name: &str) -> Option<String>;
 }
 
 pub struct Sandbox {
+    /// The top config's folder, to which names are relative.
     base: PathBuf,
+    /// The folders below which files on disk may be read.
     roots: Vec<PathBuf>,
     package: Option<Box<dyn Package>>,
+    /// The texts of `spec.files`, by name.
     embedded: BTreeMap<String, String>,
     /// The names of the top config and its modules, which no glob matches.
     configs: BTreeSet<String>,
-    /// A file that many modules or artifacts use is parsed once.
+    /// A cache, so that a file that many modules or artifacts use is parsed once.
     parsed: Mutex<HashMap<String, Vec<Document>>>,
 }
 
@@ -55,7 +64,7 @@ impl Sandbox {
         }
     }
 
-    /// Gives a file its text, unless it has one already. Returns whether it did.
+    /// Adds an embedded file. Returns false, and changes nothing, if one has that name already.
     pub fn embed(&mut self, name: &str, text: String) -> bool {
         let is_new = !self.embedded.contains_key(name);
         if is_new {
@@ -78,6 +87,7 @@ impl Sandbox {
         lock(&self.parsed)
     }
 
+    /// Where a name would be on disk. Messages show this path too.
     pub fn disk_path(&self, name: &str) -> PathBuf {
         let path = if name.is_empty() {
             self.base.clone()
@@ -103,6 +113,8 @@ impl Sandbox {
         read::bytes(&path)
     }
 
+    /// Fails unless `path` is a regular file below one of the roots, once its symlinks are
+    /// resolved.
     pub fn check_readable(&self, path: &Path) -> Result<()> {
         let real = path.canonicalize().map_err(|error| {
             let hint = match self.package {
@@ -150,8 +162,8 @@ impl Sandbox {
         Ok(documents)
     }
 
-    /// The names that a glob matches, sorted, or the name itself if it is none. `*` stops at `/`;
-    /// `**` does not.
+    /// The sorted names that a glob matches, or just `pattern` if it has no wildcard or is the name
+    /// of a file. `*` stops at `/`; `**` does not.
     pub fn expand(&self, pattern: &str) -> Result<Vec<String>> {
         let Some(first_wildcard) = pattern.find(['*', '?', '[', '{']) else {
             return Ok(vec![pattern.to_owned()]);
@@ -175,7 +187,8 @@ impl Sandbox {
             .filter(|name| is_match(name))
             .cloned()
             .collect();
-        // A bundle holds all that its patterns matched, so nothing else may join in.
+        // A bundle embeds every file that its globs matched, so the disk is searched only if no
+        // embedded file matches.
         if matches.is_empty() {
             let (fixed, wild) = pattern.split_at(first_wildcard);
             let depth = (!wild.contains("**")).then(|| wild.matches('/').count() + 1);

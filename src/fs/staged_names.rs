@@ -1,4 +1,7 @@
-//! The names of staged files, by which a later run knows those that a killed one left.
+//! Names the temporary files of a commit, and deletes those that a killed run left behind.
+//!
+//! A name such as `.krm-overlay-4711-aB3xYz` holds the process ID, so a later run can tell whether
+//! its owner is still running.
 
 use std::fs;
 use std::path::Path;
@@ -6,12 +9,13 @@ use std::path::Path;
 const PREFIX: &str = ".krm-overlay-";
 pub const RANDOM_CHARACTERS: usize = 6;
 
-/// What stands before the random part of a name.
+/// The part of a staged file's name before the random characters.
 pub fn prefix() -> String {
     format!("{PREFIX}{}-", std::process::id())
 }
 
-/// Call it before this run stages anything. What cannot be removed is harmless, and stays.
+/// Deletes the staged files of dead processes. Call it before this run stages anything. A file that
+/// cannot be deleted is harmless, so errors are ignored.
 pub fn remove_abandoned(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().to_str().is_some_and(is_abandoned) {
@@ -31,11 +35,12 @@ fn is_abandoned(name: &str) -> bool {
         .is_some_and(|(process, random)| is_random(random) && process.parse().is_ok_and(has_ended))
 }
 
-/// Shards of one plan may write side by side, so the files of a running process stay.
+/// Whether no process has this ID. Parallel runs, such as the shards of one plan, must keep each
+/// other's files.
 #[cfg(unix)]
 fn has_ended(process: u32) -> bool {
     use rustix::process::{Pid, test_kill_process};
-    // In a container, each run has the same number.
+    // In a container every run has the same ID, so a file with ours is from an earlier run.
     if process == std::process::id() {
         return true;
     }
@@ -43,8 +48,8 @@ fn has_ended(process: u32) -> bool {
     pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
 }
 
-/// There is no way to ask here. A run that loses a staged file stops with an error, and has lost
-/// nothing else.
+/// Other platforms cannot check. If that deletes the staged file of a running process, that process
+/// stops with an error and loses no data.
 #[cfg(not(unix))]
 fn has_ended(_process: u32) -> bool {
     true
