@@ -1,4 +1,5 @@
-//! The command-line program, with additions.
+//! [`App`], the public entry point to the command-line program. Our own `main` uses it, and so does
+//! anyone who builds a variant of the program with their own steps, sources or extensions.
 
 use std::process::ExitCode;
 

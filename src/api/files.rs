@@ -1,4 +1,7 @@
-//! The files that a custom step or source has declared, and may read.
+//! File access for the custom steps and sources of library users.
+//!
+//! Such a step lists the files that it needs in its `files()` method, and may read only those.
+//! `bundle` can then pack them, and `--prune` knows not to delete them.
 
 use krm_yaml::Value;
 
@@ -6,14 +9,16 @@ use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names};
 use crate::sources::{Declarer, Setup, Usage};
 
+/// Records the files as inputs of the config.
 pub fn declare(files: &[String], config: Value<'_>, declarer: &mut Declarer<'_>) {
     for file in files {
         declarer.declare_name(file, Usage::Content, config.position());
     }
 }
 
+/// The files that one custom step or source may read.
 pub struct DeclaredFiles {
-    /// The folder of the file that holds the config, as a name in the sandbox.
+    /// The folder of the config that names them, relative to the sandbox's base.
     folder: String,
     files: Vec<String>,
 }
@@ -26,7 +31,8 @@ impl DeclaredFiles {
         }
     }
 
-    /// A file that is not declared would be missing from a bundle, and could be pruned.
+    /// Reads a declared file. Others are refused, since they would be missing from a bundle and
+    /// could be pruned.
     pub fn read(&self, file: &str, sandbox: &Sandbox) -> Result<String> {
         if !self.files.iter().any(|declared| declared == file) {
             return Err(Error::new(format!(

@@ -1,4 +1,8 @@
-//! What a program built on this crate uses.
+//! The public Rust API, which is the only code that must stay compatible between releases.
+//!
+//! [`Overlay`] applies an overlay to a string, and [`App`] is the whole command-line program. Both
+//! can be given a custom [`Step`] or [`Source`]. These types are thin wrappers, so that the layers
+//! below can change freely.
 
 mod app;
 mod files;

@@ -1,4 +1,7 @@
-//! Applying an overlay to a string.
+//! The library's main entry point: load an [`Overlay`] once, and apply it to manifests in a string.
+//!
+//! It runs the same pipeline as `kubectl overlay run`, but returns the messages instead of printing
+//! them.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -16,7 +19,7 @@ use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
-/// What messages call the texts that have no file.
+/// The file names that messages show for texts that were passed as strings.
 const OVERLAY_NAME: &str = "overlay";
 const INPUT_NAME: &str = "input";
 
@@ -78,7 +81,8 @@ impl fmt::Debug for Overlay {
     }
 }
 
-/// Gives a result or an error the `earlier` messages, and then those of the sink.
+/// Collects the `earlier` messages and the sink's. They are returned beside the value, or inside
+/// the error.
 fn with_messages<T>(
     result: Result<T>,
     mut sink: Sink,

@@ -1,4 +1,6 @@
-//! A resource, as a custom step sees it.
+//! The public view of one Kubernetes resource, which a library user's custom step reads and edits.
+//!
+//! The step works on a copy, which is written back to the stream when the step ends.
 
 use std::marker::PhantomData;
 
@@ -15,14 +17,15 @@ use crate::stream::{self, ResourceId, Stream};
 /// A path is a list of keys; in a list, a number is an index.
 pub struct Resource<'a> {
     id: ResourceId,
-    /// It shares its data with the stream's until it is edited.
+    /// A copy-on-write clone of the stream's resource.
     copy: stream::Resource,
     state: State,
     warnings: Vec<Diagnostic>,
-    /// It is good for one run of one step.
+    /// Keeps a step from storing the resource beyond the call to `apply`.
     step: PhantomData<&'a ()>,
 }
 
+/// What the step has done to the resource. The order matters: an edit does not undo a discard.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
     Untouched,
@@ -41,7 +44,7 @@ impl Resource<'_> {
         }
     }
 
-    /// Hands what the step has done to the stream and the sink.
+    /// Writes the step's edits back to the stream, and reports its warnings.
     pub(super) fn commit(self, stream: &mut Stream, sink: &mut Sink) {
         sink.report_all(self.warnings);
         if self.state != State::Untouched {
@@ -82,7 +85,8 @@ impl Resource<'_> {
     /// Sets the value at a path, making missing maps on the way.
     pub fn set(&mut self, path: &[&str], value: impl Serialize) -> Result<(), Error> {
         let path = self.path(path);
-        // In a list, so that a scalar is read by the rules of JSON too.
+        // The value is wrapped in a list, since the parser applies JSON's rules only to a document
+        // that starts with a bracket.
         let json = serde_json::to_string(&[value])
             .map_err(|error| self.copy.error(&path, error.to_string()))?;
         self.state = self.state.max(State::Edited);
@@ -114,6 +118,8 @@ impl Resource<'_> {
         self.copy.error(&self.path(path), message.into())
     }
 
+    /// Converts the keys to a path. A key is an index if it is a number and the value there is a
+    /// list.
     fn path(&self, keys: &[&str]) -> Path {
         let mut path = Path::default();
         let mut value = self.copy.root();

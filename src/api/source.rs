@@ -1,4 +1,7 @@
-//! Sources of your own.
+//! Lets a library user add a source: a new way to produce manifests, beside `files` and `helm`.
+//!
+//! The user implements the public [`Source`] trait, and `CustomSource` adapts it to the internal
+//! one.
 
 use std::any::type_name;
 
@@ -11,7 +14,7 @@ use crate::fs::Sandbox;
 use crate::sources::{self, Environment, SourceType};
 use crate::stream::Resource;
 
-/// A source of your own. The type is its config.
+/// A source of your own. Its config in an overlay or a plan is deserialized into this type.
 pub trait Source: DeserializeOwned + Send + Sync + 'static {
     /// Returns manifests, as YAML or JSON.
     fn load(&self, context: &mut SourceContext<'_>) -> Result<String, Error>;
@@ -42,6 +45,7 @@ impl SourceContext<'_> {
     }
 }
 
+/// The registry entry for the custom source `S`, which configs name by `key`.
 pub fn source_type<S: Source>(key: &'static str) -> SourceType {
     SourceType {
         key,
@@ -58,6 +62,7 @@ pub fn source_type<S: Source>(key: &'static str) -> SourceType {
                 source,
             }))
         },
+        // The JSON Schema accepts any config for it.
         schema: |_| true.into(),
     }
 }

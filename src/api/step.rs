@@ -1,4 +1,7 @@
-//! Steps of your own.
+//! Lets a library user add a step: a new way to change or check resources, beside `patch` and
+//! `namespace`.
+//!
+//! The user implements the public [`Step`] trait, and `CustomStep` adapts it to the internal one.
 
 use std::any::type_name;
 use std::sync::OnceLock;
@@ -14,7 +17,7 @@ use crate::functions::{self, Run, StepType};
 use crate::stream::{self, ResourceId, Stream};
 use crate::{config, sources};
 
-/// A step of your own. The type is its config.
+/// A step of your own. Its config in an overlay is deserialized into this type.
 ///
 /// ```
 /// use krm_overlay::{Error, Overlay, Resource, Step, StepContext};
@@ -63,7 +66,7 @@ pub trait Step: DeserializeOwned + Send + Sync + 'static {
 pub struct StepContext<'a> {
     step_name: &'static str,
     stream: &'a Stream,
-    /// Made only for a step that asks.
+    /// Filled on first use, since most steps never ask for it.
     resources: OnceLock<Vec<Resource<'a>>>,
     added: Vec<stream::Resource>,
     files: &'a DeclaredFiles,
@@ -103,6 +106,7 @@ impl<'a> StepContext<'a> {
     }
 }
 
+/// The registry entry for the custom step `S`, which configs name by `key`.
 pub fn step_type<S: Step>(key: &'static str) -> StepType {
     StepType {
         key,
@@ -118,6 +122,7 @@ pub fn step_type<S: Step>(key: &'static str) -> StepType {
                 step,
             }))
         },
+        // The JSON Schema accepts any config for it.
         schema: |_| true.into(),
     }
 }
@@ -144,7 +149,8 @@ impl<S: Step> functions::StreamStep for CustomStep<S> {
         };
         let outcome = self.step.apply(&mut resources, &mut context);
         let added = context.added;
-        // Also after an error, so that a value that the step has put into a Secret is masked in it.
+        // Commit even if the step failed: a value that it put into a Secret must be masked in its
+        // error message.
         for resource in resources {
             resource.commit(stream, run.sink);
         }

@@ -1,4 +1,7 @@
-//! Running another program, which can neither hang us nor outlive its time.
+//! Runs another program with a timeout, and collects its stdout and stderr.
+//!
+//! A child cannot hang the run: its pipes are served by threads, and its output is limited. On a
+//! timeout or Ctrl-C, its whole process group is killed.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -16,28 +19,32 @@ use crate::diagnostic::{
 };
 
 const MAX_STDERR: usize = 64 << 10;
+/// How often to check for a timeout or an interrupt.
 const POLL: Duration = Duration::from_millis(20);
-/// How long the pipes of a child that has exited may stay open, held by something that it left
-/// running.
+/// How long to keep reading after a child has exited. A background process that it started may hold
+/// its pipes open.
 const LINGER: Duration = Duration::from_secs(1);
 
+/// A command that is ready to run.
 #[derive(Clone)]
 pub struct Process {
     pub command: Argv,
-    /// Where it runs, and where a program with a `/` in its name is looked for.
+    /// The working directory. A program with a `/` in its name is also relative to it.
     pub folder: PathBuf,
     pub timeout: Timeout,
-    /// Names and values of environment variables, which win over our own.
+    /// Environment variables to set, besides those that the child inherits.
     pub variables: Vec<(&'static str, OsString)>,
-    /// Names of our own environment variables that it does not inherit.
+    /// Environment variables that the child must not inherit.
     pub unset_variables: &'static [&'static str],
 }
 
+/// The output and exit status of a child that has exited.
 pub struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: String,
     pub status: ExitStatus,
-    /// Whether a process that it left running could still add to `stdout`.
+    /// Whether a background process of the child's still held stdout open, so that it may be
+    /// incomplete.
     pub is_stdout_open: bool,
 }
 
@@ -75,18 +82,19 @@ impl Process {
         self.command.program()
     }
 
-    /// Runs it to its end, whatever its exit status is.
+    /// Runs the command and waits for it. A non-zero exit status is not an error here; see
+    /// [`Self::check_success`].
     pub fn run(&self, stdin: Vec<u8>, interrupt: Interrupt) -> Result<Finished> {
         interrupt.defer();
         interrupt.check()?;
         let mut child = self.spawn().map_err(|error| self.start_error(&error))?;
         let mut pipes = connect(&mut child, stdin).map_err(|error| {
-            end(&mut child);
+            kill(&mut child);
             self.start_error(&error)
         })?;
         let outcome = self.wait(&mut child, &mut pipes.stdout, interrupt);
         if outcome.is_err() {
-            end(&mut child);
+            kill(&mut child);
         }
         let stderr = stderr_text(pipes.stderr);
         match outcome {
@@ -107,8 +115,8 @@ impl Process {
         Err(self.error(&format!("failed ({})", finished.status), &finished.stderr))
     }
 
-    /// For a program whose stdout is data: passes on its notes, and warns if the data may be cut
-    /// short.
+    /// For a program whose stdout we read as data: shows its stderr as notes, and warns if the data
+    /// may be incomplete.
     pub fn report_notes(&self, finished: &Finished, sink: &mut Sink) {
         let name = self.name();
         for line in finished.stderr.lines() {
@@ -126,6 +134,7 @@ impl Process {
         }
     }
 
+    /// An error of the form "`PROGRAM` WHAT", with the program's stderr attached.
     pub fn error(&self, what: &str, stderr: &str) -> Error {
         let message = format!("`{}` {what}", self.name());
         Diagnostic::new(Severity::Error, message)
@@ -185,7 +194,7 @@ impl Process {
         interrupt: Interrupt,
     ) -> Result<ExitStatus, Abandoned> {
         let deadline = Instant::now() + self.timeout.0;
-        // A child usually exits just after it closes its stdout.
+        // A child usually exits just after it closes its stdout, so start with a short pause.
         let mut pause = Duration::from_micros(50);
         loop {
             stdout.receive_until(Instant::now() + POLL)?;
@@ -229,7 +238,8 @@ impl Process {
     }
 }
 
-/// Each pipe has a thread, so a child that writes before it reads, or never reads, blocks nothing.
+/// Starts a thread for each of the three pipes. A child that writes before it reads, or never
+/// reads, then cannot deadlock with us.
 fn connect(child: &mut Child, input: Vec<u8>) -> io::Result<Pipes> {
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -243,6 +253,7 @@ fn connect(child: &mut Child, input: Vec<u8>) -> io::Result<Pipes> {
     })
 }
 
+/// The child's stderr, cut at the end of a line if it is too long.
 fn stderr_text(mut pipe: Pipe) -> String {
     // What was read before a failure is still worth showing.
     let _ = pipe.receive_until(Instant::now() + LINGER);
@@ -255,9 +266,9 @@ fn stderr_text(mut pipe: Pipe) -> String {
     String::from_utf8_lossy(&pipe.bytes).trim_end().to_owned()
 }
 
-/// Ends the child and what it started. It gets a moment to clean up, which `docker run` needs to
+/// Kills the child and its process group. SIGTERM comes first, since `docker run` needs a moment to
 /// stop its container.
-fn end(child: &mut Child) {
+fn kill(child: &mut Child) {
     #[cfg(unix)]
     {
         use rustix::process::{Pid, Signal, kill_process_group};

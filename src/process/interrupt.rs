@@ -1,4 +1,8 @@
-//! Ctrl-C. It ends the program at once, until there are children to end or staged files to remove.
+//! Handles Ctrl-C and other signals.
+//!
+//! At first a signal has its default effect and ends the program. Once there is something to clean
+//! up (a child process or staged files), that code calls [`Interrupt::defer`]. A signal then only
+//! sets a flag, which the code checks at points where it can stop safely.
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +14,8 @@ use crate::diagnostic::{Error, Result};
 
 static ASKED_TO_STOP: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
-/// Whether signals can stop some work. They belong to the program, so the library leaves them
-/// alone.
+/// Whether signals can stop a piece of work. The command-line program uses `BySignal`. The library
+/// uses `Never`, since signals belong to the program that embeds it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Interrupt {
     #[default]
@@ -20,13 +24,15 @@ pub enum Interrupt {
 }
 
 impl Interrupt {
-    /// From now on the first signal only makes `check` fail. A second one ends the program.
+    /// Installs the handlers. After this, the first signal only makes [`Self::check`] fail, and a
+    /// second one ends the program.
     pub fn defer(self) {
         if self == Self::BySignal {
             ASKED_TO_STOP.get_or_init(catch_signals);
         }
     }
 
+    /// Whether a signal has arrived since [`Self::defer`].
     pub fn is_asked_for(self) -> bool {
         self == Self::BySignal
             && ASKED_TO_STOP
@@ -45,21 +51,21 @@ impl Interrupt {
 
 fn catch_signals() -> Arc<AtomicBool> {
     let flag = Arc::new(AtomicBool::new(false));
-    // Without a handler a signal keeps its usual effect, which is no reason to fail.
+    // If a handler cannot be installed, the signal keeps its default effect, so errors are ignored.
     for signal in [SIGINT, SIGTERM] {
         let _ = signal_hook::flag::register_conditional_shutdown(signal, 1, flag.clone());
         let _ = signal_hook::flag::register(signal, flag.clone());
     }
-    // A closed terminal may hang up twice, through the shell and through the kernel, so this one
-    // never ends us at once.
+    // Closing a terminal may send SIGHUP twice, from the shell and from the kernel, so a second one
+    // must not end the program before it has cleaned up.
     if let Some(signal) = hangup() {
         let _ = signal_hook::flag::register(signal, flag.clone());
     }
     flag
 }
 
-/// SIGHUP, unless `nohup` has switched it off, which a handler would undo. Only Linux lets safe
-/// code ask.
+/// SIGHUP, or `None` if it is being ignored, as under `nohup`, which a handler would undo. Without
+/// `unsafe`, that can be found out only on Linux.
 #[cfg(unix)]
 fn hangup() -> Option<c_int> {
     use signal_hook::consts::SIGHUP;

@@ -1,12 +1,16 @@
-//! Reading a child's output on a thread, so that the child never waits for us.
+//! Reads a child process's stdout or stderr on a thread of its own.
+//!
+//! The child therefore never blocks on a full pipe, and the caller can wait for output with a
+//! deadline.
 
 use std::io::{self, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Instant;
 
+/// The output that a child has written so far.
 pub struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
-    /// More is read, but dropped.
+    /// The most bytes to keep. Any more are read and dropped.
     limit: usize,
     pub bytes: Vec<u8>,
     pub is_over_limit: bool,
@@ -15,6 +19,7 @@ pub struct Pipe {
 }
 
 impl Pipe {
+    /// Starts the thread that reads.
     pub fn read(mut reader: impl Read + Send + 'static, limit: usize) -> io::Result<Self> {
         let (sender, chunks) = mpsc::channel();
         std::thread::Builder::new().spawn(move || {
@@ -24,8 +29,8 @@ impl Pipe {
                 match reader.read(&mut buffer) {
                     Ok(0) => return,
                     Ok(count) => {
-                        // When nobody listens any more, reading on keeps a background process from
-                        // a broken pipe.
+                        // Keep reading even if the receiver is gone, so that a background process
+                        // does not get SIGPIPE.
                         if total <= limit {
                             let _ = sender.send(Ok(buffer[..count].to_vec()));
                         }
@@ -48,7 +53,7 @@ impl Pipe {
         })
     }
 
-    /// Takes what arrives until the pipe closes, or the time is up.
+    /// Appends output to `bytes` until the pipe closes or the deadline passes.
     pub fn receive_until(&mut self, deadline: Instant) -> io::Result<()> {
         loop {
             match self
