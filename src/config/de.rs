@@ -254,7 +254,10 @@ impl<'de, 'a, I: Iterator<Item = ConfigDeserializer<'a>>> de::SeqAccess<'de> for
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.0.next().map(|item| item.deserialize_with_position(seed)).transpose()
+        self.0
+            .next()
+            .map(|item| item.deserialize_with_position(seed))
+            .transpose()
     }
 }
 

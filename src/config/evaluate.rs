@@ -70,7 +70,9 @@ impl Params {
         let variables = expression.variable(PARAMS, used.value(), Nulls::Present);
         let why = match expression.evaluate_to_yaml(&variables, budget) {
             Ok(Some(value)) => return Ok(value),
-            Err(EvaluationError::NoSuchField(key)) => return Err(self.missing_field_error(&key, &expression)),
+            Err(EvaluationError::NoSuchField(key)) => {
+                return Err(self.missing_field_error(&key, &expression));
+            }
             Ok(None) => {
                 "gives a value that YAML does not have; convert it, as with string()".into()
             }

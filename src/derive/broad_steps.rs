@@ -1,4 +1,9 @@
-//! The steps that explain many changes at once: `namespace`, `rename`, `labels` and `annotations`.
+//! Finds the steps of a derived overlay that explain many differences at once: `namespace`,
+//! `rename`, `labels` and `annotations`.
+//!
+//! Each function guesses a step from the differences, such as `rename: {prefix: prod-}` if many
+//! names gain that prefix. It offers a few variants of the step to [`DeriveProgress::take_best`],
+//! which runs them and keeps the one that helps most.
 
 use std::hash::Hash;
 
@@ -9,24 +14,29 @@ use super::progress::{DeriveProgress, ResourcePair};
 use super::selectors::{glob, one_or_many};
 use crate::functions::has_fixed_name;
 
-/// Each try is a run over all resources. What is beyond these limits is left to patches.
-const MOST_TRIED: usize = 8;
-const MOST_RENAMED_ONE_BY_ONE: usize = 50;
+/// The most guesses to try for one type of step, since each costs a run over all resources. Patches
+/// cover the rest.
+const MAX_GUESSES: usize = 8;
+/// The most resources that get a `rename` step of their own.
+const MAX_SINGLE_RENAMES: usize = 50;
 
-/// The groups with the most members.
+/// The [`MAX_GUESSES`] groups with the most members, largest first.
 pub fn largest<K: Hash + Eq, V>(
     mut groups: IndexMap<K, Vec<V>>,
 ) -> impl Iterator<Item = (K, Vec<V>)> {
     groups.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
-    groups.into_iter().take(MOST_TRIED)
+    groups.into_iter().take(MAX_GUESSES)
 }
 
+/// A copy of a map with one more entry.
 fn with(map: &Node, key: &str, value: Node) -> Node {
     let mut map = map.clone();
     map.insert(key, value);
     map
 }
 
+/// Adds `rewrite: [$]`, with which a step also updates the old name in fields that are not known
+/// references.
 fn rewriting_all(body: &Node) -> Node {
     with(body, "rewrite", Node::seq([Node::string("$")]))
 }
@@ -35,8 +45,10 @@ fn yes() -> Node {
     Node::plain("true")
 }
 
+/// Tries a `namespace` step for each namespace that resources or references move to.
 pub fn move_namespaces(progress: &mut DeriveProgress<'_>) {
-    // By the new namespace. A reference may show a move that no resource makes.
+    // From each new namespace to the old ones. References count too, since they may name a
+    // namespace that no resource is in.
     let mut moves: IndexMap<String, Vec<String>> = IndexMap::new();
     for pair in &progress.pairs {
         for difference in &pair.differences {
@@ -71,22 +83,24 @@ fn move_namespace(progress: &mut DeriveProgress<'_>, from: &IndexSet<String>, to
     });
     let selectors = progress.selectors();
     let everything = |body: Node| Node::map([("namespace", body)]);
-    // A chart leaves the namespace out of some resources, and they should stay so.
-    let those_in_it = |body: Node| {
+    // Charts leave `namespace` out of some resources. This variant does not add one to them.
+    let in_old_namespaces = |body: Node| {
         let old = Node::map([(
             "namespace",
             one_or_many(from.iter().map(|from| glob(from)).collect()),
         )]);
         Node::map([("select", old), ("namespace", body)])
     };
-    let those_moving = |body: Node| selectors.broad_step(&moving, "namespace", body);
-    let scopes: [&dyn Fn(Node) -> Node; 3] = [&everything, &those_in_it, &those_moving];
+    let only_moving = |body: Node| selectors.broad_step(&moving, "namespace", body);
+    let scopes: [&dyn Fn(Node) -> Node; 3] = [&everything, &in_old_namespaces, &only_moving];
     let variants = scopes
         .into_iter()
         .flat_map(|scope| [scope(body.clone()), scope(rewriting_all(&body))]);
     progress.take_best(variants.map(|step| vec![step]));
 }
 
+/// Tries a `rename` step for each prefix and suffix that names gain, and then one step for each
+/// other resource whose name changes.
 pub fn rename(progress: &mut DeriveProgress<'_>) {
     let mut by_affixes: IndexMap<(String, String), Vec<usize>> = IndexMap::new();
     for (index, pair) in progress.pairs.iter().enumerate() {
@@ -113,7 +127,8 @@ pub fn rename(progress: &mut DeriveProgress<'_>) {
         let selectors = progress.selectors();
         let mut variants = Vec::new();
         for body in rename_variants(&body) {
-            // The step knows which kinds keep their names.
+            // No `select` is needed for kinds such as CRDs: `rename` leaves their names alone by
+            // itself.
             variants.push(vec![Node::map([("rename", body.clone())])]);
             if chosen.len() > 1 {
                 variants.push(vec![selectors.broad_step(&chosen, "rename", body)]);
@@ -123,7 +138,7 @@ pub fn rename(progress: &mut DeriveProgress<'_>) {
     }
 
     let mut others = progress.indexes(is_renamed);
-    others.truncate(MOST_RENAMED_ONE_BY_ONE);
+    others.truncate(MAX_SINGLE_RENAMES);
     if others.is_empty() {
         return;
     }
@@ -149,6 +164,7 @@ fn is_renamed(pair: &ResourcePair<'_>) -> bool {
         && !has_fixed_name(now)
 }
 
+/// The plain step, then one that also updates DNS addresses, then one that updates every field.
 fn rename_variants(body: &Node) -> [Node; 3] {
     let with_addresses = with(body, "addresses", yes());
     [
@@ -158,9 +174,10 @@ fn rename_variants(body: &Node) -> [Node; 3] {
     ]
 }
 
+/// Tries steps for the labels or annotations that change in the same way on several resources.
 /// `map` is `labels` or `annotations`, which is also the step's name.
 pub fn set_metadata(progress: &mut DeriveProgress<'_>, map: &'static str) {
-    // By key and new value, which is none for a removal.
+    // From a key and its new value (`None` if it is removed) to the pairs with that change.
     let mut changes: IndexMap<(String, Option<String>), Vec<usize>> = IndexMap::new();
     for (index, pair) in progress.pairs.iter().enumerate() {
         for difference in &pair.differences {
@@ -178,7 +195,7 @@ pub fn set_metadata(progress: &mut DeriveProgress<'_>, map: &'static str) {
     }
     changes.retain(|_, changed| changed.len() > 1 || progress.pairs.len() == 1);
 
-    // One step takes all keys that end up on the same resources.
+    // Keys that end up on the same set of resources share one step.
     let mut by_holders: IndexMap<Vec<usize>, Vec<_>> = IndexMap::new();
     for ((key, value), _) in largest(changes) {
         let holders = progress
@@ -204,6 +221,7 @@ fn entry<'a>(root: Value<'a>, map: &str, key: &str) -> Value<'a> {
     root.get("metadata").get(map).get(key)
 }
 
+/// The step's config, with `set` for the keys that have a value and `remove` for the others.
 fn metadata_body(entries: Vec<(String, Option<String>)>) -> Node {
     let (mut set, mut remove) = (Vec::new(), Vec::new());
     for (key, value) in entries {

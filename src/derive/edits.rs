@@ -1,4 +1,9 @@
-//! The edits that take one resource to its target.
+//! Compares one resource with its target, and lists the edits that a derived overlay needs to get
+//! from one to the other.
+//!
+//! Most edits become fragments of one strategic merge patch. A change that such a patch would
+//! express badly, such as one flag in `args` or one line in a ConfigMap's file, becomes a step of
+//! its own, so that the vendor's later changes to the rest are kept.
 
 use foldhash::HashSet;
 use krm_kube::base64;
@@ -8,20 +13,21 @@ use krm_yaml::{Alignment, Node, Value};
 use super::action::DerivedAction;
 use super::key_path::{self, Fragment, KeyPath};
 use super::lists::{self, KeyedItems};
-use super::{strings, unkeyed};
+use super::{item_filter, strings};
 use crate::diff;
 use crate::diff::FieldPathPart;
 
-/// Each edited item without a key is compared with all the others.
+/// The longest list without keys whose items are edited one by one. The cost is quadratic.
 const LONGEST_UNKEYED: usize = 200;
 
-/// In the order in which they run.
+/// The edits of one resource. The fields are in the order in which they run.
 #[derive(Default)]
 pub struct Edits {
-    /// What a merge patch cannot say briefly.
+    /// Steps for changes inside strings and inside lists without keys.
     pub before: Vec<DerivedAction>,
+    /// The parts of the strategic merge patch.
     pub fragments: Vec<Fragment>,
-    /// What it cannot say at all, such as a null.
+    /// Steps for what a merge patch cannot do at all, such as setting a field to null.
     pub after: Vec<DerivedAction>,
 }
 
@@ -38,17 +44,21 @@ impl Edits {
     }
 }
 
-/// Tells whether an action makes the resource's string at a key path into this text.
+/// Runs an action, and returns whether the string at the key path then equals the given text.
 pub type StringCheck<'a> = &'a dyn Fn(&DerivedAction, &KeyPath, &str) -> bool;
 
+/// Walks the old and the new value together, and collects [`Edits`].
 pub struct Editor<'a> {
     pub edits: Edits,
-    /// None inside a string's document, where only a merge patch reaches.
+    /// `None` while editing a YAML or JSON document that is embedded in a string. Only merge
+    /// patches work there, so no other step is produced.
     pub check_string: Option<StringCheck<'a>>,
+    /// Whether the resource is a Secret, whose `data` is in base64.
     pub is_secret: bool,
 }
 
 impl Editor<'_> {
+    /// Adds the edits that turn `old` into `new`, which are the values at `key_path`.
     pub fn edit(&mut self, key_path: &KeyPath, old: Value<'_>, new: Value<'_>, schema: Schema<'_>) {
         if old == new {
             return;
@@ -66,11 +76,13 @@ impl Editor<'_> {
         }
     }
 
+    /// Adds a fragment to the merge patch.
     fn put(&mut self, key_path: KeyPath, value: Node) {
         self.edits.fragments.push(Fragment { key_path, value });
     }
 
-    /// Gives the list at a key path a directive such as `$setElementOrder/`.
+    /// Adds a strategic merge directive for a list, such as `$setElementOrder/containers`, unless
+    /// it has no items.
     fn put_directive(&mut self, list: &KeyPath, directive: &str, items: Vec<Node>) {
         if !items.is_empty()
             && let Some((parent, key)) = list.split_key()
@@ -98,7 +110,7 @@ impl Editor<'_> {
         let strategy = schema.merge_strategy();
         let new_items: Vec<_> = new.items().map(Value::to_node).collect();
         if !matches!(strategy, MergeStrategy::ByKeys(_)) {
-            let mut items = self.swap_words(key_path, old, new);
+            let mut items = self.replace_string_items(key_path, old, new);
             self.edit_unkeyed_items(key_path, old, new, &mut items);
             if self.edit_plain_list(key_path, &items, &new_items) {
                 return;
@@ -112,6 +124,8 @@ impl Editor<'_> {
         self.put(key_path.clone(), Node::seq(whole));
     }
 
+    /// Edits a list whose items have keys: patches those that stay, and adds and deletes the
+    /// others.
     fn edit_keyed_list(&mut self, key_path: &KeyPath, items: &KeyedItems<'_>, schema: Schema<'_>) {
         let mut others = Vec::new();
         for key in items.old.keys().filter(|key| !items.new.contains_key(*key)) {
@@ -132,9 +146,14 @@ impl Editor<'_> {
         self.put_directive(key_path, "$setElementOrder", items.order());
     }
 
-    /// Changes the strings that give way to others in their place, as `--level=info` does to
-    /// `--level=debug`. Returns the old items after that.
-    fn swap_words(&mut self, key_path: &KeyPath, old: Value<'_>, new: Value<'_>) -> Vec<Node> {
+    /// Adds a `set` step for each string item that is replaced in place, such as `--level=info` by
+    /// `--level=debug`. Returns the list's items as they are after those steps.
+    fn replace_string_items(
+        &mut self,
+        key_path: &KeyPath,
+        old: Value<'_>,
+        new: Value<'_>,
+    ) -> Vec<Node> {
         let mut items: Vec<_> = old.items().map(Value::to_node).collect();
         let mut alignment = Alignment::exact(old, new);
         let has_anchor = alignment.new_items().any(|item| item.old.exists());
@@ -143,7 +162,8 @@ impl Editor<'_> {
             return items;
         }
         alignment.pair_by(diff::flag_of);
-        // Two flags have nothing to do with each other, even in one place.
+        // Two different flags are unrelated even at the same position, so only other strings are
+        // paired by position.
         let is_word = |item: Value<'_>| item.as_str().is_some_and(|text| !text.starts_with('-'));
         alignment.pair_neighbours(|old, new| is_word(old) && is_word(new));
         let in_new: HashSet<_> = new.items().collect();
@@ -152,7 +172,8 @@ impl Editor<'_> {
                 && !in_new.contains(&item.old)
                 && old.items().filter(|other| *other == item.old).count() == 1
             {
-                // By its flag alone, it would also overwrite a second one that the vendor adds.
+                // Match the whole old item. Matching the flag alone would also overwrite a second
+                // use of it that the vendor adds.
                 let path = key_path.json_path() + &key_path::filter(item.old);
                 self.edits.before.push(DerivedAction::set(path, item.new));
                 items[index] = item.new.to_node();
@@ -161,8 +182,9 @@ impl Editor<'_> {
         items
     }
 
-    /// Sets fields of the maps that stay in their place. Unlike a patch that removes the item and
-    /// adds another, that is an error once the vendor's item is gone.
+    /// Adds `set` steps for the changed fields of map items that have no key, such as RBAC rules,
+    /// and updates `items` to match. If the vendor later removes such an item, `set` fails, whereas
+    /// a patch would silently add it back.
     fn edit_unkeyed_items(
         &mut self,
         key_path: &KeyPath,
@@ -186,7 +208,7 @@ impl Editor<'_> {
                 .enumerate()
                 .filter(|(other, _)| *other != index);
             let others = others.map(|(_, other)| other.value()).collect();
-            let Some(filter) = unkeyed::filter(item.old, item.new, others) else {
+            let Some(filter) = item_filter::filter(item.old, item.new, others) else {
                 continue;
             };
             for (key, value) in item.new.entries() {
@@ -199,7 +221,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Returns false if the list is better written whole.
+    /// Tries to express the change as items that are appended, deleted and reordered. Returns false
+    /// if the list must be replaced whole.
     fn edit_plain_list(&mut self, key_path: &KeyPath, old: &[Node], new: &[Node]) -> bool {
         if let Some(added) = new.strip_prefix(old) {
             if !added.is_empty() {
@@ -231,7 +254,8 @@ impl Editor<'_> {
         true
     }
 
-    /// Returns whether it found edits for a part of a string.
+    /// Tries to edit only a part of a string: by a patch if it holds YAML or JSON, or else by
+    /// `replace` steps. Returns false if the string must be replaced whole.
     fn edit_string(&mut self, key_path: &KeyPath, old: Value<'_>, new: Value<'_>) -> bool {
         let (Some(check_string), Some(old), Some(new)) =
             (self.check_string, old.as_str(), new.as_str())
@@ -280,6 +304,7 @@ impl Editor<'_> {
     }
 }
 
+/// The list item `{$patch: ACTION}`.
 fn directive(action: &str) -> Node {
     Node::map([("$patch", Node::string(action))])
 }
@@ -288,13 +313,14 @@ fn appending(items: impl IntoIterator<Item = Node>) -> Node {
     Node::seq([directive("append")].into_iter().chain(items))
 }
 
-/// Whether a new list, such as of tolerations, should join one that the vendor may add later. A
-/// list of words, such as a command, is meant as a whole.
+/// Whether a new list should be written as an append. That keeps any items, such as tolerations,
+/// that the vendor adds later. A list of strings, such as a command, only makes sense as a whole.
 fn can_be_appended(new: Value<'_>, schema: Schema<'_>) -> bool {
     new.index(0).is_map() && matches!(schema.merge_strategy(), MergeStrategy::Replace)
 }
 
-/// Its entries are edited one by one, so that resources with and without it can share a patch.
+/// Whether the path ends in `metadata`, `labels` or `annotations`. Such a map is patched entry by
+/// entry even if it is new, so that resources with and without it can share a patch.
 fn is_metadata_map(key_path: &KeyPath) -> bool {
     key_path
         .split_key()

@@ -1,4 +1,7 @@
-//! The blunt ways to reach a target, for what a merge patch gets wrong.
+//! The steps that `derive` falls back on when a strategic merge patch does not give exactly the
+//! target: `set` and `delete` steps, and as a later resort a JSON patch.
+//!
+//! They are harder to read, and fit a vendor's next release less well.
 
 use krm_kube::schema::Schema;
 use krm_yaml::{Node, Value};
@@ -8,7 +11,7 @@ use super::edits::changed_entries;
 use super::key_path::KeyPath;
 use super::lists::KeyedItems;
 
-/// The `set` and `delete` steps for all that still differs.
+/// Adds to `actions` a `set` or `delete` step for each value below `key_path` that still differs.
 pub fn set_and_delete(
     key_path: &KeyPath,
     old: Value<'_>,
@@ -39,7 +42,8 @@ pub fn set_and_delete(
             );
         }
     } else {
-        // `set` takes a map for a list to be a slip.
+        // `set` refuses to replace a list with a map, as a likely mistake, so the list is deleted
+        // first.
         if !new.exists() || (old.is_seq() && new.is_map()) {
             actions.push(DerivedAction::delete(key_path.json_path()));
         }
@@ -49,7 +53,8 @@ pub fn set_and_delete(
     }
 }
 
-/// A JSON patch that adds and removes whole fields.
+/// A JSON patch (RFC 6902) from `old` to `new`. It goes into maps, but replaces a changed list
+/// whole.
 pub fn json_patch(old: Value<'_>, new: Value<'_>) -> DerivedAction {
     let mut operations = Vec::new();
     add_operations("", old, new, &mut operations);

@@ -1,4 +1,8 @@
-//! The rules of an `images` step.
+//! Finds the `images` steps of a derived overlay.
+//!
+//! It first looks for a registry mirror, as when `docker.io/library/nginx` becomes
+//! `mirror.example/library/nginx`. It then adds rules by image name for the new names, tags and
+//! digests that remain.
 
 use indexmap::{IndexMap, IndexSet};
 use krm_kube::image::{self, Image};
@@ -8,7 +12,7 @@ use krm_yaml::{Node, Segment};
 use super::broad_steps::largest;
 use super::progress::DeriveProgress;
 
-/// An image, and what it should become. The two may be the same.
+/// An image reference as it is now, and as it is in the target. The two may be equal.
 #[derive(PartialEq, Eq, Hash)]
 struct ImageUse {
     old: String,
@@ -26,7 +30,8 @@ pub fn change_images(progress: &mut DeriveProgress<'_>) {
         let registries: IndexSet<_> = registries.into_iter().collect();
         let of_each = registries.iter().map(|registry| mirror.rule(registry));
         let mut variants = [vec![step([mirror.rule("*")])], vec![step(of_each)]];
-        // A mirror of one registry would not have the images of another that the vendor adds.
+        // Of two equally good variants the first wins. A mirror of one registry should not be used
+        // for other registries that the vendor adds later, so there the `*` rule comes second.
         if registries.len() == 1 && !mirror.keeps_host {
             variants.reverse();
         }
@@ -42,7 +47,7 @@ fn step(rules: impl IntoIterator<Item = Node>) -> Node {
     Node::map([("images", Node::seq(rules))])
 }
 
-/// The images that change, and those of containers that must not.
+/// Every image that changes, and every container image that stays, which a rule must not touch.
 fn uses(progress: &DeriveProgress<'_>) -> IndexSet<ImageUse> {
     let mut uses = IndexSet::new();
     for pair in &progress.pairs {
@@ -84,18 +89,21 @@ fn uses(progress: &DeriveProgress<'_>) -> IndexSet<ImageUse> {
     uses
 }
 
+/// The value of an argument such as `--sidecar-image=IMAGE`, or else the whole text.
 fn without_flag(text: &str) -> &str {
     text.split_once('=').map_or(text, |(_, value)| value)
 }
 
+/// A registry, perhaps with a path, to which images are moved.
 #[derive(PartialEq, Eq, Hash)]
 struct Mirror {
     registry: String,
+    /// Whether the old registry stays in the path, as in `mirror.example/quay.io/app`.
     keeps_host: bool,
 }
 
 impl Mirror {
-    /// With the old registry, if the new name is the old path somewhere else.
+    /// If `new` is the image `old` in another registry, returns that mirror and the old registry.
     fn between(old: &str, new: &str) -> Option<(Self, String)> {
         let (old, new) = (Image::split(old), Image::split(new));
         let full_name = image::full_name(old.name);
@@ -132,7 +140,7 @@ impl Mirror {
     }
 }
 
-/// One rule for each name whose uses all agree.
+/// One rule for each image name, if the same rule gives the right result for all its uses.
 fn rules_by_name(uses: &IndexSet<ImageUse>) -> Vec<Node> {
     let mut by_name: IndexMap<String, Vec<&ImageUse>> = IndexMap::new();
     for one in uses {

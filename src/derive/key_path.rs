@@ -1,4 +1,9 @@
-//! The way to a field by keys alone, which still leads there when lists have changed.
+//! Paths that name list items by key rather than by index, such as
+//! `spec.containers[name=app].image`.
+//!
+//! `derive` uses them so that its overlay still works when the vendor reorders a list. A path can
+//! be written as a JSONPath for a `set` step, or be assembled with others into a strategic merge
+//! patch.
 
 use indexmap::IndexMap;
 use krm_yaml::jsonpath;
@@ -6,16 +11,18 @@ use krm_yaml::{Node, Path, Value};
 
 use crate::diff::{FieldPath, FieldPathPart};
 
+/// Identifies one item of a list.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ItemKey {
-    /// The fields that tell it from the other items, as a patch gives them.
+    /// The item's merge keys with their values, such as `{name: app}`.
     pub fields: Node,
-    /// The `$patch` item that its list needs, if Kubernetes does not know those keys.
+    /// The `{$patch: merge, key: …}` item that a patch needs if Kubernetes defines no merge key for
+    /// the list.
     pub directive: Option<Node>,
 }
 
-/// It has no `Part::Inside`, as neither a JSONPath nor a patch reaches into a string. An edit of the
-/// document in a string has a path of its own, from that document's root.
+/// A path of map keys and item keys. It never holds `FieldPathPart::Inside`: an edit of a document
+/// that is embedded in a string has a separate path, from that document's root.
 pub type KeyPath = FieldPath<ItemKey>;
 
 impl KeyPath {
@@ -32,16 +39,18 @@ impl KeyPath {
     }
 }
 
-/// The part of a JSONPath that leads to one key.
+/// The JSONPath segment for one key, such as `.spec`, quoted if necessary.
 pub fn of_key(key: &str) -> String {
     below_root(&Path::default().join(key.to_owned()))
 }
 
+/// The JSONPath of a field without its leading `$`.
 fn below_root(path: &Path) -> String {
     jsonpath::of_field(path).split_off(1)
 }
 
-/// Picks the items that have these scalars, or are this one.
+/// A JSONPath filter for the list items that have all the scalars of `wanted`, such as `[?@.name ==
+/// 'app']`. If `wanted` is a scalar, it matches equal items.
 pub fn filter(wanted: Value<'_>) -> String {
     let mut tests = Vec::new();
     wanted.walk_scalars(|trail, scalar| {
@@ -54,20 +63,20 @@ pub fn filter(wanted: Value<'_>) -> String {
     format!("[?{}]", tests.join(" && "))
 }
 
-/// A part of a strategic merge patch.
+/// One change in a strategic merge patch: a value and where it goes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Fragment {
     pub key_path: KeyPath,
-    /// For a list, these are items to add to the others of the patch.
+    /// If the path leads to a list, these items join those that other fragments put there.
     pub value: Node,
 }
 
-/// One patch of fragments that do not contradict each other.
+/// Assembles fragments into one patch. They must not contradict each other.
 pub fn patch_of(fragments: &[&Fragment]) -> Node {
     assembled(fragments, 0)
 }
 
-/// All the fragments have the first `depth` segments in common.
+/// The part of the patch at level `depth`, for fragments whose paths agree up to that level.
 fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
     let mut by_segment: IndexMap<&FieldPathPart<ItemKey>, Vec<&Fragment>> = IndexMap::new();
     let mut here = Vec::new();
@@ -97,13 +106,14 @@ fn assembled(fragments: &[&Fragment], depth: usize) -> Node {
     if map.value().has_children() {
         return map;
     }
-    // New items bring the directive too.
+    // Fragments with new items carry the directive too, and the list needs it only once.
     let new_items = here.into_iter().flat_map(Value::items).map(Value::to_node);
     items.extend(new_items.filter(|item| Some(item) != directive.as_ref()));
     Node::seq(directive.into_iter().chain(items))
 }
 
-/// An item's keys, and then the patch for it. Both may be about its `metadata`.
+/// A list item for a patch: its merge keys, followed by the patch for it. Maps that both have, such
+/// as `metadata`, are merged.
 pub fn joined(keys: Value<'_>, patch: Value<'_>) -> Node {
     let mut item = Node::map(keys.entries().map(|(key, value)| (key, value.to_node())));
     for (key, value) in patch.entries() {

@@ -1,4 +1,7 @@
-//! How a patch can change a list without an index, and without repeating what stays.
+//! Helps `derive` to patch a list without indexes, and without repeating the items that stay.
+//!
+//! It finds the field that identifies the items, such as a container's `name`, and works out the
+//! `$setElementOrder` directive that gives the new order.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -7,7 +10,8 @@ use krm_yaml::{Node, Value};
 
 use super::key_path::ItemKey;
 
-/// What tells items apart in lists that Kubernetes has no keys for, best first.
+/// The fields to try as a key, in this order, for lists that have no merge key in Kubernetes'
+/// schema.
 const LIKELY_KEYS: [&str; 7] = [
     "name",
     "metadata.name",
@@ -18,15 +22,17 @@ const LIKELY_KEYS: [&str; 7] = [
     "key",
 ];
 
-/// The items of two lists by their keys.
+/// The items of the old and the new list. Each is under its key, which is a map such as `{name:
+/// app}`.
 pub struct KeyedItems<'a> {
     pub old: IndexMap<Node, Value<'a>>,
     pub new: IndexMap<Node, Value<'a>>,
+    /// The `{$patch: merge, key: …}` item that a patch needs if the key is one of [`LIKELY_KEYS`].
     pub directive: Option<Node>,
 }
 
 impl<'a> KeyedItems<'a> {
-    /// None unless each item has a key of its own.
+    /// Returns `None` unless there is a key that is unique within each list.
     pub fn new(old: Value<'a>, new: Value<'a>, schema: Schema<'_>) -> Option<Self> {
         let by = |names: &[&str], directive| {
             Some(Self {
@@ -46,7 +52,8 @@ impl<'a> KeyedItems<'a> {
                     ("$patch", Node::string("merge")),
                     ("key", Node::string(name)),
                 ]);
-                // Such a list cannot be given an order.
+                // `$setElementOrder` does not work with such a key, so the order must need no
+                // change.
                 by(&[name], Some(directive))
                     .filter(|items| items.has_common() && items.order().is_empty())
             }),
@@ -64,6 +71,7 @@ impl<'a> KeyedItems<'a> {
         }
     }
 
+    /// The items for `$setElementOrder`; see [`order`].
     pub fn order(&self) -> Vec<Node> {
         order(
             &self.old.keys().cloned().collect::<Vec<_>>(),
@@ -72,6 +80,8 @@ impl<'a> KeyedItems<'a> {
     }
 }
 
+/// Indexes a list by the fields `names`. Returns `None` if an item lacks one, or if two items have
+/// the same key.
 fn by_key<'a>(list: Value<'a>, names: &[&str]) -> Option<IndexMap<Node, Value<'a>>> {
     let mut items = IndexMap::new();
     for item in list.items() {
@@ -79,7 +89,7 @@ fn by_key<'a>(list: Value<'a>, names: &[&str]) -> Option<IndexMap<Node, Value<'a
         for name in names {
             let path: Vec<_> = name.split('.').map(|part| part.to_owned().into()).collect();
             let value = item.at(&path);
-            // To a patch, that name means every item.
+            // In a patch, the key `*` matches every item.
             if value.text().is_none_or(|text| text == "*") {
                 return None;
             }
@@ -92,8 +102,8 @@ fn by_key<'a>(list: Value<'a>, names: &[&str]) -> Option<IndexMap<Node, Value<'a
     Some(items)
 }
 
-/// What `$setElementOrder` must name, after a patch has removed items and put new ones last. The
-/// items of a list are all different.
+/// The items that `$setElementOrder` must list to give the order of `new`. Empty if the patch gives
+/// that order anyway, by removing items and appending new ones. Neither list may have duplicates.
 pub fn order(old: &[Node], new: &[Node]) -> Vec<Node> {
     let (in_old, in_new): (HashSet<_>, HashSet<_>) = (old.iter().collect(), new.iter().collect());
     let kept = old.iter().filter(|item| in_new.contains(item));
@@ -104,8 +114,8 @@ pub fn order(old: &[Node], new: &[Node]) -> Vec<Node> {
     if !kept.eq(new.iter().filter(|item| in_old.contains(item))) {
         return new.to_vec();
     }
-    // An item that it does not name goes right before the next old one that it does, so it is
-    // enough to name each new item, and the item before it.
+    // An old item that is not listed goes right before the next old item that is. It is therefore
+    // enough to list each new item and the one before it.
     let is_new = |index: usize| new.get(index).is_some_and(|item| !in_old.contains(item));
     let named = (0..new.len()).filter(|&index| is_new(index) || is_new(index + 1));
     named.map(|index| new[index].clone()).collect()

@@ -1,13 +1,23 @@
-//! An overlay that turns old resources into new ones, written as a person would.
+//! `kubectl overlay derive`: given a vendor's manifests (old) and an edited copy (new), writes an
+//! overlay that turns the first into the second, so that the copy need not be kept.
 //!
-//! Steps that explain many changes at once are tried first, and kept if they bring the resources
-//! nearer. What is left becomes patches. Nothing is printed before a run has proved it exact.
+//! `overlay.rs` drives the work:
+//!
+//! 1. It pairs each old resource with a new one, its *target* (`progress.rs`).
+//! 2. It tries steps that explain many differences at once, such as `namespace`, and keeps those
+//!    that reduce the differences (`broad_steps.rs`, `images.rs`).
+//! 3. It writes patches for what is left (`patches.rs`, `edits.rs`).
+//! 4. It runs the overlay, to prove that it gives exactly the new side (`proof.rs`).
+//!
+//! The steps name list items by key and never by index, so that they still fit the vendor's next
+//! release.
 
 mod action;
 mod broad_steps;
 mod edits;
 mod fallbacks;
 mod images;
+mod item_filter;
 mod key_path;
 mod lists;
 mod overlay;
@@ -17,6 +27,5 @@ mod proof;
 mod selectors;
 mod strings;
 mod trial;
-mod unkeyed;
 
 pub use overlay::overlay;

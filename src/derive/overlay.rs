@@ -1,4 +1,5 @@
-//! The order of an overlay's steps, and what its user should be warned of.
+//! The entry point of `derive`: pairs the old and new resources, finds the overlay's steps in
+//! order, and warns if the overlay contains Secret values.
 
 use krm_kube::secrets::{self, SecretScope};
 use krm_yaml::{Node, Segment};
@@ -25,7 +26,8 @@ pub fn overlay(
             .filter(|resource| resource.is_manifest())
             .collect::<Vec<_>>()
     });
-    // A step changes equal copies alike. The proof has all of them.
+    // Identical duplicates of a resource get the same edits, so one of them is enough here. The
+    // proof checks them all.
     let old_manifests = diff::without_equal_copies(&all_old);
     let new_manifests = diff::without_equal_copies(&all_new);
     let pairing = diff::pair(&old_manifests, &new_manifests)?;
@@ -78,7 +80,8 @@ pub fn overlay(
     Ok(text)
 }
 
-/// It comes first, so that the other steps need not spare what goes.
+/// A `drop` step for the resources that the new side lacks. It runs first, so that later steps need
+/// not exclude them.
 fn drop_step(old: &[&Resource], removed: &[usize]) -> Option<Node> {
     if removed.is_empty() {
         return None;
@@ -91,13 +94,15 @@ fn drop_step(old: &[&Resource], removed: &[usize]) -> Option<Node> {
     ]))
 }
 
+/// A warning if the overlay `text` contains values of a Secret, since users are likely to commit
+/// it.
 fn secret_warning(
     progress: &DeriveProgress<'_>,
     added: &[&Resource],
     text: &str,
 ) -> Option<Diagnostic> {
-    let mut holders = added.to_vec();
-    holders.retain(|resource| secrets::holds_values(resource.object()));
+    let mut secrets_written = added.to_vec();
+    secrets_written.retain(|resource| secrets::holds_values(resource.object()));
     for pair in &progress.pairs {
         let is_written = |difference: &diff::Difference| {
             let field = difference.field.path();
@@ -108,16 +113,16 @@ fn secret_warning(
                 && (is_secret_value || SecretScope::new(difference.new(), false).holds_values())
         };
         if pair.differences.iter().any(is_written) {
-            holders.push(pair.target);
+            secrets_written.push(pair.target);
         }
     }
-    let names: Vec<_> = holders
+    let names: Vec<_> = secrets_written
         .iter()
         .map(|secret| secret.identity().to_string())
         .collect();
     let whose = if !names.is_empty() {
         names.join(", ")
-    } else if has_copy(text, progress.trial.sink) {
+    } else if contains_secret_value(text, progress.trial.sink) {
         "a Secret".to_owned()
     } else {
         return None;
@@ -127,8 +132,9 @@ fn secret_warning(
     )))
 }
 
-/// Keys do not count, as a Secret may hold a document with lines such as `metadata:`.
-fn has_copy(overlay: &str, sink: &Sink) -> bool {
+/// Whether any value in the overlay contains a known Secret value. Keys are not searched, since a
+/// Secret may hold a YAML file with lines such as `metadata:`.
+fn contains_secret_value(overlay: &str, sink: &Sink) -> bool {
     let Some(root) = diff::open_document(overlay) else {
         return false;
     };

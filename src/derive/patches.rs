@@ -1,4 +1,8 @@
-//! The steps for what no broad step explains, with one step for equal edits.
+//! Turns the differences that no broad step (such as `namespace` or `rename`) explains into patch
+//! steps of the derived overlay.
+//!
+//! Each resource's edits are found separately. Edits that several resources need are then grouped
+//! into one step, as a person would write them.
 
 use indexmap::IndexMap;
 use krm_kube::pods::CONTAINER_LISTS;
@@ -13,15 +17,18 @@ use super::progress::{DeriveProgress, ResourcePair};
 use crate::diff::FieldPathPart;
 use crate::stream::Resource;
 
-/// How a resource is patched. One that the proof finds wrong gets the next.
+/// How a resource is patched, from most to least readable. If the overlay gives a wrong result for
+/// a resource, `proof.rs` moves that resource to the next method.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
-    /// With others that have the same edits.
+    /// By steps that it shares with other resources that need the same edits.
     Shared,
+    /// By steps of its own.
     Alone,
-    /// By a JSON patch of whole fields.
+    /// By a JSON patch that replaces whole fields.
     Whole,
-    /// Dropped and added again, for what every patch refuses as a slip, such as a map in place of a list.
+    /// By dropping it and adding the target. This covers changes that every patch refuses as a
+    /// likely mistake, such as a map in place of a list.
     Replaced,
 }
 
@@ -36,7 +43,7 @@ impl Method {
     }
 }
 
-/// A strategic merge patch leaves these alone.
+/// The fields that a strategic merge patch does not change.
 const IDENTITY_FIELDS: [&[&str]; 4] = [
     &["apiVersion"],
     &["metadata", "name"],
@@ -44,6 +51,7 @@ const IDENTITY_FIELDS: [&[&str]; 4] = [
     &["metadata", "namespace"],
 ];
 
+/// Tries JSON merge patches for the [`IDENTITY_FIELDS`] that still differ.
 pub fn change_identities(progress: &mut DeriveProgress<'_>) {
     let mut by_patch: IndexMap<Node, Vec<usize>> = IndexMap::new();
     for (index, pair) in progress
@@ -78,11 +86,13 @@ pub fn change_identities(progress: &mut DeriveProgress<'_>) {
 
 /// The edits of one resource.
 pub struct ResourceEdits {
+    /// The resource's index in [`DeriveProgress::pairs`].
     pub pair: usize,
     pub method: Method,
     edits: Edits,
 }
 
+/// The edits of each resource that still differs from its target.
 pub fn find_edits(progress: &DeriveProgress<'_>) -> Vec<ResourceEdits> {
     let changed = progress.indexes(|pair| !pair.differences.is_empty());
     let patched = |index: usize| {
@@ -100,12 +110,13 @@ pub fn find_edits(progress: &DeriveProgress<'_>) -> Vec<ResourceEdits> {
     changed.into_iter().map(patched).collect()
 }
 
-/// None if they fail.
+/// Finds a resource's edits, runs them, and adds `set` and `delete` steps for whatever still
+/// differs. Returns `None` if running them fails.
 fn exact_edits(pair: &ResourcePair<'_>, progress: &DeriveProgress<'_>) -> Option<Edits> {
     let schema = progress.catalog.schema(pair.current.identity());
     let (now, target) = (pair.current.standalone(), pair.target.standalone());
     let check_string = |action: &DerivedAction, key_path: &KeyPath, text: &str| {
-        let result = after(std::slice::from_ref(action), pair, progress);
+        let result = apply_actions(std::slice::from_ref(action), pair, progress);
         let path = JsonPath::try_from(key_path.json_path()).ok();
         result.zip(path).is_some_and(|(root, path)| {
             path.find(root.value())
@@ -120,11 +131,11 @@ fn exact_edits(pair: &ResourcePair<'_>, progress: &DeriveProgress<'_>) -> Option
     };
     editor.edit(&KeyPath::default(), now.value(), target.value(), schema);
     let mut edits = editor.edits;
-    // To a merge patch, a null means "remove".
+    // A null in a merge patch removes the field, so explicit nulls are left to `set` steps.
     edits
         .fragments
         .retain(|fragment| !is_null_in(target.value(), fragment));
-    let result = after(&edits.actions(), pair, progress)?;
+    let result = apply_actions(&edits.actions(), pair, progress)?;
     fallbacks::set_and_delete(
         &KeyPath::default(),
         result.value(),
@@ -135,14 +146,15 @@ fn exact_edits(pair: &ResourcePair<'_>, progress: &DeriveProgress<'_>) -> Option
     Some(edits)
 }
 
+/// Whether the fragment stands for an explicit null in the target, rather than for a removal.
 fn is_null_in(target: Value<'_>, fragment: &Fragment) -> bool {
     fragment.value.value().is_unset()
         && JsonPath::try_from(fragment.key_path.json_path())
             .is_ok_and(|path| !path.find(target).is_empty())
 }
 
-/// What the actions make of one resource.
-fn after(
+/// Runs the actions on one resource, with its CRD if it has one. Returns `None` if they fail.
+fn apply_actions(
     actions: &[DerivedAction],
     pair: &ResourcePair<'_>,
     progress: &DeriveProgress<'_>,
@@ -170,6 +182,7 @@ struct TargetedAction {
     pairs: Vec<usize>,
 }
 
+/// The overlay steps for the edits of all resources.
 pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> {
     let (shared, others): (Vec<_>, Vec<_>) = all
         .iter()
@@ -198,7 +211,7 @@ pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> 
             actions.push(TargetedAction { action, pairs });
         }
     }
-    // A CRD says how the lists of its kind merge, so it changes last.
+    // A CRD's schema decides how the lists of its custom resources merge, so CRDs are patched last.
     let is_crd = |&index: &usize| progress.pairs[index].current.identity().is_crd();
     actions.sort_by_key(|targeted| targeted.pairs.iter().all(is_crd));
 
@@ -211,12 +224,13 @@ pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> 
     steps
 }
 
+/// An `add` step for these resources, if there are any.
 pub fn add_step(resources: Vec<Node>) -> Option<Node> {
     (!resources.is_empty())
         .then(|| Node::map([("add", Node::map([("resources", Node::seq(resources))]))]))
 }
 
-/// Each action once, with all the resources that have it.
+/// Each distinct action once, with all the resources that need it.
 fn grouped(
     all: &[&ResourceEdits],
     actions_of: fn(&Edits) -> &[DerivedAction],
@@ -236,7 +250,7 @@ fn grouped(
         .collect()
 }
 
-/// One patch for each set of resources that have fragments in common, the widest first.
+/// One merge patch for each set of resources that have fragments in common, the largest set first.
 fn merges(all: &[&ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<TargetedAction> {
     // Containers of different names share a fragment if each is the only one of its pod.
     let mut by_shape: IndexMap<Fragment, Vec<(&Fragment, usize)>> = IndexMap::new();
@@ -272,7 +286,8 @@ fn merges(all: &[&ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Targeted
         .collect()
 }
 
-/// The fragment with `"*"` for its container's name, if the list has no other.
+/// The fragment with its container's name replaced by `"*"`. Returns `None` unless the fragment is
+/// inside a container that is the only one in its list.
 fn for_any_container(fragment: &Fragment, root: Value<'_>) -> Option<Fragment> {
     let segments = &fragment.key_path.0;
     let (mut list, mut list_key) = (root, "");

@@ -1,4 +1,8 @@
-//! The steps so far, and how far they have brought each resource.
+//! The state of `derive`'s search: the steps chosen so far, and how each resource still differs
+//! from its target after them.
+//!
+//! The search is greedy. Other modules propose steps, and [`DeriveProgress::take_best`] keeps a
+//! proposal only if it reduces the number of differences.
 
 use krm_kube::{Catalog, KubeVersion};
 use krm_yaml::Node;
@@ -8,21 +12,24 @@ use super::trial::Trial;
 use crate::diff::{self, Difference, Sameness};
 use crate::stream::Resource;
 
-/// A resource on its way.
+/// An old resource and the new one that it should become.
 pub struct ResourcePair<'a> {
+    /// The old resource after the steps chosen so far.
     pub current: Resource,
     pub target: &'a Resource,
     pub differences: Vec<Difference>,
 }
 
+/// The steps chosen so far, and their effect.
 pub struct DeriveProgress<'a> {
     pub trial: Trial<'a>,
     pub steps: Vec<Node>,
     pub pairs: Vec<ResourcePair<'a>>,
+    /// The schemas of the built-in kinds and of the old side's CRDs.
     pub catalog: Catalog,
 }
 
-/// Steps that have been tried, and what they would leave.
+/// Proposed steps that have been run, and their result.
 struct CandidateSteps {
     steps: Vec<Node>,
     changed: Vec<ChangedPair>,
@@ -30,6 +37,7 @@ struct CandidateSteps {
     distance: usize,
 }
 
+/// The new state of a pair that the proposed steps have edited.
 struct ChangedPair {
     index: usize,
     current: Resource,
@@ -53,6 +61,7 @@ impl<'a> DeriveProgress<'a> {
         }
     }
 
+    /// A builder of `select` clauses for the resources as they are now.
     pub fn selectors(&self) -> Selectors {
         let identities = self
             .pairs
@@ -71,8 +80,9 @@ impl<'a> DeriveProgress<'a> {
             .collect()
     }
 
-    /// Takes the variant that leaves the fewest differences, if that is fewer than now. Each variant
-    /// is a list of steps, and the plainest comes first.
+    /// Runs each variant, which is a list of steps, and keeps the one that leaves the fewest
+    /// differences. Keeps none if none reduces them. The earlier variant wins a tie, so pass the
+    /// simplest first.
     pub fn take_best(&mut self, variants: impl IntoIterator<Item = Vec<Node>>) {
         let now: usize = self.pairs.iter().map(|pair| pair.differences.len()).sum();
         let mut best: Option<CandidateSteps> = None;
@@ -101,7 +111,9 @@ impl<'a> DeriveProgress<'a> {
         }
     }
 
-    /// None if they fail, or give a resource a name or a namespace that it should not have.
+    /// Runs the steps on copies of all resources. `distance` is the present number of differences.
+    /// Returns `None` if the steps fail, or give a resource a name or namespace that is neither its
+    /// old nor its target one.
     fn try_steps(&self, steps: Vec<Node>, mut distance: usize) -> Option<CandidateSteps> {
         let resources = self.pairs.iter().map(|pair| pair.current.clone());
         let stream = self.trial.run(&steps, resources.collect()).ok()?;

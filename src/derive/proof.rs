@@ -1,4 +1,8 @@
-//! Writing the overlay, and running it to show that it is exact.
+//! The last stage of `derive`: writes the overlay as YAML and runs it on the old manifests, to
+//! prove that it gives exactly the new ones.
+//!
+//! A resource that comes out wrong is patched by a cruder method, and the overlay is run again. No
+//! overlay is returned unless it has passed.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -11,10 +15,12 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::write::{self, Grouping, Style};
 use crate::stream::{Resource, ResourceOrigin, read};
 
+/// What is needed to write the overlay and check it.
 pub struct Proof<'a> {
     pub progress: &'a DeriveProgress<'a>,
     pub old: &'a [Resource],
     pub new: &'a [&'a Resource],
+    /// The new resources that have no counterpart on the old side.
     pub added: &'a [&'a Resource],
 }
 
@@ -24,14 +30,17 @@ pub struct ExactOverlay {
     pub skips_validation: bool,
 }
 
-/// What running an overlay has shown.
+/// The result of running the overlay once.
 struct TrialResult {
+    /// The resources that differ from the new side, or that only one of the two has.
     wrong: Vec<Resource>,
+    /// Whether `run` would refuse the output as invalid.
     is_refused: bool,
 }
 
 impl Proof<'_> {
-    /// Patches the resources that come out wrong by a plainer method, until none does.
+    /// Runs the overlay, and moves the resources that come out wrong to their next patch method,
+    /// until none is wrong or no method is left.
     pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<ExactOverlay> {
         loop {
             let mut config = self.config(&all);
@@ -47,18 +56,18 @@ impl Proof<'_> {
                         skips_validation: *is_refused,
                     });
                 }
-                Ok(TrialResult { wrong, .. }) => wrong.iter().map(ResourceName::of).collect(),
+                Ok(TrialResult { wrong, .. }) => wrong.iter().map(KindAndName::of).collect(),
                 Err(error) => error
                     .diagnostics()
                     .iter()
-                    .filter_map(ResourceName::in_message)
+                    .filter_map(KindAndName::in_message)
                     .collect(),
             };
             let mut has_changed = false;
             for patched in &mut all {
                 let target = self.progress.pairs[patched.pair].target;
-                // An error that names no resource may be about any.
-                if (wrong.is_empty() || wrong.contains(&ResourceName::of(target)))
+                // If an error names no resource, all of them move to their next method.
+                if (wrong.is_empty() || wrong.contains(&KindAndName::of(target)))
                     && let Some(next) = patched.method.next()
                 {
                     patched.method = next;
@@ -71,6 +80,7 @@ impl Proof<'_> {
         }
     }
 
+    /// The whole overlay, with the present patch methods.
     fn config(&self, all: &[ResourceEdits]) -> Node {
         let mut steps = self.progress.steps.clone();
         steps.extend(patches::steps(all, self.progress));
@@ -104,24 +114,24 @@ impl Proof<'_> {
             &mut Sink::default(),
         );
 
-        let mut wanted: IndexMap<ResourceName, Vec<&Resource>> = IndexMap::new();
+        let mut wanted: IndexMap<KindAndName, Vec<&Resource>> = IndexMap::new();
         for &resource in self.new {
             wanted
-                .entry(ResourceName::of(resource))
+                .entry(KindAndName::of(resource))
                 .or_default()
                 .push(resource);
         }
         let mut wrong = Vec::new();
         for resource in got.into_iter().filter(Resource::is_manifest) {
             let root = resource.standalone();
-            let namesakes = wanted.entry(ResourceName::of(&resource)).or_default();
-            match namesakes
+            let candidates = wanted.entry(KindAndName::of(&resource)).or_default();
+            match candidates
                 .iter()
                 .position(|wanted| wanted.standalone() == root)
             {
-                Some(index) => _ = namesakes.swap_remove(index),
-                None if namesakes.is_empty() => wrong.push(resource),
-                None => wrong.push(namesakes.swap_remove(0).clone()),
+                Some(index) => _ = candidates.swap_remove(index),
+                None if candidates.is_empty() => wrong.push(resource),
+                None => wrong.push(candidates.swap_remove(0).clone()),
             }
         }
         wrong.extend(wanted.into_values().flatten().cloned());
@@ -129,15 +139,15 @@ impl Proof<'_> {
     }
 }
 
-/// As much of an identity as a message gives.
+/// Identifies a resource without its API group, which error messages do not give.
 #[derive(PartialEq, Eq, Hash)]
-struct ResourceName {
+struct KindAndName {
     kind: String,
     namespace: String,
     name: String,
 }
 
-impl ResourceName {
+impl KindAndName {
     fn of(resource: &Resource) -> Self {
         let identity = resource.identity();
         Self {
@@ -157,6 +167,7 @@ impl ResourceName {
     }
 }
 
+/// The error for when no patch method is left, from the result of the last run.
 fn failure(outcome: Result<Vec<Resource>>) -> Error {
     const FAILURE: &str = "no overlay was found that gives exactly the new side";
     let diagnostics = match outcome {

@@ -1,26 +1,32 @@
-//! The shortest `select` for some of the resources.
+//! Writes the `select` and `except` of a derived step, so that it applies to exactly the chosen
+//! resources.
+//!
+//! If more than two thirds of the resources of some kinds are chosen, the step selects those kinds
+//! and lists the rest under `except`. Otherwise it lists the chosen ones by name.
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use krm_kube::Identity;
 use krm_yaml::Node;
 
+/// Knows all resources, and writes selectors for any subset of them.
 pub struct Selectors {
-    /// By the indexes that the other functions take.
+    /// All resources. The methods take indexes into this list.
     identities: Vec<Identity>,
     /// The indexes of the resources of each kind.
     by_kind: HashMap<String, Vec<usize>>,
-    /// By kind and name: whether only a namespace or a group tells some apart.
-    namesakes: HashMap<(String, String), SameKindAndName>,
+    /// For each kind and name, whether a selector needs a namespace or a group to be unambiguous.
+    by_kind_and_name: HashMap<(String, String), SameKindAndName>,
 }
 
+/// How the resources that share a kind and a name differ.
 struct SameKindAndName {
     first: Identity,
     differ_in_namespace: bool,
     differ_in_group: bool,
 }
 
-/// What one selector says, besides its names.
+/// The fields of one selector other than `name`. Resources that agree in them share a selector.
 #[derive(PartialEq, Eq, Hash)]
 struct SelectorScope<'a> {
     kind: &'a str,
@@ -38,26 +44,28 @@ impl Selectors {
                 .or_default()
                 .push(index);
         }
-        let mut namesakes = HashMap::new();
+        let mut by_kind_and_name = HashMap::new();
         for identity in identities.iter().cloned().chain(others.cloned()) {
             let key = (identity.kind().to_owned(), identity.shown_name().to_owned());
-            let known = namesakes.entry(key).or_insert_with(|| SameKindAndName {
-                first: identity.clone(),
-                differ_in_namespace: false,
-                differ_in_group: false,
-            });
+            let known = by_kind_and_name
+                .entry(key)
+                .or_insert_with(|| SameKindAndName {
+                    first: identity.clone(),
+                    differ_in_namespace: false,
+                    differ_in_group: false,
+                });
             known.differ_in_namespace |= known.first.namespace() != identity.namespace();
             known.differ_in_group |= known.first.group() != identity.group();
         }
         Self {
             identities,
             by_kind,
-            namesakes,
+            by_kind_and_name,
         }
     }
 
-    /// A step for exactly these resources. It goes by whole kinds where it can, so that it also
-    /// fits a resource that the vendor adds or renames.
+    /// The step `key: body` for exactly the chosen resources. It selects whole kinds where it can,
+    /// so that it also covers resources that the vendor adds or renames.
     pub fn step(&self, chosen: &[usize], key: &str, body: Node) -> Node {
         let mut step = Node::empty_map();
         let kinds: IndexSet<_> = chosen
@@ -89,7 +97,8 @@ impl Selectors {
         step
     }
 
-    /// Like `step`, for a step that works on everything unless it is told otherwise.
+    /// Like [`Self::step`], for a step such as `labels`, which applies to everything if it has no
+    /// `select`.
     pub fn broad_step(&self, chosen: &[usize], key: &str, body: Node) -> Node {
         if 3 * chosen.len() <= 2 * self.identities.len() {
             return self.step(chosen, key, body);
@@ -106,15 +115,16 @@ impl Selectors {
         step
     }
 
+    /// Selectors that list the chosen resources by kind and name.
     pub fn by_name(&self, chosen: &[usize]) -> Node {
         let mut names: IndexMap<SelectorScope<'_>, Vec<Node>> = IndexMap::new();
         for identity in chosen.iter().map(|&index| &self.identities[index]) {
-            let namesakes =
-                &self.namesakes[&(identity.kind().to_owned(), identity.shown_name().to_owned())];
+            let shared = &self.by_kind_and_name
+                [&(identity.kind().to_owned(), identity.shown_name().to_owned())];
             let scope = SelectorScope {
                 kind: identity.kind(),
-                group: namesakes.differ_in_group.then(|| identity.group()),
-                namespace: namesakes.differ_in_namespace.then(|| identity.namespace()),
+                group: shared.differ_in_group.then(|| identity.group()),
+                namespace: shared.differ_in_namespace.then(|| identity.namespace()),
             };
             names
                 .entry(scope)
@@ -143,6 +153,7 @@ pub fn glob(text: &str) -> Node {
     Node::string(globset::escape(text).replace('\\', "\\\\"))
 }
 
+/// A list, or its only item without the list, as configs allow.
 pub fn one_or_many(mut items: Vec<Node>) -> Node {
     if items.len() == 1 {
         items.remove(0)

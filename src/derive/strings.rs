@@ -1,23 +1,28 @@
-//! Changing a few lines of a string.
+//! Derives `replace` steps for a long string of which only a few lines change, such as a config
+//! file in a ConfigMap.
+//!
+//! Unlike replacing the whole string, that keeps the vendor's later changes to the other lines.
 
 use krm_yaml::Node;
 
 use super::key_path::KeyPath;
 use crate::diff;
 
-const MOST_HUNKS: usize = 5;
-/// The most lines around a change that may be needed to tell its place from all others.
-const MOST_CONTEXT: usize = 3;
+/// The most `replace` steps for one string.
+const MAX_HUNKS: usize = 5;
+/// The most unchanged lines to include around a change, to make its pattern match only once.
+const MAX_CONTEXT_LINES: usize = 3;
 
-/// The bodies of `replace` steps, if most of the old text stays. The vendor's later changes to
-/// the other lines then stay too.
+/// The configs of `replace` steps that turn `old` into `new`, one for each hunk of their diff.
+/// Returns `None` if they would replace half of the text or more, or if no unique patterns are
+/// found.
 pub fn replacements(key_path: &KeyPath, old: &str, new: &str) -> Option<Vec<Node>> {
     let diff = diff::line_diff(old, new);
     let old_lines: Vec<_> = diff.iter_old_slices().collect();
     let new_lines: Vec<_> = diff.iter_new_slices().collect();
-    (0..=MOST_CONTEXT).find_map(|context| {
+    (0..=MAX_CONTEXT_LINES).find_map(|context| {
         let hunks = diff.grouped_ops(context);
-        if hunks.len() > MOST_HUNKS {
+        if hunks.len() > MAX_HUNKS {
             return None;
         }
         let (mut text, mut replaced, mut bodies) = (old.to_owned(), 0, Vec::new());
@@ -37,7 +42,7 @@ pub fn replacements(key_path: &KeyPath, old: &str, new: &str) -> Option<Vec<Node
     })
 }
 
-/// Leaves out the indentation and the last line break.
+/// Strips the leading indentation and the final line break that both texts have.
 fn without_common_edges<'a>(from: &'a str, to: &'a str) -> (&'a str, &'a str) {
     let indent = from
         .bytes()
@@ -50,8 +55,9 @@ fn without_common_edges<'a>(from: &'a str, to: &'a str) -> (&'a str, &'a str) {
         .unwrap_or((from, to))
 }
 
+/// The config of a `replace` step that turns the literal text `from` into `to`.
 fn body(key_path: &KeyPath, from: &str, to: &str) -> Node {
-    // Outside brackets, these two need no backslash.
+    // `-` and `#` need no escaping outside a character class, and read better without.
     let pattern = regex::escape(from).replace("\\-", "-").replace("\\#", "#");
     let mut body = Node::map([
         ("path", Node::string(key_path.json_path())),

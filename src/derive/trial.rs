@@ -1,4 +1,6 @@
-//! Running steps to see what they do.
+//! Runs steps that `derive` is considering on copies of the resources, to see what they would do.
+//!
+//! They run as any overlay does, but their warnings are thrown away.
 
 use std::path::Path;
 
@@ -12,14 +14,16 @@ use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 use crate::stream::{Resource, Stream};
 
+/// Compiles and runs trial overlays.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub registry: &'a Registry,
-    /// It gets none of the messages.
+    /// Each trial reports to a fork of this sink, which is then dropped.
     pub sink: &'a Sink,
 }
 
-/// The values in the steps are text, never parameters.
+/// An overlay with these steps. Any `${{` in them is escaped, since their values come from
+/// manifests.
 pub fn config_of(steps: &[Node]) -> Node {
     overlay_of_steps(steps.iter().map(|step| escape_parameters(step.value())))
 }
@@ -33,7 +37,8 @@ impl Trial<'_> {
             .stream)
     }
 
-    /// Also checks the result as `run` does, and returns whether `run` would refuse it.
+    /// Runs a whole overlay and validates the result. The flag is true if `kubectl overlay run`
+    /// would refuse that result.
     pub fn run_and_check(&self, config: Node, resources: Vec<Resource>) -> Result<(Stream, bool)> {
         let mut sink = self.sink.fork();
         let compiled = self.compile(config, &mut sink)?;

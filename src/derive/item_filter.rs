@@ -1,4 +1,7 @@
-//! Finding a list item that has no key, such as an RBAC rule, by the fields that stay.
+//! Writes a JSONPath filter that picks one item of a list without keys, such as an RBAC rule.
+//!
+//! `derive` needs it to edit the item without its index. The filter tests fields that the edit
+//! leaves unchanged, as in `[?@.resources[?@ == 'pods']]`.
 
 use krm_yaml::Value;
 use krm_yaml::jsonpath;
@@ -6,17 +9,18 @@ use krm_yaml::jsonpath;
 use super::key_path;
 
 /// A filter with more tests is no easier to read than the item.
-const MOST_TESTS: usize = 3;
+const MAX_TESTS: usize = 3;
 
-/// That a field is a scalar, or is a list with that scalar.
+/// One condition of a filter: the field `key` equals `scalar` or, if `is_member`, is a list that
+/// contains it.
 #[derive(Clone, Copy)]
-struct Test<'a> {
+struct FieldTest<'a> {
     key: &'a str,
     scalar: Value<'a>,
     is_member: bool,
 }
 
-impl Test<'_> {
+impl FieldTest<'_> {
     fn holds_for(self, item: Value<'_>) -> bool {
         let field = item.get(self.key);
         if self.is_member {
@@ -36,25 +40,27 @@ impl Test<'_> {
     }
 }
 
-/// A JSONPath filter that picks an item before and after its edit, and none of the others.
+/// A filter that matches the item both before (`old`) and after (`new`) its edit, and none of the
+/// `others`. Returns `None` if that takes more than [`MAX_TESTS`] conditions.
 pub fn filter(old: Value<'_>, new: Value<'_>, mut others: Vec<Value<'_>>) -> Option<String> {
     let mut tests = Vec::new();
     for (key, field) in old.entries().filter(|(key, field)| new.get(key) == *field) {
         let is_member = field.is_seq();
         let scalars = field.items().chain([field]);
-        let telling = scalars.filter(|scalar| scalar.text().is_some_and(|text| !text.is_empty()));
-        tests.extend(telling.map(|scalar| Test {
+        let non_empty = scalars.filter(|scalar| scalar.text().is_some_and(|text| !text.is_empty()));
+        tests.extend(non_empty.map(|scalar| FieldTest {
             key,
             scalar,
             is_member,
         }));
     }
     let mut chosen = Vec::new();
-    while chosen.len() < MOST_TESTS {
-        let mistaken =
-            |test: &&Test<'_>| others.iter().filter(|item| test.holds_for(**item)).count();
-        // The later fields say more: `resources` follow `apiGroups`.
-        let best = *tests.iter().rev().min_by_key(mistaken)?;
+    while chosen.len() < MAX_TESTS {
+        let wrongly_matched =
+            |test: &&FieldTest<'_>| others.iter().filter(|item| test.holds_for(**item)).count();
+        // Take the test that rules out the most other items. In a tie prefer the later field, which
+        // tends to be more specific: `resources` comes after `apiGroups`.
+        let best = *tests.iter().rev().min_by_key(wrongly_matched)?;
         others.retain(|item| best.holds_for(*item));
         chosen.push(best.text());
         if others.is_empty() {
