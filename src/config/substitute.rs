@@ -93,9 +93,7 @@ impl Params {
         let mut substitution = Substitution {
             params: self,
             if_missing,
-            /// Limits how much the parameters may add, since they can be repeated without bound.
             growth: Growth::default(),
-            /// Limits the CEL cost of all the expressions together.
             budget: Budget::for_resource(),
         };
         let node = substitution.in_value(value)?;
@@ -188,7 +186,9 @@ pub fn escape_parameters(value: Value<'_>) -> Node {
 struct Substitution<'a> {
     params: &'a Params,
     if_missing: IfMissing,
+    /// Limits how much the parameters may add, since they can be repeated without bound.
     growth: Growth,
+    /// Limits the CEL cost of all the expressions together.
     budget: Budget,
 }
 
