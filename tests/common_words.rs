@@ -1,5 +1,6 @@
-//! Services with everyday names are renamed in seeded random manifests: their addresses follow, and
-//! no image, user name, path or label changes.
+//! A property test for `rename`. In seeded random manifests, Services have names that are also
+//! everyday words. Renaming them must update their DNS addresses, and must not change an image,
+//! user name, path or label that has the same word.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 

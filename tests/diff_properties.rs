@@ -1,5 +1,5 @@
-//! What holds for `diff` and `derive` on any input: seeded edits of the sample resources.
-//! `SEEDS=1000` tries more.
+//! Property tests for `diff` and `derive`, on seeded random edits of the resources in
+//! `testdata/samples`. `SEEDS=1000` tries more seeds.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
@@ -68,7 +68,7 @@ fn pointers(value: &Value, own: &str, all: &mut Vec<String>) {
     }
 }
 
-/// Any value that `is_wanted` takes, but for those that make it a resource.
+/// A random value that `is_wanted` accepts, other than the fields that identify the resource.
 fn any_value<'a>(
     resource: &'a mut Value,
     rng: &mut Rng,
@@ -268,7 +268,8 @@ fn any_change_of_a_value_is_reported() {
             "diff old.json new.json --report json --show-secrets",
         );
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
-        // What a string holds, or base64 hides, is shown in its own terms.
+        // A change inside an embedded document, or in a Secret's base64, is reported in another
+        // form.
         let is_shown = report.to_string().contains(&changed) || old["kind"] == "Secret";
         assert!(
             output.status.code() == Some(3) && is_shown,

@@ -1,5 +1,5 @@
-//! In a seeded random folder with every sort of file, `--prune` and `-i` remove only stale
-//! manifests.
+//! A property test that no run loses a file. A folder is filled with a seeded random mix of
+//! manifests and other files, and `--prune` and `-i` must remove only the stale manifests.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 #![cfg(unix)]

@@ -1,4 +1,4 @@
-//! The library, as a program of someone else's uses it.
+//! Tests the public Rust API, using only what another crate could use.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
@@ -12,8 +12,9 @@ fn resource(kind: &str, name: &str) -> String {
     format!("apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n")
 }
 
-/// Its second line mentions its own namespace in a way that the `namespace` step cannot be sure of.
-const DOUBTFUL: &str = "\
+/// A resource whose second line mentions its namespace in a way that may or may not be a reference,
+/// so that the `namespace` step warns.
+const UNCERTAIN_MENTION: &str = "\
 apiVersion: v1
 data: {QUEUE: old}
 kind: ConfigMap
@@ -24,11 +25,11 @@ metadata: {name: app, namespace: old}
 fn a_warning_says_where() {
     let outcome = Overlay::parse(overlay("- namespace: {name: new}"))
         .unwrap()
-        .apply(DOUBTFUL)
+        .apply(UNCERTAIN_MENTION)
         .unwrap();
     assert_eq!(
         outcome.text(),
-        DOUBTFUL.replace("namespace: old", "namespace: new")
+        UNCERTAIN_MENTION.replace("namespace: old", "namespace: new")
     );
     let [warning] = outcome.diagnostics() else {
         panic!("{outcome:?}")
@@ -46,7 +47,7 @@ fn strict_makes_a_warning_an_error() {
         .strict()
         .parse(overlay("- namespace: {name: new}"))
         .unwrap();
-    let error = strict.apply(DOUBTFUL).unwrap_err();
+    let error = strict.apply(UNCERTAIN_MENTION).unwrap_err();
     assert_eq!(error.diagnostics()[0].severity(), Severity::Error);
     assert!(error.to_string().starts_with("input:2:"), "{error}");
 }
@@ -165,7 +166,7 @@ fn a_custom_step_cannot_print_a_secret() {
     );
 }
 
-/// Replaces each selected resource that has a namesake of another kind with the resources of a
+/// Replaces each selected resource whose name another kind also uses with the resources of a
 /// file.
 #[derive(Deserialize)]
 struct Swap {

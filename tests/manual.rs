@@ -1,5 +1,5 @@
-//! The manual cannot go stale: its examples run, its commands work, and its configs fit the schema.
-//! Needs bash.
+//! Keeps the manual true: runs each step's examples and the `console` blocks, and checks every
+//! config in it against the JSON Schema. Needs bash.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 #![cfg(target_os = "linux")]

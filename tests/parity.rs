@@ -164,8 +164,9 @@ fn library(overlay: Result<Overlay, krm_overlay::Error>) -> (Option<String>, Vec
     }
 }
 
-/// A host needs to be told the file of a resource that is new.
-fn without_host_annotations(mut resources: Vec<Value>) -> Vec<Value> {
+/// Removes the annotations with which function mode tells the orchestrator the file of a new
+/// resource.
+fn without_path_annotations(mut resources: Vec<Value>) -> Vec<Value> {
     for resource in &mut resources {
         let metadata = resource["metadata"].as_mapping_mut().unwrap();
         let Some(Value::Mapping(annotations)) = metadata.get_mut("annotations") else {
@@ -203,7 +204,7 @@ fn every_mode_gives_the_same_output_and_messages() {
             .output
             .as_deref()
             .map(values)
-            .map(without_host_annotations);
+            .map(without_path_annotations);
         assert_eq!(items, text.as_deref().map(values), "function: {steps}");
         for messages in [run.messages, render.messages, function.messages] {
             for diagnostic in &diagnostics {

@@ -1,4 +1,6 @@
-//! A test for each row of the table of references: its field follows its target, and nothing else.
+//! Generates a test for each row of `references.txt`, the table of fields that name another
+//! resource. When the target is renamed or moved, the row's field must be updated, and nothing else
+//! may change.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 

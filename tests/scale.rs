@@ -1,4 +1,5 @@
-//! Large jobs take other ways: indexes, threads, and fewer hints. They must give what small ones do.
+//! Large inputs take other code paths: they use indexes and threads, and get fewer hints. These
+//! tests check that the results equal those of the paths for small inputs.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
@@ -44,7 +45,8 @@ fn outcome(steps: &str, input: &str) -> String {
 
 #[test]
 fn a_step_finds_the_same_through_the_index_of_words() {
-    // Both change nothing, but each `labels` is a search, and enough of them bring the index.
+    // Neither overlay changes anything. But each `labels` step searches the stream, and after
+    // enough searches the stream builds its index.
     let [without_index, with_index] =
         ["annotations", "labels"].map(|step| format!("- {step}: {{remove: [none]}}\n").repeat(12));
     let samples = ["shop/vendor", "samples/custom", "samples/network"]

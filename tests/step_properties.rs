@@ -1,5 +1,5 @@
-//! On seeded random manifests, each step changes only the lines that it addresses, and nothing on a
-//! second run.
+//! Property tests for the steps. On seeded random manifests, each step must change only the lines
+//! that it is about, and must change nothing when it runs a second time.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
@@ -8,7 +8,7 @@ mod common;
 use common::{Sandbox, stdout};
 use fastrand::Rng;
 
-/// A step, and the words of which each line that it adds or removes holds one.
+/// Each step, with some words. Every line that the step adds or removes must contain one of them.
 const STEPS: &[(&str, &[&str])] = &[
     (
         "namespace: {name: prod, from: [old]}",
@@ -54,7 +54,8 @@ const STEPS: &[(&str, &[&str])] = &[
     ("checksum: {}", &["annotations", "checksum"]),
 ];
 
-/// These may change their own output again, or move whole documents.
+/// Steps that are not run twice, since they may change their own output again or move whole
+/// documents.
 const ONCE: &[(&str, &[&str])] = &[
     ("rename: {prefix: x-}", &["app-"]),
     ("replace: {pattern: '\\.svc', with: .svc.local}", &[".svc"]),

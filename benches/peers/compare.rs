@@ -1,4 +1,5 @@
-//! `validate`, `diff` and `derive`, which no peer has, beside jaq editing one stream.
+//! The benchmark's rows for `validate`, `diff` and `derive`. None of the peers has these commands,
+//! so the yardstick is jaq editing the same stream.
 
 use std::fs;
 use std::path::Path;
@@ -30,7 +31,7 @@ fn renamed(folder: &Path) {
     run_steps(folder, &json!([{"rename": {"prefix": "blue-"}}]));
 }
 
-/// No two changes are equal, so none can be told once.
+/// Makes a fork in which every change is different, so that none can be grouped with another.
 fn edited_one_by_one(folder: &Path) {
     let text = fs::read_to_string(folder.join("input.yaml")).unwrap();
     let edit = |(number, line): (usize, &str)| line.replace("hello", &format!("hello {number}"));

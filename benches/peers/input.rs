@@ -1,4 +1,5 @@
-//! Generated manifests, in the plain block style that charts produce.
+//! Generates the benchmark's input: any number of manifests, in the plain block style that Helm
+//! charts produce.
 
 use std::fmt::Write;
 
@@ -102,7 +103,7 @@ pub fn crds(count: usize) -> String {
     text
 }
 
-/// The same resources as a host would send them.
+/// The same resources as a ResourceList, as kustomize or kpt would send them.
 pub fn resource_list(manifests: &str, config: &str) -> String {
     let mut text =
         String::from("apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n");

@@ -106,7 +106,7 @@ fn main_job(name: &'static str, size: usize) -> Job {
     }
 }
 
-/// The main job on the same resources, saved in another way.
+/// The main job, on the same resources in another file format or style.
 fn saved_otherwise(name: &'static str, input: fn(usize) -> String) -> Job {
     Job {
         input,

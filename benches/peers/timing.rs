@@ -1,4 +1,5 @@
-//! Whole runs of a command: how long they take, and what they wrote.
+//! Times whole runs of a command for the benchmark, and reads back the resources that it wrote, so
+//! that the outputs of the programs can be compared.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +11,8 @@ use serde_json::Value;
 
 pub const OURS: &str = env!("CARGO_BIN_EXE_kubectl-overlay");
 
-/// Milliseconds. The last run's stdout stays in `stdout`, and its files in `out`.
+/// The time of the fastest of `runs` runs, in milliseconds. The last run's stdout is left in the
+/// file `stdout`, and its files in `out`.
 pub fn fastest(command: &[&str], folder: &Path, runs: usize) -> f64 {
     fastest_with_exit(0, command, folder, runs)
 }

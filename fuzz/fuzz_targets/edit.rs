@@ -1,4 +1,5 @@
-//! No byte changes without an edit, and after edits an independent parser reads the right values.
+//! Fuzzes the YAML writer. Without an edit, the output must equal the input byte for byte. After
+//! random edits, an independent parser must read the expected values.
 
 #![no_main]
 

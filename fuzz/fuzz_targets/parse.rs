@@ -1,4 +1,5 @@
-//! Any bytes are read or refused without a panic, and the fast scanner agrees with the full parser.
+//! Fuzzes the YAML parsers. Any bytes must be read or refused without a panic, and the fast scanner
+//! must agree with the full parser.
 
 #![no_main]
 

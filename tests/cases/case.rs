@@ -1,4 +1,5 @@
-//! Reading the format of a case. `main.rs` describes it.
+//! Parses one test case of a `tests/cases/*.txt` file into its files, its command and its
+//! expectations. `main.rs` describes the format.
 
 use std::collections::HashSet;
 
@@ -17,7 +18,7 @@ pub struct File {
     pub text: String,
 }
 
-/// Where a `file` is optional, the default is what the command printed.
+/// One expectation of a case. If its `file` is `None`, it is about the command's stdout.
 pub enum Want {
     Bytes { file: Option<String>, text: String },
     Values { file: Option<String>, text: String },

@@ -1,4 +1,5 @@
-//! Running a case, and comparing what happened with what it wants.
+//! Runs one parsed test case in an empty folder, and compares the exit code, output and files with
+//! the case's expectations.
 
 use std::process::Output;
 

@@ -1,4 +1,5 @@
-//! Running the program as a user would.
+//! Helpers that the integration tests share. They run the built `kubectl-overlay` in a temporary
+//! folder, as a user would, and read its output with an independent YAML parser.
 
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
@@ -110,7 +111,7 @@ pub fn with_stdin(command: &mut Command, input: &str) -> Output {
     child.wait_with_output().unwrap()
 }
 
-/// The first step is on line 7.
+/// The text of an overlay with these steps. Tests rely on the first step being on line 7.
 pub fn overlay(steps: &str) -> String {
     let indented: String = steps.lines().map(|line| format!("    {line}\n")).collect();
     format!(

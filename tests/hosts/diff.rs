@@ -1,4 +1,5 @@
-//! `diff` beside git, in the CI recipe, and against an API server's verdict on updates.
+//! Tests `diff` with real programs: in a git repository, in the manual's CI recipe, and against an
+//! API server, which must refuse exactly the updates that `diff` marks as immutable.
 
 use std::fmt::Write;
 

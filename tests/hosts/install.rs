@@ -1,4 +1,5 @@
-//! Installing from outside the checkout, and the files of a release.
+//! Tests that the program installs from a packaged crate and from a git URL, and checks the files
+//! that a release is made from.
 
 use crate::common::{Sandbox, project, values};
 

@@ -1,7 +1,8 @@
-//! The program under its real hosts: `cargo test --test hosts`, after `scripts/build-image`.
+//! Tests with the real programs that run this one or take its output, called its hosts. Run them
+//! with `cargo test --test hosts`, after `scripts/build-image`.
 //!
-//! These need Docker, kustomize, kpt, kubectl, Helm 4, etcd, kube-apiserver, actionlint, git and
-//! Python. A missing one is a failure.
+//! They need Docker, kustomize, kpt, kubectl, Helm 4, etcd, kube-apiserver, actionlint, git and
+//! Python. If one is missing, its tests fail.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 

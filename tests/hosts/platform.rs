@@ -1,4 +1,5 @@
-//! The sample platform repository, under Helm, an API server, and the commands of Argo CD and CI.
+//! Runs the sample repository in `testdata/platform` with real programs: Helm, an API server, and
+//! the commands that the manual gives for Argo CD and CI.
 
 use crate::common::{self, Sandbox, read, stderr, values};
 use crate::{platform, with_api_server};

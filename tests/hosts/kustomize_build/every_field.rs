@@ -1,5 +1,6 @@
-//! Resources of every built-in kind, with every field set, show whether our tables of fields are
-//! kustomize's.
+//! Checks that our tables of fields (the fieldSpecs for labels, names, images and so on) equal
+//! kustomize's. Both programs build resources of every built-in kind with every field set, so a
+//! missing or extra row changes the output.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +36,7 @@ fn full(shape: &str, leaf: &str, types: &Types, outer: &[&str]) -> Value {
         return json!({"key": full(entry, leaf, types, outer)});
     }
     match types.get(shape) {
-        // A type may hold itself.
+        // Stop at a recursive type.
         Some(_) if outer.contains(&shape) => json!({}),
         Some(fields) => fields
             .iter()
@@ -53,7 +54,8 @@ fn full(shape: &str, leaf: &str, types: &Types, outer: &[&str]) -> Value {
     }
 }
 
-/// One resource of each kind, in its preferred version. With no `leaf`, they have only an id.
+/// One resource of each kind, in its preferred version, with `leaf` as the value of every string
+/// field. Without it, a resource has only its kind and name.
 fn resources(name: &str, leaf: Option<&str>) -> Vec<Value> {
     let types = types();
     let mut by_kind = BTreeMap::new();

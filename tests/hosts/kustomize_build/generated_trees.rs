@@ -1,6 +1,7 @@
-//! Seeded random trees: a base, two overlays of it, a component, and a top that joins them.
+//! Compares `build` with the real kustomize on seeded random kustomization trees. Each has a base,
+//! two overlays of it, a component, and a top level that joins them.
 //!
-//! `SEEDS=5000 cargo test --test hosts generated_trees` tries more.
+//! `SEEDS=5000 cargo test --test hosts generated_trees` tries more seeds.
 
 use std::collections::HashMap;
 
@@ -29,7 +30,7 @@ impl Grammar {
 
     fn expand(&mut self, rule: &str) -> String {
         let mut text = self.rules[rule].to_owned();
-        // The last bracket to open holds no other.
+        // The last opening bracket is an innermost one.
         while let Some(start) = text.rfind('«') {
             let end = start + text[start..].find('»').unwrap();
             let options: Vec<_> = text[start + '«'.len_utf8()..end].split('¦').collect();

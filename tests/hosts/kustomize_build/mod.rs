@@ -1,4 +1,5 @@
-//! `build` beside the real kustomize: both give the same values in the same order, or both fail.
+//! Compares `kubectl overlay build` with the real `kustomize build`. Both must give the same values
+//! in the same order, or both must fail.
 
 mod every_field;
 mod generated_trees;
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use crate::common::{Sandbox, stderr, values};
 
-/// How a comparison ended, if it found no fault.
+/// How a comparison ended, if the two programs agreed.
 #[derive(PartialEq)]
 enum Agreement {
     SameValues,
