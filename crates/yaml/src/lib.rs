@@ -5,10 +5,10 @@
 //! and copies every span that still holds.
 
 mod align;
+mod child_index;
 mod children;
 mod document;
 mod edit;
-mod edited;
 mod equality;
 pub mod jsonpath;
 mod limits;
@@ -24,10 +24,8 @@ mod set;
 mod source;
 mod text;
 mod tree;
-mod update;
 mod value;
 mod walk;
-mod wide;
 pub mod wording;
 pub mod write;
 
@@ -38,7 +36,7 @@ mod tests;
 
 pub use align::Alignment;
 pub use document::{AmbiguousKey, Document};
-pub use edited::for_each_edited_entry;
+pub use equality::for_each_edited_entry;
 pub use limits::{Growth, MAX_DEPTH, MAX_INPUT_BYTES, Size};
 pub use node::Node;
 pub use path::{Path, Segment, SegmentRef};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::child_index::{NARROW, WideIndexes};
 use super::source::SourceText;
-use super::wide::{NARROW, WideIndexes};
 
 /// The index of a node among its tree's spans.
 pub type NodeId = u32;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::rewriter::{ParentStyle, Rewriter};
-use super::{comments, new};
+use super::{comments, document};
 use crate::document::Document;
 use crate::origin::OriginRef;
 use crate::text::{
@@ -16,13 +16,13 @@ use crate::value::Value;
 /// Appends a map that was an item of a parsed list, with the comments that belong to it.
 pub fn extracted(value: Value<'_>, out: &mut String) {
     let Some(OriginRef { tree, id }) = value.origin() else {
-        return out.push_str(&new::yaml(value));
+        return out.push_str(&document::yaml(value));
     };
     let extent = extent(tree, id);
     // An alias is written out, below the comments that it had.
     if !tree.span(id).form.is_map() {
         push_comments(tree, extent, out);
-        return out.push_str(&new::yaml(value).replace('\n', tree.source.newline));
+        return out.push_str(&document::yaml(value).replace('\n', tree.source.newline));
     }
     let text = tree.source.text.as_str();
     let start = tree.span(id).start as usize;

@@ -11,7 +11,6 @@ mod emit;
 mod extract;
 mod flow;
 mod key;
-mod new;
 mod node;
 mod plan;
 mod quoting;
@@ -20,6 +19,5 @@ mod rewriter;
 mod splice;
 mod style;
 
-pub use document::{document, without_markers};
+pub use document::{document, json, portable_yaml, without_markers, yaml};
 pub use extract::{extracted, outer_comments};
-pub use new::{json, portable_yaml, yaml};
