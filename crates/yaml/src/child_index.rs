@@ -1,4 +1,8 @@
-//! Indexes that find a child of a wide map or list without passing all the others.
+//! Indexes for finding a child of a large parsed map or list.
+//!
+//! A tree is a flat array, so reaching a child means stepping over all of its earlier siblings.
+//! That is fastest for ordinary maps, but slow for a ConfigMap with thousands of keys. For such a
+//! collection, `Tree::find` and `Tree::item` build an index on first use.
 
 use std::sync::Mutex;
 
@@ -6,19 +10,22 @@ use foldhash::HashMap;
 
 use crate::parallel::lock;
 
-/// So many children are searched one by one. The rest of a collection is found by its index.
-pub const NARROW: usize = 64;
+/// How many children are searched one by one before the collection's index is used.
+pub const MAX_LINEAR_SEARCH: usize = 64;
 
-/// The indexes of one tree, by the id of their collection. Each is made when it is first needed.
+/// The indexes of one tree's large collections. They are behind a lock because threads share the
+/// tree, and each index is built when it is first needed.
 #[derive(Default)]
 pub struct WideIndexes(Mutex<Option<Box<ByCollection>>>);
 
+/// Maps a collection's node id to its index.
 #[derive(Default)]
 struct ByCollection(HashMap<u32, Vec<u32>>);
 
 impl WideIndexes {
-    /// Gives `search` the index of a collection, which `make` makes if there is none yet. It holds
-    /// ids: of a map's keys, sorted by their text, or of a list's items.
+    /// Calls `search` with the index of `collection`, which `make` builds if it does not exist yet.
+    /// An index is a list of node ids: a map's keys sorted by their text, or a list's items in
+    /// order.
     pub fn search(
         &self,
         collection: u32,

@@ -1,4 +1,8 @@
-//! One parsed document of an input.
+//! [`Document`], one parsed YAML document of a file or stream.
+//!
+//! `parse` returns these. A document never changes: read it through [`Document::root`], edit a copy
+//! of the root, and pass both to `write::document`. This module also answers questions about the
+//! text around the content, such as `---` markers and licence headers.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,55 +14,60 @@ use super::text::{byte, is_marker, skip_trivia};
 use super::tree::{AmbiguityKind, NodeStyle, Span, Tree, flag};
 use super::value::Value;
 
-/// One document with its markers and comments. An input's documents cover every byte of it.
+/// One YAML document, with its `---` and `...` markers and its comments. Together, the documents of
+/// an input cover every byte of it.
 #[derive(Clone)]
 pub struct Document {
+    /// The whole input, which all of its documents share.
     pub source: Arc<SourceText>,
     pub(super) range: Range<usize>,
+    /// `None` if the document has no content, only comments or markers.
     pub(super) tree: Option<Arc<Tree>>,
 }
 
 impl Document {
-    /// Missing, if the document holds only comments.
+    /// The top-level value, or [`Value::MISSING`] if the document has only comments.
     pub fn root(&self) -> Value<'_> {
         self.tree
             .as_ref()
             .map_or(Value::MISSING, |tree| Value::parsed(tree, 0))
     }
 
-    /// The keys and scalars whose meaning may depend on the reader, far faster than a walk gives
-    /// them: plain ones that are short or start like a number, and `>` blocks.
+    /// The keys and scalars that YAML parsers may read differently: `>` blocks, and unquoted
+    /// scalars that are short (`on`, `no`) or start like a number (`0440`). This scans the flat
+    /// tree, which is much faster than a walk.
     pub fn doubtful_scalars(&self) -> impl Iterator<Item = Value<'_>> {
         self.tree.iter().flat_map(|tree| {
-            let is_doubtful = |span: &Span| {
+            let depends_on_parser = |span: &Span| {
                 let text = &tree.source.text[span.range()];
-                span.form == NodeStyle::Folded
+                span.style == NodeStyle::Folded
                     || (span.has(flag::TYPED)
                         && (text.len() <= "false".len() || starts_like_number(text)))
             };
             let spans = (0..).zip(tree.spans.iter());
-            let chosen = spans.filter(move |(_, span)| is_doubtful(span));
+            let chosen = spans.filter(move |(_, span)| depends_on_parser(span));
             chosen.map(move |(id, _)| Value::parsed(tree, id))
         })
     }
 
+    /// The document's source text, including its markers and comments.
     pub fn text(&self) -> &str {
         &self.source.text[self.range.clone()]
     }
 
-    /// Where that text is in its input.
+    /// The byte range of [`Self::text`] in the input.
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }
 
-    /// Whether it is JSON and nothing else: no marker, no comment around it.
+    /// Whether the document is pure JSON, with no marker or comment around it.
     pub fn is_json(&self) -> bool {
         self.tree.as_ref().is_some_and(|tree| {
             tree.is_json && self.text().trim().len() == tree.span(0).range().len()
         })
     }
 
-    /// Whether this is the very next document after `previous` in one input.
+    /// Whether this document comes directly after `previous` in the same input.
     pub fn follows(&self, previous: &Self) -> bool {
         Arc::ptr_eq(&self.source, &previous.source) && self.range.start == previous.range.end
     }
@@ -67,13 +76,13 @@ impl Document {
         is_marker(self.text(), 0, "---")
     }
 
-    /// Whether comments stand before its `---`.
+    /// Whether the document has comments above its `---` line.
     pub fn has_header(&self) -> bool {
         self.text().starts_with('#') && is_marker(self.text(), skip_trivia(self.text(), 0), "---")
     }
 
-    /// The same document with `header`, if that is the comments above the input's first `---`, such
-    /// as a licence.
+    /// Returns this document extended to include `header`, if that is the block of comments above
+    /// the input's first `---`, such as a licence. Otherwise returns it unchanged.
     pub fn with_header(&self, header: &Self) -> Self {
         let mut joined = self.clone();
         let is_header = header.tree.is_none() && header.text().starts_with('#');
@@ -83,12 +92,14 @@ impl Document {
         joined
     }
 
+    /// Whether the document starts with a directive such as `%YAML 1.1`.
     pub fn has_directives(&self) -> bool {
         byte(self.text(), skip_trivia(self.text(), 0)) == b'%'
     }
 
+    /// The keys to warn about: duplicates, and keys that a later `<<` also supplies.
     pub fn ambiguous_keys(&self) -> Vec<AmbiguousKey> {
-        // Finding a path takes a walk, and nobody reads more warnings than this.
+        // Finding each key's path takes a walk, and nobody reads more warnings than this.
         const MAX_REPORTED: usize = 100;
         let Some(tree) = &self.tree else {
             return Vec::new();
@@ -121,10 +132,11 @@ impl Document {
     }
 }
 
-/// A key that not every reader takes the same way.
+/// A map key whose value depends on which YAML parser reads the document.
 pub struct AmbiguousKey {
     pub position: Position,
     pub path: Path,
     pub message: &'static str,
+    /// True for a duplicate key, false for a key that a later `<<` also supplies.
     pub is_repeated: bool,
 }

@@ -1,11 +1,17 @@
-//! The limits that keep a small input from making huge or deep data.
+//! Limits on the size and depth of a document.
+//!
+//! A few lines of YAML whose aliases refer to each other can expand to gigabytes (the "billion
+//! laughs" attack), and deep nesting can overflow the stack. The parser enforces these limits, and
+//! code that multiplies data in other ways, such as parameter substitution, uses [`Growth`] too.
 
 use std::ops::Add;
 
-/// Offsets are `u32`.
+/// The limit on one input's size, needed because the tree stores byte offsets as `u32`.
 pub const MAX_INPUT_BYTES: usize = 1 << 31;
+/// How many levels of maps and lists may be nested.
 pub const MAX_DEPTH: usize = 256;
-/// In bytes. YAML allows a key without `?` 1024 characters.
+/// The longest key, in bytes, to use without the explicit `? key` syntax. YAML's own limit is 1024
+/// characters.
 pub const MAX_IMPLICIT_KEY: usize = 1000;
 const MAX_ADDED_NODES: usize = 1_000_000;
 const MAX_ADDED_BYTES: usize = 64 << 20;
@@ -14,11 +20,12 @@ const MAX_ADDED_BYTES: usize = 64 << 20;
 #[derive(Clone, Copy, Default)]
 pub struct Size {
     pub nodes: usize,
-    /// Of the text of its keys and scalars.
+    /// The total length of its keys and scalars.
     pub bytes: usize,
 }
 
 impl Size {
+    /// The size of one node, without its children.
     pub fn of_node(text_bytes: usize) -> Self {
         Self {
             nodes: 1,
@@ -26,11 +33,12 @@ impl Size {
         }
     }
 
+    /// The size of text that is not counted as a node, such as a key.
     pub fn of_text(bytes: usize) -> Self {
         Self { nodes: 0, bytes }
     }
 
-    /// By how much this is larger than `other`.
+    /// How much larger this is than `other`; zero where it is smaller.
     pub fn beyond(self, other: Self) -> Self {
         Self {
             nodes: self.nodes.saturating_sub(other.nodes),
@@ -55,6 +63,7 @@ impl Add for Size {
 pub struct Growth(Size);
 
 impl Growth {
+    /// Adds `size` to the total, and fails if the total is then over a limit.
     pub fn add(&mut self, size: Size) -> Result<(), OverLimit> {
         self.0 = self.0 + size;
         if self.0.nodes > MAX_ADDED_NODES {
@@ -67,7 +76,8 @@ impl Growth {
     }
 }
 
-/// Displays as the end of a sentence such as "aliases expand to more than".
+/// The limit that was exceeded. Its text completes a sentence such as "aliases expand to more
+/// than".
 #[derive(Debug, thiserror::Error)]
 pub enum OverLimit {
     #[error("the limit of 1,000,000 nodes")]

@@ -1,4 +1,8 @@
-//! One input's text, and positions in it.
+//! [`SourceText`], the text of one input, and [`Position`], a location in it for messages.
+//!
+//! An input is usually a file or standard input. It can also be a string inside another file, such
+//! as an inline patch, or the output of a program such as `helm template`. In those cases positions
+//! are translated, so that a message names the enclosing file or the template.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,51 +12,58 @@ use std::sync::{Arc, OnceLock};
 use super::limits::MAX_INPUT_BYTES;
 use super::text::{line_end, spaces_at};
 
-const BLOCK: usize = 1024;
+/// The interval at which character counts are cached, to find columns in very long lines.
+const BLOCK_BYTES: usize = 1024;
 
 /// The text of one input, without its byte order mark.
 pub struct SourceText {
+    /// The name that messages show, usually a file path.
     pub name: String,
     pub text: String,
     pub has_bom: bool,
+    /// The line ending of the first line, which the writer uses for new lines.
     pub newline: &'static str,
-    /// For a text that is a string in another file, the lines of that file before it.
+    /// If this text is a string inside another file, the number of lines above it in that file.
     lines_before: usize,
-    /// The same for the columns before each of its lines.
+    /// If this text is a string inside another file, how far its lines are indented there.
     indent: usize,
+    /// The offset of each line, computed when a position is first shown.
     line_starts: OnceLock<Vec<usize>>,
-    /// The number of characters before each `BLOCK` of bytes, for columns in a very long line.
+    /// The number of characters before each block of `BLOCK_BYTES`.
     characters_before_blocks: OnceLock<Vec<usize>>,
-    /// Set if a program has rendered the text, so that the user has no such file to open.
-    rendered_parts: OnceLock<Vec<TextSection>>,
+    /// Set if a program generated the text, which means that the user has no such file to open.
+    rendered_sections: OnceLock<Vec<TextSection>>,
 }
 
-/// A stretch of a rendered text that has a name and lines of its own. It ends at the next one.
+/// A part of a program's output with its own name and line numbers, such as the output of one Helm
+/// template. It ends where the next section starts.
 pub struct TextSection {
     pub name: String,
+    /// The byte offset in the whole text.
     pub start: usize,
 }
 
 impl SourceText {
     pub fn new(name: impl Into<String>, text: String) -> Arc<Self> {
-        Arc::new(Self::at_top(name.into(), text))
+        Arc::new(Self::standalone(name.into(), text))
     }
 
-    /// A string of another text, which begins on the line of `start`.
+    /// A text that is a string inside another input, beginning on the line of `start`. Its
+    /// positions are reported as positions in that input.
     pub fn embedded(start: &Position, text: String) -> Arc<Self> {
         Arc::new(Self {
             lines_before: start.line() - 1,
             indent: start.column() - 1 + spaces_at(&start.source.text, start.offset),
-            ..Self::at_top(start.file().to_owned(), text)
+            ..Self::standalone(start.file().to_owned(), text)
         })
     }
 
-    /// The same input, with other text on the same lines.
+    /// A source with different text but the same name, and the same line and column offsets.
     pub fn with_text(&self, text: String) -> Arc<Self> {
         Arc::new(Self {
             lines_before: self.lines_before,
             indent: self.indent,
-            ..Self::at_top(self.name.clone(), text)
+            ..Self::standalone(self.name.clone(), text)
         })
     }
 
@@ -63,11 +74,12 @@ impl SourceText {
         Arc::new(Self {
             lines_before: self.lines_before,
             indent: self.indent,
-            ..Self::at_top(name, self.text.clone())
+            ..Self::standalone(name, self.text.clone())
         })
     }
 
-    fn at_top(name: String, mut text: String) -> Self {
+    /// A text whose positions start at line 1, column 1.
+    fn standalone(name: String, mut text: String) -> Self {
         let has_bom = text.starts_with('\u{feff}');
         if has_bom {
             text.remove(0);
@@ -86,25 +98,26 @@ impl SourceText {
             indent: 0,
             line_starts: OnceLock::new(),
             characters_before_blocks: OnceLock::new(),
-            rendered_parts: OnceLock::new(),
+            rendered_sections: OnceLock::new(),
         }
     }
 
-    /// `parts` are in order, and may be none.
-    pub fn mark_as_rendered(&self, parts: Vec<TextSection>) {
-        self.rendered_parts.get_or_init(|| parts);
+    /// Records that a program generated this text. `sections` must be sorted, and may be empty.
+    pub fn mark_as_rendered(&self, sections: Vec<TextSection>) {
+        self.rendered_sections.get_or_init(|| sections);
     }
 
     pub fn is_rendered(&self) -> bool {
-        self.rendered_parts.get().is_some()
+        self.rendered_sections.get().is_some()
     }
 
-    /// Reads UTF-8, or UTF-16 with a byte order mark.
+    /// Decodes UTF-8, or UTF-16 with a byte order mark. Fails if the bytes are malformed or too
+    /// many.
     pub fn decode(name: impl Into<String>, bytes: Vec<u8>) -> Result<Arc<Self>, SyntaxError> {
         let (decoded, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let text = match decoded {
             Cow::Owned(text) => text,
-            // The bytes are the text already, and a copy would cost as much as a tenth of a run.
+            // The bytes are valid UTF-8, so reuse them. A copy can cost a tenth of a whole run.
             Cow::Borrowed(_) => String::from_utf8(bytes).unwrap_or_default(),
         };
         let source = Self::new(name, text);
@@ -126,6 +139,7 @@ impl SourceText {
         Ok(source)
     }
 
+    /// The number, from 1, of the line that contains `offset`.
     fn line_at(&self, offset: usize) -> usize {
         self.line_starts().partition_point(|&start| start <= offset)
     }
@@ -140,7 +154,7 @@ impl SourceText {
     }
 
     fn characters_in(&self, range: Range<usize>) -> usize {
-        if range.len() <= BLOCK {
+        if range.len() <= BLOCK_BYTES {
             return count_characters(self.text.as_bytes().get(range).unwrap_or_default());
         }
         self.characters_before(range.end) - self.characters_before(range.start)
@@ -150,24 +164,24 @@ impl SourceText {
         let bytes = self.text.as_bytes();
         let before_blocks = self.characters_before_blocks.get_or_init(|| {
             let mut counts = vec![0];
-            for (index, block) in bytes.chunks(BLOCK).enumerate() {
+            for (index, block) in bytes.chunks(BLOCK_BYTES).enumerate() {
                 counts.push(counts[index] + count_characters(block));
             }
             counts
         });
         let offset = offset.min(bytes.len());
-        let block = offset / BLOCK;
-        before_blocks[block] + count_characters(&bytes[block * BLOCK..offset])
+        let block = offset / BLOCK_BYTES;
+        before_blocks[block] + count_characters(&bytes[block * BLOCK_BYTES..offset])
     }
 }
 
-/// The characters that start in a piece of UTF-8.
+/// Counts the characters that start in `bytes`, which may begin or end inside a UTF-8 sequence.
 fn count_characters(bytes: &[u8]) -> usize {
     let is_continuation = |byte: u8| byte & 0b1100_0000 == 0b1000_0000;
     bytes.iter().filter(|&&byte| !is_continuation(byte)).count()
 }
 
-/// A byte of an input. Lines and columns count from 1, and are worked out only when asked for.
+/// A byte offset in an input. Its line and column count from 1, and are computed only on request.
 #[derive(Clone)]
 pub struct Position {
     pub source: Arc<SourceText>,
@@ -175,27 +189,31 @@ pub struct Position {
 }
 
 impl Position {
-    /// The name of its text, or of its part of that.
+    /// The name to show: that of the enclosing [`TextSection`] if there is one, or else the
+    /// input's.
     pub fn file(&self) -> &str {
-        self.part().map_or(&self.source.name, |part| &part.name)
+        self.section()
+            .map_or(&self.source.name, |section| &section.name)
     }
 
+    /// The line number within [`Self::file`].
     pub fn line(&self) -> usize {
-        match self.part() {
-            Some(part) => self.own_line() + 1 - self.source.line_at(part.start),
-            None => self.source.lines_before + self.own_line(),
+        match self.section() {
+            Some(section) => self.line_in_source() + 1 - self.source.line_at(section.start),
+            None => self.source.lines_before + self.line_in_source(),
         }
     }
 
-    fn part(&self) -> Option<&TextSection> {
-        let parts = self.source.rendered_parts.get()?;
-        parts[..parts.partition_point(|part| part.start <= self.offset)].last()
+    fn section(&self) -> Option<&TextSection> {
+        let sections = self.source.rendered_sections.get()?;
+        sections[..sections.partition_point(|section| section.start <= self.offset)].last()
     }
 
-    fn own_line(&self) -> usize {
+    fn line_in_source(&self) -> usize {
         self.source.line_at(self.offset)
     }
 
+    /// The column, counted in characters rather than bytes.
     pub fn column(&self) -> usize {
         self.source.characters_in(self.line_start()..self.offset) + self.source.indent + 1
     }
@@ -206,7 +224,7 @@ impl Position {
     }
 
     fn line_start(&self) -> usize {
-        self.source.line_starts()[self.own_line() - 1]
+        self.source.line_starts()[self.line_in_source() - 1]
     }
 }
 
@@ -222,7 +240,8 @@ impl fmt::Debug for Position {
     }
 }
 
-/// Text that cannot be read. The message never quotes the input, which may be a Secret.
+/// An error in decoding or parsing an input. The message never quotes the input, which may be a
+/// Secret.
 #[derive(Debug, Clone)]
 pub struct SyntaxError {
     pub position: Position,

@@ -1,6 +1,9 @@
-//! Finding lines, blanks, comments and the ends of tokens in YAML text.
+//! Small functions that find lines, comments and the ends of tokens in YAML source text.
+//!
+//! The parser and the writer share them. Positions such as `at` are byte offsets into `text`, and a
+//! line may end in LF, CRLF or CR. "Trivia" means white space and comments.
 
-/// The byte at `at`; the end of the text reads as a line break.
+/// The byte at `at`, or a line feed past the end of the text, so that callers need no bounds check.
 pub fn byte(text: &str, at: usize) -> u8 {
     text.as_bytes().get(at).copied().unwrap_or(b'\n')
 }
@@ -9,7 +12,7 @@ pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }
 
-/// Where the line break after `at` starts, or the end of the text.
+/// The offset of the first line break at or after `at`, or the end of the text.
 #[inline]
 pub fn line_end(text: &str, at: usize) -> usize {
     let rest = text.as_bytes().get(at..).unwrap_or_default();
@@ -26,7 +29,7 @@ pub fn line_start(text: &str, at: usize) -> usize {
         .map_or(0, |found| found + 1)
 }
 
-/// The start of the line after the one that holds `at`.
+/// The start of the line after the one that contains `at`.
 pub fn next_line(text: &str, at: usize) -> usize {
     let end = line_end(text, at);
     if text.as_bytes()[end..].starts_with(b"\r\n") {
@@ -36,7 +39,7 @@ pub fn next_line(text: &str, at: usize) -> usize {
     }
 }
 
-/// The end of the line before the one that holds `at`.
+/// The end of the line before the one that contains `at`, without its line break.
 pub fn previous_line_end(text: &str, at: usize) -> usize {
     let start = line_start(text, at);
     if text[..start].ends_with("\r\n") {
@@ -46,17 +49,19 @@ pub fn previous_line_end(text: &str, at: usize) -> usize {
     }
 }
 
-/// Whether `marker`, which is `---` or `...`, starts a line at `at`.
+/// Whether the document marker `marker` (`---` or `...`) is at `at`, at the start of a line.
 pub fn is_marker(text: &str, at: usize, marker: &str) -> bool {
     text[at..].starts_with(marker)
         && is_blank(byte(text, at + 3))
         && (at == 0 || matches!(byte(text, at - 1), b'\n' | b'\r'))
 }
 
+/// The distance in bytes from the start of the line to `at`.
 pub fn column(text: &str, at: usize) -> usize {
     at - line_start(text, at)
 }
 
+/// The number of consecutive spaces from `at` on.
 pub fn spaces_at(text: &str, at: usize) -> usize {
     text.as_bytes()
         .get(at..)
@@ -66,12 +71,12 @@ pub fn spaces_at(text: &str, at: usize) -> usize {
         .count()
 }
 
-/// The number of spaces that start the line that holds `at`.
+/// The indentation of the line that contains `at`.
 pub fn line_indent(text: &str, at: usize) -> usize {
     spaces_at(text, line_start(text, at))
 }
 
-/// The first byte at or after `at` that is neither white space nor in a comment.
+/// The offset of the first byte at or after `at` that is neither white space nor in a comment.
 pub fn skip_trivia(text: &str, mut at: usize) -> usize {
     loop {
         match text.as_bytes().get(at) {
@@ -84,15 +89,17 @@ pub fn skip_trivia(text: &str, mut at: usize) -> usize {
 
 /// The layout of a `|` or `>` scalar.
 pub struct BlockScalar {
-    /// `+` or `-`, if the header has one.
+    /// The header's chomping indicator: `+` keeps trailing line breaks, and `-` strips them.
     pub chomping: Option<u8>,
+    /// The column at which the content starts.
     pub indent: usize,
-    /// The end of its last line; trailing blank lines count only if it keeps them.
+    /// The end of the last line. Trailing blank lines are included only with `+`.
     pub end: usize,
 }
 
 impl BlockScalar {
-    /// Measures the scalar whose header starts at `header`, in a collection at column `parent`.
+    /// Measures the scalar whose `|` or `>` is at `header`. `parent` is the column of the enclosing
+    /// collection, or `None` at the root.
     pub fn at(text: &str, header: usize, parent: Option<usize>) -> Self {
         let indicators = text
             .bytes()
@@ -102,7 +109,7 @@ impl BlockScalar {
         let chomping = indicators.clone().find(|byte| !byte.is_ascii_digit());
         let digit = indicators.clone().find(u8::is_ascii_digit);
         let mut indent = digit.map(|digit| parent.unwrap_or(0) + usize::from(digit - b'0'));
-        let least_indent = parent.map_or(0, |column| column + 1);
+        let min_indent = parent.map_or(0, |column| column + 1);
         let mut end = line_end(text, header);
         let mut line = next_line(text, end);
         while line < text.len() {
@@ -110,7 +117,7 @@ impl BlockScalar {
             let stop = line_end(text, line + spaces);
             let is_empty = stop == line + spaces && indent.is_none_or(|indent| spaces <= indent);
             // Without a digit in the header, the first line with content sets the indentation.
-            if !is_empty && spaces < *indent.get_or_insert(spaces.max(least_indent)) {
+            if !is_empty && spaces < *indent.get_or_insert(spaces.max(min_indent)) {
                 break;
             }
             if !is_empty || chomping == Some(b'+') {
@@ -120,7 +127,7 @@ impl BlockScalar {
         }
         Self {
             chomping,
-            indent: indent.unwrap_or(least_indent),
+            indent: indent.unwrap_or(min_indent),
             end,
         }
     }
@@ -138,7 +145,8 @@ pub fn property_length(text: &str) -> usize {
         .unwrap_or(text.len())
 }
 
-/// The byte after the closing quote of the scalar that opens at `start`.
+/// The offset just past the closing quote of the scalar that opens at `start`, or the end of the
+/// text if the quote is never closed.
 pub fn quoted_end(text: &str, start: usize) -> usize {
     let quote = byte(text, start);
     let mut at = start + 1;

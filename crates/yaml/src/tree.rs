@@ -1,35 +1,56 @@
-//! A parsed document: one flat array of spans, parents before their children.
+//! The parsed form of a document: a flat array with one [`Span`] (a byte range) per node.
+//!
+//! `read/` builds the tree, `Value` reads it, and `write/` uses the spans to copy source text.
+//! Nodes are in document order, with parents before children and each key before its value. A
+//! collection records the id after its last descendant, so a subtree is skipped in one step.
+//!
+//! ```text
+//! {a: [1, 2], b: 3}     id    0    1  2     3  4  5  6
+//!                       node  map  a  list  1  2  b  3
+//!                       link  7       5
+//! ```
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::child_index::{NARROW, WideIndexes};
+use super::child_index::{MAX_LINEAR_SEARCH, WideIndexes};
 use super::source::SourceText;
 
 /// The index of a node among its tree's spans.
 pub type NodeId = u32;
 
-/// An entry of a map.
+/// The key and the value of one map entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct EntryIds {
     pub key: NodeId,
     pub value: NodeId,
 }
 
-/// How a node is written.
+/// The YAML syntax that a node is written in. Block collections use indentation, and flow
+/// collections use brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeStyle {
+    /// An unquoted scalar.
     Plain,
+    /// `'text'`
     Single,
+    /// `"text"`
     Double,
+    /// A `|` block scalar.
     Literal,
+    /// A `>` block scalar.
     Folded,
+    /// `*name`
     Alias,
+    /// Indented `key: value` lines.
     BlockMap,
+    /// `{key: value}`
     FlowMap,
+    /// Indented `- item` lines.
     BlockSeq,
+    /// `[item]`
     FlowSeq,
 }
 
@@ -63,38 +84,43 @@ impl NodeStyle {
     }
 }
 
+/// The bits of [`Span::flags`].
 pub mod flag {
-    /// The scalar's value is not a slice of the text; `link` indexes `Tree::decoded`.
+    /// The scalar's value is not a slice of the source text, as when it has escapes or several
+    /// lines. `link` is the value's index in `Tree::decoded`.
     pub const DECODED: u8 = 1;
-    /// The scalar's type comes from its spelling; otherwise it is a string.
+    /// The scalar's type is inferred from its text, as for an unquoted `3`. Without this flag it is
+    /// a string.
     pub const TYPED: u8 = 2;
-    /// A key that the same map repeats later.
+    /// A key that appears again later in the same map, so that this entry is ignored.
     pub const SHADOWED: u8 = 4;
-    /// A `<<` key, or a map that has one.
+    /// A `<<` merge key, or a map that has one.
     pub const MERGE: u8 = 8;
     /// There is an anchor or an alias at or below this node.
-    pub const LINKED: u8 = 16;
+    pub const HAS_ANCHOR_OR_ALIAS: u8 = 16;
+    /// The node has a tag, such as `!!str`.
     pub const TAGGED: u8 = 32;
     /// A map in a flow sequence, written without braces: `[a: b]`.
     pub const SINGLE_PAIR: u8 = 64;
     /// There is an alias at or below this node.
-    pub const ALIASED: u8 = 128;
+    pub const HAS_ALIAS: u8 = 128;
 }
 
-/// One node. Its span leaves out its anchor and tag, and any comment after it.
+/// One node of the tree. Its byte range excludes its anchor, its tag and any comment after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
-    /// For a collection, the id after its last descendant; for an alias, its target.
+    /// For a collection, the id after its last descendant. For an alias, the id of its target. For
+    /// a [`flag::DECODED`] scalar, an index into `Tree::decoded`.
     pub link: u32,
-    pub form: NodeStyle,
+    pub style: NodeStyle,
     pub flags: u8,
-    /// For a map's key. It tells most keys apart without reading their text.
+    /// For a map key, its [`fingerprint`], which rules out most keys without reading their text.
     pub fingerprint: u16,
 }
 
-/// A hash of a key's length and three of its bytes.
+/// A cheap hash of a key: its length, and its first, middle and last bytes.
 #[inline(always)]
 pub fn fingerprint(key: &[u8]) -> u16 {
     let [first, middle, last] =
@@ -106,23 +132,25 @@ pub fn fingerprint(key: &[u8]) -> u16 {
 const _: () = assert!(size_of::<Span>() == 16);
 
 impl Span {
+    /// Whether any of the bits in `flag` is set.
     pub fn has(&self, flag: u8) -> bool {
         self.flags & flag != 0
     }
 
-    /// For a map's key, which may itself be a map that has a `<<`.
+    /// Whether this map key is `<<`. The flag alone is not enough, because a key may itself be a
+    /// map that contains a `<<`.
     pub fn is_merge_key(&self) -> bool {
-        self.has(flag::MERGE) && !self.form.is_collection()
+        self.has(flag::MERGE) && !self.style.is_collection()
     }
 
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
-    /// The value of a scalar, or the text of any other node.
+    /// The value of a scalar, or the source text of any other node.
     #[inline(always)]
     pub fn text<'a>(&self, source: &'a str, decoded: &'a [Box<str>]) -> &'a str {
-        match self.form {
+        match self.style {
             _ if self.has(flag::DECODED) => &decoded[self.link as usize],
             NodeStyle::Single | NodeStyle::Double => {
                 &source[self.start as usize + 1..self.end as usize - 1]
@@ -132,22 +160,22 @@ impl Span {
     }
 }
 
-/// The id after `id` and its descendants.
+/// The first id after node `id` and all of its descendants.
 #[inline]
 pub fn after(spans: &[Span], id: NodeId) -> NodeId {
     let span = &spans[id as usize];
-    if span.form.is_collection() {
+    if span.style.is_collection() {
         span.link
     } else {
         id + 1
     }
 }
 
-/// The target of an alias; any other node is its own.
+/// The id of an alias's target, or `id` itself if the node is not an alias.
 #[inline]
 pub fn resolve(spans: &[Span], id: NodeId) -> NodeId {
     let span = &spans[id as usize];
-    if span.form == NodeStyle::Alias {
+    if span.style == NodeStyle::Alias {
         span.link
     } else {
         id
@@ -169,6 +197,7 @@ pub fn unshadowed_pairs(spans: &[Span], map: NodeId) -> impl Iterator<Item = Ent
         .filter(|pair| !spans[pair.key as usize].has(flag::SHADOWED))
 }
 
+/// Iterates over the ids of a collection's direct children. A map's keys and values alternate.
 #[derive(Clone)]
 pub struct Children<'a> {
     spans: &'a [Span],
@@ -205,13 +234,14 @@ impl Iterator for Children<'_> {
     }
 }
 
-/// What few documents have, kept out of line.
+/// Data that few documents have. It is boxed separately to keep the usual [`Tree`] small.
 #[derive(Default, Debug, PartialEq)]
 pub struct Extras {
+    /// For each node with an anchor, the byte range of the anchor's name.
     pub anchors: HashMap<NodeId, Range<usize>>,
-    /// The keys and values of each map that has a `<<`, inherited ones included.
+    /// The effective entries of each map that has a `<<`, including the inherited ones.
     pub merged: HashMap<NodeId, Vec<EntryIds>>,
-    /// Keys that readers may take differently, and why.
+    /// The keys that YAML parsers disagree about, kept for warnings.
     pub ambiguities: Vec<Ambiguity>,
 }
 
@@ -223,17 +253,22 @@ pub struct Ambiguity {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AmbiguityKind {
+    /// The map has the same key earlier.
     Repeated,
-    /// The key stands before a `<<` that brings it too.
+    /// The key comes before a `<<` that supplies the same key.
     BeforeMerge,
 }
 
+/// The nodes of one document. The root has id 0.
 pub struct Tree {
     pub source: Arc<SourceText>,
     pub spans: Box<[Span]>,
+    /// The values of the scalars that have [`flag::DECODED`].
     pub decoded: Box<[Box<str>]>,
     pub extras: Option<Box<Extras>>,
+    /// Whether the content is JSON. If so, the writer generates JSON for new values too.
     pub is_json: bool,
+    /// Lookup indexes for large maps and lists.
     pub wide: WideIndexes,
 }
 
@@ -243,6 +278,7 @@ impl Tree {
         &self.spans[id as usize]
     }
 
+    /// The span of node `id`, or of its target if it is an alias.
     #[inline]
     pub fn resolved(&self, id: NodeId) -> &Span {
         self.span(resolve(&self.spans, id))
@@ -253,16 +289,17 @@ impl Tree {
         self.resolved(id).text(&self.source.text, &self.decoded)
     }
 
+    /// Whether `self.text(id) == text`, with a fast path for unquoted scalars.
     #[inline(always)]
     pub fn is_text(&self, id: NodeId, text: &str) -> bool {
         let span = self.span(id);
-        if span.form == NodeStyle::Plain && !span.has(flag::DECODED) {
+        if span.style == NodeStyle::Plain && !span.has(flag::DECODED) {
             return self.source.text.as_bytes().get(span.range()) == Some(text.as_bytes());
         }
         self.text(id) == text
     }
 
-    /// The entry of a map that has this key.
+    /// Looks up `key` in a map, including the entries inherited through `<<`.
     #[inline]
     pub fn find(&self, map: NodeId, key: &str) -> Option<EntryIds> {
         if self.span(map).has(flag::MERGE) {
@@ -271,7 +308,7 @@ impl Tree {
         let wanted = fingerprint(key.as_bytes());
         let end = self.span(map).link;
         let mut id = map + 1;
-        for _ in 0..NARROW {
+        for _ in 0..MAX_LINEAR_SEARCH {
             if id >= end {
                 return None;
             }
@@ -287,7 +324,7 @@ impl Tree {
     #[inline(never)]
     fn find_in_merged(&self, map: NodeId, key: &str) -> Option<EntryIds> {
         let pairs = self.merged(map);
-        if pairs.len() > NARROW {
+        if pairs.len() > MAX_LINEAR_SEARCH {
             return self.find_in_wide_map(map, key);
         }
         pairs
@@ -322,8 +359,9 @@ impl Tree {
         keys
     }
 
+    /// The id of a list's item, or `None` if `index` is out of range.
     pub fn item(&self, list: NodeId, index: usize) -> Option<NodeId> {
-        if index < NARROW {
+        if index < MAX_LINEAR_SEARCH {
             self.children(list).nth(index)
         } else {
             let items = || self.children(list).collect();
@@ -336,10 +374,12 @@ impl Tree {
         children(&self.spans, id)
     }
 
+    /// The name of the anchor on node `id`, without the `&`.
     pub fn anchor(&self, id: NodeId) -> Option<&str> {
         Some(&self.source.text[self.extras.as_ref()?.anchors.get(&id)?.clone()])
     }
 
+    /// The effective entries of a map that has a `<<`. Empty for any other node.
     pub fn merged(&self, id: NodeId) -> &[EntryIds] {
         self.extras
             .as_ref()
@@ -348,8 +388,8 @@ impl Tree {
     }
 }
 
-/// A tree that does not hold its source yet. Counting references to one source from several
-/// threads would cost as much as parsing on several saves.
+/// A [`Tree`] without its reference to the source text. Parser threads return these, because
+/// contention on the source's reference count would cost as much time as the threads save.
 #[derive(Debug, PartialEq)]
 pub struct DetachedTree {
     pub spans: Box<[Span]>,
