@@ -1,4 +1,7 @@
-//! Iterating over a map's entries and a list's items.
+//! Iterators over a map's entries and a list's items.
+//!
+//! They treat parsed and edited values alike. A map yields its effective entries: those inherited
+//! through a `<<` merge key are included, and a duplicate key appears once, with its last value.
 
 use std::sync::Arc;
 
@@ -7,7 +10,8 @@ use super::tree::{self, Children, EntryIds, Tree, flag};
 use super::value::{Value, View};
 
 impl<'a> Value<'a> {
-    /// A map's entries with keys as values, which know their position. Empty for other values.
+    /// A map's entries, with each key as a [`Value`] so that its position is available. Empty if
+    /// this is not a map.
     #[inline(always)]
     pub fn pairs(self) -> Pairs<'a> {
         Pairs(match self.0 {
@@ -24,12 +28,13 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// A map's entries, with each key as a string. Empty if this is not a map.
     #[inline]
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         self.pairs().map(|(key, value)| (key.key_text(), value))
     }
 
-    /// A list's items. Empty for other values.
+    /// A list's items. Empty if this is not a list.
     #[inline]
     pub fn items(self) -> Items<'a> {
         Items(match self.0 {
@@ -41,7 +46,7 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// Whether it is a list or map with something in it.
+    /// Whether this is a non-empty list or map.
     pub fn has_children(self) -> bool {
         match self.0 {
             View::Parsed(tree, id) if !tree.resolved(id).has(flag::MERGE) => {
@@ -53,10 +58,12 @@ impl<'a> Value<'a> {
     }
 }
 
+/// The iterator that [`Value::pairs`] returns.
 pub struct Pairs<'a>(PairsOf<'a>);
 
 enum PairsOf<'a> {
     Parsed(&'a Arc<Tree>, Children<'a>),
+    /// A parsed map with a `<<` key. Its effective entries were listed during parsing.
     Merged(&'a Arc<Tree>, std::slice::Iter<'a, EntryIds>),
     Edited(std::slice::Iter<'a, Option<MapEntry>>),
 }
@@ -84,6 +91,7 @@ impl<'a> Iterator for Pairs<'a> {
     }
 }
 
+/// The iterator that [`Value::items`] returns.
 pub struct Items<'a>(ItemsOf<'a>);
 
 enum ItemsOf<'a> {

@@ -1,4 +1,7 @@
-//! Equality of values as data, and a hash that agrees with it.
+//! Compares values: equality as data, a hash that agrees with it, and finding edited entries.
+//!
+//! Formatting does not affect equality, so `{a: yes, b: 0x10}` equals `{b: 16, a: true}`. The
+//! writer relies on this to decide whether old text can stay.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -6,7 +9,7 @@ use super::node::Node;
 use super::scalar::Scalar;
 use super::value::Value;
 
-/// Equal as data: spelling and the order of keys do not count.
+/// Quoting, number notation and the order of keys are ignored.
 impl PartialEq for Value<'_> {
     fn eq(&self, other: &Self) -> bool {
         if self.is(*other) {
@@ -63,7 +66,7 @@ impl Hash for Node {
     }
 }
 
-/// A hash of a map's entries that their order does not change.
+/// Hashes a map's entries so that their order does not affect the result.
 fn unordered_hash(map: Value<'_>) -> u64 {
     let mut sum = 0u64;
     for entry in map.entries() {
@@ -74,8 +77,11 @@ fn unordered_hash(map: Value<'_>) -> u64 {
     sum
 }
 
-/// Calls `visit` with the key, the old and the new value of each entry that is not the very same
-/// stored value in both maps. For an edited map it reads no text but that of the edited keys.
+/// Calls `visit(key, old_value, new_value)` for each entry that was added, removed or edited
+/// between two maps, so that validation can skip the rest.
+///
+/// Entries are compared by identity ([`Value::is`]), so a visited entry may still be equal as data.
+/// If `new` was made by editing `old`, only the text of the edited keys is read.
 pub fn for_each_edited_entry<'a>(
     old: Value<'a>,
     new: Value<'a>,

@@ -1,4 +1,8 @@
-//! Where in an input a value came from.
+//! Traces a [`Value`] back to the source text that it came from.
+//!
+//! A value's origin is the parsed node that it is, or that it replaced in an edit. The origin
+//! provides the file and line for error messages, and shows how the user wrote the value, such as
+//! with quotes or in brackets. A value that was built from nothing has no origin.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +13,7 @@ use super::source::Position;
 use super::tree::{NodeId, NodeStyle, Span, Tree, flag};
 use super::value::{Value, View};
 
-/// A borrowed [`ReplacedNode`].
+/// A value's origin: the borrowed form of [`ReplacedNode`].
 #[derive(Clone, Copy)]
 pub(super) struct OriginRef<'a> {
     pub tree: &'a Arc<Tree>,
@@ -35,7 +39,7 @@ impl<'a> OriginRef<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// The parsed node that this value is, or has replaced.
+    /// The parsed node that this value is or replaced. `None` for a missing or entirely new value.
     pub(super) fn origin(self) -> Option<OriginRef<'a>> {
         let ReplacedNode { tree, id } = match self.0 {
             View::Missing => return None,
@@ -47,11 +51,13 @@ impl<'a> Value<'a> {
         Some(OriginRef { tree, id: *id })
     }
 
+    /// Where the value, or the value that it replaced, starts in its input.
     pub fn position(self) -> Option<Position> {
         self.origin().map(|origin| origin.position(0))
     }
 
-    /// The position of the key at the end of a path, or of the value if that has no key.
+    /// The position of the last key of `path`. Falls back to the position of the value, as for a
+    /// list item.
     pub fn position_of_entry(self, path: &[Segment]) -> Option<Position> {
         let key = match path.split_last() {
             Some((Segment::Key(name), parent)) => self.at(parent).key(name),
@@ -60,17 +66,17 @@ impl<'a> Value<'a> {
         key.position().or_else(|| self.at(path).position())
     }
 
-    /// Whether a scalar has quotes or is a block, or stands in place of one that did.
+    /// Whether this scalar, or the one that it replaced, is quoted or is a `|` or `>` block.
     pub fn is_quoted(self) -> bool {
         let was_quoted = |origin: OriginRef<'_>| {
-            let form = origin.tree.resolved(origin.id).form;
-            form != NodeStyle::Plain && !form.is_collection()
+            let style = origin.tree.resolved(origin.id).style;
+            style != NodeStyle::Plain && !style.is_collection()
         };
-        matches!(self.0, View::Text(text) if text.form != NodeStyle::Plain)
+        matches!(self.0, View::Text(text) if text.style != NodeStyle::Plain)
             || self.origin().is_some_and(was_quoted)
     }
 
-    /// Whether a colon follows it in its text, as one follows a key.
+    /// Whether a colon follows this value in the source text, as it does after a key.
     pub fn is_before_colon(self) -> bool {
         self.origin().is_some_and(|origin| {
             let after = &origin.tree.source.text[origin.span().range().end..];
@@ -78,30 +84,33 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// Whether a string is a `>` block, or stands in place of one.
+    /// Whether this string, or the one that it replaced, is a `>` block.
     pub fn is_folded(self) -> bool {
         self.origin()
-            .is_some_and(|origin| origin.tree.resolved(origin.id).form == NodeStyle::Folded)
+            .is_some_and(|origin| origin.tree.resolved(origin.id).style == NodeStyle::Folded)
     }
 
-    /// Whether a map or a list is written in brackets.
+    /// Whether this map or list was written in flow style, with `{ }` or `[ ]`.
     pub fn is_flow(self) -> bool {
         self.origin()
-            .is_some_and(|origin| origin.tree.resolved(origin.id).form.is_flow())
+            .is_some_and(|origin| origin.tree.resolved(origin.id).style.is_flow())
     }
 
-    /// The text of the scalar that stood where this new value stands.
+    /// The text of the parsed scalar that this value replaced. `None` if this value is unedited.
     pub fn replaced_text(self) -> Option<&'a str> {
         let origin = self.origin().filter(|_| !self.is_parsed())?;
         Value::parsed(origin.tree, origin.id).text()
     }
 
-    /// The position of the line that holds `word`, which is at byte `offset` of a string, as
-    /// nearly as the string's style allows.
+    /// The source position of `word`, which is at byte `offset` of this string's value.
+    ///
+    /// Indentation and escapes shift offsets, so the result is approximate. In a `|` block it is
+    /// the start of the word's line. Otherwise it is the same occurrence of `word` in the source
+    /// text, or failing that the start of the string.
     pub fn position_within(self, offset: usize, word: &str) -> Option<Position> {
         let origin = self.origin()?;
         let before = self.raw_text().get(..offset)?;
-        let found = if origin.span().form == NodeStyle::Literal {
+        let found = if origin.span().style == NodeStyle::Literal {
             let line = before.matches('\n').count();
             origin
                 .text()
@@ -119,9 +128,11 @@ impl<'a> Value<'a> {
         Some(origin.position(found.unwrap_or(0)))
     }
 
-    /// The text that this value was parsed from, if every scalar in it stands there letter for
-    /// letter, apart from white space and a doubled `'`. A search of that text for a word without
-    /// either can rule out a walk.
+    /// The source text of an unedited value, if it contains every scalar of the value literally,
+    /// apart from white space and a doubled `'`. `None` if it may have an alias, escape or tag.
+    ///
+    /// This lets a search skip a walk: a word without white space or `'` that is not in this text
+    /// is not in the value either.
     pub fn verbatim_text(self) -> Option<&'a str> {
         let View::Parsed(tree, id) = self.0 else {
             return None;
@@ -129,11 +140,11 @@ impl<'a> Value<'a> {
         let span = tree.span(id);
         let text = &tree.source.text[span.range()];
         let is_indirect =
-            span.has(flag::ALIASED) || memchr::memchr2(b'\\', b'!', text.as_bytes()).is_some();
+            span.has(flag::HAS_ALIAS) || memchr::memchr2(b'\\', b'!', text.as_bytes()).is_some();
         if is_indirect { None } else { Some(text) }
     }
 
-    /// The text of a parsed value as it was typed, with any quotes and escapes.
+    /// The source text of an unedited value as the user wrote it, with any quotes and escapes.
     pub fn written_text(self) -> Option<&'a str> {
         let View::Parsed(tree, id) = self.0 else {
             return None;
@@ -141,7 +152,8 @@ impl<'a> Value<'a> {
         Some(&tree.source.text[tree.resolved(id).range()])
     }
 
-    /// Where that text is in its input. For an alias, it is the place of the anchor's value.
+    /// The byte range of [`Self::written_text`] in the input. For an alias, this is the range of
+    /// the anchored value.
     pub fn written_range(self) -> Option<Range<usize>> {
         let View::Parsed(tree, id) = self.0 else {
             return None;
@@ -149,12 +161,12 @@ impl<'a> Value<'a> {
         Some(tree.resolved(id).range())
     }
 
-    /// Whether a byte of the input lies in the text that this value was parsed from.
+    /// Whether byte `offset` of the input is inside the text that this value was parsed from.
     pub fn holds(self, offset: usize) -> bool {
         self.source_range().contains(&offset)
     }
 
-    /// The path of the innermost parsed value whose entry holds a byte of the input.
+    /// The path of the innermost entry or item whose source text contains byte `offset`.
     pub fn path_to(self, offset: usize) -> Path {
         let holds = |first: Self, last: Self| {
             (first.source_range().start..=last.source_range().end).contains(&offset)
@@ -178,7 +190,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Empty for a new value.
+    /// The byte range of the value's origin, or an empty range if it has none.
     fn source_range(self) -> Range<usize> {
         self.origin().map_or(0..0, |origin| origin.span().range())
     }

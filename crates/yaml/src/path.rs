@@ -1,9 +1,13 @@
-//! The address of a value in a document.
+//! [`Path`], the address of one value in a document, such as `spec.containers[0].image`.
+//!
+//! Paths say where to read or edit, and name the field in messages. A path is only keys and
+//! indexes; for wildcards and filters, see the `jsonpath` module.
 
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 
+/// One step of a [`Path`]: a map key or a list index.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Segment {
     Key(Cow<'static, str>),
@@ -37,8 +41,8 @@ impl From<usize> for Segment {
     }
 }
 
-/// A segment that borrows its key. Searches keep their position in these, and make a [`Path`] only
-/// for what they find, so that visiting a value costs no allocation.
+/// A [`Segment`] that borrows its key. Searches track their position with these and build a
+/// [`Path`] only for a match, so visiting a value allocates nothing.
 #[derive(Clone, Copy)]
 pub enum SegmentRef<'a> {
     Key(&'a str),
@@ -64,10 +68,12 @@ impl From<SegmentRef<'_>> for Segment {
     }
 }
 
+/// The keys and indexes that lead from a document's root to a value. The root's path is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Path(Vec<Segment>);
 
 impl Path {
+    /// A path of map keys only: `Path::of(&["metadata", "name"])`.
     pub fn of(keys: &[&'static str]) -> Self {
         keys.iter().map(|&key| Segment::from(key)).collect()
     }
@@ -80,6 +86,7 @@ impl Path {
         self.iter().chain(rest).cloned().collect()
     }
 
+    /// The path without its last segment. The root is its own parent.
     pub fn parent(&self) -> Self {
         Self::from(&self[..self.len().saturating_sub(1)])
     }
@@ -119,7 +126,7 @@ impl FromIterator<Segment> for Path {
     }
 }
 
-/// `spec.containers[0].image`
+/// Formats the path for messages, as in `spec.containers[0].image`. Keys are not escaped.
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (depth, segment) in self.iter().enumerate() {

@@ -1,15 +1,22 @@
-//! What a plain scalar means to Kubernetes.
+//! Decides whether an unquoted (plain) scalar is null, a boolean, a number or a string.
+//!
+//! The rules are those of go-yaml v2, which Kubernetes uses, rather than YAML 1.2: `yes` and `off`
+//! are booleans, `0644` is octal and `1_000` is a number. The module also recognises JSON's
+//! stricter literals, so that a JSON document can be detected and kept valid.
 
 use std::fmt;
 
+/// A YAML number. An integer and a float with the same value are equal, and NaN equals NaN.
 #[derive(Clone, Copy, Debug)]
 pub enum Number {
+    /// Wide enough for both `i64` and `u64`.
     Int(i128),
     Float(f64),
 }
 
 impl Number {
-    /// `2.0` counts too, as it reaches the API server as `2`.
+    /// The number as an `i64`, if it is whole and fits. `2.0` counts, because it reaches the API
+    /// server as `2`.
     pub fn as_i64(self) -> Option<i64> {
         match self {
             Self::Int(int) => i64::try_from(int).ok(),
@@ -38,7 +45,7 @@ impl PartialEq for Number {
     }
 }
 
-/// The spelling that YAML 1.1, YAML 1.2 and, for finite numbers, JSON all read alike.
+/// Formats the number so that YAML 1.1, YAML 1.2 and (if it is finite) JSON all read it alike.
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -53,6 +60,7 @@ impl fmt::Display for Number {
     }
 }
 
+/// A scalar's value, once its type is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar<'a> {
     Null,
@@ -82,6 +90,7 @@ pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
 
+/// Whether `text` starts with a digit, a sign or a dot. No other text can be a number.
 pub fn starts_like_number(text: &str) -> bool {
     matches!(
         text.as_bytes().first(),
@@ -89,6 +98,8 @@ pub fn starts_like_number(text: &str) -> bool {
     )
 }
 
+/// Parses a decimal, hexadecimal, octal, binary or floating-point number, with optional `_`
+/// separators. `None` means that `text` is a string, as `1.2.3` is.
 fn number(text: &str) -> Option<Number> {
     if text.contains('_') {
         let is_word = text.starts_with("._") || text.contains(['i', 'I', 'n', 'N']);

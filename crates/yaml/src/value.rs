@@ -1,4 +1,8 @@
-//! Reading: one borrowed view of parsed and edited values, with aliases and `<<` resolved.
+//! [`Value`], the borrowed view through which all YAML data is read.
+//!
+//! It looks the same whether the data was parsed or edited, and it resolves aliases and `<<` merge
+//! keys. This file has lookups and scalar access. Other methods of `Value` are in `children.rs`
+//! (iteration), `walk.rs` (recursion), `origin.rs` (source positions) and `measure.rs`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,6 +12,7 @@ use super::path::Segment;
 use super::scalar::{self, Number, Scalar};
 use super::tree::{self, NodeId, NodeStyle, Tree, flag};
 
+/// The type of a [`Value`]. It displays as a phrase for messages, such as "a list".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueKind {
     Missing,
@@ -33,14 +38,16 @@ impl fmt::Display for ValueKind {
     }
 }
 
-/// A value, or the lack of one, so that lookups chain: `root.get("metadata").get("name")`.
+/// A borrowed YAML value, which may be missing. A failed lookup returns [`Value::MISSING`] rather
+/// than `None`, so lookups chain: `root.get("metadata").get("name").text()`.
 #[derive(Clone, Copy)]
 pub struct Value<'a>(pub(super) View<'a>);
 
+/// The borrowed form of [`Repr`], with a case for a missing value.
 #[derive(Clone, Copy)]
 pub(super) enum View<'a> {
     Missing,
-    /// An alias keeps its own id, so that the writer knows where it stood.
+    /// An alias keeps its own id rather than its target's, so that the writer knows where it was.
     Parsed(&'a Arc<Tree>, NodeId),
     Text(&'a Arc<Text>),
     Seq(&'a Arc<Seq>),
@@ -50,7 +57,7 @@ pub(super) enum View<'a> {
 /// A scalar's text.
 struct ScalarText<'a> {
     text: &'a str,
-    /// Whether the text gives the scalar's type; otherwise it is a string.
+    /// Whether the type is inferred from the text. If false, the scalar is a string.
     is_typed: bool,
 }
 
@@ -69,11 +76,11 @@ impl<'a> Value<'a> {
     }
 
     #[inline(always)]
-    fn spelling(self) -> Option<ScalarText<'a>> {
+    fn scalar_text(self) -> Option<ScalarText<'a>> {
         match self.0 {
             View::Parsed(tree, id) => {
                 let span = tree.resolved(id);
-                if span.form.is_collection() {
+                if span.style.is_collection() {
                     return None;
                 }
                 Some(ScalarText {
@@ -91,7 +98,7 @@ impl<'a> Value<'a> {
 
     #[inline]
     pub(super) fn scalar(self) -> Option<Scalar<'a>> {
-        let ScalarText { text, is_typed } = self.spelling()?;
+        let ScalarText { text, is_typed } = self.scalar_text()?;
         Some(if is_typed {
             scalar::resolve(text)
         } else {
@@ -99,14 +106,17 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// How a scalar was quoted, where that was a choice. JSON quotes every string, so there only a
-    /// possible placeholder such as `"${PORT}"` counts: it must stay a string once it is filled in.
-    pub(super) fn form(self) -> NodeStyle {
+    /// The quoting style to keep when this scalar is written elsewhere.
+    ///
+    /// JSON quotes every string, so its quotes are not the author's choice and count as `Plain`.
+    /// The exception is a possible placeholder such as `"${PORT}"`, which must stay a string once
+    /// it is filled in.
+    pub(super) fn style(self) -> NodeStyle {
         match self.0 {
             View::Parsed(tree, id) if !tree.is_json || tree.text(id).contains('$') => {
-                tree.resolved(id).form
+                tree.resolved(id).style
             }
-            View::Text(text) => text.form,
+            View::Text(text) => text.style,
             _ => NodeStyle::Plain,
         }
     }
@@ -123,20 +133,24 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether the value is present. An explicit `null` exists.
     pub fn exists(self) -> bool {
         !matches!(self.0, View::Missing)
     }
 
-    /// Missing or null, which Kubernetes takes alike.
+    /// Whether the value is missing or null, which Kubernetes treats alike.
     #[inline]
     pub fn is_unset(self) -> bool {
-        !self.exists() || self.spelling().is_some_and(|spelling| spelling.is_null())
+        !self.exists()
+            || self
+                .scalar_text()
+                .is_some_and(|scalar_text| scalar_text.is_null())
     }
 
     #[inline]
     pub fn is_map(self) -> bool {
         match self.0 {
-            View::Parsed(tree, id) => tree.resolved(id).form.is_map(),
+            View::Parsed(tree, id) => tree.resolved(id).style.is_map(),
             view => matches!(view, View::Map(_)),
         }
     }
@@ -144,7 +158,7 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn is_seq(self) -> bool {
         match self.0 {
-            View::Parsed(tree, id) => tree.resolved(id).form.is_seq(),
+            View::Parsed(tree, id) => tree.resolved(id).style.is_seq(),
             view => matches!(view, View::Seq(_)),
         }
     }
@@ -152,11 +166,12 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn is_collection(self) -> bool {
         match self.0 {
-            View::Parsed(tree, id) => tree.resolved(id).form.is_collection(),
+            View::Parsed(tree, id) => tree.resolved(id).style.is_collection(),
             view => matches!(view, View::Map(_) | View::Seq(_)),
         }
     }
 
+    /// The value if it is a string. To accept an unquoted `80` or `true` too, use [`Self::text`].
     pub fn as_str(self) -> Option<&'a str> {
         if let Scalar::String(text) = self.scalar()? {
             Some(text)
@@ -165,21 +180,23 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A string, or a number or boolean as it was typed.
+    /// A string's value, or a number or boolean as the user wrote it. `None` for null, a collection
+    /// or a missing value.
     #[inline]
     pub fn text(self) -> Option<&'a str> {
-        let spelling = self.spelling()?;
-        if spelling.is_null() {
+        let scalar_text = self.scalar_text()?;
+        if scalar_text.is_null() {
             None
         } else {
-            Some(spelling.text)
+            Some(scalar_text.text)
         }
     }
 
-    /// Any scalar as it was typed, null too; empty for other values.
+    /// Like [`Self::text`], but includes a null as written, and returns `""` instead of `None`.
     #[inline]
     pub fn raw_text(self) -> &'a str {
-        self.spelling().map_or("", |spelling| spelling.text)
+        self.scalar_text()
+            .map_or("", |scalar_text| scalar_text.text)
     }
 
     pub fn as_bool(self) -> Option<bool> {
@@ -198,13 +215,14 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The value of `key`. Missing if there is no such key, or if this is not a map.
     #[inline]
     pub fn get(self, key: &str) -> Self {
         match self.0 {
             View::Map(map) => map.get(key).map_or(Self::MISSING, Node::value),
             View::Parsed(tree, id) => {
                 let id = tree::resolve(&tree.spans, id);
-                if !tree.span(id).form.is_map() {
+                if !tree.span(id).style.is_map() {
                     return Self::MISSING;
                 }
                 tree.find(id, key)
@@ -214,6 +232,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The item at `index`. Missing if it is out of range, or if this is not a list.
     pub fn index(self, index: usize) -> Self {
         let item = match self.0 {
             View::Seq(seq) => seq.items.get(index).map(Node::value),
@@ -225,7 +244,7 @@ impl<'a> Value<'a> {
         item.unwrap_or(Self::MISSING)
     }
 
-    /// A map's key as a value, which knows its position.
+    /// The map's key itself rather than its value, for finding the key's position.
     pub(super) fn key(self, key: &str) -> Self {
         let found = match self.0 {
             View::Map(map) => map.entry(key).map(|entry| entry.key.value()),
@@ -248,6 +267,8 @@ impl<'a> Value<'a> {
         path.iter().fold(self, Self::child)
     }
 
+    /// The text by which this key is looked up. For a map or list used as a key, that is its source
+    /// text.
     #[inline(always)]
     pub(super) fn key_text(self) -> &'a str {
         match self.0 {
@@ -256,7 +277,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// An owned value that shares this one's storage. Missing becomes null.
+    /// An editable value that shares this one's storage, so it is cheap. Missing becomes null.
     pub fn to_node(self) -> Node {
         match self.0 {
             View::Missing => Node::null(),
@@ -267,12 +288,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Whether this is the value as it was typed in some input.
+    /// Whether this is an unedited node of a parsed document.
     pub fn is_parsed(self) -> bool {
         matches!(self.0, View::Parsed(..))
     }
 
-    /// Whether both are one stored value, which proves them equal without a walk.
+    /// Whether both views point at the same stored value, like `Arc::ptr_eq`. This proves them
+    /// equal without a walk; false does not prove that they differ.
     pub fn is(self, other: Value<'_>) -> bool {
         match (self.0, other.0) {
             (View::Parsed(a, a_id), View::Parsed(b, b_id)) => a_id == b_id && Arc::ptr_eq(a, b),

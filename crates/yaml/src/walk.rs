@@ -1,49 +1,58 @@
-//! Visiting every value below one, knowing how each was reached.
+//! Visits every value in a document, depth first.
+//!
+//! Searches such as those for container images and references use [`Value::walk`]. The visitor gets
+//! a [`Trail`], which says where it is: at `spec.containers[0].image`, `trail.key(0)` is `image`,
+//! `trail.key(2)` is `containers`, and `trail.parent(0)` is the container.
 
 use super::path::{Path, SegmentRef};
 use super::value::Value;
 
-/// One step down from `parent` to a child.
+/// One step of a [`Trail`]: a map or list, and the key or index of the child that was entered.
 #[derive(Clone, Copy)]
 pub struct PathLink<'a> {
     pub parent: Value<'a>,
     pub segment: SegmentRef<'a>,
 }
 
-/// The steps from the root to a value. Unlike a [`Path`], it costs no allocation for each value.
+/// The steps from the root of a walk to the current value. One trail is reused for the whole walk,
+/// whereas a [`Path`] would be allocated for each value.
 #[derive(Default)]
 pub struct Trail<'a>(Vec<PathLink<'a>>);
 
 impl<'a> Trail<'a> {
+    /// The steps (breadcrumbs), outermost first. Their number is the depth of the current value.
     pub fn crumbs(&self) -> &[PathLink<'a>] {
         &self.0
     }
 
     pub fn path(&self) -> Path {
-        self.0.iter().map(|crumb| crumb.segment.into()).collect()
+        self.0.iter().map(|link| link.segment.into()).collect()
     }
 
-    /// The key `back` steps above the value's own; empty for a list item, or past the root.
+    /// The key `back` levels up, where 0 is the current value's own key. Empty if that step is a
+    /// list index, or is above the root.
     pub fn key(&self, back: usize) -> &'a str {
         self.0
             .iter()
             .rev()
             .nth(back)
-            .and_then(|crumb| crumb.segment.key())
+            .and_then(|link| link.segment.key())
             .unwrap_or_default()
     }
 
-    /// The collection that is `back` steps above the value's parent.
+    /// The collection `back` levels up, where 0 is the one that contains the current value. Missing
+    /// above the root.
     pub fn parent(&self, back: usize) -> Value<'a> {
         self.0
             .iter()
             .rev()
             .nth(back)
-            .map_or(Value::MISSING, |crumb| crumb.parent)
+            .map_or(Value::MISSING, |link| link.parent)
     }
 
+    /// The map keys along the trail, outermost first. List indexes are left out.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &'a str> {
-        self.0.iter().filter_map(|crumb| crumb.segment.key())
+        self.0.iter().filter_map(|link| link.segment.key())
     }
 
     fn descend(&mut self, value: Value<'a>, visit: &mut impl FnMut(&Self, Value<'a>) -> bool) {
@@ -71,20 +80,21 @@ impl<'a> Trail<'a> {
 }
 
 impl<'a> Value<'a> {
-    /// Visits this value and, wherever `visit` returns true, its children.
+    /// Visits this value and its descendants. When `visit` returns false, the children of that
+    /// value are skipped.
     pub fn walk(self, mut visit: impl FnMut(&Trail<'a>, Value<'a>) -> bool) {
-        // Room for the depth of a pod's fields.
+        // Enough capacity for the depth of a pod's fields.
         Trail(Vec::with_capacity(16)).descend(self, &mut visit);
     }
 
-    /// The text of every scalar that is no key.
+    /// The text of every scalar in this value, except map keys.
     pub fn scalar_texts(self) -> Vec<&'a str> {
         let mut texts = Vec::new();
         self.walk_scalars(|_, scalar| texts.push(scalar.raw_text()));
         texts
     }
 
-    /// Visits every scalar.
+    /// Visits every scalar in this value, except map keys.
     pub fn walk_scalars(self, mut visit: impl FnMut(&Trail<'a>, Value<'a>)) {
         self.walk(|trail, value| {
             let is_collection = value.is_collection();
