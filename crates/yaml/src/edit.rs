@@ -1,6 +1,8 @@
-//! Editing a node.
+//! The basic edits of a [`Node`]: inserting, removing and moving children. `set.rs` builds on them.
 //!
-//! A parsed collection is copied one level at a time, only along the paths that are edited.
+//! Editing is copy-on-write. Changing `spec.replicas` copies the entry lists of the root and of
+//! `spec`; everything else still points into the parsed document. Each copy remembers the parsed
+//! node that it came from (its origin), which error positions and the writer depend on.
 
 use std::sync::Arc;
 
@@ -10,7 +12,8 @@ use super::tree::{self, EntryIds, NodeId, Tree, flag};
 use super::value::{Value, ValueKind};
 
 impl Node {
-    /// This value, standing where `old` stood: errors point there, and the writer edits that text.
+    /// Marks this value as the replacement of `old`. Errors about it then point at `old`'s
+    /// position, and the writer edits `old`'s text.
     pub fn in_place_of(mut self, old: Value<'_>) -> Self {
         let Some(parsed) = old.origin() else {
             return self;
@@ -32,18 +35,19 @@ impl Node {
             return Self(Repr::Text(Arc::new(Text {
                 text,
                 is_typed,
-                form: value.form(),
+                style: value.style(),
                 origin,
             })));
         }
         self
     }
 
-    /// Another string in the same quotes, standing where `value` stood.
+    /// A string that replaces `value`, in the same quoting style.
     pub fn respelled(value: Value<'_>, text: String) -> Self {
-        Self::string_in_form(text.into(), value.form()).in_place_of(value)
+        Self::string_in_style(text.into(), value.style()).in_place_of(value)
     }
 
+    /// The map to edit, copied first if it is parsed or shared. `None` if this is not a map.
     pub(super) fn map_mut(&mut self) -> Option<&mut Map> {
         if let Repr::Parsed(tree, id) = &self.0
             && self.value().is_map()
@@ -82,18 +86,21 @@ impl Node {
         }
     }
 
+    /// The items to edit, or `None` if this is not a list.
     pub fn items_mut(&mut self) -> Option<&mut Vec<Self>> {
         self.seq_mut().map(|seq| &mut seq.items)
     }
 
-    /// Gives a map's key exactly this node; a new key goes last. Does nothing to other values.
+    /// Sets a map's `key` to exactly this node, whereas [`Node::set`] keeps the unchanged parts of
+    /// the old value. A new key goes last. Does nothing if this is not a map.
     pub fn insert(&mut self, key: &str, value: Self) {
         if let Some(map) = self.map_mut() {
             map.insert(key, value);
         }
     }
 
-    /// Moves a key of a map up to just after another, if the map has both.
+    /// Moves `key` up so that it directly follows `previous`. Does nothing if the map lacks either
+    /// key, or if `key` already comes earlier.
     pub fn move_key_after(&mut self, key: &str, previous: &str) {
         if let Some(map) = self.map_mut() {
             map.move_after(key, previous);
@@ -107,6 +114,7 @@ impl Node {
         }
     }
 
+    /// The node to edit at `path`, or `None` if the path does not exist.
     pub fn at_mut(&mut self, path: &[Segment]) -> Option<&mut Self> {
         path.iter().try_fold(self, Self::child_mut)
     }
@@ -115,6 +123,8 @@ impl Node {
         self.map_mut()?.remove(key)
     }
 
+    /// Removes and returns the entry or item at `path`. `None` if the path is empty or does not
+    /// exist.
     pub fn remove(&mut self, path: &[Segment]) -> Option<Self> {
         let (last, parent) = path.split_last()?;
         let parent = self.at_mut(parent)?;
@@ -132,6 +142,7 @@ impl Node {
     }
 }
 
+/// Copies one level of a parsed map: its effective entries, whose values still point into the tree.
 fn parsed_entries(tree: &Arc<Tree>, id: NodeId) -> Vec<Option<MapEntry>> {
     let map = tree::resolve(&tree.spans, id);
     let entry = |pair: EntryIds| {

@@ -1,5 +1,8 @@
-//! How an owned value is stored: as a node of a parsed tree, or as new data that shares all that
-//! has not changed.
+//! [`Node`], the owned and editable form of a value: how it is stored and constructed.
+//!
+//! A node either points into a parsed tree, or holds a new scalar, list or map whose children are
+//! nodes again. An edited document therefore shares everything unchanged with the original. The
+//! editing methods are in `edit.rs` and `set.rs`; to read a node, call [`Node::value`].
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,44 +10,52 @@ use std::sync::Arc;
 use super::scalar::Number;
 use super::tree::{NodeId, NodeStyle, Tree, fingerprint};
 
-/// A value to edit. Cloning it is cheap.
+/// An owned YAML value that can be edited. Cloning is cheap, because clones share their storage
+/// until one is edited.
 #[derive(Clone)]
 pub struct Node(pub(super) Repr);
 
+/// How a [`Node`] is stored.
 #[derive(Clone)]
 pub(super) enum Repr {
+    /// An unedited node of a parsed document.
     Parsed(Arc<Tree>, NodeId),
     Text(Arc<Text>),
     Seq(Arc<Seq>),
     Map(Arc<Map>),
 }
 
-/// The parsed node that a value has replaced.
+/// The parsed node that a new or edited value replaces, also called the value's origin.
 #[derive(Clone)]
 pub(super) struct ReplacedNode {
     pub tree: Arc<Tree>,
     pub id: NodeId,
 }
 
-/// A new scalar.
+/// A scalar that was made by code rather than parsed.
 pub(super) struct Text {
     pub text: Arc<str>,
-    /// Whether its spelling gives its type; otherwise it is a string.
+    /// Whether the type is inferred from the text, as for an unquoted `3` or `true`. If false, the
+    /// scalar is a string whatever its text.
     pub is_typed: bool,
-    pub form: NodeStyle,
+    /// The preferred quoting. The writer adds quotes anyway where they are needed.
+    pub style: NodeStyle,
     pub origin: Option<ReplacedNode>,
 }
 
+/// A new or edited list.
 #[derive(Clone)]
 pub(super) struct Seq {
     pub items: Vec<Node>,
     pub origin: Option<ReplacedNode>,
 }
 
+/// A new or edited map, which keeps its keys in order.
 #[derive(Clone)]
 pub(super) struct Map {
-    /// A removed entry leaves a hole, so that the others keep their index.
+    /// A removed entry leaves a `None`, so that the other entries keep their indexes.
     pub entries: Vec<Option<MapEntry>>,
+    /// Present only if there are more than [`Self::MAX_UNINDEXED`] entries.
     indexes: Option<Box<IndexesByKey>>,
     pub origin: Option<ReplacedNode>,
 }
@@ -55,7 +66,8 @@ pub(super) struct MapEntry {
     pub value: Node,
 }
 
-/// As small as a [`Node`], with room for the fingerprint, so that a search reads no other memory.
+/// A key of an edited map. It is as small as a [`Node`] but also holds the key's [`fingerprint`],
+/// so a search can reject most keys without following a pointer.
 #[derive(Clone)]
 pub(super) enum MapKey {
     Parsed {
@@ -71,6 +83,7 @@ pub(super) enum MapKey {
 
 const _: () = assert!(size_of::<MapKey>() <= 16);
 
+/// Maps each key to its position in `Map::entries`. It may still list removed keys.
 #[derive(Clone)]
 struct IndexesByKey(HashMap<Box<str>, usize>);
 
@@ -83,20 +96,22 @@ impl Node {
         Self::plain(&number.to_string())
     }
 
+    /// A string, even if `text` looks like a number or a boolean. The writer quotes it if needed.
     pub fn string(text: impl Into<Arc<str>>) -> Self {
-        Self::string_in_form(text.into(), NodeStyle::Plain)
+        Self::string_in_style(text.into(), NodeStyle::Plain)
     }
 
-    pub(super) fn string_in_form(text: Arc<str>, form: NodeStyle) -> Self {
-        Self(Repr::Text(Text::string(text, form)))
+    pub(super) fn string_in_style(text: Arc<str>, style: NodeStyle) -> Self {
+        Self(Repr::Text(Text::string(text, style)))
     }
 
-    /// What `text` means when it is written without quotes.
+    /// A scalar whose type is inferred as if `text` were unquoted YAML: `3` is a number, `yes` is a
+    /// boolean and `web` is a string.
     pub fn plain(text: &str) -> Self {
         Self(Repr::Text(Arc::new(Text {
             text: text.into(),
             is_typed: true,
-            form: NodeStyle::Plain,
+            style: NodeStyle::Plain,
             origin: None,
         })))
     }
@@ -122,11 +137,11 @@ impl Node {
 }
 
 impl Text {
-    fn string(text: Arc<str>, form: NodeStyle) -> Arc<Self> {
+    fn string(text: Arc<str>, style: NodeStyle) -> Arc<Self> {
         Arc::new(Self {
             text,
             is_typed: false,
-            form,
+            style,
             origin: None,
         })
     }
@@ -167,8 +182,8 @@ impl MapKey {
 }
 
 impl Map {
-    /// Maps with more entries than this are searched by hash.
-    const WIDE: usize = 24;
+    /// Maps with more entries than this get a hash index.
+    const MAX_UNINDEXED: usize = 24;
 
     pub fn new(entries: Vec<Option<MapEntry>>, origin: Option<ReplacedNode>) -> Self {
         let mut map = Self {
@@ -180,8 +195,9 @@ impl Map {
         map
     }
 
+    /// Rebuilds the hash index, if the map is large enough to need one.
     fn reindex(&mut self) {
-        if self.entries.len() <= Self::WIDE {
+        if self.entries.len() <= Self::MAX_UNINDEXED {
             return;
         }
         let mut indexes = HashMap::with_capacity(self.entries.len());
@@ -233,11 +249,11 @@ impl Map {
         }
     }
 
-    /// Adds a key that the map lacks, and returns its index.
+    /// Appends an entry and returns its index. The map must not have `key` yet.
     pub fn push(&mut self, key: &str, value: Node) -> usize {
         let index = self.entries.len();
-        if index < Self::WIDE {
-            // Most maps gain one key at most, so doubling would waste memory.
+        if index < Self::MAX_UNINDEXED {
+            // Most maps gain one key at most, so doubling the capacity would waste memory.
             self.entries.reserve_exact(1);
         }
         self.entries.push(Some(MapEntry {

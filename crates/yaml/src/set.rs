@@ -1,4 +1,8 @@
-//! Writing a value at a path.
+//! [`Node::set`], which writes a value at a path while changing as little as possible.
+//!
+//! The new value is compared with the old one, and every part that is equal keeps its old node, and
+//! so its comments and formatting. For example, setting `{mode: 0440, port: 80}` to
+//! `{port: 81, mode: 288}` changes only the port: the key order and the octal notation stay.
 
 use super::align::{Alignment, is_edit_of};
 use super::limits::MAX_DEPTH;
@@ -6,16 +10,17 @@ use super::node::Node;
 use super::path::{Path, Segment};
 use super::value::{Value, ValueKind};
 
-/// Why a path cannot be written.
+/// Why [`Node::set`] failed.
 #[derive(Debug, thiserror::Error)]
 pub enum SetError {
-    /// The value at the path is not the map or list that the next segment needs.
+    /// The value at `path` is not the map or list that the next segment needs.
     #[error("`{path}` is {found}, not {wanted}")]
     WrongKind {
         path: Path,
         found: ValueKind,
         wanted: ValueKind,
     },
+    /// A list index is out of range.
     #[error("`{0}` does not exist")]
     NoSuchItem(Path),
     #[error("nesting would be deeper than the limit of {MAX_DEPTH} levels")]
@@ -23,8 +28,8 @@ pub enum SetError {
 }
 
 impl Node {
-    /// Makes the value at `path` equal to `value`, changing only what differs. Missing and null
-    /// maps on the way are made.
+    /// Makes the value at `path` equal to `value`, changing only what differs. Parent maps that are
+    /// missing or null are created; list items are not.
     pub fn set(&mut self, path: &[Segment], value: &Self) -> Result<(), SetError> {
         if path.len() > MAX_DEPTH || value.value().is_deeper_than(MAX_DEPTH - path.len()) {
             return Err(SetError::TooDeep);
@@ -68,7 +73,8 @@ impl Node {
     }
 }
 
-/// A value equal to `new` that is `old` wherever the two agree, in `old`'s order of keys.
+/// Returns a value equal to `new` that reuses `old`'s nodes wherever the two agree, and keeps
+/// `old`'s order of keys.
 fn updated(old: Value<'_>, new: Value<'_>) -> Node {
     if old.is(new) {
         return old.to_node();
@@ -86,7 +92,7 @@ fn updated(old: Value<'_>, new: Value<'_>) -> Node {
 
 fn updated_seq(old: Value<'_>, new: Value<'_>) -> Node {
     let mut alignment = Alignment::exact(old, new);
-    // A list that was made by editing the old one knows which items it continues.
+    // If `new` was made by editing `old`, its items' origins already pair them exactly.
     if !is_edit_of(new, old) {
         alignment.guess_the_rest();
     }
@@ -104,10 +110,11 @@ fn updated_map(old: Value<'_>, new: Value<'_>) -> Node {
     let mut old_pairs = old.pairs().peekable();
     let mut changes = Vec::new();
     let mut shared_keys = 0;
-    // Whether `new` is already `old` with nothing but the differences put in.
+    // Whether `new` is already `old` with only the real differences applied. If so, it can be
+    // returned as it is.
     let mut is_minimal = is_edit_of(new, old);
     for (key, value) in new.pairs() {
-        // An edited map mostly has the old one's keys, in their order.
+        // An edited map usually has the old keys in the old order, which saves a lookup.
         let in_order = old_pairs.next_if(|(old_key, _)| old_key.is(key));
         let before = match in_order {
             Some((_, old_value)) => old_value,
