@@ -1,4 +1,8 @@
-//! Builds a tree for the scanner or the full parser, within the limits on depth and aliases.
+//! Builds a document's tree from the nodes that the scanner or the full parser finds.
+//!
+//! Both call the same methods in document order: for `[a]`, `open`, `scalar`, `close` and then
+//! `finish`. The builder enforces the limits on nesting depth and alias expansion, and detects
+//! whether the document is JSON.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +15,7 @@ use crate::scalar::is_json_literal;
 use crate::source::{SourceText, SyntaxError};
 use crate::tree::{self, DetachedTree, Extras, NodeId, NodeStyle, Span, flag};
 
+/// A tree under construction. One builder is reused for many documents, to save allocations.
 pub struct TreeBuilder<'a> {
     source: &'a Arc<SourceText>,
     text: &'a str,
@@ -19,12 +24,13 @@ pub struct TreeBuilder<'a> {
     extras: Option<Box<Extras>>,
     /// The collections that are not closed yet, outermost first.
     open: Vec<NodeId>,
-    /// For the target of each alias.
+    /// The cached expanded size of each node that an alias refers to.
     expansions: HashMap<NodeId, ExpandedSize>,
+    /// How much the aliases so far would add to the document if they were expanded.
     growth: Growth,
 }
 
-/// A node with its aliases expanded.
+/// The size and nesting depth that a node has with its aliases expanded.
 #[derive(Clone, Copy)]
 struct ExpandedSize {
     size: Size,
@@ -68,26 +74,26 @@ impl<'a> TreeBuilder<'a> {
     }
 
     #[inline(always)]
-    fn push(&mut self, form: NodeStyle, range: Range<usize>, link: u32, flags: u8) -> NodeId {
+    fn push(&mut self, style: NodeStyle, range: Range<usize>, link: u32, flags: u8) -> NodeId {
         self.spans.push(Span {
             start: range.start as u32,
             end: range.end as u32,
             link,
-            form,
+            style,
             flags,
             fingerprint: 0,
         });
         self.spans.len() as NodeId - 1
     }
 
-    /// Adds a scalar whose value is its text, less any quotes.
+    /// Adds a scalar whose value is its source text without any quotes.
     #[inline(always)]
-    pub fn scalar(&mut self, form: NodeStyle, range: Range<usize>) -> NodeId {
+    pub fn scalar(&mut self, style: NodeStyle, range: Range<usize>) -> NodeId {
         self.push(
-            form,
+            style,
             range,
             0,
-            if form == NodeStyle::Plain {
+            if style == NodeStyle::Plain {
                 flag::TYPED
             } else {
                 0
@@ -95,13 +101,15 @@ impl<'a> TreeBuilder<'a> {
         )
     }
 
+    /// Adds a scalar whose value differs from its source text, as when it has escapes or several
+    /// lines.
     pub fn decoded_scalar(
         &mut self,
-        form: NodeStyle,
+        style: NodeStyle,
         range: Range<usize>,
         value: Box<str>,
     ) -> NodeId {
-        let id = self.scalar(form, range);
+        let id = self.scalar(style, range);
         let span = &mut self.spans[id as usize];
         span.flags |= flag::DECODED;
         span.link = self.decoded.len() as u32;
@@ -115,7 +123,7 @@ impl<'a> TreeBuilder<'a> {
     }
 
     pub fn is_alias(&self, id: NodeId) -> bool {
-        self.spans[id as usize].form == NodeStyle::Alias
+        self.spans[id as usize].style == NodeStyle::Alias
     }
 
     pub fn set_flag(&mut self, id: NodeId, flag: u8) {
@@ -126,11 +134,13 @@ impl<'a> TreeBuilder<'a> {
         self.spans[id as usize].flags &= !flag;
     }
 
+    /// Records an anchor on node `id`. `name` is the byte range of the name, without the `&`.
     pub fn anchor(&mut self, id: NodeId, name: Range<usize>) {
         self.extras.get_or_insert_default().anchors.insert(id, name);
-        self.flag_with_ancestors(id, flag::LINKED);
+        self.flag_with_ancestors(id, flag::HAS_ANCHOR_OR_ALIAS);
     }
 
+    /// Adds an alias of node `target`. Fails if the alias is recursive or exceeds a limit.
     pub fn alias(&mut self, range: Range<usize>, target: NodeId) -> Result<(), SyntaxError> {
         if self.open.contains(&target) || target >= self.next_id() {
             return Err(self.error(
@@ -147,14 +157,14 @@ impl<'a> TreeBuilder<'a> {
             return Err(self.too_deep(range.start));
         }
         let id = self.push(NodeStyle::Alias, range, target, 0);
-        self.flag_with_ancestors(id, flag::LINKED | flag::ALIASED);
+        self.flag_with_ancestors(id, flag::HAS_ANCHOR_OR_ALIAS | flag::HAS_ALIAS);
         Ok(())
     }
 
     fn expansion(&self, id: NodeId) -> ExpandedSize {
         let id = tree::resolve(&self.spans, id);
         let span = &self.spans[id as usize];
-        if !span.form.is_collection() {
+        if !span.style.is_collection() {
             return ExpandedSize {
                 size: Size::of_node(span.range().len()),
                 depth: 0,
@@ -175,31 +185,32 @@ impl<'a> TreeBuilder<'a> {
         whole
     }
 
+    /// Sets `flags` on node `id` and on every collection that is still open around it.
     fn flag_with_ancestors(&mut self, id: NodeId, flags: u8) {
         for &each in self.open.iter().chain([&id]) {
             self.spans[each as usize].flags |= flags;
         }
     }
 
-    /// Starts a collection.
+    /// Starts a map or list. The nodes added until the matching [`Self::close`] are its children.
     #[inline(always)]
-    pub fn open(&mut self, form: NodeStyle, start: usize) -> Result<NodeId, SyntaxError> {
+    pub fn open(&mut self, style: NodeStyle, start: usize) -> Result<NodeId, SyntaxError> {
         if self.open.len() >= MAX_DEPTH {
             return Err(self.too_deep(start));
         }
-        let id = self.push(form, start..start, 0, 0);
+        let id = self.push(style, start..start, 0, 0);
         self.open.push(id);
         Ok(id)
     }
 
-    /// Adds a map's key whose value is its text, and notes it among the map's keys.
+    /// Adds a map key that needs no decoding, and records its fingerprint in `keys`.
     #[inline(always)]
-    pub fn key(&mut self, form: NodeStyle, range: Range<usize>, keys: &mut SeenKeys) {
-        let quotes = usize::from(form != NodeStyle::Plain);
+    pub fn key(&mut self, style: NodeStyle, range: Range<usize>, keys: &mut SeenKeys) {
+        let quotes = usize::from(style != NodeStyle::Plain);
         let fingerprint =
             tree::fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
         keys.note(fingerprint);
-        let flags = if form == NodeStyle::Plain {
+        let flags = if style == NodeStyle::Plain {
             flag::TYPED
         } else {
             0
@@ -208,13 +219,14 @@ impl<'a> TreeBuilder<'a> {
             start: range.start as u32,
             end: range.end as u32,
             link: 0,
-            form,
+            style,
             flags,
             fingerprint,
         });
     }
 
-    /// Ends the innermost collection. `keys` is given if it is a map whose keys `key` added.
+    /// Ends the innermost open collection. If a map's keys were added with [`Self::key`], pass
+    /// their `keys`, which usually lets the slower check for duplicates and `<<` be skipped.
     #[inline(always)]
     pub fn close(&mut self, end: usize, keys: Option<SeenKeys>) -> Result<(), SyntaxError> {
         let Some(id) = self.open.pop() else {
@@ -224,14 +236,14 @@ impl<'a> TreeBuilder<'a> {
         let span = &mut self.spans[id as usize];
         span.end = end as u32;
         span.link = link;
-        if span.form.is_map() && keys.is_none_or(|keys| keys.may_repeat()) {
-            return self.settle_keys(id);
+        if span.style.is_map() && keys.is_none_or(|keys| keys.may_repeat()) {
+            return self.resolve_keys(id);
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn settle_keys(&mut self, map: NodeId) -> Result<(), SyntaxError> {
+    fn resolve_keys(&mut self, map: NodeId) -> Result<(), SyntaxError> {
         let keys = MapKeys {
             map,
             text: self.text,
@@ -239,37 +251,39 @@ impl<'a> TreeBuilder<'a> {
             spans: &mut self.spans,
             extras: &mut self.extras,
         };
-        keys.settle()
+        keys.resolve()
             .map_err(|NotAMap { offset }| self.error(offset, "`<<` takes a map or a list of maps"))
     }
 
+    /// Whether the document is a JSON object or array: only brackets, double quotes and JSON's
+    /// literals, with no anchors or tags.
     fn is_json(&self) -> bool {
-        self.spans[0].form.is_flow()
+        self.spans[0].style.is_flow()
             && (0..self.spans.len() as NodeId).all(|id| self.is_json_node(id))
     }
 
     fn is_json_node(&self, id: NodeId) -> bool {
         let span = &self.spans[id as usize];
-        if span.has(flag::LINKED | flag::TAGGED | flag::SINGLE_PAIR) {
+        if span.has(flag::HAS_ANCHOR_OR_ALIAS | flag::TAGGED | flag::SINGLE_PAIR) {
             return false;
         }
-        match span.form {
+        match span.style {
             NodeStyle::FlowMap => tree::children(&self.spans, id)
                 .pairs()
-                .all(|pair| self.spans[pair.key as usize].form == NodeStyle::Double),
+                .all(|pair| self.spans[pair.key as usize].style == NodeStyle::Double),
             NodeStyle::Plain => is_json_literal(&self.text[span.range()]),
             NodeStyle::Double | NodeStyle::FlowSeq => true,
             _ => false,
         }
     }
 
-    /// The finished tree; none for a document without content.
+    /// Takes the finished tree, or `None` if the document has no content.
     pub fn finish(&mut self) -> Option<DetachedTree> {
         if self.spans.first().is_none_or(|root| root.start == root.end) {
             return None;
         }
         let is_json = self.is_json();
-        // A small tree is copied, so that the buffer serves the next one.
+        // Copy a small tree, so that the buffer can be reused for the next document.
         let spans = if self.spans.len() < 4096 {
             self.spans.clone()
         } else {

@@ -1,4 +1,8 @@
-//! Parsing each document of an input on its own.
+//! [`parse`], the entry point for reading YAML or JSON text.
+//!
+//! It splits the input into documents and parses each one independently, on several threads if the
+//! input is large. A document goes to the fast scanner first, and to the full parser if the scanner
+//! gives up. It is then checked for mistakes that happen to be valid YAML.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +16,8 @@ use crate::parallel::Workers;
 use crate::source::{SourceText, SyntaxError};
 use crate::tree::{DetachedTree, NodeStyle};
 
-/// Parses every document of an input. Broken text anywhere is an error.
+/// Parses every document of an input, including those that have only comments. A syntax error in
+/// any document fails the whole input.
 pub fn parse(source: &Arc<SourceText>) -> Result<Vec<Document>, SyntaxError> {
     let ranges = split(&source.text);
     let workers = Workers::for_text(source.text.len(), ranges.len());
@@ -43,7 +48,7 @@ fn parse_batch(
         .collect()
 }
 
-/// A document without content has no tree.
+/// Returns `Ok(None)` for a document without content.
 fn parse_document(
     source: &Arc<SourceText>,
     range: Range<usize>,
@@ -59,19 +64,21 @@ fn parse_document(
         return Ok(None);
     };
 
-    // A block map is YAML even if it starts as a comment would, with a key such as `/*`.
-    let may_be_meant_as_json = !tree.is_json && tree.spans[0].form != NodeStyle::BlockMap;
+    // A block map is YAML even if its first key looks like a JavaScript comment, as `/*` does.
+    let may_be_meant_as_json = !tree.is_json && tree.spans[0].style != NodeStyle::BlockMap;
     if may_be_meant_as_json && let Some(mistake) = hints::json_comment(source, range.clone()) {
         return Err(mistake);
     }
-    // The scanner takes no template or conflict marker, and ASCII has no no-break space.
+    // The scanner never accepts a template or a conflict marker, and ASCII text has no no-break
+    // spaces, so most documents can skip this check.
     let may_hide_mistake = !is_scanned || !source.text[range].is_ascii();
-    if may_hide_mistake && let Some(mistake) = hints::disguised_mistake(source, &tree.spans) {
+    if may_hide_mistake && let Some(mistake) = hints::mistake_in_valid_yaml(source, &tree.spans) {
         return Err(mistake);
     }
     Ok(Some(tree))
 }
 
+/// Runs the full parser, and replaces its error with a hint where the cause is recognisable.
 fn parse_fully(
     text: &str,
     range: Range<usize>,

@@ -1,4 +1,8 @@
-//! Names the common causes of broken YAML.
+//! Recognises common mistakes in input files, and explains them better than a parser can.
+//!
+//! Examples are an unrendered Helm template, a merge-conflict marker, tab indentation and a `//`
+//! comment in JSON. [`explain`] improves the error after parsing has failed. [`json_comment`] and
+//! [`mistake_in_valid_yaml`] catch mistakes that parse, but not as the author meant.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -25,7 +29,7 @@ const CODE_FENCE: &str = "this is a Markdown code fence; remove the line";
 const TAB_INDENT: &str = "this line is indented with a tab; YAML allows only spaces";
 const UNQUOTED_EXPRESSION: &str = "inside `{ }` or `[ ]`, a value with `${{ }}` needs quotes";
 
-/// How the lines start that Helm prints beside manifests.
+/// The beginnings of the status lines that Helm prints along with manifests.
 const HELM_LINES: [&str; 6] = [
     "NOTES:",
     "LAST DEPLOYED:",
@@ -47,7 +51,7 @@ fn looks_like_json(text: &str) -> bool {
     (has_brackets && after_brackets.starts_with('"')) || starts_javascript_comment(after_brackets)
 }
 
-/// Where the first JavaScript comment starts in a text that is otherwise JSON.
+/// The offset of the first JavaScript comment in a text that is otherwise JSON.
 fn comment_in_json(text: &str) -> Option<usize> {
     if !looks_like_json(text) {
         return None;
@@ -60,7 +64,7 @@ fn comment_in_json(text: &str) -> Option<usize> {
                 bytes.next();
             }
             b'"' => is_in_string = !is_in_string,
-            // These make it YAML, in which slashes are text.
+            // A `#` comment or a single quote means that this is YAML, where slashes are text.
             b'#' | b'\'' if !is_in_string => return None,
             b'/' if !is_in_string => {
                 let is_comment =
@@ -73,8 +77,8 @@ fn comment_in_json(text: &str) -> Option<usize> {
     None
 }
 
-/// Whether a text ends in a word that JSON does not have, as before the slash of `[pods/*]` or
-/// `[http://host]`.
+/// Whether `text` ends in an unquoted word that is not valid JSON. A slash after it is then part of
+/// a YAML string, as in `[pods/*]` or `[http://host]`.
 fn ends_in_plain_scalar(text: &str) -> bool {
     let word = text
         .rsplit([' ', '\t', '\r', '\n', '[', ']', '{', '}', ',', '"'])
@@ -83,13 +87,15 @@ fn ends_in_plain_scalar(text: &str) -> bool {
     !word.is_empty() && !is_json_literal(word)
 }
 
+/// Whether `line` starts with a key whose colon is followed by a no-break space (U+00A0).
 fn has_no_break_colon(line: &str) -> bool {
     let key = line.trim_start_matches("- ");
     let rest = key.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_./".contains(c));
     rest.len() < key.len() && rest.starts_with(":\u{a0}")
 }
 
-/// Replaces a parser's message with the likely cause, where the document shows one.
+/// Replaces a parser's error with its likely cause, if a line of the document shows a known
+/// mistake.
 pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
     let source = &error.position.source;
     let text = &source.text[..document.end];
@@ -107,11 +113,12 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
     error
 }
 
-/// `order` says whether this line is before, at or after the one at which the parser failed.
+/// The hint for a known mistake in `line`. `order` says whether the line is before, at or after the
+/// one where the parser failed.
 fn cause_in_line(line: &str, order: Ordering) -> Option<&'static str> {
     let content = line.trim_start();
     let indentation = &line[..line.len() - content.len()];
-    let has_failed = order.is_eq();
+    let is_failed_line = order.is_eq();
     let was_read = order.is_le();
     if line.contains('\0') {
         Some(NUL_BYTE)
@@ -121,32 +128,34 @@ fn cause_in_line(line: &str, order: Ordering) -> Option<&'static str> {
         Some(HELM_OUTPUT)
     } else if line.starts_with("```") {
         Some(CODE_FENCE)
-    } else if has_failed && indentation.contains('\t') {
+    } else if is_failed_line && indentation.contains('\t') {
         Some(TAB_INDENT)
     } else if was_read && indentation.contains('\u{a0}') {
         Some(NO_BREAK_INDENT)
     } else if was_read && has_no_break_colon(content) {
         Some(NO_BREAK_COLON)
-    } else if has_failed && line.contains("${{") {
+    } else if is_failed_line && line.contains("${{") {
         Some(UNQUOTED_EXPRESSION)
-    } else if line.starts_with("{{") || (has_failed && line.contains("{{")) {
+    } else if line.starts_with("{{") || (is_failed_line && line.contains("{{")) {
         Some(TEMPLATE)
     } else {
         None
     }
 }
 
-/// YAML would read such a comment as part of the key or value beside it.
+/// An error for a `//` or `/* */` comment in a JSON document. YAML would silently read the comment
+/// as part of the key or value next to it.
 pub fn json_comment(source: &Arc<SourceText>, document: Range<usize>) -> Option<SyntaxError> {
     let at = comment_in_json(&source.text[document.clone()])?;
     Some(SyntaxError::new(source, document.start + at, JSON_COMMENT))
 }
 
-/// Mistakes that happen to be valid YAML, and would be misread in silence.
-pub fn disguised_mistake(source: &Arc<SourceText>, spans: &[Span]) -> Option<SyntaxError> {
+/// An error for a mistake that is valid YAML and would be silently misread: a conflict marker, a
+/// `{{ }}` template, or a no-break space used as white space.
+pub fn mistake_in_valid_yaml(source: &Arc<SourceText>, spans: &[Span]) -> Option<SyntaxError> {
     let text = &source.text;
     let root = &spans[0];
-    match root.form {
+    match root.style {
         NodeStyle::Plain if text[root.range()].starts_with("<<<<<<< ") => {
             Some(SyntaxError::new(source, root.start as usize, CONFLICT))
         }
@@ -165,7 +174,7 @@ fn mistake_in_node(text: &str, span: &Span) -> Option<&'static str> {
             .trim_start_matches([' ', '-'])
             .is_empty()
     };
-    match span.form {
+    match span.style {
         // `name: {{ .Values.name }}` reads as a map whose key is a map.
         NodeStyle::FlowMap if text[start..].starts_with("{{") => Some(TEMPLATE),
         NodeStyle::Plain if text[span.range()].starts_with('\u{a0}') && starts_line() => {

@@ -1,4 +1,8 @@
-//! Settling a map's keys as it is read: which are repeated, and which a `<<` brings.
+//! Resolves a map's duplicate keys and `<<` merge keys, when the tree builder closes the map.
+//!
+//! Of duplicate keys the last one wins, and the earlier ones are flagged as shadowed. For a map
+//! with `<<: *defaults`, the full list of own and inherited entries is stored, so that lookups need
+//! not merge again. Most maps have neither, which [`SeenKeys`] detects cheaply.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +10,8 @@ use crate::tree::{
     self, Ambiguity, AmbiguityKind, EntryIds, Extras, NodeId, Span, fingerprint, flag,
 };
 
-/// A small filter that clears most maps of repeated keys and `<<` as they are read.
+/// A 256-bit filter of the key fingerprints seen in one map. If no two keys hit the same bit, the
+/// map certainly has no duplicate key and no `<<`, and [`MapKeys::resolve`] can be skipped.
 #[derive(Clone, Copy)]
 pub struct SeenKeys {
     bits: [u64; 4],
@@ -14,7 +19,7 @@ pub struct SeenKeys {
 }
 
 impl SeenKeys {
-    /// `<<` counts as seen, so that one in the map shows as a repeat.
+    /// Starts with `<<` already recorded, so that a merge key shows up as a possible duplicate.
     #[inline]
     pub fn new() -> Self {
         let mut keys = Self {
@@ -33,23 +38,26 @@ impl SeenKeys {
         *word |= bit;
     }
 
-    /// For a key without a fingerprint. It gets one when the map's keys are settled.
+    /// Records a key whose fingerprint is not known yet. This forces [`MapKeys::resolve`], which
+    /// computes it.
     pub fn note_unknown(&mut self) {
         self.may_repeat = true;
     }
 
+    /// Whether the map may have a duplicate key or a `<<`. False positives are possible.
     #[inline]
     pub fn may_repeat(&self) -> bool {
         self.may_repeat
     }
 }
 
-/// A `<<` was given something other than a map.
+/// The error for a `<<` whose value, at `offset`, is not a map or a list of maps.
 pub struct NotAMap {
     pub offset: usize,
 }
 
-/// A map that has just been closed, in the tree that is being built.
+/// A map that has just been closed, with the parts of the unfinished tree needed to resolve its
+/// keys.
 pub struct MapKeys<'a> {
     pub map: NodeId,
     pub text: &'a str,
@@ -59,8 +67,8 @@ pub struct MapKeys<'a> {
 }
 
 impl<'a> MapKeys<'a> {
-    /// Gives the keys their fingerprints and flags, and records what the map inherits.
-    pub fn settle(mut self) -> Result<(), NotAMap> {
+    /// Sets the keys' fingerprints and flags, and records the entries that the map inherits.
+    pub fn resolve(mut self) -> Result<(), NotAMap> {
         let mut fingerprints = self.set_fingerprints();
         fingerprints.push(fingerprint(b"<<"));
         fingerprints.sort_unstable();
@@ -129,7 +137,7 @@ impl<'a> MapKeys<'a> {
         fingerprints
     }
 
-    /// Flags each key that is repeated later, and returns those that count, by their text.
+    /// Flags each key that appears again later. Returns the winning keys, by their text.
     fn shadow_repeats(&mut self, own: &[EntryIds]) -> HashMap<&'a str, NodeId> {
         let mut keys = HashMap::with_capacity(own.len());
         for pair in own {
@@ -141,7 +149,8 @@ impl<'a> MapKeys<'a> {
         keys
     }
 
-    /// The entries that the map takes from its `<<` keys. Its own win, and then a later `<<`.
+    /// The entries that the map inherits from its `<<` keys. The map's own keys take precedence,
+    /// and a later `<<` takes precedence over an earlier one.
     fn inherit(
         &mut self,
         merges: &[EntryIds],
@@ -150,7 +159,7 @@ impl<'a> MapKeys<'a> {
         let mut inherited = Vec::new();
         let mut inherited_keys = HashSet::new();
         for merge in merges.iter().rev() {
-            for pair in self.offered_pairs(merge.value)? {
+            for pair in self.merged_entries(merge.value)? {
                 let key = self.key_text(pair.key);
                 if let Some(&own_key) = own_keys.get(key) {
                     if own_key < merge.key {
@@ -164,9 +173,10 @@ impl<'a> MapKeys<'a> {
         Ok(inherited)
     }
 
-    /// The entries that the value of a `<<` offers, strongest first.
-    fn offered_pairs(&self, value: NodeId) -> Result<Vec<EntryIds>, NotAMap> {
-        let is_list = self.span(value).form.is_seq();
+    /// The entries of the map, or list of maps, that is the value of a `<<`, in order of
+    /// precedence.
+    fn merged_entries(&self, value: NodeId) -> Result<Vec<EntryIds>, NotAMap> {
+        let is_list = self.span(value).style.is_seq();
         let sources: Vec<NodeId> = if is_list {
             tree::children(self.spans, value).collect()
         } else {
@@ -175,7 +185,7 @@ impl<'a> MapKeys<'a> {
         let mut pairs = Vec::new();
         for source in sources {
             let map = tree::resolve(self.spans, source);
-            if !self.span(map).form.is_map() {
+            if !self.span(map).style.is_map() {
                 return Err(NotAMap {
                     offset: self.span(source).start as usize,
                 });

@@ -1,7 +1,9 @@
-//! The full YAML parser, `granit-parser`, behind one function.
+//! Adapts `granit-parser`, a complete YAML parser, to our tree builder.
 //!
-//! Its spans leave out block scalar headers and indicators, so a cursor follows its events through
-//! the text and finds where each node starts.
+//! It reads the documents that the fast scanner gives up on, and so finds all YAML syntax errors.
+//! The writer needs the exact byte range of every node, but the parser's spans leave out block
+//! scalar headers and indicators such as `-` and `:`. So [`EventReader`] moves a cursor through the
+//! text in step with the parser's events, to find where each node starts.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,16 +19,17 @@ use crate::source::SyntaxError;
 use crate::text::{self, BlockScalar, byte, is_blank, property_length, quoted_end, skip_trivia};
 use crate::tree::{NodeId, NodeStyle, flag};
 
-/// Why a document was not read.
+/// Why a document could not be parsed.
 #[derive(Debug)]
 pub enum DocumentError {
-    /// The text is not YAML, perhaps for a reason that a hint can name better.
+    /// The text is not valid YAML. `hints::explain` may find a better message.
     Invalid(SyntaxError),
-    /// The builder refused it, as when it is over a limit.
+    /// The tree builder rejected the document, for example for exceeding a limit. The message is
+    /// final.
     Refused(SyntaxError),
 }
 
-/// Parses the one document in `range`.
+/// Parses the single document in `range` into `builder`.
 pub fn parse(
     text: &str,
     range: Range<usize>,
@@ -60,26 +63,26 @@ pub fn parse(
             }
             Event::Scalar {
                 value,
-                style,
+                style: parser_style,
                 anchor_id,
                 tag,
                 ..
             } => {
-                reader.scalar(&value, style, span, anchor_id, tag.as_deref())?;
+                reader.scalar(&value, parser_style, span, anchor_id, tag.as_deref())?;
             }
             Event::Alias { anchor_id, .. } => reader.alias(anchor_id, span)?,
             Event::MappingStart {
-                style,
+                style: parser_style,
                 anchor_id,
                 tag,
                 ..
-            } => reader.open(map_form(style), span, anchor_id, tag.as_deref())?,
+            } => reader.open(map_style(parser_style), span, anchor_id, tag.as_deref())?,
             Event::SequenceStart {
-                style,
+                style: parser_style,
                 anchor_id,
                 tag,
                 ..
-            } => reader.open(seq_form(style), span, anchor_id, tag.as_deref())?,
+            } => reader.open(seq_style(parser_style), span, anchor_id, tag.as_deref())?,
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => reader.close()?,
             _ => {}
         }
@@ -90,8 +93,9 @@ pub fn parse(
 /// A collection whose end has not been read yet.
 #[derive(Clone, Copy)]
 struct OpenCollection {
-    form: NodeStyle,
+    style: NodeStyle,
     start: usize,
+    /// The number of child nodes so far. Keys and values count separately.
     children: usize,
     /// Whether it is a map without braces in a flow list: `[a: b]`.
     is_single_pair: bool,
@@ -99,25 +103,26 @@ struct OpenCollection {
 
 impl OpenCollection {
     fn expects_key(&self) -> bool {
-        self.form.is_map() && self.children.is_multiple_of(2)
+        self.style.is_map() && self.children.is_multiple_of(2)
     }
 
     fn has_brackets(&self) -> bool {
-        self.form.is_flow() && !self.is_single_pair
+        self.style.is_flow() && !self.is_single_pair
     }
 }
 
-/// A node's anchor and tag, as found in the text.
+/// A node's anchor and tag, which YAML calls its properties.
 struct Properties {
     anchor_id: usize,
     anchor_name: Option<Range<usize>>,
     is_tagged: bool,
 }
 
+/// Turns the parser's events into calls to the tree builder.
 struct EventReader<'a, 'b> {
     text: &'a str,
     builder: &'a mut TreeBuilder<'b>,
-    /// The end of the last token passed.
+    /// The offset just after the last token consumed.
     cursor: usize,
     open: Vec<OpenCollection>,
     /// The node of each anchor, by the parser's id for it. Ids start at 1; 0 means no anchor.
@@ -132,7 +137,7 @@ impl EventReader<'_, '_> {
         )
     }
 
-    /// `base` is where the text that the parser was given starts.
+    /// Converts the parser's error. Its offset is relative to `base`, the start of the document.
     fn scan_error(&self, error: &ScanError, base: usize) -> DocumentError {
         let offset = base + error.marker().byte_offset().unwrap_or(0);
         match error.kind() {
@@ -143,8 +148,8 @@ impl EventReader<'_, '_> {
         }
     }
 
-    /// Passes `indicator` if it comes next, and returns whether it did.
-    fn pass(&mut self, indicator: u8) -> bool {
+    /// Moves the cursor past `indicator` if it is the next token, and returns whether it was.
+    fn skip(&mut self, indicator: u8) -> bool {
         let at = skip_trivia(self.text, self.cursor);
         let is_next = byte(self.text, at) == indicator;
         if is_next {
@@ -153,37 +158,38 @@ impl EventReader<'_, '_> {
         is_next
     }
 
-    /// Passes a `-` or `?`, which is an indicator only before a blank.
-    fn pass_before_blank(&mut self, indicator: u8) {
+    /// Moves the cursor past a `-` or `?`, which is an indicator only if white space follows it.
+    fn skip_before_blank(&mut self, indicator: u8) {
         let at = skip_trivia(self.text, self.cursor);
         if byte(self.text, at) == indicator && is_blank(byte(self.text, at + 1)) {
             self.cursor = at + 1;
         }
     }
 
-    /// Passes what introduces the next node: `-`, `,`, `?` or `:`.
-    fn pass_indicators(&mut self) {
+    /// Moves the cursor past the `-`, `,`, `?` or `:` that introduces the next node, and counts
+    /// that node as a child of its parent.
+    fn skip_indicators(&mut self) {
         let Some(open) = self.open.last_mut() else {
             return;
         };
         let parent = *open;
         open.children += 1;
-        if parent.form == NodeStyle::BlockSeq {
-            self.pass_before_blank(b'-');
-        } else if parent.form == NodeStyle::FlowSeq {
-            self.pass(b',');
+        if parent.style == NodeStyle::BlockSeq {
+            self.skip_before_blank(b'-');
+        } else if parent.style == NodeStyle::FlowSeq {
+            self.skip(b',');
         } else if parent.expects_key() {
             if parent.has_brackets() {
-                self.pass(b',');
+                self.skip(b',');
             }
-            self.pass_before_blank(b'?');
-        } else if parent.form == NodeStyle::FlowMap || !self.lacks_colon(parent.start) {
-            self.pass(b':');
+            self.skip_before_blank(b'?');
+        } else if parent.style == NodeStyle::FlowMap || !self.lacks_colon(parent.start) {
+            self.skip(b':');
         }
     }
 
-    /// After `? key` in the block map at `map_start`, a `:` on a later line may belong to an outer
-    /// map, or start a plain scalar.
+    /// Whether the `? key` just read, in the block map at `map_start`, has no `:` of its own. A `:`
+    /// on a later line may belong to an outer map, or start an unquoted scalar.
     fn lacks_colon(&self, map_start: usize) -> bool {
         let next = skip_trivia(self.text, self.cursor);
         if !self.text[self.cursor..next].contains(['\n', '\r']) {
@@ -193,8 +199,9 @@ impl EventReader<'_, '_> {
             || !is_blank(byte(self.text, next + 1))
     }
 
-    /// Passes the anchor and the tag that the parser saw, which may stand in either order.
-    fn pass_properties(&mut self, anchor_id: usize, tag: Option<&Tag>) -> Properties {
+    /// Moves the cursor past the anchor and the tag that the parser reported, which may come in
+    /// either order.
+    fn read_properties(&mut self, anchor_id: usize, tag: Option<&Tag>) -> Properties {
         let mut properties = Properties {
             anchor_id,
             anchor_name: None,
@@ -221,20 +228,21 @@ impl EventReader<'_, '_> {
         }
     }
 
+    /// Finds the exact byte range of a scalar that the parser reported, and adds it to the tree.
     fn scalar(
         &mut self,
         value: &str,
-        style: ScalarStyle,
+        parser_style: ScalarStyle,
         span: Range<usize>,
         anchor_id: usize,
         tag: Option<&Tag>,
     ) -> Result<(), DocumentError> {
         let is_key = self.open.last().is_some_and(OpenCollection::expects_key);
         let before = self.cursor;
-        self.pass_indicators();
-        let properties = self.pass_properties(anchor_id, tag);
+        self.skip_indicators();
+        let properties = self.read_properties(anchor_id, tag);
         let start = skip_trivia(self.text, self.cursor);
-        let is_implicit = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+        let is_implicit = matches!(parser_style, ScalarStyle::Plain { implicit: true, .. });
         let is_unmarked = self.cursor == before || self.text[..self.cursor].ends_with(',');
         if is_key && is_unmarked && is_implicit {
             return Err(self.invalid(
@@ -243,8 +251,8 @@ impl EventReader<'_, '_> {
             ));
         }
 
-        let form = scalar_form(style);
-        let range = match form {
+        let style = scalar_style(parser_style);
+        let range = match style {
             NodeStyle::Plain if is_implicit || value.is_empty() => self.cursor..self.cursor,
             NodeStyle::Plain => span,
             NodeStyle::Single | NodeStyle::Double => span.start..quoted_end(self.text, span.start),
@@ -256,35 +264,36 @@ impl EventReader<'_, '_> {
                 start..BlockScalar::at(self.text, start, parent).end
             }
         };
-        let quotes = usize::from(form.is_quoted());
-        let written = match self
+        let quotes = usize::from(style.is_quoted());
+        let source_text = match self
             .text
             .get(range.start + quotes..range.end.saturating_sub(quotes))
         {
-            Some(written) if range.is_empty() || range.start == start => written,
+            Some(source_text) if range.is_empty() || range.start == start => source_text,
             _ => return Err(self.invalid(start, "this value cannot stand here")),
         };
-        // The parser takes the `?` of `{?}` for a string, and Kubernetes for the start of a key.
-        if form == NodeStyle::Plain
-            && written == "?"
+        // The parser reads the `?` of `{?}` as a string, but Kubernetes reads it as the start of a
+        // key.
+        if style == NodeStyle::Plain
+            && source_text == "?"
             && b",]}".contains(&byte(self.text, range.end))
         {
             return Err(self.invalid(start, "this `?` has no key; put a question mark in quotes"));
         }
         self.cursor = range.end;
 
-        let id = self.add_scalar(form, range, written, value, tag);
+        let id = self.add_scalar(style, range, source_text, value, tag);
         self.attach(id, properties);
         Ok(())
     }
 
-    /// Adds a scalar with the value and the type that its tag gives it. `written` is its text
-    /// without quotes.
+    /// Adds a scalar, applying its tag: `!!binary` is decoded, and tags such as `!!int` and `!!str`
+    /// decide whether it is a string. `source_text` excludes any quotes.
     fn add_scalar(
         &mut self,
-        form: NodeStyle,
+        style: NodeStyle,
         range: Range<usize>,
-        written: &str,
+        source_text: &str,
         value: &str,
         tag: Option<&Tag>,
     ) -> NodeId {
@@ -295,10 +304,10 @@ impl EventReader<'_, '_> {
             None
         };
         let value = binary.as_deref().unwrap_or(value);
-        let id = if range.is_empty() || (written == value && !form.is_block_scalar()) {
-            self.builder.scalar(form, range)
+        let id = if range.is_empty() || (source_text == value && !style.is_block_scalar()) {
+            self.builder.scalar(style, range)
         } else {
-            self.builder.decoded_scalar(form, range, value.into())
+            self.builder.decoded_scalar(style, range, value.into())
         };
         if matches!(
             core_tag.as_deref(),
@@ -312,7 +321,7 @@ impl EventReader<'_, '_> {
     }
 
     fn alias(&mut self, anchor_id: usize, span: Range<usize>) -> Result<(), DocumentError> {
-        self.pass_indicators();
+        self.skip_indicators();
         self.cursor = span.end;
         let added = match self.anchors.get(&anchor_id) {
             Some(&target) => self.builder.alias(span, target),
@@ -323,18 +332,18 @@ impl EventReader<'_, '_> {
 
     fn open(
         &mut self,
-        form: NodeStyle,
+        style: NodeStyle,
         span: Range<usize>,
         anchor_id: usize,
         tag: Option<&Tag>,
     ) -> Result<(), DocumentError> {
-        self.pass_indicators();
-        let properties = self.pass_properties(anchor_id, tag);
+        self.skip_indicators();
+        let properties = self.read_properties(anchor_id, tag);
         let start = skip_trivia(self.text, self.cursor);
         let is_single_pair =
-            form == NodeStyle::FlowMap && (span.is_empty() || byte(self.text, start) != b'{');
+            style == NodeStyle::FlowMap && (span.is_empty() || byte(self.text, start) != b'{');
         let collection = OpenCollection {
-            form,
+            style,
             start,
             children: 0,
             is_single_pair,
@@ -344,7 +353,7 @@ impl EventReader<'_, '_> {
             .ceil_char_boundary(start + usize::from(collection.has_brackets()));
         let id = self
             .builder
-            .open(form, start)
+            .open(style, start)
             .map_err(DocumentError::Refused)?;
         if is_single_pair {
             self.builder.set_flag(id, flag::SINGLE_PAIR);
@@ -358,9 +367,13 @@ impl EventReader<'_, '_> {
         if let Some(collection) = self.open.pop()
             && collection.has_brackets()
         {
-            self.pass(b',');
-            let closer = if collection.form.is_map() { b'}' } else { b']' };
-            if !self.pass(closer) {
+            self.skip(b',');
+            let closing_bracket = if collection.style.is_map() {
+                b'}'
+            } else {
+                b']'
+            };
+            if !self.skip(closing_bracket) {
                 return Err(self.invalid(self.cursor, "expected a closing bracket"));
             }
         }
@@ -370,22 +383,22 @@ impl EventReader<'_, '_> {
     }
 }
 
-fn map_form(style: StructureStyle) -> NodeStyle {
-    match style {
+fn map_style(parser_style: StructureStyle) -> NodeStyle {
+    match parser_style {
         StructureStyle::Flow => NodeStyle::FlowMap,
         _ => NodeStyle::BlockMap,
     }
 }
 
-fn seq_form(style: StructureStyle) -> NodeStyle {
-    match style {
+fn seq_style(parser_style: StructureStyle) -> NodeStyle {
+    match parser_style {
         StructureStyle::Flow => NodeStyle::FlowSeq,
         _ => NodeStyle::BlockSeq,
     }
 }
 
-fn scalar_form(style: ScalarStyle) -> NodeStyle {
-    match style {
+fn scalar_style(parser_style: ScalarStyle) -> NodeStyle {
+    match parser_style {
         ScalarStyle::Plain { .. } => NodeStyle::Plain,
         ScalarStyle::SingleQuoted { .. } => NodeStyle::Single,
         ScalarStyle::DoubleQuoted { .. } => NodeStyle::Double,
@@ -394,6 +407,7 @@ fn scalar_form(style: ScalarStyle) -> NodeStyle {
     }
 }
 
+/// Decodes the base64 of a `!!binary` scalar. `None` if it is invalid or the result is not UTF-8.
 fn decode_binary(text: &str) -> Option<String> {
     String::from_utf8(
         BASE64_STANDARD

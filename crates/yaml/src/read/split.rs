@@ -1,10 +1,14 @@
-//! Cutting an input into documents before they are parsed.
+//! Splits an input into documents without parsing it, so that they can be parsed in parallel.
+//!
+//! A document starts at a `---` line, and ends after a `...` line. An input with neither marker may
+//! be a stream of JSON objects, such as `{"a": 1}{"a": 2}`, where each object is a document.
 
 use std::ops::Range;
 
 use crate::text::{byte, is_marker, line_end, next_line, skip_trivia};
 
-/// The range of each document. YAML forbids a marker line inside any content, so every one counts.
+/// The byte range of each document; together they cover the whole text. A text search is enough,
+/// because YAML forbids a marker line inside any content, even a quoted string.
 pub fn split(text: &str) -> Vec<Range<usize>> {
     let mut cuts: Vec<usize> = markers(text, "---").collect();
     cuts.extend(markers(text, "...").map(|at| next_line(text, at)));
@@ -26,11 +30,13 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
     ranges
 }
 
+/// The offsets of the lines that start with the document marker `marker`.
 fn markers(text: &str, marker: &'static str) -> impl Iterator<Item = usize> {
     memchr::memmem::find_iter(text.as_bytes(), marker)
         .filter(move |&at| is_marker(text, at, marker))
 }
 
+/// Whether `text` has directives such as `%YAML 1.1`, and otherwise only comments and white space.
 fn is_only_directives(text: &str) -> bool {
     let first = skip_trivia(text, 0);
     let mut at = first;
@@ -40,7 +46,7 @@ fn is_only_directives(text: &str) -> bool {
     at > first && at == text.len()
 }
 
-/// Where each JSON object after the first starts, when the text is objects in a row.
+/// If the text is a stream of JSON objects, the offset of each object after the first.
 fn json_boundaries(text: &str) -> Vec<usize> {
     let mut cuts = Vec::new();
     if !starts_json_object(text) {
@@ -56,7 +62,7 @@ fn json_boundaries(text: &str) -> Vec<usize> {
                 bytes.next();
             }
             _ if is_in_string => {}
-            // These make it YAML, in which a bracket may be text.
+            // A `#` comment or a single quote means that this is YAML, where a bracket may be text.
             b'#' | b'\'' => return Vec::new(),
             b'{' | b'[' => depth += 1,
             b'}' | b']' => {

@@ -1,4 +1,9 @@
-//! Scanning maps and lists, in block and flow style.
+//! The fast scanner's methods for maps and lists, in block (indented) and flow (bracketed) style.
+//!
+//! Each method reads from the cursor and adds nodes to the tree builder. Returning `None` leaves
+//! the document to the full parser. In the parameters, `column` is the column of a block
+//! collection's keys or dashes, `parent` is that of the enclosing collection, and `min_indent` is
+//! the indentation that a continuation line must have.
 
 use super::cursor::Scanner;
 use super::scalars::{BLOCK_STOPS, ByteSet, FLOW_STOPS};
@@ -8,7 +13,8 @@ use crate::text::quoted_end;
 use crate::tree::NodeStyle;
 
 impl Scanner<'_, '_> {
-    /// Reads the block collection that starts here, and returns whether one does.
+    /// Reads a block map or list if one starts at the cursor. `Some(false)` means that some other
+    /// value starts there, and that nothing was consumed.
     pub fn collection(&mut self, column: usize) -> Option<bool> {
         if self.at_dash() {
             return self.sequence(column).map(|()| true);
@@ -25,6 +31,7 @@ impl Scanner<'_, '_> {
         }
     }
 
+    /// Reads a block list, whose first dash is at the cursor.
     fn sequence(&mut self, column: usize) -> Option<()> {
         self.builder.open(NodeStyle::BlockSeq, self.at).ok()?;
         loop {
@@ -43,6 +50,7 @@ impl Scanner<'_, '_> {
         }
     }
 
+    /// Reads a block map. The caller has already scanned the first key, up to `first_colon`.
     fn map(&mut self, column: usize, first_colon: usize) -> Option<()> {
         self.builder.open(NodeStyle::BlockMap, self.at).ok()?;
         let mut keys = SeenKeys::new();
@@ -67,6 +75,7 @@ impl Scanner<'_, '_> {
         }
     }
 
+    /// Ends a block collection. Gives up if the next line is indented further than its entries.
     #[inline(always)]
     fn close_block(&mut self, column: usize, keys: Option<SeenKeys>) -> Option<()> {
         if self.indent > Some(column) {
@@ -75,7 +84,8 @@ impl Scanner<'_, '_> {
         self.builder.close(self.end, keys).ok()
     }
 
-    /// Reads a key and its colon. `known_stop` is what `plain` gave, if it has just read this key.
+    /// Reads a key and its colon. If [`Self::plain`] has just scanned this key, `known_stop` is its
+    /// result, which saves scanning again.
     #[inline(always)]
     fn key(
         &mut self,
@@ -87,7 +97,7 @@ impl Scanner<'_, '_> {
         let colon = if matches!(self.peek(), b'"' | b'\'') {
             if let Some(end) = self.simple_quoted_end() {
                 self.end = end;
-                self.builder.key(self.quoted_form(), start..end, keys);
+                self.builder.key(self.quote_style(), start..end, keys);
             } else {
                 self.escaped_key(keys)?;
             }
@@ -108,7 +118,7 @@ impl Scanner<'_, '_> {
         Some(())
     }
 
-    /// Reads a quoted key with escapes, as `managedFields` has them.
+    /// Reads a quoted key with escapes, such as `"k:{\"port\":80}"` in `managedFields`.
     #[cold]
     fn escaped_key(&mut self, keys: &mut SeenKeys) -> Option<()> {
         let start = self.at;
@@ -118,26 +128,27 @@ impl Scanner<'_, '_> {
         is_one_line.then_some(())
     }
 
-    /// Reads the value of an entry, from its anchor on.
+    /// Reads an entry's value that starts with an `&anchor`.
     #[inline(never)]
-    fn anchored_value(&mut self, parent: usize, parent_form: NodeStyle) -> Option<()> {
+    fn anchored_value(&mut self, parent: usize, parent_style: NodeStyle) -> Option<()> {
         self.anchored(|scanner| {
             let after_anchor = scanner.at;
             scanner.at = scanner.after_spaces(after_anchor);
             if scanner.at_end_of_content() {
-                scanner.value_below(after_anchor, parent, parent_form)
+                scanner.value_below(after_anchor, parent, parent_style)
             } else {
                 scanner.inline_value(parent)
             }
         })
     }
 
-    /// Reads the value of an entry whose own line holds none.
+    /// Reads an entry's value when nothing follows the `:` or `-` on its line. The value is on the
+    /// lines below, or else it is empty (null).
     fn value_below(
         &mut self,
         after_indicator: usize,
         parent: usize,
-        parent_form: NodeStyle,
+        parent_style: NodeStyle,
     ) -> Option<()> {
         self.finish_line()?;
         match self.indent {
@@ -146,9 +157,9 @@ impl Scanner<'_, '_> {
                     self.inline_value(parent)?;
                 }
             }
-            // A list may stand at the column of its key.
+            // A list's dashes may be in the same column as its key.
             Some(column)
-                if column == parent && parent_form == NodeStyle::BlockMap && self.at_dash() =>
+                if column == parent && parent_style == NodeStyle::BlockMap && self.at_dash() =>
             {
                 self.sequence(column)?;
             }
@@ -160,6 +171,8 @@ impl Scanner<'_, '_> {
         Some(())
     }
 
+    /// Reads a scalar, alias or flow collection at the cursor, and moves to the next line with
+    /// content.
     #[inline(always)]
     fn inline_value(&mut self, parent: usize) -> Option<()> {
         match self.peek() {
@@ -172,13 +185,15 @@ impl Scanner<'_, '_> {
         self.finish_line()
     }
 
-    fn skip_flow_space(&mut self, least_indent: usize) -> Option<()> {
+    /// Skips white space and line breaks inside brackets. Gives up at a line that is indented too
+    /// little or may be a document marker.
+    fn skip_flow_space(&mut self, min_indent: usize) -> Option<()> {
         loop {
             self.at = self.after_spaces(self.at);
             match self.bytes.get(self.at)? {
                 b'\n' | b'\r' => {}
                 // JSON may be indented with tabs.
-                b'\t' if least_indent == 0 => {
+                b'\t' if min_indent == 0 => {
                     self.at += 1;
                     continue;
                 }
@@ -187,46 +202,47 @@ impl Scanner<'_, '_> {
             let line = self.after_break(self.at);
             self.at = self.after_spaces(line);
             let may_be_marker = self.at == line && matches!(self.peek(), b'-' | b'.');
-            if self.at - line < least_indent || may_be_marker {
+            if self.at - line < min_indent || may_be_marker {
                 return None;
             }
         }
     }
 
-    pub fn flow(&mut self, least_indent: usize) -> Option<()> {
-        let (form, closer) = if self.peek() == b'{' {
+    /// Reads the `{ }` map or `[ ]` list at the cursor.
+    pub fn flow(&mut self, min_indent: usize) -> Option<()> {
+        let (style, closing_bracket) = if self.peek() == b'{' {
             (NodeStyle::FlowMap, b'}')
         } else {
             (NodeStyle::FlowSeq, b']')
         };
-        self.builder.open(form, self.at).ok()?;
+        self.builder.open(style, self.at).ok()?;
         self.at += 1;
-        self.skip_flow_space(least_indent)?;
+        self.skip_flow_space(min_indent)?;
         let mut keys = SeenKeys::new();
-        while self.peek() != closer {
-            if form == NodeStyle::FlowMap {
+        while self.peek() != closing_bracket {
+            if style == NodeStyle::FlowMap {
                 let is_quoted = matches!(self.peek(), b'"' | b'\'');
                 self.key(&FLOW_STOPS, None, &mut keys)?;
                 if !is_quoted && !self.is_blank(self.at) {
                     return None;
                 }
-                self.skip_flow_space(least_indent)?;
+                self.skip_flow_space(min_indent)?;
             }
             if self.peek() == b'&' {
                 self.anchored(|scanner| {
                     scanner.at = scanner.after_spaces(scanner.at);
-                    scanner.flow_value(least_indent)
+                    scanner.flow_value(min_indent)
                 })?;
             } else {
-                self.flow_value(least_indent)?;
+                self.flow_value(min_indent)?;
             }
-            self.skip_flow_space(least_indent)?;
-            if self.peek() != closer {
+            self.skip_flow_space(min_indent)?;
+            if self.peek() != closing_bracket {
                 if self.peek() != b',' {
                     return None;
                 }
                 self.at += 1;
-                self.skip_flow_space(least_indent)?;
+                self.skip_flow_space(min_indent)?;
             }
         }
         self.at += 1;
@@ -235,10 +251,10 @@ impl Scanner<'_, '_> {
     }
 
     #[inline(always)]
-    fn flow_value(&mut self, least_indent: usize) -> Option<()> {
+    fn flow_value(&mut self, min_indent: usize) -> Option<()> {
         match self.peek() {
-            b'"' | b'\'' => self.quoted(least_indent),
-            b'{' | b'[' => self.flow(least_indent),
+            b'"' | b'\'' => self.quoted(min_indent),
+            b'{' | b'[' => self.flow(min_indent),
             b'*' => self.alias(),
             _ => {
                 let start = self.at;

@@ -1,4 +1,7 @@
-//! Scanning a whole document.
+//! The fast scanner's entry point, which `read::parse` tries first for every document.
+//!
+//! It checks that the text has no unusual characters, so that the rest of the scanner need not
+//! handle them. It then skips any `---` and reads the root, which must be a map or a list.
 
 use std::ops::Range;
 
@@ -7,7 +10,8 @@ use foldhash::HashMap;
 use super::cursor::Scanner;
 use crate::read::builder::TreeBuilder;
 
-/// Builds the document in `range`, or gives up.
+/// Reads the document in `range` into `builder`. `None` means that the full parser must read it
+/// instead, after the builder has been reset.
 pub fn scan(text: &str, range: Range<usize>, builder: &mut TreeBuilder<'_>) -> Option<()> {
     if !is_ordinary_text(&text[range.clone()]) {
         return None;
@@ -42,9 +46,11 @@ pub fn scan(text: &str, range: Range<usize>, builder: &mut TreeBuilder<'_>) -> O
     is_at_end.then_some(())
 }
 
+/// Whether `text` is free of control characters, Unicode line breaks, byte order marks and CRs that
+/// are not part of a CRLF.
 fn is_ordinary_text(text: &str) -> bool {
     let bytes = text.as_bytes();
-    // No early exit, so that the loops are vectorised.
+    // There is no early exit or short-circuit operator, so that the compiler vectorises the loop.
     let (mut is_unusual, mut has_return) = (false, false);
     for &byte in bytes {
         let is_space = (byte == b'\n') | (byte == b'\r') | (byte == b'\t');

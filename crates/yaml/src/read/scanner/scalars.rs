@@ -1,9 +1,15 @@
-//! Scanning scalars: plain, quoted and block.
+//! The fast scanner's methods for scalars: plain (unquoted), quoted, and `|` or `>` blocks.
+//!
+//! A one-line scalar without escapes is stored as just a byte range. Others are decoded into a
+//! string here. Returning `None` leaves the document to the full parser. In the parameters,
+//! `parent` is the column of the enclosing block collection, and `min_indent` is the indentation
+//! that a continuation line must have.
 
 use super::cursor::Scanner;
 use crate::text::{BlockScalar, line_end};
 use crate::tree::NodeStyle;
 
+/// A lookup table of which bytes are in a set.
 pub type ByteSet = [bool; 256];
 
 const fn byte_set(members: &[u8]) -> ByteSet {
@@ -18,11 +24,12 @@ const fn byte_set(members: &[u8]) -> ByteSet {
 
 /// The bytes that cannot start a plain scalar.
 static INDICATORS: ByteSet = byte_set(b"-?:,[]{}#&*!|>'\"%@` \t\n\r");
-/// The bytes that may end a plain scalar, outside and inside brackets.
+/// The bytes that may end a plain scalar outside brackets.
 pub static BLOCK_STOPS: ByteSet = byte_set(b":#\t\n\r");
+/// The bytes that may end a plain scalar inside brackets.
 pub static FLOW_STOPS: ByteSet = byte_set(b":#\t\n\r,[]{}?");
 
-/// Where a quoted scalar goes on after a line break.
+/// Where a quoted scalar continues on a later line, and how many line breaks come before that.
 struct Continuation {
     at: usize,
     breaks: usize,
@@ -33,7 +40,8 @@ impl Scanner<'_, '_> {
     #[inline(always)]
     fn next_stop(&self, mut at: usize, stops: &ByteSet) -> usize {
         const ONES: u64 = u64::from_le_bytes([1; 8]);
-        // The lowest bit set belongs to the first byte that is less than `limit`.
+        // Sets the high bit of the first byte in `word` that is less than `limit`; later bits may
+        // be wrong. To find a particular byte, XOR turns it into zero, which is less than 1.
         let below =
             |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
         let is_block = !stops[usize::from(b',')];
@@ -53,6 +61,8 @@ impl Scanner<'_, '_> {
             .unwrap_or(rest.len())
     }
 
+    /// The offset of the byte that really ends a plain scalar on this line. The `:` in `nginx:1`
+    /// and the `#` in `a#b` do not.
     #[inline(always)]
     fn plain_stop(&self, mut at: usize, stops: &ByteSet) -> usize {
         loop {
@@ -65,7 +75,8 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// Finds the end of a plain scalar's first line, and returns the offset of what stopped it.
+    /// Scans the first line of a plain scalar without moving the cursor. Sets `self.end` to the end
+    /// of its text, and returns the offset of the byte that stopped it, such as a key's colon.
     #[inline(always)]
     pub fn plain(&mut self, stops: &ByteSet) -> Option<usize> {
         let is_dashed_word = || {
@@ -79,6 +90,7 @@ impl Scanner<'_, '_> {
         Some(self.plain_line(stops))
     }
 
+    /// Like [`Self::plain`], but without checking that the first byte may start a plain scalar.
     #[inline(always)]
     fn plain_line(&mut self, stops: &ByteSet) -> usize {
         let stop = self.plain_stop(self.at, stops);
@@ -89,6 +101,7 @@ impl Scanner<'_, '_> {
         stop
     }
 
+    /// Reads a plain scalar that is a value in a block collection, and moves to the next content.
     #[inline(always)]
     pub fn plain_value(&mut self, parent: usize) -> Option<()> {
         let start = self.at;
@@ -101,6 +114,7 @@ impl Scanner<'_, '_> {
         self.folded_plain_value(start, parent)
     }
 
+    /// Reads the remaining lines of a plain scalar that has several, and joins them.
     #[inline(never)]
     fn folded_plain_value(&mut self, start: usize, parent: usize) -> Option<()> {
         let mut value = self.text[start..self.end].to_owned();
@@ -123,7 +137,7 @@ impl Scanner<'_, '_> {
         Some(())
     }
 
-    /// The end of a quoted scalar that has one line and no escapes.
+    /// The end of the quoted scalar at the cursor, or `None` if it has escapes or several lines.
     #[inline]
     pub fn simple_quoted_end(&self) -> Option<usize> {
         let quote = self.peek();
@@ -135,9 +149,9 @@ impl Scanner<'_, '_> {
         is_closed.then_some(close + 1)
     }
 
-    /// The form of the quoted scalar that starts here.
+    /// Whether the scalar at the cursor has single or double quotes.
     #[inline]
-    pub fn quoted_form(&self) -> NodeStyle {
+    pub fn quote_style(&self) -> NodeStyle {
         if self.peek() == b'"' {
             NodeStyle::Double
         } else {
@@ -145,11 +159,12 @@ impl Scanner<'_, '_> {
         }
     }
 
-    pub fn quoted(&mut self, least_indent: usize) -> Option<()> {
+    /// Reads the quoted scalar at the cursor, decoding its escapes and joining its lines.
+    pub fn quoted(&mut self, min_indent: usize) -> Option<()> {
         let (start, quote) = (self.at, self.peek());
-        let form = self.quoted_form();
+        let style = self.quote_style();
         if let Some(end) = self.simple_quoted_end() {
-            self.builder.scalar(form, start..end);
+            self.builder.scalar(style, start..end);
             self.at = end;
             self.end = end;
             return Some(());
@@ -171,7 +186,7 @@ impl Scanner<'_, '_> {
                     stop + 2
                 }
                 (b'\\', b'\n' | b'\r') => {
-                    let next = self.next_quoted_line(stop + 1, least_indent)?;
+                    let next = self.next_quoted_line(stop + 1, min_indent)?;
                     if next.breaks > 1 {
                         return None;
                     }
@@ -179,7 +194,7 @@ impl Scanner<'_, '_> {
                 }
                 (b'\\', _) => stop + 1 + unescape(&self.text[stop + 1..], &mut value)?,
                 (b'\n', _) => {
-                    let next = self.next_quoted_line(stop, least_indent)?;
+                    let next = self.next_quoted_line(stop, min_indent)?;
                     fold(&mut value, next.breaks);
                     next.at
                 }
@@ -187,15 +202,15 @@ impl Scanner<'_, '_> {
                     self.at = stop + 1;
                     self.end = self.at;
                     self.builder
-                        .decoded_scalar(form, start..self.end, value.into());
+                        .decoded_scalar(style, start..self.end, value.into());
                     return Some(());
                 }
             };
         }
     }
 
-    /// The next content after the line break at `at`.
-    fn next_quoted_line(&self, mut at: usize, least_indent: usize) -> Option<Continuation> {
+    /// Finds where a quoted scalar continues after the line break at `at`.
+    fn next_quoted_line(&self, mut at: usize, min_indent: usize) -> Option<Continuation> {
         let mut breaks = 0;
         let mut line = at;
         while matches!(self.bytes.get(at)?, b'\n' | b'\r') {
@@ -203,15 +218,17 @@ impl Scanner<'_, '_> {
             line = self.after_break(at);
             at = self.after_spaces(line);
         }
-        if at - line < least_indent.max(1) || self.byte(at) == b'\t' {
+        if at - line < min_indent.max(1) || self.byte(at) == b'\t' {
             return None;
         }
         Some(Continuation { at, breaks })
     }
 
+    /// Reads the `|` or `>` scalar at the cursor. Gives up on rare forms, such as a header with a
+    /// digit or a comment, or empty content.
     pub fn block_scalar(&mut self, parent: usize) -> Option<()> {
         let start = self.at;
-        let form = if self.peek() == b'|' {
+        let style = if self.peek() == b'|' {
             NodeStyle::Literal
         } else {
             NodeStyle::Folded
@@ -222,7 +239,8 @@ impl Scanner<'_, '_> {
             return None;
         }
         let mut value = String::with_capacity(block.end - header_end);
-        // Whether the last line with content had no extra indentation, and the line breaks since.
+        // `was_flush`: the last line with content had no extra indentation, so `>` may join it to
+        // the next. `breaks`: the number of line breaks since that line.
         let mut was_flush = false;
         let mut breaks = 0;
         let mut line = self.after_break(header_end);
@@ -238,7 +256,7 @@ impl Scanner<'_, '_> {
             if !is_flush && value.is_empty() {
                 return None;
             }
-            if form == NodeStyle::Folded && is_flush && was_flush {
+            if style == NodeStyle::Folded && is_flush && was_flush {
                 fold(&mut value, breaks);
             } else {
                 value.extend(std::iter::repeat_n('\n', breaks));
@@ -255,12 +273,13 @@ impl Scanner<'_, '_> {
         }
         self.end = block.end;
         self.builder
-            .decoded_scalar(form, start..block.end, value.into());
+            .decoded_scalar(style, start..block.end, value.into());
         self.find_content(self.after_break(block.end))
     }
 }
 
-/// One line break reads as a space; of several, the first is dropped.
+/// Applies YAML's line folding: a single line break becomes a space, and of several the first is
+/// dropped.
 fn fold(value: &mut String, breaks: usize) {
     if breaks == 1 {
         value.push(' ');
@@ -268,7 +287,8 @@ fn fold(value: &mut String, breaks: usize) {
     value.extend(std::iter::repeat_n('\n', breaks.saturating_sub(1)));
 }
 
-/// Decodes one of JSON's escapes or `\ `, given the text after its backslash, and returns its length.
+/// Decodes one of JSON's escapes, or an escaped space, and appends it to `value`. `text` starts
+/// after the backslash. Returns the number of bytes of `text` that were used.
 fn unescape(text: &str, value: &mut String) -> Option<usize> {
     let (character, length) = match text.bytes().next()? {
         b'n' => ('\n', 1),
@@ -284,7 +304,8 @@ fn unescape(text: &str, value: &mut String) -> Option<usize> {
     Some(length)
 }
 
-/// Decodes `u00e9`, or a surrogate pair such as `ud83d\ude00`, and returns its length too.
+/// Decodes `u00e9`, or a surrogate pair such as `ud83d\ude00`. Returns the character and the number
+/// of bytes used.
 fn unescape_utf16(text: &str) -> Option<(char, usize)> {
     let code_unit = |text: &str| {
         let digits = text.strip_prefix('u')?.get(..4)?;
