@@ -1,4 +1,8 @@
-//! Editing a block collection line by line.
+//! Rewrites an edited block collection: a map or list that is laid out by indentation.
+//!
+//! `Rewriter::node` calls this when entries were changed, added, removed or reordered. Unchanged
+//! entries are copied with their comments. A removed entry loses the comment on its own line, but
+//! the comment lines above it stay, because they may describe more than that entry.
 
 use std::iter::Peekable;
 use std::ops::Range;
@@ -13,21 +17,24 @@ use crate::text::{column, line_end, line_start, next_line, previous_line_end, sk
 use crate::tree::{self, NodeId, flag};
 use crate::value::Value;
 
-/// The collection being written.
+/// The state of the block collection that is being written.
 struct BlockCollection {
     id: NodeId,
+    /// The column of its keys or dashes.
     indent: usize,
     old_entries: Vec<OldEntry>,
-    /// Whether a `- ` stands before its first entry, on the same line.
+    /// Whether its first entry shares a line with the parent's dash, as in `- name: web`.
     is_compact: bool,
-    /// Whether nothing is written yet, so that the output stands where the first entry begins.
+    /// Whether nothing has been written yet. The output is then already indented for the first
+    /// entry.
     is_at_start: bool,
-    /// The comments above its first entry, if they wait to be written with that entry.
+    /// The comments above the old first item, if that item has moved and they must move with it.
     moved_comments: Range<usize>,
 }
 
 impl<'a> Rewriter<'a, '_> {
-    /// Writes the block collection `id` as `new`, and returns the end of its last line.
+    /// Writes block collection `id` so that it parses as `new`. Returns the end of its last line in
+    /// the old text.
     pub fn block(&mut self, id: NodeId, new: Value<'a>) -> usize {
         if self.has_same_keys(id, new) {
             return self.changed_values(id, new);
@@ -44,8 +51,9 @@ impl<'a> Rewriter<'a, '_> {
         };
         let mut plan = self.plan(id, &block.old_entries, new);
         self.keep_final_block_scalar_last(&block, &mut plan);
-        self.take_back_comments_of_first_item(&mut block, &plan);
+        self.detach_comments_of_first_item(&mut block, &plan);
 
+        // Removed entries are visited too, at their old positions, to keep the comments above them.
         let mut dropped = dropped_indexes(&plan, block.old_entries.len())
             .into_iter()
             .peekable();
@@ -74,15 +82,17 @@ impl<'a> Rewriter<'a, '_> {
         line_end(self.text, end)
     }
 
-    /// At the very end of a text, a block scalar has a final line break to kubectl and none to
-    /// other readers. Any line after it would change it for one of them, so new keys go before it.
+    /// Puts new keys before a block scalar that ends the input without a line break.
+    ///
+    /// kubectl gives such a scalar a final line break, and other parsers do not. Adding any line
+    /// after it would change its value for one or the other.
     fn keep_final_block_scalar_last(&self, block: &BlockCollection, plan: &mut [PlannedEntry<'_>]) {
         let span = self.tree.span(block.id);
         let last_node = tree::after(&self.tree.spans, block.id) - 1;
         let last_index = block.old_entries.len() - 1;
         if span.end as usize == self.text.len()
-            && self.tree.span(last_node).form.is_block_scalar()
-            && span.form.is_map()
+            && self.tree.span(last_node).style.is_block_scalar()
+            && span.style.is_map()
             && !span.has(flag::MERGE)
             && let Some(last) = plan
                 .iter()
@@ -92,14 +102,15 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// The comments right above a list's first item are written before the list begins. If other
-    /// items now come first, those comments go with their own.
-    fn take_back_comments_of_first_item(
+    /// If a list's first item is no longer first, arranges for the comments above it to move with
+    /// it. They were already copied with the text before the list, so they are removed from the
+    /// output again.
+    fn detach_comments_of_first_item(
         &mut self,
         block: &mut BlockCollection,
         plan: &[PlannedEntry<'_>],
     ) {
-        let is_nested_list = block.id != 0 && self.tree.span(block.id).form.is_seq();
+        let is_nested_list = block.id != 0 && self.tree.span(block.id).style.is_seq();
         let new_index = plan.iter().position(|entry| entry.old_index() == Some(0));
         if !is_nested_list || block.is_compact || new_index.is_none_or(|index| index == 0) {
             return;
@@ -113,9 +124,10 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// Whether a map without anchors has kept its plain keys, and gained none.
+    /// Whether a map can take the fast path of [`Self::changed_values`]: it has the same unquoted
+    /// keys in the same order, and no anchors or aliases.
     fn has_same_keys(&self, id: NodeId, new: Value<'_>) -> bool {
-        if self.tree.span(id).has(flag::LINKED) || !new.is_map() {
+        if self.tree.span(id).has(flag::HAS_ANCHOR_OR_ALIAS) || !new.is_map() {
             return false;
         }
         let mut new_pairs = new.pairs();
@@ -130,7 +142,8 @@ impl<'a> Rewriter<'a, '_> {
         new_pairs.next().is_none()
     }
 
-    /// Most maps on the way to an edit: everything is one copy, but for the values that changed.
+    /// Copies a map's text in bulk, stopping only at the values that changed. Most maps on the path
+    /// to an edit need no more than this.
     fn changed_values(&mut self, id: NodeId, new: Value<'a>) -> usize {
         let Range { start, end } = self.tree.span(id).range();
         let mut copied = start;
@@ -158,13 +171,17 @@ impl<'a> Rewriter<'a, '_> {
         self.copy_to_line_end(end)
     }
 
+    /// Whether an entry can be copied as it is: it is unedited, and has no anchor or alias to
+    /// track.
     fn is_untouched(&self, old: OldEntry, value: Value<'_>) -> bool {
-        let is_linked = |id: NodeId| self.tree.span(id).has(flag::LINKED);
-        value.is(self.old(old.value)) && !is_linked(old.value) && !old.key.is_some_and(is_linked)
+        let has_anchor_or_alias = |id: NodeId| self.tree.span(id).has(flag::HAS_ANCHOR_OR_ALIAS);
+        value.is(self.old(old.value))
+            && !has_anchor_or_alias(old.value)
+            && !old.key.is_some_and(has_anchor_or_alias)
     }
 
-    /// Takes the untouched entries that follow old entry `first` off the plan, to be copied with
-    /// it in one piece. Returns the index of the last.
+    /// Consumes from `plan` the untouched entries that directly follow old entry `first`, so that
+    /// they can all be copied in one piece. Returns the index of the last one.
     fn skip_untouched_neighbours(
         &self,
         block: &BlockCollection,
@@ -193,7 +210,7 @@ impl<'a> Rewriter<'a, '_> {
         if !block.is_at_start || lines.is_empty() {
             self.copy_trivia_lines(lines);
         } else if !block.is_compact {
-            // The output has the first entry's indentation already, and these lines bring theirs.
+            // These lines have their own indentation, so drop the one already in the output.
             let out = &mut *self.emitter.out;
             out.truncate(out.trim_end_matches(' ').len());
             self.copy_trivia(next_line(self.text, from)..lines.end);
@@ -205,7 +222,7 @@ impl<'a> Rewriter<'a, '_> {
         start
     }
 
-    /// Goes to where the next entry begins.
+    /// Starts an indented line for the next entry, unless the output is already at one.
     fn start_block_line(&mut self, block: &mut BlockCollection) {
         if !block.is_at_start {
             self.emitter.start_line(block.indent);
@@ -213,7 +230,8 @@ impl<'a> Rewriter<'a, '_> {
         block.is_at_start = false;
     }
 
-    /// Writes what comes before an old entry, and returns where the entry starts.
+    /// Writes the comments and indentation before a kept entry, and returns where the entry starts
+    /// in the old text.
     fn start_old_entry(&mut self, block: &mut BlockCollection, index: usize) -> usize {
         let start = self.copy_lines_above(block, index);
         if index == 0 || block.is_at_start {
@@ -227,8 +245,8 @@ impl<'a> Rewriter<'a, '_> {
         start
     }
 
-    /// The comments above an entry that goes may be about anything, so they stay. A `<<` is only
-    /// written out, so its own comments stay too.
+    /// Writes the comments that outlive a removed entry: those above it, which may be about
+    /// anything. A `<<` entry is expanded rather than really removed, so its own comments stay too.
     fn dropped_entry(&mut self, block: &mut BlockCollection, index: usize) {
         let start = self.copy_lines_above(block, index);
         let old = block.old_entries[index];
@@ -242,6 +260,7 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
+    /// Copies a kept entry's key or dash, which is at `start`, and writes `value` after it.
     fn edited_entry(
         &mut self,
         block: &BlockCollection,
@@ -269,23 +288,25 @@ impl<'a> Rewriter<'a, '_> {
         self.copy_to_line_end(stop);
     }
 
+    /// Writes an added entry, or an added list item if `key` is `None`.
     fn new_entry(&mut self, block: &mut BlockCollection, key: Option<&str>, value: Value<'a>) {
         self.start_block_line(block);
         if key.is_none() && self.has_flow_items(block) {
             self.emitter.out.push_str("- ");
             self.emitter.flow(value, &FlowStyle::default());
         } else {
-            self.adopt_layout(block.id, value);
+            self.match_indentation(block.id, value);
             self.emitter.entry(key, value, block.indent);
         }
     }
 
-    /// Whether a list's last item is in flow style by choice, which `{}` and `[]` are not.
+    /// Whether a list's last item is in flow style, like `- {name: a}`, so that new items should be
+    /// too. An empty `{}` or `[]` does not count, because it has no block form.
     fn has_flow_items(&self, block: &BlockCollection) -> bool {
         let last = block
             .old_entries
             .last()
             .map(|old| self.tree.span(old.value));
-        last.is_some_and(|span| span.form.is_flow() && span.range().len() > 2)
+        last.is_some_and(|span| span.style.is_flow() && span.range().len() > 2)
     }
 }

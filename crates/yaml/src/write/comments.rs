@@ -1,14 +1,19 @@
-//! Finding the comments in a stretch of a document.
+//! Finds comments in source text, so that the writer can keep them when it moves or removes
+//! entries.
+//!
+//! The tree does not store comments. They are found in the text between scalars, since a `#` inside
+//! a scalar, as in `'a # b'`, does not start one.
 
 use std::ops::Range;
 
 use crate::text::{byte, column, is_blank, line_end, line_start, previous_line_end, spaces_at};
 use crate::tree::Tree;
 
-/// To Kubernetes these end a line too, and so a comment.
+/// Unicode line breaks. Kubernetes' YAML parser ends a line, and so a comment, at these too.
 const OTHER_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
-/// Each comment that starts in `range`, which must not start inside a scalar or a comment.
+/// The byte range of each comment that starts in `range`. `range` must not start inside a scalar or
+/// a comment.
 pub fn within(tree: &Tree, range: Range<usize>) -> Vec<Range<usize>> {
     let text = &tree.source.text;
     let first = tree
@@ -17,13 +22,13 @@ pub fn within(tree: &Tree, range: Range<usize>) -> Vec<Range<usize>> {
     let scalars = tree.spans[first..]
         .iter()
         .take_while(|span| (span.start as usize) < range.end)
-        .filter(|span| !span.form.is_collection());
+        .filter(|span| !span.style.is_collection());
 
     let mut comments = Vec::new();
     let mut at = range.start;
     for scalar in scalars {
         find_between_scalars(text, at..scalar.start as usize, &mut comments);
-        if scalar.form.is_block_scalar() {
+        if scalar.style.is_block_scalar() {
             let header = scalar.start as usize;
             find_between_scalars(text, header..line_end(text, header), &mut comments);
         }
@@ -48,8 +53,8 @@ fn find_between_scalars(text: &str, gap: Range<usize>, comments: &mut Vec<Range<
     }
 }
 
-/// The comment, with the blanks before it, in a piece of a line that holds no scalar. Empty if there
-/// is none.
+/// The comment in `piece`, with the blanks before it, or `""` if there is none. `piece` is part of
+/// one line, and must not contain a scalar.
 pub fn in_line(piece: &str) -> &str {
     let piece = piece.split(OTHER_LINE_BREAKS).next().unwrap_or(piece);
     for (hash, _) in piece.match_indices('#') {
@@ -61,12 +66,13 @@ pub fn in_line(piece: &str) -> &str {
     ""
 }
 
-/// Whether only blanks stand before `at` on its line.
+/// Whether there is only white space before `at` on its line.
 pub fn starts_line(text: &str, at: usize) -> bool {
     text[line_start(text, at)..at].bytes().all(is_blank)
 }
 
-/// Where the comment lines start that stand right above `at`, in its column; `at` if there are none.
+/// The start of the run of comment lines directly above `at` and in the same column. Returns `at`
+/// if there are none.
 pub fn lines_above(text: &str, at: usize) -> usize {
     let indent = column(text, at);
     let mut first = at;

@@ -1,4 +1,8 @@
-//! Writing a whole document that has text to keep.
+//! The entry points for writing a whole document.
+//!
+//! [`document`] is the lossless writer: it takes a parsed document and its edited content, and
+//! keeps the text of everything unchanged. [`yaml`], [`portable_yaml`] and [`json`] generate a
+//! document from a value alone, without comments, as for a generated resource.
 
 use super::emit::Emitter;
 use super::rewriter::{ParentStyle, Rewriter};
@@ -8,7 +12,7 @@ use crate::node::Node;
 use crate::text::{is_marker, line_end, line_start, next_line, skip_trivia};
 use crate::value::Value;
 
-/// Appends `document` with `value` as its content.
+/// Appends `document` to `out` with `value` as its content. Unchanged parts keep their source text.
 pub fn document(document: &Document, value: Value<'_>, out: &mut String) {
     match &document.tree {
         Some(tree) if !value.is(document.root()) => {
@@ -20,7 +24,8 @@ pub fn document(document: &Document, value: Value<'_>, out: &mut String) {
     }
 }
 
-/// Appends a document without its `---` and `...` lines. A comment on such a line stays.
+/// Appends a document's text without its `---` and `...` markers. A comment on a marker's line is
+/// kept.
 pub fn without_markers(text: &str, out: &mut String) {
     let mut body = text;
     let first = skip_trivia(text, 0);
@@ -48,12 +53,13 @@ fn emitted(write: impl FnOnce(&mut Emitter<'_>)) -> String {
     out
 }
 
-/// A new block-style document. Scalars keep their spelling.
+/// Generates a block-style YAML document. Numbers and booleans stay as written, such as `0440`.
 pub fn yaml(value: Value<'_>) -> String {
     emitted(|emitter| emitter.document(value)) + "\n"
 }
 
-/// A new block-style document whose scalars every YAML reader takes as Kubernetes does.
+/// Like [`yaml`], but normalises scalars so that every YAML parser reads them as Kubernetes does:
+/// `yes` becomes `true`, and `0440` becomes `288`. Use it for text that another program parses.
 pub fn portable_yaml(value: Value<'_>) -> String {
     emitted(|emitter| {
         emitter.is_portable = true;
@@ -61,7 +67,7 @@ pub fn portable_yaml(value: Value<'_>) -> String {
     }) + "\n"
 }
 
-/// A new, indented JSON document.
+/// Generates an indented JSON document.
 pub fn json(value: Value<'_>) -> String {
     let style = FlowStyle {
         is_json: true,
@@ -79,7 +85,7 @@ fn json_line(value: Value<'_>) -> String {
     emitted(|emitter| emitter.flow(value, &style))
 }
 
-/// One line of JSON.
+/// Formats the value as one line of JSON.
 impl std::fmt::Debug for Value<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&json_line(*self))

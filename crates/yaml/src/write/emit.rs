@@ -1,4 +1,8 @@
-//! New text for values that have none.
+//! Generates YAML or JSON text for values that have no source text to copy.
+//!
+//! The [`Emitter`] writes whole new documents, and the `Rewriter` uses one for added and replaced
+//! values. It only appends at the current output position; the caller supplies the indentation and
+//! the style.
 
 use std::fmt::Write;
 
@@ -9,38 +13,42 @@ use crate::scalar::{self, Scalar};
 use crate::tree::NodeStyle;
 use crate::value::Value;
 
-/// A block scalar that was written last. It would swallow an indented comment, and with `+` a
-/// blank line.
+/// Records that the output ends in a `|` or `>` scalar. The next lines need care: an indented
+/// comment would become part of the string, and so would a blank line after `|+`.
 #[derive(Clone, Copy)]
 pub struct OpenBlockScalar {
+    /// Whether the header has `+`.
     pub keeps_blank_lines: bool,
-    /// A column at which a comment is safely outside it.
+    /// A column at which a comment is certainly outside the scalar.
     pub outer_column: usize,
-    /// Where it ends in the old text, if it is old: what followed it there may follow it again.
+    /// For a copied scalar, its end in the old text. The lines that followed it there are safe to
+    /// copy unchanged.
     pub old_end: Option<usize>,
 }
 
-/// What stands before a value in a block collection.
+/// The character that introduces a value in a block collection: `:` in a map, `-` in a list.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Indicator {
     Colon,
     Dash,
 }
 
-/// What a new value takes over from the one that it replaces.
+/// What a new value inherits from the value that it replaces.
 #[derive(Default)]
 pub struct Replaced<'a> {
     pub anchor: Option<&'a str>,
+    /// The comment at the end of the line, with the blanks before it. May be empty.
     pub comment: &'a str,
-    /// Only a string passes on its form.
-    pub form: Option<NodeStyle>,
+    /// The old value's quoting style, if it was a string.
+    pub style: Option<NodeStyle>,
 }
 
+/// Appends generated text to `out`.
 pub struct Emitter<'o> {
     pub out: &'o mut String,
     pub newline: &'static str,
     pub layout: Layout,
-    /// Whether numbers, booleans and null are respelled so that every reader agrees on them.
+    /// Whether to normalise numbers, booleans and null so that all YAML parsers agree on them.
     pub is_portable: bool,
     pub open_block_scalar: Option<OpenBlockScalar>,
 }
@@ -70,7 +78,8 @@ impl<'o> Emitter<'o> {
         }
     }
 
-    /// Writes a block collection whose first entry starts right here, at column `indent`.
+    /// Writes a block collection. The output must already be at column `indent`, where the first
+    /// entry starts.
     fn collection(&mut self, value: Value<'_>, indent: usize) {
         for (index, (key, value)) in children(value).enumerate() {
             if index > 0 {
@@ -93,7 +102,8 @@ impl<'o> Emitter<'o> {
         self.block_value(value, Indicator::Colon, indent, &Replaced::default());
     }
 
-    /// Returns whether the key was so long that it needed a `?`.
+    /// Writes a key without its colon. Returns whether it was so long that it needed the explicit
+    /// `? key` syntax.
     fn key(&mut self, key: &str, context: ScalarContext) -> bool {
         let start = self.out.len();
         self.string(key, NodeStyle::Plain, context);
@@ -104,7 +114,7 @@ impl<'o> Emitter<'o> {
         is_long
     }
 
-    /// Writes the value after the indicator of an entry at column `indent`.
+    /// Writes the value that follows the `:` or `-` of an entry at column `indent`.
     pub fn block_value(
         &mut self,
         value: Value<'_>,
@@ -121,7 +131,7 @@ impl<'o> Emitter<'o> {
                 Indicator::Colon if value.is_map() => self.layout.map,
                 Indicator::Colon => self.layout.seq,
             };
-            // Kubernetes allows no tab after a dash.
+            // Kubernetes allows no tab after a dash, so tabs before the comment become spaces.
             self.out.push_str(&replaced.comment.replacen(
                 '\t',
                 " ",
@@ -136,13 +146,15 @@ impl<'o> Emitter<'o> {
             return self.collection(value, indent + step);
         }
         self.out.push(' ');
-        if let Some(text) = literal_text(value, replaced.form) {
+        if let Some(text) = literal_text(value, replaced.style) {
             return self.literal(text, indent, replaced.comment);
         }
-        self.inline(value, replaced.form, ScalarContext::Block);
+        self.inline(value, replaced.style, ScalarContext::Block);
         self.out.push_str(replaced.comment);
     }
 
+    /// Writes `text` as a `|` scalar, with the header indicators that preserve its leading spaces
+    /// and trailing line breaks.
     fn literal(&mut self, text: &str, indent: usize, comment: &str) {
         let step = self.layout.map.min(9);
         let keeps_blank_lines = text.ends_with("\n\n");
@@ -167,7 +179,8 @@ impl<'o> Emitter<'o> {
         });
     }
 
-    /// Writes a scalar or an empty collection on one line, in the quotes of the string it replaces.
+    /// Writes a scalar or an empty collection on one line. If it replaces a quoted string,
+    /// `replaced` is that string's style, and a new string gets the same quotes.
     pub fn inline(
         &mut self,
         value: Value<'_>,
@@ -176,10 +189,10 @@ impl<'o> Emitter<'o> {
     ) {
         match value.scalar() {
             Some(Scalar::String(text)) => {
-                let form = replaced
-                    .filter(|form| form.is_quoted())
-                    .unwrap_or_else(|| value.form());
-                self.string(text, form, context);
+                let style = replaced
+                    .filter(|style| style.is_quoted())
+                    .unwrap_or_else(|| value.style());
+                self.string(text, style, context);
             }
             Some(_) if !self.is_portable && !value.raw_text().is_empty() => {
                 self.out.push_str(value.raw_text());
@@ -188,8 +201,9 @@ impl<'o> Emitter<'o> {
         }
     }
 
-    fn string(&mut self, text: &str, form: NodeStyle, context: ScalarContext) {
-        match form {
+    /// Writes a string in `style` if that is safe, and otherwise in double quotes.
+    fn string(&mut self, text: &str, style: NodeStyle, context: ScalarContext) {
+        match style {
             NodeStyle::Single if text.chars().all(quoting::is_printable) => {
                 self.out.extend(["'", &text.replace('\'', "''"), "'"]);
             }
@@ -202,6 +216,7 @@ impl<'o> Emitter<'o> {
         }
     }
 
+    /// Writes a scalar or an empty collection in JSON syntax, so `yes` becomes `true`.
     fn json_scalar(&mut self, value: Value<'_>) {
         match value.scalar() {
             Some(Scalar::String(text)) => quoting::double_quote(text, self.out),
@@ -220,6 +235,7 @@ impl<'o> Emitter<'o> {
         }
     }
 
+    /// Writes a value in flow style (`{a: [1]}`), or as JSON.
     pub fn flow(&mut self, value: Value<'_>, style: &FlowStyle) {
         if !value.has_children() {
             if style.is_json {
@@ -275,19 +291,20 @@ impl<'o> Emitter<'o> {
     }
 }
 
-/// A map's values with their keys, or a list's items with none.
+/// A map's values with their keys, or a list's items with `None` for the key.
 fn children(value: Value<'_>) -> impl Iterator<Item = (Option<&str>, Value<'_>)> {
     let entries = value.entries().map(|(key, value)| (Some(key), value));
     entries.chain(value.items().map(|item| (None, item)))
 }
 
-/// The string, if it should be a `|` scalar where it replaces a string of the form `replaced`.
+/// Returns the string if it should be written as a `|` scalar: it replaces a block scalar, or it
+/// has several lines and no quotes to keep. `replaced` is the style of the string that it replaces.
 pub fn literal_text(value: Value<'_>, replaced: Option<NodeStyle>) -> Option<&str> {
     let text = value.as_str()?;
     let is_wanted = match replaced {
         Some(NodeStyle::Literal | NodeStyle::Folded) => true,
         Some(NodeStyle::Single | NodeStyle::Double) => false,
-        _ => text.contains('\n') && value.form() != NodeStyle::Double,
+        _ => text.contains('\n') && value.style() != NodeStyle::Double,
     };
     if is_wanted && !text.trim().is_empty() && quoting::fits_block_scalar(text) {
         Some(text)

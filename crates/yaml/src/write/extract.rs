@@ -1,4 +1,8 @@
-//! Writing an item of a list as a document of its own.
+//! Writes one item of a parsed list as a document of its own, with its comments.
+//!
+//! This is how a `kind: List` is split into separate resources. [`extracted`] writes an item
+//! without its dash and indentation. [`outer_comments`] collects the comments that belong to no
+//! item, so that the caller can keep them too.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,14 +17,15 @@ use crate::text::{
 use crate::tree::{NodeId, NodeStyle, Tree};
 use crate::value::Value;
 
-/// Appends a map that was an item of a parsed list, with the comments that belong to it.
+/// Appends `value`, a map that was an item of a parsed list, as a top-level document with the
+/// comments that belong to the item.
 pub fn extracted(value: Value<'_>, out: &mut String) {
     let Some(OriginRef { tree, id }) = value.origin() else {
         return out.push_str(&document::yaml(value));
     };
     let extent = extent(tree, id);
-    // An alias is written out, below the comments that it had.
-    if !tree.span(id).form.is_map() {
+    // The item was not a map in the source, but an alias, say. Generate it below its comments.
+    if !tree.span(id).style.is_map() {
         push_comments(tree, extent, out);
         return out.push_str(&document::yaml(value).replace('\n', tree.source.newline));
     }
@@ -35,7 +40,7 @@ pub fn extracted(value: Value<'_>, out: &mut String) {
         let line_stop = rewriter.copy_to_line_end(stop);
         rewriter.copy_trivia_lines(line_stop..extent.end);
     }
-    let indent = if tree.span(id).form == NodeStyle::BlockMap {
+    let indent = if tree.span(id).style == NodeStyle::BlockMap {
         column(text, start)
     } else if indented.contains(['\n', '\r']) {
         line_indent(text, start)
@@ -53,21 +58,23 @@ pub fn extracted(value: Value<'_>, out: &mut String) {
     out.push_str(tree.source.newline);
 }
 
-/// The comments of a document that belong to no item of a list in it, as whole lines.
+/// The comments of a document that belong to none of its list's items, as whole lines.
 #[derive(Default)]
 pub struct OuterComments {
+    /// The comments before the first item or between items.
     pub above: String,
-    /// Those after the last item.
+    /// The comments after the last item.
     pub below: String,
 }
 
+/// Collects the comments of `document` that [`extracted`] would not write for any item of `list`.
 pub fn outer_comments(document: &Document, list: Value<'_>) -> OuterComments {
     let mut outer = OuterComments::default();
     let Some(tree) = &document.tree else {
         return outer;
     };
     let mut at = document.range.start;
-    // An edited list may have items from other documents, and its own in another order.
+    // An edited list may be reordered, and may have items from other documents.
     let mut items: Vec<NodeId> = list
         .items()
         .filter_map(Value::origin)
@@ -90,8 +97,8 @@ fn push_comments(tree: &Tree, range: Range<usize>, out: &mut String) {
     }
 }
 
-/// An item with its comments: those above its dash, and those below it that are indented further
-/// than the dash.
+/// The byte range of a list item with its comments: those above its dash, and those below it that
+/// are indented further than the dash.
 fn extent(tree: &Tree, id: NodeId) -> Range<usize> {
     let text = tree.source.text.as_str();
     let Range { start, end } = tree.span(id).range();
@@ -127,12 +134,13 @@ fn extent(tree: &Tree, id: NodeId) -> Range<usize> {
     first..last
 }
 
-/// The dash of the item whose content is at `start`. An item of a flow list has none.
+/// The offset of the `-` of the list item whose content starts at `start`. `None` for an item of a
+/// flow list.
 fn dash_before(text: &str, start: usize) -> Option<usize> {
-    // Content that is far to the right is in one-line JSON, where looking for the line's start
-    // would be quadratic.
-    const FURTHEST: usize = 1000;
-    let near = &text[text.ceil_char_boundary(start.saturating_sub(FURTHEST))..start];
+    // An item this far from a line break is in one-line JSON. Searching back to the start of the
+    // line for every item would take quadratic time.
+    const MAX_LOOK_BACK: usize = 1000;
+    let near = &text[text.ceil_char_boundary(start.saturating_sub(MAX_LOOK_BACK))..start];
     if near.len() < start && !near.contains(['\n', '\r']) {
         return None;
     }
@@ -142,7 +150,8 @@ fn dash_before(text: &str, start: usize) -> Option<usize> {
         line = line_start(text, previous_line_end(text, line));
         lead = line_content(text, line);
     }
-    // Anything else after the dash, as in `- &list [`, starts a collection around the item.
+    // Only an anchor, a tag or a comment may follow the item's own dash. Anything else, as in
+    // `- &list [`, means that the dash belongs to a collection around the item.
     let after_dash = lead.strip_prefix('-')?;
     let mut words = after_dash
         .split_whitespace()

@@ -1,4 +1,8 @@
-//! Editing a `{}` or `[]` collection, and so JSON, entry by entry.
+//! Rewrites an edited flow collection: a `{ }` map or a `[ ]` list, which includes all JSON.
+//!
+//! `Rewriter::node` calls this when entries were changed, added, removed or reordered. Each kept
+//! entry is copied with the "gap" after it (its comma, white space and comments), and commas are
+//! added or dropped where the last entry changes. New entries imitate the collection's style.
 
 use std::ops::Range;
 
@@ -13,27 +17,27 @@ use crate::text::{
 use crate::tree::{self, NodeId, NodeStyle};
 use crate::value::Value;
 
-/// The collection being written.
+/// The state of the flow collection that is being written. Offsets refer to the old text.
 struct Flow {
     old_entries: Vec<OldEntry>,
-    /// What follows each old entry: its comma, blanks and comments.
+    /// The text after each old entry: its comma, white space and comments.
     gaps: Vec<Range<usize>>,
     /// Where the first entry starts.
     first: usize,
-    /// Where the closing bracket stands.
-    closer: usize,
+    /// The offset of the `}` or `]`.
+    closing_bracket: usize,
     style: FlowStyle,
 }
 
-/// A comment that followed a dropped entry, and stays.
+/// A comment that is kept although the entry before it was removed.
 struct OrphanedComment {
-    /// The index of that entry.
+    /// The index of the removed entry.
     index: usize,
     range: Range<usize>,
 }
 
 impl<'a> Rewriter<'a, '_> {
-    /// Writes the flow collection `id` as `new`, and returns its end.
+    /// Writes flow collection `id` so that it parses as `new`. Returns its end in the old text.
     pub fn flow(&mut self, id: NodeId, new: Value<'a>, parent: ParentStyle<'_>) -> usize {
         let Range { start, end } = self.tree.span(id).range();
         let old_entries = self.old_entries(id);
@@ -44,7 +48,7 @@ impl<'a> Rewriter<'a, '_> {
                 .map(|old| self.gap_after(old.value))
                 .collect(),
             first,
-            closer: end - 1,
+            closing_bracket: end - 1,
             style: self.flow_style(id, first, &old_entries, parent),
             old_entries,
         };
@@ -75,14 +79,14 @@ impl<'a> Rewriter<'a, '_> {
             for orphan in orphans {
                 self.orphan_line(&flow, orphan);
             }
-            self.start_fresh_line(line_indent(self.text, flow.closer));
+            self.start_fresh_line(line_indent(self.text, flow.closing_bracket));
         }
-        self.copy(flow.closer..end);
+        self.copy(flow.closing_bracket..end);
         end
     }
 
-    /// Writes an unchanged `a: b` that stands in a list without braces. Its aliases may need
-    /// writing out.
+    /// Writes an unchanged map that has no braces, as in `[a: b]`. It cannot simply be copied,
+    /// because aliases in it may need expanding.
     pub fn single_pair(&mut self, id: NodeId) -> usize {
         let key = id + 1;
         let value = tree::after(&self.tree.spans, key);
@@ -108,6 +112,7 @@ impl<'a> Rewriter<'a, '_> {
         self.node(from, old.value, value, ParentStyle::Flow(&flow.style));
     }
 
+    /// The text from the end of `value` to the next entry or the closing bracket.
     fn gap_after(&self, value: NodeId) -> Range<usize> {
         let start = self.end_of(value);
         let next = skip_trivia(self.text, start);
@@ -122,7 +127,7 @@ impl<'a> Rewriter<'a, '_> {
         self.text[gap.clone()].contains('#')
     }
 
-    /// Writes what stands between `entry` and the next.
+    /// Writes the comma, white space and comments between `entry` and the next entry.
     fn separator(&mut self, flow: &Flow, entry: PlannedEntry<'_>) {
         if let PlannedEntry::Kept { index, value } = entry {
             let gap = flow.gaps[index].clone();
@@ -137,7 +142,7 @@ impl<'a> Rewriter<'a, '_> {
         self.emitter.flow_separator(&flow.style);
     }
 
-    /// Writes what stands between `entry` and the closing bracket.
+    /// Writes the text between the last entry, `entry`, and the closing bracket.
     fn closing_gap(&mut self, flow: &Flow, entry: PlannedEntry<'_>) {
         let last = flow.gaps.len() - 1;
         if let PlannedEntry::Kept { index, value } = entry {
@@ -147,10 +152,11 @@ impl<'a> Rewriter<'a, '_> {
             }
             self.pad_empty_value(flow.old_entries[index], value);
             if self.has_comment(&gap) {
-                return self.comma_and_comments(gap, flow.closer);
+                return self.comma_and_comments(gap, flow.closing_bracket);
             }
         }
-        // The comments of the entry that used to be last have gone with it.
+        // Reuse the white space before the old closing bracket, but not the comments there, which
+        // belong to the old last entry.
         let mut gap = flow.gaps[last].clone();
         if self.has_comment(&gap) {
             gap.start = previous_line_end(self.text, gap.end);
@@ -158,17 +164,18 @@ impl<'a> Rewriter<'a, '_> {
         self.copy_gap(gap);
     }
 
-    /// Inside a block, no tab may indent the line after a plain scalar. So the tabs go when such a
-    /// scalar takes the place of quotes or brackets.
+    /// Copies a gap. Inside a block collection, the line after an unquoted scalar must not be
+    /// indented with tabs. So the tabs become spaces if such a scalar has replaced a value in
+    /// quotes or brackets.
     fn copy_gap(&mut self, gap: Range<usize>) {
         const CLOSERS: [char; 4] = ['"', '\'', ']', '}'];
         let next = skip_trivia(self.text, gap.start).min(gap.end);
         let line_stop = line_end(self.text, gap.start).min(next);
-        let is_tab_in_the_way = self.text[line_stop..next].contains('\t')
-            && self.tree.span(self.root).form.is_block_collection()
+        let has_forbidden_tab = self.text[line_stop..next].contains('\t')
+            && self.tree.span(self.root).style.is_block_collection()
             && self.text[..gap.start].ends_with(CLOSERS)
             && !self.emitter.out.ends_with(CLOSERS);
-        if is_tab_in_the_way {
+        if has_forbidden_tab {
             self.copy(gap.start..line_stop);
             self.copy_without_indenting_tabs(line_stop..next);
             self.copy(next..gap.end);
@@ -177,7 +184,8 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// A `:`, `?` or tag with nothing after it must not touch the next comma or bracket.
+    /// Adds a space after an empty value, as in `{a: }`. Its `:`, `?` or tag must not touch the
+    /// next comma or bracket.
     fn pad_empty_value(&mut self, old: OldEntry, value: Value<'_>) {
         let last = self.tree.span(tree::after(&self.tree.spans, old.value) - 1);
         let ends_in_nothing = last.range().is_empty() && last.end == self.tree.span(old.value).end;
@@ -186,8 +194,8 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// Writes a comma and the comments of a gap, and starts a line for what stands at `next` in
-    /// the old text.
+    /// Writes a comma and the comments of `gap`. Then starts a new line, in the column that offset
+    /// `next` has in the old text.
     fn comma_and_comments(&mut self, gap: Range<usize>, next: usize) {
         let comma = skip_trivia(self.text, gap.start);
         let end = previous_line_end(self.text, gap.end);
@@ -204,7 +212,8 @@ impl<'a> Rewriter<'a, '_> {
         self.emitter.start_line(column(self.text, next));
     }
 
-    /// Whether a flow collection has a comment that must stay when all its entries go.
+    /// Whether a flow collection has a comment that must stay even if all its entries are removed:
+    /// one after the opening bracket, or on a line of its own.
     pub fn has_comment_lines(&self, id: NodeId) -> bool {
         let Range { start, end } = self.tree.span(id).range();
         let has_opening_comment = self.has_comment(&(start..skip_trivia(self.text, start + 1)));
@@ -215,7 +224,8 @@ impl<'a> Rewriter<'a, '_> {
                 .any(|comment| comments::starts_line(self.text, comment.start))
     }
 
-    /// The comments after dropped entries that stay: those on lines of their own, and a `<<`'s.
+    /// The comments to keep from the gaps of removed entries: those on lines of their own, and any
+    /// after a `<<` entry, which is expanded rather than really removed.
     fn orphaned_comments(&self, flow: &Flow, plan: &[PlannedEntry<'_>]) -> Vec<OrphanedComment> {
         let mut orphans = Vec::new();
         for index in dropped_indexes(plan, flow.old_entries.len()) {
@@ -229,7 +239,8 @@ impl<'a> Rewriter<'a, '_> {
         orphans
     }
 
-    /// Writes a comment on a line of its own, and indents the next like what followed it.
+    /// Writes a comment on a line of its own, and indents the next line like the text that followed
+    /// the comment.
     fn orphan_line(&mut self, flow: &Flow, orphan: OrphanedComment) {
         self.start_fresh_line(line_indent(self.text, orphan.range.start));
         self.copy(orphan.range);
@@ -237,7 +248,7 @@ impl<'a> Rewriter<'a, '_> {
             .start_line(line_indent(self.text, flow.gaps[orphan.index].end));
     }
 
-    /// Starts a line, or indents the current one anew if it is still empty.
+    /// Starts an indented line. If the current line is still blank, it is re-indented instead.
     fn start_fresh_line(&mut self, indent: usize) {
         let out = &mut *self.emitter.out;
         out.truncate(out.trim_end_matches([' ', '\t']).len());
@@ -248,7 +259,8 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// The style that collection `id` shows, whose first entry starts at `first`.
+    /// Infers the style for new entries from the existing ones of collection `id`: JSON or YAML,
+    /// compact or spaced, on one line or indented. `first` is the offset of its first entry.
     fn flow_style(
         &self,
         id: NodeId,
@@ -277,7 +289,8 @@ impl<'a> Rewriter<'a, '_> {
             style.is_compact = style.is_json && self.start_of(value) == self.end_of(key) + 1;
         }
 
-        // Testing for a line break first keeps one-line JSON linear.
+        // Test for a line break first. Searching back to the start of the line for every collection
+        // would take quadratic time in one-line JSON.
         let is_first_below = line_end(&self.text[..first], self.start_of(id)) < first;
         if is_first_below && let Some(indent) = indentation_before(self.text, first) {
             if let Some(outer) = indentation_before(self.text, self.end_of(id) - 1)
@@ -293,11 +306,11 @@ impl<'a> Rewriter<'a, '_> {
 
     fn has_double_quoted_key(&self, old: OldEntry) -> bool {
         old.key
-            .is_some_and(|key| self.tree.span(key).form == NodeStyle::Double)
+            .is_some_and(|key| self.tree.span(key).style == NodeStyle::Double)
     }
 }
 
-/// What stands before `at` on its line, if that is only white space.
+/// The text before `at` on its line, or `None` if that is not all white space.
 fn indentation_before(text: &str, at: usize) -> Option<&str> {
     let before = &text[line_start(text, at)..at];
     before.trim_start().is_empty().then_some(before)

@@ -1,4 +1,9 @@
-//! Writing the key of an entry that stays.
+//! Writes the key and the colon of a map entry that survives an edit.
+//!
+//! When the writer rewrites an edited map (`block.rs`, `flow.rs`), it calls this before each kept
+//! value. Nearly every key is simply copied from the old text, that is, the parsed input. The rest
+//! of the file handles rare forms: a key with an anchor or alias, and a key that has no colon yet,
+//! as in `{a}` or `? a`.
 
 use super::rewriter::{ParentStyle, Rewriter};
 use super::style::FlowStyle;
@@ -7,7 +12,8 @@ use crate::text::{byte, skip_trivia};
 use crate::tree::{self, NodeId, NodeStyle, flag};
 use crate::value::Value;
 
-/// Where the colon goes, for a key that had none.
+/// Where to add the colon for a key that had none: on the same line inside `{ }`, and on the next
+/// line in a block (indented) map.
 #[derive(Clone, Copy)]
 pub enum NewColon {
     SameLine,
@@ -15,13 +21,14 @@ pub enum NewColon {
 }
 
 impl Rewriter<'_, '_> {
-    /// Whether a key is plain and touches its colon, as most do.
+    /// Whether a key is unquoted and directly followed by its colon, as most are.
     pub fn is_simple_key(&self, key: NodeId) -> bool {
-        self.tree.span(key).form == NodeStyle::Plain && byte(self.text, self.end_of(key)) == b':'
+        self.tree.span(key).style == NodeStyle::Plain && byte(self.text, self.end_of(key)) == b':'
     }
 
-    /// Writes an old key from `start` with its colon, and returns where its value's text begins.
-    /// A key without a colon, as in `? a` or `{a}`, gets one if `value` is not its old value.
+    /// Writes an old key, from offset `start`, and its colon. Returns the offset in the old text
+    /// from which to write the value. A key without a colon, as in `? a` or `{a}`, gets one if its
+    /// value has changed.
     pub fn key(
         &mut self,
         start: usize,
@@ -29,7 +36,7 @@ impl Rewriter<'_, '_> {
         value: Value<'_>,
         new_colon: NewColon,
     ) -> usize {
-        if self.is_simple_key(key) && !self.tree.span(key).has(flag::LINKED) {
+        if self.is_simple_key(key) && !self.tree.span(key).has(flag::HAS_ANCHOR_OR_ALIAS) {
             let after_colon = self.end_of(key) + 1;
             self.copy(start..after_colon);
             return after_colon;
@@ -39,6 +46,7 @@ impl Rewriter<'_, '_> {
             is_json: self.tree.is_json,
             ..FlowStyle::default()
         };
+        // Write the key like any other node, so that its anchors and aliases are tracked.
         let key_end = self.node(start, key, self.old(key), ParentStyle::Flow(&style));
         let old_value = tree::after(&self.tree.spans, key);
         let colon = skip_trivia(self.text, key_end);
@@ -61,7 +69,7 @@ impl Rewriter<'_, '_> {
         }
         // A colon that touched an alias, a tag or a `?` would be read as part of it.
         let span = self.tree.span(key);
-        let is_open_ended = span.range().is_empty() || span.form == NodeStyle::Alias;
+        let is_open_ended = span.range().is_empty() || span.style == NodeStyle::Alias;
         if is_open_ended && !self.emitter.out.ends_with([' ', '\n', '\r']) {
             self.emitter.out.push(' ');
         }
@@ -69,10 +77,11 @@ impl Rewriter<'_, '_> {
     }
 }
 
-/// Only a short key on one line may have a value without a `?` before it.
+/// Whether `? ` must be added before a key so that it can have a value. YAML requires this for a
+/// key that is long or has several lines.
 fn needs_question_mark(key: &str) -> bool {
-    let has_one = key
+    let has_question_mark = key
         .strip_prefix('?')
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
-    !has_one && (key.len() > MAX_IMPLICIT_KEY || key.contains(['\n', '\r']))
+    !has_question_mark && (key.len() > MAX_IMPLICIT_KEY || key.contains(['\n', '\r']))
 }

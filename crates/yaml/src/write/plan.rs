@@ -1,4 +1,9 @@
-//! Which entries of an old collection stay, and where the new ones go, in block and flow style.
+//! Plans how to rewrite a collection: which old entries are kept, and where new ones go.
+//!
+//! The plan is the list of entries to write, which `block.rs` or `flow.rs` then turns into text.
+//! List items are matched by the parsed node that they came from, and map entries by key. A `<<`
+//! merge key is kept if it still yields the right map; otherwise it is dropped, and the inherited
+//! entries are written explicitly.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,7 +12,7 @@ use super::rewriter::Rewriter;
 use crate::tree::{NodeId, NodeStyle, flag};
 use crate::value::Value;
 
-/// An entry of the old collection. A list's have no key.
+/// An entry of the parsed collection. `key` is `None` for a list item.
 #[derive(Clone, Copy)]
 pub struct OldEntry {
     pub key: Option<NodeId>,
@@ -17,8 +22,9 @@ pub struct OldEntry {
 /// An entry to write.
 #[derive(Clone, Copy)]
 pub enum PlannedEntry<'a> {
-    /// The old entry with this index, now holding this value.
+    /// The old entry at `index`, with the value that it should have in the output.
     Kept { index: usize, value: Value<'a> },
+    /// An entry that has no old text. `key` is `None` for a list item.
     New {
         key: Option<&'a str>,
         value: Value<'a>,
@@ -34,7 +40,7 @@ impl PlannedEntry<'_> {
     }
 }
 
-/// The indexes, in order, of those of `old_count` entries that a plan does not keep.
+/// The indexes, in ascending order, of the old entries that `plan` does not keep.
 pub fn dropped_indexes(plan: &[PlannedEntry<'_>], old_count: usize) -> Vec<usize> {
     let kept = plan.iter().filter_map(PlannedEntry::old_index);
     if kept.clone().count() == old_count {
@@ -47,10 +53,10 @@ pub fn dropped_indexes(plan: &[PlannedEntry<'_>], old_count: usize) -> Vec<usize
     (0..old_count).filter(|&index| !is_kept[index]).collect()
 }
 
-/// The values that a map's `<<` gives, by key.
+/// The values that a map inherits through its `<<`, by key.
 type Inherited<'a> = HashMap<&'a str, Value<'a>>;
 
-/// A key that a map gains.
+/// An entry to add to a map, and its position.
 struct Addition<'a> {
     /// The index of the old entry that it follows, or [`AT_END`].
     after: usize,
@@ -62,7 +68,7 @@ const AT_END: usize = usize::MAX;
 impl<'a> Rewriter<'a, '_> {
     pub fn old_entries(&self, id: NodeId) -> Vec<OldEntry> {
         let children = self.tree.children(id);
-        if self.tree.span(id).form.is_map() {
+        if self.tree.span(id).style.is_map() {
             children
                 .pairs()
                 .map(|pair| OldEntry {
@@ -77,13 +83,14 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
+    /// Whether the entry's key is the merge key `<<`.
     pub fn is_merge(&self, entry: OldEntry) -> bool {
         entry
             .key
             .is_some_and(|key| self.tree.span(key).is_merge_key())
     }
 
-    /// The entries to write so that collection `id` reads as `new`.
+    /// The entries to write, in order, so that collection `id` parses as `new`.
     pub fn plan(
         &self,
         id: NodeId,
@@ -97,6 +104,8 @@ impl<'a> Rewriter<'a, '_> {
             .unwrap_or_else(|| self.plan_map(id, old_entries, new))
     }
 
+    /// Keeps an old item if a new item is that parsed node or an edit of it. All other items are
+    /// new.
     fn plan_seq(&self, old_entries: &[OldEntry], new: Value<'a>) -> Vec<PlannedEntry<'a>> {
         let mut plan = Vec::with_capacity(old_entries.len() + 1);
         let mut is_taken = vec![false; old_entries.len()];
@@ -115,8 +124,8 @@ impl<'a> Rewriter<'a, '_> {
         plan
     }
 
-    /// The usual case, which needs no lookups: every old key is still there, in order, and no new
-    /// key comes first.
+    /// The fast path for a map, which needs no lookups. Returns `None` unless every old key is
+    /// still present and in order, and no new key comes first.
     fn plan_map_in_order(
         &self,
         old_entries: &[OldEntry],
@@ -177,8 +186,9 @@ impl<'a> Rewriter<'a, '_> {
         plan
     }
 
-    /// The entries of `new` that the map neither has nor inherits, in the order to write them.
-    /// Each follows the old key that it follows in `new`; in a map with a `<<`, all go last.
+    /// The entries of `new` that the old map neither has nor inherits, in the order to write them.
+    /// Each goes after the old key that precedes it in `new`. In a map with a `<<`, they all go
+    /// last.
     fn additions(
         &self,
         map: NodeId,
@@ -218,10 +228,11 @@ impl<'a> Rewriter<'a, '_> {
         additions
     }
 
-    /// What the value of a `<<` in `map` reads as now.
+    /// What node `id`, the value of a `<<` in `map`, will parse as in the output. If it is an
+    /// alias, the anchored value may have been edited.
     fn merge_value(&self, map: NodeId, id: NodeId) -> Value<'a> {
         let span = self.tree.span(id);
-        let is_alias_to_outside = span.form == NodeStyle::Alias && span.link <= map;
+        let is_alias_to_outside = span.style == NodeStyle::Alias && span.link <= map;
         if is_alias_to_outside && let Some(value) = self.alias_value(id) {
             value
         } else {
@@ -229,8 +240,11 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// What the `<<` of a map gives, if it can stay: it must bring no key that `new` lacks,
-    /// and must not follow an edited key that it also has, as kubectl lets a later `<<` win.
+    /// The values that a map would inherit if its `<<` were kept.
+    ///
+    /// Returns `None` if there is no `<<`, or if it must be dropped. That is so if it would add a
+    /// key that `new` lacks, or if it comes after an edited key that it also supplies, because
+    /// kubectl lets a later `<<` override that key.
     fn inherited(
         &self,
         map: NodeId,
@@ -251,7 +265,7 @@ impl<'a> Rewriter<'a, '_> {
                 continue;
             }
             let value = self.merge_value(map, old.value);
-            let is_list = self.tree.span(old.value).form.is_seq();
+            let is_list = self.tree.span(old.value).style.is_seq();
             let sources: Vec<_> = if is_list {
                 value.items().collect()
             } else {

@@ -1,31 +1,36 @@
-//! Spelling a string so that every reader takes it as one.
+//! Decides whether a new string needs quotes, and escapes it if so.
+//!
+//! The output may be read by any YAML 1.1 or 1.2 parser, so a string is left unquoted only if all
+//! of them read it as the same string. `nginx:1` and `500m` need no quotes; `on`, `1.10`, `12:30`
+//! and `2001-01-01` do.
 
 use std::fmt::Write;
 
 use crate::scalar::{Scalar, resolve, starts_like_number};
 
-/// Whether a scalar stands outside or inside `{ }` and `[ ]`.
+/// Where a scalar is written. Inside `{ }` or `[ ]` (flow), commas and brackets need quotes too.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ScalarContext {
     Block,
     Flow,
 }
 
-/// Numbers out of range, dates and base-60 numbers: strings to Kubernetes, but not to every reader.
-fn is_typed_elsewhere(text: &str) -> bool {
+/// Whether `text` is a number out of range, a date or a base-60 number. Kubernetes reads these as
+/// strings, but some other parsers do not.
+fn is_non_string_to_other_parsers(text: &str) -> bool {
     let unsigned = text.trim_start_matches(['+', '-']);
     let is_float =
         has_only_digits_and(unsigned, b"._eE+-") && text.replace('_', "").parse::<f64>().is_ok();
     is_float || is_date(text) || has_radix_prefix(unsigned) || has_digit_groups(unsigned)
 }
 
-/// `2001-01-01`, with or without a time.
+/// Matches a date such as `2001-01-01`, with or without a time.
 fn is_date(text: &str) -> bool {
     let date = text.split(['T', 't', ' ']).next().unwrap_or(text);
     date.find('-') == Some(4) && date.matches('-').count() == 2 && has_only_digits_and(date, b"-")
 }
 
-/// `0xFFFFFFFFFFFFFFFFFF`
+/// Matches a hexadecimal, octal or binary number of any length, such as `0xFFFFFFFFFFFFFFFFFF`.
 fn has_radix_prefix(unsigned: &str) -> bool {
     let digits = ["0x", "0o", "0b"]
         .iter()
@@ -33,7 +38,7 @@ fn has_radix_prefix(unsigned: &str) -> bool {
     digits.is_some_and(|digits| has_only_digits_and(digits, b"abcdefABCDEF_"))
 }
 
-/// `12:30` or `1_000.5`
+/// Matches digits separated by `:` or `_`, such as `12:30` or `1_000.5`.
 fn has_digit_groups(unsigned: &str) -> bool {
     unsigned.contains([':', '_'])
         && has_only_digits_and(unsigned, b":_.")
@@ -45,8 +50,8 @@ fn has_only_digits_and(text: &str, others: &[u8]) -> bool {
         .all(|byte| byte.is_ascii_digit() || others.contains(&byte))
 }
 
-/// Whether a character may stand unescaped. YAML 1.1 readers break lines at U+0085, U+2028 and
-/// U+2029.
+/// Whether a character can be written without an escape. U+0085, U+2028 and U+2029 cannot, because
+/// YAML 1.1 parsers treat them as line breaks.
 pub fn is_printable(character: char) -> bool {
     !character.is_control()
         && !matches!(
@@ -55,17 +60,19 @@ pub fn is_printable(character: char) -> bool {
         )
 }
 
+/// Whether `text` can be written as a `|` or `>` scalar, which has no escapes.
 pub fn fits_block_scalar(text: &str) -> bool {
     text.chars()
         .all(|character| matches!(character, '\n' | '\t') || is_printable(character))
 }
 
+/// Whether `text` can be written without quotes and still be read as the same string.
 pub fn can_be_plain(text: &str, context: ScalarContext) -> bool {
-    let starts_well = match text.as_bytes() {
+    let has_safe_start = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] => false,
         [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),
     };
-    starts_well
+    has_safe_start
         && !text.ends_with([' ', ':'])
         && !matches!(text, "<<" | "=")
         && !text.starts_with("---")
@@ -78,7 +85,7 @@ pub fn can_be_plain(text: &str, context: ScalarContext) -> bool {
         && !(context == ScalarContext::Flow && has_flow_indicator(text))
         && text.chars().all(is_printable)
         && matches!(resolve(text), Scalar::String(_))
-        && !(starts_like_number(text) && is_typed_elsewhere(text))
+        && !(starts_like_number(text) && is_non_string_to_other_parsers(text))
 }
 
 fn has_flow_indicator(text: &str) -> bool {

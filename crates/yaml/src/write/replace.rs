@@ -1,4 +1,8 @@
-//! Putting new text where a node stood, and keeping its anchor and comments.
+//! Replaces a parsed node with newly generated text, keeping its anchor and comments.
+//!
+//! `Rewriter::node` calls this for a changed scalar, and for any node that it can neither copy nor
+//! edit inside. A new string keeps the old one's quotes: `tag: 'v1' # pinned` becomes
+//! `tag: 'v2' # pinned`.
 
 use std::ops::Range;
 
@@ -12,7 +16,7 @@ use crate::tree::{NodeId, NodeStyle, flag};
 use crate::value::Value;
 
 impl<'a> Rewriter<'a, '_> {
-    /// Writes `new` for node `id`, and returns where in the old text it stopped.
+    /// Writes `new` in place of node `id`. `from` and the result are as for [`Self::node`].
     pub fn replace(
         &mut self,
         from: usize,
@@ -21,7 +25,8 @@ impl<'a> Rewriter<'a, '_> {
         parent: ParentStyle<'_>,
     ) -> usize {
         let Range { start, end } = self.tree.span(id).range();
-        let form = self.string_form(id);
+        let old_style = self.string_style(id);
+        // Prefer changing words inside the old string, which keeps its line breaks.
         if let ParentStyle::Block(parent) = parent {
             if let Some(spliced) = splice::edit(self.tree, id, new, parent.indent) {
                 self.copy(from..start);
@@ -29,7 +34,7 @@ impl<'a> Rewriter<'a, '_> {
                 self.note_block_scalar(id, end);
                 return end;
             }
-            if !self.is_inline(id) || new.has_children() || literal_text(new, form).is_some() {
+            if !self.is_inline(id) || new.has_children() || literal_text(new, old_style).is_some() {
                 return self.replace_lines(from, id, new, parent);
             }
         }
@@ -39,11 +44,11 @@ impl<'a> Rewriter<'a, '_> {
             self.emitter.out.push(' ');
         }
         match parent {
-            ParentStyle::Block(_) => self.emitter.inline(new, form, ScalarContext::Block),
+            ParentStyle::Block(_) => self.emitter.inline(new, old_style, ScalarContext::Block),
             ParentStyle::Flow(style) if style.is_json || new.has_children() => {
                 self.emitter.flow(new, style);
             }
-            ParentStyle::Flow(_) => self.emitter.inline(new, form, ScalarContext::Flow),
+            ParentStyle::Flow(_) => self.emitter.inline(new, old_style, ScalarContext::Flow),
             ParentStyle::None => {
                 let style = FlowStyle {
                     is_json: self.tree.is_json,
@@ -55,8 +60,8 @@ impl<'a> Rewriter<'a, '_> {
         if self.text[end..].starts_with('#') {
             self.emitter.out.push(' ');
         }
-        // Only a root gets here as a block collection.
-        if self.tree.span(id).form.is_block_collection() && new.is_collection() {
+        // A block collection gets here only if it is the root; others go to `replace_lines`.
+        if self.tree.span(id).style.is_block_collection() && new.is_collection() {
             let stop = self.copy_to_line_end(end);
             self.copy_comments_between_entries(id);
             return stop;
@@ -64,19 +69,20 @@ impl<'a> Rewriter<'a, '_> {
         end
     }
 
-    /// How node `id` is written, if it is a string.
-    fn string_form(&self, id: NodeId) -> Option<NodeStyle> {
+    /// The quoting style of node `id`, or `None` if it is not a string.
+    fn string_style(&self, id: NodeId) -> Option<NodeStyle> {
         let is_string = self.old(id).as_str().is_some();
-        is_string.then_some(self.tree.span(id).form)
+        is_string.then_some(self.tree.span(id).style)
     }
 
-    /// Whether node `id` has text of its own that does not take whole lines.
+    /// Whether node `id` has text, and is neither a block scalar nor a block collection.
     fn is_inline(&self, id: NodeId) -> bool {
         let span = self.tree.span(id);
-        span.start < span.end && !span.form.is_block_scalar() && !span.form.is_block_collection()
+        span.start < span.end && !span.style.is_block_scalar() && !span.style.is_block_collection()
     }
 
-    /// Copies what stands before a replaced node. Its tag would not fit the new value.
+    /// Copies the text from `from` to the start of node `id`, but omits the node's tag (such as
+    /// `!!str`), which may not suit the new value.
     fn copy_without_tag(&mut self, from: usize, id: NodeId) {
         let start = self.start_of(id);
         if !self.tree.span(id).has(flag::TAGGED) {
@@ -88,6 +94,8 @@ impl<'a> Rewriter<'a, '_> {
         self.copy(start - after_tag.len()..start);
     }
 
+    /// Whether a space must be added before the new value, as after `key:` when the old value was
+    /// empty.
     fn needs_space_before(&self, id: NodeId, parent: ParentStyle<'_>) -> bool {
         let out = &self.emitter.out;
         if out.is_empty() || out.ends_with([' ', '\t', '\n', '\r', '[', '{', ',']) {
@@ -101,7 +109,8 @@ impl<'a> Rewriter<'a, '_> {
         }
     }
 
-    /// Replaces a value of a block collection when the old or the new one takes whole lines.
+    /// Replaces a value in a block collection when the old or the new value is not inline, as when
+    /// `a: {}` gains entries. The comment on the first line stays on that line.
     fn replace_lines(
         &mut self,
         from: usize,
@@ -113,7 +122,8 @@ impl<'a> Rewriter<'a, '_> {
         let Range { start, end } = span.range();
         let first_line_end = line_end(self.text, from);
         let starts_below = first_line_end < start;
-        let comment = match span.form {
+        // Where the first line's comment is depends on the style of the old value.
+        let comment = match span.style {
             _ if starts_below => comments::in_line(&self.text[from..first_line_end]),
             NodeStyle::Literal | NodeStyle::Folded => {
                 comments::in_line(&self.text[start..first_line_end])
@@ -124,9 +134,9 @@ impl<'a> Rewriter<'a, '_> {
         let replaced = Replaced {
             anchor: self.tree.anchor(id),
             comment,
-            form: self.string_form(id),
+            style: self.string_style(id),
         };
-        self.adopt_layout(parent.id, new);
+        self.match_indentation(parent.id, new);
         self.emitter
             .block_value(new, parent.indicator, parent.indent, &replaced);
         if starts_below {
@@ -135,14 +145,14 @@ impl<'a> Rewriter<'a, '_> {
                 self.copy_trivia_lines(above);
             }
         }
-        if span.form.is_block_collection() && new.is_collection() {
+        if span.style.is_block_collection() && new.is_collection() {
             self.copy_comments_between_entries(id);
         }
         line_end(self.text, end)
     }
 
-    /// The comments above a removed entry may be about anything, so they stay when a whole block
-    /// collection is emptied too.
+    /// Copies the comment lines between the entries of a block collection that is replaced or
+    /// emptied. Like the comments above any removed entry, they may be about something else.
     fn copy_comments_between_entries(&mut self, id: NodeId) {
         for entry in self.old_entries(id) {
             let from = line_end(self.text, self.end_of(entry.value));
@@ -154,7 +164,8 @@ impl<'a> Rewriter<'a, '_> {
     }
 }
 
-/// The tag in the text from `from` on, which may also hold directives, indicators and an anchor.
+/// The byte range of the first tag at or after `from`, skipping any directives, indicators and
+/// anchor before it.
 fn find_tag(text: &str, from: usize) -> Range<usize> {
     let word_end = |at: usize| {
         text[at..]

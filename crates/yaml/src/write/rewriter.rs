@@ -1,4 +1,9 @@
-//! The state of rewriting one parsed tree, and copying from its text.
+//! The [`Rewriter`], which holds the state for writing one edited document, and copies its old
+//! text.
+//!
+//! The sibling files add the methods that decide what to write. The methods here mostly copy
+//! "trivia" (blank lines and comments), which needs care when the text before it has changed: an
+//! indented comment after a new `|` scalar, for example, would become part of the string.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,14 +15,16 @@ use crate::text::{line_end, line_start, next_line, previous_line_end, skip_trivi
 use crate::tree::{self, NodeId, NodeStyle, Tree};
 use crate::value::Value;
 
-/// The collection that holds a node.
+/// The kind of collection that contains a node, which decides how new text for it is written.
 #[derive(Clone, Copy)]
 pub enum ParentStyle<'s> {
+    /// The node is the root.
     None,
     Block(BlockParent),
     Flow(&'s FlowStyle),
 }
 
+/// The block map or list that contains a node.
 #[derive(Clone, Copy)]
 pub struct BlockParent {
     pub id: NodeId,
@@ -26,22 +33,27 @@ pub struct BlockParent {
     pub indicator: Indicator,
 }
 
-/// Where a copied node ends.
+/// Where the most recently copied node ends, in the old text and in the output.
 #[derive(Default)]
 struct CopyEnd {
     in_text: usize,
     in_output: usize,
 }
 
+/// Walks a parsed tree alongside its edited value, and writes the output. Offsets in its methods
+/// refer to the old text, `text`.
 pub struct Rewriter<'a, 'o> {
     pub tree: &'a Arc<Tree>,
     /// The input, up to the end of the document.
     pub text: &'a str,
+    /// Owns the output, and generates any new text.
     pub emitter: Emitter<'o>,
-    /// What each anchor written so far now stands for.
+    /// The value that each anchor written so far has in the output.
     pub anchors: HashMap<&'a str, Value<'a>>,
     last_copy: CopyEnd,
+    /// The node being written as a document: the tree's root, or an extracted list item.
     pub root: NodeId,
+    /// The document's usual indentation, detected when it is first needed.
     root_layout: Option<Layout>,
 }
 
@@ -58,6 +70,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         }
     }
 
+    /// The value that node `id` had before any edit.
     pub fn old(&self, id: NodeId) -> Value<'a> {
         Value::parsed(self.tree, id)
     }
@@ -70,19 +83,21 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         self.tree.span(id).end as usize
     }
 
-    /// What an alias would read as, if it were copied here.
+    /// The value that an alias would have if it were copied to this point of the output. `None` if
+    /// its anchor has not been written.
     pub fn alias_value(&self, alias: NodeId) -> Option<Value<'a>> {
         let name = &self.text[self.start_of(alias) + 1..self.end_of(alias)];
         self.anchors.get(name).copied()
     }
 
-    /// Indents new nested text like the neighbours in `parent`, or else like the document.
-    pub fn adopt_layout(&mut self, parent: NodeId, new: Value<'_>) {
+    /// Sets the emitter's indentation for writing `new`, to match the other entries of `parent` or
+    /// else the document. Only a limited number of nodes is sampled.
+    pub fn match_indentation(&mut self, parent: NodeId, new: Value<'_>) {
         if new.has_children() || new.raw_text().contains('\n') {
             let usual = *self
                 .root_layout
-                .get_or_insert_with(|| Layout::default().as_seen_in(self.tree, self.root, 2000));
-            self.emitter.layout = usual.as_seen_in(self.tree, parent, 40);
+                .get_or_insert_with(|| Layout::default().detected_in(self.tree, self.root, 2000));
+            self.emitter.layout = usual.detected_in(self.tree, parent, 40);
         }
     }
 
@@ -112,9 +127,10 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         end
     }
 
-    /// Remembers it if the copied text, which ends at `end`, ends in the block scalar `last`.
+    /// If the text just written, up to `end`, finishes with node `last` and that is a block scalar,
+    /// records it as an [`OpenBlockScalar`].
     pub fn note_block_scalar(&mut self, last: NodeId, end: usize) {
-        if !self.tree.span(last).form.is_block_scalar() || self.end_of(last) != end {
+        if !self.tree.span(last).style.is_block_scalar() || self.end_of(last) != end {
             return;
         }
         let header = self.start_of(last);
@@ -136,8 +152,8 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         });
     }
 
-    /// Copies blank and comment lines, each with the line break before it, so that no block scalar
-    /// takes them in.
+    /// Copies blank lines and comment lines, each with the line break before it. If the output ends
+    /// in a block scalar, lines that would become part of it are re-indented or dropped.
     pub fn copy_trivia_lines(&mut self, range: Range<usize>) {
         let mut at = range.start;
         while at < range.end {
@@ -180,8 +196,9 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         end
     }
 
-    /// Copies blanks and comments. Kubernetes allows a tab at the start of a blank line only right
-    /// after a plain scalar, so the tab goes when that scalar does.
+    /// Copies white space and comments. Kubernetes allows a tab at the start of a blank line only
+    /// directly after an unquoted scalar, so if that scalar was replaced or removed, such tabs
+    /// become spaces.
     pub fn copy_trivia(&mut self, range: Range<usize>) {
         if self.text[range.clone()].contains('\t') && self.has_lost_plain_scalar_before(range.start)
         {
@@ -201,19 +218,22 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         }
     }
 
-    /// Whether the last node before `at` is a plain scalar that the output does not end in.
+    /// Whether an unquoted scalar precedes `at` in the old text, but was not the last thing copied
+    /// to the output.
     fn has_lost_plain_scalar_before(&self, at: usize) -> bool {
         let spans = &self.tree.spans;
         let before = spans[..spans.partition_point(|span| (span.start as usize) < at)].last();
         let was_after_plain = before.is_some_and(|span| {
-            span.form == NodeStyle::Plain && skip_trivia(self.text, span.end as usize) >= at
+            span.style == NodeStyle::Plain && skip_trivia(self.text, span.end as usize) >= at
         });
         let read_since_copy = self.text.get(self.last_copy.in_text..at);
         let written_since_copy = self.emitter.out.get(self.last_copy.in_output..);
         was_after_plain && read_since_copy != written_since_copy
     }
 
-    /// Copies the rest of the document from `stop`.
+    /// Copies the rest of the document from `stop`. If the input has no final line break and the
+    /// output ends in a different block scalar, adds one, so that the scalar's value is
+    /// unambiguous.
     pub fn copy_rest(&mut self, stop: usize) {
         let end = self.text.len();
         let line_stop = self.copy_to_line_end(stop);

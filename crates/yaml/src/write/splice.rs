@@ -1,7 +1,8 @@
-//! Changing words inside a scalar that has several lines or escapes, so that its folding and
-//! spacing stay.
+//! Changes words inside a multi-line or escaped string, keeping its line breaks and spacing.
 //!
-//! A candidate is parsed again and used only if it reads as the new string.
+//! `replace.rs` tries this before it generates a string afresh, so that changing one name in a long
+//! `>` block changes one line of the file. The edit is a guess: the candidate text is parsed again,
+//! and is used only if it yields exactly the new string.
 
 use std::ops::Range;
 
@@ -12,25 +13,26 @@ use crate::text::{BlockScalar, line_end};
 use crate::tree::{NodeId, NodeStyle, Tree, flag};
 use crate::value::Value;
 
-/// New text for scalar `id`, which stands in a block collection at column `parent_column`.
+/// The source text of scalar `id`, edited so that it parses as `new`, or `None` if no such edit is
+/// found. `parent_column` is the column of the block collection that contains the scalar.
 pub fn edit(tree: &Tree, id: NodeId, new: Value<'_>, parent_column: usize) -> Option<String> {
     let span = tree.span(id);
     if !span.has(flag::DECODED) || span.has(flag::TAGGED) {
         return None;
     }
     let new = new.as_str()?;
-    // Kubernetes takes a tab at the start of a block scalar for indentation, unless the header
-    // gives the indentation.
-    if span.form.is_block_scalar() && new.trim_start_matches('\n').starts_with('\t') {
+    // Kubernetes treats a tab at the start of a block scalar as indentation, unless the header has
+    // an indentation indicator such as `|2`.
+    if span.style.is_block_scalar() && new.trim_start_matches('\n').starts_with('\t') {
         return None;
     }
     let value = tree.text(id);
-    let written = &tree.source.text[span.range()];
-    let words = locate_words(value, written, span.form)?;
+    let source = &tree.source.text[span.range()];
+    let words = locate_words(value, source, span.style)?;
     let old = OldScalar {
         value,
-        written,
-        form: span.form,
+        source,
+        style: span.style,
         words,
         parent_column,
         newline: tree.source.newline,
@@ -48,49 +50,52 @@ pub fn edit(tree: &Tree, id: NodeId, new: Value<'_>, parent_column: usize) -> Op
         .filter(|candidate| old.reads_as(candidate, new))
 }
 
+/// The scalar that is being edited.
 struct OldScalar<'a> {
+    /// The string that it parses to.
     value: &'a str,
-    /// Its text, with any quotes or header.
-    written: &'a str,
-    form: NodeStyle,
+    /// Its source text, with any quotes or header.
+    source: &'a str,
+    style: NodeStyle,
     words: Vec<Word>,
     parent_column: usize,
     newline: &'a str,
 }
 
+/// A run of letters, digits, `-` and `_`, which looks the same in the value and in the source text.
 struct Word {
     start: Offset,
     end: Offset,
 }
 
-/// One point of a scalar, both in its value and in its text.
+/// One point in a scalar, as a byte offset in its value and in its source text.
 #[derive(Clone, Copy)]
 struct Offset {
     in_value: usize,
-    in_written: usize,
+    in_source: usize,
 }
 
 impl OldScalar<'_> {
-    /// Puts each new word where an old one stood, if there are as many: `one\n  old` becomes
-    /// `one\n  new` for the string `one new`.
+    /// Replaces the words one for one, if `new` has the same number of them. For the string
+    /// `one new`, the text `one\n  old` becomes `one\n  new`.
     fn with_words_replaced(&self, new: &str) -> Option<String> {
         let new_words = words(new);
         if new_words.len() != self.words.len() {
             return None;
         }
-        let mut text = String::with_capacity(self.written.len());
+        let mut text = String::with_capacity(self.source.len());
         let mut copied = 0;
         for (old_word, new_word) in self.words.iter().zip(new_words) {
-            text.push_str(&self.written[copied..old_word.start.in_written]);
+            text.push_str(&self.source[copied..old_word.start.in_source]);
             text.push_str(&new[new_word]);
-            copied = old_word.end.in_written;
+            copied = old_word.end.in_source;
         }
-        text.push_str(&self.written[copied..]);
+        text.push_str(&self.source[copied..]);
         Some(text)
     }
 
-    /// Keeps the words that both strings start and end with, and replaces what is between:
-    /// `one\n  old` becomes `one\n  x/y` for the string `one x/y`.
+    /// Keeps the words that both strings start and end with, and replaces the text between them.
+    /// For the string `one x/y`, the text `one\n  old` becomes `one\n  x/y`.
     fn with_middle_replaced(&self, new: &str) -> Option<String> {
         let old = self.value;
         let same_head = common_length(old.bytes(), new.bytes());
@@ -105,32 +110,33 @@ impl OldScalar<'_> {
         let end = tail_start.unwrap_or_else(|| self.content_end());
         let middle = new.get(start.in_value..(new.len() + end.in_value).checked_sub(old.len())?)?;
 
-        let mut text = self.written[..start.in_written].to_owned();
-        if self.form == NodeStyle::Literal {
-            let indent = BlockScalar::at(self.written, 0, Some(self.parent_column)).indent;
+        let mut text = self.source[..start.in_source].to_owned();
+        if self.style == NodeStyle::Literal {
+            let indent = BlockScalar::at(self.source, 0, Some(self.parent_column)).indent;
             self.push_lines(middle, indent, &mut text);
-            // The word that follows starts a line.
+            // The first kept word after the change starts a line, so it needs indenting.
             if tail_start.is_some() && middle.ends_with('\n') {
                 text.push_str(&" ".repeat(indent));
             }
         } else {
             text.push_str(middle);
         }
-        text.push_str(&self.written[end.in_written..]);
+        text.push_str(&self.source[end.in_source..]);
         Some(text)
     }
 
+    /// The end of the content, before any closing quote or final line break.
     fn content_end(&self) -> Offset {
-        if self.form.is_quoted() {
+        if self.style.is_quoted() {
             return Offset {
                 in_value: self.value.len(),
-                in_written: self.written.len() - 1,
+                in_source: self.source.len() - 1,
             };
         }
         let content = self.value.strip_suffix('\n').unwrap_or(self.value);
         Offset {
             in_value: content.len(),
-            in_written: self.written.len(),
+            in_source: self.source.len(),
         }
     }
 
@@ -146,6 +152,7 @@ impl OldScalar<'_> {
         }
     }
 
+    /// Whether `candidate` parses to exactly `new`, tested in the small document `k: <candidate>`.
     fn reads_as(&self, candidate: &str, new: &str) -> bool {
         const VALUE: NodeId = 2;
         let text = format!(
@@ -162,32 +169,33 @@ impl OldScalar<'_> {
         let Some(tree) = &document.tree else {
             return false;
         };
-        // A blank line that follows must stay outside, so the scalar has to end with the candidate.
+        // The scalar must span the whole candidate, so that a blank line after it stays outside.
         tree.spans.len() == 3
             && tree.span(VALUE).range().len() == candidate.len()
             && document.root().get("k").as_str() == Some(new)
     }
 }
 
-/// Finds each word of a scalar's value in its text.
-fn locate_words(value: &str, written: &str, form: NodeStyle) -> Option<Vec<Word>> {
-    let mut cursor = if form.is_block_scalar() {
-        line_end(written, 0)
+/// Finds each word of a scalar's value in its source text. `None` if one is not there, as when it
+/// is written with escapes.
+fn locate_words(value: &str, source: &str, style: NodeStyle) -> Option<Vec<Word>> {
+    let mut cursor = if style.is_block_scalar() {
+        line_end(source, 0)
     } else {
         0
     };
     let mut located = Vec::new();
     for word in words(value) {
-        let start = cursor + written[cursor..].find(&value[word.clone()])?;
+        let start = cursor + source[cursor..].find(&value[word.clone()])?;
         cursor = start + word.len();
         located.push(Word {
             start: Offset {
                 in_value: word.start,
-                in_written: start,
+                in_source: start,
             },
             end: Offset {
                 in_value: word.end,
-                in_written: cursor,
+                in_source: cursor,
             },
         });
     }

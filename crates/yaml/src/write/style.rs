@@ -1,14 +1,19 @@
-//! How new text is laid out.
+//! The indentation and spacing settings for generated text.
+//!
+//! [`Layout`] is for block style and [`FlowStyle`] for `{ }`, `[ ]` and JSON. The writer infers
+//! both from the surrounding text, so a file that is indented by four spaces gets new lines
+//! indented by four spaces.
 
 use std::borrow::Cow;
 
 use crate::text::column;
 use crate::tree::{self, NodeId, NodeStyle, Tree};
 
-/// How far a map, and a list, stands to the right of the key that holds it.
+/// How far a nested block collection is indented from its key.
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub map: usize,
+    /// Zero puts a list's dashes in the same column as its key.
     pub seq: usize,
 }
 
@@ -19,17 +24,18 @@ impl Default for Layout {
 }
 
 impl Layout {
-    /// The layout that the first `limit` nodes from `root` show, and this one where they show none.
-    pub fn as_seen_in(self, tree: &Tree, root: NodeId, limit: usize) -> Self {
+    /// The layout used by the first `limit` nodes from `root`. If they include no nested map or no
+    /// nested list, that setting is taken from `self`.
+    pub fn detected_in(self, tree: &Tree, root: NodeId, limit: usize) -> Self {
         let column_of = |id: NodeId| column(&tree.source.text, tree.span(id).start as usize);
         let (mut map, mut seq) = (None, None);
         for parent in (root..tree::after(&tree.spans, root)).take(limit) {
-            if tree.span(parent).form != NodeStyle::BlockMap {
+            if tree.span(parent).style != NodeStyle::BlockMap {
                 continue;
             }
             for pair in tree.children(parent).pairs().take(limit) {
                 let step = || column_of(pair.value).saturating_sub(column_of(parent));
-                match tree.span(pair.value).form {
+                match tree.span(pair.value).style {
                     NodeStyle::BlockMap if map.is_none() => map = Some(step().max(1)),
                     NodeStyle::BlockSeq if seq.is_none() => seq = Some(step()),
                     _ => {}
@@ -46,12 +52,14 @@ impl Layout {
     }
 }
 
+/// How to write a collection in brackets.
 #[derive(Clone)]
 pub struct FlowStyle {
+    /// Whether to write strict JSON, with every key and string in double quotes.
     pub is_json: bool,
-    /// With no space after `:` and `,`.
+    /// Whether to omit the space after `:` and `,`.
     pub is_compact: bool,
-    /// The current line's indentation, if each entry has a line of its own.
+    /// The current line's indentation if each entry has its own line, or `None` for a single line.
     pub indent: Option<String>,
     /// What each level adds to the indentation.
     pub indent_step: Cow<'static, str>,
