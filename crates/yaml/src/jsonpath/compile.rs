@@ -1,4 +1,8 @@
-//! From the parser's tree to a checked query. An error is the reason why the RFC forbids it.
+//! Converts the syntax tree from `jsonpath-rust` into the types of `query.rs`.
+//!
+//! This is where RFC 9535's type rules are checked, which that crate's parser does not do. For
+//! example, `$[?length(@.a)]` is rejected because a number is not a condition. `JsonPath` calls
+//! this once, when the config is read.
 
 use jsonpath_rust::parser::model as parsed;
 
@@ -8,8 +12,10 @@ use super::query::{
 };
 use crate::{Node, Number};
 
+/// The error is the reason why the query is invalid, worded for the user.
 type CompileResult<T> = std::result::Result<T, String>;
 
+/// Compiles a whole query, or one inside a filter.
 pub fn segments(segments: &[parsed::Segment]) -> CompileResult<Vec<QuerySegment>> {
     segments.iter().map(segment).collect()
 }
@@ -64,6 +70,8 @@ fn condition(filter: &parsed::Filter) -> CompileResult<FilterCondition> {
     })
 }
 
+/// Compiles a condition that is not a comparison: an existence test such as `@.name`, or a call of
+/// `match()` or `search()`.
 fn test(parsed: &parsed::Test) -> CompileResult<FilterCondition> {
     let parsed::Test::Function(function) = parsed else {
         return subquery(parsed).map(FilterCondition::Exists);
@@ -126,6 +134,7 @@ fn comparison(parsed: &parsed::Comparison) -> CompileResult<FilterCondition> {
     })
 }
 
+/// Compiles one side of a comparison.
 fn operand(parsed: &parsed::Comparable) -> CompileResult<FilterOperand> {
     let (start, steps) = match parsed {
         parsed::Comparable::Literal(parsed) => return Ok(literal(parsed)),
@@ -163,6 +172,7 @@ fn literal(parsed: &parsed::Literal) -> FilterOperand {
     })
 }
 
+/// Compiles a call of a function that returns a value: `length()`, `count()` or `value()`.
 fn function_value(function: &parsed::TestFunction) -> CompileResult<FilterOperand> {
     match function {
         parsed::TestFunction::Length(argument) => {
@@ -177,6 +187,7 @@ fn function_value(function: &parsed::TestFunction) -> CompileResult<FilterOperan
     }
 }
 
+/// Compiles the argument of `count()` or `value()`, which must be a query.
 fn query_argument(argument: &parsed::FnArg) -> CompileResult<Subquery> {
     match argument {
         parsed::FnArg::Test(test) => subquery(test),
@@ -184,6 +195,8 @@ fn query_argument(argument: &parsed::FnArg) -> CompileResult<Subquery> {
     }
 }
 
+/// Compiles an argument that must be a single value: a literal, a function's result, or a query
+/// that can match at most once.
 fn value_argument(argument: &parsed::FnArg) -> CompileResult<FilterOperand> {
     const NEEDS_VALUE: &str =
         "length(), match() and search() take one value; to count matches, use count()";

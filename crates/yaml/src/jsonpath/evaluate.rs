@@ -1,4 +1,8 @@
-//! Running a query in one walk of the tree, which finds each match once and in document order.
+//! Evaluates a compiled JSONPath query, for `JsonPath::find`.
+//!
+//! The document is walked once, so each match is found once and in document order. At each value
+//! the walk tracks how many segments of the query have matched. With `..` there can be several
+//! answers at once: inside a key `a`, the query `$..a.b` looks both for `b` and for a deeper `a`.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -9,6 +13,7 @@ use super::query::{
 };
 use crate::{Node, Number, Path, SegmentRef, Value};
 
+/// A value that a query matched, and its path from the root.
 pub struct QueryMatch<'a> {
     pub path: Path,
     pub value: Value<'a>,
@@ -26,11 +31,12 @@ pub fn find<'a>(segments: &[QuerySegment], root: Value<'a>) -> Vec<QueryMatch<'a
     matches
 }
 
-/// How far the query has got at some value.
+/// How many segments of the query have matched on the way to the current value.
 #[derive(Clone, Copy)]
 struct QueryProgress {
     segments_done: usize,
-    /// In how many ways; `count()` counts a value that is matched twice as two.
+    /// The number of different ways in which they matched. `count()` needs this, because it counts
+    /// a value twice if it is selected twice, as by `[0, 0]`.
     ways: usize,
 }
 
@@ -43,18 +49,21 @@ impl QueryProgress {
     }
 }
 
-/// Gets the route to a match, the match, and the number of ways that lead to it.
+/// The callback for a match. It receives the path, the value, and the number of ways it matched.
 type OnMatch<'f, 'a> = dyn FnMut(&[SegmentRef<'_>], Value<'a>, usize) + 'f;
 
+/// The state of one walk.
 struct QuerySearch<'q, 'f, 'a> {
     segments: &'q [QuerySegment],
     root: Value<'a>,
+    /// The path from the start of the search to the current value.
     route: Vec<SegmentRef<'q>>,
     found: &'f mut OnMatch<'f, 'a>,
-    /// Kept to spare an allocation for each collection.
+    /// Buffers that are reused, to avoid an allocation for each collection.
     spare_lists: Vec<Vec<QueryProgress>>,
 }
 
+/// Calls `found` for each match below `start`. `root` is what `$` means in filters.
 fn search<'a>(
     segments: &[QuerySegment],
     start: Value<'a>,
@@ -78,7 +87,8 @@ fn search<'a>(
 }
 
 impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
-    /// `progress` is sorted by `segments_done`.
+    /// Reports `value` if the whole query has matched, and searches its children for further
+    /// matches. `progress` must be sorted by `segments_done`.
     fn visit(&mut self, value: Value<'a>, mut progress: &[QueryProgress]) {
         if let [earlier @ .., last] = progress
             && last.segments_done == self.segments.len()
@@ -88,7 +98,7 @@ impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
         }
         match progress {
             [] => {}
-            // A plain key or index needs no look at the other children.
+            // A single key or index is looked up directly, without visiting the other children.
             [only] if let Some(key) = self.segments[only.segments_done].plain_key() => {
                 self.enter_only(SegmentRef::Key(key), value.get(key), *only);
             }
@@ -121,7 +131,8 @@ impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
         self.spare_lists.push(next);
     }
 
-    /// Goes on at a child, if the query gets anywhere there. `next` is only room to work in.
+    /// Applies the next segments to `child`, and enters it if a match is still possible. `length`
+    /// is the length of the parent if that is a list, and `next` is a scratch buffer.
     #[inline(always)]
     fn advance(
         &mut self,
@@ -155,18 +166,20 @@ impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
     }
 }
 
-/// Whether a search of a value's text shows that `..key` finds nothing in it.
+/// Whether `segment` is `..key` and the key does not occur in the value's source text, so that the
+/// value need not be walked.
 fn is_ruled_out(segment: &QuerySegment, value: Value<'_>) -> bool {
     let Some(key) = segment.descendant_key() else {
         return false;
     };
-    // These may be written otherwise than they are read.
-    let may_be_respelled = || key.contains([' ', '\t', '\n', '\'']);
+    // White space and `'` can look different in the source, through line folding or `''`.
+    let may_differ_in_source = || key.contains([' ', '\t', '\n', '\'']);
     value
         .verbatim_text()
-        .is_some_and(|text| !text.contains(key) && !may_be_respelled())
+        .is_some_and(|text| !text.contains(key) && !may_differ_in_source())
 }
 
+/// Appends `new`, merging it into the last element if both have matched the same segments.
 fn add(sorted: &mut Vec<QueryProgress>, new: QueryProgress) {
     match sorted.last_mut() {
         Some(last) if last.segments_done == new.segments_done => {
@@ -176,7 +189,8 @@ fn add(sorted: &mut Vec<QueryProgress>, new: QueryProgress) {
     }
 }
 
-/// `length` is that of the list that holds the child.
+/// Whether `selector` selects `child`, whose key or index is `step`. `length` is the length of the
+/// parent list, which negative indexes need.
 #[inline]
 fn selects(
     selector: &QuerySelector,
@@ -229,14 +243,14 @@ fn is_in_slice(slice: &ArraySlice, index: i64, length: usize) -> bool {
     }
 }
 
-/// What `@` and `$` are in a filter.
+/// The values of `@` and `$` while a filter is evaluated.
 #[derive(Clone, Copy)]
 struct FilterScope<'a> {
     current: Value<'a>,
     root: Value<'a>,
 }
 
-/// The matches of a query in a filter.
+/// The result of a query inside a filter: the number of matches, and the last one.
 struct FilterMatches<'a> {
     count: usize,
     last: Value<'a>,
@@ -268,7 +282,8 @@ impl<'a> FilterScope<'a> {
         }
     }
 
-    /// None if either is no string, or the pattern is no regex.
+    /// Evaluates `match()` or `search()`. `None` if an argument is not a string, or the pattern is
+    /// not a valid regex.
     fn is_match(self, text: &FilterOperand, pattern: &FilterRegex) -> Option<bool> {
         let regex = match pattern {
             FilterRegex::Fixed(regex) => Cow::Borrowed(regex),
@@ -297,6 +312,8 @@ impl<'a> FilterScope<'a> {
         matches
     }
 
+    /// Evaluates an operand. `None` is the RFC's "Nothing", as for a missing field; it equals only
+    /// itself.
     fn value(self, operand: &FilterOperand) -> Option<Node> {
         let number = |count: usize| Node::number(Number::Int(count as i128));
         match operand {
@@ -333,7 +350,7 @@ fn compare(left: Option<&Node>, operator: Operator, right: Option<&Node>) -> boo
     }
 }
 
-/// Only numbers and strings have an order.
+/// Compares two numbers or two strings. Any other pair is unordered, and yields false.
 fn is_less(left: Option<Value<'_>>, right: Option<Value<'_>>) -> bool {
     let (Some(left), Some(right)) = (left, right) else {
         return false;

@@ -1,7 +1,13 @@
-//! JSONPath (RFC 9535) over our tree.
+//! JSONPath (RFC 9535) queries over YAML values, such as `$.spec.containers[*].image`.
 //!
-//! `jsonpath-rust` parses a query. We check its types and run it, as the crate lets wrong queries
-//! match nothing in silence, gets nested filters and `count()` wrong, and can only search a copy.
+//! Steps in an overlay use them to say which fields to read or change. The `jsonpath-rust` crate
+//! only parses a query. We check and evaluate it ourselves, because that crate lets invalid queries
+//! silently match nothing, gets nested filters and `count()` wrong, and can only search a copy of
+//! the data.
+//!
+//! `path.rs` has the public [`JsonPath`]. `compile.rs` converts the parsed query to the types in
+//! `query.rs`, and `evaluate.rs` runs it. `write.rs` generates the text of a query for a given
+//! field.
 
 mod compile;
 mod evaluate;

@@ -1,4 +1,8 @@
-//! A JSONPath as a config gives it.
+//! [`JsonPath`], a query that the user wrote in a config, parsed and ready to run.
+//!
+//! A query is checked when it is deserialised, so an invalid one is a config error with a hint.
+//! Steps then use it to find values, to list the paths to write to, and to explain why nothing
+//! matched.
 
 use std::fmt;
 
@@ -11,7 +15,7 @@ use super::query::QuerySegment;
 use crate::wording::suggestion;
 use crate::{Path, Value};
 
-/// Far more than any real path, and little enough to parse and to quote in a message at once.
+/// Far longer than any real query, but short enough to parse quickly and to quote in a message.
 const MAX_PATH_BYTES: usize = 65_536;
 
 /// A JSONPath (RFC 9535), such as `$.spec.containers[?@.name == 'app'].image`.
@@ -46,7 +50,8 @@ impl TryFrom<String> for JsonPath {
     }
 }
 
-/// The crate would read `@.a in [1]` as an item of the key `a in`.
+/// Whether there is white space between two words, or after a dot, outside quotes. `jsonpath-rust`
+/// accepts this, and would read `@.a in [1]` as an item of the key `a in`.
 fn has_blank_inside_word(text: &str) -> bool {
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let mut characters = text.chars();
@@ -77,6 +82,7 @@ fn skip_string(characters: &mut std::str::Chars<'_>, quote: char) {
     }
 }
 
+/// Guesses the most useful advice for a query that does not parse.
 fn hint(text: &str) -> &'static str {
     if !text.starts_with('$') {
         "it must start with `$`, as in $.spec.replicas"
@@ -95,13 +101,14 @@ impl fmt::Display for JsonPath {
 }
 
 impl JsonPath {
-    /// Every match once, in document order.
+    /// Returns every match once, in document order.
     pub fn find<'a>(&self, root: Value<'a>) -> Vec<QueryMatch<'a>> {
         find(&self.segments, root)
     }
 
-    /// Every path to write to: the matches, and what the plain keys at the end of the query would
-    /// make.
+    /// The paths that a step should write to. Simple keys at the end of the query need not exist
+    /// yet: `$.containers[*].resources.limits` yields a path for every container, even one without
+    /// `resources`.
     pub fn targets(&self, root: Value<'_>) -> Vec<Path> {
         let last_search = self
             .segments
@@ -121,12 +128,13 @@ impl JsonPath {
             .collect()
     }
 
-    /// Says where the query stops matching, in the root that it gets furthest in.
+    /// Explains why the query matched nothing, for an error message. It says where matching
+    /// stopped, in whichever of `roots` it got furthest.
     pub fn near_miss<'a>(&self, roots: impl Iterator<Item = Value<'a>>) -> String {
-        const MOST_ROOTS: usize = 200;
-        const MOST_NAMES: usize = 10;
+        const MAX_ROOTS: usize = 200;
+        const MAX_NAMES: usize = 10;
         let furthest = roots
-            .take(MOST_ROOTS)
+            .take(MAX_ROOTS)
             .filter_map(|root| self.longest_partial_match(root));
         let Some((segments_done, QueryMatch { path, value })) =
             furthest.max_by_key(|(segments_done, _)| *segments_done)
@@ -141,7 +149,7 @@ impl JsonPath {
         let names: Vec<_> = value
             .items()
             .filter_map(|item| item.get("name").text())
-            .take(MOST_NAMES)
+            .take(MAX_NAMES)
             .collect();
         match self.segments[segments_done].plain_key() {
             Some(key) if value.is_map() => {
@@ -155,7 +163,8 @@ impl JsonPath {
         }
     }
 
-    /// The most segments that match, short of all, and their first match.
+    /// The length of the longest proper prefix of the query that matches, and that prefix's first
+    /// match.
     fn longest_partial_match<'a>(&self, root: Value<'a>) -> Option<(usize, QueryMatch<'a>)> {
         let first_match = |count: usize| find(&self.segments[..count], root).into_iter().next();
         (0..self.segments.len())
@@ -225,7 +234,7 @@ mod tests {
         }
     }
 
-    /// The crate is right about everything but filters, so it can judge these.
+    /// `jsonpath-rust` evaluates everything but filters correctly, so it is the reference here.
     #[test]
     fn slices_agree_with_the_crate() {
         use jsonpath_rust::JsonPath as _;

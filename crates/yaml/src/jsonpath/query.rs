@@ -1,12 +1,17 @@
-//! A query whose types have been checked.
+//! The compiled form of a JSONPath query, which `compile.rs` builds and `evaluate.rs` runs.
+//!
+//! The names follow RFC 9535. A query is a list of segments, and each segment has selectors that
+//! choose children. `$.ports[?@.port > 80]` has two segments: one with a name selector, and one
+//! with a filter.
 
 use regex::Regex;
 
 use crate::Node;
 
+/// One step of a query, such as `.name`, `[0, 1]` or `..image`.
 pub struct QuerySegment {
     pub selectors: Vec<QuerySelector>,
-    /// `..`: the selectors apply at every depth.
+    /// True for `..`, which applies the selectors at every depth.
     pub is_descendant: bool,
 }
 
@@ -35,6 +40,7 @@ impl QuerySegment {
         }
     }
 
+    /// Whether the segment can select at most one value.
     pub fn is_singular(&self) -> bool {
         !self.is_descendant
             && matches!(
@@ -44,14 +50,17 @@ impl QuerySegment {
     }
 }
 
+/// A rule that chooses children of a map or list.
 pub enum QuerySelector {
     Name(String),
     Wildcard,
+    /// A negative index counts from the end.
     Index(i64),
     Slice(ArraySlice),
     Filter(FilterCondition),
 }
 
+/// `[start:end:step]`. `end` is exclusive, and negative bounds count from the end of the list.
 pub struct ArraySlice {
     pub start: Option<i64>,
     pub end: Option<i64>,
@@ -64,23 +73,27 @@ pub struct Subquery {
     pub segments: Vec<QuerySegment>,
 }
 
+/// The value that a [`Subquery`] starts from.
 pub enum Start {
-    /// `@`
+    /// `@`, the child that the filter is testing.
     Current,
-    /// `$`
+    /// `$`, the root of the document.
     Root,
 }
 
+/// The condition in a `[?...]` filter.
 pub enum FilterCondition {
     Any(Vec<FilterCondition>),
     All(Vec<FilterCondition>),
     Not(Box<FilterCondition>),
+    /// A query on its own, as in `[?@.name]`. True if it matches anything.
     Exists(Subquery),
     Compare {
         left: FilterOperand,
         operator: Operator,
         right: FilterOperand,
     },
+    /// A call of `match()` or `search()`.
     Matches {
         text: FilterOperand,
         pattern: FilterRegex,
@@ -97,30 +110,35 @@ pub enum Operator {
     GreaterOrEqual,
 }
 
-/// Gives one value, or nothing.
+/// One side of a comparison, or a function's argument. It evaluates to one value, or to nothing.
 pub enum FilterOperand {
     Literal(Node),
-    /// The only match of a query.
+    /// The query's match if it has exactly one, and otherwise nothing.
     Value(Subquery),
     Length(Box<FilterOperand>),
     Count(Subquery),
 }
 
+/// The pattern argument of `match()` or `search()`.
 pub enum FilterRegex {
+    /// A string literal, compiled once.
     Fixed(Regex),
+    /// A pattern that is read from the document, and compiled at each use.
     FromData(FilterOperand, Anchoring),
 }
 
+/// How much of a string a regex must match.
 #[derive(Clone, Copy)]
 pub enum Anchoring {
-    /// `match()`
+    /// The whole string, as for `match()`.
     WholeText,
-    /// `search()`
+    /// Any substring, as for `search()`.
     Anywhere,
 }
 
 impl Anchoring {
-    /// In the RFC's regexes, `.` matches neither kind of line break.
+    /// Compiles `pattern`, or returns `None` if it is invalid. CRLF mode is on because the RFC's
+    /// `.` matches neither CR nor LF.
     pub fn regex(self, pattern: &str) -> Option<Regex> {
         let compile = |pattern: &str| regex::RegexBuilder::new(pattern).crlf(true).build().ok();
         let regex = compile(pattern)?;

@@ -1,4 +1,7 @@
-//! Writing JSONPaths, for advice that the user can paste and for derived overlays.
+//! Generates the text of JSONPath queries, with keys quoted and escaped where necessary.
+//!
+//! Hints use this to suggest a path that the user can paste into a config, and `derive` uses it for
+//! the paths in the overlay that it generates.
 
 use crate::{Path, Segment, Value};
 
@@ -15,7 +18,7 @@ pub fn of_field(path: &Path) -> String {
     text
 }
 
-/// The JSONPath of every field with this key.
+/// The JSONPath of every field with this key, at any depth: `$..image`.
 pub fn of_key_anywhere(key: &str) -> String {
     if is_word(key) {
         format!("$..{key}")
@@ -24,7 +27,7 @@ pub fn of_key_anywhere(key: &str) -> String {
     }
 }
 
-/// A scalar as it is written in a filter.
+/// A scalar as a literal for a filter, such as the `'app'` in `[?@.name == 'app']`.
 pub fn literal(scalar: Value<'_>) -> String {
     match scalar.as_str() {
         Some(text) => quoted(text),
@@ -32,6 +35,7 @@ pub fn literal(scalar: Value<'_>) -> String {
     }
 }
 
+/// Whether `key` can follow a dot, without brackets and quotes.
 fn is_word(key: &str) -> bool {
     let is_letter = |character: char| character.is_ascii_alphabetic() || character == '_';
     key.starts_with(is_letter)
