@@ -1,4 +1,8 @@
-//! What must hold for any text. The seeded tests and the fuzz targets both call these.
+//! Property checks that the parser and the writer must pass for any input text.
+//!
+//! The seeded tests in `tests/random.rs` and the fuzz targets both call them, and a check panics
+//! when it fails. Edits are checked against a model: a plain `serde_yaml` value that gets the same
+//! edits as our [`Node`], and that the written text must parse back to.
 
 use fastrand::Rng;
 use serde::Deserialize;
@@ -13,6 +17,7 @@ use super::source::{SourceText, SyntaxError};
 use super::value::{Value, ValueKind};
 use super::write;
 
+/// The strings that random edits insert. Most need care in quoting, escaping or indentation.
 pub const STRINGS: &[&str] = &[
     "a",
     "web",
@@ -64,14 +69,15 @@ pub const STRINGS: &[&str] = &[
     "a\u{2028}b",
 ];
 
+/// A random generator seeded from `text`, so that a fuzz input always gets the same edits.
 pub fn seeded_by(text: &str) -> Rng {
     Rng::with_seed(text.bytes().fold(0, |seed: u64, byte| {
         seed.wrapping_mul(31).wrapping_add(byte.into())
     }))
 }
 
-/// Where the fast scanner accepts a document, the full parser builds the same tree. Returns whether
-/// it accepted any.
+/// Checks that the full parser builds the same tree as the fast scanner, for each document that the
+/// scanner accepts. Returns whether the scanner accepted any.
 pub fn parsers_agree(text: &str) -> bool {
     let source = SourceText::new("input", text.to_owned());
     let mut accepted = false;
@@ -94,9 +100,10 @@ pub fn parsers_agree(text: &str) -> bool {
     accepted
 }
 
-/// With no edit the bytes are the same. After random edits, both we and `serde_yaml` read what the
-/// same edits give on a model of plain values. Returns whether `serde_yaml` could be the judge,
-/// which needs it to read the input as we do.
+/// Checks that writing an unedited document changes no byte, and that after random edits the output
+/// parses to the edited model, both with our parser and with `serde_yaml`.
+///
+/// Returns whether `serde_yaml` took part. It can do so only if it reads the input as we do.
 pub fn edits_hold(text: &str, rng: &mut Rng) -> bool {
     let source = SourceText::new("input", text.to_owned());
     let Ok(documents) = parse(&source) else {
@@ -106,31 +113,31 @@ pub fn edits_hold(text: &str, rng: &mut Rng) -> bool {
         documents.iter().map(Document::text).collect::<String>(),
         source.text
     );
-    let mut was_judged = false;
+    let mut was_cross_checked = false;
     for document in &documents {
         if document.root().has_children() && document.root().size().nodes < 2000 {
             no_edit_changes_nothing(document);
             if !has_alias_in_key(document) {
-                was_judged |= random_edits_read_back(document, rng);
+                was_cross_checked |= random_edits_read_back(document, rng);
             }
         }
     }
-    was_judged
+    was_cross_checked
 }
 
-/// The model knows a map or list that is a key by its text, which changes when an alias in it is
-/// written out.
+/// Whether a map or list that is used as a key contains an alias. The model identifies such a key
+/// by its text, which changes when the writer expands the alias, so edits cannot be checked.
 fn has_alias_in_key(document: &Document) -> bool {
-    let mut has_one = false;
+    let mut is_found = false;
     document.root().walk(|_, value| {
         let mut keys = value.pairs().map(|(key, _)| key);
-        has_one |= keys.any(|key| key.is_collection() && key.key_text().contains('*'));
+        is_found |= keys.any(|key| key.is_collection() && key.key_text().contains('*'));
         true
     });
-    has_one
+    is_found
 }
 
-fn written(document: &Document, node: &Node) -> String {
+fn rewritten_text(document: &Document, node: &Node) -> String {
     let mut text = String::new();
     write::document(document, node.value(), &mut text);
     text
@@ -138,27 +145,27 @@ fn written(document: &Document, node: &Node) -> String {
 
 fn no_edit_changes_nothing(document: &Document) {
     let mut node = document.root().to_node();
-    // Asking to edit every value makes the writer visit each.
+    // Borrowing every value mutably forces the writer to visit each one rather than copy the root.
     for path in paths(document.root()) {
         node.at_mut(&path);
     }
     assert_eq!(
-        written(document, &node),
+        rewritten_text(document, &node),
         document.text(),
         "bytes changed without an edit"
     );
 }
 
-/// Returns whether `serde_yaml` could be the judge.
+/// Makes a few random edits and checks the output. Returns whether `serde_yaml` checked it too.
 fn random_edits_read_back(document: &Document, rng: &mut Rng) -> bool {
     let before = document.text();
     let mut model = model_of(document.root());
-    let has_judge = read_independently(before).as_ref() == Some(&model);
+    let can_cross_check = read_independently(before).as_ref() == Some(&model);
     let mut node = document.root().to_node();
     for _ in 0..rng.usize(1..5) {
         edit(&mut node, &mut model, rng);
     }
-    let after = written(document, &node);
+    let after = rewritten_text(document, &node);
     let context =
         format!("\n--- before\n{before}\n--- after\n{after}\n--- wanted\n{node:?}\n{before:?}");
 
@@ -169,12 +176,12 @@ fn random_edits_read_back(document: &Document, rng: &mut Rng) -> bool {
             .collect::<Vec<_>>()
     });
     // Removing an entry can leave valid YAML that we refuse on purpose, as a likely mistake.
-    let is_suspect = |error: &SyntaxError| {
+    let is_likely_mistake = |error: &SyntaxError| {
         ["`{{ }}` template", "JSON has no `//`"]
             .iter()
             .any(|words| error.message.contains(words))
     };
-    if reread.as_ref().is_err_and(is_suspect) {
+    if reread.as_ref().is_err_and(is_likely_mistake) {
         return false;
     }
     assert!(
@@ -183,18 +190,19 @@ fn random_edits_read_back(document: &Document, rng: &mut Rng) -> bool {
             .is_ok_and(|models| *models == [model.clone()]),
         "we read {reread:?}{context}"
     );
-    if has_judge {
+    if can_cross_check {
         assert_eq!(
             read_independently(&after),
             Some(model),
             "serde_yaml disagrees{context}"
         );
     }
-    has_judge
+    can_cross_check
 }
 
+/// Parses `text` with `serde_yaml` and resolves its `<<` keys. `None` if either fails.
 fn read_independently(text: &str) -> Option<Model> {
-    // kubectl ends the last line before it parses.
+    // kubectl adds a final line break before it parses.
     let text = if text.ends_with(['\n', '\r']) {
         text.to_owned()
     } else {
@@ -208,6 +216,8 @@ fn read_independently(text: &str) -> Option<Model> {
     Some(value)
 }
 
+/// Converts a value to the model. Whole floats become integers, since we treat `2.0` as equal to
+/// `2`.
 fn model_of(value: Value<'_>) -> Model {
     match (value.kind(), value.as_number()) {
         (ValueKind::Map, _) => Model::Mapping(
@@ -248,7 +258,7 @@ fn random_string(rng: &mut Rng) -> &'static str {
 }
 
 fn random_key(rng: &mut Rng) -> String {
-    // serde_yaml takes even a quoted `<<` for a merge.
+    // Avoid `<<`, which serde_yaml treats as a merge key even in quotes.
     if rng.bool() {
         format!("k{}", rng.u8(..6))
     } else {
@@ -267,7 +277,8 @@ fn random_node(rng: &mut Rng, depth: usize) -> Node {
     }
 }
 
-/// A value to put where `target` stands: often the same string with one word changed.
+/// A random value to replace `target` with. For a string, it is often the same string with one word
+/// changed.
 fn random_replacement(root: Value<'_>, paths: &[Path], target: Value<'_>, rng: &mut Rng) -> Node {
     match (rng.u8(..6), target.as_str()) {
         (0, _) => Node::string(format!(

@@ -1,4 +1,8 @@
-//! Which comments stay, and where.
+//! Tests which comments survive an edit, and where they end up.
+//!
+//! In general, a comment on the same line as an entry goes with that entry, and a comment on a line
+//! of its own stays. `set` and `remove` take YAML text and a dotted path, and return the edited
+//! text.
 
 use super::helpers::{document, edited, extracted, node, remove, set};
 use crate::{Node, write};
@@ -38,7 +42,7 @@ fn the_comment_above_the_first_item_moves_with_it() {
 }
 
 #[test]
-fn a_moved_comment_brings_no_line_break_along() {
+fn a_moved_comment_does_not_take_a_unicode_line_break_with_it() {
     assert_eq!(
         set("a: # k\u{85}\n", "a", "|\n x\n y\n"),
         "a: | # k\n  x\n  y\n"
@@ -46,7 +50,7 @@ fn a_moved_comment_brings_no_line_break_along() {
 }
 
 #[test]
-fn comments_outlive_their_neighbours() {
+fn comments_on_their_own_lines_stay_when_entries_are_removed() {
     let emptied = |text: &str| set(text, "a", "{}");
     assert_eq!(
         emptied("a:\n  # one\n  b: 1\n  # two\n  c: 2\nd: 3\n"),

@@ -1,4 +1,8 @@
-//! The text that edits give.
+//! Tests the exact text that the writer produces after an edit: quoting, indentation, line folding
+//! and aliases.
+//!
+//! `set` and `remove` take YAML text and a dotted path, and return the edited text. The tests about
+//! comments are in `comments.rs`.
 
 use super::helpers::{edited, extracted, node, remove, set};
 use crate::{Node, write};
@@ -30,7 +34,7 @@ fn new_strings_are_quoted_if_any_reader_would_retype_them() {
 }
 
 #[test]
-fn new_text_follows_its_neighbours() {
+fn new_text_matches_the_style_around_it() {
     assert_eq!(
         set("a:\n    b:\n      - 1\n", "c", "{d: {e: [1]}}"),
         "a:\n    b:\n      - 1\nc:\n    d:\n        e:\n          - 1\n"
@@ -100,13 +104,13 @@ fn an_alias_stays_only_while_it_gives_the_right_value() {
 }
 
 #[test]
-fn the_last_of_repeated_keys_counts_and_all_go_together() {
+fn set_edits_the_last_duplicate_key_and_remove_deletes_all() {
     assert_eq!(set("a: 1\nb: 2\na: 3\n", "a", "4"), "a: 1\nb: 2\na: 4\n");
     assert_eq!(remove("a: 1\nb: 2\na: 3\n", "a"), "b: 2\n");
 }
 
 #[test]
-fn a_block_scalar_that_starts_with_a_tab_gives_its_indentation() {
+fn a_block_scalar_that_starts_with_a_tab_gets_an_indentation_indicator() {
     assert_eq!(set("a: |\n  old\n", "a", r#""\tx\n""#), "a: |2\n  \tx\n");
 }
 

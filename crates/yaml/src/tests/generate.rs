@@ -1,9 +1,14 @@
-//! Random YAML in every style.
+//! Generates random YAML text for the property tests in `random.rs`.
+//!
+//! The text mixes block and flow style, JSON, every kind of scalar, comments, anchors, merge keys
+//! and line endings. Most of it is valid, but not all. In the methods, `indent` is the current
+//! column and `depth` is how many more levels may be nested.
 
 use fastrand::Rng;
 
 struct Anchor {
     name: String,
+    /// Whether the anchored node is a block map, and so can be used in a `<<`.
     is_map: bool,
 }
 
@@ -22,21 +27,22 @@ enum ParentKind {
 struct RandomYaml<'r> {
     rng: &'r mut Rng,
     out: String,
-    /// The anchors whose nodes are finished.
+    /// The anchors that an alias may refer to: those whose nodes are complete.
     anchors: Vec<Anchor>,
     has_anchors: bool,
-    /// Whether to use what only the full parser reads.
-    is_fancy: bool,
+    /// Whether to use syntax that only the full parser reads, such as tags and `?` keys.
+    uses_rare_syntax: bool,
 }
 
+/// Generates an input of one or two documents.
 pub fn stream(rng: &mut Rng) -> String {
-    let (has_anchors, is_fancy) = (rng.bool(), rng.bool());
+    let (has_anchors, uses_rare_syntax) = (rng.bool(), rng.bool());
     let mut generator = RandomYaml {
         rng,
         out: String::new(),
         anchors: Vec::new(),
         has_anchors,
-        is_fancy,
+        uses_rare_syntax,
     };
     for number in 0..generator.rng.usize(1..3) {
         generator.anchors.clear();
@@ -49,7 +55,7 @@ pub fn stream(rng: &mut Rng) -> String {
             2 => generator.seq(0, 3),
             _ => generator.map(0, 3),
         }
-        generator.put(if is_fancy {
+        generator.put(if uses_rare_syntax {
             &["\n", "\n...\n", "\n# tail\n"]
         } else {
             &["\n", "\n\n", "\n# tail\n"]
@@ -64,6 +70,7 @@ pub fn stream(rng: &mut Rng) -> String {
 }
 
 impl RandomYaml<'_> {
+    /// Appends one of `choices`, at random. Repeating a choice makes it more likely.
     fn put(&mut self, choices: &[&str]) {
         self.out.push_str(choices[self.rng.usize(..choices.len())]);
     }
@@ -77,6 +84,7 @@ impl RandomYaml<'_> {
         self.out.push_str(&" ".repeat(indent));
     }
 
+    /// Starts the line of the next entry, sometimes after blank lines and comments.
     fn next_entry(&mut self, indent: usize) {
         while self.sometimes(5) {
             let column = self.rng.usize(..=indent);
@@ -86,6 +94,7 @@ impl RandomYaml<'_> {
         self.line(indent);
     }
 
+    /// Sometimes appends a comment or a trailing space.
     fn comment(&mut self) {
         self.put(&["", "", "", " # why", "   # a: [b", " "]);
     }
@@ -121,7 +130,7 @@ impl RandomYaml<'_> {
             if number > 0 {
                 self.next_entry(indent);
             }
-            if self.is_fancy && self.sometimes(15) {
+            if self.uses_rare_syntax && self.sometimes(15) {
                 self.out.push_str("? ");
                 self.key(number);
                 if self.sometimes(3) {
@@ -146,6 +155,7 @@ impl RandomYaml<'_> {
         }
     }
 
+    /// Appends a random value after the `:` or `-` of a block entry.
     fn value(&mut self, indent: usize, depth: usize, parent: ParentKind) {
         if !self.anchors.is_empty() && self.sometimes(6) {
             let alias = format!(
@@ -169,7 +179,7 @@ impl RandomYaml<'_> {
                 self.put(&[" ", " ", "   "]);
                 if choice == 6 {
                     self.flow_collection(indent + 1, depth, OutputSyntax::Yaml);
-                } else if self.is_fancy && self.sometimes(10) {
+                } else if self.uses_rare_syntax && self.sometimes(10) {
                     self.put(&["!!str 12", "!!str word"]);
                 } else {
                     self.scalar(OutputSyntax::Yaml);
@@ -207,6 +217,7 @@ impl RandomYaml<'_> {
         }
     }
 
+    /// Appends a plain or quoted scalar that spans several lines.
     fn folded_scalar(&mut self, indent: usize) {
         let pad = " ".repeat(indent + 2);
         let styles = [
@@ -222,7 +233,7 @@ impl RandomYaml<'_> {
         self.put(&[" |", " >"]);
         self.put(&["", "", "-", "+"]);
         let step = self.rng.usize(1..5);
-        if self.is_fancy {
+        if self.uses_rare_syntax {
             self.put(&["", "", &step.to_string()]);
             self.comment();
         }
@@ -276,18 +287,18 @@ impl RandomYaml<'_> {
 
     fn flow_collection(&mut self, indent: usize, depth: usize, syntax: OutputSyntax) {
         let is_json = syntax == OutputSyntax::Json;
-        let (is_map, is_tall) = (self.rng.bool(), self.sometimes(3));
+        let (is_map, is_multiline) = (self.rng.bool(), self.sometimes(3));
         self.out.push(if is_map { '{' } else { '[' });
         let count = self.rng.usize(..4);
         for number in 0..count {
-            if is_tall {
+            if is_multiline {
                 self.line(indent + 2);
             } else {
                 self.put(&["", " "]);
             }
             if is_map && is_json {
                 self.put(&[&format!("\"k{number}\": "), &format!("\"k{number}\":")]);
-            } else if is_map || (self.is_fancy && !is_json && self.sometimes(12)) {
+            } else if is_map || (self.uses_rare_syntax && !is_json && self.sometimes(12)) {
                 self.key(number);
                 self.out.push_str(": ");
             }
@@ -295,25 +306,25 @@ impl RandomYaml<'_> {
             if number + 1 < count || (!is_json && self.sometimes(6)) {
                 self.out.push(',');
             }
-            if is_tall && self.is_fancy && !is_json {
+            if is_multiline && self.uses_rare_syntax && !is_json {
                 self.comment();
             }
         }
-        if is_tall {
+        if is_multiline {
             self.line(indent);
         }
         self.out.push(if is_map { '}' } else { ']' });
     }
 
     fn flow_value(&mut self, indent: usize, depth: usize, syntax: OutputSyntax) {
-        let may_link = self.has_anchors && syntax == OutputSyntax::Yaml;
-        if may_link
+        let may_use_anchors = self.has_anchors && syntax == OutputSyntax::Yaml;
+        if may_use_anchors
             && self.sometimes(6)
             && let Some(anchor) = self.anchors.last()
         {
             return self.out.extend(["*", &anchor.name]);
         }
-        let anchor = (may_link && self.sometimes(6)).then(|| format!("a{}", self.out.len()));
+        let anchor = (may_use_anchors && self.sometimes(6)).then(|| format!("a{}", self.out.len()));
         if let Some(name) = &anchor {
             self.out.extend(["&", name, " "]);
         }

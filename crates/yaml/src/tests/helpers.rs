@@ -1,5 +1,10 @@
+//! Shorthands that let a test parse, edit and write YAML in one line.
+//!
+//! For example, `set("a: 1\n", "a", "2")` returns `"a: 2\n"`. They panic on any unexpected error.
+
 use crate::{Document, Node, Path, Segment, SourceText, Value, parse, write};
 
+/// Parses `text` and returns its first document.
 pub fn document(text: &str) -> Document {
     parse(&SourceText::new("input", text.into()))
         .unwrap()
@@ -10,6 +15,7 @@ pub fn node(text: &str) -> Node {
     document(text).root().to_node()
 }
 
+/// Parses a path such as `a.0.b`, in which a number is a list index.
 pub fn path(dotted: &str) -> Path {
     dotted
         .split('.')
@@ -20,6 +26,7 @@ pub fn path(dotted: &str) -> Path {
         .collect()
 }
 
+/// Applies `edit` to the root of `text`, and returns the rewritten text.
 pub fn edited(text: &str, edit: impl FnOnce(&mut Node)) -> String {
     let document = document(text);
     let mut root = document.root().to_node();
@@ -29,6 +36,7 @@ pub fn edited(text: &str, edit: impl FnOnce(&mut Node)) -> String {
     out
 }
 
+/// Sets the dotted path `at` to `value`, which is YAML, and returns the rewritten text.
 pub fn set(text: &str, at: &str, value: &str) -> String {
     edited(text, |root| root.set(&path(at), &node(value)).unwrap())
 }
@@ -37,7 +45,8 @@ pub fn remove(text: &str, at: &str) -> String {
     edited(text, |root| assert!(root.remove(&path(at)).is_some()))
 }
 
-pub fn refusal(text: &str) -> String {
+/// The error that parsing `text` must fail with, as `input:LINE: message`.
+pub fn parse_error(text: &str) -> String {
     let error = parse(&SourceText::new("input", text.into()))
         .err()
         .expect("it should be refused");

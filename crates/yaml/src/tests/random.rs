@@ -1,11 +1,14 @@
-//! Properties of generated YAML, and of what the fuzzers found.
+//! Runs the property checks of `properties.rs` on generated YAML, and on inputs that fuzzers found.
+//!
+//! The checks are that the fast scanner agrees with the full parser, and that edited text parses
+//! back to the edited value. Seeds are fixed, so a failure can be reproduced.
 
 use fastrand::Rng;
 
 use super::generate;
 use crate::properties;
 
-/// `ROUNDS=200000 cargo test --release` searches further.
+/// The seeds to try. For a longer search, run `ROUNDS=200000 cargo test --release`.
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("ROUNDS")
         .ok()
@@ -13,7 +16,7 @@ fn seeds() -> std::ops::Range<u64> {
         .unwrap_or(2000)
 }
 
-/// The text with one character more or less.
+/// The text with one character removed, or one of YAML's special characters inserted.
 fn damaged(text: &str, rng: &mut Rng) -> String {
     let mut damaged = text.to_owned();
     let at = text.floor_char_boundary(rng.usize(..text.len()));
@@ -28,12 +31,12 @@ fn damaged(text: &str, rng: &mut Rng) -> String {
 
 #[test]
 fn edits_to_generated_yaml_read_back_in_an_independent_parser() {
-    let judged = seeds().filter(|&seed| {
+    let cross_checked = seeds().filter(|&seed| {
         let mut rng = Rng::with_seed(seed);
         properties::edits_hold(&generate::stream(&mut rng), &mut rng)
     });
     assert!(
-        judged.count() * 10 > seeds().count() * 8,
+        cross_checked.count() * 10 > seeds().count() * 8,
         "the generator's output should mostly be valid"
     );
 }
@@ -70,7 +73,7 @@ fn the_scanner_takes_files_as_people_and_programs_write_them() {
     }
 }
 
-/// Inputs on which a fuzz target once failed.
+/// Each line of `findings.txt` is a JSON string: an input on which a fuzz target once failed.
 #[test]
 fn fuzz_findings_stay_fixed() {
     for text in include_str!("findings.txt")

@@ -1,6 +1,9 @@
-//! What text reads as, and what is refused.
+//! Tests the parser: the values and positions that text parses to, and the errors for invalid
+//! input.
+//!
+//! Values are often compared through their `Debug` output, which is one line of JSON.
 
-use super::helpers::{node, path, refusal};
+use super::helpers::{node, parse_error, path};
 use crate::{Number, SourceText, ValueKind, parse};
 
 #[test]
@@ -57,7 +60,7 @@ fn common_mistakes_are_named() {
         ("a:\n  b:\u{a0}1\n", 2, "no-break"),
         ("a: {b: ${{ params.c }}}\n", 1, "quotes"),
     ] {
-        let message = refusal(text);
+        let message = parse_error(text);
         assert!(
             message.starts_with(&format!("input:{line}:")) && message.contains(cause),
             "{message}"
@@ -66,13 +69,13 @@ fn common_mistakes_are_named() {
 }
 
 #[test]
-fn limits_are_refused_by_name() {
+fn input_over_a_limit_is_refused_and_the_limit_is_named() {
     let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
     assert!(node(&nested(256)).value().is_deeper_than(255));
     assert!(node("{}").set(&path("a"), &node(&nested(256))).is_err());
-    assert!(refusal(&nested(257)).contains("limit of 256"));
+    assert!(parse_error(&nested(257)).contains("limit of 256"));
     assert!(
-        refusal(&format!(
+        parse_error(&format!(
             "a: &a {}\nb: {}",
             nested(200),
             nested(100).replace("[]", "[*a]")
@@ -82,8 +85,8 @@ fn limits_are_refused_by_name() {
     let doubling: String = (1..30)
         .map(|level| format!("k{level}: &k{level} [*k{0}, *k{0}]\n", level - 1))
         .collect();
-    assert!(refusal(&format!("k0: &k0 x\n{doubling}")).contains("1,000,000"));
-    assert!(refusal(&format!("k0: &k0 {}\n{doubling}", "x".repeat(10_000))).contains("64 MiB"));
+    assert!(parse_error(&format!("k0: &k0 x\n{doubling}")).contains("1,000,000"));
+    assert!(parse_error(&format!("k0: &k0 {}\n{doubling}", "x".repeat(10_000))).contains("64 MiB"));
 }
 
 #[test]
@@ -98,9 +101,9 @@ fn a_javascript_comment_in_json_is_refused() {
         ("{\"a\": 1}\n// note\n", 2),
     ] {
         assert!(
-            refusal(text).starts_with(&format!("input:{line}: JSON has no")),
+            parse_error(text).starts_with(&format!("input:{line}: JSON has no")),
             "{text}: {}",
-            refusal(text)
+            parse_error(text)
         );
     }
     assert_eq!(
@@ -115,13 +118,13 @@ fn a_javascript_comment_in_json_is_refused() {
 #[test]
 fn a_lone_question_mark_in_brackets_is_refused() {
     for text in ["---\n{?}\n", "[?, a ]", "{a: ?}"] {
-        assert!(refusal(text).contains("`?` has no key"), "{text}");
+        assert!(parse_error(text).contains("`?` has no key"), "{text}");
     }
     assert_eq!(format!("{:?}", node("['?', a?]")), r#"["?", "a?"]"#);
 }
 
 #[test]
-fn slashes_in_yaml_are_no_javascript_comment() {
+fn slashes_in_yaml_are_not_a_javascript_comment() {
     assert_eq!(
         format!("{:?}", node("[\"pods\", pods/*]")),
         r#"["pods", "pods/*"]"#
@@ -133,7 +136,7 @@ fn slashes_in_yaml_are_no_javascript_comment() {
 }
 
 #[test]
-fn a_wide_map_or_list_gives_each_of_its_children() {
+fn every_child_of_a_large_map_or_list_is_found() {
     let entries: String = (0..200).map(|n| format!("  k{n}: {n}\n")).collect();
     let items: String = (0..200).map(|n| format!("- [{n}]\n")).collect();
     let text =
