@@ -1,30 +1,35 @@
-//! Sharing work among the processor's cores, where there is enough of it.
+//! Runs a job on several threads, if it is large enough to gain from them.
+//!
+//! Parsing a large input uses this, as do searching and validating many resources. [`Workers`]
+//! picks the number of threads from the size of the job, and returns the results in input order, so
+//! the output does not depend on that number.
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// With fewer resources for it to search or judge, a thread costs more than it saves.
+/// A thread with fewer resources than this to search or validate costs more than it saves.
 const RESOURCES_PER_THREAD: usize = 400;
 
-/// The same for text to parse.
+/// A thread with less text than this to parse costs more than it saves.
 const BYTES_PER_THREAD: usize = 300 << 10;
 
-/// As much as the main thread has, as walks recurse.
+/// Workers get as much stack as the main thread, because tree walks are recursive.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Items differ in size, so each thread takes several batches of them.
+/// Items differ in size, so the work is cut into several batches per thread to balance the load.
 const BATCHES_PER_THREAD: usize = 16;
 
-/// Asking reads several files, so small jobs never do, and large ones once.
+/// The number of cores. Finding it reads several files, so it is done once, and only for a large
+/// job.
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
-/// The threads for one job: the calling one, and perhaps others.
+/// The threads for one job: the calling thread, and perhaps some started just for this job.
 ///
-/// Most jobs take a few milliseconds. A pool would let the caller sleep while its threads start,
-/// which costs what they save.
+/// There is no thread pool because most jobs take a few milliseconds. With a pool the caller would
+/// sleep while the threads start, which costs as much time as they save.
 pub struct Workers {
     count: usize,
 }
@@ -39,7 +44,7 @@ impl Workers {
     }
 
     fn at_most(mut threads: usize) -> Self {
-        // A plan builds its artifacts side by side already.
+        // On a rayon thread, `render` is already building several artifacts in parallel.
         if rayon::current_thread_index().is_some() {
             threads = 1;
         }
@@ -51,7 +56,7 @@ impl Workers {
         }
     }
 
-    /// The results are in the order of the items.
+    /// Calls `work` on each item, and returns the results in the order of the items.
     pub fn map<'a, Item: Sync, Output: Send>(
         &self,
         items: &'a [Item],
@@ -61,7 +66,7 @@ impl Workers {
         batches.into_iter().flatten().collect()
     }
 
-    /// One result for each batch of items, in their order.
+    /// Calls `work` on consecutive slices of `items`, and returns one result per slice, in order.
     pub fn map_batches<'a, Item: Sync, Output: Send>(
         &self,
         items: &'a [Item],
@@ -80,7 +85,8 @@ impl Workers {
         let mut done = thread::scope(|scope| {
             let start = |_| {
                 let builder = thread::Builder::new().stack_size(STACK_BYTES);
-                // Where no thread can start, as in a tight container, the caller does it all.
+                // If no thread can be started, as in a container with tight limits, the calling
+                // thread does all the work.
                 builder.spawn_scoped(scope, take_batches).ok()
             };
             let others: Vec<_> = (1..self.count).filter_map(start).collect();
@@ -95,7 +101,7 @@ impl Workers {
     }
 }
 
-/// A thread that panics ends the run, so a poisoned lock tells nothing.
+/// Locks a mutex and ignores poisoning. A panic in any thread ends the run anyway.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,9 @@
-//! Lets a [`Node`] be a field of a struct that serde reads, with its position and spelling intact.
+//! Lets a [`Node`] be a field of a struct that serde deserialises, such as a value in a step's
+//! config, without losing its source position and formatting.
 //!
-//! Serde has no way to pass a value through untouched. So `Node` asks the deserializer for a unit
-//! struct called [`NODE`], and a deserializer that knows this name answers with [`supply`].
+//! Serde has no way to pass a value through untouched. So `Node` asks the deserialiser for a unit
+//! struct called [`NODE`], and a deserialiser that knows this name (krm-overlay's config reader)
+//! passes the node through a thread-local by calling [`supply`].
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -11,13 +13,14 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::node::Node;
 
+/// The unit struct name by which a deserialiser recognises a request for a [`Node`].
 pub const NODE: &str = "$node";
 
 thread_local! {
     static SUPPLIED: RefCell<Option<Node>> = const { RefCell::new(None) };
 }
 
-/// Gives a value to the `Node` that is being deserialized on this thread.
+/// Provides the value of the `Node` that is being deserialised on this thread.
 pub fn supply(node: Node) {
     SUPPLIED.set(Some(node));
 }
@@ -31,6 +34,7 @@ impl<'de> Deserialize<'de> for Node {
     }
 }
 
+/// A `Node` field accepts any value, so its schema is empty.
 impl JsonSchema for Node {
     fn inline_schema() -> bool {
         true

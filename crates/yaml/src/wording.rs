@@ -1,19 +1,22 @@
-//! Phrases that many messages share.
+//! Phrases that many error messages share, such as "did you mean" suggestions and plurals.
+//!
+//! They are not specific to YAML. They are in this crate because JSONPath's messages need them, and
+//! the other crates depend on this one.
 
-/// The few candidates most like `wanted`, best first.
+/// Up to three candidates that are most similar to `wanted`, best first. Case is ignored.
 pub fn nearest<S: AsRef<str>>(
     wanted: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Vec<String> {
-    // Comparing costs the product of the lengths.
-    const LONGEST: usize = 400;
-    let wanted = wanted[..wanted.floor_char_boundary(LONGEST)].to_lowercase();
+    // The time to compare two strings grows with the product of their lengths.
+    const MAX_LENGTH: usize = 400;
+    let wanted = wanted[..wanted.floor_char_boundary(MAX_LENGTH)].to_lowercase();
     let mut scored = Vec::new();
     for candidate in candidates {
         let candidate = candidate.as_ref();
-        if candidate.len() < LONGEST {
+        if candidate.len() < MAX_LENGTH {
             scored.push((
-                likeness(&wanted, &candidate.to_lowercase()),
+                match_score(&wanted, &candidate.to_lowercase()),
                 candidate.to_owned(),
             ));
         }
@@ -27,12 +30,13 @@ pub fn nearest<S: AsRef<str>>(
         .collect()
 }
 
-fn likeness(wanted: &str, candidate: &str) -> f64 {
+/// Similarity by edit distance, from 0 to 1, plus a bonus if one string contains the other.
+fn match_score(wanted: &str, candidate: &str) -> f64 {
     let is_part = candidate.contains(wanted) || (candidate.len() > 2 && wanted.contains(candidate));
     strsim::normalized_damerau_levenshtein(wanted, candidate) + if is_part { 0.5 } else { 0.0 }
 }
 
-/// The known name that `unknown` is likely a slip for.
+/// The known name that `unknown` is probably a typo of, if any is similar enough.
 pub fn close_match<S: AsRef<str>>(
     unknown: &str,
     known: impl IntoIterator<Item = S>,
@@ -43,9 +47,10 @@ pub fn close_match<S: AsRef<str>>(
     (similarity >= 0.5).then_some(best)
 }
 
-/// The end of a message about an unknown name: the likely one, or else all that are known.
+/// The hint that ends a message about an unknown name. It is "did you mean" if a known name is
+/// close. Otherwise it lists the known names, or only the nearest if there are many.
 pub fn suggestion<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> String {
-    const MOST_LISTED: usize = 24;
+    const MAX_LISTED: usize = 24;
     let known: Vec<String> = known
         .into_iter()
         .map(|name| name.as_ref().to_owned())
@@ -53,19 +58,19 @@ pub fn suggestion<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = 
     match close_match(unknown, &known) {
         Some(best) => format!("did you mean `{best}`?"),
         _ if known.is_empty() => "there are none".to_owned(),
-        _ if known.len() > MOST_LISTED => {
+        _ if known.len() > MAX_LISTED => {
             format!("the nearest are: {}", nearest(unknown, &known).join(", "))
         }
         _ => format!("expected one of: {}", known.join(", ")),
     }
 }
 
-/// `1 file`, `2 files`.
+/// A count with its noun in the singular or plural: `1 file`, `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The system's words for an error, without its number.
+/// The operating system's description of an error, in lower case and without `(os error 2)`.
 pub fn io_reason(error: &std::io::Error) -> String {
     let text = error.to_string();
     match text.split_once(" (os error") {
