@@ -1,7 +1,7 @@
 //! The parts of `[POD.]SERVICE[.NAMESPACE[.svc]][:PORT]`.
 
 use super::meaning::{Evidence, Meaning, Site};
-use super::other_words::is_under_image_key;
+use super::non_references::is_under_image_key;
 use crate::kinds::is_built_in;
 use crate::mentions::{
     Mention, ends_value, ends_with_any_case, head, is_digits, is_name_char, is_namespace_variable,

@@ -1,7 +1,7 @@
 //! Every form of mention. Of those that fit a word, an earlier one is the better guess.
 
 use super::meaning::{Meaning, Site};
-use super::{accounts, addresses, other_words, settings};
+use super::{accounts, addresses, non_references, settings};
 
 #[cfg_attr(
     not(test),
@@ -20,17 +20,17 @@ const FORMS: &[ReferenceForm] = &[
     ReferenceForm {
         name: "the API server's address",
         example: "url: https://kubernetes.<default>.svc",
-        read: other_words::api_server,
+        read: non_references::api_server,
     },
     ReferenceForm {
         name: "a scrape job for the API server",
         example: r#"job: "namespaces:\n- <default>\nregex: kubernetes""#,
-        read: other_words::api_server_job,
+        read: non_references::api_server_job,
     },
     ReferenceForm {
         name: "the prefix of metric names",
         example: "data: {METRIC_NAMESPACE: <shop>}",
-        read: other_words::metric_prefix,
+        read: non_references::metric_prefix,
     },
     // Addresses and accounts, which hold in any field.
     ReferenceForm {
@@ -72,7 +72,7 @@ const FORMS: &[ReferenceForm] = &[
     ReferenceForm {
         name: "an image",
         example: r#"args: ["--image=<redis>:7"]"#,
-        read: other_words::image,
+        read: non_references::image,
     },
     ReferenceForm {
         name: "the pod-name label",
@@ -117,7 +117,7 @@ const FORMS: &[ReferenceForm] = &[
     ReferenceForm {
         name: "a name or a label",
         example: "containers: [{name: <web>}]",
-        read: other_words::naming,
+        read: non_references::naming,
     },
     // Shorter forms, which only free text can have.
     ReferenceForm {
@@ -169,12 +169,12 @@ const FORMS: &[ReferenceForm] = &[
     ReferenceForm {
         name: "a file path or a domain",
         example: "file: /etc/<shop>/main.conf",
-        read: other_words::path_or_domain,
+        read: non_references::path_or_domain,
     },
     ReferenceForm {
         name: "a comment, a URL's path, or a name in a config file",
         example: "url: http://proxy/<shop>/health",
-        read: other_words::incidental,
+        read: non_references::incidental,
     },
 ];
 

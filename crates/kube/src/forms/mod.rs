@@ -6,7 +6,7 @@ mod accounts;
 mod addresses;
 mod list;
 mod meaning;
-mod other_words;
+mod non_references;
 mod settings;
 
 pub use accounts::TRAEFIK_SUFFIX;
