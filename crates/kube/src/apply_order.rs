@@ -1,17 +1,23 @@
-//! The order in which resources can be sent to an empty cluster.
+//! Ranks resources so that they can be applied to an empty cluster in order.
+//!
+//! `--apply` sorts by this rank, so that a Namespace, for example, is created before the resources
+//! in it. The finer order that Helm uses, by kind, is in [`crate::order`].
 
 use super::object::Object;
 
+/// When to apply a resource. Earlier variants are applied first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ApplyRank {
-    /// Namespaces and CRDs, without which others are refused.
+    /// Namespaces and CRDs. The API server rejects resources whose namespace or CRD is missing.
     Foundation,
     Ordinary,
-    /// A Pod is refused without its ServiceAccount and its PriorityClass.
+    /// A bare Pod, which is rejected if its ServiceAccount or PriorityClass does not exist yet.
     Pod,
-    /// A webhook for Pods alone. It must not wait, or a workload's Pods would start without it.
+    /// An admission webhook that intercepts only Pods. It must not be delayed, or the Pods of a
+    /// workload would start without passing through it.
     PodWebhook,
-    /// Any other refuses what it guards until its server runs.
+    /// Any other admission webhook. It comes last because, until its server is running, the
+    /// resources that it intercepts are rejected.
     Webhook,
 }
 

@@ -1,4 +1,7 @@
-//! The base64 of Secrets and `binaryData`.
+//! Encodes and decodes the base64 in a Secret's `data` and a ConfigMap's `binaryData`.
+//!
+//! [`decode`] is lenient, for steps that search or edit the decoded text. [`server_bytes`] accepts
+//! only what the API server accepts, for validation and comparison.
 
 use std::ops::Range;
 
@@ -6,7 +9,8 @@ use base64::alphabet;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-/// None if it is no base64, or holds no UTF-8 text.
+/// Decodes base64 to text, ignoring white space. `None` if the input is not base64, or if the
+/// decoded bytes are not UTF-8.
 pub fn decode(text: &str) -> Option<String> {
     let bytes = BASE64_STANDARD
         .decode(text.split_whitespace().collect::<String>())
@@ -14,13 +18,14 @@ pub fn decode(text: &str) -> Option<String> {
     String::from_utf8(bytes).ok()
 }
 
-/// The parts of a text that are binary data in base64: the bodies of its PEM certificates and keys,
-/// or all of it if it encodes those, as a `caBundle` does.
+/// The byte ranges of `text` that are binary data in base64, which the `replace` step must not
+/// edit. These are the bodies of PEM certificates and keys, or the whole text if it is a PEM file
+/// that was encoded again, as a `caBundle` is.
 pub fn pem_ranges(text: &str) -> Vec<Range<usize>> {
     const BEGIN: &str = "-----BEGIN ";
     const BEGIN_IN_BASE64: &str = "LS0tLS1CRUdJTi";
     const DASHES: &str = "-----";
-    /// Less than any key, and more than a placeholder that someone means to replace.
+    /// Shorter than any real key, but longer than a placeholder that a user means to replace.
     const SHORTEST_BODY: usize = 64;
     let mut ranges = Vec::new();
     if text.starts_with(BEGIN_IN_BASE64) {
@@ -46,7 +51,7 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
     BASE64_STANDARD.encode(bytes)
 }
 
-/// The bytes that the API server reads from it: it allows line breaks, but no other white space.
+/// Decodes base64 as the API server does: line breaks are allowed, but no other white space.
 pub fn server_bytes(text: &str) -> Option<Vec<u8>> {
     const AS_IN_GO: GeneralPurpose = GeneralPurpose::new(
         &alphabet::STANDARD,

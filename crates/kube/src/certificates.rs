@@ -1,4 +1,7 @@
-//! The host names that the certificates in a text were made for.
+//! Reads the host names for which the PEM certificates in a string were issued.
+//!
+//! When `namespace` or `rename` changes a Service's address, a certificate for the old address
+//! (`hook.shop.svc`) stops matching. A certificate cannot be edited, so those steps warn instead.
 
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
@@ -10,20 +13,24 @@ use super::base64;
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 const END: &str = "-----END CERTIFICATE-----";
 
+/// Whether `text` contains the start of a PEM certificate.
 pub fn is_in(text: &str) -> bool {
     text.contains(BEGIN)
 }
 
+/// The names found in one or more certificates.
 #[derive(Default)]
 pub struct Hosts {
     /// The DNS names among the subject alternative names, which clients check.
     pub dns_names: Vec<String>,
-    /// Few clients still check these, and a CA's is no host at all.
+    /// The subjects' common names (CN). Few clients still check these, and the common name of a CA
+    /// is not a host name at all.
     pub common_names: Vec<String>,
 }
 
 impl Hosts {
-    /// Whether a client would accept one of the certificates for a host.
+    /// Whether a client would accept one of the certificates for `host`, by an exact DNS name or by
+    /// a wildcard such as `*.shop.svc`.
     pub fn covers(&self, host: &str) -> bool {
         let domain = host.split_once('.').map(|(_, domain)| domain);
         self.dns_names
@@ -32,7 +39,7 @@ impl Hosts {
     }
 }
 
-/// The hosts of every PEM certificate that can be read.
+/// Collects the names of every PEM certificate in `text`. Malformed certificates are skipped.
 pub fn hosts_in(text: &str) -> Hosts {
     let bodies = text
         .split(BEGIN)

@@ -1,38 +1,49 @@
-//! The fields of a type that exclude each other. A patch that gives one drops the others, and
-//! validation refuses two.
+//! Describes the fields of built-in types that are mutually exclusive, from `tables/choices.txt`.
+//!
+//! For example, a webhook's `clientConfig` takes either `service` or `url`. A patch that sets one
+//! such field removes the others, and validation reports a resource that sets two.
 
 use std::sync::LazyLock;
 
 use super::table::{self, TableSection};
 
-/// What the API server wants of a choice.
+/// How strictly the API server enforces a choice.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Demand {
+    /// One of the fields must be set. A [`TiedField`] is required when its switch has the value.
     ExactlyOne,
+    /// The fields exclude each other, but all may be left out.
     AtMostOne,
-    /// It lets a needless field pass.
+    /// The API server tolerates a needless field, so validation does not check the choice.
     Nothing,
 }
 
+/// A rule about which fields of one type may be set together.
 pub enum FieldChoice {
     OneOf(OneOf),
     Tied(TiedField),
 }
 
+/// Fields that are alternatives to each other.
 pub struct OneOf {
     pub fields: Vec<&'static str>,
     pub demand: Demand,
 }
 
-/// A field that goes with one value of another, as `rollingUpdate` goes with `type: RollingUpdate`.
+/// A field that only applies when another field has a certain value, as `rollingUpdate` only
+/// applies with `type: RollingUpdate`.
 pub struct TiedField {
     pub field: &'static str,
+    /// The other field: `type` in the example.
     pub switch: &'static str,
+    /// The value that `switch` must have: `RollingUpdate` in the example.
     pub value: &'static str,
     pub demand: Demand,
 }
 
 impl FieldChoice {
+    /// Parses a row such as `exactly-one service url` or
+    /// `exactly-one webhook with strategy=Webhook`.
     fn parse(row: &[&'static str]) -> Option<Self> {
         let (demand, words) = row.split_first()?;
         let demand = match *demand {
@@ -55,6 +66,7 @@ impl FieldChoice {
     }
 }
 
+/// The choices of the built-in type with this name, such as `core.v1.Volume`.
 pub fn of_type(name: &str) -> Vec<FieldChoice> {
     static BLOCKS: LazyLock<Vec<TableSection>> =
         LazyLock::new(|| table::blocks(include_str!("tables/choices.txt")).collect());

@@ -1,5 +1,8 @@
-//! Tells whether a written value is one that an API server would fill in by itself, such as
-//! `protocol: TCP`. Adding or removing such a value changes nothing in a cluster.
+//! Decides whether a value is one that the API server would fill in by itself, such as
+//! `type: Opaque` in a Secret.
+//!
+//! Adding or removing such a value changes nothing in a cluster, so [`crate::immutable`] does not
+//! count it as a change. Defaults come from `tables/defaults.txt`, or from a CRD's `default`.
 
 use std::sync::LazyLock;
 
@@ -10,7 +13,7 @@ use super::image::Image;
 use super::schema::Schema;
 use super::table;
 
-/// By the name of a type and of its field.
+/// The default values, keyed by type name and field name.
 static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
     let mut defaults = HashMap::default();
     for mut row in table::rows(include_str!("tables/defaults.txt")) {
@@ -25,7 +28,7 @@ static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
     defaults
 });
 
-/// A map of a resource, with its schema.
+/// A map inside a resource, together with its schema.
 #[derive(Clone, Copy)]
 pub struct TypedMap<'a> {
     pub map: Value<'a>,
@@ -33,7 +36,8 @@ pub struct TypedMap<'a> {
 }
 
 impl<'a> TypedMap<'a> {
-    /// Whether `value` under `key` means the same as leaving the key out. False if that is not known.
+    /// Whether setting `key` to `value` in this map means the same as leaving the key out. Returns
+    /// `false` if the default is not known.
     pub fn is_default(self, key: &str, value: Value<'a>) -> bool {
         let schema = self.schema.field(key);
         let Some(type_name) = self.schema.type_name() else {
@@ -41,7 +45,8 @@ impl<'a> TypedMap<'a> {
             return default.exists() && (value.is_unset() || value == default);
         };
         let is_empty = match value.as_str() {
-            // An empty class asks for no class, and a missing one for the cluster's default.
+            // An empty `storageClassName` asks for no storage class, whereas a missing one asks for
+            // the cluster's default class.
             Some(text) => text.is_empty() && key != "storageClassName",
             None => schema.is_plain_collection() && !value.has_children(),
         };
@@ -69,6 +74,7 @@ impl<'a> TypedMap<'a> {
     }
 }
 
+/// The default `imagePullPolicy`, which depends on the image's tag and digest.
 fn default_pull_policy(image: &str) -> &'static str {
     let image = Image::split(image);
     match (image.tag, image.digest) {

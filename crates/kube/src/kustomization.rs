@@ -1,10 +1,14 @@
-//! Recognises kustomize's traces outside a build: its config files, and the names that it generates.
+//! Recognises kustomization files, and the names that kustomize generates.
+//!
+//! This is for code that meets them outside a kustomize build. For example, `diff` pairs two
+//! generated ConfigMaps whose names differ only in the hash suffix.
 
 use krm_yaml::Value;
 
 use super::identity::Identity;
 
-/// kustomize needs no `kind` in its file, so the usual keys count too.
+/// Whether a document is a kustomization or a Component. kustomize does not require a `kind`, so a
+/// document without one is recognised by the usual keys.
 pub fn looks_like_one(root: Value<'_>) -> bool {
     match root.get("kind").as_str() {
         Some(kind) => matches!(kind, "Kustomization" | "Component"),
@@ -14,8 +18,8 @@ pub fn looks_like_one(root: Value<'_>) -> bool {
     }
 }
 
-/// A resource's name without the hash that kustomize's generators append, and that changes with
-/// the content: `web` for the ConfigMap `web-7g2c6t9hbf`.
+/// A resource's name without the content hash that kustomize's generators append: `web` for the
+/// ConfigMap `web-7g2c6t9hbf`.
 pub fn stable_name(identity: &Identity) -> &str {
     const HASH_LENGTH: usize = 10;
     const HASH_DIGITS: &str = "2456789bcdfghkmt";

@@ -1,7 +1,17 @@
-//! What Kubernetes knows: types, scopes, pod specs, references, names. Facts alone, with no
-//! I/O.
+//! Knowledge about Kubernetes that krm-overlay needs in order to edit and validate manifests
+//! without a cluster. This crate does no I/O. Most facts are rows of the text files in `tables/`,
+//! which are compiled in and read by [`table`].
 //!
-//! Most facts are rows in `tables/`; the code here walks them.
+//! - Resources: [`Object`] is a resource's YAML with its [`Identity`] (kind, name and so on).
+//! - Kinds and fields: [`Catalog`] combines the built-in [`kinds`] and [`types`] with CRDs, and
+//!   returns the [`schema`] of a resource.
+//! - Parts of a resource: [`pods`], [`label_selectors`], [`annotations`], [`secrets`].
+//! - Links between resources: [`references`] finds fields that name another resource.
+//!   [`text_fields`], [`mentions`] and [`forms`] find names inside strings, as in `db.shop.svc`.
+//! - Value syntax: [`names`], [`image`], [`quantity`], [`time`], [`url`], [`regex`](mod@regex),
+//!   [`cron`].
+//! - [`validation`] reports what the API server would reject, and uses [`cel`] for the rules of
+//!   CRDs.
 
 pub mod addresses;
 pub mod annotations;

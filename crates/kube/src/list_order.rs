@@ -1,4 +1,8 @@
-//! The lists whose order Kubernetes ignores.
+//! Records which lists Kubernetes treats as unordered, so that a diff can ignore their order.
+//!
+//! By default, order matters unless the list has merge keys or is a set (see `Schema::order_of`).
+//! This module holds the exceptions, from `tables/list-order.txt`. For example, mutating `webhooks`
+//! have a merge key, but their order still matters.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -7,13 +11,14 @@ use krm_yaml::Value;
 
 use super::table;
 
+/// Whether reordering a list's items changes its meaning.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ListOrder {
     Matters,
     Ignored,
 }
 
-/// By type and field.
+/// The exceptions to the default rule, keyed by type name and field name.
 static EXCEPTIONS: LazyLock<HashMap<(&str, &str), ListOrder>> = LazyLock::new(|| {
     let mut exceptions = HashMap::new();
     for block in table::blocks(include_str!("tables/list-order.txt")) {
@@ -33,12 +38,13 @@ static EXCEPTIONS: LazyLock<HashMap<(&str, &str), ListOrder>> = LazyLock::new(||
     exceptions
 });
 
-/// For a field of a built-in type. None if the list's keys decide.
+/// The order listed for a field of a built-in type. `None` if the default rule applies.
 pub(super) fn exception(type_name: &'static str, field: &'static str) -> Option<ListOrder> {
     EXCEPTIONS.get(&(type_name, field)).copied()
 }
 
-/// A variable can use those before it, and of two with one name the later wins.
+/// Whether the order of a container's `env` list matters. It does if a value uses `$(NAME)`, which
+/// can only refer to earlier variables, or if a name is repeated, since the later one wins.
 pub fn is_env_in_needed_order(env: Value<'_>) -> bool {
     let mut names = HashSet::new();
     env.items().any(|variable| {

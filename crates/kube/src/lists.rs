@@ -1,8 +1,12 @@
-//! The values that hold several resources: a `List`, a typed list such as `RoleList`, a
-//! ResourceList, a bare array.
+//! Recognises YAML documents that wrap several resources.
+//!
+//! These are a `kind: List`, a typed list such as `RoleList`, the `ResourceList` that a KRM
+//! function receives, and a bare array. The input reader unwraps them, so that steps see each item
+//! as a resource of its own.
 
 use krm_yaml::{Node, Value};
 
+/// Whether a document is the `ResourceList` of the KRM function protocol.
 pub fn is_resource_list(root: Value<'_>) -> bool {
     root.get("kind").text() == Some("ResourceList")
         && root
@@ -15,7 +19,7 @@ fn has_type(item: Value<'_>) -> bool {
     item.get("kind").exists() && item.get("apiVersion").exists()
 }
 
-/// The members, if the value is a list of resources.
+/// The sequence of resources in a list. `None` if `root` is not a list of resources.
 pub fn members(root: Value<'_>) -> Option<Value<'_>> {
     if root.is_seq() {
         return root.items().any(has_type).then_some(root);
@@ -28,12 +32,13 @@ pub fn members(root: Value<'_>) -> Option<Value<'_>> {
     if !items.is_seq() && !items.is_unset() {
         return None;
     }
-    // A custom resource may also be called `SomethingList`, but it has a name.
+    // The kind of a custom resource may also end in `List`, but such a resource has a name.
     let is_unnamed = !root.get("metadata").get("name").exists();
     let holds_resources = items.has_children() && items.items().all(has_type);
     (kind == "List" || is_unnamed || holds_resources).then_some(items)
 }
 
+/// Wraps resources in a `kind: List`.
 pub fn new_list(items: impl IntoIterator<Item = Node>) -> Node {
     Node::map([
         ("apiVersion", Node::string("v1")),

@@ -1,14 +1,17 @@
-//! How large the API server assumes a value of a CRD's schema can be, when it estimates the cost of
-//! rules. Without `maxItems`, `maxProperties` or `maxLength`, that is whatever fits in a request.
+//! Computes the worst-case size of a value from its CRD schema, as the API server does.
+//!
+//! The API server rejects a CRD whose CEL rules could be too expensive, and these sizes feed our
+//! copy of that cost estimate. A value without `maxItems`, `maxProperties` or `maxLength` is
+//! assumed to be as large as fits in a request.
 
 use krm_yaml::Value;
 
 use super::crd_schema::{INT_OR_STRING, is_on};
 
-/// The API server reads no longer request.
+/// The size of the largest request that the API server accepts.
 pub const MAX_REQUEST_BYTES: u64 = 3 << 20;
 
-/// What a request has room for inside one pair of quotes or brackets.
+/// The room left in a request inside one pair of quotes or brackets.
 const MAX_CONTENT_BYTES: u64 = MAX_REQUEST_BYTES - 2;
 
 fn limit(schema: Value<'_>, keyword: &str) -> Option<u64> {
@@ -24,9 +27,10 @@ pub fn declared_max_children(schema: Value<'_>) -> Option<u64> {
     }
 }
 
-/// The most bytes of a string, items of a list, or entries of a map. Zero for other types.
+/// The maximum number of bytes in a string, items in a list, or entries in a map. Zero for other
+/// types.
 pub fn max_size(schema: Value<'_>) -> u64 {
-    /// A key in quotes, a colon and a comma.
+    /// The JSON overhead of a map entry: a key in quotes, a colon and a comma.
     const ENTRY_BYTES: u64 = 6;
     let values = schema.get("additionalProperties");
     match schema.get("type").raw_text() {
@@ -58,6 +62,8 @@ pub fn max_occurrences(schema: Value<'_>) -> u64 {
     MAX_REQUEST_BYTES / (min_json_bytes(schema) + 1)
 }
 
+/// The length of the shortest JSON value of this schema. An object must hold its required
+/// properties, except for those that have a default.
 fn min_json_bytes(schema: Value<'_>) -> u64 {
     /// The quotes around a name, a colon and a comma.
     const PROPERTY_BYTES: u64 = 4;

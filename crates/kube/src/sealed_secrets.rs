@@ -1,4 +1,8 @@
-//! A SealedSecret is encrypted for its name and namespace, unless its scope says otherwise.
+//! Decides whether renaming or moving a Bitnami SealedSecret would stop it from decrypting.
+//!
+//! A SealedSecret is encrypted for one name and one namespace. The annotation
+//! `sealedsecrets.bitnami.com/namespace-wide` frees the name, and `cluster-wide` frees both. The
+//! `namespace` and `rename` steps check this before they change either.
 
 use krm_yaml::Path;
 
@@ -12,20 +16,22 @@ fn has_scope(object: Object<'_>, scope: &str) -> bool {
         == Some("true")
 }
 
+/// Whether this is a SealedSecret that only decrypts in its original namespace.
 pub fn is_sealed_for_namespace(object: Object<'_>) -> bool {
     object.identity.is("SealedSecret", "bitnami.com") && !has_scope(object, "cluster-wide")
 }
 
+/// Whether this is a SealedSecret that only decrypts under its original name.
 pub fn is_sealed_for_name(object: Object<'_>) -> bool {
     is_sealed_for_namespace(object) && !has_scope(object, "namespace-wide")
 }
 
-/// The field that `ignore` must name for a step to move or rename a SealedSecret all the same.
+/// The field that a user lists under a step's `ignore` to move or rename a SealedSecret anyway.
 pub fn encrypted_field() -> Path {
     Path::of(&["spec", "encryptedData"])
 }
 
-/// What to say when the `name` or `namespace` that it was sealed for changes.
+/// The message for a SealedSecret whose `field`, either "name" or "namespace", changes.
 pub fn advice(field: &str) -> String {
     format!(
         "it was sealed for its old {field} and will not decrypt; seal it again for the new one, \
@@ -33,7 +39,7 @@ pub fn advice(field: &str) -> String {
     )
 }
 
-/// The namespace that it was sealed for, if it shows one.
+/// The namespace for which a SealedSecret was sealed: its own, or else that of its template.
 pub fn sealed_namespace(object: Object<'_>) -> Option<&str> {
     let template = object.root.get("spec").get("template").get("metadata");
     let namespaces = [

@@ -1,4 +1,12 @@
-//! Reading the files in `tables/`: rows of words, which are parsed once into types.
+//! Parses the text files in `tables/`, which are compiled into the program.
+//!
+//! A row is a line of words separated by spaces, and a line that starts with `#` is a comment. The
+//! files have one of three layouts:
+//!
+//! - Each row starts with the kinds that it applies to, as in `Service spec.selector Pod own`.
+//!   [`Table`] indexes these.
+//! - Rows are grouped under the name of a type. [`blocks`] finds these sections.
+//! - Rows are sorted by their first word. [`sorted_rows_with`] searches these.
 
 use std::ops::Range;
 
@@ -20,7 +28,7 @@ impl<'a> GroupKind<'a> {
     }
 }
 
-/// The words of each row that is no comment.
+/// The words of each row, skipping blank lines and comments.
 pub fn rows(table: &'static str) -> impl Iterator<Item = std::str::SplitAsciiWhitespace<'static>> {
     table
         .lines()
@@ -29,8 +37,8 @@ pub fn rows(table: &'static str) -> impl Iterator<Item = std::str::SplitAsciiWhi
         .map(str::split_ascii_whitespace)
 }
 
-/// The other words of the rows that start with `key`, in a table that is sorted by its first words.
-/// It reads only the few rows that a binary search meets.
+/// Finds the rows whose first word is `key`, and returns their remaining words. The table must be
+/// sorted by first word; a binary search then reads only a few rows.
 pub fn sorted_rows_with(
     table: &'static str,
     key: &str,
@@ -50,15 +58,16 @@ pub fn sorted_rows_with(
     rows(&table[low..]).map_while(move |mut words| (words.next() == Some(key)).then_some(words))
 }
 
-/// A heading and the rows below it, in a table whose blocks have an empty line between them.
+/// A heading line and the rows below it. Sections are separated by an empty line.
 #[derive(Clone, Copy)]
 pub struct TableSection {
-    /// The names of the types that the rows are about.
+    /// The name of the type, or types, that the rows describe.
     pub heading: &'static str,
     pub rows: &'static str,
 }
 
-/// Finding the blocks reads none of their rows, so a large table costs only what is used of it.
+/// Splits a table into sections, skipping any that starts with a comment. No row is parsed, so a
+/// large table costs only as much as is used of it.
 pub fn blocks(table: &'static str) -> impl Iterator<Item = TableSection> {
     let ends = memchr::memmem::find_iter(table.as_bytes(), "\n\n").chain([table.len()]);
     let mut start = 0;
@@ -70,7 +79,7 @@ pub fn blocks(table: &'static str) -> impl Iterator<Item = TableSection> {
     })
 }
 
-/// Parses the rows of a block. `parse` gives none for a row that it does not understand.
+/// Parses the rows of a section. `parse` returns `None` for a malformed row.
 pub fn parse_rows<T>(text: &'static str, parse: impl Fn(&[&'static str]) -> Option<T>) -> Vec<T> {
     let mut parsed = Vec::new();
     let mut words = Vec::new();
@@ -85,18 +94,20 @@ pub fn parse_rows<T>(text: &'static str, parse: impl Fn(&[&'static str]) -> Opti
     parsed
 }
 
-/// Rows by their first word: `Kind.group`, `Kind1,Kind2.group`, `*.group`, `@pod`, `@container` or
-/// `@any`.
+/// Parsed rows, indexed by their owner: the first word, which says what the row applies to.
+///
+/// An owner is `Kind.group`, `Kind1,Kind2.group`, `*.group` (every kind in the group), `@pod`
+/// (every pod spec), `@container` (every container) or `@any` (every resource).
 pub struct Table<T> {
-    /// For each row.
+    /// The owner of the row at the same index in `rows`.
     owners: Vec<GroupKind<'static>>,
+    /// Sorted by owner, so that each owner's rows are adjacent.
     rows: Vec<T>,
     by_owner: HashMap<GroupKind<'static>, Range<usize>>,
 }
 
 impl<T> Table<T> {
-    /// `parse` gets the words after the owner, and gives none for a row that it does not
-    /// understand.
+    /// `parse` receives the words after the owner, and returns `None` for a malformed row.
     pub fn new(files: &[&'static str], parse: impl Fn(&[&'static str]) -> Option<T>) -> Self {
         let mut all = Vec::new();
         let mut words = Vec::new();
@@ -113,7 +124,7 @@ impl<T> Table<T> {
                 }
             }
         }
-        // Comparing lengths first settles most comparisons.
+        // The sort only has to group equal owners. Comparing lengths first makes it faster.
         all.sort_by_key(|(owner, _)| (owner.kind.len(), owner.kind, owner.group));
         let (owners, rows): (Vec<_>, _) = all.into_iter().unzip();
         let mut by_owner = HashMap::with_capacity(owners.len());
@@ -131,7 +142,7 @@ impl<T> Table<T> {
         self.get(identity.kind(), identity.group())
     }
 
-    /// The rows for every kind of a group.
+    /// The `*.group` rows for a resource's API group.
     pub fn for_group(&self, identity: &Identity) -> &[T] {
         self.get("*", identity.group())
     }

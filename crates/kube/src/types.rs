@@ -1,4 +1,8 @@
-//! The types of the built-in kinds, with every field. A type is parsed when it is first used.
+//! The API types of the built-in kinds, such as `core.v1.Container`, with all their fields.
+//!
+//! Validation checks manifests against these types, and [`crate::schema`] uses them to guide edits.
+//! They come from `tables/generated-types.txt`. That table is large, so each type is parsed only
+//! when it is first used.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -20,20 +24,24 @@ pub enum ScalarType {
     Time,
 }
 
-/// What a field holds.
+/// The type of a field's value.
 #[derive(Clone, Copy)]
 pub enum Shape {
+    /// Any value is allowed, or the type is not known.
     Any,
     Scalar(ScalarType),
+    /// A map with a fixed set of fields.
     Object(&'static ApiType),
     List(&'static Shape),
-    /// Its keys are the user's own.
+    /// A map whose keys the user chooses, such as `labels`. This is the shape of its values.
     Map(&'static Shape),
 }
 
 impl Shape {
+    /// Parses a type as the table writes it: `string`, `[]core.v1.Container` for a list, or
+    /// `{}string` for a map.
     fn parse(text: &str) -> Option<Self> {
-        // Each shape is made once and kept for good, like the table that it comes from.
+        // Leaking is harmless: each shape is parsed once, and lives as long as the table.
         let inner = |text: &str| Some(&*Box::leak(Box::new(Self::parse(text)?)));
         if let Some(item) = text.strip_prefix("[]") {
             return inner(item).map(Self::List);
@@ -57,13 +65,16 @@ impl Shape {
     }
 }
 
-/// How a patch finds the items of a list.
+/// How a patch matches the items of a list.
 pub enum ListType {
+    /// The items are scalars, and are matched by value.
     Set,
+    /// The items are maps, and are matched by these fields.
     Keyed(Vec<&'static str>),
 }
 
-/// Some fields of one type. In a type of more than 64, it may seem to hold others too.
+/// A bit set of the fields of one type. In a type with more than 64 fields, some fields share a
+/// bit, so `overlaps` can give a false positive.
 #[derive(Clone, Copy, Default)]
 pub struct FieldSet(u64);
 
@@ -77,15 +88,17 @@ impl FieldSet {
     }
 }
 
+/// One field of an [`ApiType`].
 pub struct ApiField {
     pub name: &'static str,
-    /// The set of only this field.
+    /// The set that contains only this field.
     pub bit: FieldSet,
     pub shape: Shape,
     pub list_type: Option<ListType>,
-    /// The values that the API lists for it, or for its items.
+    /// The allowed values of the field, or of its items. Empty if the API lists none.
     pub enum_values: Vec<&'static str>,
-    /// The version that added it. None if it is as old as its type, or as Kubernetes 1.11.
+    /// The Kubernetes version that added the field. `None` if the field is as old as its type, or
+    /// existed in Kubernetes 1.11.
     pub since: Option<KubeVersion>,
 }
 
@@ -117,9 +130,11 @@ impl ApiField {
     }
 }
 
+/// A built-in type with named fields, such as `core.v1.PodSpec`.
 pub struct ApiType {
+    /// The type's unparsed section of the table.
     block: TableSection,
-    /// Its index in [`ApiType::all`].
+    /// The type's index in [`ApiType::all`].
     pub index: usize,
     fields: OnceLock<Vec<ApiField>>,
     choices: OnceLock<Vec<FieldChoice>>,
@@ -131,7 +146,7 @@ impl ApiType {
     pub const POD_TEMPLATE: &str = "core.v1.PodTemplateSpec";
     pub const CONTAINER: &str = "core.v1.Container";
 
-    /// Sorted by name.
+    /// Every type, sorted by name.
     pub fn all() -> &'static [Self] {
         static TYPES: LazyLock<Vec<ApiType>> = LazyLock::new(|| {
             let blocks = table::blocks(include_str!("tables/generated-types.txt"));
@@ -152,7 +167,7 @@ impl ApiType {
         Some(&all[index])
     }
 
-    /// Such as `core.v1.Container`.
+    /// The full name, such as `core.v1.Container`.
     pub fn name(&self) -> &'static str {
         self.block.heading
     }
@@ -171,6 +186,7 @@ impl ApiType {
         self.fields().iter().find(|field| field.name == name)
     }
 
+    /// The rules about mutually exclusive fields of this type.
     pub fn choices(&self) -> &[FieldChoice] {
         self.choices.get_or_init(|| choices::of_type(self.name()))
     }

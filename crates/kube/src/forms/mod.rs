@@ -1,6 +1,12 @@
-//! The forms in which text mentions a namespace or a resource, and what each says of the word.
+//! Decides what a name inside a string refers to, from the text and the field around it.
 //!
-//! `list` has them all, in order. The steps share it, and each decides what a meaning asks of it.
+//! When `namespace` or `rename` finds an old name in a string, it calls [`meanings`], and then
+//! chooses to rewrite the name, warn or do nothing. A *form* is one recognisable pattern: `shop` is
+//! a namespace in `db.shop.svc`, but only a folder in `/etc/shop/main.conf`. Fields that are known
+//! to hold a reference are handled by [`crate::references`] instead.
+//!
+//! `meaning.rs` defines a form's input and result, and `list.rs` lists all forms by priority. They
+//! are implemented in `addresses.rs`, `accounts.rs`, `settings.rs` and `non_references.rs`.
 
 mod accounts;
 mod addresses;

@@ -1,6 +1,11 @@
-//! The fields by which one resource names another, or a namespace.
+//! Finds the fields in which one resource refers to another, or to a namespace, such as a volume's
+//! `configMap.name`. The `namespace`, `rename`, `checksum` and `validate` steps rely on it. Names
+//! inside free text are handled by [`crate::forms`] instead.
 //!
-//! `rules` reads them from the table, and `shapes` finds more in custom resources.
+//! `find.rs` is the entry point, and returns the type in `reference.rs`. It applies the table rows
+//! that `rules.rs` loads, and `syntax.rs` parses values such as `NAMESPACE/NAME`. `shapes.rs`
+//! guesses further references in custom resources. `policy_parameters.rs` covers a reference whose
+//! kind is declared in another resource.
 
 mod find;
 mod policy_parameters;

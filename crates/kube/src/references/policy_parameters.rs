@@ -1,5 +1,8 @@
-//! The `paramRef` of an admission policy's binding. Its kind stands in another resource: the
-//! `paramKind` of the policy.
+//! Reads the `spec.paramRef` of an admission policy binding, such as a
+//! ValidatingAdmissionPolicyBinding.
+//!
+//! The table of references cannot describe this field, because the binding gives only the target's
+//! name. The target's kind is in another resource: the `spec.paramKind` of the policy.
 
 use krm_yaml::{Path, Value};
 
@@ -9,8 +12,11 @@ use crate::object::Object;
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
-/// The resource that a binding passes to its policy. `find_policy` gets the policy's kind and name.
-/// Without the policy, the reference may be to any kind.
+/// The reference to the resource that a binding passes to its policy. `None` if `binding` is not a
+/// policy binding, or names no parameter.
+///
+/// `find_policy` looks up the policy by kind and name. If it finds none, the reference matches any
+/// kind.
 pub fn policy_parameter<'a>(
     binding: Object<'a>,
     find_policy: impl FnOnce(&str, &str) -> Option<Value<'a>>,
