@@ -1,4 +1,8 @@
-//! The scope and schema of every kind.
+//! Looks up the scope (namespaced or cluster) and the schema of any kind, built-in or custom.
+//!
+//! Built-in kinds come from the compiled-in tables, and custom kinds from the CRDs that a run has
+//! loaded. Steps ask the [`Catalog`], for example, whether a resource takes a namespace, or by
+//! which key a patch merges a list.
 
 use indexmap::IndexMap;
 use krm_yaml::{Node, Value};
@@ -8,15 +12,17 @@ use super::kinds::{self, Scope};
 use super::schema::Schema;
 use super::version::KubeVersion;
 
-/// The built-in tables, and the CRDs of a run.
+/// The kinds that one run knows: those in the built-in tables, and those of its CRDs.
 pub struct Catalog {
-    /// By the kind that they define. Few kinds are in several groups.
+    /// The CRDs, keyed by the kind that they define. The group is not part of the key, because few
+    /// kinds exist in several groups.
     crds: IndexMap<String, Vec<Node>>,
+    /// The Kubernetes version that the run targets.
     pub kube_version: KubeVersion,
 }
 
 impl Catalog {
-    /// Of two CRDs for one kind, the later counts.
+    /// If two CRDs define the same group and kind, the later one wins.
     pub fn new<'a>(crds: impl IntoIterator<Item = Value<'a>>, kube_version: KubeVersion) -> Self {
         let mut catalog = Self {
             crds: IndexMap::new(),
@@ -52,11 +58,12 @@ impl Catalog {
         Some(self.crd(identity)?.get("spec"))
     }
 
-    /// A kind that is not known is taken to be namespaced, as most are.
+    /// The scope of a resource's kind. An unknown kind is assumed to be namespaced, as most are.
     pub fn scope(&self, identity: &Identity) -> Scope {
         self.known_scope(identity).unwrap_or(Scope::Namespaced)
     }
 
+    /// The scope from the kind's CRD, or else from the tables. `None` if neither knows the kind.
     pub fn known_scope(&self, identity: &Identity) -> Option<Scope> {
         match self.crd_spec(identity) {
             Some(spec) if spec.get("scope").text() == Some("Cluster") => Some(Scope::Cluster),
@@ -65,6 +72,8 @@ impl Catalog {
         }
     }
 
+    /// The schema of a whole resource. If its CRD does not list the resource's version, the CRD's
+    /// first version is used. An unknown kind gets a schema that declares no fields.
     pub fn schema(&self, identity: &Identity) -> Schema<'_> {
         if let Some(built_in) = kinds::nearest_type(identity) {
             return Schema::of_type(built_in);
@@ -74,13 +83,13 @@ impl Catalog {
         let version = versions
             .items()
             .find(|version| version.get("name").text() == Some(identity.version()));
-        let own = version.unwrap_or_else(|| versions.index(0)).get("schema");
-        // CRDs of v1beta1 have one schema for all versions.
-        let holder = if own.exists() {
-            own
+        let version_schema = version.unwrap_or_else(|| versions.index(0)).get("schema");
+        // An `apiextensions.k8s.io/v1beta1` CRD may have one schema for all its versions.
+        let validation = if version_schema.exists() {
+            version_schema
         } else {
             spec.get("validation")
         };
-        Schema::of_custom_resource(identity, holder.get("openAPIV3Schema"))
+        Schema::of_custom_resource(identity, validation.get("openAPIV3Schema"))
     }
 }

@@ -1,47 +1,51 @@
-//! The schedules that a CronJob may have.
+//! Checks the syntax of a CronJob's `spec.schedule`, for validation.
+//!
+//! A schedule is five fields (`*/5 9-17 * * mon-fri`), a shorthand (`@daily`) or an interval
+//! (`@every 90m`).
 
 use super::time;
 
-struct Column {
+/// One of the five fields of a schedule, with its inclusive range of values.
+struct CronField {
     name: &'static str,
     first: u32,
     last: u32,
-    /// Words for its values, from `first` on.
-    words: &'static [&'static str],
+    /// Names that may be used instead of numbers. The first name means the value `first`.
+    value_names: &'static [&'static str],
 }
 
-const COLUMNS: [Column; 5] = [
-    Column {
+const FIELDS: [CronField; 5] = [
+    CronField {
         name: "minute",
         first: 0,
         last: 59,
-        words: &[],
+        value_names: &[],
     },
-    Column {
+    CronField {
         name: "hour",
         first: 0,
         last: 23,
-        words: &[],
+        value_names: &[],
     },
-    Column {
+    CronField {
         name: "day of the month",
         first: 1,
         last: 31,
-        words: &[],
+        value_names: &[],
     },
-    Column {
+    CronField {
         name: "month",
         first: 1,
         last: 12,
-        words: &[
+        value_names: &[
             "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
         ],
     },
-    Column {
+    CronField {
         name: "day of the week",
         first: 0,
         last: 6,
-        words: &["sun", "mon", "tue", "wed", "thu", "fri", "sat"],
+        value_names: &["sun", "mon", "tue", "wed", "thu", "fri", "sat"],
     },
 ];
 
@@ -55,7 +59,7 @@ const SHORTHANDS: [&str; 7] = [
     "@hourly",
 ];
 
-/// What is wrong with a schedule, if anything.
+/// Returns advice on how to fix an invalid schedule, or `None` if the schedule is valid.
 pub fn syntax_error(schedule: &str) -> Option<String> {
     if schedule.contains("TZ") {
         return Some("give the time zone in `timeZone`".to_owned());
@@ -71,30 +75,31 @@ pub fn syntax_error(schedule: &str) -> Option<String> {
         ));
     }
     let parts: Vec<_> = schedule.split_whitespace().collect();
-    if parts.len() != COLUMNS.len() {
+    if parts.len() != FIELDS.len() {
         return Some(
             "give five parts: minute, hour, day of the month, month and day of the week".to_owned(),
         );
     }
-    for (column, part) in COLUMNS.iter().zip(parts) {
-        if !column.takes(part) {
+    for (field, part) in FIELDS.iter().zip(parts) {
+        if !field.accepts(part) {
             return Some(format!(
                 "the {} is `*`, or numbers from {} to {}",
-                column.name, column.first, column.last
+                field.name, field.first, field.last
             ));
         }
     }
     None
 }
 
-impl Column {
-    fn takes(&self, part: &str) -> bool {
+impl CronField {
+    /// Whether `part` is a valid comma-separated list of ranges for this field.
+    fn accepts(&self, part: &str) -> bool {
         let mut ranges = part.split(',').filter(|range| !range.is_empty());
-        ranges.all(|range| self.takes_range(range))
+        ranges.all(|range| self.accepts_range(range))
     }
 
-    /// `*`, `5` or `1-5`, and then perhaps a step such as `/2`.
-    fn takes_range(&self, text: &str) -> bool {
+    /// Whether `text` is `*`, `5` or `1-5`, optionally followed by a step such as `/2`.
+    fn accepts_range(&self, text: &str) -> bool {
         let (range, step) = text.split_once('/').unwrap_or((text, "1"));
         let (start, end) = range.split_once('-').unwrap_or((range, range));
         let is_in_order = match (self.value(start), self.value(end)) {
@@ -104,13 +109,14 @@ impl Column {
         is_in_order && step.parse::<u32>().is_ok_and(|step| step > 0)
     }
 
+    /// Parses a number, or a name such as `jan`.
     fn value(&self, text: &str) -> Option<u32> {
         match self
-            .words
+            .value_names
             .iter()
-            .position(|word| word.eq_ignore_ascii_case(text))
+            .position(|name| name.eq_ignore_ascii_case(text))
         {
-            Some(rank) => Some(self.first + rank as u32),
+            Some(index) => Some(self.first + index as u32),
             None => text.parse().ok(),
         }
     }
@@ -121,16 +127,16 @@ mod tests {
     use super::syntax_error;
 
     #[test]
-    fn schedules_are_judged() {
-        for fine in [
+    fn valid_and_invalid_schedules_are_told_apart() {
+        for valid in [
             "*/5 * * * *",
             "0 9-17/2 ? JAN,jul mon-fri",
             "@daily",
             "@every 90m",
         ] {
-            assert_eq!(syntax_error(fine), None, "{fine}");
+            assert_eq!(syntax_error(valid), None, "{valid}");
         }
-        for wrong in [
+        for invalid in [
             "* * * *",
             "0 0 * * * *",
             "60 * * * *",
@@ -140,7 +146,7 @@ mod tests {
             "@reboot",
             "TZ=UTC 0 0 * * *",
         ] {
-            assert!(syntax_error(wrong).is_some(), "{wrong}");
+            assert!(syntax_error(invalid).is_some(), "{invalid}");
         }
     }
 }

@@ -1,34 +1,38 @@
-//! Reads the `KEY=VALUE` files from which ConfigMaps and Secrets are generated.
+//! Reads the `KEY=VALUE` files (`envs`) from which ConfigMaps and Secrets are generated.
 //!
-//! The format has no values of several lines. When someone pastes one in anyway, such as a private
-//! key, each further line is read as a key. This module marks those lines, so that messages, which
-//! name keys, do not print them.
+//! The format has no multi-line values. When someone pastes one in anyway, such as a private key,
+//! each further line is read as a key. Messages normally name keys, so this module marks those
+//! lines to keep a secret value from being printed.
 
-/// A line that is neither blank nor a comment. Quotes and spaces after the key's start are text.
+/// A line that is neither blank nor a comment. Only leading white space is removed; quotes and
+/// other spaces are part of the key or value.
 pub struct EnvLine<'a> {
-    /// Where the line starts in the file.
+    /// The byte offset of the line in the file.
     pub offset: usize,
     pub key: &'a str,
-    /// None if the line has no `=`.
+    /// `None` if the line has no `=`.
     pub value: Option<&'a str>,
     pub role: LineRole,
 }
 
+/// Whether a line is an ordinary variable, or seems to be part of a multi-line value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LineRole {
+    /// An ordinary `KEY=VALUE` line, whose key is safe to print.
     Variable,
     /// A variable whose value opens a quote or a PEM block that a later line closes, or ends with
     /// a backslash that joins it to the next line.
     StartOfLongValue,
-    /// A further line of such a value, or a line that cannot be told from one.
+    /// A further line of a multi-line value, or a line that looks like one. Its key may be secret.
     MayContinueValue,
 }
 
-/// What to tell the author of a [`LineRole::StartOfLongValue`].
+/// The message for a line whose role is [`LineRole::StartOfLongValue`].
 pub const LONG_VALUE_ADVICE: &str = "this value goes on over several lines, but an env file \
     takes each line for a key of its own; move the value to a file, and list that under `files`";
 
-/// The message for a key that a generator has already.
+/// The message for a duplicate key in a generated ConfigMap or Secret. Pass `false` for
+/// `may_show_key` if the key may be part of a secret value.
 pub fn repeated_key(key: &str, may_show_key: bool) -> String {
     if may_show_key {
         format!("the key `{key}` is given twice")
@@ -39,11 +43,12 @@ pub fn repeated_key(key: &str, may_show_key: bool) -> String {
     }
 }
 
+/// Splits an env file into keys and values, and works out the role of each line.
 pub fn lines(text: &str) -> Vec<EnvLine<'_>> {
     let all_lines: Vec<_> = text.split_inclusive('\n').collect();
     let mut lines = Vec::new();
     let mut never_closed = Vec::new();
-    // The index of the first line after the latest value of several lines.
+    // The index of the first line after the most recent multi-line value.
     let mut end_of_value = 0;
     let mut next_offset = 0;
     for (index, whole_line) in all_lines.iter().enumerate() {
@@ -89,6 +94,7 @@ pub fn is_unfinished(value: &str) -> bool {
     closers_of(value).next().is_some() || ends_with_escape(value)
 }
 
+/// A line without its line ending and leading white space.
 fn content_of(whole_line: &str) -> &str {
     let line = whole_line.strip_suffix('\n').unwrap_or(whole_line);
     line.strip_suffix('\r').unwrap_or(line).trim_start()
@@ -105,11 +111,12 @@ fn key_and_value(line: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// The quotes of shells and dotenv libraries. Each comes before any that it starts with.
+/// The quotes that shells and dotenv libraries use. Triple quotes are listed first, so that they
+/// are matched before the single character that they start with.
 const QUOTES: [&str; 6] = ["\"\"\"", "'''", "```", "\"", "'", "`"];
 const PEM_END: &str = "-----END ";
 
-/// What ends a value of several lines.
+/// The delimiter that ends a multi-line value.
 #[derive(Clone, Copy, PartialEq)]
 enum Closer {
     Quote(&'static str),
@@ -117,24 +124,27 @@ enum Closer {
 }
 
 impl Closer {
+    /// Whether `line` closes the value. A closing quote must be the last thing on its line, apart
+    /// from a `#` comment or a `;`.
     fn is_in(self, line: &str) -> bool {
         let Self::Quote(quote) = self else {
             return line.starts_with(PEM_END);
         };
         let offsets = unescaped_offsets(line, quote);
-        // In `COLOR="#fff"`, the first quote opens a value, and no comment follows it.
+        // `COLOR="#fff"` is a variable of its own. Its first quote opens a value, although it looks
+        // like a closing quote followed by a comment.
         let is_quoted_variable =
             offsets.len() == 2 && line[..offsets[0]].strip_suffix('=').is_some_and(is_name);
-        let is_last_word = |offset: &usize| {
+        let ends_line = |offset: &usize| {
             let rest = line[offset + quote.len()..].trim_start();
             rest.is_empty() || rest.starts_with(['#', ';'])
         };
-        // Every second quote ends a pair inside the value, as in `"user": "web"`.
-        !is_quoted_variable && offsets.iter().step_by(2).any(is_last_word)
+        // Skip every second quote, since it ends a pair inside the value, as in `"user": "web"`.
+        !is_quoted_variable && offsets.iter().step_by(2).any(ends_line)
     }
 }
 
-/// What the first line of a value leaves open, the outermost first.
+/// The delimiters that the first line of a value leaves open: a quote, then a PEM block.
 fn closers_of(value: &str) -> impl Iterator<Item = Closer> {
     let value = value.trim_start();
     let quote = QUOTES.into_iter().find(|quote| value.starts_with(quote));
@@ -148,8 +158,8 @@ fn closers_of(value: &str) -> impl Iterator<Item = Closer> {
     open_quote.map(Closer::Quote).into_iter().chain(end_of_pem)
 }
 
-/// Where a quote stands without a backslash before it. A shell has no escapes between single
-/// quotes, so the last quote of `'C:\data\'` counts.
+/// The byte offsets at which `quote` occurs without a backslash before it. A shell has no escapes
+/// between single quotes, so the last quote of `'C:\data\'` is included.
 fn unescaped_offsets(line: &str, quote: &str) -> Vec<usize> {
     let line = line.trim_end();
     let offsets = line.match_indices(quote).map(|(offset, _)| offset);
@@ -163,8 +173,9 @@ fn ends_with_escape(text: &str) -> bool {
     (text.len() - text.trim_end_matches('\\').len()) % 2 == 1
 }
 
-/// How many later lines belong to a value that opens a quote or a PEM block. `never_closed`
-/// remembers the searches that failed, so that none runs to the end of the file twice.
+/// How many later lines belong to a value that opens a quote or a PEM block. `None` if the value
+/// opens neither, or is never closed. `never_closed` remembers the searches that failed, so that
+/// the rest of the file is not searched twice for the same delimiter.
 fn lines_until_closed(
     value: &str,
     later_lines: &[&str],
@@ -196,7 +207,8 @@ fn lines_joined_by_backslash(value: &str, later_lines: &[&str]) -> Option<usize>
     Some(last.map_or(later_lines.len(), |index| index + 1))
 }
 
-/// `DIR=C:\data\` before other variables is a correct file, and must not be refused.
+/// Whether a trailing backslash may end a Windows path rather than continue the line.
+/// `DIR=C:\data\` followed by other variables is a correct file, and must not be rejected.
 fn may_be_windows_folder(value: &str, joined_lines: &[&str]) -> bool {
     let is_variable = |line: &&str| {
         let line = content_of(line);
@@ -206,17 +218,18 @@ fn may_be_windows_folder(value: &str, joined_lines: &[&str]) -> bool {
     !value.ends_with(" \\") && joined_lines.iter().all(is_variable)
 }
 
+/// Whether `key` could be a variable's name. Spaces are allowed, as in `export NAME`.
 fn is_name(key: &str) -> bool {
     key.chars()
         .all(|character| character.is_ascii_alphanumeric() || "-_. ".contains(character))
 }
 
-/// A line with no `=`, one whose `=` may be the padding of base64, or one that starts with
-/// something other than a name, as a line of JSON does.
+/// Whether a line looks like part of a multi-line value: it has no `=`, its `=` may be base64
+/// padding, or it starts with something other than a name, as a line of JSON does.
 fn looks_like_part_of_value(key: &str, value: Option<&str>) -> bool {
     match value.map(|value| value.trim_end().trim_end_matches(['"', '\''])) {
         None | Some("=") => true,
-        // People write the names of variables in one case, and base64 has both.
+        // Variable names are all upper case or all lower case, whereas base64 mixes both.
         Some("") if key != key.to_uppercase() && key != key.to_lowercase() => true,
         Some(_) => !is_name(key),
     }

@@ -1,25 +1,29 @@
-//! What Helm writes into manifests: hooks, and the template that each came from.
+//! Reads the metadata that Helm puts into rendered manifests: hooks, and source templates.
+//!
+//! The `helm.sh/hook` annotation says when Helm would create a resource. The name of the source
+//! template (`# Source: web/templates/service.yaml`) lets our messages point to that template
+//! rather than to a line of Helm's combined output.
 
 use krm_yaml::{Document, SourceText, TextSection, Value};
 
 use super::annotations;
 
 const HOOK: &str = "helm.sh/hook";
-/// `crd-install` is Helm 2's.
+/// `crd-install` is from Helm 2.
 const INSTALL_EVENTS: [&str; 3] = ["pre-install", "post-install", "crd-install"];
 const UPGRADE_EVENTS: [&str; 2] = ["pre-upgrade", "post-upgrade"];
-/// `test-success` is Helm 2's.
+/// `test-success` is from Helm 2.
 const TEST_EVENTS: [&str; 2] = ["test", "test-success"];
 const TEMPLATE_COMMENT: &str = "# Source: ";
 const TEMPLATE_ANNOTATION: &str = "postrenderer.helm.sh/postrender-filename";
 
-/// When Helm creates a hook. Of several events, the first in this list counts.
+/// When Helm creates a hook resource. If a hook lists several events, the earliest variant wins.
 #[derive(Clone, Copy, PartialEq)]
 pub enum HelmHookEvent {
     Install,
     Upgrade,
     Test,
-    /// For an uninstall or a rollback.
+    /// Any other event, such as an uninstall or a rollback.
     Other,
 }
 
@@ -29,7 +33,7 @@ impl HelmHookEvent {
     }
 }
 
-/// None for an ordinary resource.
+/// The event of a hook resource. `None` for an ordinary resource.
 pub fn hook(root: Value<'_>) -> Option<HelmHookEvent> {
     let events = annotations::of(root).get(HOOK).text()?.to_lowercase();
     let has_any = |wanted: &[&str]| {
@@ -48,38 +52,41 @@ pub fn hook(root: Value<'_>) -> Option<HelmHookEvent> {
     })
 }
 
-/// The templates in a program's output, by the comment that `helm template` puts after a `---`.
+/// Finds where each template's output starts, from the `# Source:` comment that `helm template`
+/// puts after a `---`.
 pub fn templates_by_comment(source: &SourceText) -> Vec<TextSection> {
     let text = &source.text;
-    let mut parts = Vec::new();
+    let mut sections = Vec::new();
     for start in memchr::memmem::find_iter(text.as_bytes(), TEMPLATE_COMMENT) {
         if text[..start].ends_with("---\n")
             && let Some((comment, _)) = text[start..].split_once('\n')
         {
-            parts.push(part(
+            sections.push(template_section(
                 &comment[TEMPLATE_COMMENT.len()..],
                 start + comment.len() + 1,
             ));
         }
     }
-    parts
+    sections
 }
 
-/// The templates in what Helm 4 sends to a post-renderer.
+/// Finds where each template's output starts, from the annotation that Helm 4 adds to the resources
+/// that it sends to a post-renderer.
 pub fn templates_by_annotation(documents: &[Document]) -> Vec<TextSection> {
-    let part_of = |root: Value<'_>| {
+    let section_of = |root: Value<'_>| {
         let name = annotations::of(root).get(TEMPLATE_ANNOTATION).text()?;
-        Some(part(name, root.position()?.offset))
+        Some(template_section(name, root.position()?.offset))
     };
     documents
         .iter()
         .map(Document::root)
-        .filter_map(part_of)
+        .filter_map(section_of)
         .collect()
 }
 
-/// The lines are those of the rendered resource, which the template may not have.
-fn part(template: &str, start: usize) -> TextSection {
+/// A section of text named after its template. The name says "as rendered" because line numbers
+/// count the rendered output, and may not match the template file.
+fn template_section(template: &str, start: usize) -> TextSection {
     TextSection {
         name: format!("{} (as rendered)", template.trim()),
         start,

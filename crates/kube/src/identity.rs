@@ -1,4 +1,7 @@
-//! Who a resource is.
+//! The fields that identify a resource: `apiVersion`, `kind`, namespace and name.
+//!
+//! Selectors, lookups and messages use these fields all the time, so an [`Identity`] copies them
+//! out of the YAML once. It is displayed as `Deployment/web`.
 
 use std::fmt;
 
@@ -7,16 +10,18 @@ use krm_yaml::Value;
 /// A resource's `apiVersion`, kind, namespace and name, in one allocation. A missing part is empty.
 #[derive(Clone, PartialEq)]
 pub struct Identity {
+    /// The `apiVersion`, kind, namespace, name and `generateName`, joined without separators. The
+    /// other fields are byte offsets into this string.
     text: Box<str>,
     group_end: u32,
     api_version_end: u32,
     kind_end: u32,
     namespace_end: u32,
-    /// A `generateName` follows, if there is no name.
+    /// The rest of `text` is the `generateName`, which is only stored if there is no name.
     name_end: u32,
 }
 
-/// What makes two resources the same one to a cluster.
+/// The parts by which a cluster tells resources apart. The API version is not one of them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ResourceKey<'a> {
     pub group: &'a str,
@@ -38,7 +43,8 @@ impl Identity {
         )
     }
 
-    /// The API server leaves out the kind of the members of a `RoleList`, since the list says it.
+    /// The identity of an item of `list`. In a typed list such as `RoleList`, the API server leaves
+    /// out each item's `kind` and `apiVersion`, so they are taken from the list.
     pub fn of_member(root: Value<'_>, list: Value<'_>) -> Self {
         match list.get("kind").raw_text().strip_suffix("List") {
             Some(kind)
@@ -53,7 +59,7 @@ impl Identity {
     fn with_type(api_version: &str, kind: &str, root: Value<'_>) -> Self {
         let metadata = root.get("metadata");
         let name = text_of(metadata.get("name"));
-        let stem = if name.is_empty() {
+        let generate_name = if name.is_empty() {
             text_of(metadata.get("generateName"))
         } else {
             ""
@@ -63,23 +69,24 @@ impl Identity {
             kind,
             text_of(metadata.get("namespace")),
             name,
-            stem,
+            generate_name,
         ])
     }
 
+    /// A copy of this identity with another namespace.
     pub fn in_namespace(&self, namespace: &str) -> Self {
-        let stem = &self.text[self.name_end as usize..];
+        let generate_name = &self.text[self.name_end as usize..];
         Self::new([
             self.api_version(),
             self.kind(),
             namespace,
             self.name(),
-            stem,
+            generate_name,
         ])
     }
 
     fn new(parts: [&str; 5]) -> Self {
-        let [api_version, kind, namespace, name, _stem] = parts;
+        let [api_version, kind, namespace, name, _generate_name] = parts;
         let kind_end = api_version.len() + kind.len();
         Self {
             text: parts.concat().into(),
@@ -94,6 +101,7 @@ impl Identity {
         }
     }
 
+    /// The API group, such as `apps`. Empty for the core group.
     pub fn group(&self) -> &str {
         &self.text[..self.group_end as usize]
     }
@@ -102,6 +110,7 @@ impl Identity {
         &self.text[..self.api_version_end as usize]
     }
 
+    /// The `apiVersion` without its group, such as `v1`.
     pub fn version(&self) -> &str {
         let after_group = &self.api_version()[self.group_end as usize..];
         after_group.strip_prefix('/').unwrap_or(after_group)
@@ -121,7 +130,7 @@ impl Identity {
         &self.text[self.namespace_end as usize..self.name_end as usize]
     }
 
-    /// What people call it: its name, or else its `generateName`.
+    /// The name to show to users: `metadata.name`, or else `metadata.generateName`.
     #[inline]
     pub fn shown_name(&self) -> &str {
         &self.text[self.namespace_end as usize..]
@@ -153,7 +162,7 @@ impl Identity {
         }
     }
 
-    /// `Kind/name in namespace`, or `Kind/name` if it has none.
+    /// Formats the identity for messages: `Kind/name in namespace`, or `Kind/name` without one.
     pub fn with_namespace(&self) -> String {
         match self.namespace() {
             "" => self.to_string(),

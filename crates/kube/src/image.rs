@@ -1,4 +1,7 @@
-//! Container image references: `[registry/]path[:tag][@digest]`.
+//! Parses container image references: `[registry/]path[:tag][@digest]`.
+//!
+//! The `images` step uses this to match and rewrite images such as `ghcr.io/shop/web:1.2`. The
+//! module also recognises the names of fields, flags and variables that usually hold an image.
 
 use std::fmt;
 
@@ -6,9 +9,10 @@ use super::mentions::{ends_with_any_case, is_digits};
 
 pub const DOCKER_HUB: &str = "docker.io";
 
+/// An image reference, split into slices of the original text.
 #[derive(Clone, Copy)]
 pub struct Image<'a> {
-    /// The registry and path, as they were written.
+    /// The registry and path as the user wrote them. See [`full_name`] for the canonical form.
     pub name: &'a str,
     pub tag: Option<&'a str>,
     pub digest: Option<&'a str>,
@@ -21,6 +25,8 @@ struct ImageName<'a> {
 }
 
 impl<'a> ImageName<'a> {
+    /// The part before the first `/` is a registry only if it looks like a host name: `ghcr.io/web`
+    /// has a registry, and `shop/web` has none.
     fn split(name: &'a str) -> Self {
         let is_registry = |first: &str| {
             first.contains(['.', ':']) || first == "localhost" || first.contains(char::is_uppercase)
@@ -38,6 +44,7 @@ impl<'a> ImageName<'a> {
     }
 }
 
+/// Whether `text` is a valid registry: a host name or `[IPv6]` address, with an optional port.
 fn is_host(text: &str) -> bool {
     let host = match text.rsplit_once(':') {
         Some((host, port)) if is_digits(port) => host,
@@ -67,6 +74,7 @@ fn is_path_component(text: &str) -> bool {
     text.starts_with(is_plain) && text.ends_with(is_plain) && text.split(is_plain).all(is_separator)
 }
 
+/// Whether `text` is a valid image name, without a tag or digest.
 pub fn is_name(text: &str) -> bool {
     let ImageName { registry, path } = ImageName::split(text);
     text.len() <= 255 && registry.is_none_or(is_host) && path.split('/').all(is_path_component)
@@ -80,6 +88,7 @@ pub fn is_tag(text: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
 }
 
+/// Whether `text` is a valid `ALGORITHM:HEX` digest.
 pub fn is_digest(text: &str) -> bool {
     text.split_once(':').is_some_and(|(algorithm, hex)| {
         let has_right_length = match algorithm {
@@ -96,7 +105,7 @@ pub fn is_digest(text: &str) -> bool {
     })
 }
 
-/// The registry and path that a name stands for: `nginx` is `docker.io/library/nginx`.
+/// The canonical form of an image name: `nginx` becomes `docker.io/library/nginx`.
 pub fn full_name(name: &str) -> String {
     let ImageName { registry, path } = ImageName::split(name);
     let registry = registry
@@ -111,7 +120,8 @@ pub fn full_name(name: &str) -> String {
     format!("{registry}/{library}{path}")
 }
 
-/// Whether a field, flag or variable of this name is for an image.
+/// Whether a field, flag or variable with this name holds an image, as `--sidecar-image` and
+/// `RELATED_IMAGE_DB` do.
 pub fn is_image_key(key: &str) -> bool {
     let start = key.trim_start_matches('-').get(.."related_image_".len());
     ends_with_any_case(key, "image")
@@ -119,7 +129,7 @@ pub fn is_image_key(key: &str) -> bool {
         || start.is_some_and(|start| start == "RELATED_IMAGE_" || start == "related-image-")
 }
 
-/// Whether it is for an image's name, without a tag.
+/// Whether a field, flag or variable with this name holds an image name without a tag.
 pub fn is_repository_key(key: &str) -> bool {
     ["image-repository", "image_repository", "imageRepository"]
         .iter()
@@ -127,8 +137,8 @@ pub fn is_repository_key(key: &str) -> bool {
 }
 
 impl<'a> Image<'a> {
-    /// Cuts a reference into its parts without judging them, since a tag may be a placeholder such
-    /// as `${TAG}`.
+    /// Splits a reference into its parts without validating them, since a tag may be a placeholder
+    /// such as `${TAG}`.
     pub fn split(text: &'a str) -> Self {
         let (rest, digest) = text
             .split_once('@')
@@ -142,6 +152,7 @@ impl<'a> Image<'a> {
         }
     }
 
+    /// Splits and validates a reference. `None` if any part is invalid.
     pub fn parse(text: &'a str) -> Option<Self> {
         Some(Self::split(text)).filter(|image| {
             is_name(image.name)
@@ -150,7 +161,7 @@ impl<'a> Image<'a> {
         })
     }
 
-    /// The host, if the name has one.
+    /// The registry host, if the name includes one.
     pub fn registry(&self) -> Option<&'a str> {
         ImageName::split(self.name).registry
     }
@@ -159,7 +170,8 @@ impl<'a> Image<'a> {
         self.tag.is_some() || self.digest.is_some()
     }
 
-    /// Whether it has a registry and a version, so that it can hardly be anything but an image.
+    /// Whether the reference has both a dotted registry host and a tag or digest, so that the text
+    /// can hardly be anything but an image.
     pub fn is_unmistakable(&self) -> bool {
         self.has_version()
             && self
@@ -219,7 +231,7 @@ mod tests {
     }
 
     #[test]
-    fn docker_hub_names_are_one() {
+    fn docker_hub_names_have_one_canonical_form() {
         for name in [
             "nginx",
             "library/nginx",

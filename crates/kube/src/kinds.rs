@@ -1,4 +1,9 @@
-//! The kinds that are known without a CRD.
+//! Looks up the kinds that are known without a CRD.
+//!
+//! `tables/generated-kinds.txt` gives each built-in kind's API versions, scope and type.
+//! `tables/custom-scopes.txt` gives only the scope of well-known custom kinds, so that the
+//! `namespace` step can leave a cluster-scoped resource alone even when its CRD is not in the
+//! input.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -7,6 +12,7 @@ use super::table::{self, GroupKind, Table};
 use super::types::ApiType;
 use super::version::KubeVersion;
 
+/// Whether the resources of a kind live in a namespace.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Namespaced,
@@ -27,11 +33,12 @@ impl Scope {
 pub struct BuiltInKind {
     pub version: &'static str,
     pub scope: Scope,
+    /// The name of the kind's [`ApiType`], such as `apps.v1.Deployment`.
     type_name: &'static str,
     root_type: OnceLock<Option<&'static ApiType>>,
-    /// The Kubernetes version that added it. None if that is 1.11 or older.
+    /// The Kubernetes version that added this API version. `None` if that is 1.11 or older.
     pub since: Option<KubeVersion>,
-    /// The first Kubernetes version without it.
+    /// The first Kubernetes version that no longer serves this API version.
     pub removed: Option<KubeVersion>,
 }
 
@@ -58,13 +65,14 @@ impl BuiltInKind {
         Some(kind)
     }
 
-    /// None for a retired version whose fields are not known.
+    /// The type of the whole resource. `None` for a removed API version whose fields are not known.
     pub fn root_type(&self) -> Option<&'static ApiType> {
         *self
             .root_type
             .get_or_init(|| ApiType::named(self.type_name))
     }
 
+    /// Whether a cluster of this Kubernetes version serves the kind in this API version.
     pub fn is_served(&self, version: KubeVersion) -> bool {
         self.since.is_none_or(|since| since <= version)
             && self.removed.is_none_or(|removed| version < removed)
@@ -85,6 +93,7 @@ pub fn versions(identity: &Identity) -> &'static [BuiltInKind] {
     BUILT_IN.for_kind(identity)
 }
 
+/// Every API version of every built-in kind.
 pub fn all() -> impl Iterator<Item = (GroupKind<'static>, &'static BuiltInKind)> {
     BUILT_IN.with_owners()
 }
@@ -98,25 +107,29 @@ pub fn is_built_in_group(group: &str) -> bool {
         && all().any(|(name, _)| name.group == group)
 }
 
-/// The type to edit a resource by. A retired version is much like the one that replaced it, even
-/// if that is in another group.
+/// The built-in type that best describes a resource, for editing it. `None` for a custom kind.
+///
+/// If the fields of the resource's own API version are not known, another version is used. A
+/// removed version is much like its replacement, even one in another group, as when Deployment
+/// moved from `extensions` to `apps`.
 pub fn nearest_type(identity: &Identity) -> Option<&'static ApiType> {
     let versions = versions(identity);
     if versions.is_empty() {
         return None;
     }
-    let own = versions
+    let same_version = versions
         .iter()
         .filter(|kind| kind.version == identity.version());
-    let moved = all()
+    let in_any_group = all()
         .filter(|(name, _)| name.kind == identity.kind())
         .map(|(_, kind)| kind);
-    own.chain(versions)
-        .chain(moved)
+    same_version
+        .chain(versions)
+        .chain(in_any_group)
         .find_map(BuiltInKind::root_type)
 }
 
-/// None for a kind that no table lists.
+/// The scope of a built-in or well-known custom kind. `None` for a kind that no table lists.
 pub fn scope(identity: &Identity) -> Option<Scope> {
     if let Some(kind) = versions(identity).first() {
         return Some(kind.scope);

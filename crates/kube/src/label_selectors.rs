@@ -1,4 +1,9 @@
-//! The label selectors that resources hold, and the things that they select.
+//! Finds the label selectors in a resource, and the labels that selectors can match.
+//!
+//! The `labels` step uses this to keep selectors working: if it changes a pod's `app` label, the
+//! `spec.selector` of a Service must still match that pod. Selectors are found from
+//! `tables/selectors.txt`, beside pod templates, and by their shape in custom resources. For
+//! selectors written as a string (`app=web`), see [`crate::selector_syntax`].
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::LazyLock;
@@ -8,36 +13,38 @@ use kube_core::Expression;
 
 use super::kinds::is_built_in;
 use super::object::Object;
-use super::pattern::{Finder, PathPattern};
+use super::pattern::{PathPattern, PatternFinder};
 use super::pods::{self, PodPart};
 use super::selector_reach::Reach;
 use super::table::Table;
 
-/// The kind that pod templates count as.
+/// The kind under which selectors match pod templates as well as Pods.
 const POD: &str = "Pod";
 
 pub type LabelMap = BTreeMap<String, String>;
 
+/// Copies a YAML map of labels. A value that is not a scalar becomes an empty string.
 pub fn labels_in(map: Value<'_>) -> LabelMap {
     map.entries()
         .map(|(key, value)| (key.to_owned(), value.text().unwrap_or_default().to_owned()))
         .collect()
 }
 
-/// The target of a selector that picks resources of any kind, or of one that is not known.
+/// The `target` of a selector that selects resources of any kind, or of an unknown kind.
 pub const ANY: &str = "*";
 
-/// What is known of a selector.
+/// What a selector is used for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SelectorRole {
-    /// It picks the pods that its resource is about.
+    /// Selects the pods that its resource manages or applies to, as a Deployment's selector does.
     Own,
-    /// It picks others, such as the peers of those pods.
+    /// Selects other resources, such as the peers of those pods.
     Peer,
-    /// What it is for, or what it picks, is a guess.
+    /// The selector's purpose or target is a guess, so losing a match is a warning, not an error.
     Weak,
 }
 
+/// A row of `tables/selectors.txt`: the path of a selector, and the kind that it selects.
 struct SelectorRule {
     pattern: PathPattern,
     target: &'static str,
@@ -60,30 +67,34 @@ static RULES: LazyLock<Table<SelectorRule>> = LazyLock::new(|| {
     })
 });
 
-/// A value that a selector asks of a label.
+/// A label value that a selector asks for.
 pub struct WantedLabel<'a> {
     pub key: &'a str,
     pub value: &'a str,
-    /// Where the value stands in the resource.
+    /// The path of the value in the resource.
     pub path: Path,
 }
 
+/// A label selector found in a resource.
 #[derive(Clone)]
 pub struct LabelSelector<'a> {
     pub path: Path,
+    /// The selector: a plain map of labels, or a map with `matchLabels` or `matchExpressions`.
     pub value: Value<'a>,
-    /// The kind that it selects.
+    /// The kind that the selector selects, or [`ANY`].
     pub target: &'static str,
     pub role: SelectorRole,
+    /// The namespaces in which the selector looks.
     pub reach: Reach<'a>,
 }
 
+/// Whether a selector has `matchLabels` or `matchExpressions`, rather than being a map of labels.
 fn is_structured(selector: Value<'_>) -> bool {
     selector.get("matchLabels").exists() || selector.get("matchExpressions").exists()
 }
 
 impl<'a> LabelSelector<'a> {
-    /// The path of the plain `key: value` part.
+    /// The path of [`Self::labels`] in the resource.
     pub fn labels_path(&self) -> Path {
         if is_structured(self.value) {
             self.path.join("matchLabels")
@@ -92,6 +103,7 @@ impl<'a> LabelSelector<'a> {
         }
     }
 
+    /// The selector's `key: value` pairs: its `matchLabels`, or the whole of a plain selector.
     pub fn labels(&self) -> Value<'a> {
         if is_structured(self.value) {
             self.value.get("matchLabels")
@@ -100,7 +112,7 @@ impl<'a> LabelSelector<'a> {
         }
     }
 
-    /// Those of the plain part, and of the `In` expressions.
+    /// The label values in the `key: value` pairs and in the `In` expressions.
     pub fn wanted_labels(&self) -> Vec<WantedLabel<'a>> {
         let mut wanted = Vec::new();
         for (key, value) in self.labels().entries() {
@@ -138,7 +150,7 @@ impl<'a> LabelSelector<'a> {
         !self.labels().has_children() && !self.value.get("matchExpressions").has_children()
     }
 
-    /// The keys of the labels that it asks about.
+    /// The label keys that the selector tests, in its pairs and in its expressions.
     pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let expressions = self.value.get("matchExpressions").items();
         let in_expressions = expressions.filter_map(|expression| expression.get("key").text());
@@ -152,6 +164,7 @@ impl<'a> LabelSelector<'a> {
         self.keys().any(|own| own == key)
     }
 
+    /// Converts the selector to a form that can be matched against labels.
     pub fn compile(&self) -> kube_core::Selector {
         let mut selector: kube_core::Selector = labels_in(self.labels()).into_iter().collect();
         selector.extend(of_expressions(self.value.get("matchExpressions")));
@@ -159,19 +172,20 @@ impl<'a> LabelSelector<'a> {
     }
 }
 
-/// The selector that a list of `matchExpressions` makes.
+/// Converts a `matchExpressions` list to a selector.
 pub fn of_expressions(expressions: Value<'_>) -> kube_core::Selector {
     expressions.items().map(expression).collect()
 }
 
-fn expression(written: Value<'_>) -> Expression {
-    let key = written.get("key").raw_text().to_owned();
-    let values: BTreeSet<_> = written
+/// Converts one item of `matchExpressions`. An unknown operator is treated as `In`.
+fn expression(item: Value<'_>) -> Expression {
+    let key = item.get("key").raw_text().to_owned();
+    let values: BTreeSet<_> = item
         .get("values")
         .items()
         .map(|value| value.raw_text().to_owned())
         .collect();
-    match written.get("operator").raw_text() {
+    match item.get("operator").raw_text() {
         "NotIn" => Expression::NotIn(key, values),
         "Exists" => Expression::Exists(key),
         "DoesNotExist" => Expression::DoesNotExist(key),
@@ -179,6 +193,7 @@ fn expression(written: Value<'_>) -> Expression {
     }
 }
 
+/// Finds every label selector in a resource.
 pub fn of(object: Object<'_>) -> Vec<LabelSelector<'_>> {
     let mut selectors = Vec::new();
     collect(
@@ -205,16 +220,17 @@ pub fn of(object: Object<'_>) -> Vec<LabelSelector<'_>> {
     }
     selectors.retain(|selector| selector.value.is_map());
     if !is_built_in(object.identity) && pods::may_hold_pods(object.identity) {
-        let mut by_shape = by_shape(object);
+        let mut guessed = find_by_shape(object);
         let known: HashSet<_> = selectors.iter().map(|listed| &listed.path).collect();
-        by_shape.retain(|selector| !known.contains(&selector.path));
-        selectors.extend(by_shape);
+        guessed.retain(|selector| !known.contains(&selector.path));
+        selectors.extend(guessed);
     }
     selectors
 }
 
-/// Every map with `matchLabels` or `matchExpressions`, and a `selector` of plain labels.
-fn by_shape(object: Object<'_>) -> Vec<LabelSelector<'_>> {
+/// Guesses the selectors of a custom resource: every map with `matchLabels` or `matchExpressions`,
+/// and every `selector` or `podSelector` that is a map of scalars. `status` is not searched.
+fn find_by_shape(object: Object<'_>) -> Vec<LabelSelector<'_>> {
     let mut selectors = Vec::new();
     object.root.walk(|trail, value| {
         let is_plain = matches!(trail.key(0), "selector" | "podSelector")
@@ -233,7 +249,7 @@ fn by_shape(object: Object<'_>) -> Vec<LabelSelector<'_>> {
                 reach: if target == ANY {
                     Reach::All
                 } else {
-                    Reach::given_by(trail.parent(0))
+                    Reach::from_parent(trail.parent(0))
                 },
             });
         }
@@ -242,6 +258,7 @@ fn by_shape(object: Object<'_>) -> Vec<LabelSelector<'_>> {
     selectors
 }
 
+/// Guesses which kind a selector selects, from its key and the kind of the resource that has it.
 fn likely_target(owner_kind: &str, key: &str) -> &'static str {
     let is_for = |noun: &str| key.to_ascii_lowercase().contains(noun);
     match key {
@@ -254,8 +271,9 @@ fn likely_target(owner_kind: &str, key: &str) -> &'static str {
     }
 }
 
+/// Adds the selectors that `rules` find in `part`, which is a whole resource or a pod spec.
 fn collect<'a>(rules: &[SelectorRule], part: &PodPart<'a>, selectors: &mut Vec<LabelSelector<'a>>) {
-    let mut finder = Finder::new(&part.path, part.value);
+    let mut finder = PatternFinder::new(&part.path, part.value);
     for rule in rules {
         finder.find(&rule.pattern, &mut |found| {
             selectors.push(LabelSelector {
@@ -266,7 +284,7 @@ fn collect<'a>(rules: &[SelectorRule], part: &PodPart<'a>, selectors: &mut Vec<L
                 reach: if rule.role == SelectorRole::Weak {
                     Reach::All
                 } else {
-                    Reach::given_by(found.parent)
+                    Reach::from_parent(found.parent)
                 },
             });
         });
@@ -280,6 +298,7 @@ pub struct Selectable<'a> {
     pub labels: LabelMap,
 }
 
+/// The labels of each pod template in a resource, then those of the resource itself.
 pub fn selectables(object: Object<'_>) -> Vec<Selectable<'_>> {
     let labels_of = |holder: Value<'_>| labels_in(holder.get("metadata").get("labels"));
     let mut selectables = Vec::new();

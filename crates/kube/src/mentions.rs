@@ -1,11 +1,16 @@
-//! Reading text that may mention a namespace, a name or an image: words, and the flags and
-//! variables that they are given to.
+//! String helpers for finding a namespace, a resource name or an image inside free text.
+//!
+//! A [`Mention`] is one occurrence of a name, with the text around it: `shop` in `--namespace=shop`
+//! or in `db.shop.svc`. Its methods inspect that text, for example to find the flag to which the
+//! name is assigned. [`crate::forms`] builds on them to decide what a mention refers to, for the
+//! `namespace` and `rename` steps.
 
+/// Whether a character can be part of a word. Here `my-db_1` is one word, and a dot ends a word.
 pub fn is_word_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '-' | '_')
 }
 
-/// What the name of a resource or a setting is made of.
+/// Whether a character can be part of the name of a resource, flag or variable.
 pub fn is_name_char(character: char) -> bool {
     is_word_char(character) || character == '.'
 }
@@ -19,48 +24,53 @@ pub fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 
-/// A word in a string, with the text on both sides.
+/// One occurrence of a name in a string. `before`, `word` and `after` are adjacent slices.
 #[derive(Clone, Copy)]
 pub struct Mention<'a> {
     pub before: &'a str,
+    /// The name itself.
     pub word: &'a str,
     pub after: &'a str,
 }
 
-/// Each place where `word` stands whole in `text`.
+/// Each occurrence of `word` in `text` that is not part of a longer word.
 pub fn whole_words<'a>(text: &'a str, word: &str) -> impl Iterator<Item = Mention<'a>> {
     text.match_indices(word)
         .map(|(_, found)| Mention::of_part(text, found))
         .filter(|mention| mention.starts_word() && !mention.after.starts_with(is_word_char))
 }
 
-/// Each longest run of the characters that `is_part` accepts.
+/// Splits `text` into the longest runs of characters that `is_part` accepts.
 pub fn runs(text: &str, is_part: impl Fn(char) -> bool) -> impl Iterator<Item = Mention<'_>> {
     text.split(move |character| !is_part(character))
         .filter(|word| !word.is_empty())
         .map(|word| Mention::of_part(text, word))
 }
 
-/// How far `tail` and `head` look, so that a long line with many mentions stays linear.
-const REACH: usize = 400;
+/// How many bytes `tail` and `head` look at. The limit keeps the time linear for a long line with
+/// many mentions.
+const MAX_CONTEXT_BYTES: usize = 400;
 
-/// The end of `text` that is made of the characters that `is_part` accepts.
+/// The longest suffix of `text` whose characters `is_part` accepts, up to about 400 bytes.
 pub fn tail(text: &str, is_part: impl Fn(char) -> bool) -> &str {
-    let near = &text[text.ceil_char_boundary(text.len().saturating_sub(REACH))..];
+    let near = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_CONTEXT_BYTES))..];
     &near[near.trim_end_matches(is_part).len()..]
 }
 
+/// The longest prefix of `text` whose characters `is_part` accepts, up to about 400 bytes.
 pub fn head(text: &str, is_part: impl Fn(char) -> bool) -> &str {
-    let near = &text[..text.floor_char_boundary(REACH)];
+    let near = &text[..text.floor_char_boundary(MAX_CONTEXT_BYTES)];
     &near[..near.len() - near.trim_start_matches(is_part).len()]
 }
 
+/// Like `str::ends_with`, but ignores ASCII case.
 pub fn ends_with_any_case(text: &str, suffix: &str) -> bool {
     text.len() >= suffix.len()
         && text.as_bytes()[text.len() - suffix.len()..].eq_ignore_ascii_case(suffix.as_bytes())
 }
 
-/// Whether a value ends where this text starts.
+/// Whether the text after a name ends the value: it is empty, or starts with white space, a quote
+/// or a delimiter.
 pub fn ends_value(after: &str) -> bool {
     after
         .chars()
@@ -81,6 +91,7 @@ pub fn variable_at_start(text: &str) -> Option<&str> {
     (!name.is_empty()).then(|| &line[..=name.len()])
 }
 
+/// Whether `text` starts with a placeholder for a namespace, such as `$(POD_NAMESPACE)` or `$NS`.
 pub fn is_namespace_variable(text: &str) -> bool {
     let Some(variable) = variable_at_start(text) else {
         return false;
@@ -89,16 +100,18 @@ pub fn is_namespace_variable(text: &str) -> bool {
     ends_with_any_case(name, "namespace") || tail(name, char::is_alphabetic) == "NS"
 }
 
+/// Whether a character can be part of a token: a whole address, URL, path or image reference.
 fn is_token_char(character: char) -> bool {
     is_word_char(character) || matches!(character, '.' | '/' | ':' | '*' | '@')
 }
 
 impl<'a> Mention<'a> {
+    /// A mention that covers all of `text`.
     pub fn whole(text: &'a str) -> Self {
         Self::of_part(text, text)
     }
 
-    /// `part` is a slice of `text`.
+    /// The mention of `part`, which must be a slice of `text` and not merely an equal string.
     pub fn of_part(text: &'a str, part: &'a str) -> Self {
         let at = part.as_ptr().addr() - text.as_ptr().addr();
         Self {
@@ -108,7 +121,7 @@ impl<'a> Mention<'a> {
         }
     }
 
-    /// Its offset in the string.
+    /// The byte offset of the name in the string.
     pub fn start(&self) -> usize {
         self.before.len()
     }
@@ -117,21 +130,23 @@ impl<'a> Mention<'a> {
         self.before.len() + self.word.len()
     }
 
-    /// The `-` of `${NAME:-word}` joins nothing.
+    /// Whether the name starts at a word boundary. The `-` in the shell's `${NAME:-word}` is an
+    /// operator, so it counts as a boundary.
     pub fn starts_word(&self) -> bool {
         !self.before.ends_with(is_word_char) || self.before.ends_with(":-")
     }
 
+    /// Whether the name is the entire string.
     pub fn is_whole_value(&self) -> bool {
         self.before.is_empty() && self.after.is_empty()
     }
 
-    /// The text before it on its line.
+    /// The text between the start of the line and the name.
     pub fn line_before(&self) -> &'a str {
         tail(self.before, |character| character != '\n')
     }
 
-    /// The address or path that it is part of.
+    /// The same mention, with `before` and `after` cut down to the address or path around the name.
     pub fn in_token(&self) -> Self {
         Self {
             before: tail(self.before, is_token_char),
@@ -140,8 +155,8 @@ impl<'a> Mention<'a> {
         }
     }
 
-    /// The flag, variable or key in the text whose value starts here: `--name=`, `--name `,
-    /// `NAME="`, `name: [`.
+    /// The flag, variable or key in the same string whose value starts with this mention. It
+    /// recognises `--name=`, `--name `, `NAME="` and `name: [` before the mention.
     pub fn assigned_to(&self) -> Option<&'a str> {
         const OPERATORS: [&str; 6] = ["=~", "!~", "==", "!=", "=", ":"];
         let unquoted = self.line_before().trim_end_matches(['"', '\'', '\\']);
@@ -157,14 +172,15 @@ impl<'a> Mention<'a> {
         (!name.is_empty() && (before_operator.is_some() || is_spaced_flag)).then_some(name)
     }
 
-    /// Whether it is part of a file path or of a domain, where a word is chosen for other reasons.
+    /// Whether the name is part of a file path or of a domain outside the cluster, where it
+    /// probably matches a resource's name only by coincidence.
     pub fn is_in_path_or_domain(&self) -> bool {
         let token = self.in_token();
         token.is_in_file_path() || token.is_in_domain()
     }
 
-    /// As `shop` is in `/etc/shop/conf` and `shop/main.js`, but not in a URL or in
-    /// `namespaces/shop/pods`.
+    /// True for `shop` in `/etc/shop/conf` and `shop/main.js`, but not in a URL or in
+    /// `namespaces/shop/pods`. Call it on the result of `in_token`.
     fn is_in_file_path(&self) -> bool {
         let Self { before, after, .. } = self;
         let has_slash = before.contains('/') || after.starts_with('/');
@@ -181,12 +197,12 @@ impl<'a> Mention<'a> {
             && !before.ends_with("namespaces/")
     }
 
-    /// As `shop` is in `shop.example.com`, but not in `db.shop.svc` or under `cluster.local`.
+    /// True for `shop` in `shop.example.com`, but not in `db.shop.svc` or under `cluster.local`.
     fn is_in_domain(&self) -> bool {
         !matches!(self.next_label(), "" | "svc") && !self.after.contains(".cluster.local")
     }
 
-    /// The word after the dot that follows it, if a dot does.
+    /// The DNS label after the name: `svc` for `shop` in `db.shop.svc`. Empty if no dot follows.
     pub fn next_label(&self) -> &'a str {
         self.after
             .strip_prefix('.')

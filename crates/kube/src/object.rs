@@ -1,24 +1,31 @@
-//! A Kubernetes object, as the facts in this module see it.
+//! [`Object`], the borrowed view of one resource that most functions in this crate take.
+//!
+//! Input files may also hold documents that are not meant for a cluster, such as a Kustomization.
+//! [`ObjectRole`] tells them apart, and so decides which documents the steps of an overlay can
+//! edit.
 
 use krm_yaml::Value;
 
 use super::annotations;
 use super::identity::Identity;
 
-/// A value with the identity that it has.
+/// A resource's YAML tree, together with its kind, name and so on.
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub identity: &'a Identity,
     pub root: Value<'a>,
 }
 
+/// How steps treat a document of the input.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ObjectRole {
-    /// It goes to a cluster.
+    /// A resource that is meant for a cluster.
     Manifest,
-    /// Config for tools, which only a selector that names its kind can reach.
+    /// Config for a tool, such as a Kptfile, or a resource with the `local-config` annotation. A
+    /// step only sees it if the step's selector names its kind.
     LocalConfig,
-    /// No resource, or a patch or template of the running config. No step sees it.
+    /// A document that is not a resource, or that the running config uses as a patch or template.
+    /// No step sees it.
     PassThrough,
 }
 
@@ -28,15 +35,15 @@ impl Object<'_> {
             return ObjectRole::PassThrough;
         }
         let metadata = self.root.get("metadata");
-        let mark = metadata
+        let local_config = metadata
             .get("annotations")
             .get(annotations::LOCAL_CONFIG)
             .text();
-        let is_for_a_tool = matches!(
+        let is_tool_config = matches!(
             self.identity.group(),
             "kustomize.config.k8s.io" | "kpt.dev" | "krm-overlay.dev"
         );
-        if is_for_a_tool || mark.is_some_and(|mark| mark != "false") {
+        if is_tool_config || local_config.is_some_and(|local_config| local_config != "false") {
             ObjectRole::LocalConfig
         } else if metadata.is_map() {
             ObjectRole::Manifest

@@ -1,31 +1,37 @@
-//! The paths in tables, such as `spec.rules[].host`, and the values that they match.
+//! Path patterns such as `spec.rules[].host`, with which the files in `tables/` point to fields.
+//!
+//! A [`PathPattern`] can be tested against the path of a value during a tree walk. A
+//! [`PatternFinder`] works the other way round, and looks up all the values that a pattern matches.
 
 use krm_yaml::{Path, PathLink, Segment, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PatternSegment {
     Key(&'static str),
+    /// `*`: every value of a map.
     EveryKey,
+    /// `[]`: every item of a list.
     EveryItem,
 }
 
 impl PatternSegment {
-    fn matches(self, crumb: &PathLink<'_>) -> bool {
+    fn matches(self, link: &PathLink<'_>) -> bool {
         match self {
-            Self::Key(key) => crumb.segment.key() == Some(key),
-            Self::EveryKey => crumb.segment.key().is_some(),
-            Self::EveryItem => crumb.segment.key().is_none(),
+            Self::Key(key) => link.segment.key() == Some(key),
+            Self::EveryKey => link.segment.key().is_some(),
+            Self::EveryItem => link.segment.key().is_none(),
         }
     }
 }
 
 /// A path such as `spec.rules[].host`, where `[]` is every item and `*` every key. A last key that
-/// holds dots is written in braces.
+/// contains dots is written in braces: `metadata.annotations{example.com/key}`.
 pub struct PathPattern(Vec<PatternSegment>);
 
 /// A value that a pattern matches.
 pub struct PatternMatch<'a> {
     pub path: Path,
+    /// The map or list that contains `value`.
     pub parent: Value<'a>,
     pub value: Value<'a>,
 }
@@ -53,7 +59,7 @@ impl PathPattern {
         &self.0
     }
 
-    /// None unless it is plain keys.
+    /// The one path that the pattern matches. `None` if the pattern has a `*` or `[]`.
     pub fn as_path(&self) -> Option<Path> {
         let key = |step: &PatternSegment| {
             if let PatternSegment::Key(key) = step {
@@ -65,26 +71,29 @@ impl PathPattern {
         self.0.iter().map(key).collect()
     }
 
-    pub fn matches(&self, crumbs: &[PathLink<'_>]) -> bool {
-        self.0.len() == crumbs.len() && self.matches_end(crumbs)
+    /// Whether the pattern matches a whole path, given as the links from the root to a value.
+    pub fn matches(&self, links: &[PathLink<'_>]) -> bool {
+        self.0.len() == links.len() && self.matches_end(links)
     }
 
-    pub fn matches_end(&self, crumbs: &[PathLink<'_>]) -> bool {
-        let mut pairs = self.0.iter().rev().zip(crumbs.iter().rev());
-        self.0.len() <= crumbs.len() && pairs.all(|(step, crumb)| step.matches(crumb))
+    /// Whether the pattern matches the last segments of a path, at any depth.
+    pub fn matches_end(&self, links: &[PathLink<'_>]) -> bool {
+        let mut pairs = self.0.iter().rev().zip(links.iter().rev());
+        self.0.len() <= links.len() && pairs.all(|(step, link)| step.matches(link))
     }
 }
 
-/// Tries patterns on one value.
-pub struct Finder<'a, 'p> {
+/// Looks up one pattern after another below the same value.
+pub struct PatternFinder<'a, 'p> {
     base: &'p Path,
     root: Value<'a>,
-    /// The start of an earlier pattern that led nowhere. Neighbours in a table mostly start alike.
+    /// A prefix of the last pattern tried that matched nothing. Later patterns with this prefix are
+    /// skipped, which pays because neighbouring rows of a table mostly start alike.
     dead_end: Option<&'p [PatternSegment]>,
 }
 
-impl<'a, 'p> Finder<'a, 'p> {
-    /// `root` stands at `base`.
+impl<'a, 'p> PatternFinder<'a, 'p> {
+    /// `base` is the path of `root` in its resource. The path of each match starts with it.
     pub fn new(base: &'p Path, root: Value<'a>) -> Self {
         Self {
             base,
@@ -101,19 +110,21 @@ impl<'a, 'p> Finder<'a, 'p> {
         }
         let route = PatternRoute::Start(self.base);
         let taken = descend(steps, &route, Value::MISSING, self.root, found);
-        // None after a match, which takes all steps.
+        // The prefix up to the first step that failed. After a match no step failed, so the range
+        // is out of bounds and this is `None`.
         self.dead_end = steps.get(..=taken);
     }
 }
 
-/// The way to a value. Most patterns match nothing, and then no path is made.
+/// The path to the current value, as a linked list on the stack. Most patterns match nothing, and
+/// this avoids allocating a `Path` for them.
 enum PatternRoute<'r> {
     Start(&'r Path),
     Below(&'r Self, Segment),
 }
 
 impl PatternRoute<'_> {
-    /// With room for `spare` more segments.
+    /// Collects the path into a vector that has capacity for `spare` more segments.
     fn segments(&self, spare: usize) -> Vec<Segment> {
         match self {
             Self::Start(base) => {
@@ -130,7 +141,8 @@ impl PatternRoute<'_> {
     }
 }
 
-/// Returns the most steps that could be taken.
+/// Follows `steps` down from `value`, and calls `found` for each match. Returns the largest number
+/// of steps that succeeded on any branch.
 fn descend<'a>(
     steps: &[PatternSegment],
     route: &PatternRoute<'_>,

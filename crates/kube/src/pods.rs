@@ -1,4 +1,9 @@
-//! Finding pod specs, pod templates and containers in any resource.
+//! Finds the pod specs, pod templates and containers in a resource of any kind.
+//!
+//! Steps such as `images` and `checksum` use this so that they need not know each workload's
+//! layout. The tables `generated-pod-specs.txt` and `pod-specs.txt` give the path for known kinds,
+//! such as `spec.template.spec` for a Deployment. Other custom resources are searched for maps that
+//! look like a pod spec.
 
 use std::sync::LazyLock;
 
@@ -7,20 +12,23 @@ use krm_yaml::{Path, Segment, Value};
 use super::identity::Identity;
 use super::kinds::is_built_in;
 use super::object::Object;
-use super::pattern::{Finder, PathPattern};
+use super::pattern::{PathPattern, PatternFinder};
 use super::table::Table;
 
+/// The keys of a pod spec that hold containers.
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
-/// A pod spec or a container, and where it stands in its resource.
+/// A pod spec or a container, with its path in the resource.
 pub struct PodPart<'a> {
     pub path: Path,
     pub value: Value<'a>,
 }
 
+/// What a row of the tables says about a kind.
 enum PodSpecRow {
+    /// The kind has a pod spec at this path.
     SpecAt(PathPattern),
-    /// A policy, whose patterns have the shape of a pod spec without being one.
+    /// The kind is a policy, such as Kyverno's, whose patterns look like pod specs but are not.
     NoPods,
 }
 
@@ -43,6 +51,7 @@ fn listed_specs(identity: &Identity) -> impl Iterator<Item = &'static PathPatter
     })
 }
 
+/// False only for the kinds that the tables exclude from the search for pod specs.
 pub fn may_hold_pods(identity: &Identity) -> bool {
     let mut rows = ROWS
         .for_kind(identity)
@@ -51,6 +60,7 @@ pub fn may_hold_pods(identity: &Identity) -> bool {
     !rows.any(|row| matches!(row, PodSpecRow::NoPods))
 }
 
+/// Whether a map has a list of containers, in which an item has a `name` or an `image`.
 pub fn looks_like_pod_spec(value: Value<'_>) -> bool {
     let is_container = |item: Value<'_>| item.get("name").exists() || item.get("image").exists();
     CONTAINER_LISTS
@@ -58,10 +68,11 @@ pub fn looks_like_pod_spec(value: Value<'_>) -> bool {
         .any(|list| value.get(list).items().any(is_container))
 }
 
+/// Every pod spec in a resource.
 pub fn specs(object: Object<'_>) -> Vec<PodPart<'_>> {
     let mut specs = Vec::new();
     let top = Path::default();
-    let mut finder = Finder::new(&top, object.root);
+    let mut finder = PatternFinder::new(&top, object.root);
     for pattern in listed_specs(object.identity) {
         finder.find(pattern, &mut |found| {
             if found.value.is_map() {
@@ -78,6 +89,7 @@ pub fn specs(object: Object<'_>) -> Vec<PodPart<'_>> {
     specs
 }
 
+/// Searches a custom resource, apart from `status` and `metadata`, for anything like a pod spec.
 fn specs_by_shape(root: Value<'_>) -> Vec<PodPart<'_>> {
     let mut specs = Vec::new();
     root.walk(|trail, value| {
@@ -93,13 +105,14 @@ fn specs_by_shape(root: Value<'_>) -> Vec<PodPart<'_>> {
     specs
 }
 
-/// The path of the template that holds a pod spec, if one does. A Pod is not a template.
+/// The path of the pod template around a pod spec, if there is one. A Pod is not a template.
 pub fn template_of(spec: &Path) -> Option<Path> {
     let is_in_template = spec.len() > 1 && spec.last().and_then(Segment::key) == Some("spec");
     is_in_template.then(|| spec.parent())
 }
 
-/// Where a table says so, a template counts even if it has no `spec` yet.
+/// The paths of a resource's pod templates. For a kind that the tables list, a template is included
+/// even if it has no `spec` yet.
 pub fn templates(object: Object<'_>) -> Vec<Path> {
     let listed: Vec<_> = listed_specs(object.identity)
         .filter_map(|pattern| template_of(&pattern.as_path()?))
@@ -114,6 +127,7 @@ pub fn templates(object: Object<'_>) -> Vec<Path> {
         .collect()
 }
 
+/// Every container of a pod spec, including init and ephemeral containers.
 pub fn containers<'a>(spec: &PodPart<'a>) -> Vec<PodPart<'a>> {
     let mut containers = Vec::new();
     for list in CONTAINER_LISTS {
@@ -131,7 +145,7 @@ pub fn containers<'a>(spec: &PodPart<'a>) -> Vec<PodPart<'a>> {
 
 /// The StatefulSet that a pod of this name would belong to: `db` for `db-0`.
 pub fn stateful_set_of(pod: &str) -> Option<&str> {
-    // Digits first, so that a word with no ordinal costs no search for a hyphen.
+    // Check the digits first, so that a name with no ordinal needs no search for a hyphen.
     let is_digit = |character: char| character.is_ascii_digit();
     let before_ordinal = pod.strip_suffix(is_digit)?.trim_end_matches(is_digit);
     before_ordinal.strip_suffix('-')

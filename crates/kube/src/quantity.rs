@@ -1,16 +1,20 @@
-//! Quantities such as `100m` and `1.5Gi`.
+//! Parses and compares Kubernetes resource quantities, such as `100m` and `1.5Gi`.
+//!
+//! Validation, CEL's quantity functions and `diff` need the amount rather than the text, so that
+//! `1000m` equals `1`.
 
 use krm_yaml::Value;
 
 use super::mentions::split_digits;
 
+/// The quantity 1, in billionths.
 const ONE: i128 = 1_000_000_000;
 
-/// An amount in billionths, which is as exact as Kubernetes keeps it. A huge one saturates.
+/// An amount in billionths, which is the precision that Kubernetes keeps. Huge amounts saturate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(i128);
 
-/// What a suffix multiplies by.
+/// The factor of a suffix: `Ki` is 2^10, `m` is 10^-3, and `e6` is 10^6.
 struct Scale {
     power_of_two: u32,
     power_of_ten: i32,
@@ -20,14 +24,14 @@ impl Scale {
     fn parse(suffix: &str) -> Option<Self> {
         const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
         const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-        if let Some(rank) = BINARY.iter().position(|known| *known == suffix) {
+        if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
             return Some(Self {
-                power_of_two: 10 * rank as u32,
+                power_of_two: 10 * index as u32,
                 power_of_ten: 0,
             });
         }
         let power_of_ten = match DECIMAL.iter().position(|known| *known == suffix) {
-            Some(rank) => 3 * rank as i32 - 9,
+            Some(index) => 3 * index as i32 - 9,
             None => suffix.strip_prefix(['e', 'E'])?.parse().ok()?,
         };
         Some(Self {
@@ -37,19 +41,19 @@ impl Scale {
     }
 }
 
-/// How Go holds a quantity, which follows from its spelling. In CEL, only the first form is an
-/// integer: `1000m` and `1.5Gi` are none.
+/// How Kubernetes' Go code stores a quantity, which depends on how the quantity is written. CEL
+/// treats only the first variant as an integer, so `1000m` and `1.5Gi` are not integers there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Representation {
     Integer,
-    /// An integer with a negative power of ten.
+    /// An integer multiplied by a negative power of ten.
     Fraction,
-    /// For what may not fit in 64 bits.
+    /// An arbitrary-precision decimal, for an amount that may not fit in 64 bits.
     BigDecimal,
 }
 
 impl Representation {
-    /// None if the text is no quantity.
+    /// `None` if the text is not a quantity.
     pub fn of(text: &str) -> Option<Self> {
         let QuantityParts {
             whole,
@@ -102,7 +106,7 @@ impl Quantity {
         Self(i128::from(integer) * ONE)
     }
 
-    /// A quantity may be written as a number or as a string.
+    /// Reads a YAML number or string. `None` if it is not a quantity.
     pub fn of(value: Value<'_>) -> Option<Self> {
         match value.as_number() {
             Some(number) => Self::parse(&number.to_string()),
@@ -110,15 +114,16 @@ impl Quantity {
         }
     }
 
+    /// Parses a quantity. Anything finer than a billionth is rounded away from zero.
     pub fn parse(text: &str) -> Option<Self> {
-        /// More digits than these could overflow, and would be rounded away.
-        const MOST_DECIMALS: usize = 18;
+        /// Further decimal places could overflow, and would be lost in rounding.
+        const MAX_DECIMALS: usize = 18;
         let QuantityParts {
             whole,
             fraction,
             scale,
         } = QuantityParts::parse(text)?;
-        let fraction = &fraction[..fraction.len().min(MOST_DECIMALS)];
+        let fraction = &fraction[..fraction.len().min(MAX_DECIMALS)];
 
         let mut amount = 0u128;
         for digit in whole.bytes().chain(fraction.bytes()) {
@@ -146,7 +151,7 @@ impl Quantity {
         self.0 % ONE == 0
     }
 
-    /// None if it has a fraction, or is too large.
+    /// `None` if the amount has a fraction, or does not fit in an `i64`.
     pub fn as_integer(self) -> Option<i64> {
         i64::try_from(self.0 / ONE).ok().filter(|_| self.is_whole())
     }
@@ -169,7 +174,7 @@ mod tests {
     use super::Quantity;
 
     #[test]
-    fn spellings_of_one_amount_are_equal() {
+    fn notations_of_one_amount_are_equal() {
         for (left, right) in [
             ("1000m", "1"),
             ("1.5Gi", "1536Mi"),

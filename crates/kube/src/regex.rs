@@ -1,8 +1,9 @@
 //! Regular expressions in Go's syntax (RE2), as CRD patterns, CEL rules and kustomize use them.
 //!
-//! A pattern is checked by Go's rules and translated for the `regex` crate, whose own syntax differs
-//! in many details: there `\w` is more than ASCII, `&&` in a class is an operator, and `a{2000}` is
-//! allowed.
+//! A pattern is checked by Go's rules and translated for the `regex` crate, whose own syntax
+//! differs in many details. In that crate, `\w` matches more than ASCII, `&&` in a class is an
+//! operator, and `a{2000}` is allowed. [`GoRegex`] is the entry point; `Translator` does the
+//! parsing.
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
@@ -16,7 +17,7 @@ use super::mentions::split_digits;
 
 /// Go's limit on a count such as `{1,64}`, and on the product of nested counts.
 const MAX_COUNT: usize = 1000;
-/// Go's limit on repetitions inside each other.
+/// Go's limit on how deeply repetitions may be nested.
 const MAX_NESTING: usize = 1000;
 
 /// Character classes in the syntax of the `regex` crate.
@@ -28,7 +29,7 @@ const POSIX_CLASSES: [&str; 14] = [
     "space", "upper", "word", "xdigit",
 ];
 
-/// Why Go refuses a pattern.
+/// The reason why Go rejects a pattern.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RegexError(&'static str);
 
@@ -45,8 +46,10 @@ type RegexResult<T> = Result<T, RegexError>;
 /// A pattern that Go accepts. It is compiled only when it is first used.
 pub struct GoRegex {
     pattern: String,
-    /// The sum of its counts, which is about how many copies of its parts the compiler makes.
+    /// Roughly how many copies of sub-patterns the compiler makes to expand counts such as `{900}`.
+    /// It measures the cost of compiling.
     copies: usize,
+    /// The regex for ASCII-only text. Here and below, `None` means too large to compile.
     for_ascii: OnceCell<Option<Regex>>,
     for_unicode: OnceCell<Option<Regex>>,
 }
@@ -61,7 +64,7 @@ impl GoRegex {
         })
     }
 
-    /// One pattern is usually tried on many values, so each thread keeps the recent ones.
+    /// Like [`Self::new`], with a cache per thread, as one pattern is usually tried on many values.
     pub fn cached(pattern: &str) -> RegexResult<Rc<Self>> {
         const CACHE_SIZE: usize = 512;
         thread_local! {
@@ -80,11 +83,11 @@ impl GoRegex {
         })
     }
 
-    /// A regex that gives Go's results on `text`, though not on every other text. None if it is too
-    /// large to compile.
+    /// A regex that behaves like Go's on `text`, though not necessarily on other text. `None` if it
+    /// is too large to compile.
     ///
-    /// `\p{L}{1,253}` would take megabytes, as each copy of the class lists every letter there is.
-    /// So classes are cut down to ASCII, or if need be to the characters of the text.
+    /// `\p{L}{1,253}` would take megabytes, because each copy of the class lists every Unicode
+    /// letter. So classes are restricted to ASCII or, if need be, to the characters of `text`.
     pub fn for_text(&self, text: &str) -> Option<Cow<'_, Regex>> {
         const SIZE_LIMIT: usize = 10 << 20;
         let compile = |alphabet| self.compile(alphabet, SIZE_LIMIT);
@@ -100,7 +103,8 @@ impl GoRegex {
         compile(Some(&format!("[{members}]"))).map(Cow::Owned)
     }
 
-    /// How much work [`Self::for_text`] still has to do: 900 for an `a{900}` that was never used.
+    /// An estimate of the compilation work that [`Self::for_text`] would do: about 900 for
+    /// `a{900}`, or 0 if the regex is already compiled.
     pub fn copies_to_compile(&self, text: &str) -> usize {
         let compiled = if text.is_ascii() {
             &self.for_ascii
@@ -113,12 +117,13 @@ impl GoRegex {
         }
     }
 
-    /// A regex that gives Go's results on any text. None if it is too large to compile.
+    /// A regex that behaves like Go's on any text. `None` if it is too large to compile.
     pub fn for_any_text(&self) -> Option<Regex> {
         const SIZE_LIMIT: usize = 100 << 20;
         self.compile(None, SIZE_LIMIT)
     }
 
+    /// `alphabet`, if given, is a class to which all classes in the pattern are restricted.
     fn compile(&self, alphabet: Option<&str>, size_limit: usize) -> Option<Regex> {
         let translated = Translator::run(&self.pattern, alphabet).ok()?.output;
         let mut builder = RegexBuilder::new(&translated);
@@ -126,7 +131,7 @@ impl GoRegex {
     }
 }
 
-/// What `(?imsU)` switches on.
+/// The flags that `(?i)`, `(?m)`, `(?s)` and `(?U)` set.
 #[derive(Clone, Copy, Default)]
 struct Flags {
     ignore_case: bool,
@@ -135,34 +140,39 @@ struct Flags {
     lazy: bool,
 }
 
-/// A character, class or group, which `*`, `+`, `?` or a count may follow.
+/// An operand: a character, class or group, which `*`, `+`, `?` or a count may follow.
 #[derive(Clone, Copy)]
 struct Repeatable {
-    /// Where it starts in the output.
+    /// The operand's byte offset in the translated pattern.
     start: usize,
-    /// The largest product of nested counts in it: 6 for `(a{2}){3}`.
+    /// The largest product of nested counts in the operand: 6 for `(a{2}){3}`.
     copies: usize,
-    /// How many repetitions have been applied to it.
+    /// How many repetition operators have been applied to the operand.
     repetitions: usize,
 }
 
+/// A group whose `)` has not been read yet.
 struct OpenGroup {
     operand: Repeatable,
+    /// The flags to restore when the group closes.
     flags_outside: Flags,
 }
 
-/// Reads a pattern as Go does. Flags are not copied to the output, but applied to each operand, and
-/// groups lose their names, as nothing here reads captures.
+/// Parses a pattern as Go does, and writes the equivalent for the `regex` crate. Flags are applied
+/// to each operand rather than copied to the output. Groups lose their names, because no caller
+/// reads captures.
 struct Translator<'a> {
+    /// The part of the pattern that has not been read yet.
     rest: &'a str,
     output: String,
-    /// If given, a class of all the characters that the text may hold.
+    /// If given, a class of all the characters that the text to be matched may contain.
     alphabet: Option<&'a str>,
     flags: Flags,
     groups: Vec<OpenGroup>,
+    /// The operand to which a following repetition would apply.
     last_operand: Option<Repeatable>,
     total_copies: usize,
-    /// False once a search has found no `:]`, so that no later one is made.
+    /// Set to false once a search finds no `:]`, so that the pattern is not searched again.
     may_have_posix_class: bool,
 }
 
@@ -198,6 +208,7 @@ impl<'a> Translator<'a> {
         Ok(translator)
     }
 
+    /// Consumes `prefix` if the rest of the pattern starts with it, and returns whether it did.
     fn take(&mut self, prefix: &str) -> bool {
         let after = self.rest.strip_prefix(prefix);
         self.rest = after.unwrap_or(self.rest);
@@ -211,7 +222,7 @@ impl<'a> Translator<'a> {
         first
     }
 
-    /// Takes `end` too, and returns the text before it.
+    /// Consumes everything up to and including `end`, and returns the text before `end`.
     fn take_until(&mut self, end: &str) -> Option<&'a str> {
         let (taken, after) = self.rest.split_once(end)?;
         self.rest = after;
@@ -268,7 +279,7 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// What follows a backslash outside a class.
+    /// Translates the text after a backslash, outside a class.
     fn translate_escape(&mut self) -> RegexResult<()> {
         let assertions = [
             ("A", "^"),
@@ -301,13 +312,14 @@ struct Count {
 
 /// Repetitions and groups.
 impl Translator<'_> {
+    /// Consumes `*`, `+`, `?` or a count such as `{2,5}`, if one comes next.
     fn take_repetition(&mut self) -> RegexResult<Option<Count>> {
         for (operator, min, max) in [("*", 0, None), ("+", 1, None), ("?", 0, Some(1))] {
             if self.take(operator) {
                 return Ok(Some(Count { min, max }));
             }
         }
-        // A brace that starts no count is an ordinary character.
+        // A brace that does not start a valid count is an ordinary character.
         let Some((count, rest)) = split_count(self.rest) else {
             return Ok(None);
         };
@@ -318,6 +330,7 @@ impl Translator<'_> {
         Ok(Some(count))
     }
 
+    /// Applies a repetition to the last operand.
     fn repeat(&mut self, Count { min, max }: Count) -> RegexResult<()> {
         let Some(operand) = &mut self.last_operand else {
             return Err(RegexError("`*`, `+`, `?` or a count has nothing to repeat"));
@@ -332,7 +345,8 @@ impl Translator<'_> {
             ));
         }
         self.total_copies += operand.copies - 1;
-        // As in `a+(?i)?`, where the flags leave nothing in the output.
+        // Group an operand that is repeated twice. This happens in `a+(?i)?`, where the flags
+        // between the two operators produce no output.
         if operand.repetitions > 0 {
             self.output.insert_str(operand.start, "(?:");
             self.output.push(')');
@@ -349,7 +363,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// What follows a `(`.
+    /// Translates the text after a `(`, which opens a group or, as in `(?i)`, only sets flags.
     fn open_group(&mut self) -> RegexResult<()> {
         let flags_outside = self.flags;
         if ["?=", "?!", "?<=", "?<!"]
@@ -398,7 +412,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Called when no count can follow the last operand any more.
+    /// Ends the last operand once no repetition can follow it, and records its number of copies in
+    /// the enclosing group.
     fn finish_operand(&mut self) {
         if let (Some(last), Some(group)) = (self.last_operand.take(), self.groups.last_mut()) {
             group.operand.copies = group.operand.copies.max(last.copies);
@@ -417,7 +432,7 @@ impl Translator<'_> {
 
 /// Characters and classes.
 impl Translator<'_> {
-    /// What follows a `[`. In Go, classes do not nest.
+    /// Consumes and translates a class, after its `[`. In Go, classes do not nest.
     fn take_bracket_class(&mut self) -> RegexResult<String> {
         let opening = if self.take("^") { "[^" } else { "[" };
         let mut members = String::new();
@@ -444,6 +459,7 @@ impl Translator<'_> {
         Ok(format!("{opening}{members}]"))
     }
 
+    /// Consumes one character of a class, which may be escaped, and returns its code point.
     fn take_member_code(&mut self) -> RegexResult<u32> {
         match self.take_character() {
             Some('\\') => self.take_escaped_code(),
@@ -452,7 +468,7 @@ impl Translator<'_> {
         }
     }
 
-    /// Such as `[:alpha:]` or `[:^space:]`, inside a class.
+    /// Consumes `[:alpha:]`, `[:^space:]` or the like inside a class, if one comes next.
     fn take_posix_class(&mut self) -> RegexResult<Option<String>> {
         let Some(inside) = self
             .rest
@@ -474,7 +490,7 @@ impl Translator<'_> {
         Ok(Some(format!("[[:{name}:]]")))
     }
 
-    /// Such as `\d`, `\pL` or `\P{Greek}`.
+    /// Consumes an escape for a class, such as `\d`, `\pL` or `\P{Greek}`, if one comes next.
     fn take_class_escape(&mut self) -> RegexResult<Option<String>> {
         let Some(&[b'\\', letter]) = self.rest.as_bytes().first_chunk() else {
             return Ok(None);
@@ -506,7 +522,8 @@ impl Translator<'_> {
         Ok(Some(format!("{opening}{members}]")))
     }
 
-    /// The code point that follows a backslash. It may be a surrogate, which is no `char`.
+    /// Consumes the escape after a backslash, and returns its code point. That may be a surrogate,
+    /// which a `char` cannot hold.
     fn take_escaped_code(&mut self) -> RegexResult<u32> {
         let is_octal = |byte: &u8| matches!(byte, b'0'..=b'7');
         let digits = self.rest.bytes().take(3).take_while(is_octal).count();
@@ -557,6 +574,7 @@ fn split_count(text: &str) -> Option<(Count, &str)> {
     Some((Count { min, max }, rest.strip_prefix('}')?))
 }
 
+/// Splits a number from the start of a text. Go does not allow leading zeros in a count.
 fn split_number(text: &str) -> Option<(usize, &str)> {
     let (digits, rest) = split_digits(text);
     let is_number = digits == "0" || !(digits.is_empty() || digits.starts_with('0'));
@@ -567,7 +585,8 @@ fn escaped(character: char) -> String {
     regex::escape(character.encode_utf8(&mut [0; 4]))
 }
 
-/// A member of a class. Surrogates are left out, as no text holds them.
+/// Formats a range of code points for use inside a class. Surrogates are left out, because a Rust
+/// string cannot contain them.
 fn class_range(first: u32, last: u32) -> String {
     let first = char::from_u32(first).unwrap_or('\u{e000}');
     let last = char::from_u32(last).unwrap_or('\u{d7ff}');
@@ -578,8 +597,10 @@ fn class_range(first: u32, last: u32) -> String {
     }
 }
 
-/// Go knows general categories and scripts, but not the other properties of the `regex` crate, such
-/// as `Alpha`, nor its prefix `Is`. Since Go 1.25 it ignores the case of these names.
+/// Translates the name in `\p{Name}`. `None` if Go does not know the name.
+///
+/// Go knows general categories and scripts, but not the `regex` crate's other properties, such as
+/// `Alpha`, nor its prefix `Is`. Since Go 1.25 it ignores the case of these names.
 fn unicode_class(name: &str) -> Option<String> {
     let name = name.replace(['_', '-', ' '], "").to_ascii_lowercase();
     if name.starts_with("is") || !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
@@ -588,7 +609,7 @@ fn unicode_class(name: &str) -> Option<String> {
     if matches!(name.as_str(), "cs" | "surrogate") {
         return Some(NO_CHARACTER.to_owned());
     }
-    // The count of zero spares the work of compiling the class.
+    // `{0}` checks the name without the work of compiling the class.
     let is_known = |class: &String| Regex::new(&format!("{class}{{0}}")).is_ok();
     let candidates = ["gc", "sc"].map(|property| format!(r"\p{{{property}={name}}}"));
     candidates.into_iter().find(is_known)
@@ -600,7 +621,7 @@ mod tests {
 
     #[test]
     fn patterns_mean_what_they_mean_in_go() {
-        for (pattern, fits, does_not) in [
+        for (pattern, matching, not_matching) in [
             (r"^\w+$", "a_1", "é"),
             (r"^[\w-.]+$", "a-.", "a/"),
             (r"^{a}{,2}x{2}y{01}$", "{a}{,2}xxy{01}", "{a}xxy"),
@@ -624,7 +645,7 @@ mod tests {
         ] {
             let regex = GoRegex::new(pattern).expect(pattern);
             let matches = |text| regex.for_text(text).expect(pattern).is_match(text);
-            assert!(matches(fits) && !matches(does_not), "{pattern}");
+            assert!(matches(matching) && !matches(not_matching), "{pattern}");
         }
     }
 

@@ -1,5 +1,9 @@
-//! What an edit needs to know about a field: its type, and how its items merge. It comes from the
-//! built-in types, from CRDs, and by shape for pod specs.
+//! Tells an edit what it needs to know about a field: its type, and how its list items merge.
+//!
+//! A [`Schema`] hides whether that knowledge comes from a built-in type, from a CRD, or from a map
+//! in a custom resource that looks like a pod spec. Get a resource's schema from
+//! [`crate::Catalog`], and descend with [`Schema::field`] and [`Schema::item`]. This is how a patch
+//! learns, for example, that `containers` merge by `name`.
 
 use std::sync::LazyLock;
 
@@ -12,36 +16,36 @@ use super::list_order::{self, ListOrder};
 use super::pods;
 use super::types::{ApiType, ListType, ScalarType, Shape};
 
-/// A field that tells the items of a list apart.
+/// A field that identifies the items of a list, such as `name` in `containers`.
 #[derive(Clone, Copy)]
 pub struct MergeKey<'a> {
     pub name: &'a str,
-    /// Its value in an item that leaves it out.
+    /// The value to assume for an item that leaves the field out, such as `TCP` for `protocol`.
     pub default: Value<'a>,
 }
 
 impl<'a> MergeKey<'a> {
-    /// The value that counts, for what an item has under this key.
-    pub fn or_default(&self, written: Value<'a>) -> Value<'a> {
-        if written.is_unset() {
+    /// Returns an item's value for this key, or the key's default if that value is missing or null.
+    pub fn or_default(&self, value: Value<'a>) -> Value<'a> {
+        if value.is_unset() {
             self.default
         } else {
-            written
+            value
         }
     }
 }
 
-/// How the items of a list are matched.
+/// How a patch matches its list items with the existing ones.
 pub enum MergeStrategy<'a> {
     /// The list is replaced whole.
     Replace,
-    /// The items are scalars, each its own key.
+    /// The items are scalars, and are matched by value.
     Set,
-    /// There is at least one key.
+    /// The items are maps, and are matched by these fields. There is at least one.
     ByKeys(Vec<MergeKey<'a>>),
 }
 
-/// The sort of value that a field takes.
+/// The type of value that a field takes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expected {
     Unknown,
@@ -51,7 +55,7 @@ pub enum Expected {
 }
 
 impl Expected {
-    /// By a schema of a CRD.
+    /// The type that a CRD's schema declares.
     pub fn of_open_api(schema: Value<'_>) -> Self {
         match schema.get("type").raw_text() {
             "object" => Self::Map,
@@ -75,13 +79,16 @@ impl Expected {
     }
 }
 
-/// The type of one value.
+/// The type of one value in a resource.
 #[derive(Clone, Copy)]
 pub struct Schema<'a> {
+    /// The built-in type, or `Shape::Any` if there is none.
     shape: Shape,
+    /// How the items merge, if this is a list in a built-in type.
     list_type: Option<&'static ListType>,
+    /// The value's schema in a CRD. Missing if no CRD describes the value.
     open_api: Value<'a>,
-    /// Whether this is inside a custom resource, where a pod spec is known by its shape.
+    /// Whether this is inside a custom resource in which pod specs are recognised by their shape.
     may_hold_pods: bool,
 }
 
@@ -90,6 +97,7 @@ fn shape_named(type_name: &str) -> Shape {
 }
 
 impl<'a> Schema<'a> {
+    /// The schema of a value about which nothing is known.
     pub const UNKNOWN: Self = Self {
         shape: Shape::Any,
         list_type: None,
@@ -97,6 +105,8 @@ impl<'a> Schema<'a> {
         may_hold_pods: false,
     };
 
+    /// The schema of a built-in type such as `core.v1.PodSpec`, or an unknown schema for other
+    /// names.
     pub fn named(type_name: &str) -> Self {
         Self {
             shape: shape_named(type_name),
@@ -119,10 +129,11 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// Takes a map for a pod spec if it, or the patch for it, has the shape of one.
+    /// Inside a custom resource, switches to the built-in pod spec type if the existing map or the
+    /// patch for it looks like a pod spec.
     pub fn refined(self, old: Value<'_>, patch: Value<'_>) -> Self {
-        let is_open = self.may_hold_pods && matches!(self.shape, Shape::Any);
-        if is_open && (pods::looks_like_pod_spec(old) || pods::looks_like_pod_spec(patch)) {
+        let may_guess = self.may_hold_pods && matches!(self.shape, Shape::Any);
+        if may_guess && (pods::looks_like_pod_spec(old) || pods::looks_like_pod_spec(patch)) {
             Self {
                 shape: shape_named(ApiType::POD_SPEC),
                 ..self
@@ -132,6 +143,7 @@ impl<'a> Schema<'a> {
         }
     }
 
+    /// The schema of the value under a key of this map.
     pub fn field(self, name: &str) -> Self {
         let field = self.built_in().and_then(|owner| owner.field(name));
         let shape = match (field, self.shape) {
@@ -148,6 +160,7 @@ impl<'a> Schema<'a> {
         }
     }
 
+    /// The schema of the items of this list.
     pub fn item(self) -> Self {
         Self {
             shape: if let Shape::List(item) = self.shape {
@@ -161,7 +174,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// The type at a path below `root`, which has this type. The path need not exist yet.
+    /// The schema at `path` below `root`, where `self` describes `root`. The path need not exist
+    /// yet.
     pub fn at(self, root: Value<'_>, path: &[Segment]) -> Self {
         let (mut schema, mut value) = (self, root);
         for segment in path {
@@ -174,7 +188,7 @@ impl<'a> Schema<'a> {
         schema
     }
 
-    /// A CRD knows better than a guess by shape.
+    /// The type of value to expect. A CRD's declaration wins over a type that was guessed by shape.
     pub fn expected(self) -> Expected {
         match Expected::of_open_api(self.open_api) {
             Expected::Unknown => Expected::of_shape(self.shape),
@@ -198,7 +212,7 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// For the list in one field of a map of this type.
+    /// Whether order matters in the list under the key `name` of this map.
     pub fn order_of(self, name: &str) -> ListOrder {
         let exception = self
             .built_in()
@@ -211,19 +225,20 @@ impl<'a> Schema<'a> {
         })
     }
 
-    /// Whether it is a built-in type with fields of its own, in which a null is as good as nothing.
+    /// Whether this is a built-in type with named fields, where a null field equals a missing one.
     pub fn has_fixed_fields(self) -> bool {
         self.built_in().is_some()
     }
 
-    /// Whether it is a built-in list, or a map such as `labels`, for which empty is as good as
-    /// missing. An empty `emptyDir` or `podSelector` does mean something.
+    /// Whether this is a built-in list, or a free-form map such as `labels`, where empty equals
+    /// missing. That is not so for types with named fields: an empty `emptyDir` or `podSelector`
+    /// has a meaning.
     pub fn is_plain_collection(self) -> bool {
         matches!(self.shape, Shape::List(_) | Shape::Map(_))
     }
 
-    /// Whether its CRD has a rule that it must stay as it is.
-    pub fn is_frozen(self) -> bool {
+    /// Whether the CRD makes this value immutable with the rule `self == oldSelf`.
+    pub fn has_immutability_rule(self) -> bool {
         let rules = self.open_api.get(VALIDATIONS).items();
         rules
             .map(|rule| rule.get("rule").raw_text().replace(char::is_whitespace, ""))
@@ -259,6 +274,7 @@ impl<'a> Schema<'a> {
         }
     }
 
+    /// The names of the fields that the built-in type or the CRD declares.
     pub fn field_names(self) -> Vec<&'a str> {
         match self.built_in() {
             Some(built_in) => built_in.fields().iter().map(|field| field.name).collect(),
@@ -276,6 +292,7 @@ impl<'a> Schema<'a> {
             .is_some_and(|built_in| built_in.name() == ApiType::CONTAINER)
     }
 
+    /// The rules about mutually exclusive fields of this type.
     pub fn choices(self) -> &'static [FieldChoice] {
         self.built_in().map_or(&[], ApiType::choices)
     }

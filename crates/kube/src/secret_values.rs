@@ -1,19 +1,23 @@
-//! Lists the texts that give a Secret's values away, so that they can be masked wherever else they
-//! turn up: in another resource, or in what a child program prints.
+//! Collects the strings that would reveal a Secret's values, so that they can be masked wherever
+//! else they appear: in another resource, or in the output of a child process.
+//!
+//! [`crate::secrets`] finds the Secrets, and this module extracts their values. For
+//! `password: aHVudGVyMg==` under `data`, both `aHVudGVyMg==` and `hunter2` are collected.
 
 use krm_yaml::{Node, Value};
 
 use super::secrets::{CONTENT_KEYS, EmbeddedText, SecretPlace, SecretScope};
 use super::{annotations, base64, env_file, names};
 
-/// What the Secrets in some places hold.
+/// The values and keys of some Secrets.
 #[derive(Default)]
 pub struct SecretValues {
-    /// Each value: plain, in base64, and as it was typed.
+    /// Each value in every form: decoded, in base64, and as it appears in the source text.
     pub values: Vec<String>,
     /// The keys that name those values, which may be shown.
     pub keys: Vec<String>,
-    /// Keys that are really lines of a value, left behind by an env file.
+    /// Keys that must be masked too, because they are really lines of a multi-line value that was
+    /// pasted into an env file (see [`crate::env_file`]).
     pub secret_keys: Vec<String>,
 }
 
@@ -24,6 +28,7 @@ impl SecretValues {
         found
     }
 
+    /// Calls `add_secret` for each Secret, including those in manifests inside strings.
     fn add_places(&mut self, places: &[SecretPlace<'_>], add_secret: fn(&mut Self, Value<'_>)) {
         for place in places {
             match place {
@@ -40,7 +45,8 @@ impl SecretValues {
         }
     }
 
-    /// A Secret's value may itself be the manifest of a Secret, whose values count one by one.
+    /// Adds a Secret's values. If a value is itself the manifest of a Secret, the values of that
+    /// inner Secret are added too.
     fn add_secret(&mut self, secret: Value<'_>) {
         let first = self.values.len();
         self.add_own_values(secret);
@@ -54,19 +60,22 @@ impl SecretValues {
         self.add_keys(secret);
         secret.get("data").walk_scalars(|_, value| {
             self.values.extend(base64::decode(value.raw_text()));
-            self.values.extend(spellings(value));
+            self.values.extend(value_and_source_text(value));
         });
         secret.get("stringData").walk_scalars(|_, value| {
             self.values.push(base64::encode(value.raw_text()));
-            self.values.extend(spellings(value));
+            self.values.extend(value_and_source_text(value));
         });
         // kubectl keeps a copy of the whole Secret, with values that may since have changed.
         let last_applied = annotations::of(secret).get(annotations::LAST_APPLIED);
-        self.values.extend(spellings(last_applied));
+        self.values.extend(value_and_source_text(last_applied));
     }
 
-    /// An env file makes a key of each further line of a value. Most such keys are invalid. The
-    /// rest, such as the last line of a PEM block, have nothing but padding as their value.
+    /// Sorts a Secret's keys into `keys` and `secret_keys`.
+    ///
+    /// An env file turns each further line of a multi-line value into a key. Most such keys are
+    /// invalid. The rest, such as the last line of a PEM body, have only base64 padding as their
+    /// value.
     fn add_keys(&mut self, secret: Value<'_>) {
         let mut entries = Vec::new();
         for (key, value) in secret.get("data").entries() {
@@ -90,8 +99,8 @@ impl SecretValues {
         }
     }
 
-    /// For a text that does not parse: takes the lines that are indented below `data:` or
-    /// `stringData:`.
+    /// The fallback for an embedded manifest that does not parse: treats each line that is indented
+    /// below `data:` or `stringData:` as a value.
     fn add_by_indentation(&mut self, embedded: &EmbeddedText<'_>) {
         let mut content_indent = None;
         for line in embedded.text.lines().filter(|line| !line.trim().is_empty()) {
@@ -117,7 +126,8 @@ fn text_of(value: Value<'_>) -> &str {
     }
 }
 
-/// Whether a value is what follows the first `=` in a line of base64, which may also close a quote.
+/// Whether `text` could be what follows the first `=` in a line of base64: more padding or nothing,
+/// and then perhaps a closing quote.
 fn is_empty_or_padding(text: &str) -> bool {
     let rest = text.trim_start_matches('=').trim();
     let is_quote = |character| matches!(character, '"' | '\'' | '`');
@@ -126,20 +136,21 @@ fn is_empty_or_padding(text: &str) -> bool {
         || (after_quote != rest && after_quote.starts_with("# "))
 }
 
+/// Whether a key is alphanumeric and too long to be a name that a person chose.
 fn is_full_line_of_base64(key: &str) -> bool {
-    const LONGER_THAN_NAMES: usize = 48;
-    key.len() >= LONGER_THAN_NAMES && key.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    const MIN_LENGTH: usize = 48;
+    key.len() >= MIN_LENGTH && key.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
-/// A scalar's text, and its lines in the file if they are folded or escaped there.
-fn spellings(scalar: Value<'_>) -> Vec<String> {
+/// A scalar's value, plus its source text if that differs because of folding or escapes.
+fn value_and_source_text(scalar: Value<'_>) -> Vec<String> {
     let Some(text) = scalar.text() else {
         return Vec::new();
     };
-    let written = scalar.written_text().unwrap_or_default();
-    let content = match written.split_once('\n') {
-        Some((_header, lines)) if written.starts_with(['|', '>']) => lines,
-        _ => written.trim_matches(['"', '\'']),
+    let source = scalar.written_text().unwrap_or_default();
+    let content = match source.split_once('\n') {
+        Some((_header, lines)) if source.starts_with(['|', '>']) => lines,
+        _ => source.trim_matches(['"', '\'']),
     };
     if content == text {
         vec![text.to_owned()]

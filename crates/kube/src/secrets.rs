@@ -1,8 +1,10 @@
-//! The one rule for which fields are secret. Messages, reports, diffs and file modes all ask here.
+//! Decides which fields are secret. Messages, reports, diffs and file permissions all use this
+//! rule.
 //!
 //! Everything in a Secret is secret except its name, namespace, labels and type. A Secret can be
 //! the resource itself, a map nested in another resource (as in a Template's `objects`), or a
-//! manifest inside a string (as in a ConfigMap that seeds another cluster).
+//! manifest inside a string (as in a ConfigMap that seeds another cluster). [`SecretScope`] is the
+//! entry point for searching a resource.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -16,8 +18,8 @@ use super::{annotations, base64};
 /// The keys of a Secret that hold its values.
 pub const CONTENT_KEYS: [&str; 2] = ["data", "stringData"];
 
-/// Manifests in strings in manifests are parsed this many levels deep.
-const DEEPEST_PARSED_STRING: usize = 4;
+/// A string may hold a manifest whose strings hold more manifests. This many levels are parsed.
+const MAX_STRING_DEPTH: usize = 4;
 
 /// Whether a resource holds Secret values: its own, or those of a Secret that is nested in it or
 /// written inside one of its strings. For most resources this is one search of their text.
@@ -25,30 +27,34 @@ pub fn holds_values(object: Object<'_>) -> bool {
     SecretScope::from(object).holds_values()
 }
 
-/// A resource, or any other value, in which there may be Secrets.
+/// A resource, or any other value, to be searched for Secrets.
 #[derive(Clone, Copy)]
 pub struct SecretScope<'a> {
     root: Value<'a>,
-    /// A member of a `SecretList` is a Secret without saying so itself.
+    /// Whether `root` is itself a Secret. An item of a `SecretList` is one without having a `kind`.
     is_secret: bool,
-    /// How many strings it is inside.
+    /// How many strings `root` is nested in. Zero for an ordinary resource.
     depth: usize,
 }
 
-/// A place that holds Secret values.
+/// A part of a resource that holds Secret values.
 pub enum SecretPlace<'a> {
+    /// The map of a Secret, which may be the resource itself.
     Secret(Value<'a>),
     /// A string with a Secret's manifest in it.
     String(EmbeddedText<'a>),
 }
 
+/// A string that contains the manifest of a Secret.
 pub struct EmbeddedText<'a> {
+    /// The YAML scalar that holds the text.
     pub string: Value<'a>,
     /// The string's text, decoded if it is under `binaryData`.
     pub text: Cow<'a, str>,
-    /// None if the text is not plain YAML or JSON, as with a template or a shell script. All of it
-    /// is then secret.
+    /// The parsed text. `None` if it is nested too deeply or is not plain YAML or JSON, as with a
+    /// template or a shell script. The whole text is then secret.
     pub documents: Option<Vec<Document>>,
+    /// How many strings the documents are nested in, including this one.
     depth: usize,
 }
 
@@ -68,12 +74,13 @@ impl<'a> SecretScope<'a> {
         }
     }
 
-    /// For a whole document, whose own `kind` says what it is.
+    /// For a whole document, which is a Secret if its own `kind` and `apiVersion` say so.
     pub fn of_document(root: Value<'a>) -> Self {
         let is_core = matches!(root.get("apiVersion").raw_text(), "" | "v1");
         Self::new(root, is_core && has_kind(root, "Secret"))
     }
 
+    /// Whether any Secret in this scope has values. An empty Secret has nothing to hide.
     pub fn holds_values(self) -> bool {
         self.places().iter().any(|place| match place {
             SecretPlace::Secret(secret) => has_values(*secret),
@@ -102,12 +109,13 @@ impl<'a> SecretScope<'a> {
         is_secret || !search.found.is_empty()
     }
 
-    /// The outermost places that hold Secret values.
+    /// The outermost Secrets, and the strings that contain Secrets.
     pub fn places(self) -> Vec<SecretPlace<'a>> {
         self.places_changed_since(Value::MISSING)
     }
 
-    /// Like `places`, but passes over the parts that an edit of `before` has not touched.
+    /// Like [`Self::places`], but skips the parts that are still shared with `before`, the same
+    /// value before an edit.
     pub fn places_changed_since(self, before: Value<'a>) -> Vec<SecretPlace<'a>> {
         if self.is_secret {
             return vec![SecretPlace::Secret(self.root)];
@@ -118,8 +126,8 @@ impl<'a> SecretScope<'a> {
     }
 }
 
-/// Whether a field of a Secret says nothing about its values. Annotations are not public, because
-/// tools keep copies of the whole Secret there.
+/// Whether a field of a Secret reveals nothing about its values. Annotations are not public,
+/// because tools keep copies of the whole Secret there.
 pub fn is_public(field: &[Segment]) -> bool {
     match field {
         [first, second, ..] if first.key() == Some("metadata") => {
@@ -187,7 +195,8 @@ fn has_values(secret: Value<'_>) -> bool {
             .exists()
 }
 
-/// Whether a text has the lines of a Secret's manifest, in YAML or in JSON that may be escaped.
+/// Whether a text has both `kind: Secret` and a `data` or `stringData` key, in YAML or in JSON that
+/// may be escaped.
 pub fn looks_like_secret_manifest(text: &str) -> bool {
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // White space, quotes, and their escapes.
@@ -202,10 +211,10 @@ pub fn looks_like_secret_manifest(text: &str) -> bool {
     text.contains("Secret") && PATTERNS.iter().all(|pattern| pattern.is_match(text))
 }
 
-/// A search for the places below one value.
+/// A recursive search for the Secrets below one value.
 struct SecretSearch<'a> {
     found: Vec<SecretPlace<'a>>,
-    /// How many strings the value is inside.
+    /// How many strings the searched value is nested in.
     depth: usize,
 }
 
@@ -217,7 +226,9 @@ impl<'a> SecretSearch<'a> {
         }
     }
 
-    /// `before` is what stood in this place before an edit, or missing to search everything.
+    /// Searches `value`, unless it is unchanged or a quick look at its source text rules out a
+    /// Secret. `before` is the value at the same path before an edit, or missing to search
+    /// everything.
     fn visit(&mut self, value: Value<'a>, before: Value<'a>) {
         let cannot_hold_secret =
             |text: &str| !text.contains("Secret") && !text.contains("binaryData");
@@ -226,6 +237,7 @@ impl<'a> SecretSearch<'a> {
         }
     }
 
+    /// Searches `value` without the shortcuts of `visit`.
     fn descend(&mut self, value: Value<'a>, before: Value<'a>) {
         if is_nested_secret(value) {
             return self.found.push(SecretPlace::Secret(value));
@@ -238,7 +250,8 @@ impl<'a> SecretSearch<'a> {
         if !value.is_collection() {
             return self.visit_text(value, value.raw_text().into());
         }
-        // The text of a parsed value was searched as a whole, so its parts need no second search.
+        // The source text of an unedited value was checked as a whole, so its children need no
+        // second check.
         let visit_child = if value.is_parsed() {
             Self::descend
         } else {
@@ -259,19 +272,21 @@ impl<'a> SecretSearch<'a> {
         }
     }
 
+    /// Searches the decoded text of a `binaryData` value.
     fn visit_encoded(&mut self, string: Value<'a>) {
         if let Some(text) = base64::decode(string.raw_text()) {
             self.visit_text(string, text.into());
         }
     }
 
+    /// Records a string if it holds a Secret with values, or looks like it but cannot be parsed.
     fn visit_text(&mut self, string: Value<'a>, text: Cow<'a, str>) {
         if !looks_like_secret_manifest(&text) {
             return;
         }
         let embedded = EmbeddedText {
             string,
-            documents: documents_in(&text).filter(|_| self.depth < DEEPEST_PARSED_STRING),
+            documents: documents_in(&text).filter(|_| self.depth < MAX_STRING_DEPTH),
             text,
             depth: self.depth + 1,
         };
@@ -283,7 +298,8 @@ impl<'a> SecretSearch<'a> {
     }
 }
 
-/// The documents of a text that holds only maps and lists, and no key twice.
+/// Parses an embedded text. `None` if it is invalid, if a document is a bare scalar, or if a map
+/// has a duplicate key.
 fn documents_in(text: &str) -> Option<Vec<Document>> {
     let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).ok()?;
     let is_plain = |document: &Document| {
@@ -294,7 +310,7 @@ fn documents_in(text: &str) -> Option<Vec<Document>> {
 }
 
 impl EmbeddedText<'_> {
-    /// For one of its `documents`.
+    /// The scope in which to search one of this text's `documents`.
     pub fn holder<'d>(&self, document: &'d Document) -> SecretScope<'d> {
         SecretScope {
             depth: self.depth,

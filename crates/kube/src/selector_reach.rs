@@ -1,28 +1,35 @@
-//! The namespaces in which a label selector looks.
+//! Works out in which namespaces a label selector looks for matches.
+//!
+//! Most selectors look only in their own resource's namespace. A sibling field can change that, as
+//! `namespaceSelector` does beside the `podSelector` of a NetworkPolicy peer. The `labels` step
+//! needs this to know which resources a selector can match.
 
 use krm_yaml::Value;
 
 use super::mentions::ends_with_any_case;
 
+/// The namespaces in which a selector looks.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Reach<'a> {
-    /// That of its resource.
+    /// The namespace of the resource that has the selector.
     Own,
+    /// The namespaces with these names.
     Named(Vec<&'a str>),
-    /// Those with some labels.
+    /// The namespaces that have certain labels.
     Labelled,
     All,
 }
 
 impl<'a> Reach<'a> {
-    /// `holder` is the map that holds the selector.
-    pub fn given_by(holder: Value<'a>) -> Self {
+    /// Reads the `namespaceSelector` or `namespaces` field of `parent`, the map that contains the
+    /// label selector.
+    pub fn from_parent(parent: Value<'a>) -> Self {
         let names = |list: Value<'a>| Self::Named(list.items().map(Value::raw_text).collect());
-        let mut selectors = holder
+        let mut selectors = parent
             .entries()
             .filter(|(key, _)| ends_with_any_case(key, "namespaceSelector"));
         let Some((_, selector)) = selectors.next() else {
-            return match holder.get("namespaces") {
+            return match parent.get("namespaces") {
                 list if list.has_children() => names(list),
                 _ => Self::Own,
             };
@@ -44,7 +51,8 @@ impl<'a> Reach<'a> {
         }
     }
 
-    /// `own` is the namespace of the selector's resource. One that is not set yet may be any.
+    /// Whether the selector may look in `namespace`. `own` is the namespace of the selector's
+    /// resource. An empty namespace has not been set yet, so it may turn out to be any.
     pub fn includes(&self, namespace: &str, own: &str) -> bool {
         namespace.is_empty()
             || match self {

@@ -1,5 +1,8 @@
-//! kubectl's syntax for label selectors: `a=b`, `a!=b`, `a in (b, c)`, `a notin (b)`, `a`, `!a`,
-//! `a>1` and `a<1`, joined by commas.
+//! Parses label selectors in kubectl's string syntax, as users give them in flags and configs.
+//!
+//! A selector is a comma-separated list of requirements: `a=b`, `a!=b`, `a in (b, c)`,
+//! `a notin (b)`, `a`, `!a`, `a>1` and `a<1`. For the selectors inside manifests, see
+//! [`crate::label_selectors`].
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -10,6 +13,7 @@ use kube_core::{Expression, SelectorExt};
 use super::label_selectors::LabelMap;
 use super::names;
 
+/// A parsed selector. Labels must meet all its requirements, so an empty one matches everything.
 #[derive(Clone, Default)]
 pub struct LabelQuery {
     requirements: Vec<Requirement>,
@@ -18,10 +22,11 @@ pub struct LabelQuery {
 #[derive(Clone)]
 enum Requirement {
     Expression(Expression),
-    /// The label is an integer on this side of the bound.
+    /// `key<bound` or `key>bound`. The label's value must be an integer that compares to `bound` as
+    /// `ordering` says.
     Compare {
         key: String,
-        side: Ordering,
+        ordering: Ordering,
         bound: i64,
     },
 }
@@ -32,9 +37,13 @@ impl LabelQuery {
             .iter()
             .all(|requirement| match requirement {
                 Requirement::Expression(expression) => expression.matches(labels),
-                Requirement::Compare { key, side, bound } => {
+                Requirement::Compare {
+                    key,
+                    ordering,
+                    bound,
+                } => {
                     let number = labels.get(key).and_then(|value| value.parse::<i64>().ok());
-                    number.is_some_and(|number| number.cmp(bound) == *side)
+                    number.is_some_and(|number| number.cmp(bound) == *ordering)
                 }
             })
     }
@@ -49,7 +58,7 @@ impl fmt::Display for LabelQuery {
                 Requirement::Expression(expression) => expression.to_string(),
                 Requirement::Compare {
                     key,
-                    side: Ordering::Less,
+                    ordering: Ordering::Less,
                     bound,
                 } => format!("{key}<{bound}"),
                 Requirement::Compare { key, bound, .. } => format!("{key}>{bound}"),
@@ -58,10 +67,12 @@ impl fmt::Display for LabelQuery {
     }
 }
 
+/// Parses a selector. The error is a message for the user.
 pub fn parse(text: &str) -> Result<LabelQuery, String> {
     if text.trim().is_empty() {
         return Ok(LabelQuery::default());
     }
+    // Split at the commas that are outside parentheses, so that `a in (b, c)` stays whole.
     let mut is_in_set = false;
     let pieces = text.split(|character| {
         match character {
@@ -78,18 +89,20 @@ pub fn parse(text: &str) -> Result<LabelQuery, String> {
     }
 }
 
+/// Trims and validates a label key.
 fn key(text: &str) -> Result<String, String> {
     names::METADATA_KEY.check(text.trim())?;
     Ok(text.trim().to_owned())
 }
 
+/// Trims and validates a label value.
 fn value(text: &str) -> Result<String, String> {
     names::LABEL_VALUE.check(text.trim())?;
     Ok(text.trim().to_owned())
 }
 
 fn requirement(text: &str) -> Result<Requirement, String> {
-    for (operator, side) in [('<', Ordering::Less), ('>', Ordering::Greater)] {
+    for (operator, ordering) in [('<', Ordering::Less), ('>', Ordering::Greater)] {
         if let Some((name, bound)) = text.split_once(operator) {
             let bound = bound
                 .trim()
@@ -97,7 +110,7 @@ fn requirement(text: &str) -> Result<Requirement, String> {
                 .map_err(|_| format!("`{operator}` needs an integer"))?;
             return Ok(Requirement::Compare {
                 key: key(name)?,
-                side,
+                ordering,
                 bound,
             });
         }
@@ -105,6 +118,7 @@ fn requirement(text: &str) -> Result<Requirement, String> {
     expression(text).map(Requirement::Expression)
 }
 
+/// Parses any requirement other than `<` and `>`.
 fn expression(text: &str) -> Result<Expression, String> {
     if let Some((head, values)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) {
         let values = values

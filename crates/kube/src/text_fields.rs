@@ -1,5 +1,8 @@
-//! The fields of a resource in which text may mention another resource, and what such a field is
-//! for.
+//! Walks the strings of a resource that may mention another resource, and classifies their fields.
+//!
+//! The `namespace`, `rename` and `images` steps use [`visit`] to search values such as
+//! `--server=db.shop.svc`. The other functions look at a value's `Trail` (its path from the root,
+//! with the parent values) to tell, for example, that the `name` of a container is not a reference.
 
 use aho_corasick::AhoCorasick;
 use krm_yaml::{SegmentRef, Trail, Value};
@@ -8,15 +11,18 @@ use super::mentions::ends_with_any_case;
 use super::object::Object;
 use super::{annotations, base64, certificates};
 
-/// The scalars to visit.
+/// Which scalars to visit.
 #[derive(Clone, Copy)]
 pub enum Texts<'f> {
     All,
-    /// Those in which this finds something. It rules out whole subtrees without a walk.
+    /// Only those that contain one of the searcher's patterns. Whole subtrees are ruled out by
+    /// searching their source text, without walking them.
     Containing(&'f AhoCorasick),
 }
 
-/// Visits each scalar that a person or a chart wrote: not CRD schemas, nor tools' bookkeeping.
+/// Visits the scalars that a person or a chart wrote. It skips the top-level `apiVersion` and
+/// `kind`, `managedFields`, the bookkeeping annotations of tools, and a CRD's `spec` apart from
+/// `conversion`.
 pub fn visit<'a>(
     object: Object<'a>,
     texts: Texts<'_>,
@@ -49,7 +55,8 @@ pub fn visit<'a>(
     });
 }
 
-/// Like `visit`, and gives the text of a value that is in base64. Other bytes are passed over.
+/// Like [`visit`], but for a base64 value the callback also receives the decoded text. Base64
+/// values that do not decode to UTF-8 are skipped.
 pub fn visit_decoded<'a>(
     object: Object<'a>,
     texts: Texts<'_>,
@@ -64,8 +71,8 @@ pub fn visit_decoded<'a>(
     });
 }
 
-/// Whether a resource may hold words that a search of its text would miss: in base64, or in a
-/// certificate.
+/// Whether a resource may hold names that a search of its source text would miss, because they are
+/// in base64 or in a certificate.
 pub fn has_opaque_text(object: Object<'_>) -> bool {
     let is_certificate = |(_, value): (_, Value<'_>)| certificates::is_in(value.raw_text());
     object.identity.is_secret()
@@ -74,39 +81,39 @@ pub fn has_opaque_text(object: Object<'_>) -> bool {
                 || object.root.get("data").entries().any(is_certificate)))
 }
 
-/// The variable or flag whose value is this whole string: an `env` entry, a key of a ConfigMap, or
-/// the argument before.
+/// The name of the variable or flag whose whole value is the string at `trail`. That is the `name`
+/// of an `env` entry, the key in a ConfigMap or Secret, or a flag in the previous item of `args`.
 pub fn setting_name<'a>(trail: &Trail<'a>) -> Option<&'a str> {
-    let crumb = trail.crumbs().last()?;
-    match crumb.segment {
-        SegmentRef::Key("value") => crumb.parent.get("name").text(),
+    let link = trail.crumbs().last()?;
+    match link.segment {
+        SegmentRef::Key("value") => link.parent.get("name").text(),
         SegmentRef::Key(key)
             if trail.crumbs().len() == 2 && matches!(trail.key(1), "data" | "stringData") =>
         {
             Some(key)
         }
         SegmentRef::Index(index) if matches!(trail.key(1), "args" | "command" | "extraArgs") => {
-            let previous = crumb.parent.index(index.checked_sub(1)?).text()?;
+            let previous = link.parent.index(index.checked_sub(1)?).text()?;
             (previous.starts_with('-') && !previous.contains('=')).then_some(previous)
         }
         _ => None,
     }
 }
 
-/// Whether a field holds a name, a label, a selector, an image or an API group, where a word is no
-/// reference.
+/// Whether the field at `trail` holds a name, a label, a selector, an image or an API group. Such a
+/// value is an identifier, not free text in which to look for references.
 pub fn is_naming_field(trail: &Trail<'_>) -> bool {
     let mut keys = trail.keys().rev();
     let own_key = keys.next().unwrap_or_default();
-    // The keys of these maps are the user's own, and say nothing.
+    // Users choose the keys of these maps, so a key says nothing about its value.
     let is_free_form = matches!(trail.key(1), "data" | "stringData" | "annotations");
     (!is_free_form && (holds_name(own_key) || holds_labels(own_key)))
         || own_key.starts_with("kubectl.kubernetes.io/default-")
         || keys.any(holds_labels)
 }
 
-/// Whether a naming field of a custom resource may hold the name of another resource, rather than a
-/// label or the name of a part of its own.
+/// Whether a naming field (see [`is_naming_field`]) of a custom resource may hold the name of
+/// another resource, rather than a label or the name of one of its own parts, such as a port.
 pub fn may_name_a_resource(trail: &Trail<'_>) -> bool {
     const LISTS_OF_PARTS: [&str; 10] = [
         "containers",
@@ -131,12 +138,12 @@ pub fn may_name_a_resource(trail: &Trail<'_>) -> bool {
         "targetPort",
     ];
     let mut keys = trail.keys().rev();
-    let [own_key, holder, outer] = [(); 3].map(|()| keys.next().unwrap_or_default());
+    let [own_key, parent_key, grandparent_key] = [(); 3].map(|()| keys.next().unwrap_or_default());
     let is_own_part = match own_key {
-        "name" if holder == "metadata" => matches!(outer, "" | "template"),
+        "name" if parent_key == "metadata" => matches!(grandparent_key, "" | "template"),
         "name" => LISTS_OF_PARTS
             .iter()
-            .any(|list| ends_with_any_case(holder, list)),
+            .any(|list| ends_with_any_case(parent_key, list)),
         _ => KEYS_FOR_PARTS.contains(&own_key),
     };
     !is_own_part && !trail.keys().any(holds_labels)
@@ -146,8 +153,10 @@ fn holds_labels(key: &str) -> bool {
     ends_with_any_case(key, "labels") || ends_with_any_case(key, "selector")
 }
 
+/// Whether a field with this key holds an identifier. Host names are excluded, because they can
+/// contain the name of a Service or a namespace.
 fn holds_name(key: &str) -> bool {
-    const HOSTS: [&str; 5] = [
+    const HOST_NAME_KEYS: [&str; 5] = [
         "dnsNames",
         "commonName",
         "serverName",
@@ -155,7 +164,7 @@ fn holds_name(key: &str) -> bool {
         "hostnames",
     ];
     const ENDINGS: [&str; 5] = ["name", "names", "image", "group", "groups"];
-    const OTHERS: [&str; 14] = [
+    const OTHER_NAME_KEYS: [&str; 14] = [
         "appProtocol",
         "protocol",
         "apiVersion",
@@ -171,6 +180,7 @@ fn holds_name(key: &str) -> bool {
         "subPath",
         "mountPath",
     ];
-    !HOSTS.contains(&key)
-        && (ENDINGS.iter().any(|ending| ends_with_any_case(key, ending)) || OTHERS.contains(&key))
+    !HOST_NAME_KEYS.contains(&key)
+        && (ENDINGS.iter().any(|ending| ends_with_any_case(key, ending))
+            || OTHER_NAME_KEYS.contains(&key))
 }

@@ -1,11 +1,14 @@
-//! Durations and timestamps, as Go reads them.
+//! Parses durations and timestamps by Go's rules, so that we accept what the API server accepts.
+//!
+//! Validation uses this for fields and CRD formats such as `duration` (`1h30m`) and `date-time`
+//! (`2026-01-02T03:04:05Z`). CEL's time functions use it too.
 
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 
 use super::mentions::{is_digits, split_digits};
 
-/// Such as `1h30m` or `-1.5s`.
+/// Parses a Go duration, such as `1h30m` or `-1.5s`. `None` if it is invalid or overflows.
 pub fn duration(text: &str) -> Option<SignedDuration> {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -42,8 +45,8 @@ fn in_nanoseconds(number: &str, unit: &str) -> Option<i64> {
     (nanoseconds < i64::MAX as f64).then_some(nanoseconds.round() as i64)
 }
 
-/// A string with `format: duration` in a CRD. Besides Go's durations, the server takes any text
-/// that holds a count and a unit, such as `3d` or `2 weeks`.
+/// Parses a string that has `format: duration` in a CRD. Besides Go's durations, the API server
+/// accepts any text that contains a count and a unit, such as `3d` or `2 weeks`.
 pub fn open_api_duration(text: &str) -> Option<SignedDuration> {
     if let Some(duration) = duration(text) {
         return Some(duration);
@@ -63,8 +66,9 @@ pub fn open_api_duration(text: &str) -> Option<SignedDuration> {
     total.map(SignedDuration::from_nanos)
 }
 
-/// The nanoseconds of a unit that is given by an abbreviation, or by a word with the right start.
+/// The length in nanoseconds of a unit, given as an abbreviation (`hr`) or a word (`hours`).
 fn named_unit(word: &str) -> Option<i64> {
+    // Each row has the abbreviations, the prefix of the full word, and the length of the unit.
     let units: [(&[&str], &str, &str); 8] = [
         (&["ns"], "nano", "1ns"),
         (&["us", "µs"], "micro", "1us"),
@@ -81,13 +85,14 @@ fn named_unit(word: &str) -> Option<i64> {
     duration(length)?.as_nanos().try_into().ok()
 }
 
-/// RFC 3339, such as `2026-01-02T03:04:05Z`, as a time in UTC. jiff's own `Timestamp` would not do,
-/// as it ends a day before `9999-12-31T23:59:59Z`, which is a common way to say "never".
+/// Parses an RFC 3339 timestamp, such as `2026-01-02T03:04:05Z`, and converts it to UTC. jiff's
+/// `Timestamp` type is not used because its range ends a day before `9999-12-31T23:59:59Z`, which
+/// is a common way to say "never".
 pub fn timestamp(text: &str) -> Option<DateTime> {
     let (day, rest) = text.split_once('T')?;
     let (clock, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
     let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
-    // Go takes an hour of one digit.
+    // Pad with a zero, because Go accepts a one-digit hour.
     let [hour, minute, second] = two_digit_numbers(&format!("{clock:0>8}"), ':')?;
     if !is_digits(fraction) || clock.starts_with(':') {
         return None;
@@ -103,7 +108,7 @@ pub fn timestamp(text: &str) -> Option<DateTime> {
     )
 }
 
-/// `Z`, or such as `+02:00`.
+/// Parses `Z`, or an offset such as `+02:00`.
 fn zone_offset(zone: &str) -> Option<SignedDuration> {
     if zone == "Z" {
         return Some(SignedDuration::ZERO);
@@ -114,7 +119,7 @@ fn zone_offset(zone: &str) -> Option<SignedDuration> {
     (hours <= 24 && minutes <= 60).then(|| offset * sign)
 }
 
-/// The start of a day such as `2026-01-02`.
+/// Parses a date such as `2026-01-02`, and returns midnight at the start of that day.
 pub fn date(text: &str) -> Option<DateTime> {
     let (year, rest) = split_digits(text);
     let [month, day] = two_digit_numbers(rest.strip_prefix('-')?, '-')?;
@@ -122,6 +127,7 @@ pub fn date(text: &str) -> Option<DateTime> {
     Date::new(year, month, day).ok().map(DateTime::from)
 }
 
+/// Parses exactly `COUNT` two-digit numbers joined by `separator`, such as `03:04:05`.
 fn two_digit_numbers<const COUNT: usize>(text: &str, separator: char) -> Option<[i8; COUNT]> {
     let number = |part: &str| {
         part.parse()
@@ -132,6 +138,7 @@ fn two_digit_numbers<const COUNT: usize>(text: &str, separator: char) -> Option<
     numbers.try_into().ok()
 }
 
+/// Whether `name` is a known time zone, such as `Europe/London`.
 pub fn is_time_zone(name: &str) -> bool {
     let mut names = include_str!("tables/generated-time-zones.txt").lines();
     !name.starts_with('#') && names.any(|known| known == name)
@@ -142,7 +149,7 @@ mod tests {
     use super::{duration, timestamp};
 
     #[test]
-    fn durations_are_gos() {
+    fn durations_follow_gos_syntax() {
         let millis = |text| duration(text).map(|duration| duration.as_millis());
         assert_eq!(millis("1h30m"), Some(5_400_000));
         assert_eq!(millis("-.5s"), Some(-500));

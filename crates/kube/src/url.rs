@@ -1,32 +1,33 @@
-//! URLs as Go's `net/url` reads them, which is how the API server does.
+//! Parses URLs as Go's `net/url` does, so that validation and CEL agree with the API server.
 //!
-//! Rust's URL crates disagree with it on ordinary values: they add a `/` to `https://a`, or refuse
+//! Rust's URL crates disagree with Go on ordinary values: they add a `/` to `https://a`, or reject
 //! `unix:///run/a.sock`.
 
 use std::net::Ipv6Addr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
-/// Signs that a host, a user name and a path may all hold unescaped.
-const COMMON_SIGNS: &[u8] = b"-._~!$&'()*+,;=:%";
+/// The punctuation that a host, a user name and a path may all contain unescaped.
+const COMMON_PUNCTUATION: &[u8] = b"-._~!$&'()*+,;=:%";
 
+/// The parts of a URL. A missing part is empty, apart from `user`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Url {
-    /// In lower case.
+    /// The scheme, in lower case.
     pub scheme: String,
-    /// What stands before the `@`.
+    /// The user name and password, before the `@`.
     pub user: Option<String>,
-    /// With its port.
+    /// The host and port, with percent escapes decoded.
     pub host: String,
-    /// What follows the scheme in a URL without slashes, such as `mailto:a@example.com`.
+    /// The text after the scheme in a URL without slashes, such as `mailto:a@example.com`.
     opaque: String,
-    /// The rest is as it was written.
+    /// The path. Like `query` and `fragment`, it is not decoded.
     path: String,
     pub query: String,
     pub fragment: String,
 }
 
-/// Go's two parsers.
+/// Which of Go's two parsing functions to imitate.
 #[derive(Clone, Copy, PartialEq)]
 enum Parser {
     /// `ParseRequestURI`, for which `//a` is a path.
@@ -36,12 +37,12 @@ enum Parser {
 }
 
 impl Url {
-    /// Whether it is an absolute URL or an absolute path, as for Go's `ParseRequestURI`.
+    /// Whether Go's `ParseRequestURI` accepts the text: an absolute URL or an absolute path.
     pub fn is_request_uri(text: &str) -> bool {
         Self::read(text, Parser::RequestUri).is_some()
     }
 
-    /// Reads an absolute URL or an absolute path, and its fragment.
+    /// Parses an absolute URL or an absolute path, with an optional `#fragment`.
     pub fn parse(text: &str) -> Option<Self> {
         let (before, fragment) = text.split_once('#').unwrap_or((text, ""));
         Some(Self {
@@ -87,7 +88,7 @@ impl Url {
         has_valid_escapes(path).then_some(url)
     }
 
-    /// Without the port, and without the brackets of an IPv6 address.
+    /// The host without its port, and without the brackets of an IPv6 address.
     pub fn hostname(&self) -> &str {
         let (name, _) = split_port(&self.host);
         between_brackets(name).unwrap_or(name)
@@ -97,7 +98,8 @@ impl Url {
         split_port(&self.host).1
     }
 
-    /// The path as it was written, unless it holds a character that must be escaped.
+    /// The path as the user wrote it. If it contains a character that must be escaped, the whole
+    /// path is decoded and encoded again.
     pub fn escaped_path(&self) -> String {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
             .remove(b'-')
@@ -113,14 +115,18 @@ impl Url {
             .remove(b';')
             .remove(b'=')
             .remove(b'@');
-        if self.path.bytes().all(|byte| is_plain(byte, b"/@[]")) {
+        if self
+            .path
+            .bytes()
+            .all(|byte| is_allowed_unescaped(byte, b"/@[]"))
+        {
             return self.path.clone();
         }
         let decoded: Vec<u8> = percent_decode_str(&self.path).collect();
         percent_encode(&decoded, ESCAPED).to_string()
     }
 
-    /// The decoded keys and values. Go drops a pair with a `;` or a broken escape.
+    /// The decoded keys and values of the query. Go drops a pair with a `;` or an invalid escape.
     pub fn query_pairs(&self) -> impl Iterator<Item = (String, String)> {
         self.query
             .split('&')
@@ -129,8 +135,11 @@ impl Url {
     }
 }
 
-fn is_plain(byte: u8, further_signs: &[u8]) -> bool {
-    byte.is_ascii_alphanumeric() || COMMON_SIGNS.contains(&byte) || further_signs.contains(&byte)
+/// Whether a byte may appear unescaped in a part of a URL that also allows `extra_punctuation`.
+fn is_allowed_unescaped(byte: u8, extra_punctuation: &[u8]) -> bool {
+    byte.is_ascii_alphanumeric()
+        || COMMON_PUNCTUATION.contains(&byte)
+        || extra_punctuation.contains(&byte)
 }
 
 fn is_scheme(text: &str) -> bool {
@@ -140,7 +149,7 @@ fn is_scheme(text: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
 }
 
-/// The byte that each `%` stands for, or None where two hex digits do not follow it.
+/// The byte that each `%` escape encodes, or `None` for a `%` without two hex digits after it.
 fn escapes(text: &str) -> impl Iterator<Item = Option<u8>> {
     text.split('%')
         .skip(1)
@@ -152,7 +161,7 @@ fn has_valid_escapes(text: &str) -> bool {
 }
 
 fn is_user(text: &str) -> bool {
-    text.bytes().all(|byte| is_plain(byte, b"@")) && has_valid_escapes(text)
+    text.bytes().all(|byte| is_allowed_unescaped(byte, b"@")) && has_valid_escapes(text)
 }
 
 fn split_port(host: &str) -> (&str, &str) {
@@ -166,7 +175,7 @@ fn between_brackets(text: &str) -> Option<&str> {
 }
 
 fn is_host(host: &str) -> bool {
-    let is_allowed = |byte: u8| !byte.is_ascii() || is_plain(byte, b"]<>\"");
+    let is_allowed = |byte: u8| !byte.is_ascii() || is_allowed_unescaped(byte, b"]<>\"");
     let (name, _) = split_port(host);
     if let Some(literal) = between_brackets(name) {
         let (address, zone) = literal.split_once("%25").unwrap_or((literal, "none"));
@@ -176,7 +185,7 @@ fn is_host(host: &str) -> bool {
             && has_valid_escapes(zone);
     }
     let has_bad_port = name == host && host.contains(':');
-    // Only `%` itself and what is not ASCII may be escaped.
+    // In a host, only `%` itself and non-ASCII bytes may be escaped.
     let may_be_escaped = |byte: u8| !byte.is_ascii() || byte == b'%';
     !has_bad_port
         && name.bytes().all(is_allowed)

@@ -1,4 +1,7 @@
-//! Versions of Kubernetes.
+//! The Kubernetes version that a run targets, such as `1.34`.
+//!
+//! It decides which API versions, fields and rules validation accepts. Only the minor version is
+//! kept, and the major version must be 1.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,7 +32,7 @@ impl Default for KubeVersion {
     }
 }
 
-/// It also takes what `kubectl version` prints, such as `v1.34.3-eks-5`.
+/// Also accepts what `kubectl version` prints, such as `v1.34.3-eks-5`.
 impl FromStr for KubeVersion {
     type Err = String;
 
@@ -64,7 +67,7 @@ mod tests {
     use super::KubeVersion;
 
     #[test]
-    fn the_newest_is_that_of_the_tables() {
+    fn the_newest_version_matches_the_tables() {
         let header = include_str!("tables/generated-types.txt")
             .lines()
             .next()
@@ -73,7 +76,7 @@ mod tests {
     }
 
     #[test]
-    fn a_servers_own_spelling_is_read() {
+    fn a_version_with_a_vendor_suffix_is_parsed() {
         assert_eq!("v1.30.2-gke.1".parse(), Ok(KubeVersion::v1(30)));
         for wrong in ["", "1", "2.1", "1.x", "latest"] {
             assert!(wrong.parse::<KubeVersion>().is_err(), "{wrong}");

@@ -1,13 +1,19 @@
-//! Names that join a namespace to a name: those of service accounts, and Traefik's.
+//! Recognises strings that combine a namespace with a name: service account identities such as
+//! `system:serviceaccount:shop:web`, and Traefik references such as `shop-auth@kubernetescrd`.
+//!
+//! Each public function is a form that `list.rs` tries on a name found in a string. It returns what
+//! the name refers to, or `None` if the text does not have that form. The examples put the name in
+//! angle brackets.
 
 use super::meaning::{Evidence, Meaning, Site};
 use crate::mentions::{Mention, head, is_name_char, is_word_char, tail};
 use crate::names::is_dns_label;
 
-const ACCOUNT: &[&str] = &["ServiceAccount"];
+const SERVICE_ACCOUNT: &[&str] = &["ServiceAccount"];
 const USER_PREFIX: &str = "system:serviceaccount:";
 const MESH_SUFFIX: &str = ".serviceaccount.identity.";
 
+/// Ends Traefik's references to its custom resources: `NAMESPACE-NAME@kubernetescrd`.
 pub const TRAEFIK_SUFFIX: &str = "@kubernetescrd";
 const TRAEFIK_KINDS: &[&str] = &[
     "Middleware",
@@ -18,8 +24,13 @@ const TRAEFIK_KINDS: &[&str] = &[
     "TraefikService",
 ];
 
-/// In a user name, a group, a SPIFFE identity or a mesh identity.
-pub fn namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
+/// The namespace of a service account, in any of these:
+///
+/// - a user name: `system:serviceaccount:<shop>:web`
+/// - a group: `system:serviceaccounts:<shop>`
+/// - a SPIFFE identity: `cluster.local/ns/<shop>/sa/web`
+/// - a mesh identity: `web.<shop>.serviceaccount.identity.…`
+pub fn account_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let Mention { before, after, .. } = site.mention;
     let account = if before.ends_with(USER_PREFIX) {
         head(after.strip_prefix(':')?, is_name_char)
@@ -32,10 +43,16 @@ pub fn namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     } else {
         return None;
     };
-    Some(Meaning::namespace_of(ACCOUNT, account, Evidence::Certain))
+    Some(Meaning::namespace_of(
+        SERVICE_ACCOUNT,
+        account,
+        Evidence::Certain,
+    ))
 }
 
-pub fn name<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
+/// The name of a service account, in `cluster.local/ns/shop/sa/<web>`,
+/// `system:serviceaccount:shop:<web>` or `<web>.shop.serviceaccount.identity.…`.
+pub fn account_name<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let Mention { before, after, .. } = site.mention;
     let namespace = if let Some(before_name) = before.strip_suffix("/sa/") {
         let identity = tail(before_name, |character| !character.is_whitespace());
@@ -51,16 +68,17 @@ pub fn name<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         namespace
     };
     let is_one_part = !namespace.contains([':', ',', '.', '/']);
-    // `web-0` and `web.blue` are other accounts than `web`.
-    let goes_on = after.starts_with('-')
+    // `web-0` and `web.blue` are different accounts from `web`.
+    let name_continues = after.starts_with('-')
         || (before.ends_with(['/', ':']) && !site.mention.next_label().is_empty());
-    (is_one_part && !goes_on).then(|| Meaning::Name {
-        kinds: ACCOUNT,
+    (is_one_part && !name_continues).then(|| Meaning::Name {
+        kinds: SERVICE_ACCOUNT,
         namespace: is_dns_label(namespace).then_some(namespace),
         evidence: Evidence::Certain,
     })
 }
 
+/// The namespace in `<shop>-auth@kubernetescrd`.
 pub fn traefik_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let after_hyphen = site.mention.after.strip_prefix('-')?;
     let name = head(after_hyphen, is_name_char);
@@ -70,12 +88,13 @@ pub fn traefik_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     Some(Meaning::namespace_of(
         TRAEFIK_KINDS,
         name,
-        evidence_beside(name),
+        traefik_evidence(name),
     ))
 }
 
-/// `shop-eu-auth` is `eu-auth` in `shop`, or `auth` in `shop-eu`.
-fn evidence_beside(other_part: &str) -> Evidence {
+/// A hyphen in the other half of a Traefik reference makes the split ambiguous: `shop-eu-auth` is
+/// either `eu-auth` in `shop`, or `auth` in `shop-eu`.
+fn traefik_evidence(other_part: &str) -> Evidence {
     if other_part.contains('-') {
         Evidence::Likely
     } else {
@@ -83,12 +102,13 @@ fn evidence_beside(other_part: &str) -> Evidence {
     }
 }
 
+/// The resource name in `shop-<auth>@kubernetescrd`.
 pub fn traefik_name<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let Mention { before, after, .. } = site.mention;
     let namespace = tail(before.strip_suffix('-')?, is_word_char);
     after.starts_with(TRAEFIK_SUFFIX).then_some(Meaning::Name {
         kinds: TRAEFIK_KINDS,
         namespace: Some(namespace),
-        evidence: evidence_beside(namespace),
+        evidence: traefik_evidence(namespace),
     })
 }

@@ -1,4 +1,9 @@
-//! Flags, variables, labels and config files that are for a namespace or a name.
+//! Recognises namespaces and resource names in flags, environment variables, labels and embedded
+//! config files, such as `--watch-namespaces=a,shop`.
+//!
+//! The functions that return a [`Meaning`] are forms that `list.rs` tries on a name found in a
+//! string. They return `None` if the text does not have their form. The examples put the name in
+//! angle brackets.
 
 use krm_yaml::Trail;
 
@@ -8,12 +13,13 @@ use crate::mentions::{
 };
 use crate::text_fields::is_naming_field;
 
-/// Whether a label always holds the name of a namespace. Cilium puts a prefix before these.
+/// Whether the label with this key always holds the name of a namespace. Only the end of the key is
+/// compared, because Cilium adds a prefix.
 pub fn is_namespace_label(key: &str) -> bool {
     key.ends_with("kubernetes.io/metadata.name") || key.ends_with("io.kubernetes.pod.namespace")
 }
 
-/// The key of the label whose value this is, in a map or in an expression.
+/// The key of the label whose value is at `trail`, in a map of labels or in `matchExpressions`.
 fn label_key<'a>(trail: &Trail<'a>) -> &'a str {
     match (trail.key(0), trail.key(1)) {
         ("", "values") => trail.parent(1).get("key").raw_text(),
@@ -21,6 +27,7 @@ fn label_key<'a>(trail: &Trail<'a>) -> &'a str {
     }
 }
 
+/// The StatefulSet in `statefulset.kubernetes.io/pod-name: <db>-0`.
 pub fn pod_name_label<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let is_label = label_key(site.trail) == "statefulset.kubernetes.io/pod-name";
     (is_label && site.mention.after.starts_with('-')).then_some(Meaning::Name {
@@ -30,9 +37,9 @@ pub fn pod_name_label<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     })
 }
 
-/// The value of a flag, variable or label matcher whose name ends in `namespace`, or an item of
-/// such a list.
-pub fn namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
+/// A namespace as the value of kubectl's `-n`, or of a flag, variable or label matcher whose name
+/// ends in `namespace` or `namespaces`. It may be a list item: `--watch-namespaces=a,<shop>`.
+pub fn namespace_setting<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let Site { trail, mention, .. } = site;
     let value = site.at_start_of_list();
     let is_for_namespace = match value.setting()? {
@@ -42,7 +49,7 @@ pub fn namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         }
         name => ends_with_any_case(name, "namespace") || ends_with_any_case(name, "namespaces"),
     };
-    // As in "the namespace: shop is gone".
+    // Rule out sentences such as "the namespace: shop is gone".
     let is_prose = value.mention.before.ends_with(": ")
         && mention
             .after
@@ -52,7 +59,8 @@ pub fn namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         .then(|| Meaning::namespace(Evidence::Certain))
 }
 
-/// Calico writes selectors as text.
+/// A namespace in one of Calico's selectors, which are strings:
+/// `namespaceSelector: projectcalico.org/name == '<shop>'`.
 pub fn selector_expression<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let key = site.trail.key(0);
     let before = site.mention.line_before();
@@ -73,7 +81,9 @@ pub fn selector_expression<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     }
 }
 
-pub fn about_namespaces<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
+/// A possible namespace: the whole value of a field or label whose key suggests namespaces, such as
+/// `control-plane-ns: <shop>`, or one of the `resourceNames` in an RBAC rule for namespaces.
+pub fn namespace_related_field<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let trail = site.trail;
     let key = label_key(trail);
     let mut rbac_resources = trail.parent(1).get("resources").items();
@@ -91,6 +101,8 @@ pub fn about_namespaces<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         .then(|| Meaning::namespace(Evidence::Weak))
 }
 
+/// The namespace in a flag whose value is `NAMESPACE/NAME`, such as `--publish=<shop>/edge`,
+/// provided that the named resource exists.
 pub fn qualified_flag<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let rest = site.mention.after.strip_prefix('/')?;
     let name = head(rest, is_name_char);
@@ -99,13 +111,14 @@ pub fn qualified_flag<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         .then(|| Meaning::namespace_of(&[], name, Evidence::IfPresent))
 }
 
-/// In a YAML file held in a string: an item of `namespaces`, or the regex of a rule on the
-/// namespace label.
+/// A namespace in a YAML file held in a string, such as a Prometheus config: an item of
+/// `namespaces`, or the `regex` of a relabelling rule on the namespace label.
 pub fn embedded_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     (is_in_embedded_config(&site.mention) && !is_naming_field(site.trail))
         .then(|| Meaning::namespace(Evidence::Certain))
 }
 
+/// The check behind [`embedded_namespace`]. It looks at nearby lines, and does not parse the YAML.
 fn is_in_embedded_config(mention: &Mention<'_>) -> bool {
     let rest_of_line = head(mention.after, |character| character != '\n');
     if !rest_of_line.trim_matches(['"', '\'', ' ', '\r']).is_empty() {
@@ -117,7 +130,7 @@ fn is_in_embedded_config(mention: &Mention<'_>) -> bool {
         .skip(1)
         .map(str::trim);
     let line_below = head(mention.after, |_| true).lines().nth(1).map(str::trim);
-    // A key of the same rule is on the line below, unless that starts the next rule.
+    // The line below belongs to the same rule, unless it starts a new list item.
     let has_label_below =
         line_below.is_some_and(|line| !line.starts_with("- ") && is_on_namespace_label(line));
     match mention
@@ -132,7 +145,8 @@ fn is_in_embedded_config(mention: &Mention<'_>) -> bool {
     }
 }
 
-/// `namespaces: [OLD]` or `namespaces: {names: [OLD]}`, in block style.
+/// Whether a block list item is under `namespaces:`, or under `names:` within `namespaces:`.
+/// `lines_above` are trimmed, with the nearest line first.
 fn is_in_namespaces_list<'a>(lines_above: impl Iterator<Item = &'a str>) -> bool {
     let is_other_item = |line: &&str| line.starts_with("- ") && !line.contains(':');
     let mut keys = lines_above
@@ -145,7 +159,7 @@ fn is_in_namespaces_list<'a>(lines_above: impl Iterator<Item = &'a str>) -> bool
     }
 }
 
-/// `source_labels: [__meta_kubernetes_namespace]`
+/// Whether a line selects only the namespace label: `source_labels: [__meta_kubernetes_namespace]`.
 fn is_on_namespace_label(line: &str) -> bool {
     line.trim_start_matches("- ").starts_with("source_labels:")
         && line
@@ -154,7 +168,8 @@ fn is_on_namespace_label(line: &str) -> bool {
         && !line.contains(',')
 }
 
-/// `CACHE` in `CACHE_SERVICE_HOST`, `CACHE_SERVICE_PORT_HTTP` and `CACHE_PORT_6379_TCP`.
+/// The Service part of a variable that the kubelet sets: `CACHE` in `CACHE_SERVICE_HOST`,
+/// `CACHE_SERVICE_PORT_HTTP` and `CACHE_PORT_6379_TCP`.
 pub fn service_of_variable(variable: &str) -> Option<&str> {
     let has_port_number = |rest: &str| rest.starts_with(|next: char| next.is_ascii_digit());
     match (
@@ -167,8 +182,10 @@ pub fn service_of_variable(variable: &str) -> Option<&str> {
     }
 }
 
+/// The Service in `$(<CACHE>_SERVICE_HOST)`. This only checks for the `_`, and relies on the caller
+/// to find such variables with [`service_of_variable`].
 pub fn service_variable<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
-    // The pod may set a variable of that name itself.
+    // The evidence is weak, because the pod may define a variable of that name itself.
     site.mention
         .after
         .starts_with('_')
@@ -179,12 +196,14 @@ pub fn service_variable<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
         })
 }
 
+/// Possibly the name of a resource, whose kind is not known.
 const ANY_NAME: Meaning<'static> = Meaning::Name {
     kinds: &[],
     namespace: None,
     evidence: Evidence::Weak,
 };
 
+/// The name in `$(POD_NAMESPACE)/<edge>`.
 pub fn name_after_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let before_slash = site.mention.before.strip_suffix('/')?;
     let word = tail(before_slash, |character| {
@@ -193,6 +212,7 @@ pub fn name_after_namespace<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     is_namespace_variable(&word[word.rfind('$')?..]).then_some(ANY_NAME)
 }
 
+/// The name in `/api/v1/namespaces/shop/secrets/<login>`.
 pub fn name_in_api_path<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let before = site.mention.before.strip_suffix('/')?;
     let resource = tail(before, |character| character != '/');
@@ -200,6 +220,7 @@ pub fn name_in_api_path<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     (resource.ends_with('s') && is_in_api).then_some(ANY_NAME)
 }
 
+/// The name in `deployment.apps/<web>`.
 pub fn name_after_kind<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let before = site.mention.in_token().before.strip_suffix('/')?;
     let (_, group) = before.split_once('.').filter(|_| !before.contains('/'))?;
@@ -208,7 +229,8 @@ pub fn name_after_kind<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     is_kind.then_some(ANY_NAME)
 }
 
-/// Operators mount the Secrets and ConfigMaps that they are given in folders of those names.
+/// The name in `/etc/prometheus/secrets/<etcd>/ca.crt`. Operators mount each Secret or ConfigMap
+/// that they are given in a folder named after it.
 pub fn mounted_name<'a>(site: &Site<'a>) -> Option<Meaning<'a>> {
     let folder = site.mention.before.strip_suffix('/')?;
     let is_for_mounts = ["/secrets", "/configmaps", "/userconfig"]

@@ -1,37 +1,45 @@
-//! One reference in a resource.
+//! [`Reference`]: a field in which one resource (the owner) names another (the target).
+//!
+//! In `secretKeyRef: {name: db, key: password}`, the target is the Secret `db`. Sibling fields of
+//! the name can say more, such as the target's namespace, its API group or the key that is wanted.
+//! This file also has the helpers that read those fields.
 
 use krm_yaml::{Path, Segment, Value};
 
 use crate::mentions::Mention;
 use crate::names::is_dns_label;
-use crate::pattern::{Finder, PathPattern, PatternMatch};
+use crate::pattern::{PathPattern, PatternFinder, PatternMatch};
 
-/// Whether a reference's target should be among the resources.
+/// Whether a reference's target is expected to be among the resources of the run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Presence {
+    /// The target should be there, so `validate` reports a missing one.
     Required,
-    /// The target often comes from elsewhere.
+    /// The target is often created elsewhere, so it may be missing.
     Weak,
-    /// The owner's controller makes the target.
+    /// The owner's controller creates the target.
     MadeByOwner,
-    /// No table lists the field; it only has the shape of a reference.
+    /// No table lists the field; it only looks like a reference.
     Unknown,
 }
 
+/// One name in a field that refers to another resource.
 pub struct Reference<'a> {
+    /// The path of the field in the owner.
     pub path: Path,
-    /// The name, in the text of its field.
+    /// The target's name, with its position in the field's text, which may hold more than the name.
     pub name: Mention<'a>,
-    /// A kind, or the plural by which RBAC calls it, or its `*`.
+    /// The target's kind, its plural from an RBAC rule (`secrets`), or `*` for any kind.
     pub kind: &'a str,
-    /// None if any group will do.
+    /// The target's API group. `None` matches any group.
     pub group: Option<&'a str>,
-    /// The namespace that the reference gives, if it gives one.
+    /// The target's namespace, if the reference states one.
     pub namespace: Option<&'a str>,
     pub presence: Presence,
-    /// Whether Kubernetes needs a `namespace` beside the name, unless the owner stands in the
-    /// target's.
+    /// Whether Kubernetes needs a `namespace` beside the name, unless the owner is in the target's
+    /// namespace.
     pub needs_namespace: bool,
+    /// The map or list that contains the field.
     pub(super) parent: Value<'a>,
 }
 
@@ -42,6 +50,7 @@ pub struct KeyOrPort<'a> {
 }
 
 impl<'a> Reference<'a> {
+    /// The keys or ports of the target that the fields beside the name ask for.
     pub fn details(&self) -> Vec<KeyOrPort<'a>> {
         let patterns: &[&'static str] = match self.kind {
             "ConfigMap" | "Secret" => &["key", "items[].key"],
@@ -50,7 +59,7 @@ impl<'a> Reference<'a> {
         };
         let mut details = Vec::new();
         for pattern in patterns {
-            Finder::new(&self.path.parent(), self.parent).find(
+            PatternFinder::new(&self.path.parent(), self.parent).find(
                 &PathPattern::new(pattern),
                 &mut |PatternMatch { path, value, .. }| {
                     if value.text().is_some() {
@@ -62,25 +71,28 @@ impl<'a> Reference<'a> {
         details
     }
 
-    /// Whether it is usual for the target to come from elsewhere, or to be absent.
+    /// Whether a missing target is normal: it is created elsewhere, or marked `optional: true`.
     pub fn is_optional(&self) -> bool {
         self.presence != Presence::Required || self.parent.get("optional").as_bool() == Some(true)
     }
 }
 
-/// The namespace beside the name at `path`: `secretNamespace` for `secretName`, or else
-/// `namespace`. A placeholder, such as `${pvc.namespace}`, may be any.
+/// The namespace in a sibling field of the name at `path`: `secretNamespace` for `secretName`, or
+/// else `namespace`. A placeholder such as `${pvc.namespace}` could be any namespace, so it is
+/// ignored.
 pub(super) fn namespace_beside<'a>(path: &Path, parent: Value<'a>) -> Option<&'a str> {
     let key = path.last().and_then(Segment::key)?;
-    let twin = match key {
+    let matching_field = match key {
         "name" => None,
         _ => parent.get(&format!("{key}space")).text(),
     };
-    twin.or_else(|| parent.get("namespace").text())
+    matching_field
+        .or_else(|| parent.get("namespace").text())
         .filter(|namespace| is_dns_label(namespace))
 }
 
-/// The group that a map with a `kind` and a `name` gives. None if any will do.
+/// The API group in a map such as `{apiGroup: apps, kind: Deployment, name: web}`, from `apiGroup`,
+/// `group` or `apiVersion`. `None` matches any group.
 pub(super) fn group_beside(parent: Value<'_>) -> Option<&str> {
     let of_version = || Some(parent.get("apiVersion").text()?.split_once('/')?.0);
     let group = parent
@@ -88,7 +100,8 @@ pub(super) fn group_beside(parent: Value<'_>) -> Option<&str> {
         .text()
         .or_else(|| parent.get("group").text())
         .or_else(of_version)?;
-    // A Deployment is still found by its retired group, and some projects add the version.
+    // Some projects append the version to the group. The retired group `extensions` is ignored,
+    // because a reference that uses it still finds a Deployment in `apps`.
     match group.split('/').next() {
         Some("" | "extensions" | "core" | "v1") => None,
         group => group,

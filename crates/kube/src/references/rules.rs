@@ -1,4 +1,10 @@
-//! The rows of `tables/references.txt`, which explains them.
+//! Loads the rules that say which fields are references, from `tables/references.txt` and
+//! `tables/generated-references.txt`.
+//!
+//! For example, the row `@container env[].valueFrom.configMapKeyRef.name ConfigMap` says that this
+//! field of any container names a ConfigMap. The header of `references.txt` describes the format.
+//! `find.rs` applies the rules to a resource; the functions here answer questions about one field
+//! or kind.
 
 use std::sync::LazyLock;
 
@@ -11,16 +17,17 @@ use crate::mentions::Mention;
 use crate::pattern::PathPattern;
 use crate::table::{GroupKind, Table};
 
-/// What a field names.
+/// The kind of resource that a field refers to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReferenceTarget {
     Namespace,
+    /// Always this kind.
     Fixed(GroupKind<'static>),
-    /// The `kind` beside the name says it; otherwise it is this one.
-    Beside(GroupKind<'static>),
-    /// The kinds that the RBAC rule around the field lists.
+    /// The kind in the `kind` field beside the name, with this default.
+    SiblingKind(GroupKind<'static>),
+    /// The `resources` of the RBAC rule that contains the field.
     RbacResources,
-    /// Another resource of the owner's kind.
+    /// The same kind as the resource that contains the field.
     OwnKind,
 }
 
@@ -30,17 +37,20 @@ impl ReferenceTarget {
             ("Namespace", _) => Self::Namespace,
             ("@rbac", _) => Self::RbacResources,
             ("@own", _) => Self::OwnKind,
-            (_, Some(default)) => Self::Beside(GroupKind::parse(default)),
+            (_, Some(default)) => Self::SiblingKind(GroupKind::parse(default)),
             (_, None) => Self::Fixed(GroupKind::parse(word)),
         }
     }
 }
 
+/// One row of the table.
 pub struct ReferenceRule {
+    /// The path of the field.
     pub pattern: PathPattern,
     pub target: ReferenceTarget,
     pub syntax: ReferenceSyntax,
     pub presence: Presence,
+    /// The `qualified` option: a target in another namespace needs a `namespace` beside the name.
     pub needs_namespace: bool,
 }
 
@@ -67,21 +77,23 @@ impl ReferenceRule {
         Some(rule)
     }
 
+    /// Whether the field's value `text`, parsed by this rule, has a namespace at byte offset
+    /// `start`.
     fn has_namespace_at(&self, text: &str, start: usize) -> bool {
-        // An address has rules of its own, which hold in any text.
+        // Addresses are left to `crate::forms`, which recognises them in any string.
         if self.syntax == ReferenceSyntax::Host {
             return false;
         }
         let mut is_found = false;
-        self.syntax.read(text, &mut |spelled| {
-            let is_namespace = match spelled.kind {
+        self.syntax.read(text, &mut |parsed| {
+            let is_namespace = match parsed.kind {
                 Some(named) => named.kind == "Namespace",
                 None => self.target == ReferenceTarget::Namespace,
             };
             let namespace = if is_namespace {
-                Some(spelled.name)
+                Some(parsed.name)
             } else {
-                spelled.namespace
+                parsed.namespace
             };
             is_found |= namespace.is_some_and(|namespace| namespace.start() == start);
         });
@@ -97,6 +109,7 @@ pub static RULES: LazyLock<Table<ReferenceRule>> = LazyLock::new(|| {
     Table::new(&files, ReferenceRule::parse)
 });
 
+/// The rules that match the field at `trail`. Pod spec rules match at any depth.
 fn rules_for(
     identity: &Identity,
     trail: &Trail<'_>,
@@ -108,7 +121,8 @@ fn rules_for(
     from_root.chain(in_pod_spec.filter(|rule| rule.pattern.matches_end(crumbs)))
 }
 
-/// Whether a row says that a namespace stands where this mention in `text` does.
+/// Whether the table says that `mention` is a namespace. `text` is the value of the field at
+/// `trail`.
 pub fn is_namespace_field(
     identity: &Identity,
     trail: &Trail<'_>,
@@ -118,16 +132,18 @@ pub fn is_namespace_field(
     rules_for(identity, trail).any(|rule| rule.has_namespace_at(text, mention.start()))
 }
 
+/// Whether the table says that the field at `trail` holds the address of a Service.
 pub fn is_host_field(identity: &Identity, trail: &Trail<'_>) -> bool {
     rules_for(identity, trail).any(|rule| rule.syntax == ReferenceSyntax::Host)
 }
 
-/// Whether the table knows anything of this kind.
+/// Whether the table has any row for this particular kind.
 pub fn has_rules(identity: &Identity) -> bool {
     !RULES.for_kind(identity).is_empty()
 }
 
-/// Whether a kind has references that need a namespace.
+/// Whether a kind has references that must state their target's namespace if it differs from the
+/// resource's own.
 pub fn may_need_namespaces(identity: &Identity) -> bool {
     RULES
         .for_kind(identity)

@@ -1,15 +1,20 @@
-//! The fields of a custom resource that are references by their shape.
+//! Guesses which fields of a custom resource are references, from common naming conventions.
+//!
+//! The table of references cannot list every operator's CRDs, so two shapes are recognised in any
+//! custom resource: a `name` beside a `kind`, and a key that is named after a kind, such as
+//! `tlsSecretName`. The results have [`Presence::Unknown`], because they are only guesses.
 
 use krm_yaml::{Trail, Value};
 
 use super::reference::{Presence, Reference, group_beside, namespace_beside};
 use crate::mentions::{Mention, ends_with_any_case};
 
-/// The kinds that keys are named after.
+/// The kinds that are recognised in a key, such as `Secret` in `tlsSecretName`.
 const KINDS: [&str; 3] = ["Secret", "ConfigMap", "ServiceAccount"];
 
-/// What may follow the kind in the key of a map that holds a `name`.
-const HOLDER_ENDINGS: [&str; 10] = [
+/// The suffixes that may follow the kind in the key of a map with a `name`, such as `Ref` in
+/// `secretRef: {name: db}`.
+const PARENT_KEY_SUFFIXES: [&str; 10] = [
     "",
     "s",
     "Ref",
@@ -22,6 +27,7 @@ const HOLDER_ENDINGS: [&str; 10] = [
     "Selector",
 ];
 
+/// Searches a custom resource, apart from `metadata`, `status`, labels and annotations.
 pub fn find(root: Value<'_>) -> Vec<Reference<'_>> {
     let mut references = Vec::new();
     root.walk(|trail, value| {
@@ -36,6 +42,7 @@ pub fn find(root: Value<'_>) -> Vec<Reference<'_>> {
     references
 }
 
+/// The reference in the scalar at `trail`, if its field looks like one.
 fn reference<'a>(trail: &Trail<'a>, text: &'a str) -> Option<Reference<'a>> {
     let parent = trail.parent(0);
     let (kind, group) = match kind_beside_name(trail) {
@@ -55,7 +62,7 @@ fn reference<'a>(trail: &Trail<'a>, text: &'a str) -> Option<Reference<'a>> {
     })
 }
 
-/// `{kind: Pool, name: small}`
+/// The kind in a map such as `{kind: Pool, name: small}`, if `trail` is at the `name`.
 fn kind_beside_name<'a>(trail: &Trail<'a>) -> Option<&'a str> {
     if trail.key(0) != "name" || trail.crumbs().len() == 1 {
         return None;
@@ -64,25 +71,28 @@ fn kind_beside_name<'a>(trail: &Trail<'a>) -> Option<&'a str> {
     kind.starts_with(char::is_uppercase).then_some(kind)
 }
 
-/// `tlsSecretName: a`, `passwordSecretRef: {name: a}` and `imagePullSecrets: [a]`.
+/// The kind that a key implies, as in `tlsSecretName: a`, `passwordSecretRef: {name: a}` and
+/// `imagePullSecrets: [a]`.
 fn kind_by_key(trail: &Trail<'_>) -> Option<&'static str> {
+    // The key is empty for a list item.
     match trail.key(0) {
         "" if ends_with_any_case(trail.key(1), "pullSecrets") => Some("Secret"),
         "" => kind_before(trail.key(1), "Names"),
         "name" => {
-            let holder = trail.keys().rev().nth(1)?;
-            let kind = HOLDER_ENDINGS
+            let parent_key = trail.keys().rev().nth(1)?;
+            let kind = PARENT_KEY_SUFFIXES
                 .iter()
-                .find_map(|ending| kind_before(holder, ending))?;
-            // In `{name: tls, secretName: a}` the `name` is the entry's own.
+                .find_map(|ending| kind_before(parent_key, ending))?;
+            // In `{name: tls, secretName: a}`, `name` names the entry itself, not the Secret.
             let mut keys = trail.parent(0).entries().map(|(key, _)| key);
-            let is_own = keys.any(|key| kind_before(key, "Name") == Some(kind));
-            (!is_own).then_some(kind)
+            let names_entry_itself = keys.any(|key| kind_before(key, "Name") == Some(kind));
+            (!names_entry_itself).then_some(kind)
         }
         key => kind_before(key, "Name"),
     }
 }
 
+/// The kind that `key` has just before `ending`: `Secret` for `tlsSecretName` and `Name`.
 fn kind_before(key: &str, ending: &str) -> Option<&'static str> {
     let stem = key.strip_suffix(ending)?;
     KINDS
