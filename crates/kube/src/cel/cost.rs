@@ -1,6 +1,6 @@
 //! A limit on the time and memory that expressions take.
 //!
-//! The `cel` crate has none, so `syntax.rs` wraps each value that is looped over, copied or
+//! The `cel` crate has none, so `prepare.rs` wraps each value that is looped over, copied or
 //! searched in a call that charges for it. A unit is one turn of a loop, as for the API server,
 //! and its limits are ours.
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::{Expr, IdedExpr, LiteralValue};
 use cel::{Context, Env, ExecutionError, extensions};
 
-use super::syntax::call;
+use super::prepare::call;
 use super::{addresses, collections, cost, quantities, strings, time};
 
 pub static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {

@@ -162,7 +162,7 @@ impl<'t, 's> Estimator<'t, 's> {
         let operands = call.target.as_deref().into_iter().chain(&call.args);
         let operands: Vec<_> = operands.map(|operand| self.visit(operand)).collect();
         match (call.func_name.as_str(), &operands[..]) {
-            // `syntax.rs` has put these in.
+            // `prepare.rs` has put these in.
             (CHARGE_SIZE | CHARGE_LOOP | CHARGE_PAIRS | FORMAT_DOUBLE, [inner]) => *inner,
             (operators::CONDITIONAL, [condition, then, otherwise]) => {
                 let cost = then.cost.max(otherwise.cost);

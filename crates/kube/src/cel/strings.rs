@@ -17,7 +17,7 @@ use crate::regex::GoRegex;
 /// The crate has these too. Ours, with an `@` in front, charge before they allocate.
 pub const GROWING_METHODS: [&str; 2] = ["replace", "join"];
 
-/// `syntax.rs` puts this around the argument of `string()`, as the crate's overloads cannot be replaced.
+/// `prepare.rs` puts this around the argument of `string()`, as the crate's overloads cannot be replaced.
 pub const FORMAT_DOUBLE: &str = "@formatDouble";
 
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {

@@ -1,6 +1,6 @@
 //! The rules of autoscalers that compare their fields.
 
-use super::resources;
+use super::compute_resources;
 use crate::KubeVersion;
 use crate::validation::cursor::Cursor;
 
@@ -33,7 +33,7 @@ pub fn autoscaler(spec: Cursor<'_>) {
 pub fn metric(metric: Cursor<'_>) {
     let resource = metric.get("containerResource").get("name");
     if resource.is_given() {
-        resources::check_container_resource(resource.string(), resource);
+        compute_resources::check_container_resource(resource.string(), resource);
     }
     for (source, fields) in [
         ("resource", ["averageUtilization", "averageValue"]),

@@ -5,8 +5,8 @@ use std::sync::{LazyLock, OnceLock};
 use super::checks::RuleFunction;
 use super::row::RuleRow;
 use super::{
-    access, admission, autoscalers, choices, containers, data, definitions, namespaces, network,
-    pod_annotations, pods, resources, services, workloads,
+    access, admission, autoscalers, choices, compute_resources, containers, data, definitions,
+    namespaces, network, pod_annotations, pods, services, workloads,
 };
 use crate::KubeVersion;
 use crate::table::{self, TableSection};
@@ -71,7 +71,7 @@ const FUNCTIONS: &[(&str, RuleFunction)] = &[
     ("batch.v1.JobSpec", workloads::job_spec),
     ("core.v1.ConfigMap", data::config_map),
     ("core.v1.Container", containers::container),
-    ("core.v1.LimitRangeItem", resources::limit_range),
+    ("core.v1.LimitRangeItem", compute_resources::limit_range),
     ("core.v1.Namespace", namespaces::pod_security_labels),
     ("core.v1.Pod", pods::pod),
     ("core.v1.Pod", pod_annotations::of_pod),
@@ -84,8 +84,11 @@ const FUNCTIONS: &[(&str, RuleFunction)] = &[
         workloads::replication_controller,
     ),
     ("core.v1.ResourceFieldSelector", containers::resource_field),
-    ("core.v1.ResourceQuotaSpec", resources::quota),
-    ("core.v1.ResourceRequirements", resources::requirements),
+    ("core.v1.ResourceQuotaSpec", compute_resources::quota),
+    (
+        "core.v1.ResourceRequirements",
+        compute_resources::requirements,
+    ),
     ("core.v1.Secret", data::secret),
     ("core.v1.Service", services::annotations),
     ("core.v1.ServiceSpec", services::spec),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use krm_yaml::wording::suggestion;
 
-use super::forms;
+use super::string_formats;
 use crate::annotations::MAX_TOTAL_BYTES;
 use crate::cel::{CelParseError, Expression, FieldNames};
 use crate::names::{self, StringFormat};
@@ -23,7 +23,7 @@ pub enum FieldCheck {
     Forbidden,
     /// `absent`: it is missing.
     Absent,
-    /// The name of one of the [forms](super::forms).
+    /// The name of one of the [forms](super::string_formats).
     Form(&'static StringFormat),
     /// `keys=FORM`
     Keys(&'static StringFormat),
@@ -76,13 +76,13 @@ impl FieldCheck {
             ("unchecked", "") => Self::Unchecked,
             ("enum", "") if !field.enum_values.is_empty() => Self::Among(field.enum_values.clone()),
             ("in", values) => Self::Among(values.split(',').collect()),
-            ("keys", form) => Self::Keys(forms::named(form)?),
+            ("keys", form) => Self::Keys(string_formats::named(form)?),
             ("max-length", length) => Self::MaxLength(length.parse().ok()?),
             ("unique", "") => Self::Unique(None),
             ("unique", key) => Self::Unique(Some(key)),
             _ => match FUNCTIONS.iter().find(|(name, _)| *name == word) {
                 Some((_, function)) => Self::Function(*function),
-                None => Self::Form(forms::named(word)?),
+                None => Self::Form(string_formats::named(word)?),
             },
         })
     }
@@ -193,7 +193,7 @@ fn port(cursor: Cursor<'_>) {
         Some(name) if name.parse::<u16>().is_ok() => {
             cursor.invalid("is taken for a port's name; remove the quotes around a number");
         }
-        Some(_) => cursor.check(&forms::PORT_NAME),
+        Some(_) => cursor.check(&string_formats::PORT_NAME),
         None => in_range(cursor, &(1..=65535), ""),
     }
 }

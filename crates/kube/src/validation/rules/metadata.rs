@@ -1,6 +1,6 @@
 //! The `metadata` of a resource of any kind.
 
-use super::{checks, forms};
+use super::{checks, string_formats};
 use crate::validation::cursor::Cursor;
 use crate::{Identity, Object, Scope, is_built_in, names};
 
@@ -61,7 +61,7 @@ fn check_finalizers(finalizers: Cursor<'_>, object: Object<'_>) {
     let is_strict = STRICT_GROUPS.contains(&object.identity.group());
     for finalizer in finalizers.items() {
         finalizer.check(if is_strict {
-            &forms::FINALIZER
+            &string_formats::FINALIZER
         } else {
             &names::METADATA_KEY
         });

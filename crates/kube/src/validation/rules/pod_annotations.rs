@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use krm_yaml::Value;
 use krm_yaml::wording::suggestion;
 
-use super::forms::RELATIVE_PATH;
 use super::pods::{MOST_SUGGESTED, all_containers};
+use super::string_formats::RELATIVE_PATH;
 use crate::validation::cursor::Cursor;
 
 const APPARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";

@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::forms;
 use super::pods::protocol_of;
+use super::string_formats;
 use crate::addresses;
 use crate::validation::cursor::{Cursor, repeats};
 
@@ -37,7 +37,7 @@ pub fn annotations(service: Cursor<'_>) {
     let list = ranges.string().trim();
     if spec.get("type").string() != "LoadBalancer" {
         ranges.refuse("this may not be set unless `type` is LoadBalancer");
-    } else if !list.is_empty() && !list.split(',').all(forms::CIDR.is_valid) {
+    } else if !list.is_empty() && !list.split(',').all(string_formats::CIDR.is_valid) {
         ranges.invalid("is not a list of CIDR ranges; write it like `10.0.0.0/8,192.0.2.0/24`");
     }
 }
@@ -88,7 +88,7 @@ pub fn endpoint_slice(slice: Cursor<'_>) {
         .items()
         .flat_map(|endpoint| endpoint.get("addresses").items())
     {
-        address.check(&forms::ENDPOINT_IP);
+        address.check(&string_formats::ENDPOINT_IP);
         if addresses::ip(address.string()).is_some_and(|ip| !has_family(&ip)) {
             address.invalid(&format!("is not an {family} address"));
         }

@@ -10,9 +10,9 @@ use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
 use super::estimate;
 use super::field_names::FieldNames;
+use super::prepare::{self, FieldSelection, Summary};
 use super::reads::Reads;
 use super::results;
-use super::syntax::{self, FieldSelection, Summary};
 use super::variables::{Nulls, Variables};
 
 /// Longer expressions could overflow the stack of the parser.
@@ -109,7 +109,7 @@ impl Expression {
                     }
                     _ => CelParseError::TooDeep,
                 })?;
-        let summary = syntax::prepare(&mut tree, field_names);
+        let summary = prepare::prepare(&mut tree, field_names);
         Ok(Self { tree, summary })
     }
 
