@@ -1,7 +1,6 @@
 //! Custom resources, and the CRDs that define them.
 
 mod cel_rules;
-mod defaults;
 mod definition;
 mod formats;
 mod open_api;

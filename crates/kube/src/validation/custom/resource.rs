@@ -1,11 +1,11 @@
 //! Judging a custom resource by its CRD, in the server's order: defaults, schema, rules.
 
-use krm_yaml::Value;
+use krm_yaml::{Growth, Node, Value};
 
 use super::cel_rules::CelRules;
-use super::defaults;
 use super::open_api::{Level, OpenApi};
 use crate::cel::Budget;
+use crate::crd_schema::{child_schema, is_on};
 use crate::schema::Schema;
 use crate::validation::cursor::{Cursor, Findings, Sensitivity};
 use crate::validation::error::{Cause, ValidationError};
@@ -27,7 +27,7 @@ pub fn errors(
     }
 
     let schema = version.get("schema").get("openAPIV3Schema");
-    let mut resource = match defaults::filled_in(root.value, schema) {
+    let mut resource = match with_defaults(root.value, schema) {
         Ok(resource) => resource,
         Err(limit) => {
             root.refuse(format!("the defaults of its CRD grow it past {limit}"));
@@ -56,4 +56,70 @@ pub fn errors(
         faults.append(&mut findings.take());
     }
     faults
+}
+
+/// Fails with the limit that the defaults pass, as those inside defaults can multiply.
+fn with_defaults(value: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
+    Filler::default().fill(value, schema)
+}
+
+#[derive(Default)]
+struct Filler {
+    growth: Growth,
+}
+
+impl Filler {
+    fn fill(&mut self, value: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
+        if value.is_map() && schema.is_map() {
+            return self.fill_map(value, schema);
+        }
+        let item_schema = schema.get("items");
+        if !value.is_seq() || !item_schema.is_map() {
+            return Ok(value.to_node());
+        }
+        let mut items = Vec::new();
+        for item in value.items() {
+            items.push(
+                self.value_or_default(item, item_schema)?
+                    .unwrap_or_else(Node::null),
+            );
+        }
+        Ok(Node::seq(items))
+    }
+
+    fn fill_map(&mut self, map: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
+        let mut filled = Node::empty_map();
+        for (key, value) in map.entries() {
+            if let Some(value) = self.value_or_default(value, child_schema(schema, key))? {
+                filled.insert(key, value);
+            }
+        }
+        for (key, property) in schema.get("properties").entries() {
+            if !filled.value().get(key).exists()
+                && let Some(default) = self.value_or_default(Value::MISSING, property)?
+            {
+                filled.insert(key, default);
+            }
+        }
+        Ok(filled)
+    }
+
+    fn value_or_default(
+        &mut self,
+        value: Value<'_>,
+        schema: Value<'_>,
+    ) -> Result<Option<Node>, String> {
+        let allows_null = !schema.is_map() || is_on(schema, "nullable");
+        if !value.is_unset() || (value.exists() && allows_null) {
+            return self.fill(value, schema).map(Some);
+        }
+        let default = schema.get("default");
+        if default.is_unset() {
+            return Ok(None);
+        }
+        self.growth
+            .add(default.size())
+            .map_err(|limit| limit.to_string())?;
+        self.fill(default, schema).map(Some)
+    }
 }
