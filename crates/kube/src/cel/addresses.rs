@@ -1,4 +1,8 @@
-//! `url`, `ip`, `cidr` and their methods.
+//! Kubernetes' CEL functions for URLs, IP addresses and CIDR ranges, as in `url(self).getHost()` or
+//! `cidr('10.0.0.0/8').containsIP(self)`.
+//!
+//! `environment.rs` registers them through [`declare`]. A function's name in CEL is its Rust name
+//! in camel case, unless the declaration has a `name`.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -12,9 +16,11 @@ use super::support::{CelResult, cel_type, failure, list_of_strings, string};
 use crate::addresses;
 use crate::url::Url;
 
+/// The value that CEL's `ip()` returns.
 #[derive(Clone, Debug, PartialEq)]
 struct Ip(IpAddr);
 
+/// The value that CEL's `cidr()` returns.
 #[derive(Clone, Debug, PartialEq)]
 struct Cidr(IpNet);
 
@@ -22,6 +28,7 @@ cel_type!(Url, Type::new_opaque_type("kubernetes.URL"));
 cel_type!(Ip, Type::new_opaque_type("net.IP"));
 cel_type!(Cidr, Type::new_opaque_type("net.CIDR"));
 
+/// Registers this file's functions. A "member overload" is a method of its first argument.
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn url: (CelString) -> Result<Url>)?;
     add_overload!(env, fn is_url: (CelString) -> CelBool, name = "isURL")?;
@@ -87,6 +94,7 @@ fn get_escaped_path(url: &Url) -> CelString<'static> {
     string(url.escaped_path())
 }
 
+/// Maps each key of the query to all of its values: `?k=1&k=2` becomes `{'k': ['1', '2']}`.
 fn get_query(url: &Url) -> CelMap<'static> {
     let mut values_by_key: HashMap<String, Vec<String>> = HashMap::new();
     for (key, value) in url.query_pairs() {
@@ -102,7 +110,8 @@ fn get_query(url: &Url) -> CelMap<'static> {
     query.into()
 }
 
-/// Here Kubernetes allows neither leading zeros nor `::ffff:1.2.3.4`.
+/// Parses an IP address as Kubernetes' CEL does, which refuses leading zeros and IPv4-mapped
+/// addresses such as `::ffff:1.2.3.4`.
 fn strict_ip(text: &str) -> Option<IpAddr> {
     text.parse()
         .ok()
@@ -119,6 +128,7 @@ fn is_ip(text: &CelString<'_>) -> CelBool {
     ip(text).is_ok().into()
 }
 
+/// Whether the address is written in its standard form: `::a` is, and `::A` is not.
 fn is_canonical(text: &CelString<'_>) -> CelResult<CelBool> {
     Ok((ip(text)?.0.to_string() == text.inner()).into())
 }
@@ -147,6 +157,7 @@ fn is_link_local_multicast(Ip(address): &Ip) -> CelBool {
     addresses::is_link_local_multicast(*address).into()
 }
 
+/// Whether the address is an ordinary unicast one. Private ranges such as `10.0.0.0/8` count.
 fn is_global_unicast(&Ip(address): &Ip) -> CelBool {
     let is_special = address.is_unspecified()
         || address.is_loopback()
@@ -178,6 +189,7 @@ fn address(Cidr(range): &Cidr) -> Ip {
     Ip(range.addr())
 }
 
+/// Clears the bits after the prefix: `10.1.0.1/16` becomes `10.1.0.0/16`.
 fn masked(Cidr(range): &Cidr) -> Cidr {
     Cidr(range.trunc())
 }

@@ -1,4 +1,8 @@
-//! The functions that expressions can call.
+//! The environment in which every CEL expression runs: the standard library, the `cel` crate's
+//! extensions, and the Kubernetes functions from the other files of this folder.
+//!
+//! It also says whether a name is a known function or type, so that a typo can be reported before
+//! an expression is evaluated.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,6 +12,7 @@ use cel::{Context, Env, ExecutionError, extensions};
 use super::prepare::call;
 use super::{addresses, collections, cost, quantities, strings, time};
 
+/// Every function that an expression can call. It is built on first use.
 pub static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
     for declare in [
@@ -28,11 +33,13 @@ pub static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     Arc::new(env)
 });
 
+/// A new evaluation context, with all functions and no variables.
 pub fn context<'p, 'v>() -> Context<'p, 'v> {
     Context::with_env(ENVIRONMENT.clone())
 }
 
-/// The crate can be asked only by trying: as a function, and as a method.
+/// Whether a function or method of this name exists. The `cel` crate cannot list them, so this
+/// tries to call the name in both ways.
 pub fn has_function(name: &str) -> bool {
     let null = || IdedExpr {
         id: 0,
@@ -41,7 +48,8 @@ pub fn has_function(name: &str) -> bool {
     is_declared(&call(name, None, Vec::new())) || is_declared(&call(name, Some(null()), Vec::new()))
 }
 
-/// Such as `int`, or the start of such as `google.protobuf.Duration`.
+/// Whether `name` is a type, such as `int`, or the first part of a type's qualified name, such as
+/// the `google` of `google.protobuf.Duration`.
 pub fn has_type(name: &str) -> bool {
     matches!(name, "google" | "kubernetes" | "net")
         || is_declared(&IdedExpr {
@@ -50,6 +58,7 @@ pub fn has_type(name: &str) -> bool {
         })
 }
 
+/// Evaluates `probe`, and returns false only if that fails because of an undeclared name.
 fn is_declared(probe: &IdedExpr) -> bool {
     !matches!(
         context().resolve(probe),

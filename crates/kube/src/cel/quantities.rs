@@ -1,4 +1,8 @@
-//! `quantity('1Gi')` and its methods.
+//! Kubernetes' CEL functions for resource quantities, as in
+//! `quantity(self.memory).isLessThan(quantity('1Gi'))`.
+//!
+//! `environment.rs` registers them through [`declare`]. A function's name in CEL is its Rust name
+//! in camel case, unless the declaration has a `name`.
 
 use cel::common::types::{CelBool, CelDouble, CelInt, CelString, Type};
 use cel::{DeclarationError, Env, add_member_overload, add_overload};
@@ -6,9 +10,12 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use super::support::{CelResult, cel_type, failure};
 use crate::quantity::{self, Representation};
 
+/// The value that CEL's `quantity()` returns. Two are equal if their amounts are.
 #[derive(Clone, Copy, Debug)]
 struct CelQuantity {
     amount: quantity::Quantity,
+    /// How Kubernetes would store the amount, which depends on how it was written. `isInteger()`
+    /// reveals this: it is true for `1`, but false for `1000m`.
     representation: Representation,
 }
 
@@ -19,12 +26,14 @@ impl PartialEq for CelQuantity {
 }
 
 impl CelQuantity {
+    /// The amount, if Kubernetes would store it as an integer.
     fn as_integer(&self) -> Option<i64> {
         let integer = self.amount.as_integer();
         integer.filter(|_| self.representation == Representation::Integer)
     }
 
-    /// The representation of a sum or difference: the wider one, though a plain zero has no say.
+    /// The representation of a sum or difference, which is the wider of the two. An operand that is
+    /// zero is ignored, unless it is a `BigDecimal`.
     fn joint_representation(&self, other: &Self) -> Representation {
         let wider = self.representation.max(other.representation);
         if wider == Representation::BigDecimal {
@@ -44,7 +53,8 @@ cel_type!(CelQuantity, Type::new_opaque_type("kubernetes.Quantity"));
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn is_quantity: (CelString) -> CelBool)?;
     add_overload!(env, fn quantity: (CelString) -> Result<CelQuantity>)?;
-    // The server would have made a string of `cpu: 1` before any expression saw it.
+    // `quantity()` also takes numbers here. A manifest may say `cpu: 1`, which the API server would
+    // turn into a string before any expression saw it.
     add_overload!(env, fn of_integer: (CelInt) -> CelQuantity, name = "quantity")?;
     add_overload!(env, fn of_double: (CelDouble) -> Result<CelQuantity>, name = "quantity")?;
     add_overload!(env, fn sign: (CelQuantity) -> CelInt, id = "sign")?;
@@ -90,6 +100,7 @@ fn of_double(double: &CelDouble) -> CelResult<CelQuantity> {
     parse(&double.inner().to_string())
 }
 
+/// Returns -1, 0 or 1 for a negative, zero or positive quantity.
 fn sign(quantity: &CelQuantity) -> CelInt {
     compare_to(quantity, &of_integer(&0.into()))
 }
@@ -120,6 +131,7 @@ fn is_greater_than(left: &CelQuantity, right: &CelQuantity) -> CelBool {
     (left.amount > right.amount).into()
 }
 
+/// Returns -1, 0 or 1 if `left` is less than, equal to or greater than `right`.
 fn compare_to(left: &CelQuantity, right: &CelQuantity) -> CelInt {
     (left.amount.cmp(&right.amount) as i64).into()
 }

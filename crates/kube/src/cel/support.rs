@@ -1,23 +1,29 @@
-//! What the files that define functions share.
+//! Helpers for implementing CEL functions and types on top of the `cel` crate: errors, conversions
+//! and the `cel_type!` macro. The files that define functions, such as `strings.rs` and `time.rs`,
+//! share them.
 
 use cel::ExecutionError;
 use cel::common::types::{CelList, CelMap, CelMapKey, CelString};
 use cel::common::value::{CowVal, FromVal, Val};
 
 pub type CelResult<T> = Result<T, ExecutionError>;
+/// The arguments of a call. For a method, the receiver comes first.
 pub type CallArguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
+/// The items of a CEL list.
 pub type CelItems<'v> = [Box<dyn Val + 'v>];
 
-/// An error that an API server would have too.
+/// An error that an API server would raise too, such as for `ip('x')`.
 pub fn failure(function: &str, why: &str) -> ExecutionError {
     ExecutionError::function_error(function, why)
 }
 
-/// An error for what an API server can do, and this program cannot.
+/// An error for something that an API server can evaluate and we cannot. Validation skips a CRD's
+/// rule that fails in this way, instead of refusing the resource.
 pub fn unsupported(why: &str) -> ExecutionError {
     ExecutionError::InternalError(why.to_owned())
 }
 
+/// Downcasts a CEL value to `T`, or fails with a type error.
 pub fn cast<'b, 'v, T: FromVal<'b, 'v> + Val>(value: &'b (dyn Val + 'v)) -> CelResult<&'b T> {
     value
         .downcast_ref()
@@ -36,7 +42,8 @@ pub fn list_of_strings<'a>(texts: impl IntoIterator<Item = &'a str>) -> CelList<
     texts.into_iter().map(boxed).collect::<Vec<_>>().into()
 }
 
-/// Makes a CEL type of a struct that is `Clone` and `PartialEq`. More methods of `Val` may follow.
+/// Makes a struct usable as a CEL value, by implementing `Val` for it. The struct must be `Clone`
+/// and `PartialEq`. Any arguments after the CEL type are further methods of `Val`.
 macro_rules! cel_type {
     ($name:ident, $cel_type:expr $(, $method:item)*) => {
         impl cel::common::value::StaticVal for $name {}
@@ -70,7 +77,7 @@ macro_rules! cel_type {
 }
 pub(super) use cel_type;
 
-/// The crate's own order differs from run to run.
+/// The entries of a map, sorted by key. The `cel` crate's own order differs from run to run.
 pub fn sorted_entries<'m, 'v>(map: &'m CelMap<'v>) -> Vec<(&'m CelMapKey<'v>, &'m (dyn Val + 'v))> {
     let entries = map.inner().iter();
     let mut sorted: Vec<_> = entries.map(|(key, value)| (key, value.as_ref())).collect();

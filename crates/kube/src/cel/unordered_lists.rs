@@ -1,7 +1,9 @@
-//! Lists that a CRD declares as `x-kubernetes-list-type: set` or `map`.
+//! The CEL value of a list that a CRD declares as `x-kubernetes-list-type: set` or `map`.
+//! `variables.rs` creates these when it converts a custom resource.
 //!
-//! On the API server, `==` ignores their order, and `+` merges them instead of appending. Both hold
-//! only if such a list is the left operand. In all else they are ordinary lists.
+//! On the API server, `==` ignores the order of such a list, and `+` merges instead of appending:
+//! for the set `[b, a]`, `self == ['a', 'b']` is true, and `self + ['a', 'c']` is `[b, a, c]`. Both
+//! apply only if the list is the left operand. In every other way it is an ordinary list.
 
 use std::collections::HashMap;
 
@@ -14,11 +16,12 @@ use super::support::{CelItems, CelResult, cast};
 #[derive(Clone, Debug)]
 pub struct UnorderedList<'v> {
     list: CelList<'v>,
-    /// The fields that identify an item. Empty for a set, where the whole item does.
+    /// The `x-kubernetes-list-map-keys`, which identify an item. Empty for a set, where the whole
+    /// item is its identity.
     keys: Vec<String>,
 }
 
-/// The positions of the items whose identities have one [`fingerprint`].
+/// An index of a list: the positions of its items, by the [`fingerprint`] of their identity.
 type Positions = HashMap<String, Vec<usize>>;
 
 impl<'v> UnorderedList<'v> {
@@ -26,7 +29,8 @@ impl<'v> UnorderedList<'v> {
         Self { list, keys }
     }
 
-    /// The values that identify an item.
+    /// The values that identify an item: its key fields (`None` for a missing one), or the item
+    /// itself in a set.
     fn identity<'a, 'w>(&self, item: &'a (dyn Val + 'w)) -> Vec<Option<&'a (dyn Val + 'w)>> {
         match item.downcast_ref::<CelMap<'w>>() {
             Some(map) if !self.keys.is_empty() => {
@@ -47,7 +51,8 @@ impl<'v> UnorderedList<'v> {
         positions
     }
 
-    /// Where `items` has one with the identity of `wanted`.
+    /// The position of the item that has the same identity as `wanted`. `positions` must be the
+    /// index of `items`.
     fn find(&self, wanted: &dyn Val, items: &CelItems<'_>, positions: &Positions) -> Option<usize> {
         let identity = self.identity(wanted);
         let is_same = |position: &usize| {
@@ -62,7 +67,8 @@ impl<'v> UnorderedList<'v> {
     }
 }
 
-/// A text that equal identities share, so that a search need not compare every pair of items.
+/// A hash key for an identity, so that a search need not compare every pair of items. Equal
+/// identities have the same fingerprint, but different ones may share it too.
 fn fingerprint(identity: &[Option<&(dyn Val + '_)>]) -> String {
     let mut fingerprint = String::new();
     for value in identity.iter().flatten() {
@@ -76,7 +82,7 @@ fn fingerprint(identity: &[Option<&(dyn Val + '_)>]) -> String {
 }
 
 impl Adder for UnorderedList<'_> {
-    /// An item on the right replaces the one with its identity, or else is appended.
+    /// Each item of `other` replaces the item with the same identity, or else is appended.
     fn add<'b, 'w>(&'b self, other: &(dyn Val + 'w)) -> CelResult<CowVal<'b, 'w>>
     where
         Self: 'w,
@@ -170,7 +176,7 @@ impl Val for UnorderedList<'_> {
         self.list.as_iterable()
     }
 
-    // These two let every function that takes a `CelList` take this one.
+    // These two methods let every function that takes a `CelList` take an `UnorderedList` too.
 
     fn as_builtin<'b, 'w>(&'b self) -> BuiltinRef<'b, 'w>
     where

@@ -1,7 +1,15 @@
-//! What an API server would say to a resource, without asking one.
+//! Predicts whether a Kubernetes API server would refuse a resource, without a cluster. This backs
+//! the `validate` command and step, and the check of what the steps wrote after every run.
 //!
-//! A [`Validator`] judges in three layers: the schema of a built-in kind (`built_in.rs`), the
-//! server's own rules for it (`rules/`), and for a custom kind its CRD (`custom/`).
+//! Start at [`Validator`]. It uses these files:
+//!
+//! - `api_versions.rs` checks that the `apiVersion` and `kind` are served.
+//! - `built_in.rs` checks a built-in kind against its schema and the API server's rules (`rules/`).
+//! - `custom/` checks a custom resource against its CRD, and the schemas of a CRD itself.
+//! - `value_types.rs`, `unknown_fields.rs` and `repeated_keys.rs` are single checks that those call.
+//! - `cursor.rs` is how every check reads a resource and reports an error (`error.rs`).
+//!
+//! `new_errors.rs` and `misspelt_containers.rs` compare a resource before and after an edit.
 
 mod api_versions;
 mod built_in;

@@ -1,4 +1,7 @@
-//! Whether a value has the type of its field.
+//! Checks that a value has the type that its field takes, for both built-in and custom resources.
+//!
+//! The message says how to fix the usual YAML mistakes. For example, `replicas: "1"` gets "is a
+//! string, but the field takes an integer; remove the quotes".
 
 use krm_yaml::{Node, Value, ValueKind};
 
@@ -9,7 +12,7 @@ use crate::schema::Expected;
 use crate::types::ScalarType;
 use crate::{base64, time};
 
-/// Reports a value of another type, and returns whether it has this one.
+/// Returns whether the value has the `expected` type, and reports an error if it does not.
 pub fn check_type(cursor: Cursor<'_>, expected: Expected) -> bool {
     let complaint = match (expected, cursor.kind()) {
         (Expected::Unknown, _)
@@ -49,6 +52,7 @@ fn has_type(value: Value<'_>, scalar: ScalarType) -> bool {
     }
 }
 
+/// The message for a value that does not have the type `scalar`. It is worded to follow the value.
 fn scalar_complaint(value: Value<'_>, scalar: ScalarType, kind: ValueKind) -> String {
     let wanted = match (scalar, kind) {
         (ScalarType::Quantity, ValueKind::String | ValueKind::Number) => {

@@ -1,9 +1,14 @@
-//! The forms of strings that the tables can name.
+//! The string formats that a row in `tables/` can require of a field, such as `port-name` in the
+//! row `name port-name`.
+//!
+//! Each [`StringFormat`] has a test, and the noun and advice for the error message. The formats of
+//! names and labels, which code outside validation also needs, are in [`crate::names`].
 
 use crate::names::{self, StringFormat, is_dns_label, is_dns_subdomain, is_metadata_key};
 use crate::url::Url;
 use crate::{addresses, time};
 
+/// The format that the tables call `name`.
 pub fn named(name: &str) -> Option<&'static StringFormat> {
     Some(match name {
         "dns-label" => &names::DNS_LABEL,
@@ -63,6 +68,7 @@ pub const PORT_NAME: StringFormat = StringFormat {
     advice: "use at most 15 lower-case letters, digits and single `-`, with at least one letter",
 };
 
+/// The name of an environment variable.
 const ENV_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         text.bytes()
@@ -81,6 +87,7 @@ const HEADER_NAME: StringFormat = StringFormat {
     advice: "use letters, digits and `-`",
 };
 
+/// The name of one of a ValidatingAdmissionPolicy's `variables`.
 const CEL_NAME: StringFormat = StringFormat {
     is_valid: |text| {
         !text.starts_with(|first: char| first.is_ascii_digit())
@@ -98,12 +105,14 @@ const KIND: StringFormat = StringFormat {
     advice: "use at most 63 letters and digits, with a letter first",
 };
 
+/// An `apiVersion` of which the API server checks only that it has at most one `/`.
 const API_VERSION: StringFormat = StringFormat {
     is_valid: |text| text.matches('/').count() < 2,
     noun: "apiVersion",
     advice: "write it like `apps/v1`",
 };
 
+/// An `apiVersion` whose group and version must both be valid names.
 const GROUP_VERSION: StringFormat = StringFormat {
     is_valid: |text| {
         let (group, version) = text.split_once('/').unwrap_or(("", text));
@@ -112,12 +121,14 @@ const GROUP_VERSION: StringFormat = StringFormat {
     ..API_VERSION
 };
 
+/// The name of a CSI driver.
 const DRIVER: StringFormat = StringFormat {
     is_valid: |text| text.len() <= 63 && is_dns_subdomain(&text.to_lowercase()),
     noun: "driver name",
     advice: "use a domain of at most 63 characters",
 };
 
+/// A finalizer needs a domain prefix, unless it is one of Kubernetes' own three.
 pub const FINALIZER: StringFormat = StringFormat {
     is_valid: |text| {
         matches!(text, "kubernetes" | "orphan" | "foregroundDeletion")
@@ -127,11 +138,13 @@ pub const FINALIZER: StringFormat = StringFormat {
     advice: "write it like `example.com/cleanup`",
 };
 
+/// A StorageClass's `provisioner`, which has the same syntax as an annotation key.
 const PROVISIONER: StringFormat = StringFormat {
     noun: "provisioner",
     ..names::ANNOTATION_KEY
 };
 
+/// The only key allowed in a PersistentVolume's `capacity`.
 const STORAGE: StringFormat = StringFormat {
     is_valid: |text| text == "storage",
     noun: "resource for a volume",
@@ -184,11 +197,13 @@ const IP: StringFormat = StringFormat {
     advice: "write it like `10.0.0.1` or `2001:db8::1`",
 };
 
+/// An IP address, or `None` for a headless Service.
 const CLUSTER_IP: StringFormat = StringFormat {
     is_valid: |text| text == "None" || (IP.is_valid)(text),
     ..IP
 };
 
+/// The address of an endpoint, or one of a Service's `externalIPs`.
 pub const ENDPOINT_IP: StringFormat = StringFormat {
     is_valid: |text| {
         addresses::ip(text).is_some_and(|ip| {
@@ -207,12 +222,14 @@ pub const CIDR: StringFormat = StringFormat {
     advice: "write it like `10.0.0.0/8`",
 };
 
+/// A DNS name, which may end with a dot.
 const HOST: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text.strip_suffix('.').unwrap_or(text)),
     noun: "host name",
     advice: "use lower-case letters, digits, `-` and `.`, with no scheme or port",
 };
 
+/// A DNS name, which may start with `*.`.
 const WILDCARD_HOST: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text.strip_prefix("*.").unwrap_or(text)),
     ..HOST
@@ -224,17 +241,20 @@ const INGRESS_HOST: StringFormat = StringFormat {
     ..HOST
 };
 
+/// An item of a pod's `dnsConfig.searches`, which may contain `_` or be just `.`.
 const SEARCH_DOMAIN: StringFormat = StringFormat {
     is_valid: |text| text == "." || (HOST.is_valid)(&text.replace('_', "a")),
     ..HOST
 };
 
+/// The name of an admission webhook.
 const DOMAIN: StringFormat = StringFormat {
     is_valid: |text| is_dns_subdomain(text) && text.matches('.').count() >= 2,
     noun: "name",
     advice: "use a lower-case domain of at least three parts, such as `check.example.com`",
 };
 
+/// The name of a controller, as in an IngressClass's `controller` or a Job's `managedBy`.
 const DOMAIN_PATH: StringFormat = StringFormat {
     is_valid: |text| {
         let is_allowed =
@@ -261,6 +281,7 @@ const HTTPS_URL: StringFormat = StringFormat {
     advice: "start with `https://`, and leave out the user, query and fragment",
 };
 
+/// The `diskURI` of an Azure disk that is not managed.
 const BLOB_URL: StringFormat = StringFormat {
     is_valid: |text| text.starts_with("https://"),
     noun: "URL",
@@ -269,6 +290,7 @@ const BLOB_URL: StringFormat = StringFormat {
 
 // Paths.
 
+/// The `service.path` of a webhook.
 const URL_PATH: StringFormat = StringFormat {
     is_valid: |text| {
         let parts = text
@@ -280,6 +302,7 @@ const URL_PATH: StringFormat = StringFormat {
     advice: "start with `/`, and use lower-case letters, digits, `-` and `.` between the slashes",
 };
 
+/// A JSONPath in a CRD, such as a printer column's. Only the leading dot is checked.
 const JSON_PATH: StringFormat = StringFormat {
     is_valid: |text| text.starts_with('.'),
     noun: "path",
@@ -304,7 +327,8 @@ pub const RELATIVE_PATH: StringFormat = StringFormat {
     advice: "make it relative, without `..`",
 };
 
-/// The kubelet keeps its own files of a volume under names that start with `..`.
+/// The path of a file in a ConfigMap, Secret or similar volume. It may not start with `..`, as the
+/// kubelet keeps its own files in the volume under such names.
 const FILE_PATH: StringFormat = StringFormat {
     is_valid: |text| (RELATIVE_PATH.is_valid)(text) && !text.starts_with(".."),
     ..RELATIVE_PATH
@@ -312,7 +336,8 @@ const FILE_PATH: StringFormat = StringFormat {
 
 // The downward API.
 
-/// `metadata.name`, `metadata.labels['app']` and their like.
+/// Whether this is a `fieldRef.fieldPath` that both variables and volumes can use, such as
+/// `metadata.name` or `metadata.labels['app']`.
 fn is_metadata_field(text: &str) -> bool {
     match text
         .strip_suffix("']")
@@ -327,6 +352,7 @@ fn is_metadata_field(text: &str) -> bool {
     }
 }
 
+/// The `fieldRef.fieldPath` of an environment variable.
 const ENV_FIELD: StringFormat = StringFormat {
     is_valid: |text| {
         is_metadata_field(text)
@@ -344,6 +370,7 @@ const ENV_FIELD: StringFormat = StringFormat {
         spec.nodeName, spec.serviceAccountName, status.hostIP or status.podIP",
 };
 
+/// The `fieldRef.fieldPath` of a file in a `downwardAPI` volume.
 const DOWNWARD_FIELD: StringFormat = StringFormat {
     is_valid: |text| {
         is_metadata_field(text) || matches!(text, "metadata.labels" | "metadata.annotations")
