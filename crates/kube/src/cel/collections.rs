@@ -1,4 +1,5 @@
-//! Kubernetes' functions on lists and sets.
+//! Kubernetes' CEL functions on lists, such as `self.isSorted()`, `self.sum()` and
+//! `sets.contains(self, ['a'])`. `environment.rs` registers them through [`declare`].
 
 use std::cmp::Ordering;
 
@@ -9,33 +10,36 @@ use cel::{DeclarationError, Env, add_member_overload, add_overload};
 use super::cost::charge_pairs;
 use super::support::{CallArguments, CelItems, CelResult, cast, failure};
 
-/// Takes the place of `in` before a literal list of lists. The crate asks each item whether it equals
-/// the value, but it is the value that knows whether its order counts.
+/// The internal function that `prepare.rs` substitutes for `in` in `x in [[1, 2], [3]]`.
+///
+/// The `cel` crate evaluates `item == x` for each item. We need `x == item`, because `x` may be an
+/// unordered list, which ignores order only as the left operand.
 pub const IN_LISTS: &str = "@inLists";
 
+/// Registers this file's functions. A "member overload" is a method of its first argument.
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     env.add_overload(IN_LISTS, IN_LISTS, vec![DYN_TYPE, LIST_TYPE], in_lists)?;
     add_member_overload!(env, fn is_sorted: (CelList) -> Result<CelBool>)?;
     env.add_member_overload("sum", "list.sum", LIST_TYPE, vec![], sum)?;
     env.add_member_overload("min", "list.min", LIST_TYPE, vec![], |arguments| {
-        extreme(&arguments, Ordering::Less)
+        min_or_max(&arguments, Ordering::Less)
     })?;
     env.add_member_overload("max", "list.max", LIST_TYPE, vec![], |arguments| {
-        extreme(&arguments, Ordering::Greater)
+        min_or_max(&arguments, Ordering::Greater)
     })?;
     env.add_member_overload(
         "indexOf",
         "list.indexOf",
         LIST_TYPE,
         vec![DYN_TYPE],
-        |arguments| Ok(index(positions(&arguments)?.first())),
+        |arguments| Ok(index_or_minus_one(positions(&arguments)?.first())),
     )?;
     env.add_member_overload(
         "lastIndexOf",
         "list.lastIndexOf",
         LIST_TYPE,
         vec![DYN_TYPE],
-        |arguments| Ok(index(positions(&arguments)?.last())),
+        |arguments| Ok(index_or_minus_one(positions(&arguments)?.last())),
     )?;
     add_overload!(env, fn contains: (CelList, CelList) -> Result<CelBool>, name = "sets.contains")?;
     add_overload!(env, fn equivalent: (CelList, CelList) -> Result<CelBool>,
@@ -49,6 +53,7 @@ fn items<'a, 'v>(arguments: &'a CallArguments<'_, 'v>) -> CelResult<&'a CelItems
     Ok(cast::<CelList<'v>>(arguments[0].as_ref())?.inner())
 }
 
+/// Implements [`IN_LISTS`]: whether the first argument equals an item of the second.
 fn in_lists<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let lists = cast::<CelList<'v>>(arguments[1].as_ref())?.inner();
     let is_found = lists.iter().any(|list| arguments[0].equals(list.as_ref()));
@@ -71,13 +76,14 @@ fn is_sorted(list: &CelList<'_>) -> CelResult<CelBool> {
     Ok(true.into())
 }
 
+/// Adds up a list of numbers or durations. The sum of an empty list is 0.
 fn sum<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     let Some((first, rest)) = items(&arguments)?.split_first() else {
         return Ok(CowVal::owned(CelInt::from(0)));
     };
     let mut total = first.clone_as_boxed();
     for item in rest {
-        // Strings and lists can be added too, but have no sum.
+        // `+` also works on strings and lists, but `sum` must refuse them. They have a size.
         let adder = total.as_adder().filter(|_| total.as_sizer().is_none());
         let adder = adder.ok_or_else(|| failure("sum", "these values have no sum"))?;
         total = adder.add(item.as_ref())?.into_owned();
@@ -85,7 +91,8 @@ fn sum<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
     Ok(CowVal::Owned(total))
 }
 
-fn extreme<'b, 'v>(
+/// The smallest item of the list if `wanted` is `Less`, or the largest if it is `Greater`.
+fn min_or_max<'b, 'v>(
     arguments: &CallArguments<'b, 'v>,
     wanted: Ordering,
 ) -> CelResult<CowVal<'b, 'v>> {
@@ -101,18 +108,19 @@ fn extreme<'b, 'v>(
     Ok(CowVal::Owned(best.clone_as_boxed()))
 }
 
-/// Where the second argument stands in the first.
+/// The indexes at which the list (the first argument) holds the second argument.
 fn positions(arguments: &CallArguments<'_, '_>) -> CelResult<Vec<i64>> {
     let numbered = items(arguments)?.iter().zip(0..);
     let equal = numbered.filter(|(item, _)| item.equals(arguments[1].as_ref()));
     Ok(equal.map(|(_, position)| position).collect())
 }
 
-fn index<'b, 'v>(position: Option<&i64>) -> CowVal<'b, 'v> {
+/// The result of `indexOf` or `lastIndexOf`, which is -1 if the value was not found.
+fn index_or_minus_one<'b, 'v>(position: Option<&i64>) -> CowVal<'b, 'v> {
     CowVal::owned(CelInt::from(position.copied().unwrap_or(-1)))
 }
 
-/// How many of `wanted` are in `list`.
+/// Counts the items of `wanted` that are in `list`, and charges for the comparisons.
 fn count_among(wanted: &CelList<'_>, list: &CelList<'_>) -> CelResult<usize> {
     charge_pairs(wanted.inner().len(), list.inner().len())?;
     let is_in_list = |value: &dyn Val| list.inner().iter().any(|item| item.equals(value));
@@ -127,6 +135,7 @@ fn contains(list: &CelList<'_>, wanted: &CelList<'_>) -> CelResult<CelBool> {
     Ok((count_among(wanted, list)? == wanted.inner().len()).into())
 }
 
+/// Whether two lists have the same items, ignoring order and duplicates.
 fn equivalent(left: &CelList<'_>, right: &CelList<'_>) -> CelResult<CelBool> {
     Ok((*contains(left, right)?.inner() && *contains(right, left)?.inner()).into())
 }

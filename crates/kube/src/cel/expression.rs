@@ -1,4 +1,7 @@
-//! Parsing and evaluating one expression.
+//! Parses and evaluates one CEL expression, such as `self.replicas <= self.maxReplicas`.
+//!
+//! [`Expression`] is the entry point of the `cel` module. A caller parses the text once, and then
+//! evaluates it for each resource with that resource's [`Variables`] and a cost [`Budget`].
 
 use cel::ExecutionError;
 use cel::common::ast::IdedExpr;
@@ -18,13 +21,18 @@ use super::variables::{Nulls, Variables};
 /// Longer expressions could overflow the stack of the parser.
 const MAX_LENGTH: usize = 4096;
 
+/// The bytes of stack to reserve for each level of the syntax tree.
 const STACK_FOR_LEVEL: usize = 128 << 10;
 
+/// A parsed CEL expression, ready to be evaluated any number of times.
 pub struct Expression {
+    /// The syntax tree, with the calls that `prepare.rs` inserts to charge for cost.
     tree: IdedExpr,
     summary: Summary,
 }
 
+/// Why an expression could not be parsed. `TooLong` and `TooDeep` are our own limits, so an API
+/// server may still accept the expression.
 #[derive(Debug, thiserror::Error)]
 pub enum CelParseError {
     #[error("this CEL expression is over the limit of {MAX_LENGTH} bytes; split it")]
@@ -35,62 +43,72 @@ pub enum CelParseError {
     Syntax { column: isize, message: String },
 }
 
+/// The value of an expression that is used as a condition or as a message.
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     Bool(bool),
     String(String),
+    /// A value of any other type.
     Other,
 }
 
+/// Why an evaluation produced no value.
 #[derive(Debug, PartialEq)]
 pub enum EvaluationError {
+    /// The expression read a field or map key, of this name, that does not exist.
     NoSuchField(String),
+    /// The evaluation went over the cost limit.
     TooCostly,
-    /// With a description that quotes no strings.
-    Other(Failure, String),
+    /// Any other error, with a description from which quoted strings have been removed, as they may
+    /// come from a Secret.
+    Other(FailureKind, String),
 }
 
-/// Whether an API server would fail on the same expression and value.
+/// The cause of an evaluation error, which decides whether an API server would fail too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Failure {
-    /// It would: a text is no duration, an index is out of range, a divisor is zero.
+pub enum FailureKind {
+    /// The API server would fail too: for example, a string is not a duration, an index is out of
+    /// range, or a divisor is zero.
     BadValue,
-    /// It would, unless it has an overload of the function that we lack.
+    /// The API server would fail too, unless it has an overload of the function that we lack.
     WrongType,
-    /// It may not, as it has more functions, and other limits.
+    /// The API server might succeed, as it has more functions and different limits.
     Unsupported,
 }
 
 impl EvaluationError {
+    /// Classifies an error of the `cel` crate.
     fn of(error: &ExecutionError) -> Self {
         let failure = match error {
             ExecutionError::NoSuchKey(key) => return Self::NoSuchField(key.to_string()),
             ExecutionError::InternalError(why) => {
-                return Self::Other(Failure::Unsupported, why.clone());
+                return Self::Other(FailureKind::Unsupported, why.clone());
             }
-            // The crate cannot format our durations and timestamps, and refuses to search from an
-            // offset past the end of a string, where the server finds nothing.
+            // The `cel` crate cannot format our durations and timestamps. It also refuses to search
+            // from an offset past the end of a string, where the API server just finds nothing.
             ExecutionError::FunctionError { function, .. }
                 if matches!(function.as_str(), "format" | "indexOf" | "lastIndexOf") =>
             {
-                Failure::Unsupported
+                FailureKind::Unsupported
             }
             ExecutionError::FunctionError { .. }
             | ExecutionError::DivisionByZero(_)
             | ExecutionError::RemainderByZero(_)
             | ExecutionError::Overflow(..)
-            | ExecutionError::IndexOutOfBounds(_) => Failure::BadValue,
+            | ExecutionError::IndexOutOfBounds(_) => FailureKind::BadValue,
             ExecutionError::NoSuchOverload(_)
             | ExecutionError::UnexpectedType { .. }
             | ExecutionError::ValuesNotComparable(..)
-            | ExecutionError::UnsupportedBinaryOperator(..) => Failure::WrongType,
-            _ => Failure::Unsupported,
+            | ExecutionError::UnsupportedBinaryOperator(..) => FailureKind::WrongType,
+            _ => FailureKind::Unsupported,
         };
         Self::Other(failure, without_strings(error))
     }
 }
 
 impl Expression {
+    /// Checks only the syntax. Use [`Self::unknown_function`] and [`Self::unknown_variable`] to
+    /// check the names.
     pub fn parse(text: &str, field_names: FieldNames) -> Result<Self, CelParseError> {
         if text.len() > MAX_LENGTH {
             return Err(CelParseError::TooLong);
@@ -100,7 +118,7 @@ impl Expression {
             parser
                 .parse(text)
                 .map_err(|errors| match errors.errors.into_iter().next() {
-                    // The crate gives this error no kind of its own.
+                    // The `cel` crate reports too deep nesting only in the message's text.
                     Some(error) if !error.msg.to_lowercase().contains("recursion") => {
                         CelParseError::Syntax {
                             column: error.pos.1,
@@ -113,12 +131,14 @@ impl Expression {
         Ok(Self { tree, summary })
     }
 
-    /// The parser lets any name pass.
+    /// The first function that the expression calls and we do not have. The parser accepts any
+    /// name.
     pub fn unknown_function(&self) -> Option<&str> {
         let mut functions = self.summary.functions.iter().map(String::as_str);
         functions.find(|name| !environment::has_function(name))
     }
 
+    /// The first variable that the expression uses and that is neither in `known` nor a type name.
     pub fn unknown_variable(&self, known: &[&str]) -> Option<&str> {
         let mut variables = self
             .summary
@@ -128,12 +148,14 @@ impl Expression {
         variables.find(|name| !known.contains(name) && !environment::has_type(name))
     }
 
-    /// The regexes that are written as literals, which the server compiles with the expression.
+    /// The regexes that are written as literals. The API server compiles them with the expression,
+    /// so an invalid one is an error even if it is never evaluated.
     pub fn regex_literals(&self) -> &[String] {
         &self.summary.regex_literals
     }
 
-    /// For each use of a variable, the fields that are selected from it.
+    /// For each use of the variable `name`, the fields selected from it: `["spec", "size"]` for
+    /// `self.spec.size`.
     pub fn uses_of(&self, name: &str) -> impl Iterator<Item = &[String]> {
         let uses = self
             .summary
@@ -143,23 +165,26 @@ impl Expression {
         uses.map(|FieldSelection { fields, .. }| fields.as_slice())
     }
 
-    /// The API server estimates at least this cost for one evaluation, if `schema` describes each of
-    /// the `variables`.
+    /// A lower bound of the cost that the API server estimates for one evaluation. `schema` is the
+    /// OpenAPI schema of each of the `variables`.
     pub fn least_estimated_cost(&self, variables: &[&str], schema: Value<'_>) -> u64 {
-        self.with_enough_stack(|| estimate::least_estimate(&self.tree, variables, schema))
+        self.with_enough_stack(|| estimate::lower_bound(&self.tree, variables, schema))
     }
 
-    /// For walks over the tree, which recurse, in the crate with large frames.
+    /// Runs a recursive walk over the syntax tree, on a larger stack if need be. The `cel` crate's
+    /// evaluator has large stack frames.
     fn with_enough_stack<T>(&self, walk: impl FnOnce() -> T) -> T {
         let stack = self.summary.depth * STACK_FOR_LEVEL;
         stacker::maybe_grow(stack, 2 * stack, walk)
     }
 
-    /// One variable, for this expression alone.
+    /// Binds `value` to the variable `name`. Only the parts of `value` that this expression reads
+    /// are converted, so do not use the result with another expression.
     pub fn variable<'a>(&'a self, name: &'a str, value: Value<'a>, nulls: Nulls) -> Variables<'a> {
         Variables::of_part(name, value, nulls, &Reads::of(&self.tree, name, value))
     }
 
+    /// Evaluates a condition or a message, and deducts the cost from `budget`.
     pub fn evaluate(
         &self,
         variables: &Variables<'_>,
@@ -176,7 +201,8 @@ impl Expression {
         })
     }
 
-    /// None if YAML has no such value.
+    /// Evaluates the expression to a YAML value. Returns `Ok(None)` if YAML cannot represent the
+    /// result, such as a duration.
     pub fn evaluate_to_yaml(
         &self,
         variables: &Variables<'_>,
@@ -200,24 +226,25 @@ impl Expression {
     }
 }
 
-/// The crate quotes the values that it failed on. One may be a piece of a Secret, which no mask
-/// would know.
+/// The error's message, with each quoted string replaced by `…`. The `cel` crate quotes the values
+/// that it failed on. One may be a fragment of a Secret, which the masking of Secret values in
+/// messages would not recognise.
 fn without_strings(error: &ExecutionError) -> String {
-    let mut words = String::new();
+    let mut description = String::new();
     let mut is_in_string = false;
     let mut is_escaped = false;
     for character in error.to_string().chars() {
         if character == '"' && !is_escaped {
             if is_in_string {
-                words.push('…');
+                description.push('…');
             }
             is_in_string = !is_in_string;
         } else if !is_in_string {
-            words.push(character);
+            description.push(character);
         }
         is_escaped = character == '\\' && !is_escaped;
     }
-    words
+    description
 }
 
 #[cfg(test)]
@@ -319,7 +346,7 @@ mod tests {
     }
 
     #[test]
-    fn the_part_that_an_expression_reads_gives_what_the_whole_gives() {
+    fn converting_only_the_fields_that_are_read_gives_the_same_result() {
         let text = "{env: b, sizes: {a: 1, b: 2}, none: null, \
             list: [{name: a, ports: [{n: 1}, {n: 2}]}, {name: b, extra: {}, ports: []}]}";
         let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).unwrap();
@@ -357,14 +384,18 @@ mod tests {
 
     #[test]
     fn errors_quote_no_strings() {
-        let Err(EvaluationError::Other(_, words)) = evaluate(r#"'a"hunter2' + 1 == 1"#) else {
+        let Err(EvaluationError::Other(_, description)) = evaluate(r#"'a"hunter2' + 1 == 1"#)
+        else {
             panic!("a string and a number cannot be added");
         };
-        assert!(words.contains('…') && !words.contains("hunter2"), "{words}");
+        assert!(
+            description.contains('…') && !description.contains("hunter2"),
+            "{description}"
+        );
     }
 
     #[test]
-    fn every_way_to_be_costly_meets_the_limit() {
+    fn every_kind_of_costly_expression_hits_the_limit() {
         let doubled = |step: &str| format!("['aaaaaaaa']{}.size() > 0", step.repeat(40));
         for text in [
             "lists.range(9000).all(a, lists.range(9000).all(b, true)) || true".to_owned(),

@@ -1,4 +1,10 @@
-//! One pass over a parsed expression: it notes the names that are used, and puts in the charges.
+//! Prepares a freshly parsed CEL expression for evaluation, in one pass over its syntax tree.
+//! `Expression::parse` is the only caller.
+//!
+//! The pass collects a [`Summary`] of the variables, functions and regexes that are used. It also
+//! rewrites the tree: it inserts the calls that enforce the cost limit (`a + b` becomes
+//! `@chargeSize(a) + @chargeSize(b)`, see `cost.rs`), and redirects a few functions of the `cel`
+//! crate to our own versions.
 
 use std::mem::take;
 
@@ -11,13 +17,14 @@ use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
 use super::field_names::{FieldNames, reserved_word};
 use super::strings::{FORMAT_DOUBLE, GROWING_METHODS};
 
-/// What stands before the dot in `math.least(1, 2)`.
+/// The namespaces of functions, such as the `math` of `math.least(1, 2)`. The parser reads such a
+/// call as a method on a variable.
 const LIBRARIES: [&str; 7] = [
     "math", "strings", "lists", "optional", "sets", "ip", "format",
 ];
 
-/// These neither copy nor search their operands.
-const CHEAP: [&str; 12] = [
+/// The operators and functions that neither copy nor search their operands, and so are not charged.
+const FREE_FUNCTIONS: [&str; 12] = [
     operators::LOGICAL_AND,
     operators::LOGICAL_OR,
     operators::LOGICAL_NOT,
@@ -38,29 +45,32 @@ pub struct FieldSelection {
     pub fields: Vec<String>,
 }
 
+/// What an expression uses, so that callers can check it without evaluating it.
 #[derive(Default)]
 pub struct Summary {
-    /// Those that start at a variable that the expression does not bind itself.
+    /// Each use of a variable, other than the expression's own loop variables.
     pub selections: Vec<FieldSelection>,
-    /// With the library in front, if there is one.
+    /// The functions and methods that are called, with their namespace if any, as in `math.least`.
     pub functions: Vec<String>,
     /// The literal arguments of `matches`, `find` and `findAll`.
     pub regex_literals: Vec<String>,
-    /// Of the tree, without the charges.
+    /// The depth of the syntax tree, not counting the inserted calls.
     pub depth: usize,
 }
 
+/// Rewrites `tree` in place, and returns what it uses.
 pub fn prepare(tree: &mut IdedExpr, field_names: FieldNames) -> Summary {
-    let mut pass = SyntaxVisitor {
+    let mut visitor = SyntaxVisitor {
         field_names,
-        bound: Vec::new(),
+        loop_variables: Vec::new(),
         depth: 0,
         summary: Summary::default(),
     };
-    pass.visit(tree);
-    pass.summary
+    visitor.visit(tree);
+    visitor.summary
 }
 
+/// Builds a call node: a method call on `target` if there is one, or else a function call.
 pub fn call(function: &str, target: Option<IdedExpr>, args: Vec<IdedExpr>) -> IdedExpr {
     let call = CallExpr {
         func_name: function.to_owned(),
@@ -75,8 +85,8 @@ pub fn call(function: &str, target: Option<IdedExpr>, args: Vec<IdedExpr>) -> Id
 
 struct SyntaxVisitor {
     field_names: FieldNames,
-    /// The variables of the loops around this point.
-    bound: Vec<String>,
+    /// The variables of the loops that enclose the current node.
+    loop_variables: Vec<String>,
     depth: usize,
     summary: Summary,
 }
@@ -107,15 +117,18 @@ impl SyntaxVisitor {
         self.depth -= 1;
     }
 
+    /// Visits `node`, and wraps it in a call to the function `charge`, one of those in `cost.rs`.
     fn visit_and_charge(&mut self, node: &mut IdedExpr, charge: &str) {
         self.visit(node);
-        // The crate appends in place to a loop's `@result`, if it finds the loop as it made it.
+        // A loop's accumulator, `@result`, must stay unwrapped. The `cel` crate appends to it in
+        // place only if the loop still has the shape that the parser gave it.
         let is_free = matches!(node.expr, Expr::Literal(_)) || is_loop_result(node);
         if !is_free {
             *node = call(charge, None, vec![take(node)]);
         }
     }
 
+    /// Records a chain of fields such as `self.spec.size`, and unescapes reserved words in it.
     fn visit_selection(&mut self, mut node: &mut IdedExpr) {
         let mut fields = Vec::new();
         while let Expr::Select(_) = node.expr {
@@ -130,7 +143,7 @@ impl SyntaxVisitor {
         }
         fields.reverse();
         match &node.expr {
-            Expr::Ident(name) if self.bound.contains(name) => {}
+            Expr::Ident(name) if self.loop_variables.contains(name) => {}
             Expr::Ident(name) => self.summary.selections.push(FieldSelection {
                 variable: name.clone(),
                 fields,
@@ -139,12 +152,14 @@ impl SyntaxVisitor {
         }
     }
 
+    /// Unescapes a field such as `__namespace__`, if this expression uses escaped field names.
     fn reserved_word(&self, field: &str) -> Option<String> {
         let word = reserved_word(field).filter(|_| self.field_names == FieldNames::Escaped);
         word.map(str::to_owned)
     }
 
     fn visit_call(&mut self, call: &mut CallExpr) {
+        // `self.?__namespace__` is parsed as a call, with the field name as a string argument.
         if let (operators::OPT_SELECT, [_, field]) = (call.func_name.as_str(), &mut call.args[..])
             && let Expr::Literal(LiteralValue::String(name)) = &mut field.expr
             && let Some(word) = self.reserved_word(name.inner())
@@ -153,7 +168,7 @@ impl SyntaxVisitor {
         }
         let library = match call.target.as_deref().map(|target| &target.expr) {
             Some(Expr::Ident(name))
-                if LIBRARIES.contains(&name.as_str()) && !self.bound.contains(name) =>
+                if LIBRARIES.contains(&name.as_str()) && !self.loop_variables.contains(name) =>
             {
                 Some(name.clone())
             }
@@ -165,7 +180,8 @@ impl SyntaxVisitor {
         } else if name.starts_with(char::is_alphabetic) {
             self.summary.functions.push(name.clone());
         }
-        // `matches(text, regex)` is also a function.
+        // The regex is the first argument of `text.matches(regex)`, but the second of
+        // `matches(text, regex)`.
         let regex = call.args.get(usize::from(call.target.is_none()));
         if matches!(name.as_str(), "matches" | "find" | "findAll")
             && let Some(Expr::Literal(LiteralValue::String(regex))) = regex.map(|regex| &regex.expr)
@@ -179,11 +195,11 @@ impl SyntaxVisitor {
             call.func_name.insert(0, '@');
         }
 
-        let is_cheap =
-            CHEAP.contains(&name.as_str()) || call.args.first().is_some_and(is_loop_result);
+        let is_free = FREE_FUNCTIONS.contains(&name.as_str())
+            || call.args.first().is_some_and(is_loop_result);
         let target = call.target.as_deref_mut().filter(|_| library.is_none());
         for operand in target.into_iter().chain(&mut call.args) {
-            if is_cheap {
+            if is_free {
                 self.visit(operand);
             } else if name == "distinct" {
                 self.visit_and_charge(operand, CHARGE_PAIRS);
@@ -199,18 +215,19 @@ impl SyntaxVisitor {
     fn visit_loop(&mut self, comprehension: &mut ComprehensionExpr) {
         self.visit_and_charge(&mut comprehension.iter_range, CHARGE_LOOP);
         self.visit(&mut comprehension.accu_init);
-        let outer = self.bound.len();
-        self.bound.extend([
+        let outer = self.loop_variables.len();
+        self.loop_variables.extend([
             comprehension.accu_var.clone(),
             comprehension.iter_var.clone(),
         ]);
         self.visit(&mut comprehension.loop_cond);
         self.visit(&mut comprehension.loop_step);
         self.visit(&mut comprehension.result);
-        self.bound.truncate(outer);
+        self.loop_variables.truncate(outer);
     }
 }
 
+/// Whether `node` is the accumulator, `@result`, that the parser generates for a loop macro.
 fn is_loop_result(node: &IdedExpr) -> bool {
     matches!(&node.expr, Expr::Ident(name) if name.starts_with('@'))
 }

@@ -1,5 +1,7 @@
-//! Which parts of a variable an expression can read. CEL works on a copy, and the rest need not be
-//! in it.
+//! Works out which parts of a variable a CEL expression can read.
+//!
+//! CEL evaluates on a converted copy of the YAML value. For `object.spec.replicas > 1`, this
+//! analysis lets `variables.rs` convert just `spec.replicas` instead of the whole resource.
 
 use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
@@ -8,49 +10,54 @@ use krm_yaml::Value;
 
 use super::cost::CHARGE_LOOP;
 
-/// What is read of one value.
+/// The parts of one value that an expression reads, as a tree.
 #[derive(Default)]
 pub struct Reads<'a> {
-    /// Whether it is used as it is: compared, passed to a function or given as the result.
+    /// Whether all of the value is needed, because it is compared, passed to a function or
+    /// returned.
     is_whole: bool,
+    /// The fields that are selected by name, and what is read of each.
     fields: Vec<(&'a str, Self)>,
-    /// What a loop over it reads of each item.
+    /// What a loop over the value reads of each item.
     items: Option<Box<Self>>,
 }
 
-/// From a value to a part of it.
+/// One step from a value to a part of it.
 #[derive(Clone, Copy)]
 enum ReadSegment<'a> {
     Field(&'a str),
     EachItem,
 }
 
+/// The path from the variable to a part of it, such as `spec`, `containers`, each item.
 type ReadPath<'a> = Vec<ReadSegment<'a>>;
 
 impl<'a> Reads<'a> {
+    /// Everything is read.
     pub const WHOLE: &'static Reads<'static> = &Reads {
         is_whole: true,
         fields: Vec::new(),
         items: None,
     };
 
-    /// `value` is that of the variable `name`. It gives the key in `params.sizes[params.env]`.
+    /// Finds what the expression `tree` reads of the variable `name`. The variable's `value` is
+    /// needed to resolve computed keys, as in `params.sizes[params.env]`.
     pub fn of(tree: &'a IdedExpr, name: &'a str, value: Value<'a>) -> Self {
-        let mut pass = ReadsVisitor {
+        let mut visitor = ReadsVisitor {
             value,
             variables: vec![(name, Some(ReadPath::new()))],
             reads: Self::default(),
         };
-        pass.read_whole(tree);
-        pass.reads
+        visitor.read_whole(tree);
+        visitor.reads
     }
 
-    /// The fields that are read, if the value is a map. None if all of it may be.
+    /// For a map, the fields that are read. Returns `None` if any field may be read.
     pub fn of_fields(&self) -> Option<&[(&'a str, Self)]> {
         (!self.is_whole && self.items.is_none()).then_some(&self.fields)
     }
 
-    /// What is read of each item, if the value is a list.
+    /// For a list, what is read of each item.
     pub fn of_items(&self) -> &Self {
         match &self.items {
             Some(items) if !self.is_whole && self.fields.is_empty() => items,
@@ -58,8 +65,9 @@ impl<'a> Reads<'a> {
         }
     }
 
-    fn at(&mut self, route: &[ReadSegment<'a>]) -> &mut Self {
-        route.iter().fold(self, |reads, step| match *step {
+    /// Records that the part at `path` is needed, and returns its node of the tree.
+    fn at(&mut self, path: &[ReadSegment<'a>]) -> &mut Self {
+        path.iter().fold(self, |reads, step| match *step {
             ReadSegment::EachItem => reads.items.get_or_insert_default(),
             ReadSegment::Field(key) => {
                 let known = reads.fields.iter().position(|(known, _)| *known == key);
@@ -73,27 +81,31 @@ impl<'a> Reads<'a> {
     }
 }
 
+/// Walks the syntax tree of an expression, collecting its [`Reads`].
 struct ReadsVisitor<'a> {
+    /// The value of the variable that is being analysed.
     value: Value<'a>,
-    /// Those in scope, the innermost last, each with the part of the value that it stands for.
+    /// The variables in scope, innermost last. Each has the path of the part of `value` that it
+    /// stands for, or `None` if it stands for something else.
     variables: Vec<(&'a str, Option<ReadPath<'a>>)>,
     reads: Reads<'a>,
 }
 
 impl<'a> ReadsVisitor<'a> {
+    /// Visits a node whose value is used in full.
     fn read_whole(&mut self, node: &'a IdedExpr) {
-        let route = self.visit(node);
-        self.mark_whole(route);
+        let path = self.visit(node);
+        self.mark_whole(path);
     }
 
-    fn mark_whole(&mut self, route: Option<ReadPath<'a>>) {
-        if let Some(route) = route {
-            self.reads.at(&route).is_whole = true;
+    fn mark_whole(&mut self, path: Option<ReadPath<'a>>) {
+        if let Some(path) = path {
+            self.reads.at(&path).is_whole = true;
         }
     }
 
-    /// If the node just names a part of the value, returns the route to it, and the caller decides
-    /// how much of it is read.
+    /// Records the reads inside `node`. If the node only names a part of the variable, as
+    /// `self.spec` does, returns the path to that part, and the caller decides how much is read.
     fn visit(&mut self, node: &'a IdedExpr) -> Option<ReadPath<'a>> {
         match &node.expr {
             Expr::Ident(name) => {
@@ -101,13 +113,13 @@ impl<'a> ReadsVisitor<'a> {
                 return innermost_first.find(|(known, _)| known == name)?.1.clone();
             }
             Expr::Select(select) => {
-                let mut route = self.visit(&select.operand)?;
-                route.push(ReadSegment::Field(&select.field));
+                let mut path = self.visit(&select.operand)?;
+                path.push(ReadSegment::Field(&select.field));
                 if !select.test {
-                    return Some(route);
+                    return Some(path);
                 }
-                // `has()` needs the field, but nothing in it.
-                self.reads.at(&route);
+                // `has()` needs the field to exist, but reads nothing inside it.
+                self.reads.at(&path);
             }
             Expr::Call(call) => return self.visit_call(call),
             Expr::Comprehension(comprehension) => self.visit_loop(comprehension),
@@ -137,15 +149,16 @@ impl<'a> ReadsVisitor<'a> {
         }
     }
 
+    /// Treats `map['key']` like `map.key`. Every other call reads its operands in full.
     fn visit_call(&mut self, call: &'a CallExpr) -> Option<ReadPath<'a>> {
-        if let (operators::INDEX, [holder, key]) = (call.func_name.as_str(), &call.args[..]) {
-            let route = self.visit(holder);
-            match (route, self.visit_key(key)) {
-                (Some(mut route), Some(key)) => {
-                    route.push(ReadSegment::Field(key));
-                    return Some(route);
+        if let (operators::INDEX, [container, key]) = (call.func_name.as_str(), &call.args[..]) {
+            let path = self.visit(container);
+            match (path, self.visit_key(key)) {
+                (Some(mut path), Some(key)) => {
+                    path.push(ReadSegment::Field(key));
+                    return Some(path);
                 }
-                (route, _) => self.mark_whole(route),
+                (path, _) => self.mark_whole(path),
             }
             return None;
         }
@@ -155,15 +168,16 @@ impl<'a> ReadsVisitor<'a> {
         None
     }
 
-    /// The key, if it is a string that is known before the expression runs.
+    /// Visits the key of an index expression, and returns it if it is a string that is known before
+    /// the expression runs.
     fn visit_key(&mut self, key: &'a IdedExpr) -> Option<&'a str> {
         if let Expr::Literal(LiteralValue::String(text)) = &key.expr {
             return Some(text.inner());
         }
-        let route = self.visit(key)?;
-        self.reads.at(&route).is_whole = true;
+        let path = self.visit(key)?;
+        self.reads.at(&path).is_whole = true;
         let mut value = self.value;
-        for step in route {
+        for step in path {
             let ReadSegment::Field(key) = step else {
                 return None;
             };
@@ -172,6 +186,8 @@ impl<'a> ReadsVisitor<'a> {
         value.as_str()
     }
 
+    /// Visits a macro such as `list.all(item, ...)`, in which `item` stands for each item of
+    /// `list`.
     fn visit_loop(&mut self, comprehension: &'a ComprehensionExpr) {
         let range = match &comprehension.iter_range.expr {
             Expr::Call(CallExpr {
@@ -183,9 +199,9 @@ impl<'a> ReadsVisitor<'a> {
         if comprehension.iter_var2.is_some() {
             self.mark_whole(item.take());
         }
-        if let Some(route) = &mut item {
-            route.push(ReadSegment::EachItem);
-            self.reads.at(route);
+        if let Some(path) = &mut item {
+            path.push(ReadSegment::EachItem);
+            self.reads.at(path);
         }
         self.read_whole(&comprehension.accu_init);
 

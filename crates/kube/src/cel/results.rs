@@ -1,4 +1,5 @@
-//! CEL values as YAML.
+//! Converts the result of a CEL expression to YAML, so that an expression such as
+//! `${{ params.replicas + 1 }}` in a config can be replaced by its value.
 
 use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt,
@@ -8,39 +9,40 @@ use krm_yaml::{MAX_DEPTH, Node, Number};
 
 use super::support::sorted_entries;
 
-/// None for what YAML has no value for, such as a duration, an optional or infinity. A map's keys
-/// are sorted, as CEL gives them no order.
+/// Returns `None` if the value is nested too deeply, or holds something that YAML cannot represent,
+/// such as a duration, an optional or infinity. A map's keys are sorted, as CEL gives them no
+/// order.
 pub fn to_node(value: &dyn Val) -> Option<Node> {
-    converted(value, 0)
+    to_node_at_depth(value, 0)
 }
 
-fn converted(value: &dyn Val, depth: usize) -> Option<Node> {
+fn to_node_at_depth(value: &dyn Val, depth: usize) -> Option<Node> {
     if depth > MAX_DEPTH {
         return None;
     }
     if let Some(list) = value.downcast_ref::<CelList>() {
         let items = list.inner().iter();
         let nodes: Option<Vec<_>> = items
-            .map(|item| converted(item.as_ref(), depth + 1))
+            .map(|item| to_node_at_depth(item.as_ref(), depth + 1))
             .collect();
         return nodes.map(Node::seq);
     }
     let Some(map) = value.downcast_ref::<CelMap>() else {
-        return scalar(value);
+        return scalar_to_node(value);
     };
     let mut node = Node::empty_map();
     for (key, child) in sorted_entries(map) {
-        let key = scalar(key.inner())?;
-        node.insert(key.value().raw_text(), converted(child, depth + 1)?);
+        let key = scalar_to_node(key.inner())?;
+        node.insert(key.value().raw_text(), to_node_at_depth(child, depth + 1)?);
     }
     Some(node)
 }
 
-fn scalar(value: &dyn Val) -> Option<Node> {
+fn scalar_to_node(value: &dyn Val) -> Option<Node> {
     if let Some(text) = value.downcast_ref::<CelString>() {
         Some(Node::string(text.inner()))
-    } else if let Some(truth) = value.downcast_ref::<CelBool>() {
-        Some(Node::plain(&truth.inner().to_string()))
+    } else if let Some(boolean) = value.downcast_ref::<CelBool>() {
+        Some(Node::plain(&boolean.inner().to_string()))
     } else if let Some(integer) = value.downcast_ref::<CelInt>() {
         Some(Node::plain(&integer.inner().to_string()))
     } else if let Some(integer) = value.downcast_ref::<CelUInt>() {

@@ -1,4 +1,9 @@
-//! Regular expressions, named formats, doubles as text, and the methods that can multiply a string.
+//! CEL functions on strings: regular expressions in Go's syntax (`matches`, `find`, `findAll`), and
+//! Kubernetes' named formats, as in `format.dns1123Label().validate(self)`.
+//!
+//! It also overrides three functions of the `cel` crate: `replace` and `join`, so that they count
+//! towards the cost limit, and `string()` of a double, so that it prints as in Go. `environment.rs`
+//! registers everything through [`declare`].
 
 use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelOptional, CelString, DYN_TYPE, Type,
@@ -14,10 +19,12 @@ use super::support::{
 use crate::names::{self, StringFormat};
 use crate::regex::GoRegex;
 
-/// The crate has these too. Ours, with an `@` in front, charge before they allocate.
+/// The methods whose result can be far larger than their input. `prepare.rs` redirects them from
+/// the `cel` crate's versions to ours, `@replace` and `@join`, which charge before they allocate.
 pub const GROWING_METHODS: [&str; 2] = ["replace", "join"];
 
-/// `prepare.rs` puts this around the argument of `string()`, as the crate's overloads cannot be replaced.
+/// The internal function that `prepare.rs` wraps around the argument of `string()`, because the
+/// `cel` crate's own overload for doubles cannot be replaced.
 pub const FORMAT_DOUBLE: &str = "@formatDouble";
 
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
@@ -26,11 +33,11 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>)?;
     add_member_overload!(env, fn find: (CelString, CelString) -> Result<CelString>)?;
     add_member_overload!(env, fn find_all: (CelString, CelString) -> Result<CelList>)?;
-    add_member_overload!(env, fn find_some: (CelString, CelString, CelInt) -> Result<CelList>,
+    add_member_overload!(env, fn find_at_most: (CelString, CelString, CelInt) -> Result<CelList>,
         name = "findAll")?;
     add_member_overload!(env, fn replace: (CelString, CelString, CelString) -> Result<CelString>,
         name = "@replace")?;
-    add_member_overload!(env, fn replace_some: (CelString, CelString, CelString, CelInt)
+    add_member_overload!(env, fn replace_at_most: (CelString, CelString, CelString, CelInt)
         -> Result<CelString>, name = "@replace")?;
     add_member_overload!(env, fn join: (CelList) -> Result<CelString>, name = "@join")?;
     add_member_overload!(env, fn join_with: (CelList, CelString) -> Result<CelString>,
@@ -60,12 +67,13 @@ fn format_double<'b, 'v>(mut arguments: CallArguments<'b, 'v>) -> CelResult<CowV
     Ok(CowVal::owned(string(text)))
 }
 
-/// Charges for compiling the pattern, and lets `search` use it on the text.
+/// Compiles `pattern`, charges for that, and runs `search` with the regex on `text`.
 fn search<T>(
     text: &CelString<'_>,
     pattern: &CelString<'_>,
     search: impl FnOnce(&Regex, &str) -> T,
 ) -> CelResult<T> {
+    // A repetition such as `b{900}` compiles to many copies of `b`, and each copy is charged.
     const BYTES_PER_COPY: usize = 5000;
     let text = text.inner();
     let pattern = GoRegex::cached(pattern.inner())
@@ -80,7 +88,7 @@ fn search<T>(
     Ok(search(&regex, text))
 }
 
-/// A negative count means all.
+/// Converts the count argument of `findAll` or `replace`. A negative count means no limit.
 fn at_most(count: &CelInt) -> usize {
     usize::try_from(*count.inner()).unwrap_or(usize::MAX)
 }
@@ -89,6 +97,7 @@ fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelBool> 
     search(text, pattern, |regex, text| regex.is_match(text).into())
 }
 
+/// The first match, or an empty string if there is none.
 fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelString<'static>> {
     search(text, pattern, |regex, text| {
         string(regex.find(text).map_or("", |found| found.as_str()))
@@ -96,10 +105,10 @@ fn find(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelString<'s
 }
 
 fn find_all(text: &CelString<'_>, pattern: &CelString<'_>) -> CelResult<CelList<'static>> {
-    find_some(text, pattern, &CelInt::from(-1))
+    find_at_most(text, pattern, &CelInt::from(-1))
 }
 
-fn find_some(
+fn find_at_most(
     text: &CelString<'_>,
     pattern: &CelString<'_>,
     count: &CelInt,
@@ -115,10 +124,10 @@ fn replace(
     old: &CelString<'_>,
     new: &CelString<'_>,
 ) -> CelResult<CelString<'static>> {
-    replace_some(text, old, new, &CelInt::from(-1))
+    replace_at_most(text, old, new, &CelInt::from(-1))
 }
 
-fn replace_some(
+fn replace_at_most(
     text: &CelString<'_>,
     old: &CelString<'_>,
     new: &CelString<'_>,
@@ -143,11 +152,13 @@ fn join_with(list: &CelList<'_>, separator: &CelString<'_>) -> CelResult<CelStri
     Ok(string(parts.join(separator.inner())))
 }
 
+/// A named format, such as the value of `format.dns1123Label()`.
 #[derive(Clone, Debug)]
 struct CelFormat(&'static StringFormat);
 
 impl PartialEq for CelFormat {
     fn eq(&self, other: &Self) -> bool {
+        // The advice text identifies the format.
         self.0.advice == other.0.advice
     }
 }
@@ -174,11 +185,11 @@ fn label_value() -> CelFormat {
     CelFormat(&names::LABEL_VALUE)
 }
 
-/// Nothing if the text has the format, and else what is wrong.
-fn validate(CelFormat(rule): &CelFormat, text: &CelString<'_>) -> CelOptional<'static> {
-    if (rule.is_valid)(text.inner()) {
+/// Returns an empty optional if the text has the format, and otherwise a list of what is wrong.
+fn validate(CelFormat(format): &CelFormat, text: &CelString<'_>) -> CelOptional<'static> {
+    if (format.is_valid)(text.inner()) {
         CelOptional::none()
     } else {
-        CelOptional::of(Box::new(list_of_strings([rule.advice])))
+        CelOptional::of(Box::new(list_of_strings([format.advice])))
     }
 }

@@ -1,7 +1,8 @@
-//! Durations and timestamps.
+//! CEL's durations and timestamps, as in `duration(self.timeout) < duration('1h')`.
 //!
-//! The `cel` crate's own come with a time zone database of 66,000 entries that each hold a pointer,
-//! which every run would have to relocate as it starts. So here a zone is `UTC`, or an offset.
+//! We do not use the `cel` crate's own types. They bring a time zone database of 66,000 entries
+//! that each hold a pointer, which every run would have to relocate at start-up. As a result, a
+//! time zone here must be `UTC` or an offset such as `+02:00`.
 
 use std::cmp::Ordering;
 
@@ -18,12 +19,14 @@ use crate::time;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Duration(pub SignedDuration);
 
-/// In UTC.
+/// A point in time, in UTC.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timestamp(pub DateTime);
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
+/// Makes a struct a CEL type that can be compared, added and subtracted. The struct must implement
+/// `Adder` and `Subtractor` itself.
 macro_rules! arithmetic_type {
     ($name:ident, $cel_type:expr) => {
         cel_type!(
@@ -57,7 +60,8 @@ macro_rules! arithmetic_type {
 arithmetic_type!(Duration, DURATION_TYPE);
 arithmetic_type!(Timestamp, TIMESTAMP_TYPE);
 
-fn in_range<'b, 'v>(value: Option<impl Val + 'v>) -> CelResult<CowVal<'b, 'v>> {
+/// Turns the result of checked arithmetic into a CEL value, or into an error if it overflowed.
+fn or_out_of_range<'b, 'v>(value: Option<impl Val + 'v>) -> CelResult<CowVal<'b, 'v>> {
     value
         .map(CowVal::owned)
         .ok_or_else(|| failure("time", "the result is out of range"))
@@ -69,8 +73,10 @@ impl Adder for Duration {
         Self: 'v,
     {
         match other.downcast_ref::<Timestamp>() {
-            Some(Timestamp(start)) => in_range(start.checked_add(self.0).ok().map(Timestamp)),
-            None => in_range(self.0.checked_add(cast::<Self>(other)?.0).map(Self)),
+            Some(Timestamp(start)) => {
+                or_out_of_range(start.checked_add(self.0).ok().map(Timestamp))
+            }
+            None => or_out_of_range(self.0.checked_add(cast::<Self>(other)?.0).map(Self)),
         }
     }
 }
@@ -80,7 +86,7 @@ impl Subtractor for Duration {
     where
         Self: 'v,
     {
-        in_range(self.0.checked_sub(cast::<Self>(other)?.0).map(Self))
+        or_out_of_range(self.0.checked_sub(cast::<Self>(other)?.0).map(Self))
     }
 }
 
@@ -89,7 +95,7 @@ impl Adder for Timestamp {
     where
         Self: 'v,
     {
-        in_range(
+        or_out_of_range(
             self.0
                 .checked_add(cast::<Duration>(other)?.0)
                 .ok()
@@ -105,7 +111,7 @@ impl Subtractor for Timestamp {
     {
         match other.downcast_ref::<Self>() {
             Some(Self(start)) => Ok(CowVal::owned(Duration(self.0.duration_since(*start)))),
-            None => in_range(
+            None => or_out_of_range(
                 self.0
                     .checked_sub(cast::<Duration>(other)?.0)
                     .ok()
@@ -115,6 +121,8 @@ impl Subtractor for Timestamp {
     }
 }
 
+/// Registers this file's functions. A function's name in CEL is its Rust name in camel case, unless
+/// the declaration has a `name`.
 pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn duration: (CelString) -> Result<Duration>)?;
     add_overload!(env, fn same_duration: (Duration) -> Duration, name = "duration")?;
@@ -129,7 +137,7 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     add_overload!(env, fn same_timestamp: (Timestamp) -> Timestamp, name = "timestamp")?;
     add_overload!(env, fn timestamp_to_string: (Timestamp) -> CelString, name = "string")?;
     add_overload!(env, fn to_seconds: (Timestamp) -> CelInt, name = "int")?;
-    for (name, part) in PARTS {
+    for (name, part) in TIMESTAMP_GETTERS {
         env.add_member_overload(name, name, TIMESTAMP_TYPE, vec![], part)?;
         let id = format!("{name}InZone");
         env.add_member_overload(name, &id, TIMESTAMP_TYPE, vec![STRING_TYPE], part)?;
@@ -137,8 +145,9 @@ pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     Ok(())
 }
 
-/// CEL counts all of these from 0, but for the year and `getDate`.
-const PARTS: [(&str, cel::common::functions::Function); 10] = [
+/// The methods that return one part of a timestamp. CEL counts each part from 0, except for the
+/// year and `getDate`.
+const TIMESTAMP_GETTERS: [(&str, cel::common::functions::Function); 10] = [
     ("getFullYear", |arguments| part(&arguments, DateTime::year)),
     ("getMonth", |arguments| {
         part(&arguments, |time| time.month() - 1)
@@ -161,7 +170,8 @@ const PARTS: [(&str, cel::common::functions::Function); 10] = [
     }),
 ];
 
-/// The arguments are a timestamp, and perhaps a zone.
+/// Implements one of the [`TIMESTAMP_GETTERS`]. The arguments are a timestamp and an optional time
+/// zone.
 fn part<'b, 'v, N: Into<i64>>(
     arguments: &CallArguments<'b, 'v>,
     get: fn(DateTime) -> N,
@@ -177,6 +187,7 @@ fn part<'b, 'v, N: Into<i64>>(
     Ok(CowVal::owned(CelInt::from(get(time).into())))
 }
 
+/// The offset from UTC of a zone such as `+02:00`. Returns `None` for a name like `Europe/Paris`.
 fn offset(zone: &str) -> Option<SignedDuration> {
     if zone == "UTC" {
         return Some(SignedDuration::ZERO);
@@ -191,6 +202,7 @@ fn duration(text: &CelString<'_>) -> CelResult<Duration> {
         .ok_or_else(|| failure("duration", "this is not a duration"))
 }
 
+/// `duration(x)` returns `x` unchanged if it is already a duration.
 fn same_duration(duration: &Duration) -> Duration {
     duration.clone()
 }
@@ -221,6 +233,7 @@ fn timestamp(text: &CelString<'_>) -> CelResult<Timestamp> {
         .ok_or_else(|| failure("timestamp", "this is not a timestamp"))
 }
 
+/// Converts seconds since the Unix epoch.
 fn from_seconds(seconds: &CelInt) -> CelResult<Timestamp> {
     let timestamp = EPOCH.checked_add(SignedDuration::from_secs(*seconds.inner()));
     timestamp
@@ -228,6 +241,7 @@ fn from_seconds(seconds: &CelInt) -> CelResult<Timestamp> {
         .map_err(|_| failure("timestamp", "this is out of range"))
 }
 
+/// `timestamp(x)` returns `x` unchanged if it is already a timestamp.
 fn same_timestamp(timestamp: &Timestamp) -> Timestamp {
     timestamp.clone()
 }

@@ -1,4 +1,7 @@
-//! YAML values as CEL sees them.
+//! Converts YAML values to CEL values, and binds them to variables such as `self` or `params`.
+//!
+//! For a CRD's rules, the OpenAPI schema guides the conversion, as on the API server. For example,
+//! `timeout: 5m` becomes a duration if its schema says `format: duration`.
 
 use std::collections::HashMap;
 
@@ -17,21 +20,22 @@ use super::{environment, field_names};
 use crate::crd_schema::{LIST_KEYS, LIST_TYPE};
 use crate::{base64, time};
 
-/// The variables of one or more evaluations.
+/// The variables that an expression is evaluated with.
 pub struct Variables<'a> {
     pub(super) context: Context<'a, 'a>,
 }
 
 impl<'a> Variables<'a> {
-    /// For any number of a CRD's rules. `schema` says which strings are durations, timestamps or
-    /// bytes, which lists have no order, and which maps are objects with escaped field names.
+    /// Converts all of `value`, so that any number of a CRD's rules can share the result. `schema`
+    /// says which strings are durations, timestamps or bytes, which lists are unordered, and which
+    /// maps are objects with escaped field names.
     pub fn with_schema(name: &str, value: Value<'a>, schema: Value<'_>) -> Self {
-        Self::of(name, converted(value, schema, Nulls::Absent, Reads::WHOLE))
+        Self::of(name, to_cel(value, schema, Nulls::Absent, Reads::WHOLE))
     }
 
-    /// Only as much of the value as one expression reads.
+    /// Converts only the parts of `value` that one expression `reads`.
     pub(super) fn of_part(name: &str, value: Value<'a>, nulls: Nulls, reads: &Reads<'a>) -> Self {
-        Self::of(name, converted(value, Value::MISSING, nulls, reads))
+        Self::of(name, to_cel(value, Value::MISSING, nulls, reads))
     }
 
     fn of(name: &str, value: Box<dyn Val + 'a>) -> Self {
@@ -40,7 +44,7 @@ impl<'a> Variables<'a> {
         Self { context }
     }
 
-    /// Adds an optional that has no value.
+    /// Adds a variable that is an empty optional, as `oldSelf` is for a new resource.
     pub fn with_none(mut self, name: &str) -> Self {
         self.context
             .add_variable_as_val(name, Box::new(CelOptional::none()));
@@ -48,27 +52,29 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// What a field is whose value is null.
+/// How an expression sees a field whose value is null.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Nulls {
-    /// As to Kubernetes.
+    /// The field does not exist, so `has()` is false. This is how Kubernetes treats it.
     Absent,
+    /// The field exists, and equals `null`.
     Present,
 }
 
-fn converted<'a>(
+/// Converts the parts of `value` that `reads` lists. `schema` may be missing.
+fn to_cel<'a>(
     value: Value<'a>,
     schema: Value<'_>,
     nulls: Nulls,
     reads: &Reads<'a>,
 ) -> Box<dyn Val + 'a> {
     match (value.kind(), value.as_number()) {
-        (ValueKind::Map, _) => converted_map(value, schema, nulls, reads),
+        (ValueKind::Map, _) => map_to_cel(value, schema, nulls, reads),
         (ValueKind::Seq, _) => {
             let item_schema = schema.get("items");
             let items: Vec<_> = value
                 .items()
-                .map(|item| converted(item, item_schema, nulls, reads.of_items()))
+                .map(|item| to_cel(item, item_schema, nulls, reads.of_items()))
                 .collect();
             if !matches!(schema.get(LIST_TYPE).raw_text(), "set" | "map") {
                 return Box::new(CelList::from(items));
@@ -79,16 +85,16 @@ fn converted<'a>(
         }
         (ValueKind::String, _) => {
             let text = value.raw_text();
-            formatted(text, schema.get("format").raw_text())
+            formatted_string_to_cel(text, schema.get("format").raw_text())
                 .unwrap_or_else(|| Box::new(CelString::from(text)))
         }
         (ValueKind::Bool, _) => Box::new(CelBool::from(value.as_bool() == Some(true))),
-        (_, Some(number)) => converted_number(number, schema.get("type").raw_text()),
+        (_, Some(number)) => number_to_cel(number, schema.get("type").raw_text()),
         (_, None) => Box::new(CelNull),
     }
 }
 
-fn converted_map<'a>(
+fn map_to_cel<'a>(
     value: Value<'a>,
     schema: Value<'_>,
     nulls: Nulls,
@@ -96,7 +102,7 @@ fn converted_map<'a>(
 ) -> Box<dyn Val + 'a> {
     let mut map = HashMap::new();
     let (properties, value_schema) = (schema.get("properties"), schema.get("additionalProperties"));
-    // A null is absent from an object, but stays in a map that allows it.
+    // A null field is dropped from an object, but kept in a map (`additionalProperties`).
     let keeps_nulls = nulls == Nulls::Present || value_schema.is_map();
     let mut add = |key: &'a str, child: Value<'a>, reads: &Reads<'a>| {
         if !child.exists() || (child.is_unset() && !keeps_nulls) {
@@ -113,7 +119,7 @@ fn converted_map<'a>(
         } else {
             value_schema
         };
-        map.insert(name, converted(child, schema, nulls, reads));
+        map.insert(name, to_cel(child, schema, nulls, reads));
     };
     if let Some(fields) = reads.of_fields() {
         for (key, reads) in fields {
@@ -127,7 +133,9 @@ fn converted_map<'a>(
     Box::new(CelMap::from(map))
 }
 
-fn converted_number(number: Number, declared_type: &str) -> Box<dyn Val> {
+/// CEL keeps integers and doubles apart. The schema's `type` decides which one a number is, or
+/// without a type, how the number is written.
+fn number_to_cel(number: Number, declared_type: &str) -> Box<dyn Val> {
     let is_integer = match declared_type {
         "number" => false,
         "integer" => true,
@@ -139,7 +147,9 @@ fn converted_number(number: Number, declared_type: &str) -> Box<dyn Val> {
     }
 }
 
-fn formatted<'a>(text: &str, format: &str) -> Option<Box<dyn Val + 'a>> {
+/// Converts a string whose OpenAPI `format` gives it another CEL type. Returns `None` for any other
+/// format, or if the string is not valid in its format.
+fn formatted_string_to_cel<'a>(text: &str, format: &str) -> Option<Box<dyn Val + 'a>> {
     Some(match format {
         "duration" => Box::new(Duration(time::open_api_duration(text)?)),
         "date-time" => Box::new(Timestamp(time::timestamp(text)?)),

@@ -1,4 +1,8 @@
-//! Whether a cluster serves a resource's `apiVersion` and `kind`.
+//! Checks that the target Kubernetes version, or a CRD, serves a resource's `apiVersion` and
+//! `kind`. The validator does this first, as the answer decides which schema applies.
+//!
+//! An error says what to use instead: a PodDisruptionBudget in `policy/v1beta1`, which Kubernetes
+//! 1.25 removed, is pointed to `policy/v1`.
 
 use krm_yaml::Value;
 use krm_yaml::wording::{close_match, suggestion};
@@ -8,7 +12,8 @@ use super::error::Cause;
 use crate::kinds::{self, BuiltInKind};
 use crate::{GroupKind, Identity, KubeVersion};
 
-/// The version of a built-in kind that a resource has. Reports one that is not served.
+/// Finds the resource's API version among `versions`, the known versions of its built-in kind. If
+/// the target Kubernetes version does not serve it, reports an error and returns `None`.
 pub fn served_built_in(
     root: Cursor<'_>,
     identity: &Identity,
@@ -39,6 +44,7 @@ pub fn served_built_in(
     None
 }
 
+/// An `apiVersion` in which Kubernetes `version` serves a built-in kind of this name, if any.
 fn successor(kind: &str, version: KubeVersion) -> Option<String> {
     let mut served =
         kinds::all().filter(|(name, known)| name.kind == kind && known.is_served(version));
@@ -48,30 +54,32 @@ fn successor(kind: &str, version: KubeVersion) -> Option<String> {
     })
 }
 
-/// A CRD's group has a dot, and is none of Kubernetes' own.
+/// Whether a CRD could define this resource: its group must contain a dot, and must not be a
+/// built-in group.
 pub fn can_be_custom(identity: &Identity) -> bool {
     identity.group().contains('.') && !kinds::is_built_in_group(identity.group())
 }
 
-/// Warns about a built-in kind in a group that is nearly its own. It could be a custom kind, so
-/// this is no error.
+/// Warns if a built-in kind is in a group that looks like a typo of its real group, such as
+/// `rbac.authorisation.k8s.io`. It is only a warning, as the cluster could have such a CRD.
 pub fn warn_about_misspelt_group(root: Cursor<'_>, identity: &Identity) {
     let mut of_kind = kinds::all()
         .filter(|(name, known)| name.kind == identity.kind() && known.is_served(root.version()));
     let meant = of_kind.find(|(name, _)| is_misspelling(identity.group(), name.group));
-    // A kind in the table of scopes is a real one of another project.
+    // The table of scopes lists well-known CRDs, so a kind in it is not a typo.
     if let Some((name, known)) = meant.filter(|_| kinds::scope(identity).is_none()) {
         let complaint = format!(
-            "is no API of Kubernetes, and no CRD was given for it; did you mean `{}/{}`?",
+            "is not a Kubernetes API, and no CRD was given for it; did you mean `{}/{}`?",
             name.group, known.version
         );
         let api_version = root.get("apiVersion");
-        api_version.report(Cause::Doubtful, api_version.subject().words(&complaint));
+        api_version.report(Cause::Uncertain, api_version.subject().words(&complaint));
     }
 }
 
-/// Whether `group` is a slip of a letter or two, or has the wrong parts as `rbac.k8s.io` and
-/// `apps.k8s.io` do. `x-k8s.io` is the domain of Kubernetes' own subprojects.
+/// Whether `group` differs from `built_in` by a typo or two, or has missing or extra parts, as
+/// `rbac.k8s.io` and `apps.k8s.io` do. Groups under `x-k8s.io` never count, as that is the domain
+/// of Kubernetes' own subprojects.
 fn is_misspelling(group: &str, built_in: &str) -> bool {
     const MAX_TYPOS: usize = 2;
     if built_in.is_empty() || group.ends_with(".x-k8s.io") {
@@ -88,7 +96,7 @@ fn is_misspelling(group: &str, built_in: &str) -> bool {
     has_typos || has_wrong_parts
 }
 
-/// For a resource that is neither built in nor custom.
+/// Reports a resource that is not built in and cannot be custom, and suggests what was meant.
 pub fn report_unknown_kind(root: Cursor<'_>, identity: &Identity) {
     let kind = identity.kind();
     if let Some(successor) = successor(kind, root.version()) {
@@ -104,7 +112,7 @@ pub fn report_unknown_kind(root: Cursor<'_>, identity: &Identity) {
         .collect();
     match close_match(kind, &kinds) {
         Some(similar) => root.get("kind").invalid(&format!(
-            "is no kind of this API; did you mean `{similar}`?"
+            "is not a kind of this API; did you mean `{similar}`?"
         )),
         None => root.get("apiVersion").invalid(&format!(
             "has no kind {kind}; a custom resource needs its CRD's group, as in `example.com/v1`"
@@ -112,7 +120,8 @@ pub fn report_unknown_kind(root: Cursor<'_>, identity: &Identity) {
     }
 }
 
-/// The entry of a CRD's `versions` that a resource has. Reports one that is not served.
+/// Finds the entry of the CRD's `spec.versions` that the resource uses. If the CRD does not serve
+/// that version, reports an error and returns `None`.
 pub fn served_custom<'a>(
     root: Cursor<'_>,
     identity: &Identity,

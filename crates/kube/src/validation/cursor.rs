@@ -1,5 +1,9 @@
-//! A value that knows where it stands, so that a rule can read a resource and report a fault in
-//! one expression.
+//! [`Cursor`], the way in which every validation check reads a resource and reports errors.
+//!
+//! A cursor is a YAML value that remembers its path, so a check needs no bookkeeping:
+//! `spec.get("replicas").invalid("is less than 0")` records an error at `spec.replicas` in the
+//! resource's [`ErrorCollector`]. A cursor can also carry the value from before an edit, which lets
+//! checks skip the parts that did not change.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -14,85 +18,95 @@ use crate::message::Message;
 use crate::names::StringFormat;
 use crate::secrets::SecretScope;
 
-/// A step from another crumb, or from the root.
+/// One segment of a cursor's path. Following `parent` to the root yields the whole path.
 #[derive(Clone, Copy)]
 struct CursorLink<'a> {
-    from: Option<u32>,
-    step: SegmentRef<'a>,
+    /// The index of the parent's link, or `None` for a child of the root.
+    parent: Option<u32>,
+    segment: SegmentRef<'a>,
 }
 
+/// Whether the resource is a Secret, whose values messages must not quote.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sensitivity {
     Public,
     Secret,
 }
 
-/// The faults of one resource. Paths are made only for faults, from the crumbs that cursors leave.
-pub struct Findings<'a> {
+/// Collects the validation errors of one resource.
+pub struct ErrorCollector<'a> {
+    /// The Kubernetes version to validate against.
     version: KubeVersion,
-    content: Sensitivity,
+    sensitivity: Sensitivity,
     /// The value that the paths start from.
     root: Cell<Value<'a>>,
-    crumbs: RefCell<Vec<CursorLink<'a>>>,
-    faults: RefCell<Vec<ValidationError>>,
+    /// A link for each move of any cursor. This is cheaper than giving each cursor a `Path`, which
+    /// is built only when there is an error to report.
+    links: RefCell<Vec<CursorLink<'a>>>,
+    errors: RefCell<Vec<ValidationError>>,
 }
 
-impl<'a> Findings<'a> {
-    pub fn new(version: KubeVersion, content: Sensitivity) -> Self {
+impl<'a> ErrorCollector<'a> {
+    pub fn new(version: KubeVersion, sensitivity: Sensitivity) -> Self {
         Self {
             version,
-            content,
+            sensitivity,
             root: Cell::new(Value::MISSING),
-            crumbs: RefCell::new(Vec::with_capacity(32)),
-            faults: RefCell::default(),
+            links: RefCell::new(Vec::with_capacity(32)),
+            errors: RefCell::default(),
         }
     }
 
-    /// With `before`, rules may pass over whatever is still that same stored value.
+    /// A cursor at the root of a resource. If `before` is the resource before an edit, checks may
+    /// skip the parts that the edit did not touch.
     pub fn cursor(&'a self, root: Value<'a>, before: Option<Value<'a>>) -> Cursor<'a> {
         self.root.set(root);
         Cursor {
             value: root,
             before,
-            findings: self,
-            crumb: None,
+            collector: self,
+            link: None,
         }
     }
 
-    /// One fault for each field. Rules have nothing useful to say about a value of the wrong type,
-    /// nor about its parts.
+    /// Removes and returns the errors so far, keeping only the first for most fields. Other errors
+    /// at or below a value of the wrong type are dropped, as they only follow from that.
     pub fn take(&self) -> Vec<ValidationError> {
-        let mut faults = self.faults.take();
-        if faults.is_empty() {
-            return faults;
+        let mut errors = self.errors.take();
+        if errors.is_empty() {
+            return errors;
         }
-        let mistyped = faults
+        let mistyped = errors
             .iter()
-            .filter(|fault| fault.cause == Cause::WrongType);
-        let mistyped: HashSet<Path> = mistyped.map(|fault| fault.field.clone()).collect();
+            .filter(|error| error.cause == Cause::WrongType);
+        let mistyped: HashSet<Path> = mistyped.map(|error| error.field.clone()).collect();
         let mut seen = HashSet::new();
-        faults.retain(|fault| {
-            let is_explained = fault.cause != Cause::WrongType
-                && (1..=fault.field.len())
-                    .any(|length| mistyped.contains(&Path::from(&fault.field[..length])));
-            // The rules of a CRD often share one field, and a doubt must not hide a refusal.
-            !is_explained
-                && (matches!(fault.cause, Cause::Subtree | Cause::Doubtful)
-                    || seen.insert(fault.field.clone()))
+        errors.retain(|error| {
+            let follows_from_wrong_type = error.cause != Cause::WrongType
+                && (1..=error.field.len())
+                    .any(|length| mistyped.contains(&Path::from(&error.field[..length])));
+            // Two causes are exempt from "one error per field": several rules of a CRD often report
+            // on the same field, and a warning must not hide a later error.
+            !follows_from_wrong_type
+                && (matches!(error.cause, Cause::Subtree | Cause::Uncertain)
+                    || seen.insert(error.field.clone()))
         });
-        // A refusal says all that a doubt about its field would.
-        faults.retain(|fault| fault.is_certain() || !seen.contains(&fault.field));
-        faults
+        // A warning adds nothing if its field also has an error.
+        errors.retain(|error| error.is_certain() || !seen.contains(&error.field));
+        errors
     }
 }
 
+/// A value in a resource, together with its path. It dereferences to the [`Value`], which may be
+/// missing, so lookups such as `spec.get("a").get("b")` never fail.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub value: Value<'a>,
-    /// What stood here before the edits. None if all of it is to be judged.
+    /// The value at this path before the edits, or `None` if all of the value must be checked.
     before: Option<Value<'a>>,
-    findings: &'a Findings<'a>,
-    crumb: Option<u32>,
+    collector: &'a ErrorCollector<'a>,
+    /// The index of the last link of this cursor's path, or `None` at the root.
+    link: Option<u32>,
 }
 
 impl<'a> Deref for Cursor<'a> {
@@ -103,18 +117,18 @@ impl<'a> Deref for Cursor<'a> {
     }
 }
 
-/// Moving.
+/// Moving through the resource.
 impl<'a> Cursor<'a> {
-    fn child(self, step: SegmentRef<'a>, value: Value<'a>, before: Option<Value<'a>>) -> Self {
-        let mut crumbs = self.findings.crumbs.borrow_mut();
-        crumbs.push(CursorLink {
-            from: self.crumb,
-            step,
+    fn child(self, segment: SegmentRef<'a>, value: Value<'a>, before: Option<Value<'a>>) -> Self {
+        let mut links = self.collector.links.borrow_mut();
+        links.push(CursorLink {
+            parent: self.link,
+            segment,
         });
         Self {
             value,
             before,
-            crumb: Some(crumbs.len() as u32 - 1),
+            link: Some(links.len() as u32 - 1),
             ..self
         }
     }
@@ -137,17 +151,21 @@ impl<'a> Cursor<'a> {
         })
     }
 
+    /// The items of a list. Each is compared with the item at the same index before the edits.
     pub fn items(self) -> impl Iterator<Item = Self> {
         let mut before = self.before.unwrap_or(Value::MISSING).items();
         let numbered = self.value.items().enumerate();
         numbered.map(move |(index, item)| self.child(SegmentRef::Index(index), item, before.next()))
     }
 
+    /// Whether the edits certainly left this value alone. It compares identity, not content, so an
+    /// equal value may still count as changed.
     pub fn is_unchanged(self) -> bool {
         self.before.is_some_and(|before| before.is(self.value))
     }
 
-    /// Visits the entries that are new or have changed, and with a missing value those that are gone.
+    /// Visits the entries of a map that were added, changed or removed; a removed entry has a
+    /// missing value. Without an earlier map to compare with, it visits every entry.
     pub fn for_each_change(self, mut visit: impl FnMut(&'a str, Self)) {
         let Some(before) = self.map_before() else {
             for (key, value) in self.value.entries() {
@@ -160,13 +178,13 @@ impl<'a> Cursor<'a> {
         });
     }
 
-    /// Whether there is no earlier map to compare it with.
+    /// Whether there is no earlier map to compare this value with.
     pub fn is_new(self) -> bool {
         self.map_before().is_none()
     }
 
-    /// For a rule that must see unchanged parts too.
-    pub fn whole(self) -> Self {
+    /// Forgets the value before the edits, for a check that must see the unchanged parts too.
+    pub fn treat_as_new(self) -> Self {
         Self {
             before: None,
             ..self
@@ -174,16 +192,16 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn path(self) -> Path {
-        let crumbs = self.findings.crumbs.borrow();
-        let crumb_at = |index: Option<u32>| index.map(|index| crumbs[index as usize]);
+        let links = self.collector.links.borrow();
+        let link_at = |index: Option<u32>| index.map(|index| links[index as usize]);
         let upwards: Vec<_> =
-            std::iter::successors(crumb_at(self.crumb), |crumb| crumb_at(crumb.from)).collect();
-        let segment = |crumb: &CursorLink<'_>| Segment::from(crumb.step);
-        upwards.iter().rev().map(segment).collect()
+            std::iter::successors(link_at(self.link), |link| link_at(link.parent)).collect();
+        let to_segment = |link: &CursorLink<'_>| Segment::from(link.segment);
+        upwards.iter().rev().map(to_segment).collect()
     }
 }
 
-/// Reading, with Go's zero values for what is missing.
+/// Reading values. As on the API server, a missing string is empty and a missing boolean is false.
 impl<'a> Cursor<'a> {
     pub fn string(self) -> &'a str {
         self.value.text().unwrap_or_default()
@@ -197,16 +215,19 @@ impl<'a> Cursor<'a> {
         self.value.as_bool() == Some(true)
     }
 
-    /// Whether it is there, and no empty string or list.
+    /// Whether the value is set: not missing, null, an empty string or an empty list. `0`, `false`
+    /// and `{}` count as set.
     pub fn is_given(self) -> bool {
         is_given(self.value)
     }
 
+    /// The Kubernetes version to validate against.
     pub fn version(self) -> KubeVersion {
-        self.findings.version
+        self.collector.version
     }
 }
 
+/// [`Cursor::is_given`] for a plain value.
 pub fn is_given(value: Value<'_>) -> bool {
     match value.text() {
         Some(text) => !text.is_empty(),
@@ -214,53 +235,57 @@ pub fn is_given(value: Value<'_>) -> bool {
     }
 }
 
-/// Reporting.
+/// Reporting errors.
 impl Cursor<'_> {
+    /// Records an error at this cursor's path.
     pub fn report(self, cause: Cause, message: impl Into<Message>) {
-        let fault = ValidationError {
+        let error = ValidationError {
             field: self.path(),
             cause,
             message: message.into(),
         };
-        self.findings.faults.borrow_mut().push(fault);
+        self.collector.errors.borrow_mut().push(error);
     }
 
-    /// For a field that is missing, or that may not be there.
+    /// Reports a field that is missing, or that may not be set. `why` is the whole message.
     pub fn refuse(self, why: impl Into<Message>) {
         self.report(Cause::Presence, why);
     }
 
-    /// `complaint` follows the value, as in "`1GB` is not a quantity".
+    /// Reports a wrong value. The message starts with the value, so the complaint "is not a
+    /// quantity" becomes "`1GB` is not a quantity".
     pub fn invalid(self, complaint: &str) {
         self.report(Cause::Value, self.subject().words(complaint));
     }
 
-    /// The start of a sentence about this value. It never shows a Secret's.
+    /// The start of a message about this value: the value in backticks, or "this" for a list, a
+    /// map, or a Secret's value, which must never be shown.
     pub fn subject(self) -> Message {
-        let is_secret = self.findings.content == Sensitivity::Secret;
+        let is_secret = self.collector.sensitivity == Sensitivity::Secret;
         let is_hidden =
-            SecretScope::new(self.findings.root.get(), is_secret).is_secret_field(&self.path());
+            SecretScope::new(self.collector.root.get(), is_secret).is_secret_field(&self.path());
         match self.value.text() {
             Some(text) if !is_hidden => Message::from("`").value(text).words("` "),
             _ => Message::from("this "),
         }
     }
 
-    pub fn check(self, rule: &StringFormat) {
-        if !(rule.is_valid)(self.string()) {
-            self.invalid(&rule.complaint());
+    /// Reports an error unless this string has the given format, such as that of a DNS label.
+    pub fn check_format(self, format: &StringFormat) {
+        if !(format.is_valid)(self.string()) {
+            self.invalid(&format.complaint());
         }
     }
 
-    /// Whether `judge` finds no fault in this value. Those that it finds are not reported.
-    pub fn passes(self, judge: impl FnOnce(Self)) -> bool {
-        let earlier = self.findings.faults.borrow().len();
-        judge(self);
-        self.findings.faults.borrow_mut().drain(earlier..).count() == 0
+    /// Runs `check` as a trial, and returns whether it found no error. Any errors are discarded.
+    pub fn passes(self, check: impl FnOnce(Self)) -> bool {
+        let earlier = self.collector.errors.borrow().len();
+        check(self);
+        self.collector.errors.borrow_mut().drain(earlier..).count() == 0
     }
 }
 
-/// The cursors whose key an earlier one has too.
+/// Finds duplicates: returns each cursor whose key has already occurred.
 pub fn repeats<'a, K: Eq + Hash>(
     keyed: impl IntoIterator<Item = (K, Cursor<'a>)>,
 ) -> Vec<Cursor<'a>> {

@@ -1,5 +1,8 @@
-//! The container that a patch adds when it misspells the name of one that it means to change. A
-//! server may well take that.
+//! Detects a patch that misspells a container's name, such as `ngnix` for `nginx`.
+//!
+//! Containers are merged by name, so such a patch adds a second container instead of changing the
+//! first. An API server may well accept the result, so the check after a run looks for this
+//! separately.
 
 use krm_yaml::Value;
 
@@ -8,10 +11,11 @@ use crate::image::{Image, full_name};
 use crate::message::Message;
 use crate::{Object, names, pods};
 
-/// Each new container is compared with each old one, so longer lists are passed over.
-const MOST_CONTAINERS: usize = 32;
+/// Longer lists are skipped, as each new container is compared with each old one.
+const MAX_CONTAINERS: usize = 32;
 
-/// With any other key, a second container of the same image has a job of its own.
+/// Fields that any container might have. A new container with another field, such as `command`,
+/// probably has a purpose of its own, even if it uses the same image.
 const GENERAL_KEYS: [&str; 5] = [
     "name",
     "image",
@@ -20,32 +24,35 @@ const GENERAL_KEYS: [&str; 5] = [
     "securityContext",
 ];
 
-/// A fault for each container that `given`, the resource before any step, has under a like name.
-pub fn misspelt_containers(object: Object<'_>, given: Value<'_>) -> Vec<ValidationError> {
-    let mut faults = Vec::new();
+/// Returns a warning for each container that was added with nearly the name of an existing one.
+/// `original` is the resource before any step ran.
+pub fn misspelt_containers(object: Object<'_>, original: Value<'_>) -> Vec<ValidationError> {
+    let mut errors = Vec::new();
     for spec in pods::specs(object) {
         for key in pods::CONTAINER_LISTS {
             let list = spec.value.get(key);
             let count = list.items().count();
-            if !(2..=MOST_CONTAINERS).contains(&count) {
+            if !(2..=MAX_CONTAINERS).contains(&count) {
                 continue;
             }
-            let given_list = given.at(&spec.path).get(key);
-            // A container with a new name may also be an old one that was renamed.
-            if count <= given_list.items().count() {
+            let original_list = original.at(&spec.path).get(key);
+            // If the list did not grow, a new name means that a container was renamed.
+            if count <= original_list.items().count() {
                 continue;
             }
-            let is_old = |item: Value<'_>| given_list.items().any(|old| name(old) == name(item));
-            let (old_ones, new_ones): (Vec<_>, Vec<_>) = list
+            let is_old = |item: Value<'_>| original_list.items().any(|old| name(old) == name(item));
+            let (old_containers, new_containers): (Vec<_>, Vec<_>) = list
                 .items()
                 .enumerate()
                 .partition(|&(_, item)| is_old(item));
-            for (index, new) in new_ones {
-                if let Some(&(_, meant)) = old_ones.iter().find(|&&(_, old)| is_slip_for(new, old))
+            for (index, new) in new_containers {
+                if let Some(&(_, meant)) = old_containers
+                    .iter()
+                    .find(|&&(_, old)| is_misspelling_of(new, old))
                 {
-                    faults.push(ValidationError {
+                    errors.push(ValidationError {
                         field: spec.path.join(key).join(index).join("name"),
-                        cause: Cause::Doubtful,
+                        cause: Cause::Uncertain,
                         message: Message::from("this adds a container; did you mean `")
                             .value(name(meant))
                             .words("`?"),
@@ -54,15 +61,17 @@ pub fn misspelt_containers(object: Object<'_>, given: Value<'_>) -> Vec<Validati
             }
         }
     }
-    faults
+    errors
 }
 
 fn name(container: Value<'_>) -> &str {
     container.get("name").raw_text()
 }
 
-fn is_slip_for(new: Value<'_>, old: Value<'_>) -> bool {
-    // Comparing costs the product of the lengths.
+/// Whether the container `new` looks like a mistyped patch for `old`: the names are one or two
+/// typos apart, and `new` has either no image, or the same image and only [`GENERAL_KEYS`].
+fn is_misspelling_of(new: Value<'_>, old: Value<'_>) -> bool {
+    // The edit distance takes quadratic time, so compare only valid names, which are short.
     if !names::is_dns_label(name(new)) || !names::is_dns_label(name(old)) {
         return false;
     }
@@ -70,8 +79,8 @@ fn is_slip_for(new: Value<'_>, old: Value<'_>) -> bool {
     let [new_name, old_name] = [new, old].map(|container| {
         name(container).trim_end_matches(|last: char| last.is_ascii_digit() || last == '-')
     });
-    let slips = strsim::damerau_levenshtein(new_name, old_name);
-    if !(1..=(old_name.len() / 3).min(2)).contains(&slips) {
+    let typos = strsim::damerau_levenshtein(new_name, old_name);
+    if !(1..=(old_name.len() / 3).min(2)).contains(&typos) {
         return false;
     }
     let image_name = |container: Value<'_>| {

@@ -1,4 +1,8 @@
-//! The `x-kubernetes-validations` of CRDs.
+//! Evaluates the CEL rules of a CRD, its `x-kubernetes-validations`, on a custom resource. An
+//! example is `rule: self.minReplicas <= self.maxReplicas`.
+//!
+//! Our CEL lacks some of the API server's functions. A rule that we cannot evaluate is skipped and
+//! counted, so that we never refuse a resource that the API server would accept.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -7,7 +11,7 @@ use krm_yaml::Value;
 use krm_yaml::parallel::lock;
 
 use crate::cel::{
-    Answer, Budget, CelParseError, EvaluationError, Expression, Failure, FieldNames, Variables,
+    Answer, Budget, CelParseError, EvaluationError, Expression, FailureKind, FieldNames, Variables,
     property_name,
 };
 use crate::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
@@ -15,19 +19,23 @@ use crate::message::Message;
 use crate::validation::cursor::Cursor;
 use crate::validation::error::Cause;
 
+/// The variable for the value whose schema holds the rule.
 pub const SELF: &str = "self";
+/// The variable for the same value before an update.
 pub const OLD_SELF: &str = "oldSelf";
 
 type ParsedRule = Arc<Result<Expression, CelParseError>>;
 
-/// The rules that a run has met. Each is parsed once, when it is first needed.
+/// A cache of the rules seen in a run. Each is parsed once, when it is first needed.
 #[derive(Default)]
-pub struct CelRules {
+pub struct CelRuleCache {
     parsed: Mutex<HashMap<String, ParsedRule>>,
-    passed_over: Mutex<HashSet<String>>,
+    /// The text of each rule or pattern that could not be evaluated.
+    skipped: Mutex<HashSet<String>>,
 }
 
-impl CelRules {
+impl CelRuleCache {
+    /// Parses a `rule` or `messageExpression`, or returns the cached result.
     pub fn parse(&self, text: &str) -> ParsedRule {
         let mut parsed = lock(&self.parsed);
         if let Some(known) = parsed.get(text) {
@@ -38,16 +46,17 @@ impl CelRules {
         new
     }
 
-    /// Notes a rule or a pattern that we cannot evaluate.
-    pub fn pass_over(&self, text: &str) {
-        lock(&self.passed_over).insert(text.to_owned());
+    /// Records a rule or a pattern that we cannot evaluate.
+    pub fn record_skipped(&self, text: &str) {
+        lock(&self.skipped).insert(text.to_owned());
     }
 
-    pub fn passed_over(&self) -> usize {
-        lock(&self.passed_over).len()
+    pub fn skipped_count(&self) -> usize {
+        lock(&self.skipped).len()
     }
 
-    /// Evaluates the rules of a value, and those of all that is below it.
+    /// Evaluates the rules in `schema` on the value at `cursor`, and then those of every value
+    /// below it.
     pub fn check<'a>(&self, cursor: Cursor<'a>, schema: Value<'a>, budget: &mut Budget) {
         if !schema.is_map() || cursor.is_unset() {
             return;
@@ -56,11 +65,12 @@ impl CelRules {
         if rules.has_children() {
             let variables = Variables::with_schema(SELF, cursor.value, schema).with_none(OLD_SELF);
             for rule in rules.items() {
-                // One message about the limit is enough.
+                // The rule that used up the budget has already been reported.
                 if budget.is_spent() {
                     return;
                 }
-                if let Some((cause, message)) = self.offence(rule, schema, &variables, budget) {
+                if let Some((cause, message)) = self.evaluate_rule(rule, schema, &variables, budget)
+                {
                     reported_field(cursor, rule).report(cause, message);
                 }
             }
@@ -73,7 +83,9 @@ impl CelRules {
         }
     }
 
-    fn offence(
+    /// Evaluates one entry of `x-kubernetes-validations`, and returns the error to report. Returns
+    /// `None` if the rule holds or is skipped.
+    fn evaluate_rule(
         &self,
         rule: Value<'_>,
         schema: Value<'_>,
@@ -83,10 +95,11 @@ impl CelRules {
         let text = rule.get("rule").raw_text();
         let parsed = self.parse(text);
         let Ok(expression) = parsed.as_ref() else {
-            self.pass_over(text);
+            self.record_skipped(text);
             return None;
         };
-        // Such a rule is about updates, and we judge a resource as if it were new.
+        // A rule that uses `oldSelf` runs only on updates, unless it sets `optionalOldSelf`. We
+        // validate every resource as if it were being created.
         if expression.uses_of(OLD_SELF).next().is_some() && !is_on(rule, "optionalOldSelf") {
             return None;
         }
@@ -99,19 +112,21 @@ impl CelRules {
         let message = match expression.evaluate(variables, budget) {
             Ok(Answer::Bool(true)) => return None,
             Ok(Answer::Bool(false)) => self
-                .own_message(rule, variables, budget)
+                .custom_message(rule, variables, budget)
                 .unwrap_or_else(|| about_rule().words("fails")),
-            // The server counts costs in its own way, and may stay within its limit.
+            // Only a warning: the API server counts costs differently, and may stay within its
+            // limit.
             Err(EvaluationError::TooCostly) => {
                 let message = about_rule().words(
                     "is over the cost limit here, so it and the later rules were not checked; \
                     shorten the lists that it loops over",
                 );
-                return Some((Cause::Doubtful, message));
+                return Some((Cause::Uncertain, message));
             }
-            // On the server, such a function may give the `true` that outweighs an error in `a || b`.
+            // The API server may have the function that we lack. If that returns true in `a || b`,
+            // an error in the other operand does not count.
             Err(_) if expression.unknown_function().is_some() => {
-                self.pass_over(text);
+                self.record_skipped(text);
                 return None;
             }
             Err(EvaluationError::NoSuchField(field)) => about_rule()
@@ -119,20 +134,23 @@ impl CelRules {
                 .value(&property_name(&field))
                 .words("`"),
             Err(EvaluationError::Other(failure, why))
-                if failure == Failure::BadValue
-                    || (failure == Failure::WrongType && reads_mixed_types(expression, schema)) =>
+                if failure == FailureKind::BadValue
+                    || (failure == FailureKind::WrongType
+                        && reads_mixed_types(expression, schema)) =>
             {
                 about_rule().words("cannot be evaluated: ").value(&why)
             }
             Ok(_) | Err(_) => {
-                self.pass_over(text);
+                self.record_skipped(text);
                 return None;
             }
         };
         Some((Cause::Subtree, message))
     }
 
-    fn own_message(
+    /// The message that the CRD's author wrote for a failed rule: the result of
+    /// `messageExpression`, or else `message`.
+    fn custom_message(
         &self,
         rule: Value<'_>,
         variables: &Variables<'_>,
@@ -150,8 +168,11 @@ impl CelRules {
     }
 }
 
-/// Whether the rule reads a value whose type the schema leaves open. The server checks all other
-/// types when it takes the CRD, so a wrong one there means that our CEL lacks an overload.
+/// Whether the rule reads a value whose type the schema leaves open: one that is `nullable` or
+/// `x-kubernetes-int-or-string`.
+///
+/// Only then can a type error be the resource's. The API server checks all other types when it
+/// accepts the CRD, so a type error elsewhere means that our CEL lacks an overload.
 fn reads_mixed_types(expression: &Expression, schema: Value<'_>) -> bool {
     fn has_mixed_type(schema: Value<'_>) -> bool {
         let properties = schema.get("properties").entries().map(|(_, child)| child);
@@ -167,7 +188,8 @@ fn reads_mixed_types(expression: &Expression, schema: Value<'_>) -> bool {
     })
 }
 
-/// A rule's `fieldPath` may point below the value, as `.limits.cpu` does.
+/// The field at which to report a failed rule. The rule's `fieldPath`, such as `.limits.cpu`, may
+/// point below `cursor`; one with brackets is ignored.
 fn reported_field<'a>(cursor: Cursor<'a>, rule: Value<'a>) -> Cursor<'a> {
     match rule.get("fieldPath").raw_text().strip_prefix('.') {
         Some(dotted) if !dotted.contains('[') => dotted.split('.').fold(cursor, Cursor::get),

@@ -1,10 +1,15 @@
-//! The schemas inside a CRD: they must be structural, and their patterns, rules and defaults sound.
+//! Validates the `openAPIV3Schema` of each version of a CRD, as the API server does when the CRD is
+//! created.
+//!
+//! A schema must be structural: for example, each property needs a `type`. Its patterns and CEL
+//! rules must compile, and its defaults must be valid. The CRD's other fields are checked in
+//! `rules/`, like those of any built-in kind.
 
 use krm_yaml::Value;
 use krm_yaml::wording::suggestion;
 
-use super::cel_rules::{CelRules, OLD_SELF, SELF};
-use super::open_api::{Level, OpenApi};
+use super::cel_rules::{CelRuleCache, OLD_SELF, SELF};
+use super::open_api::{ExtraFields, OpenApiChecker};
 use super::rule_costs::check_rule_costs;
 use crate::cel::{CelParseError, Expression, property_name};
 use crate::crd_schema::{
@@ -14,11 +19,12 @@ use crate::crd_schema::{
 use crate::message::Message;
 use crate::regex::GoRegex;
 use crate::schema::{Expected, Schema};
-use crate::validation::cursor::{Cursor, Findings, Sensitivity};
+use crate::validation::cursor::{Cursor, ErrorCollector, Sensitivity};
 use crate::validation::error::Cause;
 use crate::validation::value_types::check_type;
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
+/// The JSON Schema keywords that a CRD may not use.
 const UNSUPPORTED: [&str; 6] = [
     "$ref",
     "id",
@@ -28,7 +34,8 @@ const UNSUPPORTED: [&str; 6] = [
     "additionalItems",
 ];
 
-pub fn check_definition(crd: Cursor<'_>, cel_rules: &CelRules) {
+/// Checks the schemas of all versions. `crd` is the root of the CustomResourceDefinition.
+pub fn check_definition(crd: Cursor<'_>, cel_rules: &CelRuleCache) {
     for version in crd.get("spec").get("versions").items() {
         let schema = version.get("schema").get("openAPIV3Schema");
         if !schema.is_map() {
@@ -37,20 +44,21 @@ pub fn check_definition(crd: Cursor<'_>, cel_rules: &CelRules) {
         if schema.get("type").is_given() && schema.get("type").string() != "object" {
             schema
                 .get("type")
-                .invalid("is not allowed at the top; use `object`");
+                .invalid("is not allowed at the root of the schema; use `object`");
         }
         check_schema(schema, cel_rules);
         check_rule_costs(schema, cel_rules);
     }
 }
 
-fn check_schema(schema: Cursor<'_>, cel_rules: &CelRules) {
+/// Checks one schema, and then those of its `properties`, `items` and `additionalProperties`.
+fn check_schema(schema: Cursor<'_>, cel_rules: &CelRuleCache) {
     if schema.is_unchanged() || !(schema.is_unset() || check_type(schema, Expected::Map)) {
         return;
     }
     check_structure(schema);
     check_list_type(schema);
-    check_limits(schema);
+    check_keywords(schema);
     for rule in schema.get(VALIDATIONS).items() {
         check_rule(rule, schema.value, cel_rules);
     }
@@ -68,6 +76,8 @@ fn check_schema(schema: Cursor<'_>, cel_rules: &CelRules) {
     }
 }
 
+/// Refuses a missing or unknown `type`, an array without `items`, and keywords that contradict each
+/// other.
 fn check_structure(schema: Cursor<'_>) {
     let declared = schema.get("type");
     if !declared.is_given() {
@@ -93,10 +103,12 @@ fn check_structure(schema: Cursor<'_>) {
     if schema.get(PRESERVE_UNKNOWN).as_bool() == Some(false) {
         schema
             .get(PRESERVE_UNKNOWN)
-            .refuse("leave this out, or make it true");
+            .refuse("this may not be false; leave it out, or set it to true");
     }
 }
 
+/// Checks `x-kubernetes-list-type`, and that each of the `x-kubernetes-list-map-keys` is a property
+/// that every item will have.
 fn check_list_type(schema: Cursor<'_>) {
     let (list_type, keys) = (schema.get(LIST_TYPE), schema.get(LIST_KEYS));
     if !list_type.is_unset() && !matches!(list_type.string(), "atomic" | "set" | "map") {
@@ -104,7 +116,9 @@ fn check_list_type(schema: Cursor<'_>) {
     } else if list_type.is_given() && schema.get("type").string() != "array" {
         list_type.refuse("only an array can have this");
     } else if (list_type.string() == "map") != keys.is_given() {
-        keys.refuse(format!("`{LIST_TYPE}: map` and this field need each other"));
+        keys.refuse(format!(
+            "`{LIST_TYPE}: map` and this field must be set together"
+        ));
     }
     let item = schema.value.get("items");
     for key in keys.items() {
@@ -118,8 +132,9 @@ fn check_list_type(schema: Cursor<'_>) {
     }
 }
 
-/// What counts in the schemas under `anyOf` and its like too.
-fn check_limits(schema: Cursor<'_>) {
+/// Refuses an invalid `pattern`, `uniqueItems: true` and unsupported keywords. Unlike the other
+/// checks, this one also applies under `allOf`, `anyOf`, `oneOf` and `not`.
+fn check_keywords(schema: Cursor<'_>) {
     for (keyword, value) in schema.entries() {
         match keyword {
             "pattern" => {
@@ -130,14 +145,14 @@ fn check_limits(schema: Cursor<'_>) {
                 }
             }
             "uniqueItems" if value.is_true() => {
-                value.refuse(format!("use `{LIST_TYPE}: set` in its place"));
+                value.refuse(format!("use `{LIST_TYPE}: set` instead"));
             }
             "allOf" | "anyOf" | "oneOf" => {
                 for alternative in value.items() {
-                    check_limits(alternative);
+                    check_keywords(alternative);
                 }
             }
-            "not" => check_limits(value),
+            "not" => check_keywords(value),
             _ if UNSUPPORTED.contains(&keyword) && value.is_given() => {
                 value.refuse("the schema of a CRD cannot use this");
             }
@@ -146,7 +161,8 @@ fn check_limits(schema: Cursor<'_>) {
     }
 }
 
-fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRules) {
+/// Checks that the expressions in one entry of `x-kubernetes-validations` compile.
+fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRuleCache) {
     if rule.get("rule").string().trim().is_empty() {
         return rule.get("rule").refuse("this field is required");
     }
@@ -154,20 +170,21 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRules) {
         if !text.is_given() {
             continue;
         }
-        let fault = match cel_rules.parse(text.string()).as_ref() {
+        let problem = match cel_rules.parse(text.string()).as_ref() {
             Ok(expression) => {
                 unknown_name(expression, schema).or_else(|| invalid_regex(expression))
             }
             Err(syntax @ CelParseError::Syntax { .. }) => Some(syntax.to_string()),
-            // The server's limits are wider than ours.
+            // The API server allows longer and deeper expressions than we do.
             Err(CelParseError::TooLong | CelParseError::TooDeep) => None,
         };
-        if let Some(fault) = fault {
-            text.report(Cause::Value, fault);
+        if let Some(problem) = problem {
+            text.report(Cause::Value, problem);
         }
     }
 }
 
+/// A message about the first regex literal in the expression that Go would not compile.
 fn invalid_regex(expression: &Expression) -> Option<String> {
     let mut regexes = expression.regex_literals().iter();
     let reason = regexes.find_map(|regex| GoRegex::cached(regex).err())?;
@@ -176,8 +193,9 @@ fn invalid_regex(expression: &Expression) -> Option<String> {
     ))
 }
 
+/// A message about the first unknown variable, or field of `self`, that the expression uses.
 fn unknown_name(expression: &Expression, schema: Value<'_>) -> Option<String> {
-    // It may be a macro that binds variables.
+    // An unknown function may be a macro that binds variables, so the names cannot be checked.
     if expression.unknown_function().is_some() {
         return None;
     }
@@ -191,6 +209,8 @@ fn unknown_name(expression: &Expression, schema: Value<'_>) -> Option<String> {
         .find_map(|fields| undeclared_field(fields, schema))
 }
 
+/// Follows a chain of fields such as `spec.size` through the schema, and returns a message about
+/// the first one that is not declared.
 fn undeclared_field(fields: &[String], mut schema: Value<'_>) -> Option<String> {
     for field in fields {
         if schema.get("type").raw_text() != "object" || RESOURCE_FIELDS.contains(&field.as_str()) {
@@ -209,28 +229,29 @@ fn undeclared_field(fields: &[String], mut schema: Value<'_>) -> Option<String> 
     None
 }
 
-fn check_default(schema: Cursor<'_>, cel_rules: &CelRules) {
+/// Refuses a `default` that is not valid under its own schema.
+fn check_default(schema: Cursor<'_>, cel_rules: &CelRuleCache) {
     let default = schema.get("default");
     if default.is_unset() {
         return;
     }
-    let findings = Findings::new(schema.version(), Sensitivity::Public);
-    let open_api = OpenApi {
-        for_hints: Schema::UNKNOWN,
+    let collector = ErrorCollector::new(schema.version(), Sensitivity::Public);
+    let open_api = OpenApiChecker {
+        root_schema: Schema::UNKNOWN,
         cel_rules,
     };
     open_api.check(
-        findings.cursor(default.value, None),
+        collector.cursor(default.value, None),
         schema.value,
-        Level::Closed,
+        ExtraFields::Closed,
     );
-    if let Some(fault) = findings.take().pop() {
-        let field = if fault.field.is_empty() {
+    if let Some(error) = collector.take().pop() {
+        let field = if error.field.is_empty() {
             String::new()
         } else {
-            format!("{}: ", fault.field)
+            format!("{}: ", error.field)
         };
         let message = Message::from(format!("the default does not fit its schema: {field}"));
-        default.report(Cause::Value, message.value(fault.message.unmasked()));
+        default.report(Cause::Value, message.value(error.message.unmasked()));
     }
 }

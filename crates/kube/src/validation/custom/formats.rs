@@ -1,4 +1,8 @@
-//! The `format`s of strings in a CRD that the server checks. It ignores those that it does not know.
+//! Checks a string in a custom resource against the `format` in its CRD's schema, such as
+//! `format: ipv4` or `format: date-time`. `open_api.rs` is the caller.
+//!
+//! The checks follow the API server's, quirks included. Those named `could_be_...` are looser, so
+//! that they never refuse what the API server accepts.
 
 use std::net::Ipv6Addr;
 
@@ -6,13 +10,15 @@ use crate::regex::GoRegex;
 use crate::url::Url;
 use crate::{KubeVersion, addresses, base64, names, time};
 
-/// 1.34 added `k8s-short-name` and `k8s-long-name`, but a server enforces only the formats of the
-/// version before it. No later server has been tried, so there they get a warning.
+/// Kubernetes 1.34 added `k8s-short-name` and `k8s-long-name`, but an API server enforces only the
+/// formats of the version before its own. We have not tested a later server, so from 1.35 on these
+/// formats only cause a warning.
 pub const LAST_VERSION_WITHOUT_NAME_FORMATS: KubeVersion = KubeVersion::v1(34);
 
-pub fn fits(text: &str, format: &str, version: KubeVersion) -> bool {
+/// Whether `text` is valid in `format`. An unknown format accepts anything, as on the API server.
+pub fn has_format(text: &str, format: &str, version: KubeVersion) -> bool {
     let has_name_formats = version > LAST_VERSION_WITHOUT_NAME_FORMATS;
-    // To the server, `date-time` and `datetime` are one format.
+    // The API server ignores dashes in a format's name: `date-time` and `datetime` are the same.
     match format.replace('-', "").as_str() {
         "" => true,
         "ipv4" => text.contains('.') && addresses::ip(text).is_some(),
@@ -51,11 +57,13 @@ fn matches(pattern: &str, text: &str) -> bool {
     regex.is_some_and(|regex| regex.for_text(text).is_some_and(|it| it.is_match(text)))
 }
 
+/// Whether `text` is all hexadecimal digits, and has one of the given lengths.
 fn is_hex(text: &str, lengths: &[usize]) -> bool {
     lengths.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Of 6, 8 or 20 bytes, as in `00:00:5e:00:53:01`, `00-00-5e-00-53-01` or `0000.5e00.5301`.
+/// Accepts an address of 6, 8 or 20 bytes, written like `00:00:5e:00:53:01`, `00-00-5e-00-53-01` or
+/// `0000.5e00.5301`.
 fn is_mac_address(text: &str) -> bool {
     [(':', 2), ('-', 2), ('.', 4)]
         .into_iter()
@@ -65,8 +73,8 @@ fn is_mac_address(text: &str) -> bool {
         })
 }
 
-/// The server's rule has two oddities: a name with no dot may have a `-` only as its second
-/// character, and the last of several labels takes only letters.
+/// The API server's rule has two quirks: a name with no dot may have a `-` only as its second
+/// character, and the last of several labels may contain only letters.
 fn is_hostname(text: &str) -> bool {
     let is_label = |label: &str| {
         label.len() <= 63
@@ -105,11 +113,12 @@ fn uuid_digits(text: &str) -> Option<Vec<u8>> {
     matches(pattern, text).then(|| text.replace('-', "").to_ascii_lowercase().into_bytes())
 }
 
+/// Checks the version digit, and that the variant digit is 8, 9, a or b.
 fn is_uuid_of_version(text: &str, version: u8) -> bool {
     uuid_digits(text).is_some_and(|digits| digits[12] == version && b"89ab".contains(&digits[16]))
 }
 
-/// Such as `rgb(255, 128, 0)`.
+/// Accepts a colour such as `rgb(255, 128, 0)`.
 fn is_rgb_color(text: &str) -> bool {
     let is_byte = |part: &str| {
         let digits = part.trim_ascii();
@@ -121,15 +130,18 @@ fn is_rgb_color(text: &str) -> bool {
         .is_some_and(|inside| inside.split(',').count() == 3 && inside.split(',').all(is_byte))
 }
 
-/// The digits of an ISBN, if it has so many. An `X` is 10, and only the last of ten may be one.
+/// The digits of an ISBN, if it has exactly `count` of them. The last digit of an ISBN-10 may be
+/// `X`, which stands for 10.
 fn isbn_digits(text: &str, count: usize) -> Option<Vec<u32>> {
-    let signs = text
+    let characters = text
         .chars()
-        .filter(|sign| *sign != '-' && !sign.is_ascii_whitespace());
-    let digits = signs.enumerate().map(|(index, sign)| match sign {
-        'X' if (index, count) == (9, 10) => Some(10),
-        _ => sign.to_digit(10),
-    });
+        .filter(|character| *character != '-' && !character.is_ascii_whitespace());
+    let digits = characters
+        .enumerate()
+        .map(|(index, character)| match character {
+            'X' if (index, count) == (9, 10) => Some(10),
+            _ => character.to_digit(10),
+        });
     let digits: Vec<_> = digits.collect::<Option<_>>()?;
     (digits.len() == count).then_some(digits)
 }
@@ -148,16 +160,20 @@ fn is_isbn_13(text: &str) -> bool {
     isbn_digits(text, 13).is_some_and(|digits| weighted_sum(&digits, weights).is_multiple_of(10))
 }
 
-/// Checks the length and the Luhn checksum. The server also has a list of issuers.
+/// Checks the length and the Luhn checksum. The API server also checks a list of issuers.
 fn could_be_card_number(text: &str) -> bool {
-    let digits: Vec<_> = text.chars().filter_map(|sign| sign.to_digit(10)).collect();
+    let digits: Vec<_> = text
+        .chars()
+        .filter_map(|character| character.to_digit(10))
+        .collect();
     let from_last = digits.iter().rev().zip([1, 2].into_iter().cycle());
     let products = from_last.map(|(digit, weight)| digit * weight);
     let digit_sums = products.map(|product| product / 10 + product % 10);
     (13..=16).contains(&digits.len()) && digit_sums.sum::<u32>().is_multiple_of(10)
 }
 
-/// This is looser than RFC 3339: the case is free, and any offset of the right shape will do.
+/// This is looser than RFC 3339: letters may have either case, and the offset's range is not
+/// checked.
 fn is_date_time(text: &str) -> bool {
     let clock = r"(?i)^([01]\d|2[0-3])(:[0-5]\d){2}(.\d+)?(z|[+-]\d\d:\d\d)$";
     let mut parts = text.split(['t', 'T']);
@@ -167,10 +183,10 @@ fn is_date_time(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{KubeVersion, fits};
+    use super::{KubeVersion, has_format};
 
     #[test]
-    fn formats_take_what_the_server_takes() {
+    fn formats_accept_what_the_api_server_accepts() {
         // The values of a row are separated by `|`.
         for (format, valid, invalid) in [
             (
@@ -219,16 +235,16 @@ mod tests {
         ] {
             for (values, expected) in [(valid, true), (invalid, false)] {
                 for value in values.split('|') {
-                    let verdict = fits(value, format, KubeVersion::NEWEST);
-                    assert_eq!(verdict, expected, "{format}: {value}");
+                    let is_valid = has_format(value, format, KubeVersion::NEWEST);
+                    assert_eq!(is_valid, expected, "{format}: {value}");
                 }
             }
         }
     }
 
     #[test]
-    fn the_formats_for_names_count_from_1_35() {
-        assert!(fits("A", "k8s-short-name", KubeVersion::v1(34)));
-        assert!(!fits("A", "k8s-long-name", KubeVersion::v1(35)));
+    fn the_name_formats_apply_from_1_35() {
+        assert!(has_format("A", "k8s-short-name", KubeVersion::v1(34)));
+        assert!(!has_format("A", "k8s-long-name", KubeVersion::v1(35)));
     }
 }

@@ -1,9 +1,13 @@
-//! Checking a value against the OpenAPI schema of a CRD.
+//! Checks a value against the OpenAPI schema of a CRD: types, unknown and required fields, sizes,
+//! ranges, `pattern`, `format`, `enum`, list keys, and `allOf`, `anyOf`, `oneOf` and `not`.
+//!
+//! `resource.rs` uses it for custom resources, and `definition.rs` for the `default` values in a
+//! CRD. CEL rules are checked separately, in `cel_rules.rs`.
 
 use krm_yaml::Value;
 use krm_yaml::wording::{counted, suggestion};
 
-use super::cel_rules::CelRules;
+use super::cel_rules::CelRuleCache;
 use super::formats;
 use crate::crd_schema::{
     EMBEDDED_RESOURCE, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS, child_schema, is_on,
@@ -15,27 +19,30 @@ use crate::validation::error::Cause;
 use crate::validation::value_types::check_type;
 use crate::validation::{built_in, unknown_fields};
 
-/// Which fields a map may have besides those of its schema.
+/// Which fields a map may have besides those that its schema declares.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Level {
-    /// None.
+pub enum ExtraFields {
+    /// No others.
     Closed,
-    /// `apiVersion`, `kind` and `metadata`.
+    /// `apiVersion`, `kind` and `metadata`, as the map is the root of a resource.
     Resource,
-    /// Any, as it is an item of a list that keeps unknown fields.
+    /// Any, as the map is an item of a list with `x-kubernetes-preserve-unknown-fields`.
     Open,
-    /// Any, here and below: a schema under `anyOf` or its like only adds limits.
+    /// Any, in this map and all below it. This is for a schema that only adds constraints, such as
+    /// one under `anyOf` or `allOf`.
     Alternative,
 }
 
-pub struct OpenApi<'a> {
-    /// Of the whole resource, to say where a misplaced field belongs.
-    pub for_hints: Schema<'a>,
-    pub cel_rules: &'a CelRules,
+pub struct OpenApiChecker<'a> {
+    /// The schema of the whole resource, used to suggest where a misplaced field belongs.
+    pub root_schema: Schema<'a>,
+    /// Used only to count the patterns that we cannot evaluate.
+    pub cel_rules: &'a CelRuleCache,
 }
 
-impl OpenApi<'_> {
-    pub fn check<'a>(&self, cursor: Cursor<'a>, schema: Value<'a>, level: Level) {
+impl OpenApiChecker<'_> {
+    /// Checks the value at `cursor`, and everything below it, against `schema`.
+    pub fn check<'a>(&self, cursor: Cursor<'a>, schema: Value<'a>, extra_fields: ExtraFields) {
         if !schema.is_map() || (cursor.is_unset() && is_on(schema, "nullable")) {
             return;
         }
@@ -44,17 +51,17 @@ impl OpenApi<'_> {
             && schema.get("format").exists()
         {
             return cursor.report(
-                Cause::Doubtful,
-                "this is a list, which the server lets pass, but the field takes a string",
+                Cause::Uncertain,
+                "this is a list, which the API server accepts, but the field takes a string",
             );
         }
         if !check_type(cursor, Expected::of_open_api(schema)) {
             return;
         }
         if cursor.is_map() {
-            self.check_map(cursor, schema, level);
+            self.check_map(cursor, schema, extra_fields);
         } else if cursor.is_seq() {
-            self.check_list(cursor, schema, level);
+            self.check_list(cursor, schema, extra_fields);
         } else if let Some(text) = cursor.as_str() {
             self.check_string(cursor, text, schema);
         } else if let Some(number) = cursor.as_number() {
@@ -64,19 +71,21 @@ impl OpenApi<'_> {
         self.check_alternatives(cursor, schema);
     }
 
-    fn check_map<'a>(&self, map: Cursor<'a>, schema: Value<'a>, level: Level) {
+    fn check_map<'a>(&self, map: Cursor<'a>, schema: Value<'a>, extra_fields: ExtraFields) {
         let is_embedded = is_on(schema, EMBEDDED_RESOURCE);
-        let is_resource = level == Level::Resource || is_embedded;
-        let is_open =
-            matches!(level, Level::Open | Level::Alternative) || is_on(schema, PRESERVE_UNKNOWN);
+        let is_resource = extra_fields == ExtraFields::Resource || is_embedded;
+        let is_open = matches!(extra_fields, ExtraFields::Open | ExtraFields::Alternative)
+            || is_on(schema, PRESERVE_UNKNOWN);
         for (key, child) in map.entries() {
-            let of_child = child_schema(schema, key);
-            if level == Level::Alternative || (is_resource && RESOURCE_FIELDS.contains(&key)) {
-                self.check(child, of_child, Level::Alternative);
-            } else if of_child.exists() {
-                self.check(child, of_child, Level::Closed);
+            let property_schema = child_schema(schema, key);
+            if extra_fields == ExtraFields::Alternative
+                || (is_resource && RESOURCE_FIELDS.contains(&key))
+            {
+                self.check(child, property_schema, ExtraFields::Alternative);
+            } else if property_schema.exists() {
+                self.check(child, property_schema, ExtraFields::Closed);
             } else if !is_open {
-                unknown_fields::report(child, self.for_hints);
+                unknown_fields::report(child, self.root_schema);
             }
         }
         if is_embedded {
@@ -96,15 +105,15 @@ impl OpenApi<'_> {
         );
     }
 
-    fn check_list<'a>(&self, list: Cursor<'a>, schema: Value<'a>, level: Level) {
-        let item_level = match level {
-            Level::Alternative | Level::Open => level,
-            _ if is_on(schema, PRESERVE_UNKNOWN) => Level::Open,
-            _ => Level::Closed,
+    fn check_list<'a>(&self, list: Cursor<'a>, schema: Value<'a>, extra_fields: ExtraFields) {
+        let extra_item_fields = match extra_fields {
+            ExtraFields::Alternative | ExtraFields::Open => extra_fields,
+            _ if is_on(schema, PRESERVE_UNKNOWN) => ExtraFields::Open,
+            _ => ExtraFields::Closed,
         };
         let item_schema = schema.get("items");
         for item in list.items() {
-            self.check(item, item_schema, item_level);
+            self.check(item, item_schema, extra_item_fields);
         }
         check_size(
             list,
@@ -136,43 +145,45 @@ impl OpenApi<'_> {
                         .words("`");
                     cursor.report(Cause::Value, message);
                 }
-                None => self.cel_rules.pass_over(pattern),
+                None => self.cel_rules.record_skipped(pattern),
             }
         }
         let format = schema.get("format").raw_text();
-        if !formats::fits(text, format, cursor.version()) {
+        if !formats::has_format(text, format, cursor.version()) {
             let complaint = format!("does not have the format `{format}`");
-            if formats::fits(text, format, formats::LAST_VERSION_WITHOUT_NAME_FORMATS) {
-                let doubt =
+            // If an older version accepts the text, the format is one of the newer name formats.
+            if formats::has_format(text, format, formats::LAST_VERSION_WITHOUT_NAME_FORMATS) {
+                let warning =
                     format!("{complaint}, which a server may enforce from Kubernetes 1.35 on");
-                cursor.report(Cause::Doubtful, cursor.subject().words(&doubt));
+                cursor.report(Cause::Uncertain, cursor.subject().words(&warning));
             } else {
                 cursor.invalid(&complaint);
             }
         }
     }
 
+    /// Checks `allOf`, `anyOf`, `oneOf` and `not`.
     fn check_alternatives<'a>(&self, cursor: Cursor<'a>, schema: Value<'a>) {
         let fits = |alternative: &Value<'a>| {
-            cursor.passes(|cursor| self.check(cursor, *alternative, Level::Alternative))
+            cursor.passes(|cursor| self.check(cursor, *alternative, ExtraFields::Alternative))
         };
         for part in schema.get("allOf").items() {
-            self.check(cursor, part, Level::Alternative);
+            self.check(cursor, part, ExtraFields::Alternative);
         }
         let (any_of, one_of, not) = (schema.get("anyOf"), schema.get("oneOf"), schema.get("not"));
         let complaint =
             if any_of.has_children() && !any_of.items().any(|alternative| fits(&alternative)) {
                 format!(
-                    "fits none of the forms that the CRD allows{}",
-                    telling_fields(any_of)
+                    "matches none of the schemas in the CRD's `anyOf`{}",
+                    required_fields_hint(any_of)
                 )
             } else if one_of.has_children() && one_of.items().filter(fits).count() != 1 {
                 format!(
-                    "must fit exactly one of the forms that the CRD allows{}",
-                    telling_fields(one_of)
+                    "must match exactly one of the schemas in the CRD's `oneOf`{}",
+                    required_fields_hint(one_of)
                 )
             } else if not.is_map() && fits(&not) {
-                "has a form that the CRD forbids".to_owned()
+                "matches the schema that the CRD forbids with `not`".to_owned()
             } else {
                 return;
             };
@@ -180,6 +191,7 @@ impl OpenApi<'_> {
     }
 }
 
+/// Checks an `x-kubernetes-embedded-resource`, which needs an `apiVersion` and a `kind`.
 fn check_embedded(resource: Cursor<'_>) {
     for field in [resource.get("apiVersion"), resource.get("kind")] {
         if field.as_str().is_none_or(str::is_empty) {
@@ -189,8 +201,9 @@ fn check_embedded(resource: Cursor<'_>) {
     built_in::check_metadata_types(resource);
 }
 
-/// Most alternatives differ in the fields that they require.
-fn telling_fields(alternatives: Value<'_>) -> String {
+/// A hint that lists the fields that the schemas under `anyOf` or `oneOf` require, as that is how
+/// most of them differ. It is empty if they require none.
+fn required_fields_hint(alternatives: Value<'_>) -> String {
     let required = alternatives
         .items()
         .flat_map(|schema| schema.get("required").items());
@@ -198,10 +211,11 @@ fn telling_fields(alternatives: Value<'_>) -> String {
     if names.is_empty() {
         String::new()
     } else {
-        format!("; they ask for: {}", names.join(", "))
+        format!("; they require: {}", names.join(", "))
     }
 }
 
+/// The number under a keyword such as `maximum`. A schema for integers drops its fraction.
 fn limit(schema: Value<'_>, keyword: &str) -> Option<f64> {
     let limit = schema.get(keyword).as_number()?.as_f64();
     Some(if schema.get("type").text() == Some("integer") {
@@ -211,42 +225,41 @@ fn limit(schema: Value<'_>, keyword: &str) -> Option<f64> {
     })
 }
 
+/// Checks a size against a pair of keywords, such as `minItems` and `maxItems`. `noun` is what the
+/// message counts.
 fn check_size(
     cursor: Cursor<'_>,
     size: usize,
     schema: Value<'_>,
-    [least, most]: [&str; 2],
+    [min_keyword, max_keyword]: [&str; 2],
     noun: &str,
 ) {
-    if let Some(least) = limit(schema, least).filter(|least| (size as f64) < *least) {
-        cursor.invalid(&format!("needs at least {}", counted(least as usize, noun)));
+    if let Some(min) = limit(schema, min_keyword).filter(|min| (size as f64) < *min) {
+        cursor.invalid(&format!("needs at least {}", counted(min as usize, noun)));
     }
-    if let Some(most) = limit(schema, most).filter(|most| (size as f64) > *most) {
-        cursor.invalid(&format!(
-            "may have at most {}",
-            counted(most as usize, noun)
-        ));
+    if let Some(max) = limit(schema, max_keyword).filter(|max| (size as f64) > *max) {
+        cursor.invalid(&format!("may have at most {}", counted(max as usize, noun)));
     }
 }
 
 fn check_number(cursor: Cursor<'_>, number: f64, schema: Value<'_>) {
     match limit(schema, "minimum") {
-        Some(least) if number < least => cursor.invalid(&format!("is less than {least}")),
-        Some(least) if number == least && is_on(schema, "exclusiveMinimum") => {
-            cursor.invalid(&format!("must be more than {least}"));
+        Some(min) if number < min => cursor.invalid(&format!("is less than {min}")),
+        Some(min) if number == min && is_on(schema, "exclusiveMinimum") => {
+            cursor.invalid(&format!("must be more than {min}"));
         }
         _ => {}
     }
     match limit(schema, "maximum") {
-        Some(most) if number > most => cursor.invalid(&format!("is more than {most}")),
-        Some(most) if number == most && is_on(schema, "exclusiveMaximum") => {
-            cursor.invalid(&format!("must be less than {most}"));
+        Some(max) if number > max => cursor.invalid(&format!("is more than {max}")),
+        Some(max) if number == max && is_on(schema, "exclusiveMaximum") => {
+            cursor.invalid(&format!("must be less than {max}"));
         }
         _ => {}
     }
     if let Some(factor) = limit(schema, "multipleOf") {
         let times = number / factor;
-        // 0.3 is three times 0.1, but not in binary.
+        // Allow for rounding: in floating point, 0.3 is not exactly three times 0.1.
         let tolerance = if factor.fract() == 0.0 && number.fract() == 0.0 {
             0.0
         } else {
@@ -265,6 +278,7 @@ fn check_enum(cursor: Cursor<'_>, allowed: Value<'_>) {
     }
 }
 
+/// Refuses duplicates in a list whose `x-kubernetes-list-type` is `set` or `map`.
 fn check_repeats(list: Cursor<'_>, schema: Value<'_>) {
     match schema.get(LIST_TYPE).raw_text() {
         "set" => {

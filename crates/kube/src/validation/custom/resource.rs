@@ -1,23 +1,29 @@
-//! Judging a custom resource by its CRD, in the server's order: defaults, schema, rules.
+//! Validates a custom resource against its CRD, in the same order as the API server:
+//!
+//! 1. Drop the nulls that the schema does not allow, and fill in the `default` values.
+//! 2. Check the result against the OpenAPI schema (`open_api.rs`).
+//! 3. Evaluate the CEL rules in `x-kubernetes-validations` (`cel_rules.rs`).
 
 use krm_yaml::{Growth, Node, Value};
 
-use super::cel_rules::CelRules;
-use super::open_api::{Level, OpenApi};
+use super::cel_rules::CelRuleCache;
+use super::open_api::{ExtraFields, OpenApiChecker};
 use crate::cel::Budget;
 use crate::crd_schema::{child_schema, is_on};
 use crate::schema::Schema;
-use crate::validation::cursor::{Cursor, Findings, Sensitivity};
+use crate::validation::cursor::{Cursor, ErrorCollector, Sensitivity};
 use crate::validation::error::{Cause, ValidationError};
 
-/// `version` is the resource's entry in the CRD's `versions`.
+/// The errors that the CRD finds in the resource at `root`. `version` is the entry of the CRD's
+/// `spec.versions` that the resource uses. `root_schema` is used only to suggest where a misplaced
+/// field belongs.
 pub fn errors(
     root: Cursor<'_>,
     version: Value<'_>,
-    for_hints: Schema<'_>,
-    cel_rules: &CelRules,
+    root_schema: Schema<'_>,
+    cel_rules: &CelRuleCache,
 ) -> Vec<ValidationError> {
-    // Of the metadata, a CRD can judge only the name.
+    // A CRD can constrain nothing in `metadata` but the name, so other edits there need no check.
     let mut is_affected = root.is_new();
     root.for_each_change(|key, field| {
         is_affected |= key != "metadata" || !field.get("name").is_unchanged();
@@ -35,40 +41,43 @@ pub fn errors(
         }
     };
     if version.get("subresources").get("status").is_map() {
-        // Only its controller can write it then.
+        // With a `status` subresource, only the controller can write `status`.
         resource.remove_key("status");
     }
 
-    let findings = Findings::new(root.version(), Sensitivity::Public);
-    let root = findings.cursor(resource.value(), None);
-    OpenApi {
-        for_hints,
+    let collector = ErrorCollector::new(root.version(), Sensitivity::Public);
+    let root = collector.cursor(resource.value(), None);
+    OpenApiChecker {
+        root_schema,
         cel_rules,
     }
-    .check(root, schema, Level::Resource);
-    let mut faults = findings.take();
-    // A rule could not be evaluated, or would only say the same again.
-    if !faults
+    .check(root, schema, ExtraFields::Resource);
+    let mut errors = collector.take();
+    // Skip the rules if a field is missing or has the wrong type. They would fail to evaluate, or
+    // only repeat that error.
+    if !errors
         .iter()
-        .any(|fault| matches!(fault.cause, Cause::WrongType | Cause::Presence))
+        .any(|error| matches!(error.cause, Cause::WrongType | Cause::Presence))
     {
         cel_rules.check(root, schema, &mut Budget::for_resource());
-        faults.append(&mut findings.take());
+        errors.append(&mut collector.take());
     }
-    faults
+    errors
 }
 
-/// Fails with the limit that the defaults pass, as those inside defaults can multiply.
+/// A copy of `value` without disallowed nulls and with the schema's defaults. Defaults nested in
+/// defaults can multiply, so this fails if they add too much; the error names the limit.
 fn with_defaults(value: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
-    Filler::default().fill(value, schema)
+    DefaultFiller::default().fill(value, schema)
 }
 
+/// Fills in defaults, and counts how much they have added.
 #[derive(Default)]
-struct Filler {
+struct DefaultFiller {
     growth: Growth,
 }
 
-impl Filler {
+impl DefaultFiller {
     fn fill(&mut self, value: Value<'_>, schema: Value<'_>) -> Result<Node, String> {
         if value.is_map() && schema.is_map() {
             return self.fill_map(value, schema);
@@ -104,6 +113,8 @@ impl Filler {
         Ok(filled)
     }
 
+    /// The value with defaults filled in below it. A missing value, or a null that the schema does
+    /// not allow, is replaced by the schema's `default`, or by `None` if there is none.
     fn value_or_default(
         &mut self,
         value: Value<'_>,

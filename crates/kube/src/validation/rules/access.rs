@@ -1,8 +1,10 @@
-//! Role bindings and PriorityClasses.
+//! The API server's rules for role bindings and PriorityClasses that a row in `tables/cluster.txt`
+//! cannot express. `by_type.rs` registers each function for its API type.
 
 use crate::validation::cursor::Cursor;
 
-pub fn binding(binding: Cursor<'_>) {
+/// Refuses a ClusterRoleBinding with a ServiceAccount in `subjects` that has no `namespace`.
+pub fn check_role_binding(binding: Cursor<'_>) {
     let is_cluster_wide = binding.get("kind").string() == "ClusterRoleBinding";
     for subject in binding.get("subjects").items() {
         let namespace = subject.get("namespace");
@@ -16,7 +18,9 @@ pub fn binding(binding: Cursor<'_>) {
     }
 }
 
-pub fn priority_class(class: Cursor<'_>) {
+/// Refuses a `metadata.name` that starts with `system-`, and a `value` above one billion. The two
+/// built-in PriorityClasses are exempt.
+pub fn check_priority_class(class: Cursor<'_>) {
     const HIGHEST_FOR_USERS: i64 = 1_000_000_000;
     let (name, value) = (class.get("metadata").get("name"), class.get("value"));
     if matches!(
@@ -26,7 +30,7 @@ pub fn priority_class(class: Cursor<'_>) {
         return;
     }
     if name.string().starts_with("system-") {
-        name.invalid("starts with `system-`, which Kubernetes keeps for itself");
+        name.invalid("starts with `system-`, which is reserved for Kubernetes");
     }
     if value.integer() > Some(HIGHEST_FOR_USERS) {
         value.invalid(&format!("is more than {HIGHEST_FOR_USERS}"));

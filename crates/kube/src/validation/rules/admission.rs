@@ -1,12 +1,16 @@
-//! The rules of webhooks and admission policies that compare fields.
+//! The API server's rules for admission webhooks and ValidatingAdmissionPolicies that compare
+//! several values. `by_type.rs` registers each function for its API type, and the rules on single
+//! fields are in `tables/admission.txt`.
 
 use crate::validation::cursor::Cursor;
 
-fn lists(list: Cursor<'_>, wanted: &str) -> bool {
+fn contains(list: Cursor<'_>, wanted: &str) -> bool {
     list.items().any(|item| item.string() == wanted)
 }
 
-pub fn rule(rule: Cursor<'_>) {
+/// Refuses a wildcard next to other entries in the `apiGroups`, `apiVersions`, `operations` or
+/// `resources` of a webhook's or policy's rule.
+pub fn check_rule(rule: Cursor<'_>) {
     let lists_with_wildcard = [
         ("apiGroups", "*"),
         ("apiVersions", "*"),
@@ -15,17 +19,17 @@ pub fn rule(rule: Cursor<'_>) {
     ];
     for (key, wildcard) in lists_with_wildcard {
         let list = rule.get(key);
-        if list.index(1).exists() && lists(list, wildcard) {
-            list.refuse(format!("`{wildcard}` must stand alone"));
+        if list.index(1).exists() && contains(list, wildcard) {
+            list.refuse(format!("`{wildcard}` must be the only item"));
         }
     }
-    // `*` stands for every resource, but for no subresource.
-    let whole: Vec<_> = rule
+    // In `resources`, `*` covers every resource but no subresource, so `[*, pods/log]` is valid.
+    let top_level: Vec<_> = rule
         .get("resources")
         .items()
         .filter(|name| !name.string().contains('/'))
         .collect();
-    if let [others @ .., last] = &whole[..]
+    if let [others @ .., last] = &top_level[..]
         && last.string() != "*"
         && others.iter().any(|name| name.string() == "*")
     {
@@ -33,22 +37,25 @@ pub fn rule(rule: Cursor<'_>) {
     }
 }
 
-pub fn webhook(webhook: Cursor<'_>) {
+/// Refuses `admissionReviewVersions` that include neither `v1` nor `v1beta1`.
+pub fn check_webhook(webhook: Cursor<'_>) {
     let versions = webhook.get("admissionReviewVersions");
-    if versions.is_given() && !lists(versions, "v1") && !lists(versions, "v1beta1") {
+    if versions.is_given() && !contains(versions, "v1") && !contains(versions, "v1beta1") {
         versions.refuse("list `v1` or `v1beta1`");
     }
 }
 
-pub fn policy(spec: Cursor<'_>) {
+/// Refuses a policy with neither `validations` nor `auditAnnotations`.
+pub fn check_policy(spec: Cursor<'_>) {
     if !spec.get("validations").is_given() && !spec.get("auditAnnotations").is_given() {
         spec.refuse("give `validations` or `auditAnnotations`");
     }
 }
 
-pub fn binding(spec: Cursor<'_>) {
+/// Refuses a policy binding whose `validationActions` has both `Deny` and `Warn`.
+pub fn check_policy_binding(spec: Cursor<'_>) {
     let actions = spec.get("validationActions");
-    if lists(actions, "Deny") && lists(actions, "Warn") {
+    if contains(actions, "Deny") && contains(actions, "Warn") {
         actions.refuse("give Deny or Warn, not both");
     }
 }

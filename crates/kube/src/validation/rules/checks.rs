@@ -1,4 +1,8 @@
-//! The checks that a row of the tables can name.
+//! The checks that a row in `tables/` can apply to a field.
+//!
+//! In the row `containerPort required 1..65535`, each word after the path is one [`FieldCheck`].
+//! `row.rs` parses the row and finds the field. A few checks, such as those of labels, are also
+//! called by the rules that are written in Rust.
 
 use std::ops::RangeInclusive;
 
@@ -14,59 +18,68 @@ use crate::validation::cursor::{Cursor, repeats};
 use crate::validation::error::Cause;
 use crate::validation::repeated_keys;
 
+/// One check of a field. Each variant's comment starts with how a row spells it.
 pub enum FieldCheck {
-    /// `required`: it is there, and no empty string or list.
+    /// `required`: the field must be set, and not to an empty string or list.
     Required,
-    /// `not-empty`: if it is there, it is no empty string, list or map.
+    /// `not-empty`: the field may be missing, but not an empty string, list or map.
     NotEmpty,
-    /// `forbidden`: it is missing, empty, 0 or false.
+    /// `forbidden`: the field must be missing, an empty string or list, 0 or false.
     Forbidden,
-    /// `absent`: it is missing.
+    /// `absent`: the field must be missing or null.
     Absent,
-    /// The name of one of the [forms](super::string_formats).
-    Form(&'static StringFormat),
-    /// `keys=FORM`
+    /// The name of a [string format](super::string_formats), such as `dns-label`, that the value
+    /// must have.
+    Format(&'static StringFormat),
+    /// `keys=FORMAT`: each key of the map must have this string format.
     Keys(&'static StringFormat),
-    /// `enum` for the values that the API lists, or `in=a,b`.
-    Among(Vec<&'static str>),
-    /// `1..9` or `0..`, for an integer.
+    /// `in=a,b`: the value must be one of these. `enum` takes the values from the API's schema.
+    AllowedValues(Vec<&'static str>),
+    /// `1..9` or `0..`: the integer must be in this range, which includes both ends.
     Range(RangeInclusive<i64>),
-    /// `max-length=N`, for a string's bytes or a list's items.
+    /// `max-length=N`: a string may have at most N bytes, and a list at most N items.
     MaxLength(usize),
-    /// `unique` for a list of scalars, or `unique=KEY`.
+    /// `unique`: a list of scalars may have no duplicates. `unique=KEY`: no two items may have the
+    /// same value in the field KEY.
     Unique(Option<&'static str>),
-    /// One of [`FUNCTIONS`].
+    /// A name from [`FUNCTIONS`], such as `port`.
     Function(RuleFunction),
-    /// `unchecked`: the server looks only at its types, or drops it as its feature is off.
+    /// `unchecked`: turns off all rules inside the field. The API server checks only its types, or
+    /// drops it because its feature gate is off.
     Unchecked,
 }
 
+/// A check written in Rust. It reports any errors through the cursor.
 pub type RuleFunction = fn(Cursor<'_>);
 
+/// The checks that are functions, by their name in the tables.
 const FUNCTIONS: &[(&str, RuleFunction)] = &[
-    ("access-modes", access_modes),
-    ("labels", labels),
-    ("annotations", annotations),
-    ("port", port),
-    ("count-or-percent", count_or_percent),
-    ("at-most-100%", at_most_100_percent),
-    ("not-negative", not_negative),
-    ("positive", positive),
-    ("node-port", node_port),
+    ("access-modes", check_access_modes),
+    ("labels", check_labels),
+    ("annotations", check_annotations),
+    ("port", check_port),
+    ("count-or-percent", check_count_or_percent),
+    ("at-most-100%", check_at_most_100_percent),
+    ("not-negative", check_not_negative),
+    ("positive", check_positive),
+    ("node-port", check_node_port),
     ("set", repeated_keys::check_set),
-    ("admission-cel", |cursor| cel(cursor, &ADMISSION_VARIABLES)),
-    ("device-cel", |cursor| cel(cursor, &["device"])),
+    ("admission-cel", |cursor| {
+        check_cel(cursor, &ADMISSION_VARIABLES)
+    }),
+    ("device-cel", |cursor| check_cel(cursor, &["device"])),
 ];
 
 impl FieldCheck {
+    /// Parses one word of a row about `field`. Returns `None` if the word is not a valid check.
     pub fn parse(word: &'static str, field: &ApiField) -> Option<Self> {
-        if let Some((least, most)) = word.split_once("..") {
-            let most = if most.is_empty() {
+        if let Some((min, max)) = word.split_once("..") {
+            let max = if max.is_empty() {
                 i64::MAX
             } else {
-                most.parse().ok()?
+                max.parse().ok()?
             };
-            return Some(Self::Range(least.parse().ok()?..=most));
+            return Some(Self::Range(min.parse().ok()?..=max));
         }
         Some(match word.split_once('=').unwrap_or((word, "")) {
             ("required", "") => Self::Required,
@@ -74,53 +87,56 @@ impl FieldCheck {
             ("forbidden", "") => Self::Forbidden,
             ("absent", "") => Self::Absent,
             ("unchecked", "") => Self::Unchecked,
-            ("enum", "") if !field.enum_values.is_empty() => Self::Among(field.enum_values.clone()),
-            ("in", values) => Self::Among(values.split(',').collect()),
-            ("keys", form) => Self::Keys(string_formats::named(form)?),
+            ("enum", "") if !field.enum_values.is_empty() => {
+                Self::AllowedValues(field.enum_values.clone())
+            }
+            ("in", values) => Self::AllowedValues(values.split(',').collect()),
+            ("keys", format) => Self::Keys(string_formats::named(format)?),
             ("max-length", length) => Self::MaxLength(length.parse().ok()?),
             ("unique", "") => Self::Unique(None),
             ("unique", key) => Self::Unique(Some(key)),
             _ => match FUNCTIONS.iter().find(|(name, _)| *name == word) {
                 Some((_, function)) => Self::Function(*function),
-                None => Self::Form(string_formats::named(word)?),
+                None => Self::Format(string_formats::named(word)?),
             },
         })
     }
 
-    /// The others pass over a field that is not given.
+    /// Whether this check must run on a missing or empty field too. All other checks skip those.
     pub fn is_about_presence(&self) -> bool {
         matches!(self, Self::Required | Self::NotEmpty | Self::Absent)
     }
 
-    /// `circumstances` is empty, or such as " when `type` is ClusterIP".
-    pub fn apply(&self, cursor: Cursor<'_>, circumstances: &str) {
+    /// Runs the check on the field at `cursor`. `condition_text` goes into the message: it is
+    /// empty, or the row's conditions in words, such as " when `type` is ClusterIP".
+    pub fn apply(&self, cursor: Cursor<'_>, condition_text: &str) {
         match self {
             Self::Required if !cursor.is_given() => {
-                cursor.refuse(format!("this field is required{circumstances}"));
+                cursor.refuse(format!("this field is required{condition_text}"));
             }
             Self::NotEmpty
                 if !cursor.is_unset() && cursor.string().is_empty() && !cursor.has_children() =>
             {
-                cursor.refuse(format!("this may not be empty{circumstances}"));
+                cursor.refuse(format!("this may not be empty{condition_text}"));
             }
             Self::Forbidden if cursor.integer() == Some(0) || cursor.as_bool() == Some(false) => {}
             Self::Forbidden | Self::Absent if !cursor.is_unset() => {
-                cursor.refuse(format!("this may not be set{circumstances}"));
+                cursor.refuse(format!("this may not be set{condition_text}"));
             }
-            Self::Form(rule) => cursor.check(rule),
-            Self::Keys(rule) => keys(cursor, rule),
-            Self::Among(values) if !values.contains(&cursor.string()) => {
+            Self::Format(format) => cursor.check_format(format),
+            Self::Keys(format) => check_keys(cursor, format),
+            Self::AllowedValues(values) if !values.contains(&cursor.string()) => {
                 let hint = suggestion(cursor.string(), values);
-                cursor.invalid(&format!("is not allowed{circumstances}; {hint}"));
+                cursor.invalid(&format!("is not allowed{condition_text}; {hint}"));
             }
-            Self::Range(range) => in_range(cursor, range, circumstances),
-            Self::MaxLength(most)
-                if cursor.string().len().max(cursor.value.items().count()) > *most =>
+            Self::Range(range) => check_range(cursor, range, condition_text),
+            Self::MaxLength(max)
+                if cursor.string().len().max(cursor.value.items().count()) > *max =>
             {
                 let noun = if cursor.is_seq() { "items" } else { "bytes" };
-                cursor.invalid(&format!("has more than {most} {noun}{circumstances}"));
+                cursor.invalid(&format!("has more than {max} {noun}{condition_text}"));
             }
-            Self::Unique(key) => unique(
+            Self::Unique(key) => check_unique(
                 cursor
                     .items()
                     .map(|item| key.map_or(item, |key| item.get(key))),
@@ -131,46 +147,49 @@ impl FieldCheck {
     }
 }
 
-fn in_range(cursor: Cursor<'_>, range: &RangeInclusive<i64>, circumstances: &str) {
+fn check_range(cursor: Cursor<'_>, range: &RangeInclusive<i64>, condition_text: &str) {
     let Some(integer) = cursor.integer() else {
         return;
     };
-    let (least, most) = (*range.start(), *range.end());
-    let is_open_ended = most >= i32::MAX.into();
-    if integer < least && is_open_ended {
-        cursor.invalid(&format!("is less than {least}{circumstances}"));
+    let (min, max) = (*range.start(), *range.end());
+    let is_open_ended = max >= i32::MAX.into();
+    if integer < min && is_open_ended {
+        cursor.invalid(&format!("is less than {min}{condition_text}"));
     } else if !range.contains(&integer) {
-        cursor.invalid(&format!("is not between {least} and {most}{circumstances}"));
+        cursor.invalid(&format!("is not between {min} and {max}{condition_text}"));
     }
 }
 
-/// Those that are not given may repeat.
-pub fn unique<'a>(cursors: impl Iterator<Item = Cursor<'a>>) {
+/// Refuses each value that equals an earlier one. Missing and empty values may repeat.
+pub fn check_unique<'a>(cursors: impl Iterator<Item = Cursor<'a>>) {
     let given = cursors.filter(|cursor| cursor.is_given());
     for repeat in repeats(given.map(|cursor| (cursor.string(), cursor))) {
         repeat.invalid("is used twice");
     }
 }
 
-fn check_key(key: &str, value: Cursor<'_>, rule: &StringFormat) {
-    if value.exists() && !(rule.is_valid)(key) {
-        value.refuse(format!("this {}", rule.complaint()));
+/// Refuses a map entry whose key does not have the format. A removed entry is ignored.
+fn check_key(key: &str, value: Cursor<'_>, format: &StringFormat) {
+    if value.exists() && !(format.is_valid)(key) {
+        value.refuse(format!("this {}", format.complaint()));
     }
 }
 
-fn keys(map: Cursor<'_>, rule: &StringFormat) {
-    map.for_each_change(|key, value| check_key(key, value, rule));
+fn check_keys(map: Cursor<'_>, format: &StringFormat) {
+    map.for_each_change(|key, value| check_key(key, value, format));
 }
 
-pub fn labels(map: Cursor<'_>) {
+/// Refuses invalid keys and values in a map of labels.
+pub fn check_labels(map: Cursor<'_>) {
     map.for_each_change(|key, value| {
         check_key(key, value, &names::METADATA_KEY);
-        value.check(&names::LABEL_VALUE);
+        value.check_format(&names::LABEL_VALUE);
     });
 }
 
-pub fn annotations(map: Cursor<'_>) {
-    keys(map, &names::ANNOTATION_KEY);
+/// Refuses invalid annotation keys, and annotations that together exceed 256 KiB.
+pub fn check_annotations(map: Cursor<'_>) {
+    check_keys(map, &names::ANNOTATION_KEY);
     let sizes = map
         .value
         .entries()
@@ -180,36 +199,38 @@ pub fn annotations(map: Cursor<'_>) {
     }
 }
 
-fn access_modes(modes: Cursor<'_>) {
+/// Refuses `accessModes` that combine `ReadWriteOncePod` with another mode.
+fn check_access_modes(modes: Cursor<'_>) {
     let is_exclusive = |mode: Cursor<'_>| mode.string() == "ReadWriteOncePod";
     if modes.items().any(is_exclusive) && !modes.items().all(is_exclusive) {
-        modes.refuse("ReadWriteOncePod must stand alone");
+        modes.refuse("ReadWriteOncePod cannot be combined with other access modes");
     }
 }
 
-/// A port's number or name.
-fn port(cursor: Cursor<'_>) {
+/// Checks a field such as `targetPort`, which takes a port's number or its name.
+fn check_port(cursor: Cursor<'_>) {
     match cursor.as_str() {
         Some(name) if name.parse::<u16>().is_ok() => {
             cursor.invalid("is taken for a port's name; remove the quotes around a number");
         }
-        Some(_) => cursor.check(&string_formats::PORT_NAME),
-        None => in_range(cursor, &(1..=65535), ""),
+        Some(_) => cursor.check_format(&string_formats::PORT_NAME),
+        None => check_range(cursor, &(1..=65535), ""),
     }
 }
 
-/// The range is a setting of the cluster.
-fn node_port(cursor: Cursor<'_>) {
+/// Warns about a `nodePort` outside the default range. It is not an error, as a cluster can
+/// configure another range.
+fn check_node_port(cursor: Cursor<'_>) {
     if cursor
         .integer()
         .is_some_and(|port| port != 0 && !(30000..=32767).contains(&port))
     {
-        let complaint =
-            "is outside 30000 to 32767, the node ports of a cluster that sets no others";
-        cursor.report(Cause::Doubtful, cursor.subject().words(complaint));
+        let complaint = "is outside 30000 to 32767, the default range of node ports";
+        cursor.report(Cause::Uncertain, cursor.subject().words(complaint));
     }
 }
 
+/// The number in a percentage such as `25%`, or `None` for any other value.
 pub fn percent(cursor: Cursor<'_>) -> Option<u64> {
     let digits = cursor
         .as_str()?
@@ -218,26 +239,27 @@ pub fn percent(cursor: Cursor<'_>) -> Option<u64> {
     digits.parse().ok()
 }
 
-fn count_or_percent(cursor: Cursor<'_>) {
+/// Checks a field such as `maxSurge`, which takes a non-negative integer or a percentage.
+fn check_count_or_percent(cursor: Cursor<'_>) {
     if cursor.as_str().is_some() && percent(cursor).is_none() {
         cursor.invalid("is not a percentage; write it like `25%`, or as a number without quotes");
     }
-    in_range(cursor, &(0..=i32::MAX.into()), "");
+    check_range(cursor, &(0..=i32::MAX.into()), "");
 }
 
-fn at_most_100_percent(cursor: Cursor<'_>) {
+fn check_at_most_100_percent(cursor: Cursor<'_>) {
     if percent(cursor).is_some_and(|percent| percent > 100) {
         cursor.invalid("is more than 100%");
     }
 }
 
-fn not_negative(cursor: Cursor<'_>) {
+fn check_not_negative(cursor: Cursor<'_>) {
     if Quantity::of(cursor.value).is_some_and(|quantity| quantity < Quantity::ZERO) {
         cursor.invalid("is less than 0");
     }
 }
 
-fn positive(cursor: Cursor<'_>) {
+fn check_positive(cursor: Cursor<'_>) {
     if Quantity::of(cursor.value).is_some_and(|quantity| quantity <= Quantity::ZERO) {
         cursor.invalid("must be more than 0");
     }
@@ -254,7 +276,8 @@ const ADMISSION_VARIABLES: [&str; 7] = [
     "authorizer",
 ];
 
-fn cel(cursor: Cursor<'_>, variables: &[&str]) {
+/// Refuses a CEL expression that has a syntax error, or uses a variable other than `variables`.
+fn check_cel(cursor: Cursor<'_>, variables: &[&str]) {
     match Expression::parse(cursor.string(), FieldNames::Plain) {
         // An unknown function may be a macro that binds variables.
         Ok(expression) if expression.unknown_function().is_none() => {

@@ -1,27 +1,33 @@
-//! Fields that exclude each other.
+//! Enforces the fields of a built-in type that exclude or depend on each other. For example, a
+//! probe may not have both `exec` and `httpGet`, and `rollingUpdate` needs `type: RollingUpdate`.
+//!
+//! The data comes from [`crate::choices`], which patching uses too. `by_type.rs` calls [`check`]
+//! for each choice of a type.
 
 use crate::choices::{Demand, FieldChoice, OneOf, TiedField};
 use crate::validation::cursor::{Cursor, is_given};
 
-/// `counts` says whether the server looks at a field.
-pub fn check(owner: Cursor<'_>, choice: &FieldChoice, counts: impl Fn(&str) -> bool) {
+/// Checks one choice on the object at `owner`. `is_checked` returns false for a field that the API
+/// server ignores, which then cannot conflict with another.
+pub fn check(owner: Cursor<'_>, choice: &FieldChoice, is_checked: impl Fn(&str) -> bool) {
     match choice {
         FieldChoice::OneOf(one_of) if one_of.demand != Demand::Nothing => {
-            check_one_of(owner, one_of, counts);
+            check_one_of(owner, one_of, is_checked);
         }
         FieldChoice::Tied(tied) if tied.demand != Demand::Nothing => check_tied(owner, tied),
         _ => {}
     }
 }
 
+/// Refuses an object that sets two of `fields`, or none of them if one is required.
 fn check_one_of(
     owner: Cursor<'_>,
     OneOf { fields, demand }: &OneOf,
-    counts: impl Fn(&str) -> bool,
+    is_checked: impl Fn(&str) -> bool,
 ) {
     let entries = owner.value.entries();
     let mut given =
-        entries.filter(|(key, value)| fields.contains(key) && is_given(*value) && counts(key));
+        entries.filter(|(key, value)| fields.contains(key) && is_given(*value) && is_checked(key));
     match (given.next(), given.next()) {
         (Some((first, _)), Some((second, _))) => {
             owner
@@ -35,6 +41,8 @@ fn check_one_of(
     }
 }
 
+/// Refuses `field` if the field `switch` is set to anything but `value`. With `Demand::ExactlyOne`,
+/// it also requires `field` if `switch` is `value`.
 fn check_tied(
     owner: Cursor<'_>,
     &TiedField {

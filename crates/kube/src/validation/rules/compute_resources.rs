@@ -1,4 +1,8 @@
-//! Amounts of CPU, memory and the like: in containers, LimitRanges and ResourceQuotas.
+//! The API server's rules for compute resources such as `cpu`, `memory` and `example.com/gpu`: in a
+//! container's `resources`, in LimitRanges and in ResourceQuotas.
+//!
+//! In this file, "resource" means such a name, and "amount" is its quantity, as in `cpu: 500m`.
+//! `by_type.rs` registers the rules for their API types.
 
 use krm_yaml::wording::suggestion;
 
@@ -6,10 +10,11 @@ use crate::names::is_metadata_key;
 use crate::quantity::Quantity;
 use crate::validation::cursor::Cursor;
 
-const OF_CONTAINERS: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+/// The standard resources that a container can request, apart from huge pages.
+const CONTAINER_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-/// A quota counts these, so they are whole numbers.
-const COUNTED: [&str; 9] = [
+/// The objects that a ResourceQuota can count. Their amounts must be whole numbers.
+const OBJECT_COUNTS: [&str; 9] = [
     "pods",
     "services",
     "services.nodeports",
@@ -25,34 +30,38 @@ fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
-/// Such as `example.com/gpu`.
+/// Whether this is an extended resource, such as `example.com/gpu`.
 fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }
 
+/// Refuses a resource name that is neither standard nor prefixed with a domain. The error is
+/// reported at `amount`, and suggests one of `known`.
 fn check_name(name: &str, amount: Cursor<'_>, is_standard: bool, known: &[&str]) {
     if !is_metadata_key(name) || !(is_standard || name.contains('/')) {
         let hint = suggestion(name, known);
         amount.refuse(format!(
-            "no such resource; a device's is like `example.com/gpu`, or else: {hint}"
+            "unknown resource name (an extended resource needs a domain, as in `example.com/gpu`); {hint}"
         ));
     }
 }
 
+/// Refuses a resource name that a container cannot have. The error is reported at `amount`.
 pub fn check_container_resource(name: &str, amount: Cursor<'_>) {
     check_name(
         name,
         amount,
-        OF_CONTAINERS.contains(&name) || is_huge_pages(name),
-        &OF_CONTAINERS,
+        CONTAINER_RESOURCES.contains(&name) || is_huge_pages(name),
+        &CONTAINER_RESOURCES,
     );
 }
 
+/// Refuses a negative amount, and a fraction of an extended resource or of an object count.
 fn check_amount(name: &str, amount: Cursor<'_>) {
     match Quantity::of(amount.value) {
         Some(quantity) if quantity < Quantity::ZERO => amount.invalid("is less than 0"),
         Some(quantity)
-            if !quantity.is_whole() && (is_extended(name) || COUNTED.contains(&name)) =>
+            if !quantity.is_whole() && (is_extended(name) || OBJECT_COUNTS.contains(&name)) =>
         {
             amount.invalid("is not a whole number");
         }
@@ -60,7 +69,7 @@ fn check_amount(name: &str, amount: Cursor<'_>) {
     }
 }
 
-/// The server reads a null as 0.
+/// The amount as the API server reads it, to which a null is 0. `None` if it is missing or invalid.
 fn amount_of(amount: Cursor<'_>) -> Option<Quantity> {
     if amount.exists() && amount.is_unset() {
         Some(Quantity::ZERO)
@@ -69,26 +78,29 @@ fn amount_of(amount: Cursor<'_>) -> Option<Quantity> {
     }
 }
 
+/// Whether both amounts are set, and `left` is the greater.
 fn is_more(left: Cursor<'_>, right: Cursor<'_>) -> bool {
     matches!((amount_of(left), amount_of(right)), (Some(left), Some(right)) if left > right)
 }
 
-pub fn requirements(requirements: Cursor<'_>) {
+/// Checks `resources.requests` and `resources.limits`. A request may not exceed its limit, and for
+/// huge pages and extended resources it must equal the limit.
+pub fn check_requirements(requirements: Cursor<'_>) {
     let (limits, requests) = (requirements.get("limits"), requirements.get("requests"));
     let amounts = || limits.entries().chain(requests.entries());
     for (name, amount) in amounts() {
         check_container_resource(name, amount);
         check_amount(name, amount);
         if is_huge_pages(name) && !amounts().any(|(other, _)| matches!(other, "cpu" | "memory")) {
-            amount.refuse("huge pages need `cpu` or `memory` beside them");
+            amount.refuse("huge pages also need a request or limit for `cpu` or `memory`");
         }
     }
     for (name, request) in requests.entries() {
         let limit = limits.get(name);
-        let is_exclusive = is_extended(name) || is_huge_pages(name);
+        let must_equal_limit = is_extended(name) || is_huge_pages(name);
         if is_more(request, limit) {
             request.invalid("is more than its limit");
-        } else if is_exclusive && (!limit.exists() || is_more(limit, request)) {
+        } else if must_equal_limit && (!limit.exists() || is_more(limit, request)) {
             request.invalid(
                 "needs a limit that is the same, as this resource cannot be overcommitted",
             );
@@ -96,8 +108,10 @@ pub fn requirements(requirements: Cursor<'_>) {
     }
 }
 
-pub fn limit_range(item: Cursor<'_>) {
-    /// Each may not be more than any after it.
+/// Checks one item of a LimitRange's `spec.limits`: its `type`, its resource names, that
+/// `min <= defaultRequest <= default <= max`, and its `maxLimitRequestRatio`.
+pub fn check_limit_range_item(item: Cursor<'_>) {
+    /// An amount under one of these fields may not exceed the amount under a later one.
     const ASCENDING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let kind = item.get("type");
     match kind.string() {
@@ -134,7 +148,7 @@ pub fn limit_range(item: Cursor<'_>) {
             amount_of(item.get("max").get(name)),
         ) {
             (Some(given), ..) if given < 1.0 => ratio.invalid("is less than 1"),
-            (Some(given), Some(least), Some(most)) if given > most / least => {
+            (Some(given), Some(min), Some(max)) if given > max / min => {
                 ratio.invalid("is more than `max` divided by `min`");
             }
             _ => {}
@@ -142,16 +156,19 @@ pub fn limit_range(item: Cursor<'_>) {
     }
 }
 
-/// `cpu`, `limits.memory` and their like.
+/// Whether this is a standard container resource, with or without `requests.` or `limits.` in
+/// front.
 fn is_compute(name: &str) -> bool {
     let bare = name
         .strip_prefix("requests.")
         .or(name.strip_prefix("limits."))
         .unwrap_or(name);
-    OF_CONTAINERS.contains(&bare)
+    CONTAINER_RESOURCES.contains(&bare)
 }
 
-pub fn quota(spec: Cursor<'_>) {
+/// Checks a ResourceQuota's `spec`. Each entry of `hard` needs a valid name and amount, and must
+/// suit all `scopes`. Opposite scopes, such as `BestEffort` and `NotBestEffort`, are refused.
+pub fn check_quota(spec: Cursor<'_>) {
     const EXAMPLES: [&str; 6] = [
         "requests.cpu",
         "requests.memory",
@@ -163,7 +180,7 @@ pub fn quota(spec: Cursor<'_>) {
     let scopes: Vec<_> = spec.get("scopes").items().collect();
     for (name, amount) in spec.get("hard").entries() {
         let is_standard = is_compute(name)
-            || COUNTED.contains(&name)
+            || OBJECT_COUNTS.contains(&name)
             || name == "requests.storage"
             || is_huge_pages(name.strip_prefix("requests.").unwrap_or(name));
         check_name(name, amount, is_standard, &EXAMPLES);
@@ -186,6 +203,7 @@ pub fn quota(spec: Cursor<'_>) {
     }
 }
 
+/// Whether a ResourceQuota with this scope may have this standard resource in `hard`.
 fn can_limit(scope: &str, resource: &str) -> bool {
     match scope {
         "BestEffort" => resource == "pods",

@@ -1,19 +1,26 @@
-//! The rules of a container that compare its fields.
+//! The API server's rules that compare several fields of one container. `by_type.rs` registers each
+//! function for its API type.
+//!
+//! The rules on single fields are in `tables/containers.txt`. Those that need the rest of the pod,
+//! such as matching `volumeMounts` with `volumes`, are in `pods.rs`.
 
 use foldhash::HashSet;
 
-use super::checks::unique;
+use super::checks::check_unique;
 use crate::quantity::Quantity;
 use crate::validation::cursor::Cursor;
 
-pub fn container(container: Cursor<'_>) {
+/// Checks a container's `volumeMounts`, `volumeDevices` and `securityContext` against each other.
+pub fn check_container(container: Cursor<'_>) {
     let (mounts, devices) = (
         container.get("volumeMounts"),
         container.get("volumeDevices"),
     );
+    // No `mountPath` or `devicePath` may be used twice.
     let mount_paths = mounts.items().map(|mount| mount.get("mountPath"));
-    unique(mount_paths.chain(devices.items().map(|device| device.get("devicePath"))));
+    check_unique(mount_paths.chain(devices.items().map(|device| device.get("devicePath"))));
 
+    // A volume cannot be both mounted and used as a block device.
     let device_names: HashSet<_> = devices
         .items()
         .map(|device| device.get("name").string())
@@ -40,16 +47,18 @@ pub fn container(container: Cursor<'_>) {
     }
 }
 
-pub fn resource_field(selector: Cursor<'_>) {
-    const FOR_CPU: &[&str] = &["1", "1m"];
-    const FOR_BYTES: &[&str] = &[
+/// Checks a `resourceFieldRef`: `resource` must name a request or limit, such as `limits.cpu`, and
+/// `divisor` must be a unit that suits it.
+pub fn check_resource_field_ref(selector: Cursor<'_>) {
+    const CPU_DIVISORS: &[&str] = &["1", "1m"];
+    const BYTE_DIVISORS: &[&str] = &[
         "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
     ];
     let (resource, divisor) = (selector.get("resource"), selector.get("divisor"));
     let divisors = match resource.string().split_once('.') {
-        Some(("limits" | "requests", "cpu")) => FOR_CPU,
-        Some(("limits" | "requests", "memory" | "ephemeral-storage")) => FOR_BYTES,
-        Some(("limits" | "requests", name)) if name.starts_with("hugepages-") => FOR_BYTES,
+        Some(("limits" | "requests", "cpu")) => CPU_DIVISORS,
+        Some(("limits" | "requests", "memory" | "ephemeral-storage")) => BYTE_DIVISORS,
+        Some(("limits" | "requests", name)) if name.starts_with("hugepages-") => BYTE_DIVISORS,
         _ => {
             return resource
                 .invalid("is not allowed; write it like `limits.cpu` or `requests.memory`");

@@ -1,10 +1,13 @@
-//! ConfigMaps and Secrets.
+//! The API server's rules for the content of ConfigMaps and Secrets: the size limit, and the keys
+//! that each `type` of Secret requires. `by_type.rs` registers each function for its kind.
 
 use crate::base64;
 use crate::validation::cursor::Cursor;
 
+/// Refuses values that together exceed 1 MiB. `plain` and `encoded` name the fields that hold plain
+/// text and base64; base64 counts with its decoded size.
 fn check_size(resource: Cursor<'_>, plain: &str, encoded: &str) {
-    const MOST_BYTES: usize = 1 << 20;
+    const MAX_BYTES: usize = 1 << 20;
     let texts_in = |field| {
         resource
             .value
@@ -15,14 +18,15 @@ fn check_size(resource: Cursor<'_>, plain: &str, encoded: &str) {
     let digits = |text: &str| text.bytes().filter(|byte| !b"=\r\n".contains(byte)).count();
     let plain_bytes: usize = texts_in(plain).map(str::len).sum();
     let encoded_bytes: usize = texts_in(encoded).map(|text| digits(text) * 3 / 4).sum();
-    if plain_bytes + encoded_bytes > MOST_BYTES {
+    if plain_bytes + encoded_bytes > MAX_BYTES {
         resource
             .get("data")
             .refuse("the values together are over the limit of 1 MiB");
     }
 }
 
-pub fn config_map(config_map: Cursor<'_>) {
+/// Refuses a ConfigMap that is too large, or has the same key in `data` and `binaryData`.
+pub fn check_config_map(config_map: Cursor<'_>) {
     let (data, binary) = (config_map.get("data"), config_map.get("binaryData"));
     if data.is_unchanged() && binary.is_unchanged() {
         return;
@@ -35,8 +39,10 @@ pub fn config_map(config_map: Cursor<'_>) {
     }
 }
 
-pub fn secret(secret: Cursor<'_>) {
-    let (kind, data, plain) = (
+/// Refuses a Secret that is too large, or lacks what its `type` requires, such as `tls.crt` and
+/// `tls.key` for `kubernetes.io/tls`.
+pub fn check_secret(secret: Cursor<'_>) {
+    let (secret_type, data, plain) = (
         secret.get("type"),
         secret.get("data"),
         secret.get("stringData"),
@@ -44,7 +50,7 @@ pub fn secret(secret: Cursor<'_>) {
     if !(data.is_unchanged() && plain.is_unchanged()) {
         check_size(secret, "stringData", "data");
     }
-    // The plain one wins.
+    // A key in `stringData` overrides the same key in `data`.
     let entry = |key| {
         if plain.get(key).exists() {
             plain.get(key)
@@ -56,7 +62,7 @@ pub fn secret(secret: Cursor<'_>) {
         if !entry(key).exists() {
             data.get(key).refuse(format!(
                 "a Secret of the type {} needs this key",
-                kind.string()
+                secret_type.string()
             ));
         }
     };
@@ -73,7 +79,7 @@ pub fn secret(secret: Cursor<'_>) {
             entry(key).invalid("does not hold a JSON object");
         }
     };
-    match kind.string() {
+    match secret_type.string() {
         "kubernetes.io/tls" => {
             require("tls.crt");
             require("tls.key");
@@ -91,7 +97,7 @@ pub fn secret(secret: Cursor<'_>) {
                 .get("annotations")
                 .get("kubernetes.io/service-account.name");
             if !account.is_given() {
-                account.refuse("a token needs this annotation");
+                account.refuse("a service account token needs this annotation");
             }
         }
         _ => {}

@@ -1,10 +1,14 @@
-//! The API server's own rules for the built-in kinds.
+//! The rules that the API server enforces on built-in kinds beyond their schema, such as
+//! "`replicas` may not be negative". Each was learnt from a real server: see
+//! `scripts/compare-verdicts`.
 //!
-//! Most are rows in `tables/`, in the format that `row.rs` describes. A rule that compares fields
-//! is a function, listed in `by_type.rs`. A rule belongs to the smallest type that holds all the
-//! fields it reads, because it runs again only if a value of that type has changed.
+//! Most rules are rows in `tables/`. `row.rs` describes their format, and `checks.rs` and
+//! `string_formats.rs` hold the checks that a row can name. A rule that compares fields is a
+//! function in a file for its area, such as `pods.rs`. `by_type.rs` gathers the rows, the functions
+//! and `choices.rs` for each API type. `metadata.rs` applies to every kind.
 //!
-//! Each was learnt from a real server: see `scripts/compare-verdicts`.
+//! Attach a rule to the smallest type that holds all the fields it reads. After an edit, a rule
+//! runs again only if a value of its type has changed.
 
 mod access;
 mod admission;
@@ -26,5 +30,5 @@ mod services;
 mod string_formats;
 mod workloads;
 
-pub use by_type::of;
+pub use by_type::for_type;
 pub use metadata::check_metadata;

@@ -1,4 +1,6 @@
-//! The labels of a Namespace that set its Pod Security Standards.
+//! Checks the labels with which a Namespace chooses its Pod Security Standards, such as
+//! `pod-security.kubernetes.io/enforce: restricted`. The API server's Pod Security admission
+//! refuses invalid values. `by_type.rs` registers the rule for Namespaces.
 
 use krm_yaml::wording::suggestion;
 
@@ -8,8 +10,9 @@ use crate::validation::cursor::Cursor;
 const PREFIX: &str = "pod-security.kubernetes.io/";
 const LEVELS: [&str; 3] = ["privileged", "baseline", "restricted"];
 
-pub fn pod_security_labels(namespace: Cursor<'_>) {
-    // Pod Security admission has been on by default since then.
+/// Refuses an unknown level in `enforce`, `audit` or `warn`, and a malformed `...-version`.
+pub fn check_pod_security_labels(namespace: Cursor<'_>) {
+    // Pod Security admission has been on by default since Kubernetes 1.23.
     if namespace.version() < KubeVersion::v1(23) {
         return;
     }
@@ -28,6 +31,7 @@ pub fn pod_security_labels(namespace: Cursor<'_>) {
     }
 }
 
+/// Accepts `latest`, or a version such as `v1.34` with no sign or leading zero.
 fn is_version(text: &str) -> bool {
     let is_plain_number = |minor: &str| minor.parse().is_ok_and(|n: u64| n.to_string() == minor);
     text == "latest" || text.strip_prefix("v1.").is_some_and(is_plain_number)

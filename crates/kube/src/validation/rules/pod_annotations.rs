@@ -1,11 +1,15 @@
-//! The annotations of a pod or pod template that the API server validates: those for AppArmor and
-//! seccomp profiles, which older manifests use in place of `securityContext`, and a few others.
+//! Checks the annotations of a pod or pod template that the API server validates. `by_type.rs`
+//! registers the rule for both types.
+//!
+//! Most of them choose AppArmor and seccomp profiles, which older manifests do with annotations
+//! such as `seccomp.security.alpha.kubernetes.io/pod: runtime/default` instead of
+//! `securityContext`. If a pod has both, they must agree.
 
 use indexmap::IndexMap;
 use krm_yaml::Value;
 use krm_yaml::wording::suggestion;
 
-use super::pods::{MOST_SUGGESTED, all_containers};
+use super::pods::{MAX_SUGGESTION_CANDIDATES, all_containers};
 use super::string_formats::RELATIVE_PATH;
 use crate::validation::cursor::Cursor;
 
@@ -16,7 +20,8 @@ const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const MIRROR_POD: &str = "kubernetes.io/config.mirror";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 
-const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
+/// The advice for an invalid AppArmor or seccomp profile.
+const PROFILE_ADVICE: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
 
 #[derive(Clone, Copy, PartialEq)]
 enum AnnotationOwner {
@@ -24,14 +29,15 @@ enum AnnotationOwner {
     Template,
 }
 
-pub fn of_pod(pod: Cursor<'_>) {
+pub fn check_pod(pod: Cursor<'_>) {
     check(pod, AnnotationOwner::Pod);
 }
 
-pub fn of_template(template: Cursor<'_>) {
+pub fn check_template(template: Cursor<'_>) {
     check(template, AnnotationOwner::Template);
 }
 
+/// `pod` is a Pod or a pod template: an object with `metadata` and a pod `spec`.
 fn check(pod: Cursor<'_>, owner: AnnotationOwner) {
     if !pod.value.get("metadata").get("annotations").has_children() {
         return;
@@ -52,7 +58,10 @@ fn check(pod: Cursor<'_>, owner: AnnotationOwner) {
             if let Some(security) = security_by_container.get(name) {
                 check_apparmor(annotation, *security, pod_security, owner);
             } else {
-                let hint = suggestion(name, security_by_container.keys().take(MOST_SUGGESTED));
+                let hint = suggestion(
+                    name,
+                    security_by_container.keys().take(MAX_SUGGESTION_CANDIDATES),
+                );
                 annotation.refuse(format!("the pod has no container of this name; {hint}"));
             }
         } else if let Some(name) = key.strip_prefix(SECCOMP_PREFIX) {
@@ -75,6 +84,7 @@ fn check(pod: Cursor<'_>, owner: AnnotationOwner) {
     }
 }
 
+/// Whether `text` is a 32-bit integer that starts with neither `+` nor a needless `0`.
 fn is_plain_int32(text: &str) -> bool {
     text == "0" || (!text.starts_with(['+', '0']) && text.parse::<i32>().is_ok())
 }
@@ -84,8 +94,8 @@ fn is_json_list(text: &str) -> bool {
         .is_ok_and(|json| json.is_array() || json.is_null())
 }
 
-/// Whether an annotation's value says the same as an `appArmorProfile` or `seccompProfile`, if there
-/// is one.
+/// Whether an annotation names the same profile as `field`, an `appArmorProfile` or
+/// `seccompProfile`. A missing field agrees with anything.
 fn agrees(annotation: &str, field: Value<'_>) -> bool {
     match field.get("type").raw_text() {
         "Unconfined" => annotation == "unconfined",
@@ -97,6 +107,8 @@ fn agrees(annotation: &str, field: Value<'_>) -> bool {
     }
 }
 
+/// Refuses an AppArmor annotation that is malformed, or differs from the `appArmorProfile` that
+/// applies to its container. The two values are the container's and the pod's `securityContext`.
 fn check_apparmor(
     annotation: Cursor<'_>,
     container_security: Value<'_>,
@@ -107,9 +119,10 @@ fn check_apparmor(
     if !matches!(profile, "" | "runtime/default" | "unconfined")
         && !profile.starts_with("localhost/")
     {
-        return annotation.invalid(&format!("is not an AppArmor profile; {PROFILES}"));
+        return annotation.invalid(&format!("is not an AppArmor profile; {PROFILE_ADVICE}"));
     }
-    // In a Pod, the server copies the annotation to a container that has no profile of its own.
+    // In a Pod, the API server copies the annotation to a container that has no profile of its own,
+    // so the pod's profile does not apply.
     let is_copied = owner == AnnotationOwner::Pod && !matches!(profile, "" | "localhost/");
     let mut field = container_security.get("appArmorProfile");
     if field.is_unset() && !is_copied {
@@ -120,7 +133,8 @@ fn check_apparmor(
     }
 }
 
-/// `security` is the `securityContext` of the pod or container that the annotation is for.
+/// Refuses a seccomp annotation that is malformed, or differs from the `seccompProfile`. `security`
+/// is the `securityContext` of the pod or container that the annotation is for.
 fn check_seccomp(annotation: Cursor<'_>, security: Value<'_>) {
     let profile = annotation.string();
     match profile.strip_prefix("localhost/") {
@@ -128,7 +142,7 @@ fn check_seccomp(annotation: Cursor<'_>, security: Value<'_>) {
             annotation.invalid("needs a relative path without `..` after `localhost/`");
         }
         None if !matches!(profile, "runtime/default" | "docker/default" | "unconfined") => {
-            annotation.invalid(&format!("is not a seccomp profile; {PROFILES}"));
+            annotation.invalid(&format!("is not a seccomp profile; {PROFILE_ADVICE}"));
         }
         _ if !agrees(profile, security.get("seccompProfile")) => {
             annotation.invalid("differs from the `seccompProfile`; remove the annotation");

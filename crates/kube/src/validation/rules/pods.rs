@@ -1,34 +1,42 @@
-//! The rules of pods that compare their containers, volumes and settings.
+//! The API server's rules that compare different parts of a pod spec. For example, each of a
+//! container's `volumeMounts` must name one of the pod's `volumes`.
+//!
+//! `by_type.rs` registers the rules for their API types, and `workloads.rs` calls [`check_mounts`]
+//! for pod templates. The rules on single fields are in `tables/pods.txt`.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
 use krm_yaml::Value;
 use krm_yaml::wording::suggestion;
 
-use super::checks::unique;
+use super::checks::check_unique;
 use crate::KubeVersion;
 use crate::validation::cursor::{Cursor, repeats};
 
-/// A misspelt name is compared with only so many, as each may be misspelt.
-pub const MOST_SUGGESTED: usize = 100;
+/// How many names a "did you mean" hint considers. Without a limit, a pod with very many misspelt
+/// names would take quadratic time.
+pub const MAX_SUGGESTION_CANDIDATES: usize = 100;
 
+/// The `containers` and `initContainers` of a pod spec.
 pub fn all_containers(spec: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     spec.get("containers")
         .items()
         .chain(spec.get("initContainers").items())
 }
 
-pub fn pod(pod: Cursor<'_>) {
+/// Checks the mounts of a Pod, and the rules that apply to a Pod but not to a pod template.
+pub fn check_pod(pod: Cursor<'_>) {
     let spec = pod.get("spec");
     if spec.is_unchanged() {
         return;
     }
     check_mounts(spec, Value::MISSING);
-    // In a Pod, though not in a template, each port then gets a `hostPort`.
+    // With `hostNetwork`, each `containerPort` of a Pod also becomes its `hostPort`, and so must be
+    // unique. A template does not get this default.
     if spec.get("hostNetwork").is_true() {
         check_unique_on_host(container_ports(spec), "containerPort");
     }
-    // A template may have it, but no pod can be made from that.
+    // The API server accepts white space around an `image` in a template, but not in a Pod.
     for image in all_containers(spec).map(|container| container.get("image")) {
         if image.string().trim() != image.string() {
             image.invalid("has white space around it");
@@ -36,11 +44,12 @@ pub fn pod(pod: Cursor<'_>) {
     }
 }
 
-pub fn template_resource(resource: Cursor<'_>) {
+/// Checks the mounts in a resource of the kind PodTemplate.
+pub fn check_pod_template(resource: Cursor<'_>) {
     check_mounts(resource.get("template").get("spec"), Value::MISSING);
 }
 
-/// Where a volume comes from.
+/// Whether a PersistentVolumeClaim backs a volume. Only then can it be used in `volumeDevices`.
 #[derive(PartialEq)]
 enum VolumeOrigin {
     Claim,
@@ -57,7 +66,11 @@ impl VolumeOrigin {
     }
 }
 
-/// `claim_templates` are a StatefulSet's, which count as volumes.
+/// Refuses `volumeMounts` and `volumeDevices` that name no volume of the pod, and a device whose
+/// volume is not a claim.
+///
+/// `claim_templates` is a StatefulSet's `volumeClaimTemplates`, which count as volumes; it is
+/// missing for other kinds. They are outside the pod spec, so this cannot be a rule of `PodSpec`.
 pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
     let mut volumes = IndexMap::new();
     for volume in spec.value.get("volumes").items() {
@@ -71,7 +84,10 @@ pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
     }
     let check_is_volume = |name: Cursor<'_>| {
         if name.is_given() && !volumes.contains_key(name.string()) {
-            let hint = suggestion(name.string(), volumes.keys().take(MOST_SUGGESTED));
+            let hint = suggestion(
+                name.string(),
+                volumes.keys().take(MAX_SUGGESTION_CANDIDATES),
+            );
             name.invalid(&format!("is not a volume of the pod; {hint}"));
         }
     };
@@ -83,14 +99,15 @@ pub fn check_mounts(spec: Cursor<'_>, claim_templates: Value<'_>) {
             let name = device.get("name");
             check_is_volume(name);
             if volumes.get(name.string()) == Some(&VolumeOrigin::Other) {
-                name.invalid("is not a claim, and only a claim can be a device");
+                name.invalid("is not a `persistentVolumeClaim` or `ephemeral` volume, so it cannot be a device");
             }
         }
     }
 }
 
-pub fn spec(spec: Cursor<'_>) {
-    unique(all_containers(spec).map(|container| container.get("name")));
+/// Runs the rules that apply to every pod spec, in a Pod or in a template.
+pub fn check_spec(spec: Cursor<'_>) {
+    check_unique(all_containers(spec).map(|container| container.get("name")));
     check_host_ports(spec);
     check_sysctls(spec);
     check_claims(spec);
@@ -101,7 +118,8 @@ pub fn spec(spec: Cursor<'_>) {
     check_spread_constraints(spec);
 }
 
-/// A pod may not set a sysctl of a Linux namespace that it shares with its node.
+/// Refuses a sysctl of a Linux namespace that the pod shares with its node: `net.*` with
+/// `hostNetwork`, and the IPC ones with `hostIPC`.
 fn check_sysctls(spec: Cursor<'_>) {
     const IPC_SYSCTLS: [&str; 10] = [
         "kernel.sem",
@@ -115,28 +133,29 @@ fn check_sysctls(spec: Cursor<'_>) {
         "kernel.msgmnb",
         "kernel.msgmni",
     ];
-    // Earlier servers left this to the kubelet.
+    // Before Kubernetes 1.29, the API server left this check to the kubelet.
     if spec.version() < KubeVersion::v1(29) {
         return;
     }
     for sysctl in spec.get("securityContext").get("sysctls").items() {
         let name = sysctl.get("name");
         let dotted = name.string().replace('/', ".");
-        let switch = if dotted.starts_with("net.") {
+        let host_field = if dotted.starts_with("net.") {
             "hostNetwork"
         } else if dotted.starts_with("fs.mqueue.") || IPC_SYSCTLS.contains(&dotted.as_str()) {
             "hostIPC"
         } else {
             continue;
         };
-        if spec.get(switch).is_true() {
+        if spec.get(host_field).is_true() {
             name.invalid(&format!(
-                "may not be set when `{switch}` is true, as it would change the node"
+                "may not be set when `{host_field}` is true, as it would change the node"
             ));
         }
     }
 }
 
+/// Refuses a `lifecycle` hook whose `sleep.seconds` exceeds `terminationGracePeriodSeconds`.
 fn check_sleeps(spec: Cursor<'_>) {
     const DEFAULT_GRACE_PERIOD: i64 = 30;
     let grace_period = spec.get("terminationGracePeriodSeconds").integer();
@@ -151,6 +170,7 @@ fn check_sleeps(spec: Cursor<'_>) {
     }
 }
 
+/// Refuses two `topologySpreadConstraints` with the same `topologyKey` and `whenUnsatisfiable`.
 fn check_spread_constraints(spec: Cursor<'_>) {
     let constraints = spec.get("topologySpreadConstraints").items();
     let keyed = constraints.map(|constraint| {
@@ -163,6 +183,8 @@ fn check_spread_constraints(spec: Cursor<'_>) {
     }
 }
 
+/// Refuses probes and `lifecycle` on an init container that is not a sidecar
+/// (`restartPolicy: Always`).
 fn check_init_container(container: Cursor<'_>) {
     if container.get("restartPolicy").string() == "Always" {
         return;
@@ -173,7 +195,7 @@ fn check_init_container(container: Cursor<'_>) {
         "readinessProbe",
         "startupProbe",
     ] {
-        // The server drops a `stopSignal` that it has no feature for.
+        // The API server drops a `lifecycle.stopSignal` if its feature gate is off.
         if !container.get(key).is_unset() && !container.get(key).get("stopSignal").exists() {
             container
                 .get(key)
@@ -182,12 +204,14 @@ fn check_init_container(container: Cursor<'_>) {
     }
 }
 
+/// The `ports` of all `containers`, without those of `initContainers`.
 fn container_ports(spec: Cursor<'_>) -> impl Iterator<Item = Cursor<'_>> {
     let containers = spec.get("containers").items();
     containers.flat_map(|container| container.get("ports").items())
 }
 
-/// `key` is the field of a port that says which port of the node it takes.
+/// Refuses two ports that take the same port of the node, with the same `hostIP` and `protocol`.
+/// `key` is the field that holds the node's port: `hostPort` or `containerPort`.
 fn check_unique_on_host<'a>(ports: impl Iterator<Item = Cursor<'a>>, key: &'a str) {
     let keyed = ports.filter_map(|port| {
         let number = port.get(key);
@@ -202,9 +226,11 @@ fn check_unique_on_host<'a>(ports: impl Iterator<Item = Cursor<'a>>, key: &'a st
     }
 }
 
+/// Refuses a `hostPort` that is used twice, or that differs from `containerPort` with
+/// `hostNetwork`.
 fn check_host_ports(spec: Cursor<'_>) {
     check_unique_on_host(container_ports(spec), "hostPort");
-    // Init containers run one after the other.
+    // Init containers run one after the other, so a port need only be unique within each.
     for container in spec.get("initContainers").items() {
         check_unique_on_host(container.get("ports").items(), "hostPort");
     }
@@ -219,6 +245,7 @@ fn check_host_ports(spec: Cursor<'_>) {
     }
 }
 
+/// The `protocol` of a container's or a Service's port, which defaults to TCP.
 pub fn protocol_of(port: Cursor<'_>) -> &str {
     match port.get("protocol").string() {
         "" => "TCP",
@@ -226,6 +253,7 @@ pub fn protocol_of(port: Cursor<'_>) -> &str {
     }
 }
 
+/// Refuses a name in a container's `resources.claims` that is not in the pod's `resourceClaims`.
 fn check_claims(spec: Cursor<'_>) {
     let declared = spec.value.get("resourceClaims").items();
     let declared: HashSet<_> = declared.map(|claim| claim.get("name").raw_text()).collect();
@@ -243,7 +271,8 @@ fn check_claims(spec: Cursor<'_>) {
     }
 }
 
-pub fn projected_volume(volume: Cursor<'_>) {
+/// Refuses a `projected` volume in which two `items` have the same `path`.
+pub fn check_projected_volume(volume: Cursor<'_>) {
     let mut paths = Vec::new();
     for source in volume.get("sources").items() {
         for kind in ["configMap", "secret", "downwardAPI"] {
@@ -256,5 +285,5 @@ pub fn projected_volume(volume: Cursor<'_>) {
             );
         }
     }
-    unique(paths.into_iter());
+    check_unique(paths.into_iter());
 }

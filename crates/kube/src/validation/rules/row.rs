@@ -1,17 +1,20 @@
-//! A row of the tables of rules.
+//! Parses and runs one row of the rule tables in `tables/`.
 //!
-//! A block starts with the types that it is about. Each row is a path, [checks](super::checks),
-//! and any conditions:
+//! A table is made of blocks, with an empty line between them. A block's first line names the API
+//! types that it applies to, so a `#` comment must come after that line. Each row is a field's
+//! path, the [checks](super::checks) on that field, and any conditions. This one forbids a
+//! `nodePort` on a Service whose `type` is missing or `ClusterIP`:
 //!
 //! ```text
 //! core.v1.ServiceSpec
 //!   ports[].nodePort forbidden if type=,ClusterIP
 //! ```
 //!
-//! In a path, `[]` is every item and `*` every value of a map. A row says nothing where the parent
-//! of its last key is missing. `if PATH` holds when that field is given, `if PATH=a,b` when it has
-//! one of these values (an empty one means missing), and `unless` is the opposite. `before 1.NN`
-//! and `since 1.NN` limit the row to some versions of Kubernetes.
+//! - In a path, `[]` is every item of a list, and `*` is every value of a map.
+//! - A row is skipped where the field's parent is missing: `a.b required` does not require `a`.
+//! - `if PATH` holds when that field is set, and `if PATH=a,b` when it has one of these values. An
+//!   empty value stands for a missing field. `unless` is the opposite. All conditions must hold.
+//! - `before 1.NN` and `since 1.NN` limit the row to some versions of Kubernetes.
 
 use std::ops::Range;
 
@@ -23,34 +26,41 @@ use crate::pattern::{PathPattern, PatternSegment};
 use crate::types::{ApiField, ApiType, FieldSet, Shape};
 use crate::validation::cursor::{Cursor, is_given};
 
+/// One `if` or `unless` clause of a row.
 struct RowCondition {
+    /// The path of the field to test, from the block's type.
     keys: Vec<&'static str>,
-    /// None if any value will do.
+    /// The values after `=`, or `None` if the field only has to be set.
     values: Option<Vec<&'static str>>,
-    /// False for `unless`.
+    /// True for `if`, and false for `unless`.
     is_wanted: bool,
 }
 
+/// A parsed row.
 pub struct RuleRow {
-    /// The fields of its type that its path and its conditions start with.
+    /// The fields of the block's type that the row's path and conditions start with. After an edit,
+    /// the row runs only if one of them has changed.
     pub reads: FieldSet,
-    /// Whether it has something to say about a value with none of these.
+    /// Whether the row makes a direct field of the type `required`. Such a row must run on a new
+    /// value even if that has none of the fields in `reads`.
     pub requires_field: bool,
     path: PathPattern,
     checks: Vec<FieldCheck>,
     conditions: Vec<RowCondition>,
+    /// The Kubernetes versions to which the row applies.
     versions: Range<KubeVersion>,
-    /// The conditions in words, to end a message with.
-    circumstances: String,
+    /// The conditions in words, for error messages, such as " when `type` is ClusterIP".
+    condition_text: String,
 }
 
-/// The last field of a built-in type on a path. None if the type has no such path.
-fn field_at(owner: &'static ApiType, steps: &[PatternSegment]) -> Option<&'static ApiField> {
-    let (mut shape, mut field) = (Shape::Object(owner), None);
-    for step in steps {
-        shape = match (step, shape) {
-            (PatternSegment::Key(key), Shape::Object(holder)) => {
-                field.insert(holder.field(key)?).shape
+/// The last API field on a path that starts at `api_type`. Returns `None` if the type has no such
+/// path.
+fn field_at(api_type: &'static ApiType, segments: &[PatternSegment]) -> Option<&'static ApiField> {
+    let (mut shape, mut field) = (Shape::Object(api_type), None);
+    for segment in segments {
+        shape = match (segment, shape) {
+            (PatternSegment::Key(key), Shape::Object(parent)) => {
+                field.insert(parent.field(key)?).shape
             }
             (PatternSegment::EveryItem, Shape::List(inner))
             | (PatternSegment::EveryKey | PatternSegment::Key(_), Shape::Map(inner)) => *inner,
@@ -61,12 +71,12 @@ fn field_at(owner: &'static ApiType, steps: &[PatternSegment]) -> Option<&'stati
 }
 
 impl RowCondition {
-    fn parse(text: &'static str, is_wanted: bool, owner: &'static ApiType) -> Option<Self> {
+    fn parse(text: &'static str, is_wanted: bool, api_type: &'static ApiType) -> Option<Self> {
         let (path, values) = match text.split_once('=') {
             Some((path, values)) => (path, Some(values.split(',').collect())),
             None => (text, None),
         };
-        field_at(owner, PathPattern::new(path).steps())?;
+        field_at(api_type, PathPattern::new(path).steps())?;
         Some(Self {
             keys: path.split('.').collect(),
             values,
@@ -74,11 +84,11 @@ impl RowCondition {
         })
     }
 
-    fn holds(&self, owner: Value<'_>) -> bool {
-        let value = self.keys.iter().fold(owner, |value, key| value.get(key));
+    fn holds(&self, object: Value<'_>) -> bool {
+        let value = self.keys.iter().fold(object, |value, key| value.get(key));
         let is_met = match &self.values {
             Some(values) => {
-                // `yes` and `on` are true too.
+                // Normalise booleans, as YAML's `yes` and `on` are true too.
                 let text = match value.as_bool() {
                     Some(true) => "true",
                     Some(false) => "false",
@@ -106,29 +116,31 @@ impl RowCondition {
 }
 
 impl RuleRow {
-    pub fn parse(words: &[&'static str], owner: &'static ApiType) -> Option<Self> {
+    /// Parses the words of a row in a block for `api_type`. Returns `None` if the row is malformed
+    /// or names a field that the type lacks.
+    pub fn parse(words: &[&'static str], api_type: &'static ApiType) -> Option<Self> {
         let mut words = words.iter().copied();
         let path = PathPattern::new(words.next()?);
-        let steps = path.steps();
-        let field = field_at(owner, steps)?;
+        let segments = path.steps();
+        let field = field_at(api_type, segments)?;
         let (mut checks, mut conditions) = (Vec::new(), Vec::new());
         let mut versions = KubeVersion::v1(0)..KubeVersion::v1(u16::MAX);
         while let Some(word) = words.next() {
             match word {
                 "if" | "unless" => {
-                    conditions.push(RowCondition::parse(words.next()?, word == "if", owner)?);
+                    conditions.push(RowCondition::parse(words.next()?, word == "if", api_type)?);
                 }
                 "since" => versions.start = words.next()?.parse().ok()?,
                 "before" => versions.end = words.next()?.parse().ok()?,
                 _ => checks.push(FieldCheck::parse(word, field)?),
             }
         }
-        let circumstances: Vec<_> = conditions.iter().map(RowCondition::in_words).collect();
-        let mut reads = field_at(owner, &steps[..1])?.bit;
+        let condition_text: Vec<_> = conditions.iter().map(RowCondition::in_words).collect();
+        let mut reads = field_at(api_type, &segments[..1])?.bit;
         for condition in &conditions {
-            reads.add(owner.field(condition.keys[0])?.bit);
+            reads.add(api_type.field(condition.keys[0])?.bit);
         }
-        let requires_field = steps.len() == 1
+        let requires_field = segments.len() == 1
             && checks
                 .iter()
                 .any(|check| matches!(check, FieldCheck::Required));
@@ -139,7 +151,7 @@ impl RuleRow {
             checks,
             conditions,
             versions,
-            circumstances: circumstances.join(","),
+            condition_text: condition_text.join(","),
         })
     }
 
@@ -147,32 +159,36 @@ impl RuleRow {
         matches!(self.checks[..], [FieldCheck::Unchecked])
     }
 
-    /// Whether it is about this field of its type, in this version.
+    /// Whether the row's path is exactly this direct field of its type, and the row applies to this
+    /// Kubernetes version.
     pub fn covers(&self, field: &str, version: KubeVersion) -> bool {
         matches!(self.path.steps(), [PatternSegment::Key(key)] if *key == field)
             && self.versions.contains(&version)
     }
 
-    pub fn check(&self, owner: Cursor<'_>) {
-        if !self.versions.contains(&owner.version()) {
+    /// Runs the row on `object`, a value of the block's type.
+    pub fn check(&self, object: Cursor<'_>) {
+        if !self.versions.contains(&object.version()) {
             return;
         }
         if self.conditions.is_empty() {
-            self.descend(owner, self.path.steps());
+            self.descend(object, self.path.steps());
         } else if self
             .conditions
             .iter()
-            .all(|condition| condition.holds(owner.value))
+            .all(|condition| condition.holds(object.value))
         {
-            self.descend(owner.whole(), self.path.steps());
+            // An edit may have made a condition true, so unchanged fields must be checked too.
+            self.descend(object.treat_as_new(), self.path.steps());
         }
     }
 
-    fn descend(&self, cursor: Cursor<'_>, steps: &[PatternSegment]) {
-        match steps {
+    /// Follows the remaining `segments` of the path, and runs the checks on each value at its end.
+    fn descend(&self, cursor: Cursor<'_>, segments: &[PatternSegment]) {
+        match segments {
             _ if cursor.is_unchanged() => {}
             [] => {
-                // An empty field is one that is not set, but an empty item is a value.
+                // An empty field counts as unset, but an empty list item or map value is checked.
                 let is_item = !matches!(self.path.steps().last(), Some(PatternSegment::Key(_)));
                 let has_value = is_item || cursor.is_given();
                 for check in self
@@ -180,7 +196,7 @@ impl RuleRow {
                     .iter()
                     .filter(|check| has_value || check.is_about_presence())
                 {
-                    check.apply(cursor, &self.circumstances);
+                    check.apply(cursor, &self.condition_text);
                 }
             }
             [PatternSegment::Key(key), rest @ ..] => {

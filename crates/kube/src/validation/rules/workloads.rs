@@ -1,4 +1,8 @@
-//! The rules of controllers that compare their selector, template and strategy.
+//! The API server's rules for Deployments, Jobs and the other workloads that compare several
+//! fields. For example, `selector` must match the labels in `template`.
+//!
+//! `by_type.rs` registers each function for its API type, and the rules on single fields are in
+//! `tables/workloads.txt`.
 
 use krm_yaml::Value;
 use kube_core::SelectorExt;
@@ -9,8 +13,9 @@ use crate::cron;
 use crate::label_selectors::{self, labels_in};
 use crate::validation::cursor::Cursor;
 
-/// What Deployments, ReplicaSets, DaemonSets and StatefulSets have in common.
-pub fn controller(spec: Cursor<'_>) {
+/// The rules that Deployments, ReplicaSets, DaemonSets and StatefulSets share: `selector` may not
+/// be empty and must match the template, and the template's mounts must name volumes.
+pub fn check_controller(spec: Cursor<'_>) {
     let (selector, template) = (spec.get("selector"), spec.get("template"));
     let claims = spec.get("volumeClaimTemplates");
     if selector.is_unchanged() && template.is_unchanged() && claims.is_unchanged() {
@@ -24,12 +29,13 @@ pub fn controller(spec: Cursor<'_>) {
         && !selector.get("matchExpressions").has_children()
     {
         selector.refuse(
-            "give `matchLabels` or `matchExpressions`; an empty selector would take every pod",
+            "give `matchLabels` or `matchExpressions`; an empty selector would select every pod",
         );
     }
     check_selector(selector, template);
 }
 
+/// Refuses a `selector` that does not match `template.metadata.labels`.
 fn check_selector<'a>(selector: Cursor<'a>, template: Cursor<'a>) {
     if !template.is_map() {
         return;
@@ -45,6 +51,8 @@ fn check_selector<'a>(selector: Cursor<'a>, template: Cursor<'a>) {
     }
 }
 
+/// Reports each of the `wanted` labels that is missing from `labels` or has another value there.
+/// Returns true if all match.
 fn check_has_labels<'a>(labels: Cursor<'a>, wanted: Cursor<'a>) -> bool {
     let mut has_all = true;
     for (key, value) in wanted.entries() {
@@ -61,7 +69,9 @@ fn check_has_labels<'a>(labels: Cursor<'a>, wanted: Cursor<'a>) -> bool {
     has_all
 }
 
-pub fn replication_controller(spec: Cursor<'_>) {
+/// A ReplicationController's `selector` is a plain map of labels. It may be left out if the
+/// template has labels.
+pub fn check_replication_controller(spec: Cursor<'_>) {
     let (selector, template) = (spec.get("selector"), spec.get("template"));
     let labels = template.get("metadata").get("labels");
     pods::check_mounts(template.get("spec"), Value::MISSING);
@@ -71,13 +81,15 @@ pub fn replication_controller(spec: Cursor<'_>) {
     }
 }
 
-/// None if it is not given.
+/// Whether a `maxSurge` or `maxUnavailable` is `0` or `0%`. Returns `None` if it is not set.
 fn is_zero(amount: Cursor<'_>) -> Option<bool> {
     (!amount.is_unset()).then(|| amount.integer() == Some(0) || percent(amount) == Some(0))
 }
 
-pub fn deployment(spec: Cursor<'_>) {
-    controller(spec);
+/// Besides the shared rules, refuses `maxSurge` and `maxUnavailable` that are both 0, and a
+/// `progressDeadlineSeconds` (600 by default) that is not above `minReadySeconds`.
+pub fn check_deployment(spec: Cursor<'_>) {
+    check_controller(spec);
     let update = spec.get("strategy").get("rollingUpdate");
     if update.exists()
         && is_zero(update.get("maxSurge")) == Some(true)
@@ -87,21 +99,23 @@ pub fn deployment(spec: Cursor<'_>) {
             .get("maxUnavailable")
             .invalid("may not be 0 when `maxSurge` is 0");
     }
-    let (deadline, least) = (
+    let (deadline, min_ready) = (
         spec.get("progressDeadlineSeconds"),
         spec.get("minReadySeconds"),
     );
-    if deadline.integer().unwrap_or(600) <= least.integer().unwrap_or(0) {
+    if deadline.integer().unwrap_or(600) <= min_ready.integer().unwrap_or(0) {
         if deadline.is_given() {
             deadline.invalid("must be more than `minReadySeconds`");
         } else {
-            least.invalid("must be less than `progressDeadlineSeconds`, which is 600");
+            min_ready.invalid("must be less than `progressDeadlineSeconds`, which is 600");
         }
     }
 }
 
-pub fn daemon_set(spec: Cursor<'_>) {
-    controller(spec);
+/// Besides the shared rules, a rolling update needs exactly one of `maxSurge` and `maxUnavailable`
+/// to be 0. By default, `maxSurge` is 0 and `maxUnavailable` is not.
+pub fn check_daemon_set(spec: Cursor<'_>) {
+    check_controller(spec);
     let strategy = spec.get("updateStrategy");
     if strategy.get("type").string() == "OnDelete" {
         return;
@@ -118,12 +132,14 @@ pub fn daemon_set(spec: Cursor<'_>) {
     }
 }
 
-pub fn job(job: Cursor<'_>) {
+/// The rules of a Job that do not apply to a CronJob's `jobTemplate`: an indexed Job's name may
+/// have no dot, and a custom `selector` needs `manualSelector: true`.
+pub fn check_job(job: Cursor<'_>) {
     let spec = job.get("spec");
     let (name, selector) = (job.get("metadata").get("name"), spec.get("selector"));
     if spec.get("completionMode").string() == "Indexed" && name.string().contains('.') {
         name.invalid(
-            "may not hold a dot, as an indexed Job's name is part of its pods' host names",
+            "may not contain a dot, as an indexed Job's name is part of its pods' host names",
         );
     }
     if spec.get("manualSelector").is_true() {
@@ -136,12 +152,15 @@ pub fn job(job: Cursor<'_>) {
         .any(|(key, _)| !is_generated(key))
     {
         selector.refuse(
-            "the server makes a Job's selector; leave it out, or set `manualSelector: true`",
+            "the API server generates a Job's selector; leave it out, or set `manualSelector: true`",
         );
     }
 }
 
-pub fn job_spec(spec: Cursor<'_>) {
+/// Checks the `spec` of a Job or a `jobTemplate`: its mounts, the `onExitCodes` in
+/// `podFailurePolicy`, and that `succeededCount` and `maxFailedIndexes` do not exceed
+/// `completions`.
+pub fn check_job_spec(spec: Cursor<'_>) {
     let pod = spec.get("template").get("spec");
     pods::check_mounts(pod, Value::MISSING);
     for rule in spec.get("podFailurePolicy").get("rules").items() {
@@ -164,23 +183,24 @@ pub fn job_spec(spec: Cursor<'_>) {
         }
     }
     let completions = spec.get("completions").integer();
-    let needed = spec
+    let succeeded_counts = spec
         .get("successPolicy")
         .get("rules")
         .items()
         .map(|rule| rule.get("succeededCount"));
-    for count in needed.chain([spec.get("maxFailedIndexes")]) {
+    for count in succeeded_counts.chain([spec.get("maxFailedIndexes")]) {
         if completions.is_some() && count.integer() > completions {
             count.invalid("is more than `completions`");
         }
     }
 }
 
-pub fn cron_job(spec: Cursor<'_>) {
+/// Refuses a `schedule` that is not a valid cron expression.
+pub fn check_cron_job(spec: Cursor<'_>) {
     let schedule = spec.get("schedule");
     if schedule.is_given()
-        && let Some(fault) = cron::syntax_error(schedule.string())
+        && let Some(error) = cron::syntax_error(schedule.string())
     {
-        schedule.invalid(&format!("is not a valid schedule; {fault}"));
+        schedule.invalid(&format!("is not a valid schedule; {error}"));
     }
 }
