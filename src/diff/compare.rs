@@ -6,7 +6,7 @@ use krm_yaml::{Alignment, Node, Value, write};
 
 use super::embedded::{is_all_told, open_document};
 use super::field::{FieldPath, FieldPathPart, Item};
-use super::reading::FieldFacts;
+use super::field_facts::FieldFacts;
 
 /// Strings in strings are opened this deep.
 const MOST_OPENED: usize = 3;

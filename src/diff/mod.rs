@@ -3,19 +3,18 @@
 mod compare;
 mod embedded;
 mod field;
+mod field_facts;
+mod formats;
 mod ignoring;
-mod json;
-mod likeness;
 mod lines;
 mod masked_text;
 mod masking;
 mod pairing;
-mod reading;
 mod report;
 mod revision;
 mod secret_data;
 mod sides;
-mod text;
+mod similarity;
 pub mod unified;
 mod work_tree;
 

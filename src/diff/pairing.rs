@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use krm_kube::Identity;
 use krm_kube::kustomization::stable_name;
 
-use super::likeness;
+use super::similarity;
 use crate::diagnostic::{Error, Result, Severity};
 use crate::stream::Resource;
 
@@ -210,7 +210,7 @@ impl<'a> Pairer<'a> {
         for group in self.groups(kind, kind) {
             let old: Vec<_> = group.old.iter().map(|&index| self.old[index]).collect();
             let new: Vec<_> = group.new.iter().map(|&index| self.new[index]).collect();
-            for (old, new) in likeness::best_pairs(&old, &new) {
+            for (old, new) in similarity::best_pairs(&old, &new) {
                 self.pairing.join(group.old[old], group.new[new]);
             }
         }

@@ -11,11 +11,11 @@ use krm_yaml::{Node, Path, Segment, Value};
 use super::growth::GrowthBudget;
 use super::history::{EditHistory, EditKind, RecordedEdit, StepRecord};
 use super::id::ResourceId;
-use super::index::NameIndex;
 use super::marks::Marks;
+use super::name_index::NameIndex;
 use super::origin::FileName;
 use super::resource::Resource;
-use super::words::{Within, WordIndex};
+use super::token_index::{Within, WordIndex};
 use crate::diagnostic::Result;
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use krm_kube::lists;
 use krm_yaml::{Document, Node, Value, write};
 
-use super::units::Unit;
+use super::documents::Unit;
 use crate::diagnostic::Result;
 use crate::stream::resource::Resource;
 

@@ -1,7 +1,7 @@
 //! Choosing between YAML and JSON.
 
+use super::documents::{self, Grouping};
 use super::json::{self, JsonRule};
-use super::units::{self, Grouping};
 use super::yaml;
 use crate::diagnostic::Result;
 use crate::stream::resource::Resource;
@@ -56,7 +56,7 @@ pub fn text_in_parts<'a>(
     drain: &mut dyn FnMut(&mut String),
 ) -> Result<String> {
     let resources: Vec<_> = resources.into_iter().collect();
-    let units = units::of(&resources, grouping);
+    let units = documents::of(&resources, grouping);
     let mut out = String::new();
     let first = resources
         .first()

@@ -2,7 +2,7 @@
 
 use krm_yaml::{Document, SourceText, write};
 
-use super::units::Unit;
+use super::documents::Unit;
 use crate::stream::container::Container;
 
 pub fn write(units: &[Unit<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {

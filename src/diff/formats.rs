@@ -1,6 +1,7 @@
 //! A report for people: on a terminal, and in a pull request.
 
 use anstyle::{AnsiColor, Style};
+use krm_yaml::{Node, write};
 use similar::ChangeTag;
 
 use super::lines;
@@ -53,6 +54,11 @@ impl DiffReport {
             );
         }
         text
+    }
+
+    pub fn json(&self) -> String {
+        let changes = Node::seq(self.changes.iter().map(to_map));
+        write::json(Node::map([("changes", changes)]).value())
     }
 
     fn summary(&self) -> String {
@@ -142,4 +148,23 @@ fn tagged(tag: ChangeTag, text: &str, colour: Colour) -> String {
         ChangeTag::Equal => Style::new(),
     };
     colour.line(&format!("{tag} {}", escape(text)), style)
+}
+
+fn to_map(change: &ReportedChange) -> Node {
+    let mut map = Node::map([("type", Node::string(change.change_type.name()))]);
+    if let Some(path) = &change.path {
+        map.insert("path", Node::string(path.as_str()));
+    }
+    if let Some(old) = &change.old {
+        map.insert("old", old.clone());
+    }
+    if let Some(new) = &change.new {
+        map.insert("new", new.clone());
+    }
+    if change.is_immutable {
+        map.insert("immutable", Node::plain("true"));
+    }
+    let resources = change.resources.iter().map(String::as_str);
+    map.insert("resources", Node::seq(resources.map(Node::string)));
+    map
 }
