@@ -1,4 +1,8 @@
-//! Why a run failed.
+//! [`Error`], the error type of the whole crate: one or more diagnostics that explain why a run
+//! failed.
+//!
+//! An error often starts as a bare message. As it is passed up, callers add what they know: a
+//! position with `or_at`, and the running step with `within`.
 
 use std::fmt;
 use std::path::Path;
@@ -21,7 +25,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error with this message. The program adds the step and its place in the config.
+    /// An error with this message. krm-overlay adds the step's name and its position in the config.
     pub fn new(message: impl Into<String>) -> Self {
         Self::from_message(message.into().into())
     }
@@ -42,7 +46,8 @@ impl Error {
         }
     }
 
-    /// The error that a user of the library gets.
+    /// Builds the error that is returned to users of the library, from diagnostics that are safe to
+    /// show.
     pub(crate) fn from_masked(masked: Vec<MaskedDiagnostic>) -> Self {
         Self {
             diagnostics: masked
@@ -57,6 +62,7 @@ impl Error {
         Diagnostic::new(Severity::Error, message).into()
     }
 
+    /// An error that callers can recognise with `has_kind`.
     pub(crate) fn of_kind(kind: ErrorKind, message: String) -> Self {
         Diagnostic {
             kind,
@@ -65,10 +71,13 @@ impl Error {
         .into()
     }
 
+    /// An error that points at the source text of `value`.
     pub(crate) fn at(value: Value<'_>, message: impl Into<String>) -> Self {
         Self::new(message).or_at(value.position())
     }
 
+    /// An error of the form `PATH: cannot DOING: REASON`, where `doing` is a phrase such as "write
+    /// it".
     pub(crate) fn io(doing: &str, path: &Path, error: &std::io::Error) -> Self {
         Self::new(format!(
             "{}: cannot {doing}: {}",
@@ -77,7 +86,7 @@ impl Error {
         ))
     }
 
-    /// Fails if any message is given.
+    /// Fails with `diagnostics`, unless there are none.
     pub(crate) fn if_any(diagnostics: Vec<Diagnostic>) -> Result<()> {
         if diagnostics.is_empty() {
             Ok(())
@@ -92,7 +101,7 @@ impl Error {
             .any(|diagnostic| diagnostic.kind == kind)
     }
 
-    /// Gives a position to the messages that have none.
+    /// Sets the position of the diagnostics that have none.
     pub(crate) fn or_at(mut self, position: Option<Position>) -> Self {
         for diagnostic in &mut self.diagnostics {
             if diagnostic.position.is_none() {
@@ -102,7 +111,7 @@ impl Error {
         self
     }
 
-    /// Moves the messages to a position, if there is one.
+    /// Replaces the position of every diagnostic, unless `position` is `None`.
     pub(crate) fn moved_to(mut self, position: Option<Position>) -> Self {
         for diagnostic in &mut self.diagnostics {
             diagnostic.position = position.clone().or(diagnostic.position.take());
@@ -110,6 +119,7 @@ impl Error {
         self
     }
 
+    /// Records that the error arose while `frame`, such as a step or a module, was running.
     pub(crate) fn within(mut self, frame: &Frame) -> Self {
         for diagnostic in &mut self.diagnostics {
             diagnostic.add_frame(frame);
@@ -130,8 +140,9 @@ impl From<SyntaxError> for Error {
     }
 }
 
-/// The error of a finished run says where. One that a step is still handling is its message alone,
-/// so that it can become part of another.
+/// The error of a finished run is displayed with its locations, one error on each line. An error
+/// that a step is still handling is displayed as its message alone, so that it can be embedded in
+/// another.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let errors = self

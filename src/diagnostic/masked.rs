@@ -1,5 +1,7 @@
-//! Messages that have been through the sink. Only the sink makes these types, and the terminal,
-//! the reports and a ResourceList's `results` accept no others.
+//! Messages in which the values of Secrets have been masked, and which are therefore safe to print.
+//!
+//! Only the `Sink` can construct these types, and the terminal, the reports and a ResourceList's
+//! `results` accept no others. Forgetting to mask a message is thus a compile error.
 
 use std::fmt;
 use std::ops::Deref;
@@ -13,27 +15,28 @@ use super::record::Diagnostic;
 #[derive(Clone)]
 pub struct MaskedDiagnostic {
     pub(super) diagnostic: Diagnostic,
-    /// A host's ResourceList, whose lines mean nothing to the user.
+    /// The ResourceList that kustomize or kpt sent, if any. Its line numbers are not shown.
     pub(super) request: Option<Document>,
     pub(super) excerpt: Option<String>,
 }
 
 impl MaskedDiagnostic {
-    /// The line at fault with a caret below it, for a terminal.
+    /// The source line of the error with a caret below it, for a terminal.
     pub fn excerpt(&self) -> Option<&str> {
         self.excerpt.as_deref()
     }
 
-    /// The `message` of a result in a ResourceList.
+    /// The text for the `message` of a result in a ResourceList.
     pub fn result_message(&self) -> String {
         self.description().text(DetailLevel::WithoutResource)
     }
 
+    /// Drops the names of the steps and modules that were running.
     pub fn remove_frames(&mut self) {
         self.diagnostic.frames.clear();
     }
 
-    /// For the users of the library, who are only ever given masked diagnostics.
+    /// Unwraps the diagnostic for users of the library, who are only ever given masked ones.
     pub fn into_public(self) -> Diagnostic {
         self.diagnostic
     }
@@ -60,7 +63,7 @@ impl fmt::Display for MaskedDiagnostic {
     }
 }
 
-/// A line that is no diagnostic, such as one of a hook's output, without the values of Secrets.
+/// A masked line of output that is not a diagnostic, such as a line that a hook printed.
 pub struct MaskedLine(pub(super) String);
 
 impl MaskedLine {

@@ -1,29 +1,35 @@
-//! A path to a field that names list items by their keys: `spec.containers[name=web].image`.
+//! A path to a field that names list items by their keys, as in `spec.containers[name=web].image`.
+//!
+//! Diff reports use it because an index says little to a reader. A path can continue into a
+//! document embedded in a string, which is shown with `>`: `data.config.yaml > server.port`.
 
 use std::fmt;
 
 use krm_yaml::{Path, Segment};
 
+/// One step of a [`FieldPath`]: a map key, a list item, or the move into a string.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum FieldPathPart<I = Item> {
     Key(String),
     Item(I),
-    /// What follows is in the document that this string holds.
+    /// The rest of the path is inside the document that this string holds.
     Inside,
 }
 
+/// A list item, as a diff report identifies it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Item {
-    /// In the new list, or for a removed item in the old one.
+    /// The index in the new list or, for a removed item, in the old one.
     pub index: usize,
-    /// Such as `name=web`. None if the item has no key.
+    /// The item's key, such as `name=web`, if it has one.
     pub label: Option<String>,
-    /// Whether the change says the same without saying which item: it is the list's only one, or a
-    /// word of a list of words.
+    /// Whether the change is clear without saying which item it is: the item is the only one in its
+    /// list, or is a scalar.
     pub is_implied: bool,
 }
 
-/// `I` identifies a list item. A report needs its index and a label, and a patch its merge keys.
+/// A path to a field. `I` identifies a list item: a report needs its index and label, and a derived
+/// patch needs its merge keys.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FieldPath<I = Item>(pub Vec<FieldPathPart<I>>);
 
@@ -46,7 +52,7 @@ impl<I: Clone> FieldPath<I> {
         Self(self.0.iter().cloned().chain([part]).collect())
     }
 
-    /// The path of the map that holds this field, and the field's key.
+    /// Splits the path into its parent and its last key. `None` if it does not end in a map key.
     pub fn split_key(&self) -> Option<(Self, &str)> {
         let (FieldPathPart::Key(key), parent) = self.0.split_last()? else {
             return None;
@@ -56,7 +62,7 @@ impl<I: Clone> FieldPath<I> {
 }
 
 impl FieldPath {
-    /// Up to the first string that was opened.
+    /// The plain path, with indexes for list items. It stops at the first embedded document.
     pub fn path(&self) -> Path {
         let segment = |part: &FieldPathPart| match part {
             FieldPathPart::Key(key) => Some(Segment::from(key.clone())),
@@ -66,6 +72,7 @@ impl FieldPath {
         self.0.iter().map_while(segment).collect()
     }
 
+    /// The part of the path before the first embedded document.
     pub fn outside_strings(&self) -> Self {
         Self(
             self.0
@@ -76,7 +83,8 @@ impl FieldPath {
         )
     }
 
-    /// What it has in common with the same field of other resources.
+    /// The path without the details that vary between resources, so that equal changes can be
+    /// grouped. Implied items become `[*]`, and labelled items lose their index.
     pub fn generalised(&self) -> Self {
         let mut field = self.clone();
         for part in &mut field.0 {

@@ -1,4 +1,11 @@
-//! What differs: between two values, between two sets of resources, and between two texts.
+//! Compares values, sets of resources and files, for the `diff` command, `--diff`, `--explain` and
+//! deriving an overlay.
+//!
+//! `compare` lists the fields in which two values differ, helped by `field`, `field_facts`,
+//! `embedded` and `ignoring`. `report` compares two sets of resources (`sides`), after `pairing`
+//! and `similarity` have matched old with new; `formats` and `lines` print the result. `unified`
+//! prints line diffs of files. `secret_data` normalises Secrets, and `masking` and `masked_text`
+//! hide their values. `revision` and `work_tree` get the old side from git for `--rev`.
 
 mod compare;
 mod embedded;

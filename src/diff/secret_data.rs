@@ -1,12 +1,14 @@
-//! Brings two versions of a Secret into forms that differ only where the stored Secrets do.
+//! Normalises two versions of a Secret, so that they differ only where the stored Secrets would.
 //!
-//! An API server encodes each entry of `stringData` and puts it into `data`, over any entry of that
-//! key. It keeps only the bytes, so the line breaks in base64 do not count either.
+//! The API server encodes each entry of `stringData` and puts it into `data`, replacing any entry
+//! with that key. So `stringData: {a: b}` and `data: {a: Yg==}` are the same Secret. The server
+//! keeps only the bytes, so line breaks in base64 do not count either.
 
 use krm_kube::base64;
 use krm_yaml::{Node, Path, Value};
 
-/// A key that both sides have under `stringData` stays there, so that the report names the field
+/// Rewrites both sides, moving a `stringData` entry to `data` where the other side has it only
+/// there. A key that both sides have under `stringData` stays, so that the report names the field
 /// that the author wrote.
 pub fn align(sides: &mut [Node; 2]) {
     let [old, new] = sides.clone();
@@ -30,7 +32,7 @@ pub fn align(sides: &mut [Node; 2]) {
     }
 }
 
-/// Replaces the base64 under `data` by its text, wherever that is text.
+/// Decodes the base64 values under `data` for display. Binary values stay encoded.
 pub fn decode(secret: &mut Node) {
     for (key, value) in secret.clone().value().get("data").entries() {
         if let Some(text) = base64::decode(value.raw_text()) {
@@ -43,7 +45,7 @@ fn is_only_in_data(secret: Value<'_>, key: &str) -> bool {
     secret.get("data").get(key).exists() && !secret.get("stringData").get(key).exists()
 }
 
-/// Returns false if `data` is no map.
+/// Sets one entry of `data`. Returns false if `data` is not a map.
 fn set_data(secret: &mut Node, key: &str, text: &str) -> bool {
     secret.set(&field("data", key), &Node::string(text)).is_ok()
 }

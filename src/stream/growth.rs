@@ -9,9 +9,10 @@ use krm_yaml::{Growth, MAX_INPUT_BYTES, Size};
 
 use super::id::ResourceId;
 
-/// A node takes some text even if its value has none.
+/// The bytes counted for each node beyond its value, since even an empty node takes up some text.
 const BYTES_PER_NODE: usize = 8;
 
+/// How much the steps have added so far, to each resource and in total.
 #[derive(Default)]
 pub struct GrowthBudget {
     by_resource: HashMap<ResourceId, Growth>,
@@ -19,7 +20,7 @@ pub struct GrowthBudget {
 }
 
 impl GrowthBudget {
-    /// Counts an addition to a resource. The error says which limit it passes.
+    /// Counts data added to a resource. The error is a message that names the exceeded limit.
     pub fn spend(&mut self, id: ResourceId, added: Size) -> Result<(), String> {
         if let Err(limit) = self.by_resource.entry(id).or_default().add(added) {
             return Err(format!("the steps grow this resource past {limit}"));
@@ -31,7 +32,7 @@ impl GrowthBudget {
         Ok(())
     }
 
-    /// Adds what another stream has spent, whose resources now have these ids.
+    /// Adds what another stream has spent. `new_ids` maps that stream's ids to ids in this one.
     pub fn absorb(&mut self, other: Self, new_ids: &HashMap<ResourceId, ResourceId>) {
         self.total = self.total + other.total;
         for (old_id, growth) in other.by_resource {

@@ -1,11 +1,13 @@
-//! The number of a resource in its stream.
+//! A stable handle for a resource in a stream. Steps and indexes hold ids rather than names,
+//! because a step may rename, move or reorder resources.
 
-/// Tells a resource from all others in its stream, whatever steps do to its name or its position. A
-/// resource that is added later has a greater one.
+/// Identifies a resource within one stream, whatever steps do to its name or position. Ids are
+/// never reused, and a resource that is added later has a greater id.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceId(u32);
 
 impl ResourceId {
+    /// With `LAST`, the bounds for a range query over all ids.
     pub(super) const FIRST: Self = Self(0);
     pub(super) const LAST: Self = Self(u32::MAX);
 
@@ -13,7 +15,8 @@ impl ResourceId {
         Self(index as u32)
     }
 
-    /// For a table with one row for each resource that the stream has ever had.
+    /// The id as an index into a table with one row for each resource that the stream has ever
+    /// held.
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -1,5 +1,8 @@
-//! What steps note about a resource for later steps. The marks travel with the resource, into and
-//! out of modules and from one artifact of a plan to the next.
+//! Notes that a step attaches to a resource for later steps, such as "this field holds a copy of a
+//! Secret's value".
+//!
+//! Marks are not written to the output. They travel with the resource, into and out of modules and
+//! from one artifact of a plan to the next.
 
 use krm_yaml::Path;
 
@@ -16,6 +19,7 @@ pub struct Marks {
 }
 
 impl Marks {
+    /// The marks of a resource that no step has marked.
     pub(super) const NONE: &Self = &Self {
         secret_copies: Vec::new(),
         pinned_by: None,
@@ -23,12 +27,14 @@ impl Marks {
     };
 }
 
-/// What a `checksum` step has done to a workload, whose checksum is renewed after the last step.
+/// What a `checksum` step has done to a workload. The checksum of a selected workload is computed
+/// again after the last step.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum ChecksumState {
     #[default]
     NotSelected,
-    /// It was selected, but has used no ConfigMap or Secret so far.
+    /// The workload was selected, but uses no ConfigMap or Secret so far.
     Selected,
+    /// The workload has been given a checksum.
     Written,
 }

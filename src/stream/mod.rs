@@ -1,4 +1,12 @@
-//! The resources of a run: reading, selecting, editing and writing them.
+//! The resources of a run: reading, selecting, editing and writing them. A [`Stream`] (`store`) is
+//! the ordered list of [`Resource`]s that the steps of an overlay work on.
+//!
+//! `read` makes resources from parsed YAML, and `origin` and `container` remember the file and the
+//! document or List that each came from. `selector` and `selection` choose the resources for a
+//! step; `name_index`, `token_index` and `targets` serve searches. `history` records every edit,
+//! which `identity_check` and `secrets` inspect after each step, and `growth` limits what steps may
+//! add. `layout` and `write` produce the output, and `resource_list` and `results` implement the
+//! KRM function protocol.
 
 mod container;
 mod growth;

@@ -1,4 +1,8 @@
-//! Finding resources by name and namespace, in a stream that steps keep changing.
+//! An index of a stream's resources by name and namespace, so that a step can find `db` in `shop`
+//! without reading every resource.
+//!
+//! `Stream` builds the index on first use and updates it after each edit. The index stores hashes
+//! and keeps removed resources, so it returns only candidates, which the stream then checks.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -8,7 +12,8 @@ use krm_kube::{Identity, annotations};
 use super::id::ResourceId;
 use super::resource::Resource;
 
-/// The hashes make entries small. They may collide, so the stream compares what it finds.
+/// A resource's name and namespace as hashes, which keep the entry small but may collide. The field
+/// order matters: entries sort by name first, so one range covers a name in all namespaces.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct NameIndexEntry {
     name: u32,
@@ -19,12 +24,14 @@ struct NameIndexEntry {
 pub struct NameIndex {
     hasher: foldhash::fast::RandomState,
     sorted: BTreeSet<NameIndexEntry>,
+    /// Each resource's current entry, so that it can be removed from `sorted` after a rename.
     by_id: Vec<NameIndexEntry>,
+    /// Resources by the hash of each name that they had before kustomize renamed them.
     by_previous_name: foldhash::HashMap<u32, BTreeSet<ResourceId>>,
 }
 
 impl NameIndex {
-    /// `resources` has one for each id, in order.
+    /// `resources` must be indexed by id.
     pub fn new(resources: &[Resource]) -> Self {
         let mut index = Self {
             hasher: foldhash::fast::RandomState::default(),
@@ -41,6 +48,7 @@ impl NameIndex {
         index
     }
 
+    /// Indexes the earlier names that kustomize has recorded in an annotation on the resource.
     pub fn add_previous_names(&mut self, id: ResourceId, resource: &Resource) {
         for name in annotations::previous_names(resource.root()) {
             self.by_previous_name
@@ -73,7 +81,8 @@ impl NameIndex {
         }
     }
 
-    /// For the next id, or for one whose identity has changed.
+    /// Adds the entry of a new resource, which must have the next id, or updates the entry of a
+    /// resource whose identity has changed.
     pub fn put(&mut self, id: ResourceId, identity: &Identity) {
         let entry = self.entry(id, identity);
         match self.by_id.get_mut(id.index()) {
@@ -83,7 +92,7 @@ impl NameIndex {
         self.sorted.insert(entry);
     }
 
-    /// Those that may have this name, in this namespace or in any.
+    /// The resources that may have this name. `namespace: None` searches all namespaces.
     pub fn candidates(
         &self,
         name: &str,

@@ -1,4 +1,7 @@
-//! The `results` of a ResourceList, to and from our messages.
+//! Converts between our diagnostics and the entries under `results` in a ResourceList, which is how
+//! a KRM function reports errors and warnings.
+//!
+//! An entry has a `message` and a `severity`, and may name a `resourceRef`, a `field` and a `file`.
 
 use krm_yaml::{Node, Number, Path, Value};
 
@@ -6,6 +9,7 @@ use crate::diagnostic::{
     Diagnostic, MaskedDiagnostic, Message, OrchestratorFile, ResourceRef, Severity,
 };
 
+/// Builds the `results` entry for one of our messages.
 pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
     let mut result = Node::map([
         ("message", Node::string(diagnostic.result_message())),
@@ -46,12 +50,13 @@ pub fn of_diagnostic(diagnostic: &MaskedDiagnostic) -> Node {
     result
 }
 
-/// What another function has reported.
+/// Reads a `results` entry from another KRM function. `function` is its name, which prefixes the
+/// message.
 pub fn to_diagnostic(result: Value<'_>, function: &str) -> Diagnostic {
     let severity = match result.get("severity").text() {
         Some("warning") => Severity::Warning,
         Some("info") => Severity::Info,
-        // This is the specification's default too.
+        // The KRM function specification also treats a missing severity as an error.
         _ => Severity::Error,
     };
     let reference = result.get("resourceRef");

@@ -1,4 +1,8 @@
-//! Resources to text, each in the document or List that it came in.
+//! Serialises resources as YAML or JSON, each within the document or List that it was read from, so
+//! that unedited text stays as the user wrote it.
+//!
+//! `text` is the entry point. It has `documents` regroup the resources into output documents, and
+//! then passes those to `yaml` or `json`.
 
 mod documents;
 mod json;
