@@ -1,4 +1,8 @@
-//! A diagnostic as text: `FILE:LINE:COLUMN: step: Kind/name: field: message`.
+//! Formats a diagnostic as text: a headline of the form `FILE:LINE:COLUMN: step: Kind/name: field:
+//! message`, then any notes and, for an error, the steps and modules that were running.
+//!
+//! Parts that a diagnostic lacks are left out. The same text serves the terminal and the `message`
+//! of a ResourceList result.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,13 +12,15 @@ use krm_yaml::{Document, Position};
 use super::escape::escape;
 use super::record::{Diagnostic, Note, Severity};
 
+/// How much the headline includes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum DetailLevel {
     Whole,
-    /// A ResourceList's result holds these in fields of its own.
+    /// Leave out the resource and its field, for which a ResourceList result has separate keys.
     WithoutResource,
 }
 
+/// Whether a location ends with the line number, or also has the column.
 #[derive(Clone, Copy)]
 enum Precision {
     Line,
@@ -22,11 +28,13 @@ enum Precision {
 }
 
 impl Diagnostic {
-    /// Equal for two messages that a reader would take for the same. It is not safe to show.
+    /// A key for removing duplicate messages: equal for two that a reader would take to be the
+    /// same. It is not masked, so it must never be printed.
     pub(crate) fn gist(&self) -> String {
         let mut plain = self.clone();
-        plain.remove_doubtful_lines();
-        // Other values move the lines of a template.
+        plain.remove_quoted_lines();
+        // A template's output has different line numbers for different values, so only the
+        // template's name counts.
         let rendered = plain
             .position
             .take_if(|position| position.source.is_rendered());
@@ -35,19 +43,20 @@ impl Diagnostic {
     }
 }
 
-/// A diagnostic, with what is needed to name its positions.
+/// A diagnostic, with the context that is needed to format its positions.
 pub struct Description<'a> {
     pub diagnostic: &'a Diagnostic,
-    /// The ResourceList that a host has sent, if any.
+    /// The ResourceList that kustomize or kpt sent, when running as a KRM function.
     pub request: Option<&'a Document>,
 }
 
 impl Description<'_> {
+    /// The whole message, with control characters escaped and no final line break.
     pub fn text(&self, detail: DetailLevel) -> String {
         let mut lines = vec![self.headline(detail)];
         for note in &self.diagnostic.notes {
             match note {
-                Note::DoubtfulLine(line) => lines.push(format!("  | {}", line.text)),
+                Note::QuotedLine(line) => lines.push(format!("  | {}", line.text)),
                 Note::Stderr(text) => lines.extend(text.lines().map(|line| format!("  | {line}"))),
                 Note::Patch(position) => {
                     if let Some(location) = self.location(position, Precision::Column) {
@@ -93,7 +102,7 @@ impl Description<'_> {
         if let Some(resource) = resource {
             parts.push(format!("{}/{}", resource.kind, resource.name));
         }
-        // A result has a place for the field only if it has a resource.
+        // A ResourceList result gets a separate `field` key only if it names a resource.
         if detail == DetailLevel::Whole || self.diagnostic.resource.is_none() {
             parts.extend(self.diagnostic.field());
         }
@@ -106,7 +115,7 @@ impl Description<'_> {
         }
     }
 
-    /// The steps and modules that led to an error.
+    /// One line for each step or module that led to an error, innermost first.
     fn trace(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (depth, frame) in self.diagnostic.steps().enumerate() {
@@ -123,7 +132,11 @@ impl Description<'_> {
         lines
     }
 
-    /// In a host's request, only a path into the config means anything to the user.
+    /// Formats a position as `FILE:LINE` or `FILE:LINE:COLUMN`.
+    ///
+    /// The user never sees the ResourceList that an orchestrator sends, so its line numbers would
+    /// be useless. A position in its `functionConfig` becomes a field path, and any other gives
+    /// `None`.
     fn location(&self, position: &Position, precision: Precision) -> Option<String> {
         let Some(request) = self
             .request

@@ -1,18 +1,26 @@
-//! The line at fault, with a caret below it.
+//! Shows the source line of an error with a caret under the column, for output to a terminal.
+//!
+//! The input may not even parse, so its Secret values may be unknown to the mask. No excerpt is
+//! therefore shown from a document that looks as if it could be a Secret.
 
 use krm_yaml::Position;
 use unicode_width::UnicodeWidthStr;
 
-/// How many characters are shown on each side of the caret.
-const REACH: usize = 60;
+/// How much of a long line is kept on each side of the point of interest.
+const CONTEXT_WIDTH: usize = 60;
 
-/// None if the line's document could hold a Secret's content.
+/// Returns the numbered source line and a caret line below it. `None` if the line's document could
+/// hold a Secret's content.
 pub fn excerpt(position: &Position) -> Option<String> {
     if may_be_secret(document_around(position)?) {
         return None;
     }
-    let skipped = position.column().saturating_sub(REACH + 1);
-    let shown = position.line_text().chars().skip(skipped).take(2 * REACH);
+    let skipped = position.column().saturating_sub(CONTEXT_WIDTH + 1);
+    let shown = position
+        .line_text()
+        .chars()
+        .skip(skipped)
+        .take(2 * CONTEXT_WIDTH);
     let line: String = shown
         .map(|character| {
             if character.is_control() {
@@ -36,16 +44,17 @@ pub fn excerpt(position: &Position) -> Option<String> {
     ))
 }
 
-/// The part of a line that is near an offset.
+/// Shortens a line to the part near the byte `offset`, with `…` where it was cut.
 pub fn around(line: &str, offset: usize) -> String {
     let offset = offset.min(line.len());
-    let start = line.floor_char_boundary(offset.saturating_sub(REACH));
-    let end = line.floor_char_boundary(offset + REACH);
+    let start = line.floor_char_boundary(offset.saturating_sub(CONTEXT_WIDTH));
+    let end = line.floor_char_boundary(offset + CONTEXT_WIDTH);
     let before = if start > 0 { "…" } else { "" };
     let after = if end < line.len() { "…" } else { "" };
     [before, line[start..end].trim(), after].concat()
 }
 
+/// The text between the `---` markers on either side of `position`, found without parsing.
 fn document_around(position: &Position) -> Option<&str> {
     let text = &position.source.text;
     let (before, after) = text.split_at_checked(position.offset)?;
@@ -54,7 +63,8 @@ fn document_around(position: &Position) -> Option<&str> {
     Some(&text[start..end])
 }
 
-/// A broken document may have lost the line that says what it is.
+/// Guesses from its words whether a document holds secret values. A broken document may have lost
+/// its `kind`, so `data` counts too, unless the document mentions `ConfigMap`.
 fn may_be_secret(document: &str) -> bool {
     let words = || {
         document.split(|character: char| {

@@ -1,10 +1,13 @@
-//! A limit on the search for near misses. Each search compares a name with all others, so one for
-//! each of many misses would take quadratic time.
+//! Limits how many warnings of a run get a hint that lists similar names, such as `nearest:
+//! Deployment/web`.
+//!
+//! Finding a hint compares the missing name with all others, so a hint for each of many warnings
+//! would take quadratic time.
 
-/// So many warnings of a run name the nearest things that exist.
-const MOST_HINTS: usize = 20;
+/// Only this many warnings of a run get a hint.
+const MAX_HINTS: usize = 20;
 
-/// Whether a message about something missing should name what comes near it.
+/// Whether a message about something missing should list similar names.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hint {
     Give,
@@ -12,7 +15,7 @@ pub enum Hint {
 }
 
 impl Hint {
-    /// `message`, and then `separator` and the hint, if there is to be one.
+    /// Appends `separator` and the result of `find` to `message`. For `Skip`, `find` is not called.
     pub fn add_to(self, message: String, separator: &str, find: impl FnOnce() -> String) -> String {
         match self {
             Self::Give => message + separator + &find(),
@@ -21,15 +24,16 @@ impl Hint {
     }
 }
 
+/// Counts the hints that a run has given.
 #[derive(Clone, Copy, Default)]
 pub struct HintBudget {
     given: usize,
 }
 
 impl HintBudget {
-    /// For the next warning.
+    /// Decides whether the next warning gets a hint, and counts it if so.
     pub fn take(&mut self) -> Hint {
-        if self.given == MOST_HINTS {
+        if self.given == MAX_HINTS {
             return Hint::Skip;
         }
         self.given += 1;

@@ -1,5 +1,11 @@
-//! Errors and warnings as data. They are worded where they arise, and all leave through one
-//! [`Sink`].
+//! Errors, warnings and notes as data. Code builds a [`Diagnostic`] where a problem arises, and
+//! every diagnostic leaves through one [`Sink`], which masks the values of Secrets.
+//!
+//! `record` defines a diagnostic, and `error` the [`Error`] that carries one or more. `sink`
+//! collects them and, using `secrets`, turns them into the types in `masked`, which are the only
+//! ones that may be printed. `describe` formats a diagnostic as text, `excerpt` adds the source
+//! line with a caret, and `escape` neutralises control characters. `hints` limits the searches for
+//! similar names.
 
 mod describe;
 mod error;
@@ -18,7 +24,7 @@ pub use krm_kube::message::Message;
 pub use krm_yaml::wording::{counted, io_reason, nearest, suggestion};
 pub use masked::{MaskedDiagnostic, MaskedLine};
 pub use record::{
-    Diagnostic, DoubtfulLine, ErrorKind, Frame, Note, OrchestratorFile, ResourceRef, Severity,
+    Diagnostic, ErrorKind, Frame, Note, OrchestratorFile, QuotedLine, ResourceRef, Severity,
     TraceFrame,
 };
 pub use secrets::{MASK, Secrets, ValueMask};

@@ -1,4 +1,8 @@
-//! One error, warning or note.
+//! [`Diagnostic`]: one error, warning or note, with the file, line, resource and field that it is
+//! about, and the steps that were running.
+//!
+//! The library exposes `Diagnostic`, `Severity` and `ResourceRef`. `describe.rs` formats a
+//! diagnostic as text, and `sink.rs` masks it.
 
 use krm_kube::message::Message;
 use krm_yaml::{Path, Position};
@@ -27,17 +31,19 @@ impl Severity {
     }
 }
 
-/// The errors that some caller treats differently from the rest.
+/// Marks the errors that some caller needs to tell apart from the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// A misspelt key is a mistake whatever the parameters are.
+    /// The config has an unknown key. That is a mistake whatever the parameters' values are.
     UnknownKey,
-    /// An expression reads what its parameters lack, as a step may that is switched off for that.
+    /// An expression reads a value that the parameters do not have. That may be expected, in a step
+    /// that is switched off when the value is missing.
     MissingValue,
     /// A config names a file that it may not read.
     OutsideSandbox,
+    /// A program to run, such as kustomize, was not found.
     NoSuchProgram,
-    /// A kustomization has something that only the real program can build.
+    /// A kustomization uses a feature that only the kustomize program can build.
     NeedsKustomize,
     Other,
 }
@@ -53,66 +59,68 @@ pub struct ResourceRef {
 }
 
 impl ResourceRef {
-    /// Its `apiVersion`.
+    /// The resource's `apiVersion`.
     pub fn api_version(&self) -> &str {
         &self.api_version
     }
 
-    /// Its kind.
+    /// The resource's kind.
     pub fn kind(&self) -> &str {
         &self.kind
     }
 
-    /// Its name, or else its `generateName`.
+    /// The resource's name, or its `generateName` if it has no name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its namespace, if it has one.
+    /// The resource's namespace, if it has one.
     pub fn namespace(&self) -> Option<&str> {
         (!self.namespace.is_empty()).then_some(&self.namespace)
     }
 }
 
-/// Where kustomize or kpt says that a resource is.
+/// The file that a resource is in, according to the annotations set by kustomize or kpt.
 #[derive(Clone, Debug)]
 pub struct OrchestratorFile {
     pub path: String,
+    /// The resource's position in that file, counting from 0.
     pub index: usize,
 }
 
-/// A step, `use` or artifact that was running.
+/// A step, module (`use`) or plan artifact that was running, like a frame of a stack trace.
 #[derive(Clone, Debug)]
 pub struct Frame {
     pub name: String,
+    /// Where it is defined in the config.
     pub position: Option<Position>,
 }
 
-/// One level of what was running when a message arose.
+/// One level in the trace of what was running when a message arose.
 #[derive(Clone)]
 pub enum TraceFrame {
     Step(Frame),
-    /// The artifacts of a plan that share the message, named such as `artifacts a, b`. An error
-    /// shows them like a step, and any other message in parentheses at its end.
+    /// The artifacts of a plan that all produced the message, with a name such as `artifacts a, b`.
+    /// An error shows this like a step; other messages show it in parentheses at the end.
     Artifacts(Frame),
 }
 
-/// A further line below a message.
+/// Extra information that is printed below a message.
 #[derive(Clone)]
 pub enum Note {
-    /// The text in doubt, for a reader who cannot open its file.
-    DoubtfulLine(DoubtfulLine),
+    /// The line that a warning is about, for a user who has no file to open.
+    QuotedLine(QuotedLine),
     /// What a child program wrote to its stderr.
     Stderr(String),
-    /// The part of a patch that did not fit the resource.
+    /// The position of the part of a patch that could not be applied to the resource.
     Patch(Position),
 }
 
-/// A line of a string in a resource.
+/// One line of a string value in a resource, such as a line that may mention a renamed resource.
 #[derive(Clone)]
-pub struct DoubtfulLine {
+pub struct QuotedLine {
     pub text: String,
-    /// Where in it the doubt is.
+    /// The byte offset in `text` of the part that the message is about.
     pub offset: usize,
 }
 
@@ -126,7 +134,7 @@ pub struct Diagnostic {
     pub(crate) resource: Option<ResourceRef>,
     pub(crate) field: Option<Path>,
     pub(crate) notes: Vec<Note>,
-    /// Innermost first.
+    /// What was running, innermost first.
     pub(crate) frames: Vec<TraceFrame>,
 }
 
@@ -148,6 +156,7 @@ impl Diagnostic {
         Self::new(Severity::Warning, message)
     }
 
+    /// Sets the position, unless `position` is `None`.
     pub(crate) fn at(mut self, position: Option<Position>) -> Self {
         self.position = position.or(self.position);
         self
@@ -158,21 +167,26 @@ impl Diagnostic {
         self
     }
 
-    /// Records that it arose within this frame, which is around those that it has.
+    /// Adds `frame` to the trace, outside the frames that are already there.
     pub(crate) fn add_frame(&mut self, frame: &Frame) {
         self.frames.push(TraceFrame::Step(frame.clone()));
     }
 
-    /// `rename` gets each file's name, and our own words, which may hold some.
+    /// Rewrites file names, for example to hide a temporary folder. `rename` is called on the file
+    /// name of each position, and on the message text unless that quotes a value or another
+    /// program.
     pub(crate) fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
-        let of_frames = self.frames.iter_mut().filter_map(|frame| match frame {
+        let frame_positions = self.frames.iter_mut().filter_map(|frame| match frame {
             TraceFrame::Step(frame) | TraceFrame::Artifacts(frame) => frame.position.as_mut(),
         });
-        let of_notes = self.notes.iter_mut().filter_map(|note| match note {
+        let note_positions = self.notes.iter_mut().filter_map(|note| match note {
             Note::Patch(position) => Some(position),
-            Note::DoubtfulLine(_) | Note::Stderr(_) => None,
+            Note::QuotedLine(_) | Note::Stderr(_) => None,
         });
-        for position in of_frames.chain(of_notes).chain(&mut self.position) {
+        for position in frame_positions
+            .chain(note_positions)
+            .chain(&mut self.position)
+        {
             position.source = position.source.renamed(rename(&position.source.name));
         }
         if self.message.quotes.is_empty() {
@@ -180,7 +194,7 @@ impl Diagnostic {
         }
     }
 
-    /// Its own position, or else that of its step.
+    /// The diagnostic's own position, or else that of the innermost step.
     pub(super) fn best_position(&self) -> Option<&Position> {
         self.position
             .as_ref()
@@ -195,6 +209,7 @@ impl Diagnostic {
         })
     }
 
+    /// The names of the plan artifacts that produced the message, if any.
     pub(super) fn artifacts(&self) -> Option<&str> {
         self.frames.iter().find_map(|frame| match frame {
             TraceFrame::Artifacts(frame) => Some(frame.name.as_str()),
@@ -202,18 +217,19 @@ impl Diagnostic {
         })
     }
 
-    pub(super) fn remove_doubtful_lines(&mut self) {
+    pub(super) fn remove_quoted_lines(&mut self) {
         self.notes
-            .retain(|note| !matches!(note, Note::DoubtfulLine(_)));
+            .retain(|note| !matches!(note, Note::QuotedLine(_)));
     }
 
-    /// A user who has named a file can look there, but not into what a program or a plan made.
-    pub(super) fn shows_doubtful_line(&self) -> bool {
+    /// Whether to print the `QuotedLine` notes. A user can open an input file and look, but cannot
+    /// open text that a program or a plan generated.
+    pub(super) fn shows_quoted_line(&self) -> bool {
         let is_rendered = |position: &Position| position.source.is_rendered();
         self.artifacts().is_some() || self.position.as_ref().is_some_and(is_rendered)
     }
 
-    /// How much it matters.
+    /// Whether this is an error, a warning or a note.
     pub fn severity(&self) -> Severity {
         self.severity
     }
@@ -223,7 +239,7 @@ impl Diagnostic {
         &self.message.text
     }
 
-    /// The file of manifests or of the config that it points into.
+    /// The manifest or config file that the message points into.
     pub fn file(&self) -> Option<&str> {
         self.best_position().map(Position::file)
     }
@@ -233,12 +249,12 @@ impl Diagnostic {
         self.best_position().map(Position::line)
     }
 
-    /// The resource that it is about.
+    /// The resource that the message is about.
     pub fn resource(&self) -> Option<&ResourceRef> {
         self.resource.as_ref()
     }
 
-    /// The field that it is about, such as `spec.containers[0].image`.
+    /// The field that the message is about, such as `spec.containers[0].image`.
     pub fn field(&self) -> Option<String> {
         self.field.as_ref().map(Path::to_string)
     }

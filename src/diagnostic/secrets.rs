@@ -1,4 +1,10 @@
-//! Finding the values of Secrets in a text, and masking them.
+//! Finds the values of Secrets in a text, and replaces them with `(masked)`.
+//!
+//! [`Secrets`] collects the values, and builds a mask from them. Masking every match would ruin
+//! messages when a value is as common as `true` or `postgres`, so it depends on who wrote the text
+//! (`TextAuthor`). Long values are masked everywhere. Short values, and those that are part of a
+//! resource's name, are masked only in other programs' output and, if a step has copied them out of
+//! their Secret, in quoted values.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,35 +14,40 @@ use foldhash::{HashMap, HashSet};
 use krm_kube::message::TextAuthor;
 use krm_yaml::{Node, Path, Segment};
 
+/// What is printed in place of a secret value.
 pub const MASK: &str = "(masked)";
 
 /// A shorter value, such as `true` or `admin`, turns up in other resources by chance.
-const SHORTEST_TELLING: usize = 6;
-/// A shorter value is masked only as a whole word, or no message would be left to read.
-const SHORTEST_INSIDE_WORDS: usize = 4;
+const MIN_DISTINCTIVE_LENGTH: usize = 6;
+/// A shorter value is masked only as a whole word, or messages would become unreadable.
+const MIN_LENGTH_INSIDE_WORDS: usize = 4;
 
-/// A value can be in a text only if each of its runs of so many bytes is.
-const PIECE: usize = 8;
+/// For a quick filter: a value can occur in a text only if each of its runs of this many bytes
+/// does.
+const WINDOW_SIZE: usize = 8;
 
-/// What must not be shown.
+/// The secret values, keys and files of a run, which no output may show.
 #[derive(Default)]
 pub struct Secrets {
-    /// Each form in which a value might be printed.
+    /// Each form in which a value might be printed, such as plain or JSON-escaped.
     forms: HashMap<String, Exposure>,
-    /// One on each line.
+    /// Names that are not secret, such as those of resources, one on each line.
     public_names: String,
-    /// Keys of Secrets that are really lines of a value.
+    /// Keys of Secrets that may really be lines of a multi-line value in an env file.
     keys: Arc<HashSet<String>>,
-    /// The names of files of which no line may be shown.
+    /// The files from which no line may be quoted.
     files: HashSet<String>,
 }
 
+/// Where a secret value has been seen. If it was seen in several ways, the latest variant counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exposure {
+    /// Only in its Secret.
     InSecret,
-    /// A step copied it out of its Secret, so where it turns up is no chance.
+    /// A step copied the value out of its Secret, so a match in another value is no coincidence.
     Copied,
-    /// It was read as a key, so it is among the public names, but must not count as one.
+    /// The value was read as a key. It is therefore among the public names, but must not count as
+    /// one.
     AsKey,
 }
 
@@ -45,17 +56,19 @@ impl Secrets {
         self.add(value, Exposure::InSecret);
     }
 
+    /// Adds a value that a step has copied out of a Secret. It is masked in quoted values even if
+    /// short.
     pub fn add_copied_value(&mut self, value: &str) {
         self.add(value, Exposure::Copied);
     }
 
-    /// For a line of an env file that may be part of a value, but has become a key.
+    /// Adds a line of an env file that was read as a key, but may be part of a value.
     pub fn add_secret_key(&mut self, key: &str) {
         self.add(key, Exposure::AsKey);
         Arc::make_mut(&mut self.keys).insert(key.to_owned());
     }
 
-    /// For a file that holds nothing but a Secret's content.
+    /// Adds a file that holds only a Secret's content, so that none of its lines is quoted.
     pub fn add_secret_file(&mut self, name: &str) {
         self.files.insert(name.to_owned());
     }
@@ -64,8 +77,8 @@ impl Secrets {
         self.files.contains(name)
     }
 
-    /// A value that is part of a name, as `postgres` often is, stays in our own words: masking it
-    /// there would garble the name, and give the value away.
+    /// Adds a name that is not secret. A value that is part of such a name, as `postgres` often is,
+    /// is not masked in our own wording: that would garble the name, and give the value away.
     pub fn add_public_name(&mut self, name: &str) {
         self.public_names.extend([name, "\n"]);
     }
@@ -82,33 +95,35 @@ impl Secrets {
         }
     }
 
-    /// A mask for any text.
+    /// Builds a mask with all known values, which works on any text.
     pub(super) fn mask(&self) -> Mask {
         self.mask_of(self.forms.iter().collect())
     }
 
-    /// A mask for these texts and their parts. It leaves out the values that cannot be in them,
-    /// which is nearly all, as building the finder costs far more than using it.
+    /// Builds a mask that works only on `texts` and their substrings. It leaves out the values that
+    /// cannot occur in them, usually nearly all, because building the matcher costs far more than
+    /// using it.
     pub(super) fn mask_for<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Mask {
         if self.forms.is_empty() {
             return self.mask();
         }
-        let mut pieces: HashSet<&[u8; PIECE]> = HashSet::default();
+        let mut windows: HashSet<&[u8; WINDOW_SIZE]> = HashSet::default();
         for text in texts {
-            pieces.extend(text.as_bytes().array_windows());
+            windows.extend(text.as_bytes().array_windows());
         }
-        let may_be_there = |form: &str| {
-            let mut own_pieces = form.as_bytes().array_windows::<PIECE>();
-            own_pieces.all(|piece| pieces.contains(piece))
+        let may_occur = |form: &str| {
+            let mut form_windows = form.as_bytes().array_windows::<WINDOW_SIZE>();
+            form_windows.all(|window| windows.contains(window))
         };
         self.mask_of(
             self.forms
                 .iter()
-                .filter(|(form, _)| may_be_there(form))
+                .filter(|(form, _)| may_occur(form))
                 .collect(),
         )
     }
 
+    /// Builds the matcher for `forms`, and decides for each form in whose text it is masked.
     fn mask_of(&self, forms: Vec<(&String, &Exposure)>) -> Mask {
         let finder = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
@@ -125,7 +140,7 @@ impl Secrets {
         let mut masked_from = Vec::with_capacity(forms.len());
         for ((form, exposure), is_public) in forms.into_iter().zip(is_public) {
             let is_public = is_public && *exposure != Exposure::AsKey;
-            masked_from.push(if form.len() >= SHORTEST_TELLING && !is_public {
+            masked_from.push(if form.len() >= MIN_DISTINCTIVE_LENGTH && !is_public {
                 TextAuthor::Ours
             } else if *exposure == Exposure::Copied {
                 TextAuthor::Value
@@ -141,7 +156,7 @@ impl Secrets {
     }
 }
 
-/// A text as it is, and as YAML, JSON, Go's JSON and Rust write it between quotes.
+/// `text` as it is, and as YAML, JSON, Go's JSON encoder and Rust would escape it between quotes.
 fn printed_forms(text: &str) -> Vec<String> {
     let is_never_escaped = |byte: u8| matches!(byte, b' '..=b'~') && !b"\"'\\&<>".contains(&byte);
     if text.bytes().all(is_never_escaped) {
@@ -162,27 +177,31 @@ fn printed_forms(text: &str) -> Vec<String> {
     ]
 }
 
+/// A matcher for secret values, ready to be applied to text.
 pub(super) struct Mask {
-    /// None if there are more values than it can hold.
+    /// `None` if there are too many values to build it. Every text is then masked whole.
     finder: Option<AhoCorasick>,
-    /// For each pattern, the most trusted author in whose text it is masked.
+    /// For each pattern, the most trusted author in whose text it is masked. It is also masked for
+    /// all less trusted ones, in the order `Ours`, `Value`, `Foreign`.
     masked_from: Vec<TextAuthor>,
     keys: Arc<HashSet<String>>,
 }
 
+/// A mask for resource values that are printed outside messages, as in a diff.
 pub struct ValueMask(pub(super) Mask);
 
 impl ValueMask {
+    /// Returns `value` with each secret replaced by [`MASK`].
     pub fn apply(&self, value: &str) -> String {
         self.0.apply(value, TextAuthor::Value)
     }
 
-    /// Where in a text the values are, in order. The ranges may overlap.
+    /// The byte ranges of the secrets in `text`, sorted by start. They may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         self.0.find(text, TextAuthor::Value)
     }
 
-    /// The key, or the mask if the key is a line of a Secret's value.
+    /// Returns `key`, or [`MASK`] if the key may be a line of a Secret's value.
     pub fn key<'a>(&self, key: &'a str) -> &'a str {
         self.0.key(key)
     }
@@ -193,6 +212,7 @@ impl Mask {
         if self.keys.contains(key) { MASK } else { key }
     }
 
+    /// Masks the keys in a field path that may be lines of a Secret's value.
     pub fn field(&self, field: &Path) -> Path {
         let masked = |segment: &Segment| match segment.key() {
             Some(key) => Segment::from(self.key(key).to_owned()),
@@ -211,7 +231,7 @@ impl Mask {
             let is_word = !text[..found.start()].ends_with(char::is_alphanumeric)
                 && !text[found.end()..].starts_with(char::is_alphanumeric);
             if author >= self.masked_from[found.pattern()]
-                && (found.len() >= SHORTEST_INSIDE_WORDS || is_word)
+                && (found.len() >= MIN_LENGTH_INSIDE_WORDS || is_word)
             {
                 hidden.push(found.range());
             }
@@ -220,15 +240,17 @@ impl Mask {
         hidden
     }
 
+    /// Replaces the secrets in a text by `author`. Overlapping or adjacent matches share one
+    /// [`MASK`].
     pub fn apply(&self, text: &str, author: TextAuthor) -> String {
         let mut masked = String::with_capacity(text.len());
-        let mut done = 0;
+        let mut copied_up_to = 0;
         for range in self.find(text, author) {
-            if range.start > done || done == 0 {
-                masked.extend([&text[done..range.start], MASK]);
+            if range.start > copied_up_to || copied_up_to == 0 {
+                masked.extend([&text[copied_up_to..range.start], MASK]);
             }
-            done = done.max(range.end);
+            copied_up_to = copied_up_to.max(range.end);
         }
-        masked + &text[done..]
+        masked + &text[copied_up_to..]
     }
 }

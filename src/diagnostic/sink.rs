@@ -1,5 +1,9 @@
-//! The one way out for every message: it masks Secrets, shortens values, escapes, and knows
-//! `--strict`.
+//! [`Sink`] collects every error, warning and note of a run, and is the only way to get them
+//! printed.
+//!
+//! Before a message leaves, the sink masks the values of Secrets, shortens long values and escapes
+//! control characters. Masking happens when messages are taken out, so it also covers Secrets that
+//! were read after the message was reported. The sink also implements `--strict`.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -13,18 +17,21 @@ use super::escape::escape;
 use super::excerpt::{around, excerpt};
 use super::hints::HintBudget;
 use super::masked::{MaskedDiagnostic, MaskedLine};
-use super::record::{Diagnostic, DoubtfulLine, Frame, Note, Severity};
+use super::record::{Diagnostic, Frame, Note, QuotedLine, Severity};
 use super::secrets::{Mask, Secrets, ValueMask};
 
 /// A value in a message is cut after this many bytes.
-const LONGEST_VALUE: usize = 200;
+const MAX_VALUE_BYTES: usize = 200;
 
-/// Only so many errors get their line of the input, as each costs a search of its document.
-const MOST_EXCERPTS: usize = 20;
+/// Only this many errors get an excerpt of their source line, as each costs a search of its
+/// document.
+const MAX_EXCERPTS: usize = 20;
 
-/// In bytes. A whole line is searched for Secrets, and JSON may be megabytes on one.
-const LONGEST_EXCERPTED_LINE: usize = 16 << 10;
+/// Longer lines get no excerpt: the whole line must be searched for Secrets, and one line of JSON
+/// may be megabytes long.
+const MAX_EXCERPT_LINE_BYTES: usize = 16 << 10;
 
+/// Whether warnings fail the run, as they do with `--strict`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Strictness {
     #[default]
@@ -32,25 +39,28 @@ pub enum Strictness {
     WarningsFail,
 }
 
+/// A deferred search that adds secret values to the known ones.
 type FindSecrets = Box<dyn FnOnce(&mut Secrets) + Send>;
 
 #[derive(Default)]
 struct KnownSecrets {
     found: Secrets,
-    /// Most runs have no message, and never need to look.
-    to_find: Vec<FindSecrets>,
+    /// Searches that have not run yet. Most runs have no messages, and never need them.
+    pending_searches: Vec<FindSecrets>,
 }
 
-/// Collects messages until someone takes them to be shown.
+/// Collects messages until a caller takes them, masked, to be shown.
 #[derive(Default)]
 pub struct Sink {
     pub strictness: Strictness,
-    /// Whether errors get their line of the input, as on a terminal.
+    /// Whether errors get an excerpt of their source line, as on a terminal.
     pub wants_excerpts: bool,
-    /// A host's ResourceList, whose lines mean nothing to the user.
+    /// The ResourceList that kustomize or kpt sent, if any. The user never sees it, so messages
+    /// show neither its line numbers nor excerpts.
     pub request: Option<Document>,
     pub hints: HintBudget,
     pending: Vec<Diagnostic>,
+    /// Shared with all forks of this sink.
     secrets: Arc<Mutex<KnownSecrets>>,
 }
 
@@ -70,7 +80,7 @@ impl Sink {
         self.pending.extend(diagnostics);
     }
 
-    /// Notes an error after which the run goes on, or with which it has ended.
+    /// Adds an error's diagnostics to the messages, whether or not the run continues.
     pub fn report_error(&mut self, error: Error) {
         self.pending.extend(error.into_diagnostics());
     }
@@ -81,7 +91,7 @@ impl Sink {
             .any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    /// Under `--strict`, takes the warnings out and fails with them.
+    /// Under `--strict`, removes any pending warnings and returns them as an error.
     pub fn fail_on_warnings(&mut self) -> Result<()> {
         if self.strictness == Strictness::WarningsPass {
             return Ok(());
@@ -99,7 +109,8 @@ impl Sink {
         )
     }
 
-    /// Does some work, and tells all its messages and its error that they came from within `frame`.
+    /// Runs `work`, and adds `frame` (a step, say) to the trace of every message and error that it
+    /// produces.
     pub fn within<T>(
         &mut self,
         frame: &Frame,
@@ -114,7 +125,7 @@ impl Sink {
     }
 
     /// An empty sink for work on another thread, or for messages that may be dropped. It shares the
-    /// Secrets.
+    /// known Secrets with this one. Use `join` to keep its messages.
     pub fn fork(&self) -> Self {
         Self {
             request: self.request.clone(),
@@ -124,53 +135,54 @@ impl Sink {
         }
     }
 
+    /// Appends the messages of a fork.
     pub fn join(&mut self, mut fork: Self) {
         self.pending.append(&mut fork.pending);
     }
 
-    /// `find` adds what must be masked in every message, earlier ones too. It runs only if there is
-    /// a message.
+    /// Queues `find`, which adds values to mask in all pending and future messages. It runs only
+    /// when something has to be masked.
     pub fn hide(&self, find: impl FnOnce(&mut Secrets) + Send + 'static) {
-        lock(&self.secrets).to_find.push(Box::new(find));
+        lock(&self.secrets).pending_searches.push(Box::new(find));
     }
 
-    /// The messages so far, safe to show.
+    /// Removes the pending messages and returns them masked.
     pub fn take(&mut self) -> Vec<MaskedDiagnostic> {
         let pending = std::mem::take(&mut self.pending);
         self.mask(pending)
     }
 
-    /// The messages so far, to be reported to another sink. They are not yet safe to show.
+    /// Returns the pending messages unmasked, to be reported to another sink.
     pub fn into_pending(self) -> Vec<Diagnostic> {
         self.pending
     }
 
-    /// Like `take`, but the messages stay.
+    /// Like `take`, but the messages stay in the sink.
     pub fn peek(&self) -> Vec<MaskedDiagnostic> {
         self.mask(self.pending.clone())
     }
 
-    /// Makes messages safe to show.
+    /// Masks Secrets in `diagnostics`, shortens long values, and adds excerpts if they are wanted.
     pub fn mask(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<MaskedDiagnostic> {
         for diagnostic in &mut diagnostics {
-            if !diagnostic.shows_doubtful_line() {
-                diagnostic.remove_doubtful_lines();
+            if !diagnostic.shows_quoted_line() {
+                diagnostic.remove_quoted_lines();
             }
         }
         if diagnostics.is_empty() {
             return Vec::new();
         }
-        let at_fault = self.positions_to_excerpt(&diagnostics);
-        let lines_at_fault = at_fault.values().map(Position::line_text);
+        let excerpt_positions = self.positions_to_excerpt(&diagnostics);
+        let excerpt_lines = excerpt_positions.values().map(Position::line_text);
         let mut texts: Vec<_> = diagnostics.iter_mut().flat_map(texts_to_mask).collect();
         let searched = texts.iter().filter_map(TextToMask::searched_text);
-        let mask = self.make_mask(|secrets| secrets.mask_for(searched.chain(lines_at_fault)));
+        let mask = self.make_mask(|secrets| secrets.mask_for(searched.chain(excerpt_lines)));
         for text in &mut texts {
             text.apply(&mask);
         }
         let mut masked = Vec::with_capacity(diagnostics.len());
         for (index, diagnostic) in diagnostics.into_iter().enumerate() {
-            let position = at_fault
+            let position = excerpt_positions
                 .get(&index)
                 .filter(|position| !lock(&self.secrets).found.is_secret_file(position.file()));
             let excerpt = position.and_then(|position| safe_excerpt(position, &mask));
@@ -183,7 +195,7 @@ impl Sink {
         masked
     }
 
-    /// Makes lines that are no diagnostics safe to show: progress, lists of files, a hook's output.
+    /// Masks output that is not a diagnostic: progress, lists of files, or a hook's output.
     pub fn mask_lines(&self, lines: &[Message]) -> Vec<MaskedLine> {
         if lines.is_empty() {
             return Vec::new();
@@ -196,17 +208,17 @@ impl Sink {
             .collect()
     }
 
-    /// For any value that is shown outside a message.
+    /// A mask for values that are shown outside a message, as in a diff.
     pub fn value_mask(&self) -> ValueMask {
         ValueMask(self.make_mask(Secrets::mask))
     }
 
-    /// The same for these values alone, which is quicker.
+    /// Like `value_mask`, but quicker to build, and valid only for `values`.
     pub fn value_mask_for<'a>(&self, values: impl IntoIterator<Item = &'a str>) -> ValueMask {
         ValueMask(self.make_mask(|secrets| secrets.mask_for(values)))
     }
 
-    /// By the index of each diagnostic that gets its line of the input.
+    /// The position of each diagnostic that gets an excerpt, by its index in `diagnostics`.
     fn positions_to_excerpt(&self, diagnostics: &[Diagnostic]) -> BTreeMap<usize, Position> {
         if !self.wants_excerpts || self.request.is_some() {
             return BTreeMap::new();
@@ -216,15 +228,15 @@ impl Sink {
             .enumerate()
             .filter(|(_, diagnostic)| diagnostic.severity == Severity::Error)
             .filter_map(|(index, error)| Some((index, error.position.clone()?)))
-            .take(MOST_EXCERPTS)
-            .filter(|(_, position)| position.line_text().len() <= LONGEST_EXCERPTED_LINE)
+            .take(MAX_EXCERPTS)
+            .filter(|(_, position)| position.line_text().len() <= MAX_EXCERPT_LINE_BYTES)
             .collect()
     }
 
-    /// Finds the Secrets that are still to be found, and makes a mask of all.
+    /// Runs the queued searches for Secrets, and then builds a mask with `make`.
     fn make_mask(&self, make: impl FnOnce(&Secrets) -> Mask) -> Mask {
         let mut known = lock(&self.secrets);
-        for find in std::mem::take(&mut known.to_find) {
+        for find in std::mem::take(&mut known.pending_searches) {
             find(&mut known.found);
         }
         make(&known.found)
@@ -235,17 +247,18 @@ impl Sink {
 enum TextToMask<'a> {
     Message(&'a mut Message),
     Plain(&'a mut String, TextAuthor),
-    DoubtfulLine(&'a mut DoubtfulLine),
+    QuotedLine(&'a mut QuotedLine),
     Field(&'a mut Path),
 }
 
-/// The one list of what is masked in a diagnostic.
+/// Lists every part of a diagnostic that needs masking. Any text added to `Diagnostic` belongs
+/// here.
 fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
     let mut texts = vec![TextToMask::Message(&mut diagnostic.message)];
     texts.extend(diagnostic.field.as_mut().map(TextToMask::Field));
     for note in &mut diagnostic.notes {
         match note {
-            Note::DoubtfulLine(line) => texts.push(TextToMask::DoubtfulLine(line)),
+            Note::QuotedLine(line) => texts.push(TextToMask::QuotedLine(line)),
             Note::Stderr(text) => texts.push(TextToMask::Plain(text, TextAuthor::Foreign)),
             Note::Patch(_) => {}
         }
@@ -268,13 +281,13 @@ fn texts_to_mask(diagnostic: &mut Diagnostic) -> Vec<TextToMask<'_>> {
 }
 
 impl TextToMask<'_> {
-    /// The text in which the mask must be able to find values. A field has none, as its keys are
-    /// looked up whole.
+    /// The text that the mask will be applied to. `None` for a field path, whose keys are looked up
+    /// whole rather than searched.
     fn searched_text(&self) -> Option<&str> {
         match self {
             Self::Message(message) => Some(&message.text),
             Self::Plain(text, _) => Some(text),
-            Self::DoubtfulLine(line) => Some(&line.text),
+            Self::QuotedLine(line) => Some(&line.text),
             Self::Field(_) => None,
         }
     }
@@ -283,7 +296,7 @@ impl TextToMask<'_> {
         match self {
             Self::Message(message) => **message = safe_text(message, mask).into(),
             Self::Plain(text, author) => **text = mask.apply(text, *author),
-            Self::DoubtfulLine(line) => {
+            Self::QuotedLine(line) => {
                 line.text = around(&mask.apply(&line.text, TextAuthor::Value), line.offset);
             }
             Self::Field(field) => **field = mask.field(field),
@@ -291,6 +304,7 @@ impl TextToMask<'_> {
     }
 }
 
+/// The excerpt for `position`, unless its line contains a secret value.
 fn safe_excerpt(position: &Position, mask: &Mask) -> Option<String> {
     let line = position.line_text();
     if mask.apply(line, TextAuthor::Value) != line {
@@ -299,20 +313,25 @@ fn safe_excerpt(position: &Position, mask: &Mask) -> Option<String> {
     excerpt(position)
 }
 
+/// Masks each part of a message according to its author, and escapes the result. A long value is
+/// cut only after masking, since half a secret would no longer be recognised.
 fn safe_text(message: &Message, mask: &Mask) -> String {
     let mut text = String::new();
-    let mut done = 0;
+    let mut copied_up_to = 0;
     for quote in &message.quotes {
-        text.push_str(&mask.apply(&message.text[done..quote.range.start], TextAuthor::Ours));
+        text.push_str(&mask.apply(
+            &message.text[copied_up_to..quote.range.start],
+            TextAuthor::Ours,
+        ));
         let quoted = mask.apply(&message.text[quote.range.clone()], quote.author);
-        if quote.author == TextAuthor::Value && quoted.len() > LONGEST_VALUE {
-            text.extend([&quoted[..quoted.floor_char_boundary(LONGEST_VALUE)], "…"]);
+        if quote.author == TextAuthor::Value && quoted.len() > MAX_VALUE_BYTES {
+            text.extend([&quoted[..quoted.floor_char_boundary(MAX_VALUE_BYTES)], "…"]);
         } else {
             text.push_str(&quoted);
         }
-        done = quote.range.end;
+        copied_up_to = quote.range.end;
     }
-    text.push_str(&mask.apply(&message.text[done..], TextAuthor::Ours));
+    text.push_str(&mask.apply(&message.text[copied_up_to..], TextAuthor::Ours));
     escape(&text)
 }
 
@@ -348,7 +367,7 @@ mod tests {
     }
 
     #[test]
-    fn short_and_public_values_are_masked_only_where_they_are_no_chance() {
+    fn short_and_public_values_are_masked_only_where_a_match_is_no_coincidence() {
         let text = "postgres on 1234 online";
         assert_eq!(shown(text.into()), text);
         assert_eq!(

@@ -1,4 +1,8 @@
-//! How Kubernetes reads a value: which spellings and orders make no difference to it.
+//! Knows which differences in a field mean nothing to Kubernetes, so that `compare.rs` can skip
+//! them.
+//!
+//! There are three kinds: equal quantities (`cpu: 1000m` and `cpu: 1`), null or empty values in
+//! place of missing ones (`labels: {}`), and the order of lists in which order has no effect.
 
 use std::hash::BuildHasher;
 
@@ -9,13 +13,15 @@ use krm_kube::schema::{Expected, Schema};
 use krm_kube::types::ScalarType;
 use krm_yaml::Value;
 
-/// What is known about the value in one place.
+/// What is known about the field at one path. `field` and `item` give the facts for its children.
 #[derive(Clone, Copy)]
 pub struct FieldFacts<'a> {
     pub schema: Schema<'a>,
+    /// Whether order matters, if the field is a list.
     order: ListOrder,
-    /// The last key on the way, and those before it.
+    /// The last three keys of the path, innermost first.
     keys: [&'a str; 3],
+    /// Whether the parent is a built-in Kubernetes type with fixed fields.
     is_field_of_built_in: bool,
 }
 
@@ -29,7 +35,7 @@ impl<'a> FieldFacts<'a> {
         }
     }
 
-    /// For two maps in this place, which may show it to be a pod spec.
+    /// Refines the schema from the two maps at this path, whose shape may reveal a pod spec.
     pub fn refined(self, old: Value<'_>, new: Value<'_>) -> Self {
         Self {
             schema: self.schema.refined(old, new),
@@ -56,23 +62,29 @@ impl<'a> FieldFacts<'a> {
         Self::new(self.schema.item())
     }
 
+    /// Whether the order of `list` has no effect. In `env` it does have one if a variable refers to
+    /// another or is repeated.
     pub fn ignores_order(self, list: Value<'_>) -> bool {
         self.order == ListOrder::Ignored
             && !(self.keys[0] == "env" && list_order::is_env_in_needed_order(list))
     }
 
-    /// Whether the value says the same as none at all.
-    pub fn is_nothing(self, value: Value<'_>) -> bool {
+    /// Whether `value` means the same as leaving the field out.
+    pub fn is_same_as_missing(self, value: Value<'_>) -> bool {
         let is_empty = value.is_collection() && !value.has_children();
         !value.exists()
             || (self.is_field_of_built_in
                 && (value.is_unset() || (is_empty && self.schema.is_plain_collection())))
     }
 
+    /// Parses `value` as a quantity such as `500m`, if the field is known to hold one.
     pub fn quantity(self, value: Value<'_>) -> Option<Quantity> {
-        // Custom resources borrow this shape, and their schemas do not say so.
-        let is_amount_of_resource = matches!(self.keys, [_, "limits" | "requests", "resources"]);
-        if is_amount_of_resource || self.schema.expected() == Expected::Scalar(ScalarType::Quantity)
+        // Custom resources also use `resources.limits` and `resources.requests`, but their schemas
+        // do not mark the values as quantities.
+        let is_resource_limit_or_request =
+            matches!(self.keys, [_, "limits" | "requests", "resources"]);
+        if is_resource_limit_or_request
+            || self.schema.expected() == Expected::Scalar(ScalarType::Quantity)
         {
             Quantity::of(value)
         } else {
@@ -80,7 +92,7 @@ impl<'a> FieldFacts<'a> {
         }
     }
 
-    /// A hash that is the same for values that Kubernetes reads alike.
+    /// A hash that is equal for values that mean the same to Kubernetes, for matching list items.
     pub fn fingerprint(self, value: Value<'a>) -> u64 {
         let hasher = FixedState::default();
         if value.is_map() {
@@ -89,8 +101,8 @@ impl<'a> FieldFacts<'a> {
                 .entries()
                 .map(|(key, child)| (key, child, map.field(key)));
             entries
-                .filter(|(_, child, reading)| !reading.is_nothing(*child))
-                .map(|(key, child, reading)| hasher.hash_one((key, reading.fingerprint(child))))
+                .filter(|(_, child, facts)| !facts.is_same_as_missing(*child))
+                .map(|(key, child, facts)| hasher.hash_one((key, facts.fingerprint(child))))
                 .fold(0, u64::wrapping_add)
         } else if value.is_seq() {
             let mut items: Vec<_> = value

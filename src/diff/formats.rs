@@ -1,4 +1,8 @@
-//! A report for people: on a terminal, and in a pull request.
+//! Prints a [`DiffReport`] as text for a terminal, as Markdown for a pull request comment, or as
+//! JSON for other programs.
+//!
+//! In text and Markdown, each change is a section: a heading such as `changed spec.replicas`, the
+//! resources that have the change, and the old and new values as `-` and `+` lines.
 
 use anstyle::{AnsiColor, Style};
 use krm_yaml::{Node, write};
@@ -9,14 +13,15 @@ use super::report::{ChangeType, DiffReport, ReportedChange};
 use super::unified::Colour;
 use crate::diagnostic::{counted, escape};
 
-/// For a field. Resources that come or go are all named.
-const MOST_NAMED: usize = 20;
+/// How many resources are named under a changed field. Added and removed resources are all named.
+const MAX_NAMED_RESOURCES: usize = 20;
+/// The column at which a list of resource names wraps.
 const WIDTH: usize = 100;
 /// GitHub refuses a comment of more than 65,536 characters.
-const LONGEST_MARKDOWN: usize = 60_000;
+const MAX_MARKDOWN_BYTES: usize = 60_000;
 
 impl DiffReport {
-    /// Empty if nothing has changed.
+    /// The report for a terminal. Empty if nothing has changed.
     pub fn text(&self, colour: Colour) -> String {
         if self.changes.is_empty() {
             return String::new();
@@ -29,7 +34,8 @@ impl DiffReport {
         text
     }
 
-    /// All of the users' text is in one code block.
+    /// The report for a pull request comment. All text from the resources is inside one code block,
+    /// so that none of it is read as Markdown.
     pub fn markdown(&self) -> String {
         if self.changes.is_empty() {
             return "No resource changes.\n".to_owned();
@@ -40,7 +46,8 @@ impl DiffReport {
             .map(|change| section(change, Colour::Off))
             .collect();
         let whole = sections.join("\n");
-        let (block, left_out) = first_lines(&whole, LONGEST_MARKDOWN);
+        let (block, left_out) = first_lines(&whole, MAX_MARKDOWN_BYTES);
+        // The fence must be longer than any run of backticks inside the block.
         let longest_run = block
             .split(|character| character != '`')
             .map(str::len)
@@ -56,8 +63,9 @@ impl DiffReport {
         text
     }
 
+    /// The report as a JSON object with a `changes` list.
     pub fn json(&self) -> String {
-        let changes = Node::seq(self.changes.iter().map(to_map));
+        let changes = Node::seq(self.changes.iter().map(change_as_json));
         write::json(Node::map([("changes", changes)]).value())
     }
 
@@ -79,7 +87,7 @@ impl DiffReport {
     }
 }
 
-/// The whole lines that fit in `room` bytes, and the rest.
+/// Splits `text` into the whole lines that fit in `room` bytes, and the rest.
 fn first_lines(text: &str, room: usize) -> (&str, &str) {
     let ends = text.match_indices('\n').map(|(index, _)| index + 1);
     text.split_at(ends.take_while(|end| *end <= room).last().unwrap_or(0))
@@ -99,7 +107,7 @@ fn section(change: &ReportedChange, colour: Colour) -> String {
             change
                 .resources
                 .iter()
-                .map(|name| tagged(tag, name, colour)),
+                .map(|name| diff_line(tag, name, colour)),
         );
         return text;
     };
@@ -111,18 +119,18 @@ fn section(change: &ReportedChange, colour: Colour) -> String {
     } else {
         colour.line(&escape(&format!("{verb} {path}")), Style::new().bold())
     };
-    for line in holders(&change.resources) {
+    for line in resource_lines(&change.resources) {
         text += &colour.line(&escape(&line), AnsiColor::Cyan.on_default());
     }
     for line in lines::of_values(change.old.as_ref(), change.new.as_ref()) {
-        text += &tagged(line.tag, &line.text, colour);
+        text += &diff_line(line.tag, &line.text, colour);
     }
     text
 }
 
-/// `in A, B and 3 more`, on as many lines as it takes.
-fn holders(resources: &[String]) -> Vec<String> {
-    let (named, others) = resources.split_at(resources.len().min(MOST_NAMED));
+/// Lists resources as `in A, B and 3 more`, wrapped over as many lines as needed.
+fn resource_lines(resources: &[String]) -> Vec<String> {
+    let (named, others) = resources.split_at(resources.len().min(MAX_NAMED_RESOURCES));
     let mut lines = Vec::new();
     let mut line = "  in".to_owned();
     for (index, name) in named.iter().enumerate() {
@@ -141,7 +149,8 @@ fn holders(resources: &[String]) -> Vec<String> {
     lines
 }
 
-fn tagged(tag: ChangeTag, text: &str, colour: Colour) -> String {
+/// One escaped and coloured line, with `-`, `+` or a space in front.
+fn diff_line(tag: ChangeTag, text: &str, colour: Colour) -> String {
     let style = match tag {
         ChangeTag::Delete => AnsiColor::Red.on_default(),
         ChangeTag::Insert => AnsiColor::Green.on_default(),
@@ -150,7 +159,7 @@ fn tagged(tag: ChangeTag, text: &str, colour: Colour) -> String {
     colour.line(&format!("{tag} {}", escape(text)), style)
 }
 
-fn to_map(change: &ReportedChange) -> Node {
+fn change_as_json(change: &ReportedChange) -> Node {
     let mut map = Node::map([("type", Node::string(change.change_type.name()))]);
     if let Some(path) = &change.path {
         map.insert("path", Node::string(path.as_str()));

@@ -1,4 +1,7 @@
-//! A comparison that leaves out the fields of `--ignore`.
+//! Compares two resources while leaving out the fields that the user names with `--ignore`, as
+//! JSONPath queries.
+//!
+//! The fields are removed from copies of both sides before the comparison.
 
 use std::cell::OnceCell;
 
@@ -8,6 +11,7 @@ use krm_yaml::{Node, Path, Value};
 
 use super::compare::{Difference, Sameness, differences};
 
+/// The differences between `sides` (old, then new), apart from those in `ignored` fields.
 pub fn differences_without(
     ignored: &[&JsonPath],
     sides: &[Node; 2],
@@ -20,16 +24,19 @@ pub fn differences_without(
     let mut found = compare(|root, path| {
         root.remove(&path);
     });
-    // A map that comes or goes with nothing but ignored fields is no change.
+    // A map that was added or removed with only ignored fields in it is not a change, but shows up
+    // as an empty map. To tell it from a map that really is empty, compare again with such maps
+    // removed.
     let without_emptied = OnceCell::new();
     found.retain(|difference| {
-        let is_hollow = is_hollow(difference.old()) && is_hollow(difference.new());
+        let is_between_empty_maps =
+            has_only_maps(difference.old()) && has_only_maps(difference.new());
         let is_related = |other: &Difference| {
             let mut parts = difference.field.0.iter().zip(&other.field.0);
             parts.all(|(ours, theirs)| ours == theirs)
         };
         ignored.is_empty()
-            || !is_hollow
+            || !is_between_empty_maps
             || without_emptied
                 .get_or_init(|| compare(remove_with_emptied_maps))
                 .iter()
@@ -38,12 +45,13 @@ pub fn differences_without(
     found
 }
 
+/// A copy of `root` on which `remove` has been called for every ignored path.
 fn without(root: &Node, ignored: &[&JsonPath], remove: fn(&mut Node, Path)) -> Node {
     let mut root = root.clone();
     for query in ignored {
         let found = query.find(root.value());
         let paths: Vec<_> = found.into_iter().map(|found| found.path).collect();
-        // Last first, so that no item moves before its turn.
+        // Remove the last first, so that the indexes of the remaining list items stay valid.
         for path in paths.into_iter().rev() {
             remove(&mut root, path);
         }
@@ -51,6 +59,7 @@ fn without(root: &Node, ignored: &[&JsonPath], remove: fn(&mut Node, Path)) -> N
     root
 }
 
+/// Removes the field at `path`, and each parent map that this leaves empty.
 fn remove_with_emptied_maps(root: &mut Node, mut path: Path) {
     root.remove(&path);
     path.pop();
@@ -63,7 +72,7 @@ fn remove_with_emptied_maps(root: &mut Node, mut path: Path) {
     }
 }
 
-/// Whether it is missing, or nothing but maps.
-fn is_hollow(value: Value<'_>) -> bool {
-    !value.exists() || value.is_map() && value.entries().all(|(_, child)| is_hollow(child))
+/// Whether `value` is missing, or consists only of nested maps with no scalar or list in them.
+fn has_only_maps(value: Value<'_>) -> bool {
+    !value.exists() || value.is_map() && value.entries().all(|(_, child)| has_only_maps(child))
 }

@@ -1,5 +1,8 @@
-//! Masks the values of Secrets in the text of a file or of a string. Every line stays a line, so
-//! that a diff of the real texts can be printed with the lines of the masked ones.
+//! Masks the values of Secrets in YAML source text: a whole file for `--diff`, or a manifest
+//! embedded in a string. For example, `password: aHVudGVyMg==` becomes `password: (masked)`.
+//!
+//! Masking never adds or removes a line. A diff can therefore be computed from the unmasked texts,
+//! and printed with the same lines of the masked ones.
 
 use std::ops::Range;
 
@@ -11,14 +14,15 @@ use similar::{ChangeTag, DiffableStr};
 use super::lines::line_diff;
 use crate::diagnostic::{MASK, ValueMask};
 
-/// The ranges of a text that must not be shown. They may overlap.
-type Hidden = Vec<Range<usize>>;
+/// The byte ranges of a text that must not be shown. They may overlap.
+type HiddenRanges = Vec<Range<usize>>;
 
-/// A file's text without its Secrets' values, and without the copies that `mask` finds elsewhere.
+/// Masks the Secrets in a file's text, and any copies of secret values that `mask` finds elsewhere
+/// in it. A file that does not parse but may hold a Secret is masked whole.
 pub fn of_file(text: &str, mask: &ValueMask) -> String {
     // The parser counts offsets from after the byte order mark.
-    let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
-    let mut hidden = Hidden::new();
+    let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
+    let mut hidden = HiddenRanges::new();
     match krm_yaml::parse(&SourceText::new("", text.to_owned())) {
         Ok(documents) => {
             for document in &documents {
@@ -33,25 +37,26 @@ pub fn of_file(text: &str, mask: &ValueMask) -> String {
         Err(_) if may_hold_secret(text) => hidden.push(0..text.len()),
         Err(_) => hidden = mask.find(text),
     }
-    [mark, &with_mask(text, hidden)].concat()
+    [bom, &with_mask(text, hidden)].concat()
 }
 
-/// The text of a string without the values of the Secrets in it. None if no part can be shown.
+/// Masks the Secrets in a string that holds manifests. `None` if the string must be masked whole,
+/// because it does not parse or is encoded.
 pub fn of_string(embedded: &EmbeddedText<'_>) -> Option<String> {
     let documents = embedded.documents.as_ref()?;
     let text = &documents.first()?.source.text;
     if embedded.string.raw_text() != text {
         return None;
     }
-    let mut hidden = Hidden::new();
+    let mut hidden = HiddenRanges::new();
     for document in documents {
         hide_secrets(document, embedded.holder(document), &mut hidden);
     }
     Some(with_mask(text, hidden))
 }
 
-/// Two different values look the same behind the mask. This marks the lines of `masked_new` whose
-/// real text has changed, so that a comparison of the masked texts still finds them.
+/// Two different values look the same once masked. This writes `(masked, new)` on the lines of
+/// `masked_new` that differ between `old` and `new`, so that a diff of the masked texts shows them.
 pub fn marking_changes(old: &str, new: &str, masked_new: &str) -> String {
     let mut lines = masked_new.tokenize_lines().into_iter();
     let mut marked = String::new();
@@ -67,14 +72,16 @@ pub fn marking_changes(old: &str, new: &str, masked_new: &str) -> String {
     marked
 }
 
-fn hide_secrets(document: &Document, holder: SecretScope<'_>, hidden: &mut Hidden) {
+/// Hides the Secrets in a document, including nested and embedded ones and the `literals` of secret
+/// generators.
+fn hide_secrets(document: &Document, scope: SecretScope<'_>, hidden: &mut HiddenRanges) {
     let text = &document.source.text;
-    // A repeated key hides one of its values from the search for Secrets.
+    // The search for Secrets sees only one value of a repeated key, so hide the whole document.
     let is_repeated = |key: &krm_yaml::AmbiguousKey| key.is_repeated;
     if may_hold_secret(document.text()) && document.ambiguous_keys().iter().any(is_repeated) {
         return hidden.push(document.range());
     }
-    for place in holder.places() {
+    for place in scope.places() {
         match place {
             SecretPlace::Secret(secret) => hide_secret(secret, text, hidden),
             SecretPlace::String(embedded) => hide_in_string(&embedded, text, hidden),
@@ -89,8 +96,9 @@ fn may_hold_secret(text: &str) -> bool {
     secrets::looks_like_secret_manifest(text) || secrets::looks_like_secret_generator(text)
 }
 
-/// Hides the value of a generator's `KEY=VALUE`. The key stays, unless it is in quotes or a block.
-fn hide_literal(literal: Value<'_>, text: &str, hidden: &mut Hidden) {
+/// Hides the value of a generator's `KEY=VALUE`. The key stays visible, unless the literal is
+/// quoted or a block scalar.
+fn hide_literal(literal: Value<'_>, text: &str, hidden: &mut HiddenRanges) {
     let Some(range) = content_range(literal, text) else {
         return;
     };
@@ -103,8 +111,9 @@ fn hide_literal(literal: Value<'_>, text: &str, hidden: &mut Hidden) {
     hidden.push(range.start + shown..range.end);
 }
 
-/// Hides the secret fields, and also the comments, which often spell out a value that is in base64.
-fn hide_secret(secret: Value<'_>, text: &str, hidden: &mut Hidden) {
+/// Hides a Secret's non-public fields, and also its comments, which often give the plain text of a
+/// base64 value.
+fn hide_secret(secret: Value<'_>, text: &str, hidden: &mut HiddenRanges) {
     secret.walk_scalars(|trail, scalar| {
         if !scalar.is_unset() && !secrets::is_public(&trail.path()) {
             hidden.extend(content_range(scalar, text));
@@ -135,7 +144,7 @@ fn hide_secret(secret: Value<'_>, text: &str, hidden: &mut Hidden) {
     }
 }
 
-/// The end of the comments and blank lines that follow an offset.
+/// The offset after any comments, and blank lines among them, that directly follow `offset`.
 fn end_of_comments(text: &str, offset: usize) -> usize {
     let is_comment = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
     if !text[offset..].trim_start().starts_with('#') {
@@ -145,37 +154,38 @@ fn end_of_comments(text: &str, offset: usize) -> usize {
     offset + comments.map(str::len).sum::<usize>()
 }
 
-/// In a `|` block only the secret parts of the lines are hidden, and in any other string all.
-fn hide_in_string(embedded: &EmbeddedText<'_>, text: &str, hidden: &mut Hidden) {
+/// Hides the Secrets embedded in a string. The lines of a `|` block match those of its value, so
+/// only their secret parts are hidden. A string in any other style is hidden whole.
+fn hide_in_string(embedded: &EmbeddedText<'_>, text: &str, hidden: &mut HiddenRanges) {
     let Some(content) = content_range(embedded.string, text) else {
         return;
     };
     let is_literal = embedded
         .string
         .written_text()
-        .is_some_and(|written| written.starts_with('|'));
+        .is_some_and(|source| source.starts_with('|'));
     let Some(masked) = of_string(embedded).filter(|_| is_literal) else {
         return hidden.push(content);
     };
     let mut lines = embedded.text.lines().zip(masked.lines());
     let mut start = content.start;
-    for written in text[content].split_inclusive('\n') {
-        let end = start + written.trim_end_matches(['\r', '\n']).len();
+    for source in text[content].split_inclusive('\n') {
+        let end = start + source.trim_end_matches(['\r', '\n']).len();
         match lines.next() {
-            Some((real, masked)) if real == masked => {}
-            Some((real, masked)) if text[start..end].ends_with(real) => {
-                let public = real.floor_char_boundary(masked.find(MASK).unwrap_or(0));
-                hidden.push(end - real.len() + public..end);
+            Some((unmasked, masked)) if unmasked == masked => {}
+            Some((unmasked, masked)) if text[start..end].ends_with(unmasked) => {
+                let public = unmasked.floor_char_boundary(masked.find(MASK).unwrap_or(0));
+                hidden.push(end - unmasked.len() + public..end);
             }
             _ => hidden.push(start..end),
         }
-        start += written.len();
+        start += source.len();
     }
 }
 
-/// Hides values of Secrets that stand in other fields or in comments. Keys are not searched: a
-/// Secret may hold a kubeconfig, with lines such as `apiVersion: v1` that every manifest has.
-fn hide_copies(document: &Document, mask: &ValueMask, hidden: &mut Hidden) {
+/// Hides secret values that appear in other fields or in comments. Keys are not searched: a Secret
+/// may hold a kubeconfig, with lines such as `apiVersion: v1` that every manifest has.
+fn hide_copies(document: &Document, mask: &ValueMask, hidden: &mut HiddenRanges) {
     let text = &document.source.text;
     let mut keys = Vec::new();
     document.root().walk(|_, value| {
@@ -185,12 +195,13 @@ fn hide_copies(document: &Document, mask: &ValueMask, hidden: &mut Hidden) {
                 hidden.extend(key.written_range());
             }
         }
-        // Escapes and folded lines can disguise a copy in the text of a string.
-        let real = value.raw_text();
-        if let Some(written) = value.written_text()
-            && !written.starts_with('|')
-            && !written.contains(real)
-            && !mask.find(real).is_empty()
+        // Escapes and folded lines can disguise a copy in the source text, so check the parsed
+        // value too.
+        let unmasked = value.raw_text();
+        if let Some(source) = value.written_text()
+            && !source.starts_with('|')
+            && !source.contains(unmasked)
+            && !mask.find(unmasked).is_empty()
         {
             hidden.extend(value.written_range());
         }
@@ -203,11 +214,11 @@ fn hide_copies(document: &Document, mask: &ValueMask, hidden: &mut Hidden) {
 }
 
 fn is_block(scalar: Value<'_>) -> bool {
-    let written = scalar.written_text();
-    written.is_some_and(|written| written.starts_with(['|', '>']))
+    let source = scalar.written_text();
+    source.is_some_and(|source| source.starts_with(['|', '>']))
 }
 
-/// The text of a scalar, without the header line if it is a block.
+/// The range of a scalar's source text, without the header line if it is a block scalar.
 fn content_range(scalar: Value<'_>, text: &str) -> Option<Range<usize>> {
     let range = scalar.written_range()?;
     match text[range.clone()].find('\n') {
@@ -222,24 +233,24 @@ fn gaps(whole: Range<usize>, mut tokens: Vec<Range<usize>>) -> Vec<Range<usize>>
     tokens.sort_by_key(|token| token.start);
     tokens.push(whole.end..whole.end);
     let mut gaps = Vec::new();
-    let mut done = whole.start;
+    let mut copied_up_to = whole.start;
     for token in tokens {
-        if token.start > done {
-            gaps.push(done..token.start);
+        if token.start > copied_up_to {
+            gaps.push(copied_up_to..token.start);
         }
-        done = done.max(token.end);
+        copied_up_to = copied_up_to.max(token.end);
     }
     gaps
 }
 
-/// Puts one mask on each line of each hidden range. Indentation and line breaks stay.
-fn with_mask(text: &str, hidden: Hidden) -> String {
+/// Replaces each line of each hidden range with one mask. Indentation and line breaks stay.
+fn with_mask(text: &str, hidden: HiddenRanges) -> String {
     let mut masked = String::with_capacity(text.len());
-    let mut done = 0;
+    let mut copied_up_to = 0;
     let mut shown_parts = gaps(0..text.len(), hidden);
     shown_parts.push(text.len()..text.len());
     for shown in shown_parts {
-        for line in text[done..shown.start].split_inclusive(['\n', '\r']) {
+        for line in text[copied_up_to..shown.start].split_inclusive(['\n', '\r']) {
             let content = line.trim_ascii();
             if content.is_empty() {
                 masked += line;
@@ -247,7 +258,7 @@ fn with_mask(text: &str, hidden: Hidden) -> String {
                 masked += &line.replacen(content, MASK, 1);
             }
         }
-        done = shown.end;
+        copied_up_to = shown.end;
         masked += &text[shown];
     }
     masked

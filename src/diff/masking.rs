@@ -1,4 +1,10 @@
-//! Keeping the values of Secrets out of a report.
+//! Keeps the values of Secrets out of a diff report. A changed password is still reported, but as
+//! `(masked)`.
+//!
+//! There are two passes. [`Masking::mask_differences`] hides fields by where they are: in a Secret,
+//! in a Secret nested in another resource or a string, or in a generator's `literals`.
+//! [`Masking::mask_copies`] then searches the remaining values for copies of known secrets. This
+//! module masks parsed values; `masked_text.rs` masks source text.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -14,30 +20,39 @@ use super::masked_text::{self, marking_changes};
 use crate::diagnostic::{MASK, Sink, ValueMask};
 use crate::stream::Resource;
 
-/// A field, and its old and new value as they may be shown.
-pub struct Shown {
+/// A changed field with its values as the report may show them. `None` means that the field is
+/// missing on that side.
+pub struct DisplayedChange {
     pub field: FieldPath,
     pub old: Option<Node>,
     pub new: Option<Node>,
 }
 
+/// Masks the changes of one report.
 pub struct Masking<'a> {
-    /// It knows the Secrets of all sides.
+    /// Knows the secret values of both the old and the new resources.
     sink: &'a Sink,
-    /// Made only if a string is opened or a Secret has changed.
-    for_any_value: OnceCell<ValueMask>,
+    /// The mask of all secret values. It is costly, so it is built only if an embedded document or
+    /// a Secret has changed.
+    full_mask: OnceCell<ValueMask>,
 }
 
 impl<'a> Masking<'a> {
     pub fn new(sink: &'a Sink) -> Self {
         Self {
             sink,
-            for_any_value: OnceCell::new(),
+            full_mask: OnceCell::new(),
         }
     }
 
-    /// The differences of a resource, without the content of Secrets.
-    pub fn shown(&self, differences: &[Difference], old: &Resource, new: &Resource) -> Vec<Shown> {
+    /// Masks the secret content in the differences between two versions of a resource. Several
+    /// differences inside one string may be merged into a single change.
+    pub fn mask_differences(
+        &self,
+        differences: &[Difference],
+        old: &Resource,
+        new: &Resource,
+    ) -> Vec<DisplayedChange> {
         let is_secret = old.is_secret() || new.is_secret();
         let literals: HashSet<_> = [old, new]
             .iter()
@@ -45,19 +60,20 @@ impl<'a> Masking<'a> {
             .map(Value::raw_text)
             .collect();
         let mut shown = Vec::new();
-        let in_one_place =
+        let in_same_field =
             |a: &Difference, b: &Difference| a.field.outside_strings() == b.field.outside_strings();
-        for group in differences.chunk_by(in_one_place) {
+        for group in differences.chunk_by(in_same_field) {
             let (field, path) = (group[0].field.outside_strings(), group[0].field.path());
-            let is_opened = field != group[0].field;
+            let is_embedded = field != group[0].field;
             let strings = [old.root().at(&path), new.root().at(&path)];
-            if is_opened
+            if is_embedded
                 && group[0].secret_field(is_secret).as_ref() != Some(&field)
                 && strings
                     .iter()
                     .any(|string| literals.contains(string.raw_text()) || self.has_copy(*string))
             {
-                // In pieces, the copy could no longer be found.
+                // Report the string whole: split into fields, the copied secret might no longer be
+                // recognised.
                 shown.push(without_secrets(field, strings));
                 continue;
             }
@@ -70,8 +86,11 @@ impl<'a> Masking<'a> {
                 let is_in_string = field != difference.field;
                 let [old, new] = values.map(|value| (is_in_string || value.exists()).then(masked));
                 let field = self.without_secret_keys(field);
-                if shown.last().is_none_or(|last: &Shown| last.field != field) {
-                    shown.push(Shown { field, old, new });
+                if shown
+                    .last()
+                    .is_none_or(|last: &DisplayedChange| last.field != field)
+                {
+                    shown.push(DisplayedChange { field, old, new });
                 }
             }
         }
@@ -87,15 +106,16 @@ impl<'a> Masking<'a> {
     }
 
     fn mask(&self) -> &ValueMask {
-        self.for_any_value.get_or_init(|| self.sink.value_mask())
+        self.full_mask.get_or_init(|| self.sink.value_mask())
     }
 
-    /// Whether a string holds a Secret's value anywhere but in a Secret's manifest.
+    /// Whether a string contains a secret value outside any Secret manifest embedded in it.
     fn has_copy(&self, string: Value<'_>) -> bool {
         let rest = masked_value(string, &Path::default());
         !self.mask().find(rest.value().raw_text()).is_empty()
     }
 
+    /// Masks the keys in `field` that may really be lines of a secret value.
     fn without_secret_keys(&self, mut field: FieldPath) -> FieldPath {
         for part in &mut field.0 {
             if let FieldPathPart::Key(key) = part {
@@ -105,12 +125,13 @@ impl<'a> Masking<'a> {
         field
     }
 
-    /// A chart may put its password into a variable too.
+    /// Masks secret values wherever they occur in `values`. A Helm chart, for example, may also put
+    /// its password into an environment variable.
     pub fn mask_copies(self, values: Vec<&mut Node>) {
         if values.is_empty() {
             return;
         }
-        let mask = self.for_any_value.into_inner().unwrap_or_else(|| {
+        let mask = self.full_mask.into_inner().unwrap_or_else(|| {
             let texts = values.iter().flat_map(|value| value.value().scalar_texts());
             self.sink.value_mask_for(texts)
         });
@@ -120,17 +141,18 @@ impl<'a> Masking<'a> {
     }
 }
 
-pub fn as_it_is(difference: &Difference) -> Shown {
+/// A difference as it is, for when the user has asked to see secrets.
+pub fn unmasked(difference: &Difference) -> DisplayedChange {
     let copy = |value: Value<'_>| value.exists().then(|| value.to_node());
-    Shown {
+    DisplayedChange {
         field: difference.field.clone(),
         old: copy(difference.old()),
         new: copy(difference.new()),
     }
 }
 
-/// For the old and the new value of a field that is in no Secret, but may hold some.
-fn without_secrets(field: FieldPath, values: [Value<'_>; 2]) -> Shown {
+/// Masks the old and new value of a field that is not in a Secret, but may contain Secrets.
+fn without_secrets(field: FieldPath, values: [Value<'_>; 2]) -> DisplayedChange {
     let path = field.path();
     let [old, mut new] = values.map(|value| value.exists().then(|| masked_value(value, &path)));
     if let ([Some(old_text), Some(new_text)], Some(shown)) = (values.map(Value::as_str), &mut new)
@@ -142,12 +164,12 @@ fn without_secrets(field: FieldPath, values: [Value<'_>; 2]) -> Shown {
             shown.value().raw_text(),
         ));
     }
-    Shown { field, old, new }
+    DisplayedChange { field, old, new }
 }
 
-/// The value of a field, with the mask in place of the values of any Secret that it holds.
+/// Returns the value of `field` with the values of any Secret that it contains masked.
 pub fn masked_value(value: Value<'_>, field: &Path) -> Node {
-    // The keys above a value say whether it is in base64.
+    // A value under `binaryData` is in base64. Rebuild that parent, so that the search decodes it.
     let mut keys = field.iter().rev().take(2).map(Segment::key);
     if keys.any(|key| key == Some("binaryData")) {
         let entries = if value.is_map() {
@@ -164,7 +186,8 @@ pub fn masked_value(value: Value<'_>, field: &Path) -> Node {
     with_places_masked(value, &mut places.iter().peekable())
 }
 
-/// `places` are those below `value` that are still to come, in the order of a walk.
+/// Copies `value`, masking each Secret in `places`. Those must be in the order of a depth-first
+/// walk, and are consumed as the walk reaches them.
 fn with_places_masked(value: Value<'_>, places: &mut Peekable<Iter<'_, SecretPlace<'_>>>) -> Node {
     match places.peek() {
         None => value.to_node(),
@@ -189,7 +212,7 @@ fn with_places_masked(value: Value<'_>, places: &mut Peekable<Iter<'_, SecretPla
     }
 }
 
-/// `field` leads from the Secret to `value`.
+/// Masks all but the public fields of a Secret. `field` is the path from the Secret to `value`.
 fn masked_secret(value: Value<'_>, field: &mut Path) -> Node {
     if secrets::is_public(field) {
         return value.to_node();
@@ -205,7 +228,8 @@ fn masked_secret(value: Value<'_>, field: &mut Path) -> Node {
     }))
 }
 
-/// `literals` are the `KEY=VALUE` texts from which the resource generates Secrets.
+/// Masks each string that is one of `literals`, the `KEY=VALUE` texts from which the resource
+/// generates Secrets.
 fn with_literals_masked(value: Value<'_>, literals: &HashSet<&str>) -> Node {
     if value.is_map() {
         Node::map(
@@ -230,6 +254,7 @@ fn masked() -> Node {
     Node::string(MASK)
 }
 
+/// Applies `mask` to every key and scalar in `value`.
 fn with_mask(value: Value<'_>, mask: &ValueMask) -> Node {
     if value.is_map() {
         let entries = value.entries();

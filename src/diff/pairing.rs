@@ -1,4 +1,9 @@
-//! Which old resource each new one continues.
+//! Matches each new resource with its old version, so that a diff can show a renamed or moved
+//! resource as changed rather than as removed and added.
+//!
+//! The passes go from certain to uncertain, each on the resources still unmatched: the same
+//! identity; a new API group, namespace or generator hash (`web-7g2c6t9hbf`); a move that other
+//! resources have made too; and lastly similar names and content (`similarity.rs`).
 
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
@@ -13,22 +18,23 @@ use super::similarity;
 use crate::diagnostic::{Error, Result, Severity};
 use crate::stream::Resource;
 
-/// How many moves between namespaces are tried on names.
-const MOST_MOVES: usize = 4;
+/// How many of the commonest namespace moves are tried on the unmatched resources.
+const MAX_NAMESPACE_MOVES: usize = 4;
 
+/// Which old resource matches which new one, by index.
 pub struct ItemPairing {
-    /// For each new resource, the index of the old one. None if it was added.
+    /// For each new resource, the index of its old version. `None` if it was added.
     pub partners: Vec<Option<usize>>,
     is_old_taken: Vec<bool>,
 }
 
 impl ItemPairing {
-    /// The indexes of the old resources that no new one continues.
+    /// The indexes of the old resources that have no match.
     pub fn removed(&self) -> impl Iterator<Item = usize> {
         (0..self.is_old_taken.len()).filter(|&index| !self.is_old_taken[index])
     }
 
-    /// The indexes of the new resources that continue none.
+    /// The indexes of the new resources that have no match.
     pub fn added(&self) -> impl Iterator<Item = usize> {
         (0..self.partners.len()).filter(|&index| self.partners[index].is_none())
     }
@@ -39,7 +45,7 @@ impl ItemPairing {
     }
 }
 
-/// By identity, then across a move, and then across a rename.
+/// Matches `old` with `new`. Fails if either side has two resources with the same identity.
 pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<ItemPairing> {
     check_unique(old)?;
     check_unique(new)?;
@@ -51,25 +57,27 @@ pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<Item
             is_old_taken: vec![false; old.len()],
         },
     };
-    // Those with a `generateName` may be several.
-    let whole = |identity: &'a Identity| (identity.key(), identity.shown_name());
-    pairer.pair_by(whole, whole);
-    // Across a change of the API group.
-    pairer.pair_if_only(|identity| (identity.kind(), identity.namespace(), identity.shown_name()));
-    pairer.pair_if_only(|identity| (identity.kind(), identity.group(), identity.shown_name()));
-    // Across a change of a generator's hash.
-    pairer.pair_if_only(|identity| (identity.kind(), identity.namespace(), stable_name(identity)));
-    pairer.pair_if_only(|identity| (identity.kind(), identity.group(), stable_name(identity)));
+    // Several resources may share a `generateName`; they are paired in order.
+    let full_identity = |identity: &'a Identity| (identity.key(), identity.shown_name());
+    pairer.pair_by(full_identity, full_identity);
+    // Allow for a changed API group, and then for a changed namespace.
+    pairer
+        .pair_if_unique(|identity| (identity.kind(), identity.namespace(), identity.shown_name()));
+    pairer.pair_if_unique(|identity| (identity.kind(), identity.group(), identity.shown_name()));
+    // The same two passes, ignoring the hash that a generator appends to the name.
+    pairer
+        .pair_if_unique(|identity| (identity.kind(), identity.namespace(), stable_name(identity)));
+    pairer.pair_if_unique(|identity| (identity.kind(), identity.group(), stable_name(identity)));
     for (from, to) in pairer.commonest_moves() {
-        pairer.pair_across(from, to, Identity::shown_name);
-        pairer.pair_across(from, to, stable_name);
+        pairer.pair_across_move(from, to, Identity::shown_name);
+        pairer.pair_across_move(from, to, stable_name);
     }
-    pairer.pair_the_alike();
+    pairer.pair_by_similarity();
     Ok(pairer.pairing)
 }
 
-/// The resources without the later ones of equal copies, as when two subcharts ship the same
-/// ServiceAccount. A cluster ends up with one of them.
+/// Drops each resource that repeats an earlier one exactly, as when two subcharts ship the same
+/// ServiceAccount. A cluster would end up with only one of them.
 pub fn without_equal_copies<'a>(resources: &[&'a Resource]) -> Vec<&'a Resource> {
     let mut first_of: HashMap<_, &Resource> = HashMap::with_capacity(resources.len());
     let mut distinct = Vec::with_capacity(resources.len());
@@ -99,14 +107,14 @@ fn check_unique(resources: &[&Resource]) -> Result<()> {
         .filter(|resource| !resource.identity().name().is_empty())
     {
         if let Some(first) = seen.insert(resource.identity().key(), resource) {
-            let place = first
+            let location = first
                 .root()
                 .position()
                 .map(|position| format!(" at {position}"));
             let message = format!(
                 "there is a different resource of this identity{}, so it is not clear which to compare; \
                 remove one, or compare one environment at a time",
-                place.unwrap_or_default()
+                location.unwrap_or_default()
             );
             errors.push(resource.diagnostic(Severity::Error, &[], message));
         }
@@ -120,7 +128,7 @@ struct Pairer<'a> {
     pairing: ItemPairing,
 }
 
-/// The indexes of the unpaired resources that have one key.
+/// The indexes of the unpaired resources that share a key.
 #[derive(Default)]
 struct Group {
     old: Vec<usize>,
@@ -128,7 +136,7 @@ struct Group {
 }
 
 impl<'a> Pairer<'a> {
-    /// Those with one key pair off in order.
+    /// Pairs the unpaired resources that have equal keys, in order if there are several.
     fn pair_by<K: Hash + Eq>(
         &mut self,
         old_key: impl Fn(&'a Identity) -> K,
@@ -141,6 +149,7 @@ impl<'a> Pairer<'a> {
         }
     }
 
+    /// Groups the unpaired resources of both sides by key.
     fn groups<K: Hash + Eq>(
         &self,
         old_key: impl Fn(&'a Identity) -> K,
@@ -164,7 +173,8 @@ impl<'a> Pairer<'a> {
         groups.into_values().collect()
     }
 
-    fn pair_if_only<K: Hash + Eq>(&mut self, key: impl Fn(&'a Identity) -> K) {
+    /// Pairs resources with equal keys, but only where each side has exactly one with that key.
+    fn pair_if_unique<K: Hash + Eq>(&mut self, key: impl Fn(&'a Identity) -> K) {
         for group in self.groups(&key, &key) {
             if let (&[old], &[new]) = (&group.old[..], &group.new[..]) {
                 self.pairing.join(old, new);
@@ -172,7 +182,7 @@ impl<'a> Pairer<'a> {
         }
     }
 
-    /// The namespaces between which the pairs so far have moved.
+    /// The `(from, to)` namespace changes among the pairs so far, most frequent first.
     fn commonest_moves(&self) -> Vec<(&'a str, &'a str)> {
         let mut counts: IndexMap<_, usize> = IndexMap::new();
         for (new, partner) in self.new.iter().zip(&self.pairing.partners) {
@@ -183,11 +193,12 @@ impl<'a> Pairer<'a> {
             }
         }
         counts.sort_by(|_, a, _, b| b.cmp(a));
-        counts.into_keys().take(MOST_MOVES).collect()
+        counts.into_keys().take(MAX_NAMESPACE_MOVES).collect()
     }
 
-    /// The Namespace itself moves along, and so does a ClusterRole that is named after it.
-    fn pair_across(&mut self, from: &str, to: &'a str, name: fn(&Identity) -> &str) {
+    /// Pairs the resources that match once `from` is replaced by `to`, in both namespace and name.
+    /// This finds the Namespace itself, and a ClusterRole that is named after it.
+    fn pair_across_move(&mut self, from: &str, to: &'a str, name: fn(&Identity) -> &str) {
         let moved = |identity: &'a Identity| {
             let namespace = if identity.namespace() == from {
                 to
@@ -205,7 +216,8 @@ impl<'a> Pairer<'a> {
         });
     }
 
-    fn pair_the_alike(&mut self) {
+    /// Pairs the remaining resources of each kind by how similar they are.
+    fn pair_by_similarity(&mut self) {
         let kind = |identity: &'a Identity| (identity.kind(), identity.group());
         for group in self.groups(kind, kind) {
             let old: Vec<_> = group.old.iter().map(|&index| self.old[index]).collect();

@@ -1,4 +1,8 @@
-//! The changes between sets of resources, with equal ones told once.
+//! Builds the report of the `diff` command: the changes between an old and a new set of resources.
+//!
+//! Equal changes are grouped, so a label that was added to fifty resources is one entry that lists
+//! them all. Values of Secrets are masked, and changes to immutable fields are flagged.
+//! `formats.rs` prints the result.
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
@@ -10,24 +14,27 @@ use krm_yaml::jsonpath::JsonPath;
 use super::compare::Difference;
 use super::field::FieldPath;
 use super::ignoring::differences_without;
-use super::masking::{self, Masking, Shown};
+use super::masking::{self, DisplayedChange, Masking};
 use super::pairing::{pair, without_equal_copies};
 use super::secret_data;
 use super::sides::Sides;
 use crate::diagnostic::{Result, Sink};
 use crate::stream::Resource;
 
+/// Whether a diff masks the values of Secrets or shows them.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Secrecy {
     Mask,
     Show,
 }
 
+/// What a report leaves out, and what it knows beyond the compared resources.
 pub struct ReportOptions<'a> {
+    /// The fields to leave out, from `--ignore`.
     pub ignored: Vec<&'a JsonPath>,
     pub secrecy: Secrecy,
-    /// The whole new side, where the sides hold only the files that change. It may have CRDs and
-    /// namesakes.
+    /// All new resources, for when the sides hold only the files that change. They supply CRDs, and
+    /// show which names need a namespace to be unambiguous.
     pub context: &'a [&'a Resource],
 }
 
@@ -38,25 +45,29 @@ pub enum ChangeType {
     Changed,
 }
 
+/// One change, and all the resources that have it.
 pub struct ReportedChange {
     pub change_type: ChangeType,
-    /// None for whole resources.
+    /// The changed field. `None` if whole resources were added or removed.
     pub path: Option<String>,
     pub old: Option<Node>,
     pub new: Option<Node>,
+    /// Whether the API server would refuse this change in an update.
     pub is_immutable: bool,
+    /// The resources, as `Kind/name`.
     pub resources: Vec<String>,
 }
 
+/// The grouped changes between old and new resources.
 pub struct DiffReport {
-    /// Those of the most resources first.
+    /// Sorted so that the changes that affect the most resources come first.
     pub changes: Vec<ReportedChange>,
-    /// How many resources have any.
+    /// How many resources were added, removed or changed.
     pub resource_count: usize,
 }
 
 impl DiffReport {
-    /// The sink knows the Secrets of all sides.
+    /// Compares each of `all_sides`. `sink` must already know the Secrets of all of them.
     pub fn new(all_sides: &[Sides], options: &ReportOptions<'_>, sink: &Sink) -> Result<Self> {
         let sides = all_sides
             .iter()
@@ -102,7 +113,7 @@ impl ChangeType {
     }
 }
 
-/// What equal changes have in common.
+/// Changes with equal keys are reported as one.
 #[derive(PartialEq, Eq, Hash)]
 struct ChangeKey {
     change_type: ChangeType,
@@ -126,26 +137,26 @@ impl DiffReportBuilder<'_> {
         let new = without_equal_copies(&Vec::from_iter(&sides.new));
         let pairing = pair(&old, &new)?;
         let removed: Vec<_> = pairing.removed().map(|index| old[index]).collect();
-        // A title tells it from all that is outside its sides.
+        // A title already sets these resources apart from all others, so the context is not needed.
         let context = if sides.title.is_some() {
             &[]
         } else {
             self.options.context
         };
-        let names = Names::new(sides, [&new, &removed, context]);
+        let names = ResourceLabels::new(sides, [&new, &removed, context]);
         for (resource, partner) in new.iter().zip(&pairing.partners) {
             match partner {
                 Some(index) => self.add_fields(old[*index], resource, &names),
-                None => self.add_whole(ChangeType::Added, names.of(resource.identity())),
+                None => self.add_whole_resource(ChangeType::Added, names.of(resource.identity())),
             }
         }
         for resource in removed {
-            self.add_whole(ChangeType::Removed, names.of(resource.identity()));
+            self.add_whole_resource(ChangeType::Removed, names.of(resource.identity()));
         }
         Ok(())
     }
 
-    fn add_whole(&mut self, change_type: ChangeType, name: String) {
+    fn add_whole_resource(&mut self, change_type: ChangeType, name: String) {
         self.resource_count += 1;
         let key = ChangeKey {
             change_type,
@@ -157,11 +168,12 @@ impl DiffReportBuilder<'_> {
         self.add(key, None, name);
     }
 
-    fn add_fields(&mut self, old: &Resource, new: &Resource, names: &Names<'_>) {
+    /// Adds the changed fields between two versions of a resource.
+    fn add_fields(&mut self, old: &Resource, new: &Resource, names: &ResourceLabels<'_>) {
         let schema = self.catalog.schema(new.identity());
-        let sides = self.compared(old, new);
+        let sides = self.comparable_values(old, new);
         let differences = differences_without(&self.options.ignored, &sides, schema);
-        // Under another name it is created, not updated.
+        // A renamed or moved resource is created anew, so its immutable fields may change.
         let is_update = old.identity().key() == new.identity().key();
         let is_refused = |difference: &&Difference| {
             let update = Update {
@@ -178,12 +190,12 @@ impl DiffReportBuilder<'_> {
             .map(|difference| difference.field.outside_strings())
             .collect();
         let shown = match self.options.secrecy {
-            Secrecy::Mask => self.masking.shown(&differences, old, new),
-            Secrecy::Show => differences.iter().map(masking::as_it_is).collect(),
+            Secrecy::Mask => self.masking.mask_differences(&differences, old, new),
+            Secrecy::Show => differences.iter().map(masking::unmasked).collect(),
         };
         self.resource_count += usize::from(!shown.is_empty());
         let identity = new.identity();
-        for Shown { field, old, new } in shown {
+        for DisplayedChange { field, old, new } in shown {
             let key = ChangeKey {
                 change_type: match (&old, &new) {
                     (None, _) => ChangeType::Added,
@@ -199,8 +211,9 @@ impl DiffReportBuilder<'_> {
         }
     }
 
-    /// With a Secret's values decoded, if they are to be shown.
-    fn compared(&self, old: &Resource, new: &Resource) -> [Node; 2] {
+    /// The old and new value to compare. Secrets are normalised, and decoded if they are to be
+    /// shown.
+    fn comparable_values(&self, old: &Resource, new: &Resource) -> [Node; 2] {
         let mut sides = [old.standalone(), new.standalone()];
         if old.is_secret() && new.is_secret() {
             secret_data::align(&mut sides);
@@ -211,6 +224,8 @@ impl DiffReportBuilder<'_> {
         sides
     }
 
+    /// Adds the resource `name` to the change with this `key`. If the grouped changes have
+    /// different paths, the generalised path is shown, such as `containers[*].image`.
     fn add(&mut self, key: ChangeKey, path: Option<String>, name: String) {
         let general_path = key.field.as_ref().map(FieldPath::to_string);
         let change = self
@@ -234,14 +249,15 @@ impl DiffReportBuilder<'_> {
     }
 }
 
-/// `Kind/name`, with the namespace only where another resource would be called the same.
-struct Names<'a> {
+/// Names resources in the report as `Kind/name`, adding the namespace only where two would
+/// otherwise be called the same.
+struct ResourceLabels<'a> {
     title: Option<&'a str>,
-    /// By kind and name: the namespace, or none if there are several.
+    /// By kind and name, the resource's namespace, or `None` if there are several.
     namespaces: HashMap<(&'a str, &'a str), Option<&'a str>>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> ResourceLabels<'a> {
     fn new(sides: &'a Sides, resources: [&[&'a Resource]; 3]) -> Self {
         let mut namespaces = HashMap::new();
         for identity in resources

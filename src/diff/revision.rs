@@ -1,4 +1,9 @@
-//! A path as it was at a git revision, copied to a temporary folder.
+//! Copies a path as it was at a git revision into a temporary folder, as the old side of `diff
+//! --rev`.
+//!
+//! The copy can then be read or built like any other folder. Submodules are copied too, and
+//! symlinks are adjusted to work from the new location. Messages about the copy name its files as
+//! `REVISION:PATH`, such as `main:deploy/web.yaml`.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -11,12 +16,13 @@ use crate::fetch::git::{Repository, SUBMODULE, SYMLINK};
 use crate::fs::{self, names};
 use crate::process::Interrupt;
 
+/// A temporary copy of files from a git revision, deleted when this is dropped.
 pub struct Checkout {
     revision: String,
     folder: TempDir,
-    /// The real path of the copy of the work tree's top.
+    /// The canonical path of the folder in the copy that corresponds to the top of the work tree.
     files: PathBuf,
-    /// It does not exist if the revision has no such path.
+    /// The copy of the requested path. It does not exist if the revision has no such path.
     pub path: PathBuf,
     /// The submodules that could not be copied, as their commit is not on this machine.
     missing_submodules: Vec<PathBuf>,
@@ -25,20 +31,26 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Only the path is copied, unless it has a symlink or a file with one of the names that can
-    /// lead out of it.
+    /// Copies `path` as it was at `revision`. If it may refer to files outside itself, through a
+    /// symlink, a submodule or a file called one of `kustomization_names`, the whole tree is
+    /// copied.
     pub fn new(
         revision: &str,
         path: &Path,
-        leading_out: &[&str],
+        kustomization_names: &[&str],
         interrupt: Interrupt,
     ) -> Result<Self> {
         let found = PathInRepository::find(path, interrupt)?;
-        // A build names the files that it needs, and fails without them.
-        if !leading_out.iter().any(|name| path.join(name).is_file()) {
+        // A kustomization needs no check for a sparse checkout: its build fails if a file is
+        // missing.
+        if !kustomization_names
+            .iter()
+            .any(|name| path.join(name).is_file())
+        {
             found.require_checked_out()?;
         }
-        let PathInRepository { repository, name } = found.seen_from_working_folder(revision)?;
+        let PathInRepository { repository, name } =
+            found.relative_to_working_repository(revision)?;
         let tree = repository.tree_of(revision)?;
 
         let folder = tempfile::Builder::new().prefix("krm-overlay-").tempdir();
@@ -55,7 +67,7 @@ impl Checkout {
         };
         let wanted = ComparedPath {
             name: &name,
-            leading_out,
+            kustomization_names,
         };
         let links = checkout.copy(&repository, &tree, Path::new(""), Some(wanted))?;
         for link in links {
@@ -65,13 +77,13 @@ impl Checkout {
         Ok(checkout)
     }
 
-    /// Copies the `wanted` part of a tree, or with none all of it, to the folder `below` of the copy.
-    /// Returns the names of the symlinks that it has made.
+    /// Copies the `wanted` part of `tree`, or all of it for `None`, to the folder `destination`
+    /// within the copy. Returns the symlinks that it created, relative to the top of the copy.
     fn copy(
         &mut self,
         repository: &Repository,
         tree: &str,
-        below: &Path,
+        destination: &Path,
         wanted: Option<ComparedPath<'_>>,
     ) -> Result<Vec<PathBuf>> {
         self.index_count += 1;
@@ -82,10 +94,10 @@ impl Checkout {
         let listing = repository.run(&["ls-files", "--stage", "-z"], Vec::new())?;
         let lines = listing.split_inclusive(|&byte| byte == 0);
         let mut entries: Vec<_> = lines.filter_map(GitIndexEntry::parse).collect();
-        if let Some(wanted) = wanted.filter(|wanted| !wanted.may_lead_out(&entries)) {
+        if let Some(wanted) = wanted.filter(|wanted| !wanted.may_need_other_files(&entries)) {
             entries.retain(|entry| entry.name.starts_with(wanted.name));
         }
-        let prefix = format!("--prefix={}/", self.files.join(below).display());
+        let prefix = format!("--prefix={}/", self.files.join(destination).display());
         let names = entries.iter().flat_map(|entry| entry.raw_name).copied();
         repository.run(
             &["checkout-index", &prefix, "--stdin", "-z"],
@@ -94,13 +106,17 @@ impl Checkout {
 
         let mut links = Vec::new();
         for entry in entries {
-            let name = below.join(&entry.name);
+            let name = destination.join(&entry.name);
             if entry.mode == SYMLINK {
                 links.push(name);
             } else if entry.mode == SUBMODULE {
                 let submodule = repository.submodule(tree, &entry.name, entry.hash);
-                match submodule.and_then(|own| Some((own.tree_of(entry.hash).ok()?, own))) {
-                    Some((tree, own)) => links.extend(self.copy(&own, &tree, &name, None)?),
+                match submodule
+                    .and_then(|submodule| Some((submodule.tree_of(entry.hash).ok()?, submodule)))
+                {
+                    Some((tree, submodule)) => {
+                        links.extend(self.copy(&submodule, &tree, &name, None)?)
+                    }
                     None => self.missing_submodules.push(name),
                 }
             }
@@ -108,8 +124,9 @@ impl Checkout {
         Ok(links)
     }
 
-    /// The copy is not where the work tree is. So an absolute link into the work tree must lead into
-    /// the copy, and a relative one out of the work tree to the file that is there today.
+    /// Fixes a symlink whose target depends on where the work tree is. An absolute link into the
+    /// work tree is pointed into the copy, and a relative link out of the work tree at the file
+    /// that is there today.
     fn redirect_link(&self, name: &Path, top: &Path) -> Result<()> {
         let link = self.files.join(name);
         let Ok(target) = link.read_link() else {
@@ -121,14 +138,15 @@ impl Checkout {
             return Ok(());
         }
         let outside = cleaned(top.join(from_top));
-        let mut starts = Vec::from_iter(outside.ancestors()).into_iter().rev();
-        let way_to_top = starts.find(|start| resolved(start) == top);
-        let inside = way_to_top.and_then(|start| outside.strip_prefix(start).ok());
+        let mut ancestors = Vec::from_iter(outside.ancestors()).into_iter().rev();
+        let alias_of_top = ancestors.find(|start| resolved(start) == top);
+        let inside = alias_of_top.and_then(|start| outside.strip_prefix(start).ok());
         let new_target = inside.map_or_else(|| outside.clone(), |name| self.files.join(name));
         replace_link(&link, &new_target).map_err(|error| Error::io("write it", &link, &error))
     }
 
-    /// The resources in such a submodule would seem to have been added.
+    /// Fails if the compared path reaches into a submodule that could not be copied. The resources
+    /// in it would otherwise seem to have been added.
     fn refuse_missing_submodules(&self) -> Result<()> {
         if self.missing_submodules.is_empty() {
             return Ok(());
@@ -138,9 +156,9 @@ impl Checkout {
                 Ok(entry) => entry.path(),
                 Err(error) => error.path().unwrap_or(&self.path),
             };
-            let real = resolved(path);
-            let holds_it = |name: &&PathBuf| real.starts_with(self.files.join(name));
-            if let Some(name) = self.missing_submodules.iter().find(holds_it) {
+            let canonical = resolved(path);
+            let contains_path = |name: &&PathBuf| canonical.starts_with(self.files.join(name));
+            if let Some(name) = self.missing_submodules.iter().find(contains_path) {
                 return Err(self.missing_submodule_error(name));
             }
         }
@@ -156,7 +174,8 @@ impl Checkout {
         ))
     }
 
-    /// For an error from reading the copy: if it is about a file in a missing submodule, says that.
+    /// Replaces an error from reading the copy with a clearer one, if it is about a file in a
+    /// submodule that could not be copied.
     pub fn with_true_cause(&self, error: Error) -> Error {
         let is_named = |name: &&PathBuf| {
             let start = format!("{}:{}", self.revision, name.display());
@@ -172,15 +191,15 @@ impl Checkout {
         }
     }
 
-    /// Has a message say `REVISION:PATH` for a file of the copy.
+    /// Rewrites the temporary paths in a message as `REVISION:PATH`.
     pub fn with_revision_in_names(&self, mut diagnostic: Diagnostic) -> Diagnostic {
-        let own_name = self
+        let folder_name = self
             .folder
             .path()
             .file_name()
             .unwrap_or_default()
             .to_string_lossy();
-        let marker = format!("{own_name}{0}files{0}", std::path::MAIN_SEPARATOR);
+        let marker = format!("{folder_name}{0}files{0}", std::path::MAIN_SEPARATOR);
         diagnostic.rename_files(|text| {
             let rename = |word: &str| match word.split_once(&marker) {
                 Some((_, name)) => format!("{}:{name}", self.revision),
@@ -192,22 +211,24 @@ impl Checkout {
     }
 }
 
-/// The path that is compared, and the names of the files that can lead out of it.
+/// The path that is compared, relative to the top of the work tree, and the names of the files that
+/// can refer to other folders.
 #[derive(Clone, Copy)]
 struct ComparedPath<'a> {
     name: &'a Path,
-    leading_out: &'a [&'a str],
+    kustomization_names: &'a [&'a str],
 }
 
 impl ComparedPath<'_> {
-    fn may_lead_out(self, entries: &[GitIndexEntry<'_>]) -> bool {
-        let leads_out = |entry: &GitIndexEntry<'_>| {
+    /// Whether reading the path may need files outside it, so that the whole tree must be copied.
+    fn may_need_other_files(self, entries: &[GitIndexEntry<'_>]) -> bool {
+        let points_elsewhere = |entry: &GitIndexEntry<'_>| {
             if entry.mode == SYMLINK || entry.mode == SUBMODULE {
                 entry.name.starts_with(self.name) || self.name.starts_with(&entry.name)
             } else {
                 entry.name.starts_with(self.name)
                     && self
-                        .leading_out
+                        .kustomization_names
                         .iter()
                         .any(|name| entry.name.ends_with(name))
             }
@@ -215,7 +236,7 @@ impl ComparedPath<'_> {
         self.name
             .components()
             .any(|part| part == Component::ParentDir)
-            || entries.iter().any(leads_out)
+            || entries.iter().any(points_elsewhere)
     }
 }
 
@@ -224,7 +245,7 @@ struct GitIndexEntry<'a> {
     mode: &'a str,
     hash: &'a str,
     name: PathBuf,
-    /// As git gave it, with the `\0`.
+    /// The name as git printed it, including the `\0`, to be passed back to git.
     raw_name: &'a [u8],
 }
 

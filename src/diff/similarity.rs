@@ -1,4 +1,8 @@
-//! Which resources of one kind are most alike, for those that no name ties together.
+//! Detects renamed resources by how similar their names and content are, much as git detects
+//! renamed files.
+//!
+//! This is the last pass of `pairing.rs`, for resources of one kind that could not be matched by
+//! name. It pairs the Deployment `web` with `web-v2`, say, if most of their fields are the same.
 
 use std::hash::BuildHasher;
 
@@ -9,18 +13,20 @@ use krm_yaml::Value;
 
 use crate::stream::Resource;
 
-/// Below this, one resource was removed and another added.
-const LEAST_LIKENESS: f64 = 0.5;
-/// How much the names count, beside the content.
-const WEIGHT_OF_NAME: f64 = 0.4;
-/// How many others one resource is compared with, which keeps the search linear.
-const MOST_CANDIDATES: usize = 24;
+/// Below this score, one resource counts as removed and the other as added.
+const MIN_SIMILARITY: f64 = 0.5;
+/// The share of the score that comes from the names. The rest comes from the content.
+const NAME_WEIGHT: f64 = 0.4;
+/// How many new resources each old one is compared with, which keeps the search linear.
+const MAX_CANDIDATES: usize = 24;
 
-/// A resource as two sorted sets of hashes, each of a word in a place.
-struct Profile<'a> {
+/// A resource reduced to two sorted sets of hashes, called features.
+struct ResourceFeatures<'a> {
     name: &'a str,
-    of_name: Vec<u64>,
-    of_content: Vec<u64>,
+    /// One for each word of the name.
+    name_hashes: Vec<u64>,
+    /// One for each word of each value, hashed together with the path of its field.
+    content_hashes: Vec<u64>,
 }
 
 fn hash(value: impl std::hash::Hash) -> u64 {
@@ -32,68 +38,70 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-impl<'a> Profile<'a> {
+impl<'a> ResourceFeatures<'a> {
     fn new(resource: &'a Resource) -> Self {
         let name = stable_name(resource.identity());
-        let mut profile = Self {
+        let mut features = Self {
             name,
-            of_name: words(name).map(hash).collect(),
-            of_content: Vec::new(),
+            name_hashes: words(name).map(hash).collect(),
+            content_hashes: Vec::new(),
         };
         for (key, value) in resource.root().entries() {
             match key {
                 "apiVersion" | "kind" => {}
                 "metadata" => {
                     for key in ["labels", "annotations"] {
-                        profile.add(hash(key), value.get(key));
+                        features.add(hash(key), value.get(key));
                     }
                 }
-                _ => profile.add(hash(key), value),
+                _ => features.add(hash(key), value),
             }
         }
-        for set in [&mut profile.of_name, &mut profile.of_content] {
+        for set in [&mut features.name_hashes, &mut features.content_hashes] {
             set.sort_unstable();
             set.dedup();
         }
-        profile
+        features
     }
 
-    fn add(&mut self, place: u64, value: Value<'_>) {
+    /// Adds the features of `value`. List indexes are not part of `path_hash`, so order is ignored.
+    fn add(&mut self, path_hash: u64, value: Value<'_>) {
         if let Some(text) = value.text() {
-            // A label that repeats the name is renamed along with it.
+            // A value that repeats the name, such as a label, is renamed along with the resource.
+            // Give it a feature that does not depend on the name.
             if text == self.name {
-                self.of_content.push(place);
+                self.content_hashes.push(path_hash);
             }
-            self.of_content
-                .extend(words(text).map(|word| hash((place, word))));
+            self.content_hashes
+                .extend(words(text).map(|word| hash((path_hash, word))));
         }
         for item in value.items() {
-            self.add(place, item);
+            self.add(path_hash, item);
         }
         for (key, child) in value.entries() {
-            self.add(hash((place, key)), child);
+            self.add(hash((path_hash, key)), child);
         }
     }
 
-    fn features(&self) -> impl Iterator<Item = u64> {
-        self.of_name.iter().chain(&self.of_content).copied()
+    fn all(&self) -> impl Iterator<Item = u64> {
+        self.name_hashes.iter().chain(&self.content_hashes).copied()
     }
 
-    /// From 0 to 1.
-    fn likeness(&self, other: &Self) -> f64 {
-        let mut of_names = overlap(&self.of_name, &other.of_name);
+    /// A score from 0 (nothing in common) to 1 (the same).
+    fn similarity(&self, other: &Self) -> f64 {
+        let mut name_similarity = overlap(&self.name_hashes, &other.name_hashes);
         if self.name.contains(other.name) || other.name.contains(self.name) {
-            of_names = f64::midpoint(of_names, 1.0);
+            name_similarity = f64::midpoint(name_similarity, 1.0);
         }
-        if self.of_content.is_empty() && other.of_content.is_empty() {
-            return of_names;
+        if self.content_hashes.is_empty() && other.content_hashes.is_empty() {
+            return name_similarity;
         }
-        WEIGHT_OF_NAME * of_names
-            + (1.0 - WEIGHT_OF_NAME) * overlap(&self.of_content, &other.of_content)
+        NAME_WEIGHT * name_similarity
+            + (1.0 - NAME_WEIGHT) * overlap(&self.content_hashes, &other.content_hashes)
     }
 }
 
-/// The share of two sorted sets that is in both.
+/// The Dice coefficient of two sorted sets: the share of all their elements that is in both.
 fn overlap(mut left: &[u64], mut right: &[u64]) -> f64 {
     let total = left.len() + right.len();
     let mut shared = 0;
@@ -105,25 +113,28 @@ fn overlap(mut left: &[u64], mut right: &[u64]) -> f64 {
     2.0 * shared as f64 / total.max(1) as f64
 }
 
-/// Pairs of an index into `old` and one into `new`, the most alike first. None is in two pairs.
+/// Returns `(old index, new index)` pairs, the most similar first. No resource is in two pairs.
 pub fn best_pairs(old: &[&Resource], new: &[&Resource]) -> Vec<(usize, usize)> {
     if old.is_empty() || new.is_empty() {
         return Vec::new();
     }
-    let new: Vec<_> = new.iter().map(|resource| Profile::new(resource)).collect();
-    let mut holders: HashMap<u64, Vec<usize>> = HashMap::new();
-    for (index, profile) in new.iter().enumerate() {
-        for feature in profile.features() {
-            holders.entry(feature).or_default().push(index);
+    let new: Vec<_> = new
+        .iter()
+        .map(|resource| ResourceFeatures::new(resource))
+        .collect();
+    let mut new_by_feature: HashMap<u64, Vec<usize>> = HashMap::new();
+    for (index, features) in new.iter().enumerate() {
+        for feature in features.all() {
+            new_by_feature.entry(feature).or_default().push(index);
         }
     }
     let mut scored = Vec::new();
     for (old_index, resource) in old.iter().enumerate() {
-        let profile = Profile::new(resource);
-        for new_index in candidates(&profile, &holders, new.len()) {
-            let likeness = profile.likeness(&new[new_index]);
-            if likeness >= LEAST_LIKENESS {
-                scored.push((likeness, old_index, new_index));
+        let features = ResourceFeatures::new(resource);
+        for new_index in candidates(&features, &new_by_feature, new.len()) {
+            let similarity = features.similarity(&new[new_index]);
+            if similarity >= MIN_SIMILARITY {
+                scored.push((similarity, old_index, new_index));
             }
         }
     }
@@ -140,28 +151,29 @@ pub fn best_pairs(old: &[&Resource], new: &[&Resource]) -> Vec<(usize, usize)> {
     pairs
 }
 
-/// All of a few, and else those that share its rarest features.
+/// The indexes of the new resources worth scoring: all `count` of them if they are few, and
+/// otherwise those that share the rarest of `features`.
 fn candidates(
-    profile: &Profile<'_>,
-    holders: &HashMap<u64, Vec<usize>>,
+    features: &ResourceFeatures<'_>,
+    new_by_feature: &HashMap<u64, Vec<usize>>,
     count: usize,
 ) -> Vec<usize> {
-    if count <= MOST_CANDIDATES {
+    if count <= MAX_CANDIDATES {
         return (0..count).collect();
     }
-    let mut lists: Vec<_> = profile
-        .features()
-        .filter_map(|feature| holders.get(&feature))
+    let mut lists: Vec<_> = features
+        .all()
+        .filter_map(|feature| new_by_feature.get(&feature))
         .collect();
     lists.sort_by_key(|list| list.len());
     let mut found = Vec::new();
     for list in lists {
-        // What many share tells nothing, unless there is nothing else to go by.
-        if found.len() == MOST_CANDIDATES || (list.len() > MOST_CANDIDATES && !found.is_empty()) {
+        // A feature that many resources share says little, so use it only if there is no other.
+        if found.len() == MAX_CANDIDATES || (list.len() > MAX_CANDIDATES && !found.is_empty()) {
             break;
         }
-        for &index in list.iter().take(MOST_CANDIDATES) {
-            if found.len() < MOST_CANDIDATES && !found.contains(&index) {
+        for &index in list.iter().take(MAX_CANDIDATES) {
+            if found.len() < MAX_CANDIDATES && !found.contains(&index) {
                 found.push(index);
             }
         }

@@ -1,4 +1,7 @@
-//! Unified diffs of planned changes to files.
+//! Prints planned file changes as a unified diff, like that of `diff -u`, for the `--diff` flag.
+//!
+//! Unlike a diff report, this compares text, so changes to comments and formatting show too. The
+//! values of Secrets are masked unless the user asks to see them.
 
 use anstyle::{AnsiColor, Style};
 use krm_kube::secrets;
@@ -12,6 +15,7 @@ use crate::diagnostic::{MASK, Sink, escape};
 use crate::fs::FileChange;
 use crate::stream;
 
+/// Whether output uses ANSI colours.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Colour {
     On,
@@ -19,7 +23,7 @@ pub enum Colour {
 }
 
 impl Colour {
-    /// With its line break.
+    /// Returns `text` and a line break, in `style` if colour is on.
     pub(super) fn line(self, text: &str, style: Style) -> String {
         match self {
             Self::On => format!("{style}{text}{style:#}\n"),
@@ -30,11 +34,12 @@ impl Colour {
 
 pub struct UnifiedDiff {
     pub text: String,
-    /// Whether any line is masked, so that the text is no patch to apply.
+    /// Whether any line is masked, in which case the text cannot be applied as a patch.
     pub is_masked: bool,
 }
 
-/// The sink knows the Secrets of the run, whose values are masked in other resources too.
+/// Builds the diff of all `changes`. `sink` knows the run's secret values, which are masked
+/// wherever they appear, not only in Secrets.
 pub fn unified(
     changes: &[FileChange],
     secrecy: Secrecy,
@@ -87,6 +92,7 @@ pub fn unified(
     }
 }
 
+/// Registers the values of any Secrets in a file's text for masking.
 fn note_secrets(text: &str, sink: &Sink) {
     if secrets::looks_like_secret_manifest(text) {
         let text = Node::string(text);
@@ -94,10 +100,11 @@ fn note_secrets(text: &str, sink: &Sink) {
     }
 }
 
-/// Compares the real texts, so that a changed secret value counts as a change, and prints the same
-/// lines of the texts that may be shown. Also returns whether any printed line is masked.
-fn hunks(real: [&str; 2], shown: [&str; 2]) -> (String, bool) {
-    let diff = line_diff(real[0], real[1]);
+/// Formats the hunks for one file, and says whether any printed line is masked. Both arguments are
+/// `[old, new]`. The `unmasked` texts are compared, so that a changed secret counts as a change,
+/// but the matching lines of the `shown` texts are printed.
+fn hunks(unmasked: [&str; 2], shown: [&str; 2]) -> (String, bool) {
+    let diff = line_diff(unmasked[0], unmasked[1]);
     let [shown_old, shown_new] = shown.map(DiffableStr::tokenize_lines);
     let (mut text, mut is_masked) = (String::new(), false);
     for hunk in diff.unified_diff().iter_hunks() {
@@ -119,7 +126,7 @@ fn hunks(real: [&str; 2], shown: [&str; 2]) -> (String, bool) {
     (text, is_masked)
 }
 
-/// A file that is about to be replaced may hold anything.
+/// Decodes a file without failing, since a file that is about to be replaced may hold any bytes.
 fn text_of(bytes: &[u8]) -> String {
     match SourceText::decode("", bytes.to_vec()) {
         Ok(source) if source.has_bom => format!("\u{feff}{}", source.text),

@@ -1,7 +1,8 @@
-//! Finds the git repository that a user's path belongs to, and the path's name in it.
+//! Finds the git repository that a path belongs to, and the path's name within it, for `diff
+//! --rev`.
 //!
-//! Today's symlinks are followed only as far as the repository. One inside it may have led
-//! somewhere else at an older revision, as when `current -> v1` has become `current -> v2`.
+//! Symlinks are followed only until the path enters the repository. A link inside it may have
+//! pointed elsewhere at the older revision, as when `current -> v1` has become `current -> v2`.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
@@ -11,33 +12,35 @@ use crate::fetch::git::{Repository, SYMLINK};
 use crate::fs::{self, names};
 use crate::process::Interrupt;
 
-/// Linux gives up on a path after as many.
-const MOST_LINKS: usize = 40;
+/// Linux also gives up on a path after this many symlinks.
+const MAX_SYMLINKS: usize = 40;
 
+/// A path as git knows it.
 pub struct PathInRepository {
     pub repository: Repository,
-    /// From the top of the work tree. It may pass through symlinks.
+    /// The path relative to the top of the work tree. It may pass through symlinks.
     pub name: PathBuf,
 }
 
 impl PathInRepository {
+    /// Locates `path`, which need not exist. Fails if it is not in a git repository.
     pub fn find(path: &Path, interrupt: Interrupt) -> Result<Self> {
         let absolute = working_folder()?.join(path);
-        let mut real = PathBuf::new();
+        let mut canonical = PathBuf::new();
         let mut parts = absolute.components();
         while let Some(part) = parts.next() {
-            let next = real.join(part);
+            let next = canonical.join(part);
             if next.is_symlink()
-                && let Some(mut link) = Self::of_link(&real, &next, interrupt)
+                && let Some(mut link) = Self::of_link(&canonical, &next, interrupt)
             {
                 link.name.extend(parts);
                 return Ok(link);
             }
-            real = resolved(&next);
+            canonical = resolved(&next);
         }
-        let folder = real.ancestors().find(|folder| folder.is_dir());
-        let repository = Repository::around(folder.unwrap_or(&real), interrupt)?;
-        Ok(Self::new(repository, &real))
+        let folder = canonical.ancestors().find(|folder| folder.is_dir());
+        let repository = Repository::around(folder.unwrap_or(&canonical), interrupt)?;
+        Ok(Self::new(repository, &canonical))
     }
 
     fn new(repository: Repository, path: &Path) -> Self {
@@ -45,8 +48,8 @@ impl PathInRepository {
         Self { repository, name }
     }
 
-    /// None for a link that is only the way to a repository: one that is in no work tree, or that
-    /// git does not track and that leaves its work tree.
+    /// Locates a symlink in `folder` without following it. `None` if the link should be followed
+    /// instead: it is in no work tree, or it is untracked and points out of its repository.
     fn of_link(folder: &Path, link: &Path, interrupt: Interrupt) -> Option<Self> {
         let found = Self::new(Repository::around(folder, interrupt).ok()?, link);
         let is_tracked = || {
@@ -63,9 +66,10 @@ impl PathInRepository {
         (is_tracked() || is_in_same_repository()).then_some(found)
     }
 
-    /// As with `git diff`, a revision is one of the repository that the user works in, also for a
-    /// path in one of its submodules. One that only the submodule knows is looked up there.
-    pub fn seen_from_working_folder(mut self, revision: &str) -> Result<Self> {
+    /// For a path in a submodule, switches to the enclosing repository that the user is working in,
+    /// because `revision` refers to that one, as with `git diff`. A revision that only the
+    /// submodule knows is still looked up in the submodule.
+    pub fn relative_to_working_repository(mut self, revision: &str) -> Result<Self> {
         let working_folder = working_folder()?;
         while !working_folder.starts_with(&self.repository.top)
             && let Some(outer) = self.repository.superproject()
@@ -78,17 +82,17 @@ impl PathInRepository {
     }
 
     /// Fails if a sparse checkout leaves out manifests at or below the path, or behind a symlink
-    /// there. They would seem to have been removed.
+    /// there. Those manifests would otherwise seem to have been removed.
     pub fn require_checked_out(&self) -> Result<()> {
         let top = &self.repository.top;
         // Each path to check, and whether it is read if it turns out to be a single file.
         let mut pending = vec![(resolved(&top.join(&self.name)), true)];
         let mut seen = HashSet::new();
-        while let Some((real, is_read_as_file)) = pending.pop() {
-            let Ok(name) = real.strip_prefix(top) else {
+        while let Some((canonical, is_read_as_file)) = pending.pop() {
+            let Ok(name) = canonical.strip_prefix(top) else {
                 continue;
             };
-            if !seen.insert((real.clone(), is_read_as_file)) {
+            if !seen.insert((canonical.clone(), is_read_as_file)) {
                 continue;
             }
             for file in self.tracked_files(name)? {
@@ -112,7 +116,7 @@ impl PathInRepository {
         Ok(())
     }
 
-    /// The files of the user's index at or below a name.
+    /// The files in the user's git index at or below `name`.
     fn tracked_files(&self, name: &Path) -> Result<Vec<TrackedFile>> {
         let pathspec = format!("./{}", names::of_path(name));
         let arguments = ["ls-files", "-t", "--stage", "-z", "--", &pathspec];
@@ -125,7 +129,7 @@ impl PathInRepository {
 /// A line of `git ls-files -t --stage`: `STATUS MODE HASH STAGE\tNAME`.
 struct TrackedFile {
     name: PathBuf,
-    /// Whether a sparse checkout leaves it out.
+    /// Whether a sparse checkout leaves the file out.
     is_skipped: bool,
     is_symlink: bool,
 }
@@ -146,26 +150,26 @@ fn working_folder() -> Result<PathBuf> {
     fs::real_path(Path::new("."))
 }
 
-/// An absolute path with its symlinks followed. Unlike `canonicalize`, it also works where the
-/// target is missing.
+/// Follows the symlinks in an absolute path. Unlike `canonicalize`, this also works if the target
+/// does not exist.
 pub fn resolved(path: &Path) -> PathBuf {
-    let mut links_left = MOST_LINKS;
+    let mut links_left = MAX_SYMLINKS;
     resolve_from(PathBuf::new(), path, &mut links_left)
 }
 
-fn resolve_from(mut real: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+fn resolve_from(mut canonical: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => _ = real.pop(),
-            part => match real.join(part).read_link() {
+            Component::ParentDir => _ = canonical.pop(),
+            part => match canonical.join(part).read_link() {
                 Ok(target) if *links_left > 0 => {
                     *links_left -= 1;
-                    real = resolve_from(real, &target, links_left);
+                    canonical = resolve_from(canonical, &target, links_left);
                 }
-                _ => real.push(part),
+                _ => canonical.push(part),
             },
         }
     }
-    real
+    canonical
 }

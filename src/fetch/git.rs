@@ -1,4 +1,9 @@
-//! Runs `git` in one repository, whatever repository the caller's environment points at.
+//! Runs the `git` program in one specific repository, for `diff --rev`.
+//!
+//! A [`Repository`] passes its own `GIT_DIR` and `GIT_WORK_TREE` to every command. It thus works
+//! the same when the environment points at another repository, as it can inside a git hook. Older
+//! revisions are read through a temporary index, so the user's index and work tree are never
+//! changed.
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
@@ -15,14 +20,15 @@ pub const SYMLINK: &str = "120000";
 pub const SUBMODULE: &str = "160000";
 
 const TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
-/// With these off, git writes nothing but our own index, and knows every file.
+/// Config overrides that make git write nothing but our own index, and see every file.
 const SETTINGS: [&str; 3] = [
     "core.splitIndex=false",
     "core.sparseCheckout=false",
     "core.fsmonitor=false",
 ];
-/// git exports these to hooks. They may be relative, and hold only in the folder where it starts the
-/// hook: with `GIT_DIR` alone, git takes any working folder for the top of the work tree.
+/// The variables that tell git where a repository is, which git exports to hooks. They may be
+/// relative, and are valid only in the folder where the hook starts: with `GIT_DIR` alone, git
+/// takes any working folder for the top of the work tree.
 const LOCATING_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -32,49 +38,65 @@ const LOCATING_VARIABLES: [&str; 6] = [
     "GIT_PREFIX",
 ];
 
+/// A git repository, and the index to use with it.
 #[derive(Clone)]
 pub struct Repository {
-    /// The real path of its work tree.
+    /// The canonical path of the work tree's top folder.
     pub top: PathBuf,
     git_dir: PathBuf,
-    /// None for the user's own index.
+    /// A temporary index file, or `None` for the user's own index.
     index: Option<PathBuf>,
     interrupt: Interrupt,
 }
 
 impl Repository {
-    /// The repository whose work tree holds a real folder. One that `GIT_DIR` names counts too, as
-    /// it may have no `.git` by which to find it.
+    /// Finds the repository whose work tree contains `folder`, which must be a canonical path.
+    ///
+    /// A repository that `GIT_DIR` or `GIT_WORK_TREE` names counts too, as it may have no `.git` to
+    /// find it by. It takes priority, unless the search from `folder` finds the same repository or
+    /// one nested inside it.
     pub fn around(folder: &Path, interrupt: Interrupt) -> Result<Self> {
         let discovered = Self::discover(folder, interrupt);
-        let is_named = ["GIT_DIR", "GIT_WORK_TREE"].map(std::env::var_os) != [None, None];
-        let named = is_named
-            .then(|| Self::ask(Path::new("."), &[], interrupt).ok())
+        let is_set_in_environment =
+            ["GIT_DIR", "GIT_WORK_TREE"].map(std::env::var_os) != [None, None];
+        let from_environment = is_set_in_environment
+            .then(|| Self::locate(Path::new("."), &[], interrupt).ok())
             .flatten()
-            .filter(|named| folder.starts_with(&named.top));
-        match (discovered, named) {
+            .filter(|from_environment| folder.starts_with(&from_environment.top));
+        match (discovered, from_environment) {
             (discovered, None) => discovered,
-            (Ok(discovered), Some(named)) => {
-                let is_inside =
-                    discovered.top != named.top && discovered.top.starts_with(&named.top);
-                let is_better = discovered.git_dir == named.git_dir || is_inside;
-                Ok(if is_better { discovered } else { named })
+            (Ok(discovered), Some(from_environment)) => {
+                let is_inside = discovered.top != from_environment.top
+                    && discovered.top.starts_with(&from_environment.top);
+                let prefers_discovered =
+                    discovered.git_dir == from_environment.git_dir || is_inside;
+                Ok(if prefers_discovered {
+                    discovered
+                } else {
+                    from_environment
+                })
             }
-            (Err(_), Some(named)) => Ok(named),
+            (Err(_), Some(from_environment)) => Ok(from_environment),
         }
     }
 
+    /// Finds the repository by searching upwards from `folder`, ignoring the environment.
     fn discover(folder: &Path, interrupt: Interrupt) -> Result<Self> {
-        Self::ask(folder, &LOCATING_VARIABLES, interrupt)
+        Self::locate(folder, &LOCATING_VARIABLES, interrupt)
     }
 
-    fn ask(folder: &Path, unset: &'static [&'static str], interrupt: Interrupt) -> Result<Self> {
+    /// Asks git which repository `folder` is in, with the environment variables `unset` removed.
+    fn locate(folder: &Path, unset: &'static [&'static str], interrupt: Interrupt) -> Result<Self> {
         let path = |option| {
             let process = Process {
                 unset_variables: unset,
-                ..process(&["rev-parse", option], folder)
+                ..git_process(&["rev-parse", option], folder)
             };
-            fs::real_path(Path::new(&line(&output(&process, Vec::new(), interrupt)?)))
+            fs::real_path(Path::new(&trimmed_text(&stdout_of(
+                &process,
+                Vec::new(),
+                interrupt,
+            )?)))
         };
         Ok(Self {
             top: path("--show-toplevel")?,
@@ -84,8 +106,11 @@ impl Repository {
         })
     }
 
-    /// The repository of the submodule that `tree` has at `path`, if it has this commit. git keeps
-    /// the repository of a submodule that has since been moved or removed, under `modules/NAME`.
+    /// Finds the repository of the submodule that `tree` has at `path`. `None` unless it has
+    /// `commit`.
+    ///
+    /// If the submodule has since been moved or removed, git still keeps its repository under
+    /// `modules/NAME` in the git folder, so that is tried next.
     pub fn submodule(&self, tree: &str, path: &Path, commit: &str) -> Option<Self> {
         let has_commit = |submodule: &Self| submodule.tree_of(commit).is_ok();
         let folder = self.top.join(path);
@@ -98,14 +123,14 @@ impl Repository {
         let name = self.submodule_name(tree, path)?;
         let common_dir = self
             .top
-            .join(self.line(&["rev-parse", "--git-common-dir"]).ok()?);
+            .join(self.run_for_line(&["rev-parse", "--git-common-dir"]).ok()?);
         // A linked work tree has submodules of its own, beside those of the main one.
         [&self.git_dir, &common_dir]
             .into_iter()
             .map(|parent| parent.join("modules").join(&name))
             .filter(|git_dir| git_dir.is_dir())
             .map(|git_dir| Self {
-                // It has no work tree, but git needs a folder to run in.
+                // This repository has no work tree, but git needs a folder to run in.
                 top: git_dir.clone(),
                 git_dir,
                 index: None,
@@ -114,7 +139,7 @@ impl Repository {
             .find(has_commit)
     }
 
-    /// The name that the `.gitmodules` of a tree gives to the submodule at a path. Like git, this
+    /// The name that `.gitmodules` in `tree` gives to the submodule at `path`. Like git, this
     /// ignores a name that would lead out of `modules/`.
     fn submodule_name(&self, tree: &str, path: &Path) -> Option<PathBuf> {
         let blob = format!("{tree}:.gitmodules");
@@ -126,7 +151,7 @@ impl Repository {
             "--get-regexp",
             r"^submodule\..*\.path$",
         ];
-        let settings = self.line(&arguments).ok()?;
+        let settings = self.run_for_line(&arguments).ok()?;
         let mut pairs = settings
             .split('\0')
             .filter_map(|setting| setting.split_once('\n'));
@@ -138,14 +163,15 @@ impl Repository {
         stays_inside.then(|| name.to_owned())
     }
 
-    /// The repository of which this is a submodule.
+    /// The repository that has this one as a submodule, if any.
     pub fn superproject(&self) -> Option<Self> {
-        let top = self.line(&["rev-parse", "--show-superproject-working-tree"]);
+        let top = self.run_for_line(&["rev-parse", "--show-superproject-working-tree"]);
         let top = top.ok().filter(|top| !top.is_empty())?;
         Self::discover(Path::new(&top), self.interrupt).ok()
     }
 
-    /// The same repository, with a new index in this file that holds a tree.
+    /// Reads `tree` into a new index file at `index`, and returns the repository set to use that
+    /// index.
     pub fn with_index_of(&self, tree: &str, index: PathBuf) -> Result<Self> {
         let repository = Self {
             index: Some(index),
@@ -155,6 +181,7 @@ impl Repository {
         Ok(repository)
     }
 
+    /// Runs git with `arguments` in the top folder, and returns its stdout. Fails if git does.
     pub fn run(&self, arguments: &[&str], stdin: Vec<u8>) -> Result<Vec<u8>> {
         let mut variables: Vec<(_, OsString)> = vec![
             ("GIT_DIR", self.git_dir.clone().into()),
@@ -168,20 +195,22 @@ impl Repository {
         let process = Process {
             variables,
             unset_variables: &LOCATING_VARIABLES,
-            ..process(arguments, &self.top)
+            ..git_process(arguments, &self.top)
         };
-        output(&process, stdin, self.interrupt)
+        stdout_of(&process, stdin, self.interrupt)
     }
 
-    fn line(&self, arguments: &[&str]) -> Result<String> {
-        Ok(line(&self.run(arguments, Vec::new())?))
+    fn run_for_line(&self, arguments: &[&str]) -> Result<String> {
+        Ok(trimmed_text(&self.run(arguments, Vec::new())?))
     }
 
-    /// The hash of a revision's tree.
+    /// The hash of a revision's tree. The error explains the usual mistakes in a `--rev` argument.
     pub fn tree_of(&self, revision: &str) -> Result<String> {
-        let verify =
-            |name: &str| self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", name]);
-        // In `:/text`, a suffix would become part of the text.
+        let verify = |name: &str| {
+            self.run_for_line(&["rev-parse", "--verify", "--quiet", "--end-of-options", name])
+        };
+        // Resolve the revision before appending `^{tree}`: in the form `:/text`, which searches
+        // commit messages, the suffix would become part of the text.
         let found =
             verify(revision).and_then(|hash| Ok((verify(&format!("{hash}^{{tree}}"))?, hash)));
         let problem = match found {
@@ -202,7 +231,7 @@ impl Repository {
     }
 }
 
-fn process(arguments: &[&str], folder: &Path) -> Process {
+fn git_process(arguments: &[&str], folder: &Path) -> Process {
     let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
     let words = settings
         .chain(["--literal-pathspecs"])
@@ -210,13 +239,14 @@ fn process(arguments: &[&str], folder: &Path) -> Process {
     Process::new(Argv::new("git", words.map(str::to_owned)), folder, TIMEOUT)
 }
 
-fn output(process: &Process, stdin: Vec<u8>, interrupt: Interrupt) -> Result<Vec<u8>> {
+fn stdout_of(process: &Process, stdin: Vec<u8>, interrupt: Interrupt) -> Result<Vec<u8>> {
     let finished = process.run(stdin, interrupt)?;
     process.check_success(&finished)?;
     Ok(finished.stdout)
 }
 
-fn line(output: &[u8]) -> String {
+/// git's output as text, without the final line break.
+fn trimmed_text(output: &[u8]) -> String {
     let text = String::from_utf8_lossy(output);
     text.trim_end_matches(['\r', '\n']).to_owned()
 }

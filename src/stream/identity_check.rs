@@ -1,5 +1,9 @@
-//! The check after each step: what it renamed must still be a resource, must not have been pinned,
-//! and must clash with no other.
+//! Checks, after each step, the resources whose identity (group, kind, namespace and name) the step
+//! changed.
+//!
+//! Such a resource must still have an `apiVersion`, a `kind` and a name, must not have been pinned
+//! by an earlier `preserve` step, and must not collide with another resource. For example, it is an
+//! error if `namespace` moves two ConfigMaps called `settings` into the same namespace.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
@@ -11,37 +15,39 @@ use super::id::ResourceId;
 use super::store::Stream;
 use crate::diagnostic::{Diagnostic, Error, Frame, Result, Severity};
 
+/// Fails with an error for each problem that the running step's renames and moves have caused.
 pub fn check_identities(stream: &Stream) -> Result<()> {
-    let mut changed = stream.in_order(stream.reidentified_by_step().to_vec());
+    let mut changed = stream.in_order(stream.identity_changes_of_step().to_vec());
     changed.retain(|&id| stream[id].is_manifest());
 
     // If a step has renamed most of the stream, one pass over it costs less than a search for each.
-    let is_most = changed.len() * 2 > stream.next_id().index();
-    let may_clash = !is_most || may_have_duplicates(stream);
+    let has_changed_most = changed.len() * 2 > stream.next_id().index();
+    let may_collide = !has_changed_most || may_have_duplicates(stream);
 
     let mut errors = Vec::new();
-    // Each group of namesakes is looked at once.
-    let mut settled = HashSet::new();
+    // Each group of duplicates is checked only once.
+    let mut checked = HashSet::new();
     for id in changed {
         let resource = &stream[id];
-        if let Some(lost) = lost_part(stream, id) {
+        if let Some(lost) = lost_required_field(stream, id) {
             errors.push(resource.diagnostic(
                 Severity::Error,
                 &[],
                 format!("a resource must keep {lost}"),
             ));
-        } else if let Some(error) = broken_pin(stream, id) {
+        } else if let Some(error) = pinned_resource_error(stream, id) {
             errors.push(error);
-        } else if may_clash && !resource.identity().name().is_empty() && !settled.contains(&id) {
-            let namesakes = same_kind_and_name(stream, id);
-            errors.extend(clashes(stream, &namesakes));
-            settled.extend(namesakes);
+        } else if may_collide && !resource.identity().name().is_empty() && !checked.contains(&id) {
+            let duplicates = with_same_identity(stream, id);
+            errors.extend(collision_errors(stream, &duplicates));
+            checked.extend(duplicates);
         }
     }
     Error::if_any(errors)
 }
 
-/// It compares hashes, so it can be wrong, but only by saying yes.
+/// Whether two manifests may share an identity. Only hashes are compared, so `true` can be a false
+/// alarm, but `false` is certain.
 fn may_have_duplicates(stream: &Stream) -> bool {
     let hasher = foldhash::quality::RandomState::default();
     let mut seen = foldhash::HashSet::with_capacity(stream.next_id().index());
@@ -54,7 +60,8 @@ fn identity_before_step(stream: &Stream, id: ResourceId) -> Identity {
     stream[id].identity_of(stream.root_before_step(id))
 }
 
-fn lost_part(stream: &Stream, id: ResourceId) -> Option<&'static str> {
+/// Names the identifying fields that the step has removed, if any, in words for the error message.
+fn lost_required_field(stream: &Stream, id: ResourceId) -> Option<&'static str> {
     let resource = &stream[id];
     let identity = resource.identity();
     if identity.kind().is_empty() || identity.api_version().is_empty() {
@@ -66,42 +73,46 @@ fn lost_part(stream: &Stream, id: ResourceId) -> Option<&'static str> {
         .then_some("a `metadata.name` or `generateName`")
 }
 
-fn broken_pin(stream: &Stream, id: ResourceId) -> Option<Diagnostic> {
+/// An error if the step renamed or moved a resource that `preserve` looks up by name in the
+/// previous output.
+fn pinned_resource_error(stream: &Stream, id: ResourceId) -> Option<Diagnostic> {
     let Frame { name, position } = stream[id].marks().pinned_by.as_ref()?;
     let before = identity_before_step(stream, id);
     if before.key() == stream[id].identity().key() {
         return None;
     }
-    let place = position.as_ref().map(|position| format!(" at {position}"));
+    let location = position.as_ref().map(|position| format!(" at {position}"));
     let message = format!(
-        "it was {} for `{name}`{}, which would never find it in the output; \
+        "it was {} for `{name}`{}, which would not find it in the output under its new name or namespace; \
         move `{name}` after this step",
         before.with_namespace(),
-        place.unwrap_or_default()
+        location.unwrap_or_default()
     );
     Some(stream[id].diagnostic(Severity::Error, &[], message))
 }
 
-/// All the manifests with one resource's identity, in order. Empty if it is the only one.
-fn same_kind_and_name(stream: &Stream, id: ResourceId) -> Vec<ResourceId> {
+/// All manifests with the same identity as `id`, itself included, in stream order. Empty if the
+/// identity is unique.
+fn with_same_identity(stream: &Stream, id: ResourceId) -> Vec<ResourceId> {
     let key = stream[id].identity().key();
     let others = stream
         .named(key.name, Some(key.namespace))
         .filter(|&(other, resource)| {
             other != id && resource.is_manifest() && resource.identity().key() == key
         });
-    let mut namesakes: Vec<_> = others.map(|(other, _)| other).collect();
-    if !namesakes.is_empty() {
-        namesakes.push(id);
-        namesakes.sort_by_key(|&id| stream.position(id));
+    let mut duplicates: Vec<_> = others.map(|(other, _)| other).collect();
+    if !duplicates.is_empty() {
+        duplicates.push(id);
+        duplicates.sort_by_key(|&id| stream.position(id));
     }
-    namesakes
+    duplicates
 }
 
-/// Duplicates that the input had already are not the step's fault.
-fn clashes(stream: &Stream, namesakes: &[ResourceId]) -> Vec<Diagnostic> {
+/// An error for each neighbouring pair of `duplicates` that the step has created. Resources that
+/// already shared an identity before the step are not reported.
+fn collision_errors(stream: &Stream, duplicates: &[ResourceId]) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
-    for &[first, second] in namesakes.array_windows() {
+    for &[first, second] in duplicates.array_windows() {
         if identity_before_step(stream, first).key() == identity_before_step(stream, second).key() {
             continue;
         }
@@ -111,7 +122,7 @@ fn clashes(stream: &Stream, namesakes: &[ResourceId]) -> Vec<Diagnostic> {
         };
         let identity = stream[first].identity().with_namespace();
         let message = format!(
-            "it and {other} would both be {identity}; rename, drop or leave out one of them"
+            "this resource and {other} would both be {identity}; rename, drop or leave out one of them"
         );
         errors.push(stream[second].diagnostic(Severity::Error, &[], message));
     }

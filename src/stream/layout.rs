@@ -1,5 +1,9 @@
-//! What a stream needs before it is written as files: a file for each comment, and its
-//! `kustomization.yaml`.
+//! Prepares a stream to be written as several files, as after a `slice` step.
+//!
+//! `slice` assigns a file to each resource (a "sliced" resource), but not to the comments between
+//! resources. This module sends those comments to the file of a neighbouring resource so that none
+//! is lost. For `kustomization: true` it also creates or updates a `kustomization.yaml` that lists
+//! the files.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path as FilePath;
@@ -16,7 +20,8 @@ use crate::fs::names;
 
 pub const KUSTOMIZATION: &str = "kustomization.yaml";
 
-/// The stream's resources, each of which goes to its `file()`.
+/// Returns everything to write: the stream's resources, comment documents and, if wanted, the
+/// kustomization. Each goes to its `file()`.
 pub fn arrange(stream: &Stream, wants_kustomization: bool) -> Result<Vec<Resource>> {
     let mut resources: Vec<_> = stream.resources().cloned().collect();
     attach_comments(&mut resources);
@@ -27,12 +32,13 @@ pub fn arrange(stream: &Stream, wants_kustomization: bool) -> Result<Vec<Resourc
     Ok(resources)
 }
 
-/// A document of comments alone goes where the next resource of its input goes, or else the last.
+/// Sends each comment-only document to the file of the next resource from the same input, or to the
+/// file of the last resource if none follows.
 fn attach_comments(resources: &mut [Resource]) {
-    for of_one_input in resources.chunk_by_mut(|a, b| Arc::ptr_eq(&a.origin, &b.origin)) {
-        let last = of_one_input.iter().rfind(|resource| !resource.is_blank());
+    for same_input in resources.chunk_by_mut(|a, b| Arc::ptr_eq(&a.origin, &b.origin)) {
+        let last = same_input.iter().rfind(|resource| !resource.is_blank());
         let mut file = last.and_then(|resource| resource.sliced.clone());
-        for resource in of_one_input.iter_mut().rev() {
+        for resource in same_input.iter_mut().rev() {
             if resource.is_blank() {
                 resource.sliced.clone_from(&file);
             } else {
@@ -42,8 +48,9 @@ fn attach_comments(resources: &mut [Resource]) {
     }
 }
 
-/// The indexes of the first and the last member of a List.
-struct Members {
+/// Where a List's first and last members are among the resources, and whether every member has been
+/// assigned a file of its own.
+struct ListExtent {
     first: usize,
     last: usize,
     are_all_sliced: bool,
@@ -53,15 +60,15 @@ fn outermost_list(resource: &Resource) -> Option<&Arc<List>> {
     resource.container.lists().last()
 }
 
-/// A List whose members are all sliced is not written, so its own comments go with its first and
-/// last member.
+/// Keeps the comments of each List whose members are all sliced. Such a List is not written, so the
+/// comments above its items go with its first member, and those below with its last.
 fn with_list_comments(resources: Vec<Resource>) -> Vec<Resource> {
     let mut lists = HashMap::new();
     for (index, resource) in resources.iter().enumerate() {
         let Some(list) = outermost_list(resource) else {
             continue;
         };
-        let members = lists.entry(Arc::as_ptr(list)).or_insert(Members {
+        let members = lists.entry(Arc::as_ptr(list)).or_insert(ListExtent {
             first: index,
             last: index,
             are_all_sliced: true,
@@ -84,10 +91,10 @@ fn with_list_comments(resources: Vec<Resource>) -> Vec<Resource> {
         {
             let comments = write::outer_comments(document, container::items_of(list.root.value()));
             if index == members.first {
-                arranged.extend(comments_beside(&resource, comments.above));
+                arranged.extend(comment_document(&resource, comments.above));
             }
             if index == members.last {
-                below = comments_beside(&resource, comments.below);
+                below = comment_document(&resource, comments.below);
             }
         }
         arranged.push(resource);
@@ -96,8 +103,9 @@ fn with_list_comments(resources: Vec<Resource>) -> Vec<Resource> {
     arranged
 }
 
-/// A document of these comments, for the file of a resource.
-fn comments_beside(resource: &Resource, comments: String) -> Option<Resource> {
+/// Makes a comment-only document that goes to the same file as `resource`. `None` if `comments`
+/// does not parse as a document.
+fn comment_document(resource: &Resource, comments: String) -> Option<Resource> {
     let document = krm_yaml::parse(&SourceText::new("", comments))
         .ok()?
         .pop()?;
@@ -110,11 +118,13 @@ fn comments_beside(resource: &Resource, comments: String) -> Option<Resource> {
     Some(blank)
 }
 
+/// Lists the file of every manifest under `resources` in `kustomization.yaml`, adding that file if
+/// the stream has none. Entries for manifest files that are no longer written are dropped.
 fn list_in_kustomization(resources: &mut Vec<Resource>) -> Result<()> {
     let mut files = BTreeSet::new();
     for manifest in resources.iter().filter(|resource| resource.is_manifest()) {
         if manifest.file().as_str() == KUSTOMIZATION {
-            let message = "its file would be kustomization.yaml, \
+            let message = "this resource would be written to kustomization.yaml, \
                 which `kustomization: true` needs; change the template";
             return Err(manifest.error(&[], message));
         }
@@ -135,8 +145,8 @@ fn list_in_kustomization(resources: &mut Vec<Resource>) -> Result<()> {
         return Ok(());
     };
     let entries = existing.root().get("resources").items();
-    let kept =
-        entries.filter(|entry| is_foreign(entry.raw_text()) && !files.contains(entry.raw_text()));
+    let kept = entries
+        .filter(|entry| is_user_entry(entry.raw_text()) && !files.contains(entry.raw_text()));
     let listed = Node::seq(
         kept.map(Value::to_node)
             .chain(files.iter().map(|file| Node::string(file.as_str()))),
@@ -144,8 +154,9 @@ fn list_in_kustomization(resources: &mut Vec<Resource>) -> Result<()> {
     existing.set(&Path::of(&["resources"]), &listed)
 }
 
-/// Bases, and files outside this folder, are not ours to list or to drop.
-fn is_foreign(entry: &str) -> bool {
+/// Whether an entry under `resources` is a base, a URL or a file outside this folder. `slice` never
+/// adds or removes such entries.
+fn is_user_entry(entry: &str) -> bool {
     entry.starts_with("../")
         || entry.contains("://")
         || !names::has_extension(FilePath::new(entry), &names::MANIFEST_EXTENSIONS)
@@ -165,13 +176,13 @@ fn new_kustomization(files: &BTreeSet<String>) -> Node {
     ])
 }
 
-/// Whether `arrange` has made it.
+/// Whether the resource is a kustomization that `arrange` created, rather than one from the input.
 pub fn is_new_kustomization(resource: &Resource) -> bool {
     matches!(resource.container, Container::None) && resource.origin.file.as_str() == KUSTOMIZATION
 }
 
-/// Whether a `kustomization.yaml` is just as `slice` writes one, so that no one has put work into
-/// it.
+/// Whether a `kustomization.yaml` is exactly as `slice` would write it. If so it holds no manual
+/// edits, and is safe to overwrite or prune.
 pub fn is_generated_kustomization(source: &Arc<SourceText>) -> bool {
     let documents = krm_yaml::parse(source).unwrap_or_default();
     let [document] = &documents[..] else {
@@ -184,6 +195,6 @@ pub fn is_generated_kustomization(source: &Arc<SourceText>) -> bool {
         .map(|entry| entry.raw_text().to_owned())
         .collect();
     let generated = write::yaml(new_kustomization(&files).value());
-    !files.iter().any(|file| is_foreign(file))
+    !files.iter().any(|file| is_user_entry(file))
         && source.text == generated.replace('\n', source.newline)
 }

@@ -1,4 +1,8 @@
-//! Documents to resources.
+//! Turns parsed YAML documents into [`Resource`]s, for both the run's inputs and its sources.
+//!
+//! A `kind: List` becomes one resource for each member. A document that is not a Kubernetes object,
+//! such as one with only comments, is kept as a pass-through resource, which steps do not select
+//! and which is written out unchanged.
 
 use std::sync::Arc;
 
@@ -11,17 +15,17 @@ use super::resource::Resource;
 use super::secrets;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 
-/// What becomes of a ResourceList among the documents.
+/// What to do with a `kind: ResourceList` document (the KRM function wrapper) in the input.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ResourceLists {
-    /// It is written again around its items, as any List is.
+    /// Write the ResourceList again around its items, like any other List.
     Keep,
-    /// Only its items are read.
+    /// Read only the items, and drop the wrapper.
     TakeApart,
 }
 
-/// The resources of one input, and the documents that pass through with them. What is doubtful gets
-/// a warning.
+/// Returns the resources of one input, including pass-through documents. Warns of ambiguous keys
+/// and of documents that look like mistakes, and registers Secret values with `sink` for masking.
 pub fn resources(
     documents: Vec<Document>,
     origin: ResourceOrigin,
@@ -43,8 +47,8 @@ pub fn resources(
     resources
 }
 
-/// For a source. Its resources join those of other files, so any ResourceList and its host's marks
-/// stay behind.
+/// Reads the documents that a source has loaded. Their resources join those of other files, so any
+/// ResourceList wrapper and the orchestrator's tracking annotations are dropped.
 pub fn of_source(
     documents: Vec<Document>,
     origin: ResourceOrigin,
@@ -61,8 +65,8 @@ pub fn of_source(
     resources
 }
 
-/// The CRDs among the resources of a path that `--schemas` or `spec.schemas` names. It is an error
-/// if there is none.
+/// Returns the CRDs among `resources`, which were read from a `path` given in `--schemas` or
+/// `spec.schemas`. Fails if there are none.
 pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
     let crds = resources
         .iter()
@@ -76,7 +80,8 @@ pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
     Ok(crds)
 }
 
-/// Gives each item of a ResourceList the file that its host names.
+/// Sets the output file of each ResourceList item to the path that the orchestrator (kustomize or
+/// kpt) put in its annotations. Consecutive items with the same path share one origin.
 pub fn adopt_orchestrator_files(resources: &mut [Resource]) {
     let mut previous: Option<Arc<ResourceOrigin>> = None;
     for resource in resources.iter_mut().filter(|resource| resource.is_item()) {
@@ -99,6 +104,7 @@ pub fn adopt_orchestrator_files(resources: &mut [Resource]) {
     }
 }
 
+/// Collects the resources of one input.
 struct ResourceReader<'a> {
     origin: Arc<ResourceOrigin>,
     resource_lists: ResourceLists,
@@ -118,6 +124,8 @@ impl ResourceReader<'_> {
         }
     }
 
+    /// Adds `root` as a resource or, if it is a list, adds its members recursively. An empty list
+    /// passes through, so that it stays in the output.
     fn add(&mut self, root: Value<'_>, container: Container) {
         let Some(members) = lists::members(root) else {
             let resource = Resource::new(root.to_node(), container, self.origin.clone());
@@ -146,6 +154,8 @@ impl ResourceReader<'_> {
     }
 }
 
+/// Warns of a non-resource that is probably a mistake: a named object without `kind` or
+/// `apiVersion`, or Helm's status output.
 fn pass_through_warning(document: &Resource) -> Option<Diagnostic> {
     let identity = document.identity();
     if !identity.name().is_empty() {
@@ -170,7 +180,8 @@ fn pass_through_warning(document: &Resource) -> Option<Diagnostic> {
     None
 }
 
-/// `resources` are those of the key's document.
+/// Warns of an ambiguous key, such as a repeated one, and names the resource that contains it if
+/// there is one. `resources` are those read from the key's document.
 fn ambiguity_warning(key: AmbiguousKey, resources: &[Resource]) -> Diagnostic {
     let AmbiguousKey {
         position,
@@ -184,11 +195,11 @@ fn ambiguity_warning(key: AmbiguousKey, resources: &[Resource]) -> Diagnostic {
             .position()
             .is_some_and(|start| start.offset <= position.offset)
     };
-    let holder = resources[..resources.partition_point(starts_before)].last();
+    let containing = resources[..resources.partition_point(starts_before)].last();
     let is_in_config = path.first().and_then(Segment::key) == Some("functionConfig");
-    let warning = match holder {
-        Some(holder) if holder.role != ObjectRole::PassThrough && !is_in_config => {
-            holder.warning(&holder.root().path_to(position.offset), message)
+    let warning = match containing {
+        Some(containing) if containing.role != ObjectRole::PassThrough && !is_in_config => {
+            containing.warning(&containing.root().path_to(position.offset), message)
         }
         _ => Diagnostic {
             field: Some(path),

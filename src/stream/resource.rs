@@ -1,4 +1,9 @@
-//! One resource: its value, who it is, where it came from and where it goes.
+//! [`Resource`]: one Kubernetes object in a run, with its identity, where it came from and which
+//! file it goes to.
+//!
+//! Steps read and edit resources through this type. It keeps the cached identity (group, version,
+//! kind, namespace and name) in step with edits, and builds errors and warnings that point at a
+//! field's line in the source text.
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,36 +17,41 @@ use super::container::Container;
 use super::marks::Marks;
 use super::origin::{FileName, LaterGenerator, ResourceOrigin};
 use crate::diagnostic::{
-    Diagnostic, DoubtfulLine, Error, Message, Note, OrchestratorFile, ResourceRef, Result, Severity,
+    Diagnostic, Error, Message, Note, OrchestratorFile, QuotedLine, ResourceRef, Result, Severity,
 };
 
-/// Whose the faults are that a resource has when it enters a run.
+/// Who wrote a resource. This decides whether validation errors that it already has when it enters
+/// the run count as the overlay's errors.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ResourceAuthor {
+    /// The resource came from existing manifests, so only errors that steps introduce count.
     Input,
-    /// The config spells it out, as under `resources` and `templates`.
+    /// The config defines the resource, as under `resources` and `templates`, so all errors count.
     Config,
 }
 
-/// A resource, or a document that passes through with them. Cloning it is cheap.
+/// A Kubernetes object, or another document of the input that passes through unchanged. Cloning is
+/// cheap.
 #[derive(Clone)]
 pub struct Resource {
     root: Node,
+    /// Cached from `root`, and updated by edits.
     identity: Identity,
     identity_revision: u32,
     /// Whether any field but `metadata.namespace` has been written.
     has_other_edits: bool,
+    /// Whether this is a manifest for a cluster, local config, or a pass-through document.
     pub role: ObjectRole,
     pub(super) container: Container,
     pub origin: Arc<ResourceOrigin>,
     pub author: ResourceAuthor,
-    /// None for nearly all resources.
+    /// Boxed and optional, because nearly all resources have no marks.
     marks: Option<Box<Marks>>,
-    /// The file that a step gave it.
+    /// The output file that a step such as `slice` assigned. Overrides `origin.file`.
     pub sliced: Option<Box<FileName>>,
 }
 
-/// Making and reading.
+/// Constructors and accessors.
 impl Resource {
     pub(super) fn new(root: Node, container: Container, origin: Arc<ResourceOrigin>) -> Self {
         let identity = container.identify(root.value());
@@ -64,28 +74,31 @@ impl Resource {
         }
     }
 
-    /// A resource that has no text yet.
+    /// Makes a resource that has no source text.
     pub fn generated(root: Node) -> Self {
         static UNNAMED: LazyLock<Arc<ResourceOrigin>> =
             LazyLock::new(|| Arc::new(ResourceOrigin::unnamed()));
         Self::new(root, Container::None, UNNAMED.clone())
     }
 
-    /// `root` is the document's, or an edit of it.
+    /// Makes a resource that is written back into `document`. `root` must be the document's root,
+    /// or an edited copy of it.
     pub fn of_document(document: Document, root: Node, origin: Arc<ResourceOrigin>) -> Self {
         Self::new(root, Container::Document(document), origin)
     }
 
-    /// A member of a List, which is written without that List.
+    /// Makes a resource from a List member that is to be written without its List.
     pub fn out_of_list(root: Node, origin: Arc<ResourceOrigin>) -> Self {
         Self::new(root, Container::Item, origin)
     }
 
+    /// Sets the resource's author.
     pub fn by(self, author: ResourceAuthor) -> Self {
         Self { author, ..self }
     }
 
-    /// Has messages about it point at the generator that made it, where it has no text of its own.
+    /// Sets the position of the resource's generator. Messages point there when the resource has no
+    /// source text of its own.
     pub fn generated_at(self, generator: Option<Position>) -> Self {
         let origin = Arc::new(ResourceOrigin {
             generator,
@@ -94,7 +107,8 @@ impl Resource {
         Self { origin, ..self }
     }
 
-    /// The resource as the input of another artifact, which has an output and steps of its own.
+    /// Prepares the resource to be the input of another artifact in a plan. That artifact has its
+    /// own steps and output, so a pin set by `preserve` no longer applies.
     pub fn into_input(mut self) -> Self {
         if let Some(marks) = &mut self.marks {
             marks.pinned_by = None;
@@ -110,7 +124,8 @@ impl Resource {
         self.marks.get_or_insert_default()
     }
 
-    /// Has messages about the fields that `generated` has brought point at its generator.
+    /// Records that `generated` was merged into this resource or replaced it, so that messages
+    /// about the fields it supplied point at its generator.
     pub fn note_later_generator(&mut self, generated: &Self) {
         if let Some(position) = generated.origin.generator.clone() {
             let output = generated.root.clone();
@@ -121,7 +136,8 @@ impl Resource {
         }
     }
 
-    /// Another resource in the same text and file.
+    /// Returns a copy with another value, and with the same source document, file, author and
+    /// marks.
     pub fn with_root(&self, root: Node) -> Self {
         Self {
             author: self.author,
@@ -141,16 +157,18 @@ impl Resource {
         &self.identity
     }
 
-    /// The identity that it has with another value, such as an earlier one.
+    /// The identity that this resource would have with the value `root`, such as its value before a
+    /// step.
     pub fn identity_of(&self, root: Value<'_>) -> Identity {
         self.container.identify(root)
     }
 
-    /// It changes whenever the identity does.
+    /// A counter that changes whenever the identity does, so that a rename is cheap to detect.
     pub(super) fn identity_revision(&self) -> u32 {
         self.identity_revision
     }
 
+    /// The identity and value together, as the `krm_kube` functions take them.
     #[inline]
     pub fn object(&self) -> Object<'_> {
         Object {
@@ -159,8 +177,8 @@ impl Resource {
         }
     }
 
-    /// Its value with the `apiVersion` and `kind` that only its List gave it, for use outside that
-    /// List.
+    /// The resource's value for use outside its List: `apiVersion` and `kind` are filled in if only
+    /// the List supplied them.
     pub fn standalone(&self) -> Node {
         let mut root = self.root.clone();
         if self.has_type_from_list() {
@@ -170,7 +188,8 @@ impl Resource {
         root
     }
 
-    /// Whether the two have the same values, apart from what hosts note on them.
+    /// Whether two resources are equal, apart from the bookkeeping annotations of tools such as
+    /// kustomize, kpt and Helm.
     pub fn has_same_content(&self, other: &Self) -> bool {
         let content = |resource: &Self| {
             annotations::without(resource.standalone().value(), annotations::is_bookkeeping)
@@ -178,17 +197,20 @@ impl Resource {
         content(self).value() == content(other).value()
     }
 
+    /// Whether the resource has no `kind` field, and takes its type from a list such as a
+    /// `PodList`.
     pub fn has_type_from_list(&self) -> bool {
         self.container.list().is_some()
             && !self.identity.kind().is_empty()
             && !self.root().get("kind").exists()
     }
 
-    /// Whether no edit has touched anything but its namespace.
+    /// Whether the resource is unedited, except perhaps for `metadata.namespace`.
     pub fn has_at_most_moved(&self) -> bool {
         !self.has_other_edits
     }
 
+    /// Whether the resource is meant for a cluster, unlike local config and pass-through documents.
     pub fn is_manifest(&self) -> bool {
         self.role == ObjectRole::Manifest
     }
@@ -203,7 +225,7 @@ impl Resource {
         SecretScope::from(self.object()).is_secret_field(field)
     }
 
-    /// Whether it is a document of comments alone, or an empty one.
+    /// Whether this is an empty or comment-only document.
     pub fn is_blank(&self) -> bool {
         self.container
             .document()
@@ -214,7 +236,8 @@ impl Resource {
         self.role == ObjectRole::PassThrough && lists::members(self.root()).is_some()
     }
 
-    /// Whether it came from a ResourceList that has been taken apart.
+    /// Whether the resource came from the `items` of a ResourceList whose wrapper was dropped,
+    /// directly or inside a nested List.
     pub fn is_item(&self) -> bool {
         let outermost = self
             .container
@@ -224,7 +247,7 @@ impl Resource {
         matches!(outermost, Container::Item)
     }
 
-    /// Where it would be written now, below an output folder.
+    /// The file that the resource would be written to at this point, relative to the output folder.
     pub fn file(&self) -> &FileName {
         self.sliced.as_deref().unwrap_or(&self.origin.file)
     }
@@ -234,6 +257,8 @@ fn is_namespace_field(path: &[Segment]) -> bool {
     matches!(path, [first, second] if first.key() == Some("metadata") && second.key() == Some("namespace"))
 }
 
+/// Whether a write to `path` can change the identity. Any top-level field counts, which covers
+/// `apiVersion`, `kind` and `metadata` as a whole.
 fn may_change_identity(path: &[Segment]) -> bool {
     match path {
         [] | [_] => true,
@@ -247,8 +272,8 @@ fn may_change_identity(path: &[Segment]) -> bool {
 
 /// Editing. A resource in a stream is edited through `Stream::edit`.
 impl Resource {
-    /// Makes the value at `path` equal to `value`, changing only what differs. Missing maps on the
-    /// way are made.
+    /// Makes the value at `path` equal to `value`, changing only what differs. Missing parent maps
+    /// are created.
     pub fn set(&mut self, path: &[Segment], value: &Node) -> Result<()> {
         let new_namespace = if is_namespace_field(path) {
             value.value().as_str()
@@ -256,18 +281,18 @@ impl Resource {
             None
         };
         self.has_other_edits |= new_namespace.is_none();
-        let is_identifying = may_change_identity(path);
+        let affects_identity = may_change_identity(path);
         let may_gain_namespace =
-            is_identifying && self.identity.namespace().is_empty() && !self.has_namespace_key();
+            affects_identity && self.identity.namespace().is_empty() && !self.has_namespace_key();
         if let Err(why) = self.root.set(path, value) {
             return Err(self.error(path, format!("cannot be set, because {why}")));
         }
         if may_gain_namespace && self.has_namespace_key() {
             self.move_namespace_after_name(&["metadata".into()]);
         }
-        if is_identifying {
+        if affects_identity {
             let identity = match new_namespace {
-                // The commonest edit of all needs no lookups.
+                // Setting the namespace is the commonest edit, so avoid reading the other fields.
                 Some(namespace) => self.identity.in_namespace(namespace),
                 None => self.container.identify(self.root()),
             };
@@ -287,7 +312,8 @@ impl Resource {
         }
     }
 
-    /// Tells a host or a function which file it is in, and where.
+    /// Sets the annotations that tell an orchestrator or another KRM function which file the
+    /// resource is in, and its index in that file.
     pub fn set_orchestrator_file(&mut self, file: &str, index: usize) -> Result<()> {
         for key in annotations::PATH {
             self.set_text(&annotations::path(key), file)?;
@@ -298,7 +324,8 @@ impl Resource {
         Ok(())
     }
 
-    /// Moves the `namespace` of the map at `path`, which is new, to where people write it.
+    /// Moves a newly added `namespace` key in the map at `path` to just after `name` or
+    /// `generateName`, where people write it.
     pub fn move_namespace_after_name(&mut self, path: &[Segment]) {
         if let Some(map) = self.root.at_mut(path) {
             let name_key = if map.value().get("name").exists() {
@@ -322,19 +349,20 @@ impl Resource {
     }
 }
 
-fn line_of(mention: &Mention<'_>) -> DoubtfulLine {
+/// The line of a possibly multi-line string that contains `mention`.
+fn line_around(mention: &Mention<'_>) -> QuotedLine {
     let before = mention.before.rsplit('\n').next().unwrap_or_default();
     let after = mention.after.lines().next().unwrap_or_default();
-    DoubtfulLine {
+    QuotedLine {
         text: [before, mention.word, after].concat(),
         offset: before.len(),
     }
 }
 
-/// Messages about it.
+/// Errors and warnings about a resource.
 impl Resource {
-    /// A message about a field, placed at that field or at the nearest thing above it that has
-    /// text.
+    /// Builds a message about `field`. It points at the field's source text or, if the field has
+    /// none, at the nearest parent that does. An empty `field` means the whole resource.
     pub fn diagnostic(
         &self,
         severity: Severity,
@@ -355,23 +383,26 @@ impl Resource {
         self.diagnostic(Severity::Warning, field, message)
     }
 
-    /// What an API server would say, placed at the value if that is at fault, and else at its key.
-    pub fn validation_diagnostic(&self, severity: Severity, fault: &ValidationError) -> Diagnostic {
+    /// Builds the message for a validation error. It points at the value if the error is about a
+    /// scalar value, and otherwise at the key.
+    pub fn validation_diagnostic(&self, severity: Severity, error: &ValidationError) -> Diagnostic {
         let root = self.root();
-        let position = (0..=fault.field.len()).rev().find_map(|length| {
-            let path = &fault.field[..length];
-            let is_value_at_fault = length == fault.field.len() && fault.is_about_value();
+        let position = (0..=error.field.len()).rev().find_map(|length| {
+            let path = &error.field[..length];
+            let points_at_value = length == error.field.len() && error.is_about_value();
             let scalar =
-                Some(root.at(path)).filter(|value| is_value_at_fault && value.text().is_some());
+                Some(root.at(path)).filter(|value| points_at_value && value.text().is_some());
             scalar
                 .and_then(Value::position)
                 .or_else(|| root.position_of_entry(path))
         });
-        self.diagnostic_at(position, severity, &fault.field, fault.describe(root))
+        self.diagnostic_at(position, severity, &error.field, error.describe(root))
     }
 
-    /// A warning about a string, or about a mention in it. The value is at hand, which spares a
-    /// search of a wide map.
+    /// Builds a warning about the string at `trail`, or about a name mentioned inside it. The line
+    /// with the mention is quoted, unless it belongs to a Secret.
+    ///
+    /// The caller passes `string` to avoid looking it up again, which is slow in a large map.
     pub fn string_warning(
         &self,
         trail: &Trail<'_>,
@@ -379,15 +410,15 @@ impl Resource {
         mention: Option<&Mention<'_>>,
         message: String,
     ) -> Diagnostic {
-        let of_mention =
+        let mention_position =
             mention.and_then(|mention| string.position_within(mention.start(), mention.word));
-        let position = of_mention
+        let position = mention_position
             .or_else(|| string.position())
             .or_else(|| self.root().position());
         let field = trail.path();
         let quoted = mention.filter(|_| !self.is_secret_field(&field));
         self.diagnostic_at(position, Severity::Warning, &field, message.into())
-            .with_notes(quoted.map(line_of).map(Note::DoubtfulLine))
+            .with_notes(quoted.map(line_around).map(Note::QuotedLine))
     }
 
     fn diagnostic_at(
@@ -403,13 +434,13 @@ impl Resource {
                 .or(position)
                 .or_else(|| self.origin.generator.clone()),
             field: (!field.is_empty()).then(|| Path::from(field)),
-            resource: (!self.identity.kind().is_empty()).then(|| self.reference()),
+            resource: (!self.identity.kind().is_empty()).then(|| self.resource_ref()),
             ..Diagnostic::new(severity, message)
         }
     }
 
-    /// The entry of the last merging or replacing generator that has written this key, label or
-    /// annotation.
+    /// The position of the last merging or replacing generator that wrote `field`, which is a data
+    /// key, a label or an annotation.
     fn later_generator_of(&self, field: &[Segment]) -> Option<Position> {
         if may_change_identity(field) {
             return None;
@@ -420,7 +451,7 @@ impl Resource {
         Some(last.position.clone())
     }
 
-    fn reference(&self) -> ResourceRef {
+    fn resource_ref(&self) -> ResourceRef {
         let root = self.root();
 
         let orchestrator_file =

@@ -1,4 +1,9 @@
-//! The KRM function protocol: a ResourceList in, and the same one out with new items and `results`.
+//! The KRM function protocol. An orchestrator (kustomize or kpt) sends a `ResourceList` with
+//! `items` and a `functionConfig`, and gets it back with edited `items` and with messages in
+//! `results`.
+//!
+//! Most of this module checks such a request and builds the reply. [`request`] serves the other
+//! direction, when this program calls another KRM function.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,19 +19,21 @@ use super::{container, layout, results};
 use crate::diagnostic::{Error, MaskedDiagnostic, Result};
 use crate::fs::Package;
 
+/// The accepted `apiVersion`s of a ResourceList, with the preferred one first.
 const VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1",
     "config.kubernetes.io/v1beta1",
     "config.kubernetes.io/v1alpha1",
 ];
 
-/// The ResourceList among an input's documents, if it is the only one with content.
+/// Returns the input's ResourceList, if that is its only non-empty document.
 pub fn find(documents: &[Document]) -> Option<&Document> {
     let mut with_content = documents.iter().filter(|document| document.root().exists());
     let first = with_content.next()?;
     (lists::is_resource_list(first.root()) && with_content.next().is_none()).then_some(first)
 }
 
+/// Fails if a ResourceList has an unknown `apiVersion`, or `items` that are not a list.
 pub fn check(root: Value<'_>) -> Result<()> {
     let version = root.get("apiVersion");
     if !VERSIONS.contains(&version.raw_text()) {
@@ -51,7 +58,8 @@ pub fn check(root: Value<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The items of a request, as files that a config can name.
+/// Presents a request's items as files, grouped by their path annotations. A config can then name a
+/// file, such as a patch, that the orchestrator has sent as items.
 pub struct ItemsAsFiles {
     pub items: Node,
 }
@@ -86,7 +94,8 @@ impl Package for ItemsAsFiles {
     }
 }
 
-/// The request with the stream as its items.
+/// Returns the request with its `items` replaced by the stream's resources. If steps have assigned
+/// files, the items' path annotations are updated to match.
 pub fn with_items(
     request: &Document,
     stream: &Stream,
@@ -107,7 +116,7 @@ pub fn with_items(
         Some(arranged) => arranged.iter().collect(),
         None => stream.resources().collect(),
     };
-    // A comment or a stray document from an added file is no item.
+    // A comment or other non-resource document from an added file cannot be an item.
     resources.retain(|resource| resource.role != ObjectRole::PassThrough || resource.is_item());
     if format_of(request, format) == OutputFormat::Json {
         write::check_numbers(resources.iter().copied())?;
@@ -118,15 +127,15 @@ pub fn with_items(
     ))
 }
 
-/// Tells the host where each sliced resource goes, and numbers the resources of every file that
-/// gains one.
+/// Sets the annotations that tell the orchestrator which file each sliced resource goes to, and
+/// renumbers the resources of every file that gains one.
 fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> {
     resources.retain(|resource| !resource.is_blank());
     if let Some(last) = resources
         .last_mut()
         .filter(|last| layout::is_new_kustomization(last))
     {
-        // A host needs a name for every item, and must not send this one to a cluster.
+        // The orchestrator needs a name for every item, and must not apply this one to a cluster.
         last.sliced = Some(Box::new(FileName::new(layout::KUSTOMIZATION)));
         last.set_text(&Path::of(&["metadata", "name"]), "kustomization")?;
         last.set_text(&annotations::path(annotations::LOCAL_CONFIG), "true")?;
@@ -134,19 +143,19 @@ fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> 
 
     let orchestrator_file =
         |resource: &Resource| annotations::first(resource.root(), PATH).map(str::to_owned);
-    let mut gaining = HashSet::new();
+    let mut files_gaining_resources = HashSet::new();
     for resource in resources
         .iter()
         .filter(|resource| resource.sliced.is_some())
     {
         if orchestrator_file(resource).as_deref() != Some(resource.file().as_str()) {
-            gaining.insert(resource.file().as_str().to_owned());
+            files_gaining_resources.insert(resource.file().as_str().to_owned());
         }
     }
     let mut counts: HashMap<String, usize> = HashMap::new();
     for resource in &mut resources {
         let file = resource.file().as_str().to_owned();
-        if !gaining.contains(&file)
+        if !files_gaining_resources.contains(&file)
             || (resource.sliced.is_none() && orchestrator_file(resource).is_none())
         {
             continue;
@@ -158,6 +167,7 @@ fn with_file_annotations(mut resources: Vec<Resource>) -> Result<Vec<Resource>> 
     Ok(resources)
 }
 
+/// The format of the reply: the one the user asked for, or else that of the request.
 fn format_of(request: &Document, wanted: Option<OutputFormat>) -> OutputFormat {
     wanted.unwrap_or(if request.is_json() {
         OutputFormat::Json
@@ -166,7 +176,8 @@ fn format_of(request: &Document, wanted: Option<OutputFormat>) -> OutputFormat {
     })
 }
 
-/// The text of a reply: `root`, with the messages added to its `results`.
+/// Serialises the reply `root`, with `messages` appended to the request's `results`. The request's
+/// own formatting is kept, unless `format` calls for a conversion.
 pub fn reply(
     request: &Document,
     mut root: Node,
@@ -197,7 +208,7 @@ pub fn reply(
     }
 }
 
-/// A request for another function.
+/// Serialises a ResourceList to send to another KRM function, with `config` as `functionConfig`.
 pub fn request(items: Vec<Node>, config: Option<&Node>) -> String {
     let mut root = Node::map([
         ("apiVersion", Node::string(VERSIONS[0])),

@@ -1,4 +1,9 @@
-//! Telling the sink what the resources of a run hold that no message may show.
+//! Registers the values of Secrets with the [`Sink`], which masks them in every error, warning and
+//! diff.
+//!
+//! These functions are called when resources are read, after each step, and when a step copies a
+//! value out of a Secret. They only queue a search: the sink runs it when there is something to
+//! show, so a run without messages pays almost nothing.
 
 use krm_kube::Identity;
 use krm_kube::env_file::{EnvLine, LineRole};
@@ -11,7 +16,7 @@ use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::{Diagnostic, Error, Secrets, Sink};
 
-/// A resource as it was at one moment. It is searched for Secrets only if a message is shown.
+/// A resource's value at one moment, kept so that it can be searched for Secrets later.
 struct Snapshot {
     root: Node,
     is_secret: bool,
@@ -25,14 +30,16 @@ impl Snapshot {
         }
     }
 
-    /// `before` is an earlier value of the resource whose Secrets are known already, or missing.
+    /// Registers the Secret values that differ from `before`, an earlier version that is already
+    /// registered. Pass `Value::MISSING` to register all of them.
     fn add_values(&self, before: Value<'_>, known: &mut Secrets) {
-        let holder = SecretScope::new(self.root.value(), self.is_secret);
-        add_values_of(&holder.places_changed_since(before), known);
+        let scope = SecretScope::new(self.root.value(), self.is_secret);
+        add_values_of(&scope.places_changed_since(before), known);
     }
 }
 
-/// For a value that is no resource, such as the text of a file that is about to be replaced.
+/// Registers the Secrets inside a value that is not a resource, such as the text of a file that is
+/// about to be overwritten.
 pub fn add_values_in(value: Value<'_>, known: &mut Secrets) {
     add_values_of(&SecretScope::new(value, false).places(), known);
 }
@@ -50,7 +57,8 @@ fn add_values_of(places: &[SecretPlace<'_>], known: &mut Secrets) {
     }
 }
 
-/// For resources as they enter the run: their names are public, and their Secrets' values are not.
+/// Registers resources as they enter the run: their Secret values are to be masked, and their
+/// kinds, namespaces and names are public.
 pub fn note_new(resources: &[Resource], sink: &Sink) {
     let snapshots: Vec<_> = resources.iter().map(Snapshot::of).collect();
     sink.hide(move |known| {
@@ -64,14 +72,14 @@ pub fn note_new(resources: &[Resource], sink: &Sink) {
     });
 }
 
-/// For what the running step has changed or made.
+/// Registers the Secret values in the resources that the running step has added or edited.
 pub fn note_edits(stream: &Stream, sink: &Sink) {
     let mut edited = Vec::new();
     for edit in stream.edits_of_step() {
         let resource = &stream[edit.resource];
         match &edit.change {
             EditKind::Added => edited.push((Snapshot::of(resource), None)),
-            // A new namespace brings no new values.
+            // Skip a non-Secret whose namespace alone has changed: it has no new values.
             EditKind::Fields { before }
                 if resource.is_secret() || !resource.has_at_most_moved() =>
             {
@@ -93,8 +101,8 @@ pub fn note_edits(stream: &Stream, sink: &Sink) {
     });
 }
 
-/// For the env file of a Secret, in which a line that is read as a key may be part of a value.
-/// No line of the file is shown.
+/// Registers the env file of a Secret, so that none of its lines is quoted in a message. Keys that
+/// may really be part of a multi-line value are masked too.
 pub fn note_env_file(name: &str, lines: &[EnvLine<'_>], sink: &Sink) {
     let keys: Vec<_> = lines
         .iter()
@@ -110,7 +118,8 @@ pub fn note_env_file(name: &str, lines: &[EnvLine<'_>], sink: &Sink) {
     });
 }
 
-/// For an error that has come from reading the content of a Secret: no line of its file is shown.
+/// Stops messages from quoting any line of the files that `error` points at. For errors that arise
+/// while reading a Secret's content.
 pub fn note_files_of(error: &Error, sink: &Sink) {
     let files = error.diagnostics().iter().filter_map(Diagnostic::file);
     let files: Vec<_> = files.map(str::to_owned).collect();
@@ -121,7 +130,7 @@ pub fn note_files_of(error: &Error, sink: &Sink) {
     });
 }
 
-/// A value that has been copied out of a Secret is masked however short it is.
+/// Registers a value that a step has copied out of a Secret. It is masked however short it is.
 pub fn note_copy(value: Value<'_>, sink: &Sink) {
     let copy = value.to_node();
     sink.hide(move |known| {
@@ -130,18 +139,20 @@ pub fn note_copy(value: Value<'_>, sink: &Sink) {
     });
 }
 
-/// For a resource in which an edit may copy any of its Secret values to another field.
+/// Treats all of a resource's Secret values as copied. For an edit, such as a patch, that may copy
+/// any of them to another field.
 pub fn note_all_as_copied(resource: &Resource, sink: &Sink) {
     let snapshot = Snapshot::of(resource);
     sink.hide(move |known| {
-        let holder = SecretScope::new(snapshot.root.value(), snapshot.is_secret);
-        for value in SecretValues::of(&holder.places()).values {
+        let scope = SecretScope::new(snapshot.root.value(), snapshot.is_secret);
+        for value in SecretValues::of(&scope.places()).values {
             known.add_copied_value(&value);
         }
     });
 }
 
-/// For resources whose names may come from a Secret.
+/// Like `note_new`, but does not make the resources' names public, because they may have been
+/// derived from a Secret.
 pub fn note_values<'a>(resources: impl IntoIterator<Item = &'a Resource>, sink: &Sink) {
     let snapshots: Vec<_> = resources.into_iter().map(Snapshot::of).collect();
     sink.hide(move |known| {

@@ -1,4 +1,9 @@
-//! Choosing the resources for a step.
+//! Resolves a step's `select` and `except` to the resources that the step works on.
+//!
+//! For example, `select: {kind: Deployment}` with `except: {name: legacy-*}` chooses all
+//! Deployments but the legacy ones. `selector.rs` matches a single selector; this module combines
+//! them, limits them to what a module may see, and words the hints for selectors that match
+//! nothing.
 
 use std::collections::HashSet;
 
@@ -11,13 +16,16 @@ use super::store::Stream;
 use crate::config::{Glob, OneOrMany};
 use crate::diagnostic::nearest;
 
-/// What a step can choose from.
+/// The resources that a step can select from.
 pub enum Visible<'a> {
+    /// The whole stream.
     All,
-    /// In a module: the resources that were selected for it, sorted by id, and those that it has
-    /// added itself.
+    /// The step is inside a module (an overlay included with `use`). It sees only the resources
+    /// that were selected for the module, and those that the module has added.
     Module {
+        /// The resources selected for the module, sorted by id.
         given: &'a [ResourceId],
+        /// Ids from this one upwards belong to resources that the module added.
         first_own: ResourceId,
     },
 }
@@ -32,7 +40,7 @@ impl Visible<'_> {
         }
     }
 
-    /// In the stream's order.
+    /// The visible resources, in stream order.
     pub fn ids(&self, stream: &Stream) -> Vec<ResourceId> {
         match self {
             Self::All => stream.ids().collect(),
@@ -47,7 +55,8 @@ impl Visible<'_> {
     }
 }
 
-/// Whether a step with no `select` gets local config too.
+/// Whether a step with no `select` also gets local config: resources that are annotated as being
+/// for tools rather than for a cluster.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LocalConfig {
     Skip,
@@ -57,12 +66,14 @@ pub enum LocalConfig {
 /// A step's `select` and `except`.
 #[derive(Default)]
 pub struct Selection {
+    /// A resource must match one of these. `None` selects every manifest.
     pub select: Option<OneOrMany<Selector>>,
+    /// A resource must match none of these.
     pub except: OneOrMany<Selector>,
 }
 
 impl Selection {
-    /// In the stream's order.
+    /// Returns the selected resources, in stream order.
     pub fn resolve(
         &self,
         stream: &Stream,
@@ -70,7 +81,8 @@ impl Selection {
         local_config: LocalConfig,
     ) -> Vec<ResourceId> {
         let mut ids = match &self.select {
-            Some(selectors) if selectors.iter().all(Selector::spells_out_names) => {
+            // Literal names can be looked up in the index, without reading the whole stream.
+            Some(selectors) if selectors.iter().all(Selector::has_only_literal_names) => {
                 let names = selectors.iter().flat_map(Selector::names);
                 let named = names
                     .flat_map(|name| stream.called(name.as_str(), None))
@@ -83,7 +95,8 @@ impl Selection {
         ids
     }
 
-    /// Describes the first selector of `except`, or name in one, that matches no resource.
+    /// Returns a message for the first `except` selector, or name in one, that matches no resource.
+    /// `None` if they all match something.
     pub fn unmatched_exception(&self, stream: &Stream, visible: &Visible<'_>) -> Option<String> {
         if self.except.is_empty() {
             return None;
@@ -109,7 +122,7 @@ impl Selection {
                 None if names.is_empty() => "*",
                 None => continue,
             };
-            let kinds = listed(selector.kinds());
+            let kinds = comma_separated(selector.kinds());
             let near = near_misses(&kinds, name, resources.into_iter());
             return Some(format!(
                 "`except` for {kinds}/{name} matches nothing; {near}"
@@ -118,6 +131,8 @@ impl Selection {
         None
     }
 
+    /// Whether `resource` is selected. A `select` matches local config only if it names the kind
+    /// without wildcards, and pass-through documents are never selected.
     pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
         let is_selected = match (&self.select, resource.role) {
             (_, ObjectRole::PassThrough) => false,
@@ -128,9 +143,9 @@ impl Selection {
             }
             (Some(selectors), ObjectRole::LocalConfig) => {
                 let kind = resource.identity().kind();
-                selectors
-                    .iter()
-                    .any(|selector| selector.spells_out_kind(kind) && selector.matches(resource))
+                selectors.iter().any(|selector| {
+                    selector.names_kind_literally(kind) && selector.matches(resource)
+                })
             }
         };
         is_selected
@@ -144,12 +159,15 @@ impl Selection {
         self.select.as_deref().unwrap_or_default()
     }
 
-    /// The kinds and names that it asks for, for a message.
+    /// Describes the selection for a message, such as "`select` for Deployment/web".
     pub fn describe(&self) -> String {
-        let wanted = self
-            .selectors()
-            .iter()
-            .map(|selector| format!("{}/{}", listed(selector.kinds()), listed(selector.names())));
+        let wanted = self.selectors().iter().map(|selector| {
+            format!(
+                "{}/{}",
+                comma_separated(selector.kinds()),
+                comma_separated(selector.names())
+            )
+        });
         let wanted: Vec<_> = wanted.filter(|text| text != "*/*").collect();
         if wanted.is_empty() {
             "`select`".to_owned()
@@ -158,7 +176,7 @@ impl Selection {
         }
     }
 
-    /// Which of the resources come nearest to matching, for a message.
+    /// A hint that names the resources closest to the first selector's kind and name.
     pub fn near_misses<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> String {
         let first = self.selectors().first();
         let kind = first
@@ -171,7 +189,8 @@ impl Selection {
     }
 }
 
-fn listed<'a>(globs: impl Iterator<Item = &'a Glob>) -> String {
+/// Joins globs for a message. No globs at all are shown as `*`.
+fn comma_separated<'a>(globs: impl Iterator<Item = &'a Glob>) -> String {
     let texts: Vec<_> = globs.map(Glob::as_str).collect();
     if texts.is_empty() {
         "*".to_owned()
@@ -180,7 +199,8 @@ fn listed<'a>(globs: impl Iterator<Item = &'a Glob>) -> String {
     }
 }
 
-/// Which of the resources come nearest to a kind and a name, for a message.
+/// A hint for a failed lookup: "nearest: " and the resources whose kind and name are closest to the
+/// wanted ones.
 pub fn near_misses<'a>(
     kind: &str,
     name: &str,

@@ -1,4 +1,8 @@
-//! One selector of `select` or `except`.
+//! Parses and matches one selector of a step's `select` or `except`, such as `{kind: Deployment,
+//! name: web-*, labels: tier=frontend}`.
+//!
+//! The doc comments on [`Selector`] become descriptions in the config's JSON Schema. `selection.rs`
+//! combines selectors and applies them to a stream.
 
 use std::fmt;
 
@@ -37,6 +41,7 @@ pub struct Selector {
     annotations: Option<IndexMap<String, Glob>>,
 }
 
+// A glob that ignores letter case, so that `deployment` matches `Deployment`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
@@ -50,6 +55,7 @@ impl TryFrom<String> for KindGlob {
     }
 }
 
+// The two forms of `labels`: a map such as `{app: web-*}`, or a string such as `app in (a, b)`.
 #[derive(JsonSchema)]
 #[schemars(with = "Node")]
 enum LabelFilter {
@@ -83,11 +89,12 @@ impl<'de> Visitor<'de> for LabelsVisitor {
     }
 }
 
-/// A key that is not given matches everything.
+/// Whether any of the globs matches `text`. `None` is an omitted key, which matches everything.
 fn any_matches(globs: Option<&OneOrMany<Glob>>, text: &str) -> bool {
     globs.is_none_or(|globs| globs.iter().any(|glob| glob.matches(text)))
 }
 
+/// Whether `map` has every key of `globs`, each with a matching value.
 fn all_match(globs: &IndexMap<String, Glob>, map: Value<'_>) -> bool {
     globs
         .iter()
@@ -138,12 +145,15 @@ impl Selector {
         self.name.iter().flat_map(|names| names.iter())
     }
 
-    pub fn spells_out_kind(&self, kind: &str) -> bool {
+    /// Whether the selector lists this very kind, rather than matching it through a wildcard.
+    pub fn names_kind_literally(&self, kind: &str) -> bool {
         self.kinds()
             .any(|glob| glob.as_str().eq_ignore_ascii_case(kind))
     }
 
-    pub fn spells_out_names(&self) -> bool {
+    /// Whether the selector has a `name` with no wildcards, so that its matches can be found by
+    /// index.
+    pub fn has_only_literal_names(&self) -> bool {
         self.name.is_some() && self.names().all(Glob::is_literal)
     }
 }

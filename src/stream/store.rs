@@ -1,4 +1,7 @@
-//! The resources of a run. The stream issues their ids, finds them by name, and records every edit.
+//! [`Stream`]: the ordered resources of a run, which every step reads and edits.
+//!
+//! Resources are addressed by [`ResourceId`], as in `stream[id]`. All edits go through the stream,
+//! so that it can keep its search indexes current and record which step changed what.
 
 use std::collections::HashMap;
 use std::ops::Index;
@@ -15,24 +18,26 @@ use super::marks::Marks;
 use super::name_index::NameIndex;
 use super::origin::FileName;
 use super::resource::Resource;
-use super::token_index::{Within, WordIndex};
+use super::token_index::{TokenIndex, Within};
 use crate::diagnostic::Result;
 
+/// The resources of a run, with indexes to find them and a history of edits.
 #[derive(Default)]
 pub struct Stream {
-    /// By id, with those that have been removed.
+    /// Indexed by id. Removed resources stay here, so that ids remain valid.
     resources: Vec<Resource>,
-    /// By id: its index in `order`, or none if it has been removed.
+    /// By id, the resource's index in `order`, or `None` if it has been removed.
     positions: Vec<Option<u32>>,
+    /// The output order. Includes the ids of removed resources.
     order: Vec<ResourceId>,
     /// Built when it is first needed, and then kept up to date.
     names: OnceLock<NameIndex>,
-    words: Mutex<WordIndex>,
+    tokens: Mutex<TokenIndex>,
     history: EditHistory,
     growth: GrowthBudget,
 }
 
-/// A step that wrote to a resource, and the value that it found.
+/// A step that wrote to a resource, and the resource's value before that step.
 pub struct Revision<'a> {
     pub step: &'a StepRecord,
     pub before: Value<'a>,
@@ -47,7 +52,7 @@ impl Index<ResourceId> for Stream {
     }
 }
 
-/// Reading.
+/// Reading and searching.
 impl Stream {
     pub fn new(resources: Vec<Resource>) -> Self {
         let count = resources.len();
@@ -59,6 +64,7 @@ impl Stream {
         }
     }
 
+    /// The ids of the resources that have not been removed, in stream order.
     pub fn ids(&self) -> impl Iterator<Item = ResourceId> {
         self.order
             .iter()
@@ -70,24 +76,25 @@ impl Stream {
         self.ids().map(|id| &self[id])
     }
 
-    /// The resources that go to a cluster.
+    /// The resources that are meant for a cluster: no local config or pass-through documents.
     pub fn manifests(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
         self.ids()
             .map(|id| (id, &self[id]))
             .filter(|(_, resource)| resource.is_manifest())
     }
 
-    /// The manifests that may hold one of these words, in order. It may give others too.
+    /// The manifests that may contain one of `terms`, in stream order. The result can include
+    /// manifests that do not, so callers must still check each one.
     ///
-    /// A word such as `app=web` is held where all its runs of letters and digits are, side by side
-    /// or not. One without any may be anywhere.
+    /// A term such as `app=web` is looked up by its runs of letters and digits (`app` and `web`),
+    /// which need not be adjacent. A term with no letter or digit matches every manifest.
     pub fn mentioning(
         &self,
-        words: impl IntoIterator<Item = impl AsRef<str>>,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
         within: Within,
     ) -> Vec<ResourceId> {
-        let mut index = lock(&self.words);
-        let mut ids = match index.search(words, within, &self.resources) {
+        let mut index = lock(&self.tokens);
+        let mut ids = match index.search(terms, within, &self.resources) {
             Some(found) => self.in_order(found),
             None => self.ids().collect(),
         };
@@ -95,7 +102,7 @@ impl Stream {
         ids
     }
 
-    /// Each once, without those that have been removed.
+    /// Sorts `ids` into stream order, dropping duplicates and removed resources.
     pub fn in_order(&self, mut ids: Vec<ResourceId>) -> Vec<ResourceId> {
         ids.retain(|&id| self.position(id).is_some());
         ids.sort_by_key(|&id| self.position(id));
@@ -103,7 +110,7 @@ impl Stream {
         ids
     }
 
-    /// A number that sorts resources in the stream's order. None if it has been removed.
+    /// A sort key for stream order, which may have gaps. `None` if the resource has been removed.
     #[inline]
     pub fn position(&self, id: ResourceId) -> Option<u32> {
         self.positions[id.index()]
@@ -114,13 +121,13 @@ impl Stream {
         ResourceId::new(self.resources.len())
     }
 
-    /// Those that were added since `next_id` gave `first`, with any that have been removed again.
+    /// The ids issued since `next_id` returned `first`, including those of removed resources.
     pub(super) fn ids_since(&self, first: ResourceId) -> impl Iterator<Item = ResourceId> {
         (first.index()..self.resources.len()).map(ResourceId::new)
     }
 
-    /// The resources of any kind with this name, in this namespace or in any. They come in no fixed
-    /// order.
+    /// The resources of any kind whose `metadata.name` is `name`, in no fixed order. `namespace:
+    /// None` searches all namespaces.
     pub fn named<'a>(
         &'a self,
         name: &'a str,
@@ -130,7 +137,8 @@ impl Stream {
             .filter(move |(_, resource)| resource.identity().name() == name)
     }
 
-    /// The resources of another's kind and name, in this namespace or in any, in the stream's order.
+    /// The resources with the same group, kind and name as `other`, in stream order. `namespace:
+    /// None` searches all namespaces.
     pub fn same_kind_and_name(&self, other: &Resource, namespace: Option<&str>) -> Vec<ResourceId> {
         let identity = other.identity();
         if other.role == ObjectRole::PassThrough || identity.name().is_empty() {
@@ -148,7 +156,7 @@ impl Stream {
         ids
     }
 
-    /// Like `named`, but a `generateName` stands in for a missing name.
+    /// Like `named`, but a resource that has no name is matched by its `generateName`.
     pub fn called<'a>(
         &'a self,
         name: &'a str,
@@ -165,7 +173,8 @@ impl Stream {
             })
     }
 
-    /// Those that had this name before kustomize, as a host, changed it.
+    /// The resources that were called `name` before kustomize, running us as a function, renamed
+    /// them.
     pub(super) fn previously_named<'a>(
         &'a self,
         name: &'a str,
@@ -186,6 +195,7 @@ impl Stream {
 
 /// Editing.
 impl Stream {
+    /// Appends a resource, under the id that `next_id` returned.
     pub fn add(&mut self, resource: Resource) {
         let id = self.next_id();
         if let Some(names) = self.names.get_mut() {
@@ -198,8 +208,8 @@ impl Stream {
         self.history.record(id, EditKind::Added);
     }
 
-    /// Adds these resources of another stream, with the record of what its steps did to them. For
-    /// use between steps.
+    /// Appends the resources `ids` of another stream, with the history of their edits. Call this
+    /// only between steps.
     pub fn absorb(&mut self, other: Self, ids: &[ResourceId]) {
         let mut new_ids = HashMap::new();
         for &old in ids {
@@ -217,7 +227,8 @@ impl Stream {
         }
     }
 
-    /// Puts some resources in this order, among the positions that they have.
+    /// Puts the resources of `sorted` into that order, using only the positions that they already
+    /// occupy. Other resources do not move.
     pub fn reorder(&mut self, sorted: &[ResourceId]) {
         let mut positions: Vec<_> = sorted.iter().filter_map(|&id| self.position(id)).collect();
         positions.sort_unstable();
@@ -227,7 +238,8 @@ impl Stream {
         }
     }
 
-    /// The one way to change a resource's value.
+    /// Runs `change` on a resource. Every change to a resource's value goes through here, so that
+    /// the history and the indexes stay correct.
     pub fn edit<T>(&mut self, id: ResourceId, change: impl FnOnce(&mut Resource) -> T) -> T {
         let resource = &mut self.resources[id.index()];
         if self.history.in_this_step(id).is_none() {
@@ -238,15 +250,15 @@ impl Stream {
                 },
             );
         }
-        lock(&self.words).note_edit(id);
+        lock(&self.tokens).note_edit(id);
         let revision = resource.identity_revision();
         let outcome = change(resource);
-        let is_reidentified = resource.identity_revision() != revision;
-        if is_reidentified {
+        let has_new_identity = resource.identity_revision() != revision;
+        if has_new_identity {
             self.history.identity_changes.push(id);
         }
         if let Some(names) = self.names.get_mut() {
-            if is_reidentified {
+            if has_new_identity {
                 names.put(id, resource.identity());
             }
             names.add_previous_names(id, resource);
@@ -262,7 +274,8 @@ impl Stream {
         self.set(id, path, &Node::string(text))
     }
 
-    /// Like `set`, for a step that can multiply data when it is repeated.
+    /// Like `set`, but fails if the resources grow past the size limits. For steps such as `copy`,
+    /// which can multiply data when repeated.
     pub fn set_within_limits(
         &mut self,
         id: ResourceId,
@@ -276,7 +289,8 @@ impl Stream {
         self.set(id, path, value)
     }
 
-    /// Makes a resource equal to one that a source has loaded.
+    /// Replaces a resource's whole value with that of `new`, which a source has loaded. The
+    /// resource keeps its id, position and file.
     pub fn replace(&mut self, id: ResourceId, new: &Resource) -> Result<()> {
         self.set(id, &[], &new.standalone())?;
         self.resources[id.index()].author = new.author;
@@ -292,7 +306,7 @@ impl Stream {
         self.edit(id, |resource| resource.remove(path));
     }
 
-    /// `file` is a name that `names::problem` accepts.
+    /// Sets the resource's output file. `file` must be a name that `fs::names::problem` accepts.
     pub fn assign_file(&mut self, id: ResourceId, file: String) {
         let resource = &mut self.resources[id.index()];
         self.history.record(
@@ -314,8 +328,9 @@ impl Stream {
     }
 }
 
-/// The record of edits.
+/// The history of edits.
 impl Stream {
+    /// Attributes all edits until `end_step` to `step`.
     pub fn begin_step(&mut self, step: StepRecord) {
         self.history.begin_step(step);
     }
@@ -329,12 +344,13 @@ impl Stream {
         self.marks_mut(id).pinned_by = self.history.last_step().map(|step| step.frame.clone());
     }
 
+    /// The edits that the running step has made so far.
     pub fn edits_of_step(&self) -> &[RecordedEdit] {
         self.history.of_this_step()
     }
 
-    /// Some may come several times.
-    pub(super) fn reidentified_by_step(&self) -> &[ResourceId] {
+    /// The resources whose identity the running step has changed. An id may appear more than once.
+    pub(super) fn identity_changes_of_step(&self) -> &[ResourceId] {
         &self.history.identity_changes
     }
 
@@ -349,12 +365,13 @@ impl Stream {
         }
     }
 
-    /// A resource's value when it entered the stream, if any step has written to it.
+    /// A resource's value when it entered the stream. `None` if no step has written to it.
     pub fn root_before_edits(&self, id: ResourceId) -> Option<Value<'_>> {
         self.revisions(id).last().map(|first| first.before)
     }
 
-    /// Like `root_before_edits`, but a resource that has been replaced entered with that.
+    /// Like `root_before_edits`, but for a resource that was replaced whole, returns the
+    /// replacement. This is the baseline for deciding which validation errors are new.
     pub fn root_as_given(&self, id: ResourceId) -> Option<Value<'_>> {
         match self.history.replacements.get(&id) {
             Some(replacement) => Some(replacement.value()),
@@ -362,7 +379,7 @@ impl Stream {
         }
     }
 
-    /// The steps that wrote to a resource, the last first.
+    /// The steps that wrote to a resource, newest first.
     pub fn revisions(&self, id: ResourceId) -> impl Iterator<Item = Revision<'_>> {
         self.history
             .of_resource(id)

@@ -1,4 +1,9 @@
-//! Finding the resource that a reference points at.
+//! Resolves a reference to the resource in the stream that it points at, such as a Pod's
+//! `configMapRef: {name: settings}` to the ConfigMap `settings`.
+//!
+//! `krm_kube::references` finds the reference fields; this module looks up their targets. Steps
+//! such as `rename` and `namespace` use it to decide which references to update, and checks use it
+//! to find references that point at nothing.
 
 use std::sync::Mutex;
 
@@ -11,7 +16,8 @@ use super::id::ResourceId;
 use super::resource::Resource;
 use super::store::Stream;
 
-/// All the references of a resource, with those whose kind only another resource can tell.
+/// All the references in a resource. This includes an admission policy binding's parameter, whose
+/// kind is declared in the policy and so has to be looked up in `stream`.
 pub fn references_of<'a>(resource: &'a Resource, stream: &'a Stream) -> Vec<Reference<'a>> {
     let mut found = references::all(resource.object());
     found.extend(references::policy_parameter(
@@ -26,39 +32,44 @@ pub fn references_of<'a>(resource: &'a Resource, stream: &'a Stream) -> Vec<Refe
     found
 }
 
-/// Why a resource answers to a name. Of two that do, the first counts.
+/// Why a resource matches a name. If several resources match, the earlier variant wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum MatchReason {
+    /// The name is the resource's `metadata.name`.
     OwnName,
-    /// kustomize renames first and mends references last, so a function sees them out of step.
+    /// The resource had the name before kustomize renamed it. kustomize updates references only at
+    /// the end of a build, so a KRM function sees new names alongside old references.
     PreviousName,
-    /// Its controller makes a resource of another kind with its name.
+    /// The resource's controller creates a resource of another kind with the same name.
     Implied,
 }
 
+/// A resource that matches some name. The field order is the sort order that lookups rely on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct TargetEntry<'a> {
     kind: &'a str,
-    /// Empty if it is found from any namespace.
+    /// Empty if the resource can be referred to from any namespace.
     namespace: &'a str,
-    claim: Claim,
+    reason: MatchReason,
     id: ResourceId,
     group: &'a str,
 }
 
-/// What is looked for.
+/// The target that a reference asks for.
 #[derive(Clone, Copy)]
 pub struct TargetQuery<'a> {
     pub name: &'a str,
     /// A kind, or its plural.
     pub kind: &'a str,
-    /// None if any will do.
+    /// `None` matches any API group.
     pub group: Option<&'a str>,
-    /// Empty if any will do.
+    /// An empty string matches any namespace.
     pub namespace: &'a str,
 }
 
 impl<'a> TargetQuery<'a> {
+    /// The query for a reference in the resource `owner`. A reference with no namespace of its own
+    /// uses the owner's.
     pub fn by(owner: &'a Identity, reference: &Reference<'a>) -> Self {
         Self {
             name: reference.name.word,
@@ -69,11 +80,12 @@ impl<'a> TargetQuery<'a> {
     }
 }
 
+/// Looks up reference targets, and caches the candidates for each name.
 pub struct ReferenceTargets<'a> {
-    /// Where the names are looked up that `by_name` lacks; none if that is complete.
+    /// Where to look up names that are not yet in `by_name`. `None` if `by_name` is complete.
     stream: Option<&'a Stream>,
     catalog: &'a Catalog,
-    /// Each list is sorted.
+    /// The sorted candidates for each name.
     by_name: Mutex<HashMap<Box<str>, Vec<TargetEntry<'a>>>>,
 }
 
@@ -86,7 +98,8 @@ impl<'a> ReferenceTargets<'a> {
         }
     }
 
-    /// Finds resources by identities that they no longer have.
+    /// Builds a lookup from the identities that resources had earlier, to find out what a reference
+    /// pointed at before a rename.
     pub fn of_former(
         identities: impl Iterator<Item = (ResourceId, &'a Identity)>,
         catalog: &'a Catalog,
@@ -106,7 +119,8 @@ impl<'a> ReferenceTargets<'a> {
         }
     }
 
-    /// Where either side has no namespace yet, any namespace will do.
+    /// Returns the best match for `wanted`. If the query or a resource has no namespace yet,
+    /// namespaces are not compared.
     pub fn find(&self, wanted: TargetQuery<'_>) -> Option<ResourceId> {
         let mut by_name = lock(&self.by_name);
         if let Some(entries) = by_name.get(wanted.name) {
@@ -118,7 +132,7 @@ impl<'a> ReferenceTargets<'a> {
         found
     }
 
-    /// All that answer to a name, sorted.
+    /// The sorted entries of all manifests that match `name`, for any `MatchReason`.
     fn entries_in(&self, stream: &'a Stream, name: &str) -> Vec<TargetEntry<'a>> {
         let own_entry = |id: ResourceId| {
             let resource = &stream[id];
@@ -133,7 +147,7 @@ impl<'a> ReferenceTargets<'a> {
                 entries.push(TargetEntry {
                     kind,
                     group: "",
-                    claim: Claim::Implied,
+                    reason: MatchReason::Implied,
                     ..own
                 });
             }
@@ -142,11 +156,11 @@ impl<'a> ReferenceTargets<'a> {
             .previously_named(name)
             .filter_map(|(id, _)| own_entry(id))
         {
-            // It may have had another namespace as well.
+            // kustomize may have changed the namespace too, so also match from any namespace.
             for namespace in [own.namespace, ""] {
                 entries.push(TargetEntry {
                     namespace,
-                    claim: Claim::PreviousName,
+                    reason: MatchReason::PreviousName,
                     ..own
                 });
             }
@@ -156,20 +170,21 @@ impl<'a> ReferenceTargets<'a> {
     }
 }
 
+/// Picks from the sorted entries for one name, preferring those in the wanted namespace.
 fn find_among(entries: &[TargetEntry<'_>], wanted: TargetQuery<'_>) -> Option<ResourceId> {
     let of_kind = of_kind(entries, wanted.kind)?;
     let in_namespace = |namespace| equal_range(of_kind, |entry| entry.namespace, namespace);
-    let elsewhere = match wanted.namespace {
+    let fallback = match wanted.namespace {
         "" => of_kind,
         _ => in_namespace(""),
     };
-    let mut candidates = in_namespace(wanted.namespace).iter().chain(elsewhere);
+    let mut candidates = in_namespace(wanted.namespace).iter().chain(fallback);
     candidates
         .find(|entry| wanted.group.is_none_or(|group| entry.group == group))
         .map(|entry| entry.id)
 }
 
-/// The part of a sorted list that has this kind, or the kind with this plural.
+/// The run of sorted `entries` whose kind is `wanted`, or has `wanted` as its plural.
 fn of_kind<'s, 'a>(
     mut entries: &'s [TargetEntry<'a>],
     wanted: &str,
@@ -192,14 +207,14 @@ impl<'a> TargetEntry<'a> {
                 Scope::Cluster => "",
                 Scope::Namespaced => identity.namespace(),
             },
-            claim: Claim::OwnName,
+            reason: MatchReason::OwnName,
             id,
             group: identity.group(),
         }
     }
 }
 
-/// The part of a sorted list that has this key.
+/// The run of `entries` whose `key` is `wanted`. The entries must be sorted by that key.
 fn equal_range<'s, 'a>(
     entries: &'s [TargetEntry<'a>],
     key: fn(&TargetEntry<'a>) -> &'a str,
@@ -210,17 +225,74 @@ fn equal_range<'s, 'a>(
     &entries[start..end]
 }
 
-/// Of the endings, one makes the real plural, and the others make words that name nothing.
-fn may_be_plural(word: &str, kind: &str) -> bool {
-    if word.contains(|character: char| character.is_ascii_uppercase()) {
+/// Whether `name` could be the lower-case plural of `kind`, as `ingresses` is of `Ingress`. Every
+/// English ending is accepted: the wrong ones make words that no real reference uses.
+fn may_be_plural(name: &str, kind: &str) -> bool {
+    if name.contains(|character: char| character.is_ascii_uppercase()) {
         return false;
     }
     let is_made_of = |stem: &str, ending: &str| {
-        word.strip_suffix(ending)
+        name.strip_suffix(ending)
             .is_some_and(|start| start.eq_ignore_ascii_case(stem))
     };
     ["", "s", "es"]
         .iter()
         .any(|ending| is_made_of(kind, ending))
         || is_made_of(kind.trim_end_matches('y'), "ies")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plural_is_lower_case_and_has_an_english_ending() {
+        for (name, kind, expected) in [
+            ("secrets", "Secret", true),
+            ("ingresses", "Ingress", true),
+            ("networkpolicies", "NetworkPolicy", true),
+            ("gateways", "Gateway", true),
+            ("endpoints", "Endpoints", true),
+            ("Secrets", "Secret", false),
+            ("services", "ServiceAccount", false),
+        ] {
+            assert_eq!(may_be_plural(name, kind), expected, "{name} for {kind}");
+        }
+    }
+
+    #[test]
+    fn the_best_target_is_chosen_by_namespace_and_then_by_reason() {
+        let entry = |index, kind, namespace, reason| TargetEntry {
+            kind,
+            namespace,
+            reason,
+            id: ResourceId::new(index),
+            group: "",
+        };
+        let mut entries = [
+            entry(0, "Secret", "shop", MatchReason::PreviousName),
+            entry(1, "Secret", "shop", MatchReason::OwnName),
+            entry(2, "Secret", "", MatchReason::OwnName),
+            entry(3, "Service", "shop", MatchReason::OwnName),
+        ];
+        entries.sort_unstable();
+        for (kind, group, namespace, expected) in [
+            ("Secret", None, "shop", Some(1)),
+            ("Secret", None, "other", Some(2)),
+            ("Service", None, "", Some(3)),
+            ("services", Some(""), "shop", Some(3)),
+            ("Service", None, "other", None),
+            ("Service", Some("serving.knative.dev"), "shop", None),
+            ("ConfigMap", None, "shop", None),
+        ] {
+            let query = TargetQuery {
+                name: "db",
+                kind,
+                group,
+                namespace,
+            };
+            let found = find_among(&entries, query).map(ResourceId::index);
+            assert_eq!(found, expected, "{kind} of {group:?} in {namespace:?}");
+        }
+    }
 }

@@ -1,5 +1,9 @@
-//! Finding the resources that may hold a word, so that each of many small steps need not read the
-//! whole stream.
+//! A full-text index of a stream, which finds the resources that may mention a name. Without it, an
+//! overlay with many small steps, such as renames, would read every resource once for each step.
+//!
+//! Text is indexed by token: a run of ASCII letters and digits, in any letter case. `db.shop.svc`
+//! has the tokens `db`, `shop` and `svc`. A search may return resources that do not match, but
+//! never misses one that does.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -11,61 +15,65 @@ use krm_yaml::Value;
 use super::id::ResourceId;
 use super::resource::Resource;
 
-/// Building the index costs about as much as so many passes over the stream, so the first searches
-/// do without it.
+/// Building the index costs about as much as this many passes over the stream, so the first
+/// searches do without it.
 const SEARCHES_WITHOUT_INDEX: usize = 8;
 
-/// Where a word is looked for.
+/// The part of a resource to search.
 #[derive(Clone, Copy)]
 pub enum Within {
-    /// Any key or value, also one in base64 or in a certificate.
+    /// Any key or value, including text in base64 and the host names in certificates.
     Text,
     /// The keys and values of label selectors.
     Selectors,
-    /// The names in references that must have a namespace if their target is elsewhere, and have
-    /// none.
+    /// The names in references that have no namespace, but would need one if their target moved to
+    /// another namespace.
     BareReferences,
 }
 
 #[derive(Default)]
-pub struct WordIndex {
+pub struct TokenIndex {
+    /// How many searches have been made so far.
     searches: usize,
     hasher: foldhash::fast::RandomState,
-    /// By the hash of a part of a word.
-    holders: HashMap<u64, Vec<WordOccurrence>>,
-    /// By id: how often the resource has been read.
-    readings: Vec<u32>,
-    /// Those that have been edited since they were read.
+    /// The resources that contain each token, by the hash of the token and its `Within`.
+    occurrences: HashMap<u64, Vec<TokenOccurrence>>,
+    /// By id, how many times the resource has been indexed.
+    generations: Vec<u32>,
+    /// The resources that have been edited since they were indexed.
     stale: Vec<ResourceId>,
 }
 
-/// It counts until its resource is read again.
+/// Records that a resource contains a token. Indexing the resource again raises its generation,
+/// which makes its old occurrences obsolete without having to find them.
 #[derive(Clone, Copy, PartialEq)]
-struct WordOccurrence {
+struct TokenOccurrence {
     id: ResourceId,
-    reading: u32,
+    generation: u32,
 }
 
-/// The runs of letters and digits. A name is found in `db-0`, `db.shop.svc` and `DB_SERVICE_HOST`,
-/// because each has all of its parts.
-fn parts(text: &str) -> impl Iterator<Item = &[u8]> {
+/// Splits text into runs of letters and digits. The name `db` is thus found in `db-0`,
+/// `db.shop.svc` and `DB_SERVICE_HOST`.
+fn tokens(text: &str) -> impl Iterator<Item = &[u8]> {
     text.as_bytes()
         .split(|byte| !byte.is_ascii_alphanumeric())
-        .filter(|part| !part.is_empty())
+        .filter(|token| !token.is_empty())
 }
 
-impl WordIndex {
+impl TokenIndex {
+    /// Marks a resource to be indexed again before the next search.
     pub fn note_edit(&mut self, id: ResourceId) {
-        if id.index() < self.readings.len() && self.stale.last() != Some(&id) {
+        if id.index() < self.generations.len() && self.stale.last() != Some(&id) {
             self.stale.push(id);
         }
     }
 
-    /// Those that may hold one of the words, some of them several times. None if any may.
-    /// `resources` are by id.
+    /// Returns the resources that may contain one of `terms`, possibly with duplicates. `None`
+    /// means that the search was not narrowed, and the caller must consider every resource.
+    /// `resources` must be indexed by id.
     pub fn search(
         &mut self,
-        words: impl IntoIterator<Item = impl AsRef<str>>,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
         within: Within,
         resources: &[Resource],
     ) -> Option<Vec<ResourceId>> {
@@ -73,15 +81,19 @@ impl WordIndex {
         if self.searches <= SEARCHES_WITHOUT_INDEX {
             return None;
         }
-        self.catch_up(resources);
+        self.refresh(resources);
         let mut found = Vec::new();
-        for word in words {
-            // A word with no letter or digit has no parts, and may be anywhere.
-            let hashes = parts(word.as_ref()).map(|part| self.hash(part, within));
-            let rarest = hashes.min_by_key(|hash| self.holders.get(hash).map_or(0, Vec::len))?;
-            if let Some(holders) = self.holders.get_mut(&rarest) {
-                holders.retain(|holder| holder.reading == self.readings[holder.id.index()]);
-                found.extend(holders.iter().map(|holder| holder.id));
+        for term in terms {
+            // A match contains all of the term's tokens, so looking up the rarest is enough. A term
+            // with no tokens could be anywhere, and ends the search with `None`.
+            let hashes = tokens(term.as_ref()).map(|token| self.hash(token, within));
+            let rarest =
+                hashes.min_by_key(|hash| self.occurrences.get(hash).map_or(0, Vec::len))?;
+            if let Some(occurrences) = self.occurrences.get_mut(&rarest) {
+                occurrences.retain(|occurrence| {
+                    occurrence.generation == self.generations[occurrence.id.index()]
+                });
+                found.extend(occurrences.iter().map(|occurrence| occurrence.id));
             }
             if found.len() > resources.len() {
                 return None;
@@ -90,19 +102,20 @@ impl WordIndex {
         Some(found)
     }
 
-    fn catch_up(&mut self, resources: &[Resource]) {
+    /// Indexes the resources that were edited or added since the last search.
+    fn refresh(&mut self, resources: &[Resource]) {
         let mut ids = std::mem::take(&mut self.stale);
         ids.sort_unstable();
         ids.dedup();
-        ids.extend((self.readings.len()..resources.len()).map(ResourceId::new));
-        self.readings.resize(resources.len(), 0);
+        ids.extend((self.generations.len()..resources.len()).map(ResourceId::new));
+        self.generations.resize(resources.len(), 0);
         for id in ids {
-            self.readings[id.index()] += 1;
-            self.read(id, &resources[id.index()]);
+            self.generations[id.index()] += 1;
+            self.index_resource(id, &resources[id.index()]);
         }
     }
 
-    fn read(&mut self, id: ResourceId, resource: &Resource) {
+    fn index_resource(&mut self, id: ResourceId, resource: &Resource) {
         let object = resource.object();
         for selector in label_selectors::of(object) {
             self.add_all(id, selector.value, Within::Selectors);
@@ -132,22 +145,78 @@ impl WordIndex {
     }
 
     fn add(&mut self, id: ResourceId, text: &str, within: Within) {
-        let reading = self.readings[id.index()];
-        let holder = WordOccurrence { id, reading };
-        for part in parts(text) {
-            let holders = self.holders.entry(self.hash(part, within)).or_default();
-            if holders.last() != Some(&holder) {
-                holders.push(holder);
+        let generation = self.generations[id.index()];
+        let occurrence = TokenOccurrence { id, generation };
+        for token in tokens(text) {
+            let occurrences = self
+                .occurrences
+                .entry(self.hash(token, within))
+                .or_default();
+            if occurrences.last() != Some(&occurrence) {
+                occurrences.push(occurrence);
             }
         }
     }
 
-    fn hash(&self, part: &[u8], within: Within) -> u64 {
+    fn hash(&self, token: &[u8], within: Within) -> u64 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write_u8(within as u8);
-        for byte in part {
+        for byte in token {
             hasher.write_u8(byte.to_ascii_lowercase());
         }
         hasher.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use krm_yaml::Node;
+
+    use super::*;
+
+    fn resource_with(text: &str) -> Resource {
+        Resource::generated(Node::map([("address", Node::string(text))]))
+    }
+
+    /// An index that is past the first searches, which would not use it.
+    fn active_index() -> TokenIndex {
+        TokenIndex {
+            searches: SEARCHES_WITHOUT_INDEX,
+            ..TokenIndex::default()
+        }
+    }
+
+    fn search(index: &mut TokenIndex, term: &str, resources: &[Resource]) -> Option<Vec<usize>> {
+        let ids = index.search([term], Within::Text, resources)?;
+        Some(ids.into_iter().map(ResourceId::index).collect())
+    }
+
+    #[test]
+    fn a_term_is_found_by_its_tokens_in_any_letter_case() {
+        let resources = ["db.shop.svc", "DB_SERVICE_HOST", "mongodb"].map(resource_with);
+        let mut index = active_index();
+        for (term, expected) in [
+            ("db", Some(vec![0, 1])),
+            ("db.shop", Some(vec![0])),
+            ("address", Some(vec![0, 1, 2])),
+            ("cache", Some(vec![])),
+            ("--", None),
+        ] {
+            assert_eq!(search(&mut index, term, &resources), expected, "{term}");
+        }
+    }
+
+    #[test]
+    fn edited_and_added_resources_are_indexed_before_the_next_search() {
+        let mut index = active_index();
+        assert_eq!(
+            search(&mut index, "db", &[resource_with("db")]),
+            Some(vec![0])
+        );
+
+        let resources = ["cache", "db"].map(resource_with);
+        index.note_edit(ResourceId::new(0));
+        assert_eq!(search(&mut index, "db", &resources), Some(vec![1]));
+        assert_eq!(search(&mut index, "cache", &resources), Some(vec![0]));
     }
 }

@@ -1,4 +1,6 @@
-//! Choosing between YAML and JSON.
+//! The entry point for serialising resources, to standard output or to one file. It groups them
+//! into documents, keeps the input's byte order mark where the format allows, and calls the YAML or
+//! JSON writer.
 
 use super::documents::{self, Grouping};
 use super::json::{self, JsonRule};
@@ -6,12 +8,14 @@ use super::yaml;
 use crate::diagnostic::Result;
 use crate::stream::resource::Resource;
 
+/// A format that the user can ask for with `--format`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OutputFormat {
     Yaml,
     Json,
 }
 
+/// The format to write, with the rule for reusing JSON source text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Yaml,
@@ -29,7 +33,7 @@ impl From<OutputFormat> for Style {
 }
 
 impl Style {
-    /// The style in which a resource came.
+    /// The style that keeps the format of the resource's input.
     pub fn of(resource: &Resource) -> Self {
         if resource.origin.is_json {
             Self::Json(JsonRule::KeepText)
@@ -39,6 +43,7 @@ impl Style {
     }
 }
 
+/// Serialises `resources` into one string.
 pub fn text<'a>(
     resources: impl IntoIterator<Item = &'a Resource>,
     grouping: Grouping,
@@ -47,8 +52,9 @@ pub fn text<'a>(
     text_in_parts(resources, grouping, style, &mut |_| {})
 }
 
-/// `drain` sees the text after each document, and may take it away; the rest is returned. Any error
-/// comes before that.
+/// Like `text`, but lets the caller stream the output. `drain` is called with the buffer after each
+/// YAML document and may empty it; whatever remains is returned. Any error is returned before the
+/// first call to `drain`.
 pub fn text_in_parts<'a>(
     resources: impl IntoIterator<Item = &'a Resource>,
     grouping: Grouping,
@@ -56,11 +62,11 @@ pub fn text_in_parts<'a>(
     drain: &mut dyn FnMut(&mut String),
 ) -> Result<String> {
     let resources: Vec<_> = resources.into_iter().collect();
-    let units = documents::of(&resources, grouping);
+    let docs = documents::of(&resources, grouping);
     let mut out = String::new();
     let first = resources
         .first()
-        .zip(units.first().and_then(|unit| unit.container.document()));
+        .zip(docs.first().and_then(|doc| doc.container.document()));
     if let Some((resource, document)) = first {
         let keeps_format = resource.origin.is_json == matches!(style, Style::Json(_));
         if document.source.has_bom && keeps_format && style != Style::Json(JsonRule::OneValue) {
@@ -68,10 +74,10 @@ pub fn text_in_parts<'a>(
         }
     }
     match style {
-        Style::Yaml => yaml::write(&units, &mut out, drain),
+        Style::Yaml => yaml::write(&docs, &mut out, drain),
         Style::Json(rule) => {
             json::check_numbers(resources.iter().copied())?;
-            json::write(&units, rule, &mut out);
+            json::write(&docs, rule, &mut out);
         }
     }
     Ok(out)

@@ -1,48 +1,55 @@
-//! Documents as a YAML stream.
+//! Writes output documents as a multi-document YAML stream.
+//!
+//! Documents that were neighbours in the input keep the exact text between them. Elsewhere a `---`
+//! separator is added if one is needed. A sliced document (one that `slice` sent to another file)
+//! loses its `---` markers and surrounding blank lines.
 
 use krm_yaml::{Document, SourceText, write};
 
-use super::documents::Unit;
+use super::documents::OutputDocument;
 use crate::stream::container::Container;
 
-pub fn write(units: &[Unit<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {
-    let newline = units.first().map_or("\n", newline_of);
-    let mut previous: Option<&Unit<'_>> = None;
-    let mut is_line_open = false;
-    for unit in units {
-        if unit.is_sliced && unit.is_blank() && trimmed_text(unit).is_empty() {
+/// Appends `docs` to `out`, and calls `drain` after each so that the caller can flush the buffer.
+pub fn write(docs: &[OutputDocument<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {
+    let newline = docs.first().map_or("\n", newline_of);
+    let mut previous: Option<&OutputDocument<'_>> = None;
+    let mut lacks_final_newline = false;
+    for doc in docs {
+        if doc.is_sliced && doc.is_blank() && trimmed_text(doc).is_empty() {
             continue;
         }
-        if let Some(previous) = previous.filter(|previous| !follows_in_input(unit, previous)) {
-            if is_line_open {
+        if let Some(previous) = previous.filter(|previous| !follows_in_input(doc, previous)) {
+            if lacks_final_newline {
                 out.push_str(newline);
             }
-            if let Some(separator) = separator(previous, unit) {
+            if let Some(separator) = separator(previous, doc) {
                 out.extend([separator, newline]);
             }
         }
-        if unit.is_json || matches!(unit.container, Container::None) {
-            out.push_str(&write::yaml(unit.root.value()).replace('\n', newline));
-        } else if unit.is_sliced && document_with_markers(unit).is_none() {
-            out.push_str(&trimmed_text(unit));
-        } else if previous.is_some() && unit.document().is_some_and(Document::has_header) {
-            // Its own `---` would make the header a document by itself.
-            let mut own = String::new();
-            unit.write_own_text(&mut own);
-            write::without_markers(&own, out);
+        if doc.is_json || matches!(doc.container, Container::None) {
+            out.push_str(&write::yaml(doc.root.value()).replace('\n', newline));
+        } else if doc.is_sliced && document_with_markers(doc).is_none() {
+            out.push_str(&trimmed_text(doc));
+        } else if previous.is_some() && doc.input_document().is_some_and(Document::has_header) {
+            // The document has comments above its `---`. After another document, keeping that
+            // marker would turn the comments into a document of their own.
+            let mut source_text = String::new();
+            doc.write_source_text(&mut source_text);
+            write::without_markers(&source_text, out);
         } else {
-            unit.write_own_text(out);
+            doc.write_source_text(out);
         }
-        is_line_open = !out.ends_with(['\n', '\r']);
-        previous = Some(unit);
+        lacks_final_newline = !out.ends_with(['\n', '\r']);
+        previous = Some(doc);
         drain(out);
     }
 }
 
-fn newline_of(unit: &Unit<'_>) -> &'static str {
-    match unit.document() {
-        Some(document) => document.source.newline,
-        None => unit
+/// The line ending of the input that `doc` came from, or `\n` if it has none.
+fn newline_of(doc: &OutputDocument<'_>) -> &'static str {
+    match doc.input_document() {
+        Some(input) => input.source.newline,
+        None => doc
             .root
             .value()
             .position()
@@ -50,47 +57,51 @@ fn newline_of(unit: &Unit<'_>) -> &'static str {
     }
 }
 
-/// The unit's document, if it is written with its own `---` and directives.
-fn document_with_markers<'a>(unit: &'a Unit<'_>) -> Option<&'a Document> {
-    let document = unit.document()?;
-    (!unit.is_json && (!unit.is_sliced || document.has_directives())).then_some(document)
+/// The input document, if `doc` is written with its original `---` and directives such as `%YAML`.
+fn document_with_markers<'a>(doc: &'a OutputDocument<'_>) -> Option<&'a Document> {
+    let input = doc.input_document()?;
+    (!doc.is_json && (!doc.is_sliced || input.has_directives())).then_some(input)
 }
 
-/// Whether the input's own text already stands between the two.
-fn follows_in_input(unit: &Unit<'_>, previous: &Unit<'_>) -> bool {
-    match (document_with_markers(unit), previous.document()) {
+/// Whether `doc` directly followed `previous` in the input, so that their source text already
+/// includes the separator.
+fn follows_in_input(doc: &OutputDocument<'_>, previous: &OutputDocument<'_>) -> bool {
+    match (document_with_markers(doc), previous.input_document()) {
         (Some(this), Some(that)) => this.follows(that) && !previous.is_sliced,
         _ => false,
     }
 }
 
-fn separator(previous: &Unit<'_>, unit: &Unit<'_>) -> Option<&'static str> {
-    let is_below_its_comments = unit.is_sliced && previous.is_sliced && previous.is_blank();
-    match document_with_markers(unit) {
-        Some(document) if document.has_directives() => Some("..."),
-        Some(document) if document.starts_with_marker() => None,
+/// The marker line to write between two documents, if any. Directives must follow a `...`, and a
+/// sliced resource joins the comments above it without a marker.
+fn separator(previous: &OutputDocument<'_>, doc: &OutputDocument<'_>) -> Option<&'static str> {
+    let is_below_its_comments = doc.is_sliced && previous.is_sliced && previous.is_blank();
+    match document_with_markers(doc) {
+        Some(input) if input.has_directives() => Some("..."),
+        Some(input) if input.starts_with_marker() => None,
         _ if is_below_its_comments => None,
         _ => Some("---"),
     }
 }
 
-/// A document without its markers, trimmed, and with one line break at its end.
-fn trimmed_text(unit: &Unit<'_>) -> String {
-    let mut own = String::new();
-    unit.write_own_text(&mut own);
-    let mut bare = String::new();
-    write::without_markers(&own, &mut bare);
+/// The text of a sliced document: without markers or surrounding blank lines, and ending in one
+/// line break. Empty if nothing else is left.
+fn trimmed_text(doc: &OutputDocument<'_>) -> String {
+    let mut source_text = String::new();
+    doc.write_source_text(&mut source_text);
+    let mut unmarked = String::new();
+    write::without_markers(&source_text, &mut unmarked);
 
-    let body = without_leading_blanks(&bare);
+    let body = without_leading_blanks(&unmarked);
     let trimmed = body.trim_end_matches([' ', '\t', '\r', '\n']);
     if trimmed.is_empty() {
         return String::new();
     }
-    let newline = newline_of(unit);
+    let newline = newline_of(doc);
     let text = [trimmed, newline].concat();
-    // Blanks at the end may be part of a block scalar.
-    let may_lose_content = text != body && !unit.is_blank() && body.contains(['|', '>']);
-    if !may_lose_content || reads_as(&text, unit) {
+    // Trailing white space may be part of a block scalar (`|` or `>`), and must then stay.
+    let may_lose_content = text != body && !doc.is_blank() && body.contains(['|', '>']);
+    if !may_lose_content || parses_to_same_value(&text, doc) {
         text
     } else if body.ends_with(['\n', '\r']) {
         body.to_owned()
@@ -99,7 +110,8 @@ fn trimmed_text(unit: &Unit<'_>) -> String {
     }
 }
 
-/// Indentation before the first key belongs to the document.
+/// Strips leading blank lines. Indentation before the first key is kept, because the following keys
+/// line up with it.
 fn without_leading_blanks(text: &str) -> &str {
     let content = text.trim_start();
     if content.starts_with(['#', '{']) {
@@ -109,9 +121,40 @@ fn without_leading_blanks(text: &str) -> &str {
     &text[blanks.rfind('\n').map_or(0, |at| at + 1)..]
 }
 
-fn reads_as(text: &str, unit: &Unit<'_>) -> bool {
+fn parses_to_same_value(text: &str, doc: &OutputDocument<'_>) -> bool {
     let documents = krm_yaml::parse(&SourceText::new("", text.to_owned())).unwrap_or_default();
     documents
         .first()
-        .is_some_and(|document| document.root() == unit.root.value())
+        .is_some_and(|input| input.root() == doc.root.value())
+}
+
+#[cfg(test)]
+mod tests {
+    use krm_yaml::parse;
+
+    use super::*;
+
+    #[test]
+    fn a_sliced_document_is_trimmed_only_where_its_value_stays_the_same() {
+        for (text, expected) in [
+            ("---\n\na: 1\n\n\n", "a: 1\n"),
+            ("a: 1", "a: 1\n"),
+            ("a: 1\r\n\r\n", "a: 1\r\n"),
+            ("\n  a: 1\n  b: 2\n", "  a: 1\n  b: 2\n"),
+            ("\n  # note\na: 1\n", "# note\na: 1\n"),
+            ("a: |\n  text\n\n", "a: |\n  text\n"),
+            ("a: |+\n  text\n\n", "a: |+\n  text\n\n"),
+        ] {
+            let input = parse(&SourceText::new("", text.to_owned()))
+                .unwrap()
+                .remove(0);
+            let doc = OutputDocument {
+                root: input.root().to_node(),
+                container: &Container::Document(input),
+                is_sliced: true,
+                is_json: false,
+            };
+            assert_eq!(trimmed_text(&doc), expected, "{text:?}");
+        }
+    }
 }
