@@ -1,6 +1,0 @@
-//! The `add` step.
-
-mod merge;
-mod step;
-
-pub use step::Add;
