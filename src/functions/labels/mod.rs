@@ -1,8 +1,7 @@
 //! The `labels` step.
 
 mod at_risk;
-mod check;
-mod follow;
+mod selectors;
 mod step;
 
 pub use step::Labels;

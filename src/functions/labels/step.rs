@@ -6,8 +6,7 @@ use krm_yaml::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::check;
-use super::follow::{self, LabelChanges};
+use super::selectors::{self, LabelChanges};
 use crate::config::OneOrMany;
 use crate::config::names::{LabelValue, MetadataKey};
 use crate::diagnostic::Result;
@@ -49,9 +48,9 @@ impl StreamStep for Labels {
         }
         let changes = self.changes();
         if self.include_selectors {
-            follow::follow(stream, &changes, run.sink)?;
+            selectors::follow(stream, &changes, run.sink)?;
         }
-        check::check(stream, &Vec::from_iter(changes.into_keys()), run.sink)
+        selectors::check(stream, &Vec::from_iter(changes.into_keys()), run.sink)
     }
 }
 
