@@ -5,9 +5,9 @@ use krm_kube::mentions::{self, Mention, ends_with_any_case, is_name_char};
 use krm_kube::{is_built_in, references};
 use krm_yaml::{Trail, Value};
 
-use super::from;
 use super::moves::NamespaceMoves;
-use crate::functions::shared::follow::{Doubt, RewriteDecision};
+use super::old_namespaces;
+use crate::functions::shared::reference_updater::{Doubt, RewriteDecision};
 use crate::stream::Resource;
 
 /// None unless the mention in `text` is in such a field.
@@ -26,7 +26,8 @@ pub fn verdict(
     let is_whole = mention.is_whole_value();
     if is_whole && is_custom && trail.key(1) == "matchNames" && trail.key(2) == "namespaceSelector"
     {
-        let may_watch_others = from::is_shared(mention.word) && !moves.is_watched_by(resource);
+        let may_watch_others =
+            old_namespaces::is_shared(mention.word) && !moves.is_watched_by(resource);
         return Some(if may_watch_others {
             RewriteDecision::Warn(Doubt::Reference)
         } else {

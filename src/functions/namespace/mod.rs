@@ -1,8 +1,8 @@
 //! The `namespace` step: which resources move, and then what follows them.
 
 mod fields;
-mod from;
 mod moves;
+mod old_namespaces;
 mod rewriter;
 mod scopes;
 mod step;

@@ -8,7 +8,7 @@ use krm_kube::label_selectors::Selectable;
 use krm_kube::mentions::Mention;
 use krm_kube::{Scope, text_fields};
 
-use super::from::{self, OldNamespaces};
+use super::old_namespaces::{self, OldNamespaces};
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::overrides::OverridePaths;
@@ -178,9 +178,9 @@ impl<'a> NamespaceMoves<'a> {
 
     pub fn is_watched_by(&self, monitor: &Resource) -> bool {
         let selectables = self.moved_selectables.get_or_init(|| {
-            from::selectables(self.moving().filter(|resource| resource.is_manifest()))
+            old_namespaces::selectables(self.moving().filter(|resource| resource.is_manifest()))
         });
-        from::selects_any(monitor, selectables)
+        old_namespaces::selects_any(monitor, selectables)
     }
 
     /// Whether the word is also the application's name, or plain English, and so turns up for other

@@ -5,8 +5,8 @@ use krm_kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_wor
 use krm_kube::text_fields::Texts;
 
 use super::moves::NamespaceMoves;
-use super::{fields, from};
-use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, RewriteDecision};
+use super::{fields, old_namespaces};
+use crate::functions::shared::reference_updater::{Doubt, MovedHost, OldWords, RewriteDecision};
 use crate::stream::Resource;
 
 const WARN: RewriteDecision = RewriteDecision::Warn(Doubt::Reference);
@@ -71,7 +71,7 @@ impl OldWords for NamespaceRewriter<'_, '_> {
         }
         let is_certain = self.moves.is_moved(&["Service"], service, namespace);
         labels[end - 1] = self.moves.to;
-        (is_certain || !from::is_shared(namespace)).then(|| MovedHost {
+        (is_certain || !old_namespaces::is_shared(namespace)).then(|| MovedHost {
             new: labels.join("."),
             is_certain,
         })
@@ -127,7 +127,7 @@ impl NamespaceRewriter<'_, '_> {
     ) -> Option<RewriteDecision> {
         let Named { kinds, name } = target;
         // A Service there may be the cluster's own.
-        let may_be_foreign = kinds == ["Service"] && from::is_shared(old);
+        let may_be_foreign = kinds == ["Service"] && old_namespaces::is_shared(old);
         if self.moves.is_moved(kinds, name, old) {
             Some(RewriteDecision::Follow)
         } else if evidence == Evidence::IfPresent {

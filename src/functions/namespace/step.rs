@@ -9,15 +9,15 @@ use krm_yaml::{Node, Path};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::from;
 use super::moves::NamespaceMoves;
+use super::old_namespaces;
 use super::rewriter::NamespaceRewriter;
 use super::scopes::Scopes;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
-use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::OverridePaths;
+use crate::functions::shared::reference_updater::Follower;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
@@ -81,7 +81,7 @@ impl StreamStep for Namespace {
             .from
             .as_ref()
             .map(|names| names.iter().map(AsRef::as_ref).collect());
-        let from = from::old_namespaces(given.as_deref(), to, stream, selected, &scopes)?;
+        let from = old_namespaces::resolve(given.as_deref(), to, stream, selected, &scopes)?;
         let moves = NamespaceMoves::new(to, from, stream, selected, &scopes, overrides)?;
         run.sink
             .report_all(self.nothing_moved_warning(&moves, stream, selected));

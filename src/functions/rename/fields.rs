@@ -11,8 +11,8 @@ use krm_yaml::jsonpath;
 
 use super::renames::{MOST_PARTS, RenamedFromName, Renames};
 use crate::diagnostic::Sink;
-use crate::functions::shared::follow::Follower;
 use crate::functions::shared::overrides::{Override, OverridePaths};
+use crate::functions::shared::reference_updater::Follower;
 use crate::stream::{Resource, ResourceId, TargetQuery, references_of};
 
 /// What is left to do about a field, whatever its text looks like.

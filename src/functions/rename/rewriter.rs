@@ -9,7 +9,7 @@ use krm_yaml::{Path, Value};
 
 use super::fields::FieldStatus;
 use super::renames::Renames;
-use crate::functions::shared::follow::{Doubt, MovedHost, OldWords, RewriteDecision};
+use crate::functions::shared::reference_updater::{Doubt, MovedHost, OldWords, RewriteDecision};
 use crate::stream::{Resource, ResourceId, TargetQuery};
 
 const WARN: RewriteDecision = RewriteDecision::Warn(Doubt::Reference);

@@ -71,7 +71,7 @@ impl<'a> Survey<'a> {
 }
 
 /// `given` is the step's `from`.
-pub fn old_namespaces<'a>(
+pub fn resolve<'a>(
     given: Option<&[&'a str]>,
     to: &str,
     stream: &'a Stream,
