@@ -1,4 +1,7 @@
-//! The `annotations` step.
+//! The `annotations` step, which sets and removes annotations on the selected resources, and
+//! optionally on their pod templates.
+//!
+//! The editing is in `shared/metadata.rs`, because the `labels` step does the same.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;

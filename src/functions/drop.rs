@@ -1,4 +1,7 @@
-//! The `drop` step.
+//! The `drop` step, which removes the selected resources from the output. Its body is empty
+//! (`drop: {}`), because the step's `select` says what to remove.
+//!
+//! To remove fields rather than whole resources, there is the `delete` step.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,7 +1,10 @@
-//! The steps. Each states what should change; none handles indentation, quotes or files.
+//! The built-in steps of an overlay, such as `namespace`, `set` and `patch`. A step says which
+//! values should change; it never deals with indentation, quotes or output files.
 //!
-//! To add one: a module here, a line in `registry.rs`, and a folder in the project's `functions/`.
-//! No step uses another; what several need is in `shared/`.
+//! `step.rs` defines the traits that steps implement, and `registry.rs` maps config keys to steps.
+//! Every other module is one step, apart from `shared/`. Steps do not use each other, so code that
+//! several need goes there. To add a step, write a module here, list it in `registry.rs`, and give
+//! it a manual page and an example in the repository's top-level `functions/` folder.
 
 mod add;
 mod annotations;

@@ -1,4 +1,6 @@
-//! The built-in steps.
+//! The table of built-in steps: each config key, such as `set`, with the type that reads its body.
+//!
+//! The overlay's registry starts from [`BUILT_IN`], so a new step must be listed here.
 
 use super::shared::function::Exec;
 use super::step::StepType;
@@ -7,6 +9,8 @@ use super::{
     rename, replace, set, slice, sort, validate,
 };
 
+/// The `validate` step. It has a name of its own because the overlay compiler also uses it
+/// directly.
 pub const VALIDATE: StepType = StepType::new::<validate::Validate>("validate");
 
 pub const BUILT_IN: [StepType; 18] = [

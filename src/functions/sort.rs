@@ -1,4 +1,7 @@
-//! The `sort` step.
+//! The `sort` step, which reorders the selected resources, either in the order in which they can be
+//! installed or by name.
+//!
+//! The selected resources only swap positions with each other; all others stay where they are.
 
 use std::collections::HashMap;
 
@@ -10,7 +13,7 @@ use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::Result;
 use crate::stream::{ResourceId, Stream};
 
-/// Orders the selected resources among their own positions.
+/// Sorts the selected resources. Other resources keep their positions.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sort {
@@ -21,7 +24,7 @@ pub struct Sort {
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum SortOrder {
-    /// By kind, so that each finds what it needs; resources of one kind keep their order.
+    /// By kind, so that dependencies come first; resources of one kind keep their order.
     Install,
     /// By name, then kind and namespace.
     Name,
@@ -42,6 +45,7 @@ impl StreamStep for Sort {
                 [identity.name(), identity.kind(), identity.namespace()]
             }),
             SortOrder::Install => {
+                // Look up the rank once for each kind rather than for each resource.
                 let mut ranks = HashMap::new();
                 sorted.sort_by_cached_key(|&id| {
                     let identity = stream[id].identity();

@@ -1,4 +1,8 @@
-//! What every step has in common.
+//! The traits that every step implements, and the context that a step is given.
+//!
+//! When an overlay is compiled, a key such as `set:` is looked up as a [`StepType`]. Its body is
+//! deserialised into a [`StepConfig`], which builds a [`StreamStep`]. When the overlay runs, each
+//! `StreamStep` in turn edits the [`Stream`], which holds all the resources of the run.
 
 use krm_kube::Catalog;
 use krm_yaml::{Node, Value};
@@ -9,47 +13,52 @@ use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
 
+/// A step that is ready to run. Only `apply` is required; the other methods tell the runner how to
+/// treat the step.
 pub trait StreamStep: Send + Sync {
-    /// `selected` is in the stream's order.
+    /// Runs the step. `selected` holds the resources that its `select` and `except` matched, in
+    /// stream order. A step may also edit other resources, for example to update references.
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()>;
 
-    /// How bad it is if `select` matches nothing. Steps that remove things must be able to run
-    /// again on their output.
+    /// The severity to report when `select` matches nothing. Steps that remove things lower it to a
+    /// warning, so that they can run again on their own output.
     fn no_match_severity(&self) -> Severity {
         Severity::Error
     }
 
-    /// A step that names its targets' kinds itself may see local config.
+    /// Whether the step can select local config, that is, resources that configure tools and are
+    /// not meant for the cluster. A step that names the kinds of its targets itself may allow this.
     fn local_config(&self) -> LocalConfig {
         LocalConfig::Skip
     }
 
-    /// The documents of files that it writes from, in which a fault's line is looked for.
+    /// The documents, such as patch files, that the step copies values from. They are searched to
+    /// find the source line of a validation error.
     fn files(&self) -> Vec<Node> {
         Vec::new()
     }
 
-    /// Whether it removes whole resources, so that a misspelt `except` would lose one.
+    /// Whether the step removes whole resources, so that a misspelt `except` would lose one.
     fn drops_resources(&self) -> bool {
         false
     }
 
-    /// Whether it mends the references to what it renames.
+    /// Whether the step itself updates references to the resources that it renames or moves.
     fn follows_references(&self) -> bool {
         false
     }
 
-    /// Whether it asks for a `kustomization.yaml` that lists the files of the output.
+    /// Whether the step asks for a `kustomization.yaml` that lists the output files.
     fn wants_kustomization(&self) -> bool {
         false
     }
 
-    /// Whether it has work to do even if an optional `select` matches nothing.
+    /// Whether the step must run even if it is optional and its `select` matches nothing.
     fn runs_without_matches(&self) -> bool {
         false
     }
 
-    /// False spares the search for a selection that the step would not use.
+    /// Whether the step uses `selected`. If not, the runner skips working out the selection.
     fn takes_resources(&self) -> bool {
         true
     }
@@ -57,19 +66,25 @@ pub trait StreamStep: Send + Sync {
 
 /// What a running step can use, besides the stream.
 pub struct Run<'a> {
+    /// Where warnings and notes are reported.
     pub sink: &'a mut Sink,
+    /// The scope and schema of each kind.
     pub catalog: &'a Catalog,
     pub environment: &'a Environment<'a>,
-    /// What the step could have selected.
+    /// The resources that the step is allowed to select from.
     pub visible: &'a Visible<'a>,
     /// The step's `select` and `except`.
     pub selection: &'a Selection,
+    /// Whether the step has `optional: true`, which allows it to match nothing.
     pub is_optional: bool,
 }
 
 impl Run<'_> {
-    /// Reports that something matched nothing, unless the step is optional. Looking for near misses
-    /// is costly, so `describe` is called only if need be.
+    /// Reports that a selector, path or pattern matched nothing, unless the step is optional.
+    /// Returns `Err` if `severity` is an error.
+    ///
+    /// `describe` builds the message, and its [`Hint`] says whether to suggest near misses. It is a
+    /// closure because searching for those is costly.
     pub fn no_match(
         &mut self,
         severity: Severity,
@@ -98,20 +113,24 @@ impl Run<'_> {
 /// What a step can use while it is built from its config.
 pub struct Build<'a> {
     pub setup: Setup<'a>,
+    /// The step's `select`, if it has one.
     pub select: Option<&'a [Selector]>,
+    /// The known types of source, for steps such as `add` that load resources.
     pub sources: &'a [SourceType],
 }
 
-/// A step's config.
+/// The body of a step, as the user writes it. Doc comments on an implementing type and its fields
+/// become the descriptions in the config's JSON Schema.
 pub trait StepConfig: DeserializeOwned + JsonSchema {
-    /// Checks all that can be checked without the resources.
+    /// Builds the runnable step, and checks everything that can be checked without the resources.
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>>;
 
-    /// Declares the files that this config names.
+    /// Declares the files that the step's body names, so that they count as inputs of the overlay.
+    /// It takes the raw body because it is also called for steps that are skipped.
     fn declare(_body: Value<'_>, _sources: &[SourceType], _declarer: &mut Declarer<'_>) {}
 }
 
-/// A key that names a step.
+/// A registry entry: the config key of a step, and the functions of its [`StepConfig`] type.
 #[derive(Clone, Copy)]
 pub struct StepType {
     pub key: &'static str,

@@ -1,4 +1,7 @@
-//! A rule of an `images` step, as it is written.
+//! One rule of the `images` step as the user writes it, such as `{name: nginx, newTag: "1.27"}`.
+//!
+//! Each string is checked for its format while the config is read. `rules.rs` then checks that the
+//! keys form a valid combination.
 
 use krm_kube::image::{self, Image};
 use krm_kube::names::StringFormat;
@@ -9,7 +12,7 @@ use crate::config::Glob;
 use crate::config::names::checked_string;
 
 checked_string!(
-    /// An image as the resources spell it: a name or a placeholder, with an optional tag.
+    /// An image as it appears in the resources: a name or a placeholder, with an optional tag.
     WantedImage,
     StringFormat {
         is_valid: |text| !Image::split(text).name.is_empty(),
@@ -54,7 +57,8 @@ checked_string!(
     }
 );
 
-/// Such as `$(TAG)`, `v{{ version }}` or `<TAG>`, which a later program fills in.
+/// Whether a tag is a placeholder for a later tool to fill in, such as `$(TAG)`, `v{{ version }}`
+/// or `<TAG>`.
 fn is_placeholder(tag: &str) -> bool {
     tag.contains(['$', '{', '<', '%']) && !tag.contains(['/', '@', '\n'])
 }

@@ -1,4 +1,9 @@
-//! The `namespace` step: which resources move, and then what follows them.
+//! The `namespace` step, which moves resources to a namespace and updates references to them.
+//!
+//! `step.rs` holds the config and runs the stages. `scopes.rs` tells which resources are
+//! namespaced, `old_namespaces.rs` which namespaces to move out of, and `moves.rs` which resources
+//! move. Then `rewriter.rs` decides whether each mention of an old namespace is a reference, asking
+//! `fields.rs` about the fields that are meant to hold a namespace.
 
 mod fields;
 mod moves;

@@ -1,4 +1,9 @@
-//! What several steps need.
+//! Code that several steps use. It is here because steps may not import each other.
+//!
+//! - Writing at a JSONPath: `paths`, `typing` (scalar types) and `embedded` (the `in` option).
+//! - Updating references: `reference_updater`, `overrides` and `text_edits`.
+//! - Others: `function` (external KRM functions), `metadata` (labels and annotations), `pattern`
+//!   (regexes) and `places` (the `at` option).
 
 pub mod embedded;
 pub mod function;

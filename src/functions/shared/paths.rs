@@ -1,4 +1,7 @@
-//! Working on the matches of a JSONPath.
+//! Helpers for steps that take a JSONPath from the config: writing a value wherever the path points
+//! (`set` and `copy`), and explaining why a path matched nothing.
+//!
+//! A path's *targets* are the fields to write. Unlike its matches, they may not exist yet.
 
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Value};
@@ -9,12 +12,14 @@ use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::functions::step::Run;
 use crate::stream::{ResourceId, Stream};
 
-/// A field of a resource.
+/// A field that was written, and the resource that it is in.
 pub struct TargetField {
     pub id: ResourceId,
     pub field: Path,
 }
 
+/// Builds the diagnostic for a path that matches nothing in the `searched` resources, with a near
+/// miss if `hint` asks for one.
 pub fn no_match(
     path: &Located<JsonPath>,
     stream: &Stream,
@@ -26,14 +31,17 @@ pub fn no_match(
     Diagnostic::warning(hint.add_to(message, ": ", near)).at(path.position.clone())
 }
 
-/// Where to write in a value. A target inside another is left out, as the write removes it.
+/// Returns the targets of `path` in `root`, without those inside another target, which writing the
+/// outer one would replace anyway.
 pub fn outermost_targets(path: &JsonPath, root: Value<'_>) -> Vec<Path> {
     let mut targets = path.targets(root);
     targets.dedup_by(|inner, outer| inner.starts_with(outer));
     targets
 }
 
-/// Writes a value, fitted to its field, at every target of the path, and returns the targets.
+/// Writes `value` at every target of `path` in the selected resources, converting scalars to the
+/// field's type as `retype` allows. Returns the fields written; having none is an error unless the
+/// step is optional.
 pub fn set_everywhere(
     path: &Located<JsonPath>,
     value: &Node,
