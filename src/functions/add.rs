@@ -1,4 +1,9 @@
-//! Adding the resources of a source, and settling with their namesakes.
+//! The `add` step, which loads resources from a source, such as files or a ConfigMap generator, and
+//! appends them to the stream.
+//!
+//! A resource that already exists with the same content is skipped, so the step can run again on
+//! its own output. A different resource with the same kind and name is an error, unless the step
+//! has `replace: true` or, for a generated ConfigMap or Secret, `merge: true`.
 
 use krm_kube::{ObjectRole, base64};
 use krm_yaml::{Node, Path, Value};
@@ -11,20 +16,21 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::sources::{self, Declarer, ResourceSource, SourceType};
 use crate::stream::{Resource, ResourceAuthor, ResourceId, Stream, near_misses};
 
-/// Adds the resources of a source. With `replace: true`, each replaces the one of its kind and
-/// name. With `merge: true`, a generator's keys join the ConfigMap or Secret that is there.
+/// Adds the resources of a source. With `replace: true`, each replaces the resource with the same
+/// kind and name. With `merge: true`, a generator's keys are merged into the existing ConfigMap or
+/// Secret.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("$ref" = "#/$defs/AddSource"))]
 pub struct Add(Node);
 
 struct AddStep {
     source: Box<dyn ResourceSource>,
-    if_there: IfThere,
+    on_conflict: OnConflict,
 }
 
-/// What to do if a different resource of the same kind and name is there.
+/// What to do if the stream already has a different resource with the same kind and name.
 #[derive(Clone, Copy, PartialEq)]
-enum IfThere {
+enum OnConflict {
     Fail,
     Replace,
     Merge,
@@ -38,23 +44,24 @@ impl StepConfig for Add {
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if build.select.is_some() {
             return Err(Error::new(
-                "`add` works on no resource, so it takes no `select`; use `when` to switch it",
+                "`add` takes no `select`, as it only adds resources; \
+                use `when` to make it conditional",
             ));
         }
         let Self(body) = self;
         let body = body.value();
         let source = sources::build(body, &["replace", "merge"], build.sources, &build.setup)?;
-        let is_on = |key| {
+        let read_flag = |key| {
             build
                 .setup
                 .read::<Option<bool>>(body.get(key))
                 .map(Option::unwrap_or_default)
         };
         let is_generator = body.get("configMap").exists() || body.get("secret").exists();
-        let if_there = match (is_on("replace")?, is_on("merge")?) {
-            (false, false) => IfThere::Fail,
-            (true, false) => IfThere::Replace,
-            (false, true) if is_generator => IfThere::Merge,
+        let on_conflict = match (read_flag("replace")?, read_flag("merge")?) {
+            (false, false) => OnConflict::Fail,
+            (true, false) => OnConflict::Replace,
+            (false, true) if is_generator => OnConflict::Merge,
             (false, true) => {
                 let message = "`merge` goes with `configMap` and `secret`; for others, use `patch`";
                 return Err(Error::at(body.get("merge"), message));
@@ -66,27 +73,30 @@ impl StepConfig for Add {
                 ));
             }
         };
-        Ok(Box::new(AddStep { source, if_there }))
+        Ok(Box::new(AddStep {
+            source,
+            on_conflict,
+        }))
     }
 }
 
 impl StreamStep for AddStep {
     fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        // Comments come with their resources, and not again on a second run, so they wait for the
-        // first new one.
-        let mut waiting = Vec::new();
+        // Hold back documents that are not resources, such as comments, until the first resource is
+        // added. Otherwise a second run, which adds no resource, would add them again.
+        let mut held_back = Vec::new();
         let mut has_added = false;
         for mut new in self.source.load(run.environment, run.sink)? {
             if new.author == ResourceAuthor::Config {
                 typing::type_parameters(&mut new, run.catalog)?;
             }
-            if self.if_there == IfThere::Merge && merge(stream, &new, run)? {
+            if self.on_conflict == OnConflict::Merge && merge(stream, &new, run)? {
                 continue;
             }
             if !has_added && new.role == ObjectRole::PassThrough {
-                waiting.push(new);
-            } else if !self.settle_with_namesakes(stream, &new)? {
-                for document in waiting.drain(..) {
+                held_back.push(new);
+            } else if !self.resolve_conflict(stream, &new)? {
+                for document in held_back.drain(..) {
                     stream.add(document);
                 }
                 stream.add(new);
@@ -102,19 +112,20 @@ impl StreamStep for AddStep {
 }
 
 impl AddStep {
-    /// Returns whether the stream has the new resource now: it was there already, or has replaced
-    /// another.
-    fn settle_with_namesakes(&self, stream: &mut Stream, new: &Resource) -> Result<bool> {
-        let replaces = self.if_there == IfThere::Replace;
+    /// Handles any existing resource with the same kind and name as `new`. Returns `true` if an
+    /// equal resource exists or `new` has replaced one, and `false` if the caller still has to add
+    /// `new`.
+    fn resolve_conflict(&self, stream: &mut Stream, new: &Resource) -> Result<bool> {
+        let replaces = self.on_conflict == OnConflict::Replace;
         let namespace = new.identity().namespace();
-        let mut namesakes = stream.same_kind_and_name(new, Some(namespace));
-        if namesakes.is_empty() && replaces && namespace.is_empty() {
-            namesakes = stream.same_kind_and_name(new, None);
+        let mut existing = stream.same_kind_and_name(new, Some(namespace));
+        if existing.is_empty() && replaces && namespace.is_empty() {
+            existing = stream.same_kind_and_name(new, None);
         }
-        if namesakes.is_empty() {
+        if existing.is_empty() {
             return Ok(false);
         }
-        if namesakes.iter().any(|&id| stream[id].has_same_content(new)) {
+        if existing.iter().any(|&id| stream[id].has_same_content(new)) {
             return Ok(true);
         }
         if !replaces {
@@ -124,7 +135,7 @@ impl AddStep {
                 set `replace: true` to replace it",
             ));
         }
-        let [old] = namesakes[..] else {
+        let [old] = existing[..] else {
             return Err(new.error(
                 &[],
                 "several resources have this kind and name; \
@@ -136,7 +147,7 @@ impl AddStep {
     }
 }
 
-/// The old one keeps its position and its namespace.
+/// Replaces the resource `old` with `new`, keeping its position in the stream and its namespace.
 fn replace(stream: &mut Stream, old: ResourceId, mut new: Resource) -> Result<()> {
     let namespace = stream[old].identity().namespace();
     if !namespace.is_empty() {
@@ -145,20 +156,21 @@ fn replace(stream: &mut Stream, old: ResourceId, mut new: Resource) -> Result<()
     stream.replace(old, &new)
 }
 
-/// Every map in which a key can stand. A key may be in only one.
+/// The maps of a ConfigMap or Secret that hold data. A key may be in only one of them.
 const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
 
-/// Returns false if the step is optional, and there is nothing to join.
+/// Merges the keys of the generated ConfigMap or Secret `new` into the existing one. Returns
+/// `false` if none exists and the step is optional.
 fn merge(stream: &mut Stream, new: &Resource, run: &mut Run<'_>) -> Result<bool> {
-    let Some(id) = target(stream, new, run)? else {
+    let Some(id) = merge_target(stream, new, run)? else {
         return Ok(false);
     };
     for field in DATA_FIELDS {
         for (key, value) in new.root().get(field).entries() {
-            put(stream, id, field, key, value)?;
+            set_data_key(stream, id, field, key, value)?;
         }
     }
-    // A generator says Opaque when it was given no type.
+    // A generator defaults to the type `Opaque`, which must not overwrite the existing type.
     let secret_type = new.root().get("type");
     if secret_type.exists() && secret_type.raw_text() != "Opaque" {
         stream.set(id, &Path::of(&["type"]), &secret_type.to_node())?;
@@ -166,7 +178,9 @@ fn merge(stream: &mut Stream, new: &Resource, run: &mut Run<'_>) -> Result<bool>
     Ok(true)
 }
 
-fn target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Option<ResourceId>> {
+/// Finds the resource to merge `new` into. If `new` has no namespace and no exact match, a resource
+/// in any namespace will do. Returns `None` if there is none and the step is optional.
+fn merge_target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Option<ResourceId>> {
     let identity = new.identity();
     let visible = run.visible;
     let find = |namespace| {
@@ -197,14 +211,15 @@ fn target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Option<R
     }
 }
 
-fn put(
+/// Sets `key` in the data map `field`, and removes it from the other data maps.
+fn set_data_key(
     stream: &mut Stream,
     id: ResourceId,
     field: &'static str,
     key: &str,
     value: Value<'_>,
 ) -> Result<()> {
-    // A Secret's key that is written as plain text stays so.
+    // A key that the existing Secret has in `stringData` stays there, as plain text.
     let is_plain = stream[id].root().get("stringData").get(key).exists();
     let (field, value) = match is_plain.then(|| base64::decode(value.raw_text())).flatten() {
         Some(text) => ("stringData", Node::string(text)),

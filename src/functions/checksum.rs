@@ -1,4 +1,8 @@
-//! The `checksum` step.
+//! The `checksum` step, which makes pods restart when their configuration changes.
+//!
+//! It annotates each pod template with a hash of the ConfigMaps and Secrets in the stream that the
+//! pods use. Later steps may still change that data, so the step also marks its workloads, and the
+//! runner calls [`refresh_checksums`] to bring the hashes up to date.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -36,7 +40,7 @@ impl StreamStep for Checksum {
     }
 }
 
-/// Renews the checksums of the workloads that a `checksum` step has selected.
+/// Recomputes the checksums of all workloads that a `checksum` step has selected.
 pub fn refresh_checksums(stream: &mut Stream, catalog: &Catalog) -> Result<()> {
     let workloads: Vec<_> = stream
         .ids()
@@ -58,14 +62,15 @@ fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Cata
             };
             let field = template.concat(&annotations::path(ANNOTATION));
             let old = workload.root().at(&field);
+            // If a later step removed the annotation, do not put it back.
             let was_deleted_on_purpose =
                 workload.marks().checksum == ChecksumState::Written && !old.exists();
-            let used = used_by(workload, &spec, &targets, stream);
+            let used = configs_used_by(workload, &spec, &targets, stream);
             if used.is_empty() || was_deleted_on_purpose {
                 continue;
             }
             let mut hasher = Sha256::new();
-            for Used { id, .. } in used {
+            for UsedConfig { id, .. } in used {
                 hasher.update(
                     content_hashes
                         .entry(id)
@@ -85,32 +90,33 @@ fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Cata
     edits.apply(stream)
 }
 
-/// Sorted by kind and name, so that the hash does not depend on the order of the stream or of the
-/// references.
+/// A ConfigMap or Secret that a pod uses. These sort by kind and name, so that the hash does not
+/// depend on the order of the stream or of the references.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Used<'a> {
+struct UsedConfig<'a> {
     kind: &'a str,
     name: &'a str,
     id: ResourceId,
 }
 
-fn used_by<'a>(
+/// Returns the ConfigMaps and Secrets in the stream that one pod spec of `workload` refers to.
+fn configs_used_by<'a>(
     workload: &'a Resource,
     spec: &PodPart<'a>,
     targets: &ReferenceTargets<'_>,
     stream: &Stream,
-) -> BTreeSet<Used<'a>> {
+) -> BTreeSet<UsedConfig<'a>> {
     let mut used = BTreeSet::new();
     for reference in references::of_pod_spec(workload.identity(), spec) {
-        // The kubelet reads a pull secret; the containers never see it.
+        // Only the kubelet reads an image pull secret, so a change needs no restart.
         let is_pull_secret = reference.path[spec.path.len()].key() == Some("imagePullSecrets");
         if matches!(reference.kind, "ConfigMap" | "Secret")
             && !is_pull_secret
             && let Some(id) = targets.find(TargetQuery::by(workload.identity(), &reference))
-            // What a SealedSecret or the like will hold is not known.
+            // The target may be a SealedSecret or similar, whose eventual data is unknown.
             && stream[id].identity().kind() == reference.kind
         {
-            used.insert(Used {
+            used.insert(UsedConfig {
                 kind: reference.kind,
                 name: reference.name.word,
                 id,
@@ -120,8 +126,8 @@ fn used_by<'a>(
     used
 }
 
-/// A hash of what a pod would see: the order of keys, and whether a Secret spells a value in
-/// base64, do not count.
+/// Hashes the data of a ConfigMap or Secret as a pod would see it. Neither the order of the keys
+/// nor the choice between `data` and `stringData` affects the result.
 fn content_hash(resource: &Resource) -> Vec<u8> {
     let mut encoded_by_key = BTreeMap::new();
     for field in ["data", "binaryData", "stringData"] {

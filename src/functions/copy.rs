@@ -1,4 +1,8 @@
-//! The `copy` step.
+//! The `copy` step, which reads one value from a resource and writes it into the selected ones, for
+//! example a Service's name into an environment variable.
+//!
+//! With `pattern`, the value replaces only the matching parts of the destination strings. A value
+//! that is copied out of a Secret is recorded as secret, so that messages mask the copy too.
 
 use krm_yaml::jsonpath::{JsonPath, QueryMatch};
 use krm_yaml::{Growth, Node, Size};
@@ -37,7 +41,8 @@ struct CopyFrom {
 }
 
 struct CopyStep {
-    holders: Located<Selection>,
+    /// The step's `from.select`: the resources in which to look for the value.
+    sources: Located<Selection>,
     from: Located<JsonPath>,
     to: Located<JsonPath>,
     pattern: Option<Located<ConfigRegex>>,
@@ -54,7 +59,7 @@ impl StepConfig for CopyValue {
             ..Selection::default()
         };
         Ok(Box::new(CopyStep {
-            holders: Located {
+            sources: Located {
                 value: selection,
                 position,
             },
@@ -67,28 +72,28 @@ impl StepConfig for CopyValue {
 
 impl StreamStep for CopyStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let holders = self
-            .holders
+        let sources = self
+            .sources
             .resolve(stream, &Visible::All, LocalConfig::Skip);
-        if holders.is_empty() {
+        if sources.is_empty() {
             return run.no_match(Severity::Error, |_| {
-                let near = self.holders.near_misses(stream.resources());
+                let near = self.sources.near_misses(stream.resources());
                 Diagnostic::warning(format!("`from.select` matches nothing; {near}"))
-                    .at(self.holders.position.clone())
+                    .at(self.sources.position.clone())
             });
         }
-        let Some((holder, found)) = self.only_match(stream, &holders)? else {
+        let Some((source, found)) = self.only_match(stream, &sources)? else {
             return run.no_match(Severity::Error, |hint| {
-                paths::no_match(&self.from, stream, &holders, hint)
+                paths::no_match(&self.from, stream, &sources, hint)
             });
         };
-        let is_secret = stream.is_secret_field(holder, &found.path);
+        let is_secret = stream.is_secret_field(source, &found.path);
         if is_secret {
             secrets::note_copy(found.value, run.sink);
         }
         let value = found.value.to_node();
         let written = match &self.pattern {
-            Some(pattern) => self.splice(pattern, &value, stream, selected, run)?,
+            Some(pattern) => self.replace_matches(pattern, &value, stream, selected, run)?,
             None => {
                 paths::set_everywhere(&self.to, &value, Retype::Everything, stream, selected, run)?
             }
@@ -103,8 +108,9 @@ impl StreamStep for CopyStep {
 }
 
 impl CopyStep {
-    /// Puts the value in the place of each match, and returns the strings that had one.
-    fn splice(
+    /// Replaces each match of `pattern` in the strings at `to` with `value`. Returns the fields in
+    /// which the pattern matched.
+    fn replace_matches(
         &self,
         pattern: &Located<ConfigRegex>,
         value: &Node,
@@ -137,7 +143,8 @@ impl CopyStep {
                 if let Err(limit) =
                     Growth::default().add(Size::of_text(count.saturating_mul(text.len())))
                 {
-                    return Err(stream[id].error(&field, format!("the copies are over {limit}")));
+                    let message = format!("the copies would grow this string past {limit}");
+                    return Err(stream[id].error(&field, message));
                 }
                 if count > 0 {
                     let new = pattern.regex.replace_all(old, NoExpand(text));
@@ -151,7 +158,7 @@ impl CopyStep {
                 paths::no_match(&self.to, stream, selected, hint)
             })?;
         } else if written.is_empty() {
-            // As with `replace`, a second run may find nothing left to do.
+            // Only a warning, as in `replace`: a second run may find nothing left to replace.
             run.no_match(Severity::Warning, |_| {
                 Diagnostic::warning("`pattern` matches nothing at `to`")
                     .at(pattern.position.clone())
@@ -160,13 +167,15 @@ impl CopyStep {
         Ok(written)
     }
 
+    /// Returns the single value that `from.path` matches and the resource that holds it, or `None`
+    /// if there is no match. More than one match is an error.
     fn only_match<'a>(
         &self,
         stream: &'a Stream,
-        holders: &[ResourceId],
+        sources: &[ResourceId],
     ) -> Result<Option<(ResourceId, QueryMatch<'a>)>> {
         let mut first: Option<(ResourceId, QueryMatch<'a>)> = None;
-        for &id in holders {
+        for &id in sources {
             for found in self.from.find(stream[id].root()) {
                 if let Some((first_id, first_found)) = &first {
                     return Err(self.from.error(format!(

@@ -1,4 +1,8 @@
-//! The `delete` step.
+//! The `delete` step, which removes the keys and list items that JSONPaths match, as in
+//! `delete: {path: $.spec.replicas}`.
+//!
+//! With `in`, it deletes from a YAML or JSON document held in a string. A path that matches nothing
+//! is only a warning, so that the step can run again on its own output.
 
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::parallel::Workers;
@@ -30,14 +34,14 @@ impl StepConfig for Delete {
 
 impl StreamStep for Delete {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        if let Some(strings) = &self.r#in {
-            return self.delete_inside(strings, stream, selected, run);
+        if let Some(string_path) = &self.r#in {
+            return self.delete_inside(string_path, stream, selected, run);
         }
         let roots: Vec<_> = selected.iter().map(|&id| stream[id].root()).collect();
-        let matches = self.matches(&roots, run, |path, hint| {
+        let fields_by_root = self.fields_to_remove(&roots, run, |path, hint| {
             paths::no_match(path, stream, selected, hint)
         })?;
-        for (&id, fields) in selected.iter().zip(matches) {
+        for (&id, fields) in selected.iter().zip(fields_by_root) {
             for field in fields {
                 stream.remove_field(id, &field);
             }
@@ -51,14 +55,16 @@ impl StreamStep for Delete {
 }
 
 impl Delete {
+    /// Deletes from the documents embedded in the strings at `string_path`, which is the step's
+    /// `in`.
     fn delete_inside(
         &self,
-        strings: &Located<JsonPath>,
+        string_path: &Located<JsonPath>,
         stream: &mut Stream,
         selected: &[ResourceId],
         run: &mut Run<'_>,
     ) -> Result<()> {
-        let documents = embedded::open_all(strings, Severity::Warning, stream, selected, run)?;
+        let documents = embedded::open_all(string_path, Severity::Warning, stream, selected, run)?;
         if documents.is_empty() {
             return Ok(());
         }
@@ -66,10 +72,10 @@ impl Delete {
             .iter()
             .map(|document| document.root.value())
             .collect();
-        let matches = self.matches(&roots, run, |path, hint| {
+        let fields_by_root = self.fields_to_remove(&roots, run, |path, hint| {
             embedded::no_match(path, &documents, hint)
         })?;
-        for (document, fields) in documents.iter().zip(matches) {
+        for (document, fields) in documents.iter().zip(fields_by_root) {
             let mut root = document.root.clone();
             for field in fields {
                 root.remove(&field);
@@ -79,25 +85,29 @@ impl Delete {
         Ok(())
     }
 
-    /// What to remove from each root: the last first, so that no removal shifts another's index.
-    fn matches(
+    /// Returns the fields to remove from each of `roots`. They are sorted last first, so that
+    /// removing one list item does not shift the index of another. `no_match` builds the warning
+    /// for a path that matches in no root.
+    fn fields_to_remove(
         &self,
         roots: &[Value<'_>],
         run: &mut Run<'_>,
         no_match: impl Fn(&Located<JsonPath>, Hint) -> Diagnostic,
     ) -> Result<Vec<Vec<Path>>> {
-        let mut matches = vec![Vec::new(); roots.len()];
+        let mut fields_by_root = vec![Vec::new(); roots.len()];
         let workers = Workers::for_resources(roots.len());
         for path in self.path.iter() {
             let mut has_matched = false;
-            let of_each_root = workers.map(roots, |root| path.find(*root));
-            for (of_root, fields) in of_each_root.into_iter().zip(&mut matches) {
-                for found in of_root {
+            let matches_by_root = workers.map(roots, |root| path.find(*root));
+            for (root_matches, fields) in matches_by_root.into_iter().zip(&mut fields_by_root) {
+                for found in root_matches {
                     if found.path.is_empty() && self.r#in.is_none() {
                         return Err(path
                             .error("`$` is the whole resource; use the `drop` step to remove it"));
                     } else if found.path.is_empty() {
-                        return Err(path.error("`$` is the whole string; delete that without `in`"));
+                        let message =
+                            "`$` is the whole string; to delete it, give its path without `in`";
+                        return Err(path.error(message));
                     }
                     fields.push(found.path);
                     has_matched = true;
@@ -107,10 +117,10 @@ impl Delete {
                 run.no_match(Severity::Warning, |hint| no_match(path, hint))?;
             }
         }
-        for fields in &mut matches {
+        for fields in &mut fields_by_root {
             fields.sort_unstable_by(|left, right| right.cmp(left));
             fields.dedup();
         }
-        Ok(matches)
+        Ok(fields_by_root)
     }
 }

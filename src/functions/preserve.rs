@@ -1,4 +1,9 @@
-//! The `preserve` step.
+//! The `preserve` step, which keeps the values that fields have in the previous output.
+//!
+//! Some Helm charts generate a new password on every render. With
+//! `preserve: {path: $.data.password}`, the step finds the same resource in the files that this run
+//! will overwrite, and copies the old value over the new one. It also makes it an error for such a
+//! Secret to disappear from the output, since its value would be lost.
 
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Segment, Value};
@@ -54,13 +59,15 @@ impl StreamStep for Preserve {
             };
             let mut has_new_resource = false;
             for (id, fields) in matches {
-                let olds = old_versions(&stream[id], previous, run)?;
-                has_new_resource |= olds.is_empty();
-                keep_values(id, fields, &olds, stream, run)?;
+                let saved = old_versions(&stream[id], previous, run)?;
+                has_new_resource |= saved.is_empty();
+                keep_values(id, fields, &saved, stream, run)?;
             }
 
             let mut secrets = previous.own_and_orphaned_secrets(run.sink);
-            // A Secret that leaves while another gets a new value may be the same one, renamed.
+            // Choose the old Secrets that must not disappear. If some resource got a new value, a
+            // Secret that disappears may be that resource under its old name, so guard all of them.
+            // Otherwise guard only those that the step selects.
             if has_new_resource {
                 secrets.extend(previous.secrets_of_other_artifacts(&path.to_string(), run.sink));
             } else {
@@ -72,13 +79,14 @@ impl StreamStep for Preserve {
         Ok(())
     }
 
-    /// The Secret that it would have matched may be about to leave the output.
+    /// If `select` matches nothing, a preserved Secret may be about to disappear from the output,
+    /// and the step must still guard it.
     fn runs_without_matches(&self) -> bool {
         true
     }
 }
 
-/// The resources in which the path matches, each with the fields to keep.
+/// Returns each resource in which `path` matches, with the fields to keep.
 fn matching_fields(
     path: &JsonPath,
     stream: &Stream,
@@ -97,6 +105,8 @@ fn matching_fields(
     matches
 }
 
+/// Finds a resource in the previous output or, if it has moved, elsewhere in the plan's output
+/// folders. The result is empty for a new resource, and has several entries for a duplicated one.
 fn old_versions(
     new: &Resource,
     previous: &PreviousOutput,
@@ -112,32 +122,35 @@ fn old_versions(
         return Ok(own);
     }
     let moved = previous.take_over(new, run.sink);
-    if let Some(place) = moved
+    if let Some(location) = moved
         .versions
         .first()
         .and_then(|old| old.resource.root().position())
     {
-        let message = format!("keeps the values that it had at {place}");
+        let message = format!("keeps the values that it had at {location}");
         run.sink.report(if moved.is_also_in_other_artifacts {
-        new.warning(&[], format!("{message}; if that was another environment, delete those values from the new output"))
-    } else {
-        new.diagnostic(Severity::Info, &[], message)
-    });
+            let advice = "if that was another environment, delete those values from the new output";
+            new.warning(&[], format!("{message}; {advice}"))
+        } else {
+            new.diagnostic(Severity::Info, &[], message)
+        });
     }
     Ok(moved.versions)
 }
 
+/// Copies the old values of `fields` into a resource, and reports the first field that has none.
 fn keep_values(
     id: ResourceId,
     fields: Vec<Path>,
-    olds: &[SavedResource],
+    saved: &[SavedResource],
     stream: &mut Stream,
     run: &mut Run<'_>,
 ) -> Result<()> {
-    // Also on a first run, when there is nothing to keep yet.
+    // The next run finds the resource by its identity, so later steps must not change that. This
+    // also applies on the first run, when there is nothing to keep yet.
     stream.pin_identity(id);
     let mut first_new_field = None;
-    for (field, value) in old_values(&stream[id], fields, olds)? {
+    for (field, value) in old_values(&stream[id], fields, saved)? {
         match value {
             Some(value) => stream.set(id, &field, &value)?,
             None => _ = first_new_field.get_or_insert(field),
@@ -155,14 +168,15 @@ fn keep_values(
             so `preserve` cannot keep it; render that artifact to its files first";
         return Err(stream[id].error(&field, message));
     }
-    // A new password should never come as a surprise.
+    // Always tell the user when a new value, such as a password, is used.
     let message = "is not in the output yet, so its new value is used";
     run.sink
         .report(stream[id].diagnostic(Severity::Info, &field, message));
     Ok(())
 }
 
-/// A map is kept key by key, so that a chart can add and remove keys. A list is kept whole.
+/// Adds the paths of the values to keep under `field` to `leaves`. A map is kept key by key, so
+/// that a chart can add and remove keys. A list is kept whole.
 fn collect_leaves(value: Value<'_>, field: Path, leaves: &mut Vec<Path>) {
     if !value.is_map() || !value.has_children() {
         return leaves.push(field);
@@ -172,32 +186,34 @@ fn collect_leaves(value: Value<'_>, field: Path, leaves: &mut Vec<Path>) {
     }
 }
 
+/// Returns each field with its value in the previous output, or with `None` if it had no value.
+/// Fails if the output has several copies of the resource that disagree.
 fn old_values(
     new: &Resource,
     mut fields: Vec<Path>,
-    olds: &[SavedResource],
+    saved: &[SavedResource],
 ) -> Result<Vec<(Path, Option<Node>)>> {
-    let olds: Vec<_> = olds.iter().map(|old| &old.resource).collect();
-    let Some((old, others)) = olds.split_first() else {
+    let saved: Vec<_> = saved.iter().map(|old| &old.resource).collect();
+    let Some((old, others)) = saved.split_first() else {
         return Ok(fields.into_iter().map(|field| (field, None)).collect());
     };
-    // A field inside another would be gone once that is written.
+    // Skip a field that is inside another, because writing the outer one replaces it.
     fields.sort();
     fields.dedup_by(|inner, outer| inner.starts_with(outer));
 
     let mut values = Vec::new();
     for field in fields {
-        let value = counterpart(new.root(), old.root(), &field);
+        let value = corresponding_value(new.root(), old.root(), &field);
         for other in others {
-            if counterpart(new.root(), other.root(), &field) != value {
-                let place = old
+            if corresponding_value(new.root(), other.root(), &field) != value {
+                let location = old
                     .root()
                     .position()
                     .map(|position| format!(" at {position}"));
                 let message = format!(
                     "the output has this resource twice, and it has another value{}; \
                     remove the one that is out of date, or move each to its new output",
-                    place.unwrap_or_default()
+                    location.unwrap_or_default()
                 );
                 return Err(other.error(&field, message));
             }
@@ -207,9 +223,10 @@ fn old_values(
     Ok(values)
 }
 
-/// The value in `old` that stands for a field of `new`. Items that have a `name` go by that, so a
-/// new variable before a password does not take its value.
-fn counterpart<'a>(mut new: Value<'_>, mut old: Value<'a>, field: &[Segment]) -> Value<'a> {
+/// Returns the value in `old` that corresponds to `field` in `new`. List items with a unique `name`
+/// are matched by that name rather than by index, so that an environment variable inserted before a
+/// password does not receive the password's value.
+fn corresponding_value<'a>(mut new: Value<'_>, mut old: Value<'a>, field: &[Segment]) -> Value<'a> {
     for segment in field {
         let name = new.child(segment).get("name");
         let has_that_name = |item: &Value<'_>| item.get("name") == name;
@@ -223,4 +240,31 @@ fn counterpart<'a>(mut new: Value<'_>, mut old: Value<'a>, field: &[Segment]) ->
         new = new.child(segment);
     }
     old
+}
+
+#[cfg(test)]
+mod tests {
+    use krm_yaml::SourceText;
+
+    use super::*;
+
+    #[test]
+    fn list_items_correspond_by_unique_name_or_else_by_index() {
+        let old = "[{name: a, value: first}, {name: b, value: second}]";
+        let old = krm_yaml::parse(&SourceText::new("", old.to_owned())).unwrap();
+        // The new list, an index into it, and the old value for that item.
+        let cases: [(&str, usize, Option<&str>); 5] = [
+            ("[{name: a}, {name: b}]", 1, Some("second")),
+            ("[{name: added}, {name: a}]", 1, Some("first")),
+            ("[{name: added}, {name: a}]", 0, None),
+            ("[{name: a}, {name: a}]", 1, Some("second")),
+            ("[{value: unnamed}]", 0, Some("first")),
+        ];
+        for (text, index, expected) in cases {
+            let new = krm_yaml::parse(&SourceText::new("", text.to_owned())).unwrap();
+            let field = [index.into(), "value".into()];
+            let value = corresponding_value(new[0].root(), old[0].root(), &field);
+            assert_eq!(value.text(), expected, "item {index} of {text}");
+        }
+    }
 }

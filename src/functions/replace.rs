@@ -1,4 +1,8 @@
-//! Replacing a regex in the strings of the selected resources.
+//! The `replace` step, which replaces matches of a regex in the string values of the selected
+//! resources, as in `replace: {pattern: 'example\.org', with: example.com}`.
+//!
+//! Base64 values, such as a Secret's `data`, are decoded, edited and encoded again. Binary data,
+//! encrypted data and the bodies of PEM blocks are skipped, as a match in them is an accident.
 
 use std::borrow::Cow;
 
@@ -31,9 +35,10 @@ pub struct Replace {
     path: Option<Located<JsonPath>>,
 }
 
+/// A string value in which the pattern matches.
 struct MatchingString<'a> {
     path: Path,
-    /// Decoded, if the field holds base64.
+    /// The value, decoded if the field holds base64.
     text: Cow<'a, str>,
     is_base64: bool,
 }
@@ -56,7 +61,7 @@ fn is_base64_field(resource: &Resource, field: &[Segment]) -> bool {
     }
 }
 
-/// The groups that a replacement names: `1` and `x` in `$1-${x}$$`.
+/// Returns the capture groups that a replacement refers to: `1` and `x` for `$1-${x}$$`.
 fn groups_in(replacement: &str) -> Vec<&str> {
     let mut groups = Vec::new();
     for after_dollar in replacement
@@ -84,7 +89,7 @@ fn groups_in(replacement: &str) -> Vec<&str> {
 
 impl StepConfig for Replace {
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
-        // The regex crate would put nothing in place of a group that does not exist.
+        // The regex crate would silently replace an unknown group with an empty string.
         if !self.literal
             && !groups_in(&self.with)
                 .iter()
@@ -138,6 +143,8 @@ impl StreamStep for Replace {
 }
 
 impl Replace {
+    /// Returns the parts of a resource to search: the matches of `path`, or else the whole
+    /// resource.
     fn scopes<'a>(&self, resource: &'a Resource) -> Vec<QueryMatch<'a>> {
         match &self.path {
             Some(path) => path.find(resource.root()),
@@ -148,6 +155,7 @@ impl Replace {
         }
     }
 
+    /// Returns the strings at or below `scope` in which the pattern matches.
     fn matching_strings<'a>(
         &self,
         scope: &QueryMatch<'a>,
@@ -155,25 +163,26 @@ impl Replace {
     ) -> Vec<MatchingString<'a>> {
         let mut strings = Vec::new();
         scope.value.walk_scalars(|trail, value| {
-            let Some(written) = value.as_str() else {
+            let Some(raw) = value.as_str() else {
                 return;
             };
             let path = || scope.path.concat(&trail.path());
-            // The ciphertext of a SealedSecret is binary data too.
+            // Never edit the ciphertext of a SealedSecret.
             if trail.key(1) == "encryptedData" || scope.path.ends_with(&["encryptedData".into()]) {
                 return;
             }
-            // A value that is no base64 is a placeholder, and is searched as it is written.
+            // This cheap test avoids building the path of most strings. A value that does not
+            // decode as base64 is taken for a placeholder, and is searched as plain text.
             let may_be_base64 =
                 trail.crumbs().len() < 2 || matches!(trail.key(1), "data" | "binaryData");
             let bytes = if may_be_base64 && is_base64_field(resource, &path()) {
-                base64::server_bytes(written)
+                base64::server_bytes(raw)
             } else {
                 None
             };
             let is_base64 = bytes.is_some();
             let text = match bytes.map(String::from_utf8) {
-                None => Cow::Borrowed(written),
+                None => Cow::Borrowed(raw),
                 Some(Ok(decoded)) => Cow::Owned(decoded),
                 Some(Err(_)) => return,
             };
@@ -188,21 +197,24 @@ impl Replace {
         strings
     }
 
-    /// Without the matches inside a certificate or key, whose base64 holds any short word by chance.
+    /// Returns the pattern's matches in `text`, except those inside the body of a PEM certificate
+    /// or key, where any short word can occur by chance. A match of exactly a whole body does
+    /// count.
     fn matches_in<'t>(&self, text: &'t str) -> impl Iterator<Item = Captures<'t>> {
-        let binary = base64::pem_ranges(text);
+        let pem_bodies = base64::pem_ranges(text);
         self.pattern
             .regex
             .captures_iter(text)
             .filter(move |captures| {
                 let found = captures.get_match();
-                let before = binary.partition_point(|range| range.start <= found.start());
-                binary[..before]
+                let before = pem_bodies.partition_point(|range| range.start <= found.start());
+                pem_bodies[..before]
                     .last()
                     .is_none_or(|range| found.end() > range.end || found.range() == *range)
             })
     }
 
+    /// Returns the replacement for one match, with its capture groups filled in.
     fn expanded(&self, captures: &Captures<'_>) -> String {
         if self.literal {
             return self.with.value.clone();
@@ -212,8 +224,8 @@ impl Replace {
         new
     }
 
-    /// Unlike `replace_all`, it stops at the limit: a long text for each of many matches could fill
-    /// any memory.
+    /// Returns `text` with every match replaced. Unlike `Regex::replace_all`, this fails at a size
+    /// limit, because a long replacement for each of many matches could exhaust memory.
     fn replaced(&self, text: &str) -> Result<String> {
         let mut new = String::with_capacity(text.len());
         let mut growth = Growth::default();
@@ -229,5 +241,28 @@ impl Replace {
             copied = found.end();
         }
         Ok(new + &text[copied..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::groups_in;
+
+    #[test]
+    fn finds_the_groups_that_a_replacement_refers_to() {
+        let cases: [(&str, &[&str]); 8] = [
+            ("plain", &[]),
+            ("$1-${name}", &["1", "name"]),
+            // Without braces, the letter is part of the group's name.
+            ("$1x", &["1x"]),
+            ("${1}x", &["1"]),
+            ("$$1", &[]),
+            ("$$$1", &["1"]),
+            ("costs 5$", &[]),
+            ("${unclosed", &[]),
+        ];
+        for (replacement, groups) in cases {
+            assert_eq!(groups_in(replacement), groups, "{replacement}");
+        }
     }
 }

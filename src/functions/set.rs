@@ -1,4 +1,10 @@
-//! The `set` step.
+//! The `set` step, which writes a value at a JSONPath in each selected resource:
+//!
+//! ```yaml
+//! - set: {path: $.spec.replicas, value: 3}
+//! ```
+//!
+//! With `in`, it writes into a YAML or JSON document held in a string, such as a ConfigMap's file.
 
 use krm_yaml::Node;
 use krm_yaml::jsonpath::JsonPath;
@@ -13,7 +19,7 @@ use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
 
-/// Sets a value. Missing keys at the end of the path are made.
+/// Sets a value. Missing keys at the end of the path are created.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Set {
@@ -33,7 +39,7 @@ impl StepConfig for Set {
 
 impl StreamStep for Set {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let Some(strings) = &self.r#in else {
+        let Some(string_path) = &self.r#in else {
             paths::set_everywhere(
                 &self.path,
                 &self.value,
@@ -44,7 +50,7 @@ impl StreamStep for Set {
             )?;
             return Ok(());
         };
-        let documents = embedded::open_all(strings, Severity::Error, stream, selected, run)?;
+        let documents = embedded::open_all(string_path, Severity::Error, stream, selected, run)?;
         let mut has_target = false;
         for document in &documents {
             has_target |= self.set_inside(document, stream, run)?;
@@ -59,7 +65,7 @@ impl StreamStep for Set {
 }
 
 impl Set {
-    /// Returns whether the path has a target there.
+    /// Sets the value inside one embedded document. Returns whether `path` found anywhere to write.
     fn set_inside(&self, document: &Embedded, stream: &mut Stream, run: &Run<'_>) -> Result<bool> {
         let old = document.root.value();
         let targets = paths::outermost_targets(&self.path, old);
@@ -73,14 +79,16 @@ impl Set {
                 Retype::Parameters,
             )
             .map_err(|_| document.error(stream, MapForList::MESSAGE))?;
-            // The config's quotes are no reason for quotes in another program's file.
+            // When one string replaces another, keep the old quoting. How the value was quoted in
+            // the overlay should not affect another program's config file.
             let value = match (old.at(field).as_str(), value.value().as_str()) {
                 (Some(_), Some(text)) => Node::respelled(old.at(field), text.to_owned()),
                 _ => value,
             };
             new.set(field, &value).map_err(|why| {
+                // The detailed reason could reveal the Secret's content.
                 let why = if document.is_secret {
-                    "of its shape".to_owned()
+                    "of the document's structure".to_owned()
                 } else {
                     why.to_string()
                 };

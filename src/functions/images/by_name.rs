@@ -1,4 +1,7 @@
-//! The rules that change an image by its name.
+//! The `images` rules that match by name, such as `{name: nginx, newTag: "1.27"}`.
+//!
+//! Names are compared in full, so `nginx` equals `docker.io/library/nginx`. A rule also recognises
+//! an image that it renamed in an earlier run, so that the step can run on its own output.
 
 use foldhash::HashMap;
 use krm_kube::image::{Image, full_name};
@@ -6,8 +9,9 @@ use krm_kube::image::{Image, full_name};
 use super::config::{Digest, ImageName, Tag, WantedImage};
 
 pub struct NameRule {
-    /// Its index among all rules.
-    pub number: usize,
+    /// The rule's index among all the rules of the step.
+    pub config_index: usize,
+    /// The rule's `name`, which may include a tag or digest.
     pub wanted: WantedImage,
     pub new_name: Option<ImageName>,
     pub tag: Option<Tag>,
@@ -15,8 +19,8 @@ pub struct NameRule {
 }
 
 impl NameRule {
-    /// Whether an image of the right name has the tag and digest that the rule asks for, if any.
-    fn wants_version(&self, image: &Image<'_>) -> bool {
+    /// Whether `image` has the tag and digest given in the rule's `name`, if it gives any.
+    fn matches_version(&self, image: &Image<'_>) -> bool {
         let wanted = Image::split(self.wanted.as_ref());
         wanted.tag.is_none_or(|tag| image.tag == Some(tag))
             && wanted
@@ -24,15 +28,18 @@ impl NameRule {
                 .is_none_or(|digest| image.digest == Some(digest))
     }
 
-    /// Whether an image with the name that the rule gives may be what it made in an earlier run.
-    fn may_have_made(&self, image: &Image<'_>) -> bool {
+    /// Whether `image`, which already has the rule's resulting name, may be the rule's output from
+    /// an earlier run.
+    fn may_be_earlier_result(&self, image: &Image<'_>) -> bool {
         let has_new_tag = self
             .tag
             .as_ref()
             .is_some_and(|tag| image.tag == Some(tag.as_ref()));
-        has_new_tag || self.wants_version(image)
+        has_new_tag || self.matches_version(image)
     }
 
+    /// Applies the rule's tag and digest. A new tag drops the old digest, which pinned the old
+    /// version.
     fn set_version<'a>(&'a self, image: &mut Image<'a>) {
         if let Some(tag) = &self.tag
             && image.tag != Some(tag.as_ref())
@@ -46,18 +53,22 @@ impl NameRule {
     }
 }
 
-/// Indexes into the list of rules, in order, by an image's full name.
+/// Maps an image's full name to indexes into `NameRules::rules`, in ascending order.
 type Index = HashMap<String, Vec<usize>>;
 
+/// All the name rules of a step, indexed for lookup.
 pub struct NameRules {
     rules: Vec<NameRule>,
+    /// The rules by the name that they look for.
     by_wanted_name: Index,
-    /// By the names that an image has after this step, by which a second run knows it.
+    /// The rules by the name that their image has after the step, for recognising it on a second
+    /// run.
     by_result: Index,
 }
 
 impl NameRules {
-    /// `moved` gives the name that the step's other rules make of a full one.
+    /// Indexes the rules. `moved` returns the name that the step's registry rules give to a full
+    /// name, if any of them applies.
     pub fn new(rules: Vec<NameRule>, moved: impl Fn(&str) -> Option<String>) -> Self {
         let mut by_wanted_name = Index::default();
         let mut by_result = Index::default();
@@ -80,16 +91,17 @@ impl NameRules {
         }
     }
 
-    /// The image after its rules, and their numbers.
+    /// Returns the image after every matching rule, and the `config_index` of each of those rules.
+    /// If several rules set the same part of the image, the last one wins.
     pub fn apply<'a>(&'a self, old: Image<'a>) -> (Image<'a>, Vec<usize>) {
         let name = full_name(old.name);
-        let listed = |index: &'a Index| {
+        let rules_in = |index: &'a Index| {
             let indexes = index.get(&name).into_iter().flatten();
             indexes.map(|&index| &self.rules[index])
         };
         let mut image = old;
-        let mut matching: Vec<_> = listed(&self.by_wanted_name)
-            .filter(|rule| rule.wants_version(&old))
+        let mut matching: Vec<_> = rules_in(&self.by_wanted_name)
+            .filter(|rule| rule.matches_version(&old))
             .collect();
         if let Some(name) = matching
             .iter()
@@ -99,11 +111,15 @@ impl NameRules {
             image.name = name.as_ref();
         }
         if matching.is_empty() {
-            matching.extend(listed(&self.by_result).filter(|rule| rule.may_have_made(&old)));
+            matching
+                .extend(rules_in(&self.by_result).filter(|rule| rule.may_be_earlier_result(&old)));
         }
         for rule in &matching {
             rule.set_version(&mut image);
         }
-        (image, matching.iter().map(|rule| rule.number).collect())
+        (
+            image,
+            matching.iter().map(|rule| rule.config_index).collect(),
+        )
     }
 }

@@ -1,4 +1,8 @@
-//! The rules that move images to another registry.
+//! The `images` rules that move images to another registry, such as a mirror.
+//!
+//! For example, `{registry: quay.io, newRegistry: mirror.example.com}` turns `quay.io/org/app` into
+//! `mirror.example.com/org/app`, or with `keepHost` into `mirror.example.com/quay.io/org/app`. A
+//! *full name* includes the registry, as in `docker.io/library/nginx` for `nginx`.
 
 use foldhash::{HashMap, HashSet};
 use krm_kube::image::full_name;
@@ -6,43 +10,47 @@ use krm_kube::image::full_name;
 use crate::config::Glob;
 
 pub struct RegistryRule {
-    /// Its index among all rules.
-    pub number: usize,
-    /// It may go on into the path.
+    /// The rule's index among all the rules of the step.
+    pub config_index: usize,
+    /// The rule's `registry`: a glob for the host, optionally followed by the start of the path.
     pub host: Glob,
-    /// The new registry, with no `/` at its end.
+    /// The rule's `newRegistry`, without a trailing `/`.
     pub destination: String,
+    /// Whether the old host becomes the first part of the new path.
     pub keeps_host: bool,
 }
 
 impl RegistryRule {
+    /// Returns the image's name in the new registry, or `None` if the rule does not match.
     fn moved(&self, full_name: &str) -> Option<String> {
-        let start = starts(full_name).find(|start| self.host.matches(start))?;
-        // A port's colon is not allowed in a path.
+        let prefix = prefixes(full_name).find(|prefix| self.host.matches(prefix))?;
+        // The colon before a port is not allowed in a path.
         let path = if self.keeps_host {
             &full_name.replace(':', "-")
         } else {
-            &full_name[start.len() + 1..]
+            &full_name[prefix.len() + 1..]
         };
         Some(format!("{}/{path}", self.destination))
     }
 }
 
-/// What a name has before each `/`: `a` and `a/b` for `a/b/c`.
-fn starts(name: &str) -> impl Iterator<Item = &str> {
+/// Returns the part of a name before each `/`: `a` and `a/b` for `a/b/c`.
+fn prefixes(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices('/').map(|(slash, _)| &name[..slash])
 }
 
+/// All the registry rules of a step, indexed for lookup.
 #[derive(Default)]
 pub struct RegistryRules {
     rules: Vec<RegistryRule>,
-    /// The index of the first rule for each host that is no glob.
+    /// For each `registry` without wildcards, the index of its first rule.
     by_host: HashMap<String, usize>,
-    /// The indexes of the other rules.
+    /// The indexes of the rules whose `registry` has wildcards.
     with_globs: Vec<usize>,
+    /// Every rule's `destination`.
     destinations: HashSet<String>,
-    /// `a` for the destination `a/b`.
-    destination_starts: HashSet<String>,
+    /// The prefixes of the destinations, such as `a` for `a/b`.
+    destination_prefixes: HashSet<String>,
 }
 
 impl RegistryRules {
@@ -54,8 +62,8 @@ impl RegistryRules {
         } else {
             self.with_globs.push(index);
         }
-        self.destination_starts
-            .extend(starts(&rule.destination).map(str::to_owned));
+        self.destination_prefixes
+            .extend(prefixes(&rule.destination).map(str::to_owned));
         self.destinations.insert(rule.destination.clone());
         self.rules.push(rule);
     }
@@ -64,32 +72,34 @@ impl RegistryRules {
         &self.rules
     }
 
-    /// The number of the first rule for a full name, and the name that it gives.
+    /// Applies the first rule that matches `full_name`. Returns the rule's `config_index` and the
+    /// new name.
     pub fn moved(&self, full_name: &str) -> Option<(usize, String)> {
         let mut candidates = self.with_globs.clone();
-        candidates.extend(starts(full_name).filter_map(|start| self.by_host.get(start)));
+        candidates.extend(prefixes(full_name).filter_map(|prefix| self.by_host.get(prefix)));
         candidates.sort_unstable();
         candidates.into_iter().find_map(|index| {
             let rule = &self.rules[index];
-            Some((rule.number, rule.moved(full_name)?))
+            Some((rule.config_index, rule.moved(full_name)?))
         })
     }
 
-    /// The destinations that an image is under already.
-    pub fn reached<'a>(&'a self, name: &str, full_name: &str) -> Vec<&'a str> {
-        starts(name)
-            .chain(starts(full_name))
-            .filter_map(|start| self.destinations.get(start))
+    /// Returns the destinations that an image is already in. Such an image is not moved again.
+    pub fn current_destinations<'a>(&'a self, name: &str, full_name: &str) -> Vec<&'a str> {
+        prefixes(name)
+            .chain(prefixes(full_name))
+            .filter_map(|prefix| self.destinations.get(prefix))
             .map(String::as_str)
             .collect()
     }
 
-    /// Whether a rule would move the images under a host, or a host and path.
-    pub fn covers(&self, start: &str) -> bool {
-        let name = format!("{start}/image");
+    /// Whether a rule would move the images under `prefix`, which is a host with an optional path.
+    /// A prefix that is in a destination, or is the start of one, is not covered.
+    pub fn covers(&self, prefix: &str) -> bool {
+        let name = format!("{prefix}/image");
         let full = full_name(&name);
-        let is_toward_destination =
-            self.destination_starts.contains(start) || !self.reached(&name, &full).is_empty();
-        !is_toward_destination && self.moved(&full).is_some()
+        let overlaps_destination = self.destination_prefixes.contains(prefix)
+            || !self.current_destinations(&name, &full).is_empty();
+        !overlaps_destination && self.moved(&full).is_some()
     }
 }

@@ -1,4 +1,9 @@
-//! What a field or a setting says about the image that it may hold.
+//! Heuristics that tell from a field's name and its siblings whether it holds a container image.
+//!
+//! `find.rs` uses them to tell `image: org/app:1.2` from `image: logo.png`, and to notice an image
+//! that is split over several fields, such as `repository` and `tag`. A *setting* is a flag or
+//! variable, such as `--image=`. `trail.key(0)` is a field's own key, `key(1)` is its parent's, and
+//! so on; the key of a list item is empty.
 
 use krm_kube::forms::Site;
 use krm_kube::image::{self, Image};
@@ -6,19 +11,20 @@ use krm_kube::mentions::ends_with_any_case;
 use krm_kube::pods;
 use krm_yaml::Trail;
 
-/// What a field or setting is meant to hold.
+/// How much of an image reference a field or setting is meant to hold.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
+    /// A whole image, which may have a tag or digest.
     Image,
-    /// An image's name, whose tag is given elsewhere.
+    /// Only the name; the tag is given in another field or flag.
     NameBesideTag,
-    /// An image's name, for all of its tags.
+    /// Only the name, meaning all of its tags, as in Flux's ImageRepository.
     Repository,
-    /// A part of an image's name, which some program joins to the rest.
+    /// A part of the name, which some other program joins to the rest. The step never changes it.
     Part,
 }
 
-/// The `image` of a container in a pod spec, or an image volume.
+/// Whether the field is the `image` of a container in a pod spec, or an image volume's `reference`.
 pub fn is_container_image(trail: &Trail<'_>) -> bool {
     match trail.key(0) {
         "image" => trail.key(1).is_empty() && pods::CONTAINER_LISTS.contains(&trail.key(2)),
@@ -27,9 +33,10 @@ pub fn is_container_image(trail: &Trail<'_>) -> bool {
     }
 }
 
-/// The `image` of something like a container, such as a step of Tekton or a template of Argo.
+/// Whether the field is the `image` of something like a container, such as a Tekton step or an Argo
+/// template. The evidence is the parent's key, or sibling fields that containers have.
 pub fn is_in_container_shape(trail: &Trail<'_>) -> bool {
-    const HOLDERS: [&str; 7] = [
+    const PARENT_KEYS: [&str; 7] = [
         "container",
         "containers",
         "script",
@@ -38,33 +45,37 @@ pub fn is_in_container_shape(trail: &Trail<'_>) -> bool {
         "steps",
         "stepTemplate",
     ];
-    const LISTS: [&str; 5] = ["args", "command", "env", "envFrom", "volumeMounts"];
+    const CONTAINER_FIELDS: [&str; 5] = ["args", "command", "env", "envFrom", "volumeMounts"];
     if trail.key(0) != "image" {
         return false;
     }
-    let holder = trail.keys().rev().nth(1).unwrap_or_default();
-    HOLDERS
+    let parent_key = trail.keys().rev().nth(1).unwrap_or_default();
+    PARENT_KEYS
         .iter()
-        .any(|known| ends_with_any_case(holder, known))
-        || LISTS.iter().any(|key| trail.parent(0).get(key).is_seq())
+        .any(|known| ends_with_any_case(parent_key, known))
+        || CONTAINER_FIELDS
+            .iter()
+            .any(|key| trail.parent(0).get(key).is_seq())
         || trail.parent(0).get("imagePullPolicy").exists()
 }
 
-/// None if nothing says that the word is for an image.
+/// Returns what the setting or field around a token is for, or `None` if nothing links it to
+/// images.
 pub fn purpose(site: &Site<'_>) -> Option<Purpose> {
-    let of_setting = site.setting().and_then(purpose_by_name);
+    let setting_purpose = site.setting().and_then(purpose_by_name);
     if !site.mention.is_whole_value() {
-        return of_setting;
+        return setting_purpose;
     }
     let (key, siblings) = (site.trail.key(0), site.trail.parent(0));
     if matches!(key, "repository" | "name") && ends_with_any_case(site.trail.key(1), "image") {
         return Some(Purpose::Part);
     }
-    // A ConfigMap's keys may be many, and have nothing to do with each other.
-    if of_setting.is_some() {
-        return of_setting;
+    // For a setting, skip the checks of sibling fields below: a ConfigMap may have many keys that
+    // are unrelated to each other.
+    if setting_purpose.is_some() {
+        return setting_purpose;
     }
-    let of_key = purpose_by_name(key)?;
+    let key_purpose = purpose_by_name(key)?;
     let has = |key: &str| !siblings.get(key).raw_text().is_empty();
     if key == "image" && (has("registry") || has("repository")) {
         return Some(Purpose::Part);
@@ -78,9 +89,10 @@ pub fn purpose(site: &Site<'_>) -> Option<Purpose> {
     if (key == "image" && has("tag")) || has(&format!("{key}Tag")) {
         return Some(Purpose::NameBesideTag);
     }
-    Some(of_key)
+    Some(key_purpose)
 }
 
+/// Returns the purpose that the name of a key, flag or variable suggests.
 fn purpose_by_name(name: &str) -> Option<Purpose> {
     if image::is_repository_key(name) {
         Some(Purpose::NameBesideTag)
@@ -89,7 +101,8 @@ fn purpose_by_name(name: &str) -> Option<Purpose> {
     }
 }
 
-/// Whether a setting is for the registry, or the start of the names, of some images.
+/// Whether the field or setting is named as a registry or a common prefix for images, such as
+/// `hub`.
 pub fn is_for_registry(site: &Site<'_>) -> bool {
     let is_registry_name =
         |name: &str| name == "hub" || name == "repository" || ends_with_any_case(name, "registry");
@@ -97,7 +110,8 @@ pub fn is_for_registry(site: &Site<'_>) -> bool {
         || (site.mention.is_whole_value() && is_registry_name(site.trail.key(0)))
 }
 
-/// A picture, a disk or a machine's image, under a key that ends in `image`.
+/// Whether a value under an image-like key is a picture, a disk image or a virtual machine image
+/// rather than a container image.
 pub fn is_other_kind_of_image(site: &Site<'_>, image: &Image<'_>) -> bool {
     const EXTENSIONS: [&str; 15] = [
         "avif", "bmp", "gif", "ico", "jpeg", "jpg", "png", "svg", "tiff", "webp", "img", "iso",

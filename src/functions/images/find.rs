@@ -1,4 +1,9 @@
-//! Finding the images in a string.
+//! Finds the container images in one string of a resource, for the `images` step.
+//!
+//! A container's `image` field is certain, and [`container_image`] handles it. Images also appear
+//! in flags, environment variables and custom resources, as in
+//! `--sidecar-image=quay.io/org/proxy:1.2`. [`in_text`] splits such a string into tokens, and
+//! classifies each by its form and by the name of the field or flag that holds it.
 
 use std::cell::LazyCell;
 
@@ -9,22 +14,27 @@ use krm_kube::mentions::{self, Mention};
 
 use super::fields::{self, Purpose};
 
+/// What a token is taken for. The step changes only an `Image`; the others can get a warning.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ImageMatchKind {
+    /// An image, in a field or flag that is meant to hold one.
     Image(Purpose),
-    /// It has the form of an image, but nothing says that it is used as one.
+    /// A token that has the form of an image, although nothing shows that it is used as one.
     PossibleImage,
     /// A registry's host, perhaps with a path, that is not known to be part of an image.
     Registry,
 }
 
+/// An image or registry that was found in a string.
 pub struct FoundImage<'a> {
+    /// The token, with the text before and after it.
     pub mention: Mention<'a>,
     pub image: Image<'a>,
-    pub finding: ImageMatchKind,
+    pub kind: ImageMatchKind,
 }
 
-/// The image of a container. Its name or its tag may be a placeholder.
+/// Returns the image if `field` is the `image` of a container, or of something shaped like one. The
+/// value is not checked for form, because its name or tag may be a placeholder.
 pub fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
     let image = LazyCell::new(|| Image::split(field.mention.word));
     let purpose = if fields::is_container_image(field.trail) {
@@ -39,11 +49,12 @@ pub fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
     (!image.name.is_empty()).then_some(FoundImage {
         mention: field.mention,
         image: *image,
-        finding: ImageMatchKind::Image(purpose),
+        kind: ImageMatchKind::Image(purpose),
     })
 }
 
-/// `field` has the whole string as its word. `registries` are the hosts known to hold images.
+/// Returns the images and registries in a string, from left to right. The mention in `field` must
+/// span the whole string. `registries` are the hosts that are known to be registries.
 pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
     let has_separator = |text: &str| text.bytes().any(|byte| matches!(byte, b'/' | b':' | b'.'));
     let mut found = Vec::new();
@@ -56,12 +67,12 @@ pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundI
         }
         let site = Site { mention, ..*field };
         let as_image = Image::parse(mention.word)
-            .and_then(|image| Some((image, image_finding(&site, &image)?)));
-        if let Some((image, finding)) = as_image.or_else(|| as_registry(&site, registries)) {
+            .and_then(|image| Some((image, classify_image(&site, &image)?)));
+        if let Some((image, kind)) = as_image.or_else(|| as_registry(&site, registries)) {
             found.push(FoundImage {
                 mention,
                 image,
-                finding,
+                kind,
             });
         }
     }
@@ -72,16 +83,16 @@ fn is_image_char(character: char) -> bool {
     mentions::is_word_char(character) || matches!(character, '.' | '/' | ':' | '@')
 }
 
-/// None if the word is no image.
-fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<ImageMatchKind> {
+/// Classifies a token that parses as an image. Returns `None` if it should not be treated as one.
+fn classify_image(site: &Site<'_>, image: &Image<'_>) -> Option<ImageMatchKind> {
     if !image.has_version() && !image.name.contains('/') {
         return None;
     }
-    // `a/b` may be cut short by `$(VERSION)` or a template.
+    // The token may be only the start of an image, as in `org/app-$(VERSION)` or a template.
     let is_complete = !site.mention.after.starts_with(['$', '{', '%']);
     match fields::purpose(site) {
         Some(_) if fields::is_other_kind_of_image(site, image) => return None,
-        // Without a host, the program may have a registry of its own to put before it.
+        // If a repository has no host, the application may prepend a registry of its own.
         Some(Purpose::NameBesideTag) if is_for_repository(site) && image.registry().is_none() => {
             return Some(ImageMatchKind::PossibleImage);
         }
@@ -89,6 +100,8 @@ fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<ImageMatchKind> {
         _ if !image.is_unmistakable() => return None,
         _ => {}
     }
+    // The token has both a registry and a version. That is enough in a flag or an environment
+    // variable of any name.
     let setting = site.setting();
     let is_flag = setting.is_some_and(|name| name.starts_with("--"));
     let is_variable =
@@ -100,11 +113,13 @@ fn image_finding(site: &Site<'_>, image: &Image<'_>) -> Option<ImageMatchKind> {
     })
 }
 
+/// Whether the token's flag, variable or key is named like `image-repository`.
 fn is_for_repository(site: &Site<'_>) -> bool {
     image::is_repository_key(site.setting().unwrap_or(site.trail.key(0)))
 }
 
-/// The image has the host and path as its name.
+/// Recognises a token that names a registry, such as `quay.io/org` or `oci://quay.io/org`. The
+/// returned image has the host and path as its name, and no version.
 fn as_registry<'a>(
     site: &Site<'a>,
     registries: &HashSet<String>,

@@ -1,4 +1,8 @@
-//! The rules of an `images` step, and what they make of one image.
+//! The rules of an `images` step, and how they combine for one image.
+//!
+//! A rule matches either by name (`by_name.rs`) or by registry (`by_registry.rs`). An image first
+//! gets all the rules for its name, and then the first rule for its registry. This module also
+//! tracks which rules have matched, because a rule that matches nothing is an error.
 
 use foldhash::HashSet;
 use krm_kube::image::{self, Image, full_name};
@@ -9,27 +13,29 @@ use super::config::RuleConfig;
 use crate::config::Located;
 use crate::diagnostic::{Error, Result};
 
-/// Istio fills in the image of a container that has this one.
-const INJECTED: &str = "auto";
+/// The placeholder image that Istio replaces when it injects a container. Registry rules skip it.
+const ISTIO_PLACEHOLDER: &str = "auto";
 
 pub struct ImageRules {
     by_name: NameRules,
     pub by_registry: RegistryRules,
-    /// For each rule, the name or registry that it looks for.
+    /// The name or registry that each rule looks for, in config order, for error messages.
     wanted: Vec<Located<String>>,
 }
 
-/// Which rules have met an image.
+/// Records which rules have matched an image.
 #[derive(Default)]
 pub struct MatchedRules<'a> {
-    numbers: HashSet<usize>,
-    /// An image that is in a rule's new registry counts for it, so that a second run is no error.
+    /// The indexes of the rules, in config order.
+    config_indexes: HashSet<usize>,
+    /// The `newRegistry` values that some image was already in. Such an image counts as a match, so
+    /// that running the step on its own output is not an error.
     destinations: HashSet<&'a str>,
 }
 
 impl MatchedRules<'_> {
     pub fn append(&mut self, other: Self) {
-        self.numbers.extend(other.numbers);
+        self.config_indexes.extend(other.config_indexes);
         self.destinations.extend(other.destinations);
     }
 }
@@ -39,9 +45,9 @@ impl ImageRules {
         let mut by_name = Vec::new();
         let mut by_registry = RegistryRules::default();
         let mut wanted = Vec::new();
-        for (number, Located { value, position }) in configs.into_iter().enumerate() {
-            let rule =
-                ImageRule::new(number, value).map_err(|error| error.or_at(position.clone()))?;
+        for (config_index, Located { value, position }) in configs.into_iter().enumerate() {
+            let rule = ImageRule::new(config_index, value)
+                .map_err(|error| error.or_at(position.clone()))?;
             let value = rule.wanted().to_owned();
             wanted.push(Located { value, position });
             match rule {
@@ -57,32 +63,39 @@ impl ImageRules {
         })
     }
 
-    /// Applies the rules for its name, then the first for its registry.
+    /// Returns the image after the rules for its name and then the first rule for its registry. The
+    /// rules that matched are recorded in `matches`.
     pub fn apply<'a>(&'a self, image: Image<'_>, matches: &mut MatchedRules<'a>) -> String {
-        let (image, numbers) = self.by_name.apply(image);
-        matches.numbers.extend(numbers);
+        let (image, config_indexes) = self.by_name.apply(image);
+        matches.config_indexes.extend(config_indexes);
         let full_name = full_name(image.name);
-        let reached = self.by_registry.reached(image.name, &full_name);
-        let can_move = reached.is_empty() && image.name != INJECTED && image::is_name(image.name);
-        matches.destinations.extend(reached);
-        if can_move && let Some((number, name)) = self.by_registry.moved(&full_name) {
-            matches.numbers.insert(number);
+        let current_destinations = self
+            .by_registry
+            .current_destinations(image.name, &full_name);
+        let can_move = current_destinations.is_empty()
+            && image.name != ISTIO_PLACEHOLDER
+            && image::is_name(image.name);
+        matches.destinations.extend(current_destinations);
+        if can_move && let Some((config_index, name)) = self.by_registry.moved(&full_name) {
+            matches.config_indexes.insert(config_index);
             let name = name.as_str();
             return Image { name, ..image }.to_string();
         }
         image.to_string()
     }
 
-    /// What the rules that met no image look for.
+    /// Returns the name or registry of each rule that matched no image.
     pub fn unmatched(&self, matches: MatchedRules<'_>) -> impl Iterator<Item = &Located<String>> {
-        let mut matched = matches.numbers;
+        let mut matched = matches.config_indexes;
         for rule in self.by_registry.all() {
             if matches.destinations.contains(rule.destination.as_str()) {
-                matched.insert(rule.number);
+                matched.insert(rule.config_index);
             }
         }
         let numbered = self.wanted.iter().enumerate();
-        numbered.filter_map(move |(number, wanted)| (!matched.contains(&number)).then_some(wanted))
+        numbered.filter_map(move |(config_index, wanted)| {
+            (!matched.contains(&config_index)).then_some(wanted)
+        })
     }
 }
 
@@ -92,7 +105,8 @@ enum ImageRule {
 }
 
 impl ImageRule {
-    fn new(number: usize, config: RuleConfig) -> Result<Self> {
+    /// Works out the type of a rule from its keys, and rejects any other combination of keys.
+    fn new(config_index: usize, config: RuleConfig) -> Result<Self> {
         let RuleConfig {
             name,
             new_name,
@@ -106,7 +120,7 @@ impl ImageRule {
         match (name, registry, new_registry) {
             (Some(wanted), None, None) if changes_image && keep_host.is_none() => {
                 Ok(Self::ByName(NameRule {
-                    number,
+                    config_index,
                     wanted,
                     new_name,
                     tag,
@@ -114,7 +128,7 @@ impl ImageRule {
                 }))
             }
             (None, Some(host), Some(new)) if !changes_image => Ok(Self::ByRegistry(RegistryRule {
-                number,
+                config_index,
                 host,
                 destination: new.as_ref().trim_end_matches('/').to_owned(),
                 keeps_host: keep_host == Some(true),

@@ -1,4 +1,8 @@
-//! Applying the rules to every image in a resource.
+//! Applies the rules of the `images` step to every image in a resource.
+//!
+//! Each string is searched with `find.rs`. An image that is certain gets a queued edit. If a rule
+//! covers something that is not safe to change, such as an image inside base64 or one that is split
+//! over several fields, the user gets a warning instead.
 
 use std::collections::BTreeSet;
 
@@ -18,30 +22,33 @@ use crate::diagnostic::Diagnostic;
 use crate::functions::shared::text_edits::{Rewritten, TextEdits};
 use crate::stream::{Resource, ResourceId};
 
-/// A string of a resource.
+/// A string value in which images were found.
 struct SearchedString<'a> {
     resource: &'a Resource,
     value: Value<'a>,
-    /// Its word is the whole text, decoded if need be.
+    /// The string's location. Its mention spans the whole text, decoded if it is base64.
     site: Site<'a>,
     is_base64: bool,
 }
 
-/// Why something that a rule covers did not get all of it.
+/// What was left unchanged although a rule covers it. This selects the warning.
 #[derive(Clone, Copy)]
-enum Skipped {
+enum SkippedChange {
+    /// An image that is uncertain, split over several fields, or inside base64.
     Image,
+    /// A registry that is named outside an image.
     Registry,
+    /// The new tag or digest, because the field holds only the image's name.
     Tag,
 }
 
-/// What a search of some resources has found.
+/// The outcome of searching a batch of resources.
 #[derive(Default)]
 pub struct ImageSearchResult<'a> {
     pub edits: TextEdits,
     pub warnings: Vec<Diagnostic>,
     pub matches: MatchedRules<'a>,
-    /// Of all images, for a rule that matches none.
+    /// The names of the images found outside secret fields, to suggest when a rule matches nothing.
     pub names: BTreeSet<String>,
 }
 
@@ -54,14 +61,16 @@ impl ImageSearchResult<'_> {
     }
 }
 
+/// A search over one batch of resources. It only reads the stream, so batches can run in parallel.
 pub struct ImageSearch<'a> {
     pub rules: &'a ImageRules,
-    /// The hosts that are known to hold images.
+    /// The hosts that are known to be registries.
     pub registries: &'a HashSet<String>,
-    pub report: ImageSearchResult<'a>,
+    pub result: ImageSearchResult<'a>,
 }
 
 impl ImageSearch<'_> {
+    /// Searches every string of a resource, and records the edits and warnings.
     pub fn visit(&mut self, id: ResourceId, resource: &Resource) {
         let may_hold_pods = pods::may_hold_pods(resource.identity());
         text_fields::visit_decoded(resource.object(), Texts::All, |trail, value, decoded| {
@@ -83,43 +92,48 @@ impl ImageSearch<'_> {
                 site,
                 is_base64: decoded.is_some(),
             };
-            if let Some(text) = self.change(&field, found) {
-                self.report.edits.push(id, trail.path(), text);
+            if let Some(text) = self.rewrite_string(&field, found) {
+                self.result.edits.push(id, trail.path(), text);
             }
         });
     }
 
-    /// The new text of a string with these images, if it changes.
-    fn change(&mut self, field: &SearchedString<'_>, found: Vec<FoundImage<'_>>) -> Option<String> {
+    /// Applies the rules to the images `found` in one string, and returns the new text if it
+    /// differs. Only the first skipped image in the string gets a warning.
+    fn rewrite_string(
+        &mut self,
+        field: &SearchedString<'_>,
+        found: Vec<FoundImage<'_>>,
+    ) -> Option<String> {
         let mut rewritten = Rewritten::new(field.site.mention.word);
         let mut first_skipped = None;
         for FoundImage {
             mention,
             image,
-            finding,
+            kind,
         } in found
         {
-            let skipped = match finding {
+            let skipped = match kind {
                 ImageMatchKind::Registry => self
                     .rules
                     .by_registry
                     .covers(image.name)
-                    .then_some(Skipped::Registry),
-                // Nobody can review a change inside base64.
+                    .then_some(SkippedChange::Registry),
+                // Leave images in base64 alone, as nobody could review the change in a diff.
                 ImageMatchKind::Image(purpose) if purpose != Purpose::Part && !field.is_base64 => {
-                    let (new, skipped) = self.changed(image, purpose);
+                    let (new, skipped) = self.rewrite_image(image, purpose);
                     rewritten.replace(&mention, &new);
-                    if !self.report.names.contains(image.name)
+                    if !self.result.names.contains(image.name)
                         && !field.resource.is_secret_field(&field.site.trail.path())
                     {
-                        self.report.names.insert(image.name.to_owned());
+                        self.result.names.insert(image.name.to_owned());
                     }
                     skipped
                 }
                 _ => {
-                    // What is left as it is does not count as a match.
+                    // This image is not changed, so it must not count as a match for its rule.
                     let new = self.rules.apply(image, &mut MatchedRules::default());
-                    (new != mention.word).then_some(Skipped::Image)
+                    (new != mention.word).then_some(SkippedChange::Image)
                 }
             };
             if let Some(skipped) = skipped {
@@ -127,26 +141,37 @@ impl ImageSearch<'_> {
             }
         }
         if let Some((mention, skipped)) = first_skipped {
-            self.report.warnings.push(warning(field, &mention, skipped));
+            self.result.warnings.push(warning(field, &mention, skipped));
         }
         rewritten.finish()
     }
 
-    fn changed(&mut self, image: Image<'_>, purpose: Purpose) -> (String, Option<Skipped>) {
-        let changed = self.rules.apply(image, &mut self.report.matches);
+    /// Returns the new text for one image, and what had to be skipped. A field that is meant for a
+    /// name alone does not gain a tag or digest.
+    fn rewrite_image(
+        &mut self,
+        image: Image<'_>,
+        purpose: Purpose,
+    ) -> (String, Option<SkippedChange>) {
+        let changed = self.rules.apply(image, &mut self.result.matches);
         let new = Image::split(&changed);
         if purpose == Purpose::Image || image.has_version() || !new.has_version() {
             return (changed, None);
         }
-        let skipped = (purpose == Purpose::NameBesideTag).then_some(Skipped::Tag);
+        let skipped = (purpose == Purpose::NameBesideTag).then_some(SkippedChange::Tag);
         (new.name.to_owned(), skipped)
     }
 }
 
-fn warning(field: &SearchedString<'_>, mention: &Mention<'_>, skipped: Skipped) -> Diagnostic {
+/// Builds the warning for a skipped change, with advice on how to make it another way.
+fn warning(
+    field: &SearchedString<'_>,
+    mention: &Mention<'_>,
+    skipped: SkippedChange,
+) -> Diagnostic {
     let trail = field.site.trail;
-    let how = if field.is_base64 {
-        "it is in base64, so change it where the value is made".to_owned()
+    let advice = if field.is_base64 {
+        "it is in base64, so change it before it is encoded".to_owned()
     } else {
         format!(
             "change it before this step, with `replace` at {}",
@@ -154,13 +179,13 @@ fn warning(field: &SearchedString<'_>, mention: &Mention<'_>, skipped: Skipped) 
         )
     };
     let message = match skipped {
-        Skipped::Image => {
-            format!("this looks like an image that a rule covers, but was left; {how}")
+        SkippedChange::Image => {
+            format!("this looks like an image that a rule covers, but was not changed; {advice}")
         }
-        Skipped::Registry => {
-            format!("this names a registry that a rule covers, but was left; {how}")
+        SkippedChange::Registry => {
+            format!("this names a registry that a rule covers, but was not changed; {advice}")
         }
-        Skipped::Tag => {
+        SkippedChange::Tag => {
             "this holds an image's name alone, so it did not get the rule's tag or digest; \
             change the field or flag that has the tag with `set`"
                 .to_owned()

@@ -1,4 +1,7 @@
-//! The step's config, and the order of its work.
+//! The entry point of the `images` step.
+//!
+//! It searches the selected resources in parallel batches and joins the results in order. It then
+//! reports the warnings, fails if a rule matched no image, and only after that edits the stream.
 
 use std::collections::BTreeSet;
 
@@ -37,31 +40,33 @@ impl StepConfig for Images {
 impl StreamStep for ImagesStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let registries = self.known_registries(stream);
-        let reports = Workers::for_resources(selected.len()).map_batches(selected, |ids| {
+        let batch_results = Workers::for_resources(selected.len()).map_batches(selected, |ids| {
             let mut search = ImageSearch {
                 rules: &self.rules,
                 registries: &registries,
-                report: ImageSearchResult::default(),
+                result: ImageSearchResult::default(),
             };
             for &id in ids {
                 search.visit(id, &stream[id]);
             }
-            search.report
+            search.result
         });
-        let mut report = ImageSearchResult::default();
-        for later in reports {
-            report.append(later);
+        let mut result = ImageSearchResult::default();
+        for batch in batch_results {
+            result.append(batch);
         }
-        run.sink.report_all(report.warnings);
-        for wanted in self.rules.unmatched(report.matches) {
-            run.no_match(Severity::Error, |_| no_match(wanted, &report.names))?;
+        run.sink.report_all(result.warnings);
+        for wanted in self.rules.unmatched(result.matches) {
+            run.no_match(Severity::Error, |_| no_match(wanted, &result.names))?;
         }
-        report.edits.apply(stream)
+        result.edits.apply(stream)
     }
 }
 
 impl ImagesStep {
-    /// The hosts that the rules spell out, and those that the stream's containers pull from.
+    /// Returns the hosts that are known to be registries: those that the rules name, and those that
+    /// the stream's containers pull from. The search uses them to warn about a registry that is
+    /// named outside an image. The set is empty if there are no registry rules.
     fn known_registries(&self, stream: &Stream) -> HashSet<String> {
         let mut hosts = HashSet::default();
         let rules = self.rules.by_registry.all();
@@ -80,15 +85,16 @@ impl ImagesStep {
                 }
             }
         }
-        // A glob is no host, and so is never met.
-        let spelt_out = rules
+        // A glob such as `*.io` is added too, which is harmless because no host equals it.
+        let named_in_rules = rules
             .iter()
             .filter_map(|rule| rule.host.as_str().split('/').next());
-        hosts.extend(spelt_out.map(str::to_owned));
+        hosts.extend(named_in_rules.map(str::to_owned));
         hosts
     }
 }
 
+/// Builds the diagnostic for a rule that matched no image, and suggests the nearest of `names`.
 fn no_match(wanted: &Located<String>, names: &BTreeSet<String>) -> Diagnostic {
     let near = match &nearest(wanted, names)[..] {
         [] => "there are no images".to_owned(),

@@ -1,4 +1,9 @@
-//! The selectors that name a changed label, and what they matched before the step.
+//! Finds the label selectors that the `labels` step may have broken, and what each matched before
+//! the step. `selectors.rs` updates or reports them.
+//!
+//! A selector is at risk if it mentions a label key that the step set or removed. To stay fast on
+//! large inputs, this module narrows the search with the stream's word index, evaluates identical
+//! selectors once, and treats resources with identical labels as one.
 
 use std::collections::HashMap;
 
@@ -12,8 +17,8 @@ use kube_core::SelectorExt;
 
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
-/// Calls `visit` with each group of alike selectors that name one of the `keys`, which the running
-/// step has set or removed, and with what they matched before it.
+/// Calls `visit` with each group of equivalent selectors that mention one of `keys`, and with the
+/// resources that they matched before the step. `keys` are the labels that the step set or removed.
 pub fn for_each_group(
     stream: &Stream,
     keys: &[&str],
@@ -26,15 +31,16 @@ pub fn for_each_group(
     if groups.is_empty() {
         return;
     }
-    let wanted = groups.values().map(|group| group[0].wanted_words());
-    let targets = targets(stream, &edited_or_mentioning(stream, wanted, Within::Text));
+    let queries = groups.values().map(|group| group[0].index_query());
+    let targets = targets(stream, &edited_or_mentioning(stream, queries, Within::Text));
     let by_label = index_by_label(&targets);
     for group in groups.values() {
         visit(group, &group[0].matched_before(&targets, &by_label));
     }
 }
 
-/// The index knows the resources as they are now, and not what the step has taken out of them.
+/// Returns the resources that contain one of `words` or that the step edited, in stream order. The
+/// edited ones are needed because the word index does not know the labels that the step removed.
 fn edited_or_mentioning(
     stream: &Stream,
     words: impl Iterator<Item = String>,
@@ -45,11 +51,13 @@ fn edited_or_mentioning(
     stream.in_order(ids)
 }
 
+/// Returns the manifests that the running step has edited.
 fn edited(stream: &Stream) -> impl Iterator<Item = ResourceId> {
     let ids = stream.edits_of_step().iter().map(|edit| edit.resource);
     ids.filter(|&id| stream[id].is_manifest())
 }
 
+/// Returns a resource as it was before the running step.
 fn before_step(stream: &Stream, id: ResourceId) -> Object<'_> {
     Object {
         identity: stream[id].identity(),
@@ -57,15 +65,16 @@ fn before_step(stream: &Stream, id: ResourceId) -> Object<'_> {
     }
 }
 
-/// A selector that names a changed key, before and after the step.
+/// A selector that mentions a changed label key, as it was before the step and as it is after.
 pub struct SelectorAtRisk<'a> {
     pub id: ResourceId,
+    /// The resource that contains the selector.
     pub owner: &'a Resource,
     pub before: LabelSelector<'a>,
     pub after: LabelSelector<'a>,
 }
 
-/// Selectors that agree in all of this fare alike.
+/// The key by which selectors are grouped. Selectors with equal keys match the same resources.
 #[derive(PartialEq, Eq, Hash)]
 struct SelectorKey<'a> {
     target_kind: &'a str,
@@ -77,18 +86,18 @@ struct SelectorKey<'a> {
 }
 
 fn selectors_at_risk<'a>(stream: &'a Stream, keys: &[&str]) -> Vec<SelectorAtRisk<'a>> {
-    // A selector that stays as it is can only lose what had a label that it asks for, unless it has
-    // an expression.
+    // An unedited selector can only lose a match if it asks for a label that an edited resource
+    // had, or if it has an expression on a changed key. Search the index for both.
     let in_expressions = keys.iter().map(|key| format!("matchExpressions {key}"));
     let old_labels = edited(stream).flat_map(|id| labels_before(stream, id, keys));
     let words = in_expressions.chain(old_labels);
     let owners = edited_or_mentioning(stream, words, Within::Selectors);
-    let of_each =
+    let by_owner =
         Workers::for_resources(owners.len()).map(&owners, |&id| selectors_of(stream, id, keys));
-    of_each.into_iter().flatten().collect()
+    by_owner.into_iter().flatten().collect()
 }
 
-/// Those that name one of the keys.
+/// Returns the selectors of one resource that mention one of `keys` and were not empty before.
 fn selectors_of<'a>(stream: &'a Stream, id: ResourceId, keys: &[&str]) -> Vec<SelectorAtRisk<'a>> {
     let owner = &stream[id];
     let mut at_risk = Vec::new();
@@ -111,7 +120,7 @@ fn selectors_of<'a>(stream: &'a Stream, id: ResourceId, keys: &[&str]) -> Vec<Se
     at_risk
 }
 
-/// Those with one of the keys, as `key=value`.
+/// Returns the labels with one of `keys` that a resource had before the step, as `key=value`.
 fn labels_before(stream: &Stream, id: ResourceId, keys: &[&str]) -> Vec<String> {
     let selectables = label_selectors::selectables(before_step(stream, id));
     let labels = selectables.into_iter().flat_map(|each| each.labels);
@@ -121,7 +130,8 @@ fn labels_before(stream: &Stream, id: ResourceId, keys: &[&str]) -> Vec<String> 
         .collect()
 }
 
-/// Something that selectors can match. Resources with the same labels count once.
+/// Something that a selector can match, such as a workload's pods, with its labels before and after
+/// the step.
 #[derive(PartialEq, Eq, Hash)]
 struct LabelledTarget<'a> {
     kind: &'a str,
@@ -130,15 +140,15 @@ struct LabelledTarget<'a> {
     after: LabelMap,
 }
 
-/// Each target with its first resource, in the stream's order.
+/// The distinct targets in stream order, each with the first resource that has it, for messages.
 type LabelledTargets<'a> = IndexMap<LabelledTarget<'a>, &'a Resource>;
 
 fn targets<'a>(stream: &'a Stream, ids: &[ResourceId]) -> LabelledTargets<'a> {
     let mut targets = LabelledTargets::new();
     for &id in ids {
         let resource = &stream[id];
-        let befores = label_selectors::selectables(before_step(stream, id));
-        for (before, after) in befores
+        let old_selectables = label_selectors::selectables(before_step(stream, id));
+        for (before, after) in old_selectables
             .into_iter()
             .zip(label_selectors::selectables(resource.object()))
         {
@@ -161,7 +171,7 @@ struct Label<'a> {
     value: &'a str,
 }
 
-/// The indexes of the targets that had each label.
+/// For each label, the indexes in [`LabelledTargets`] of the targets that had it before the step.
 type ByLabel<'a> = HashMap<Label<'a>, Vec<usize>>;
 
 fn index_by_label<'a>(targets: &'a LabelledTargets<'_>) -> ByLabel<'a> {
@@ -177,6 +187,7 @@ fn index_by_label<'a>(targets: &'a LabelledTargets<'_>) -> ByLabel<'a> {
     by_label
 }
 
+/// A resource that a selector matched before the step.
 pub struct MatchedResource<'a> {
     pub labels_before: &'a LabelMap,
     pub labels_now: &'a LabelMap,
@@ -195,14 +206,16 @@ impl<'a> SelectorAtRisk<'a> {
         }
     }
 
-    /// Whatever it matched before the step held all of these.
-    fn wanted_words(&self) -> String {
+    /// Returns the selector's old labels as a query for the word index, such as `app=web tier=db `.
+    /// Every resource that the selector matched contained all of these words.
+    fn index_query(&self) -> String {
         let labels = self.before.labels().entries();
         labels
             .flat_map(|(key, value)| [key, "=", value.text().unwrap_or_default(), " "])
             .collect()
     }
 
+    /// Returns the targets that the selector matched before the step.
     fn matched_before(
         &self,
         targets: &'a LabelledTargets<'a>,
@@ -216,6 +229,7 @@ impl<'a> SelectorAtRisk<'a> {
                 })
                 .map_or(&[][..], Vec::as_slice)
         });
+        // A match must have every label, so test only the targets that have the rarest one.
         let candidates = match with_each_label.min_by_key(|indexes| indexes.len()) {
             Some(fewest) => fewest.to_vec(),
             None => (0..targets.len()).collect(),
@@ -243,7 +257,7 @@ impl<'a> SelectorAtRisk<'a> {
         matched
     }
 
-    /// The first of what it matched that it no longer does.
+    /// Returns the first resource in `matched` that the selector no longer matches.
     pub fn first_lost<'m>(&self, matched: &'m [MatchedResource<'m>]) -> Option<&'m Resource> {
         let selector = self.after.compile();
         let lost = matched

@@ -1,4 +1,9 @@
-//! Changing the selectors that would lose a resource, if all that they pick is relabelled.
+//! Keeps label selectors working after the `labels` step has changed labels.
+//!
+//! If pods go from `app: web` to `app: shop`, a NetworkPolicy that selects `app: web` stops
+//! matching them. With `includeSelectors`, [`update`] gives such a selector the new value.
+//! [`check`] always runs afterwards, and reports selectors that have lost a resource or become
+//! empty.
 
 use std::collections::HashSet;
 
@@ -11,16 +16,19 @@ use super::at_risk::{self, MatchedResource, SelectorAtRisk};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::{ResourceId, Stream};
 
-/// The new value of each changed label; none for one that is removed.
+/// The new value of each changed label, or `None` for a label that is removed.
 pub type LabelChanges<'a> = IndexMap<&'a str, Option<&'a str>>;
 
+/// A pending change to one label in a selector. A `value` of `None` removes the label.
 struct LabelEdit<'a> {
     id: ResourceId,
     path: Path,
     value: Option<&'a str>,
 }
 
-pub fn follow(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) -> Result<()> {
+/// Updates each selector that would stop matching a resource, provided that all the resources it
+/// matched were relabelled. The resource with the selector need not be selected by the step.
+pub fn update(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) -> Result<()> {
     let keys: Vec<_> = changes.keys().copied().collect();
     let mut edits = Vec::new();
     at_risk::for_each_group(stream, &keys, |group, matched| {
@@ -34,7 +42,7 @@ pub fn follow(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) 
                 sink.report(selector.owner.warning(&selector.after.path, message));
             }
             for selector in group {
-                edits.extend(edits_of(selector, &old_labels, changes));
+                edits.extend(selector_edits(selector, &old_labels, changes));
             }
         }
     });
@@ -47,6 +55,7 @@ pub fn follow(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) 
     Ok(())
 }
 
+/// Whether every matched resource has the new value of each changed label that the selector uses.
 fn are_all_relabelled(
     selector: &SelectorAtRisk<'_>,
     matched: &[MatchedResource<'_>],
@@ -62,7 +71,7 @@ fn are_all_relabelled(
     })
 }
 
-/// The keys and values that the changed labels had.
+/// Returns the `[key, value]` pairs that the matched resources had for the changed labels.
 fn old_labels<'a>(
     matched: &[MatchedResource<'a>],
     changes: &LabelChanges<'_>,
@@ -75,8 +84,9 @@ fn old_labels<'a>(
         .collect()
 }
 
-/// An `In` expression keeps the values that are for other resources.
-fn edits_of<'a>(
+/// Returns the edits that update one selector. Only values in `old_labels` change, so an `In`
+/// expression keeps the values that select other resources.
+fn selector_edits<'a>(
     selector: &SelectorAtRisk<'_>,
     old_labels: &HashSet<[&str; 2]>,
     changes: &LabelChanges<'a>,
@@ -86,7 +96,7 @@ fn edits_of<'a>(
         let Some(&value) = changes.get(wanted.key) else {
             continue;
         };
-        // Without its value an expression would pick less, not the same.
+        // A removed label stays in an expression, which would match less without the value.
         let is_in_expression = wanted.path.last().is_some_and(|last| last.key().is_none());
         let can_follow = value.is_some() || !is_in_expression;
         if can_follow && old_labels.contains(&[wanted.key, wanted.value]) {
@@ -100,11 +110,11 @@ fn edits_of<'a>(
     edits
 }
 
-/// `keys` are the labels that the running step has set or removed.
+/// Reports selectors that the step has broken. `keys` are the labels that it set or removed.
 pub fn check(stream: &Stream, keys: &[&str], sink: &mut Sink) -> Result<()> {
     let mut errors = Vec::new();
     at_risk::for_each_group(stream, keys, |group, matched| {
-        match fault(&group[0], matched) {
+        match selector_problem(&group[0], matched) {
             Some(error) if error.severity == Severity::Error => errors.push(error),
             Some(warning) => sink.report(warning),
             None => {}
@@ -113,7 +123,12 @@ pub fn check(stream: &Stream, keys: &[&str], sink: &mut Sink) -> Result<()> {
     Error::if_any(errors)
 }
 
-fn fault(selector: &SelectorAtRisk<'_>, matched: &[MatchedResource<'_>]) -> Option<Diagnostic> {
+/// Returns the error or warning for a selector, or `None` if it still works. `matched` is what the
+/// selector matched before the step.
+fn selector_problem(
+    selector: &SelectorAtRisk<'_>,
+    matched: &[MatchedResource<'_>],
+) -> Option<Diagnostic> {
     let SelectorAtRisk {
         owner,
         before,
@@ -125,13 +140,15 @@ fn fault(selector: &SelectorAtRisk<'_>, matched: &[MatchedResource<'_>]) -> Opti
         return Some(owner.diagnostic(Severity::Error, &after.path, message));
     }
     if matched.is_empty() && before.value != after.value {
-        let message = "this selector's pods are not among the resources, so it may have lost them; \
+        let message = "this selector's pods are not among the resources, \
+            so it may no longer match; \
             give them the same labels, or leave it out with `except`";
         return Some(owner.warning(&after.path, message));
     }
     let lost = selector.first_lost(matched)?.identity();
     let advice = "patch the selector first, leave that resource out, \
-        or set `includeSelectors: true` and select all that it picks";
+        or set `includeSelectors: true` and select all that it matches";
+    // A weak selector's purpose is only a guess, so losing a match is not an error.
     Some(if before.role == SelectorRole::Weak {
         let message = format!("this selector no longer matches {lost}; if it should, {advice}");
         owner.warning(&after.path, message)

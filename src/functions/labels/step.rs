@@ -1,4 +1,7 @@
-//! Changing labels, and the selectors that go with them.
+//! The config and entry point of the `labels` step, as in `labels: {set: {team: red}}`.
+//!
+//! The step edits the labels of the selected resources, updates selectors if `includeSelectors` is
+//! set, and finally checks that every selector still matches what it matched before.
 
 use indexmap::IndexMap;
 use krm_kube::label_selectors::{self, SelectorRole};
@@ -27,8 +30,8 @@ pub struct Labels {
     /// Also change pod templates.
     #[serde(default)]
     include_templates: bool,
-    /// Also change pod templates, and the selectors for what is relabelled. A cluster refuses to change a
-    /// workload's selector.
+    /// Also change pod templates, and the selectors that match the relabelled resources. A cluster
+    /// refuses to change a workload's selector.
     #[serde(default)]
     include_selectors: bool,
 }
@@ -42,20 +45,20 @@ impl StepConfig for Labels {
 impl StreamStep for Labels {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         for &id in selected {
-            for map in self.maps(&stream[id]) {
+            for map in self.label_maps(&stream[id]) {
                 metadata::edit(stream, id, &map, &self.set, &self.remove)?;
             }
         }
         let changes = self.changes();
         if self.include_selectors {
-            selectors::follow(stream, &changes, run.sink)?;
+            selectors::update(stream, &changes, run.sink)?;
         }
         selectors::check(stream, &Vec::from_iter(changes.into_keys()), run.sink)
     }
 }
 
 impl Labels {
-    /// A key that is in both `set` and `remove` is set.
+    /// Combines `set` and `remove`. A key that is in both is set.
     fn changes(&self) -> LabelChanges<'_> {
         let removed = self.remove.iter().map(|key| (key.as_ref(), None));
         let set = self
@@ -65,7 +68,9 @@ impl Labels {
         removed.chain(set).collect()
     }
 
-    fn maps(&self, resource: &Resource) -> Vec<Path> {
+    /// Returns the paths of the label maps to edit in a resource. With `includeSelectors`, these
+    /// include the selector for the resource's own pods, such as a Deployment's or a Service's.
+    fn label_maps(&self, resource: &Resource) -> Vec<Path> {
         let templates = if self.include_templates || self.include_selectors {
             TemplatePolicy::Include
         } else {
@@ -86,7 +91,8 @@ impl Labels {
     }
 }
 
-/// Bases for kustomize leave it out, and rely on `commonLabels` to make it.
+/// Whether a workload has no `spec.selector`, or an empty one. Some kustomize bases leave it out
+/// and rely on `commonLabels` to create it.
 fn lacks_selector(resource: &Resource) -> bool {
     let identity = resource.identity();
     let spec = resource.root().get("spec");

@@ -1,4 +1,9 @@
-//! Mentions of a namespace in fields that are meant for one.
+//! Recognises fields that are meant to hold a namespace, for the `namespace` step.
+//!
+//! Some are listed in the table of references, such as a RoleBinding's `subjects[].namespace`.
+//! Others are recognised by their shape, such as a `namespace` beside a `name` in a custom
+//! resource. Below, `trail.key(0)` is a field's own key, `key(1)` is its parent's, and so on; the
+//! key of a list item is empty.
 
 use krm_kube::forms::{Site, is_namespace_label};
 use krm_kube::mentions::{self, Mention, ends_with_any_case, is_name_char};
@@ -7,16 +12,17 @@ use krm_yaml::{Trail, Value};
 
 use super::moves::NamespaceMoves;
 use super::old_namespaces;
-use crate::functions::shared::reference_updater::{Doubt, RewriteDecision};
+use crate::functions::shared::reference_updater::{MentionAction, Uncertainty};
 use crate::stream::Resource;
 
-/// None unless the mention in `text` is in such a field.
-pub fn verdict(
+/// Chooses the action for a mention of an old namespace in the string `text`. Returns `None` if the
+/// field is not one that is meant for a namespace.
+pub fn decide(
     resource: &Resource,
     site: &Site<'_>,
     text: &str,
     moves: &NamespaceMoves<'_>,
-) -> Option<RewriteDecision> {
+) -> Option<MentionAction> {
     let Site {
         identity,
         trail,
@@ -26,16 +32,18 @@ pub fn verdict(
     let is_whole = mention.is_whole_value();
     if is_whole && is_custom && trail.key(1) == "matchNames" && trail.key(2) == "namespaceSelector"
     {
+        // A monitor that looks in `default` or a system namespace may be watching the cluster's own
+        // components, unless its selector matches something that moves.
         let may_watch_others =
             old_namespaces::is_shared(mention.word) && !moves.is_watched_by(resource);
         return Some(if may_watch_others {
-            RewriteDecision::Warn(Doubt::Reference)
+            MentionAction::Warn(Uncertainty::Reference)
         } else {
-            RewriteDecision::Follow
+            MentionAction::Update
         });
     }
-    if is_whole && is_of_another_system(site) {
-        return Some(RewriteDecision::Unlikely);
+    if is_whole && is_non_kubernetes_namespace(site) {
+        return Some(MentionAction::Unlikely);
     }
     let has_shape = is_whole
         && (has_common_shape(trail)
@@ -45,14 +53,15 @@ pub fn verdict(
         return None;
     }
     Some(if target_stays(trail.parent(0), mention, moves) {
-        RewriteDecision::Stay
+        MentionAction::Leave
     } else {
-        RewriteDecision::Follow
+        MentionAction::Update
     })
 }
 
-/// The namespace in a KEDA trigger is that of Temporal, Service Bus or the like.
-fn is_of_another_system(site: &Site<'_>) -> bool {
+/// Whether the field is a namespace in a KEDA trigger for another system, such as Temporal or
+/// Service Bus, and so not a Kubernetes namespace.
+fn is_non_kubernetes_namespace(site: &Site<'_>) -> bool {
     let trigger_type = site.trail.parent(1).get("type").raw_text();
     site.identity.group() == "keda.sh"
         && site.trail.key(3) == "triggers"
@@ -60,20 +69,24 @@ fn is_of_another_system(site: &Site<'_>) -> bool {
         && !matches!(trigger_type, "prometheus" | "kubernetes-workload")
 }
 
-/// The target is named after a slash, or by the `kind` and `name` beside the field.
-fn target_stays(holder: Value<'_>, mention: &Mention<'_>, moves: &NamespaceMoves<'_>) -> bool {
+/// Whether the resource that the field refers to stays in the old namespace. That resource is named
+/// after a slash (`NAMESPACE/NAME`), or by the `kind` and `name` in `parent`, the map that holds
+/// the field. The API server's Service, `default/kubernetes`, always stays.
+fn target_stays(parent: Value<'_>, mention: &Mention<'_>, moves: &NamespaceMoves<'_>) -> bool {
     let (kind, name) = match mention.after.strip_prefix('/') {
         Some(rest) => (None, mentions::head(rest, is_name_char)),
         None => (
-            holder.get("kind").text().filter(|kind| !kind.is_empty()),
-            holder.get("name").raw_text(),
+            parent.get("kind").text().filter(|kind| !kind.is_empty()),
+            parent.get("name").raw_text(),
         ),
     };
     let is_api_server = mention.word == "default" && name == "kubernetes";
     is_api_server || moves.is_left_behind(kind.as_slice(), name, mention.word)
 }
 
-/// In a resource of any kind. An empty key is a list's item.
+/// Whether the field holds a namespace in a resource of any kind: a nested `metadata.namespace`,
+/// the value of a label that holds a namespace's name, or the `resourceNames` of an RBAC rule for
+/// namespaces.
 fn has_common_shape(trail: &Trail<'_>) -> bool {
     match (trail.key(0), trail.key(1)) {
         ("namespace", "metadata") => true,
@@ -88,7 +101,8 @@ fn has_common_shape(trail: &Trail<'_>) -> bool {
     }
 }
 
-/// For the built-in kinds, the tables are complete.
+/// Whether the field is a `namespace` beside a name, or an item of `namespaces`. This guess is only
+/// for custom resources, because the table lists every such field of the built-in kinds.
 fn has_custom_shape(trail: &Trail<'_>) -> bool {
     match (trail.key(0), trail.key(1)) {
         ("namespace", parent) => {
@@ -103,7 +117,8 @@ fn has_custom_shape(trail: &Trail<'_>) -> bool {
     }
 }
 
-/// A Prometheus rule that matches on the namespace label alone.
+/// Whether the field is the `regex` of a Prometheus relabelling rule whose only source label is the
+/// namespace.
 fn is_relabelling(trail: &Trail<'_>) -> bool {
     if trail.key(0) != "regex" {
         return false;

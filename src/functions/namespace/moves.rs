@@ -1,4 +1,8 @@
-//! What the step moves, for the code that decides which references follow.
+//! Works out which resources the `namespace` step moves.
+//!
+//! A selected, namespaced resource moves if it has no namespace or is in an old one.
+//! [`NamespaceMoves`] records this before anything is edited. The code that updates references then
+//! asks it questions such as "does the Service `db` in `shop` move?".
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -14,28 +18,33 @@ use crate::diagnostic::{Error, Result};
 use crate::functions::shared::overrides::OverridePaths;
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
-/// A key of a resource's `metadata` that gets the new namespace.
-pub struct OwnField {
+/// A key in a resource's `metadata` that is set to the new namespace: `namespace`, or the `name` of
+/// a Namespace object.
+pub struct MetadataField {
     pub id: ResourceId,
     pub key: &'static str,
 }
 
+/// The moves that one `namespace` step is about to make.
 pub struct NamespaceMoves<'a> {
+    /// The new namespace.
     pub to: &'a str,
     pub from: OldNamespaces<'a>,
-    /// It finds the old namespaces.
+    /// Searches text for all the old namespaces at once.
     pub finder: AhoCorasick,
     stream: &'a Stream,
     scopes: &'a Scopes<'a>,
-    /// By id.
+    /// Whether each resource changes namespace, indexed by its `ResourceId`.
     is_moving: Vec<bool>,
-    own_fields: Vec<OwnField>,
+    metadata_fields: Vec<MetadataField>,
+    /// The kinds and labels of what moves, for matching against selectors. Computed on first use.
     moved_selectables: OnceCell<HashSet<Selectable<'a>>>,
-    /// The old namespaces that are also part of some resource's name.
-    namesakes: OnceCell<HashSet<&'a str>>,
+    /// The old namespaces that also occur in some resource's name. Computed on first use.
+    used_in_names: OnceCell<HashSet<&'a str>>,
 }
 
-/// The Role that it binds exists only in `kube-system`.
+/// Whether a resource binds the Role `extension-apiserver-authentication-reader`. That Role exists
+/// only in `kube-system`, so the binding must stay there.
 fn is_auth_reader(resource: &Resource) -> bool {
     resource.identity().namespace() == "kube-system"
         && resource.root().get("roleRef").get("name").text()
@@ -53,21 +62,21 @@ impl<'a> NamespaceMoves<'a> {
     ) -> Result<Self> {
         let is_old = |namespace: &str| !from.is_guess && from.contains(namespace);
         let mut is_moving = vec![false; stream.next_id().index()];
-        let mut own_fields = Vec::with_capacity(selected.len());
+        let mut metadata_fields = Vec::with_capacity(selected.len());
         for &id in selected {
             let identity = stream[id].identity();
             let is_kept =
                 |key: &'static str| overrides.keeps(&stream[id], &["metadata".into(), key.into()]);
             if identity.is_namespace() && is_old(identity.name()) && !is_kept("name") {
-                own_fields.push(OwnField { id, key: "name" });
+                metadata_fields.push(MetadataField { id, key: "name" });
             }
-            // On a cluster-scoped resource a namespace means nothing, but it should not be the old
-            // one.
+            // A namespace on a cluster-scoped resource has no effect, but an old one is still
+            // replaced so that it does not linger. Such a resource does not count as moving.
             let is_namespaced = scopes.of(id) == Scope::Namespaced;
             let leaves_old = is_old(identity.namespace()) && !is_auth_reader(&stream[id]);
-            let lacks_one = is_namespaced && identity.namespace().is_empty();
-            if (leaves_old || lacks_one) && !is_kept("namespace") {
-                own_fields.push(OwnField {
+            let lacks_namespace = is_namespaced && identity.namespace().is_empty();
+            if (leaves_old || lacks_namespace) && !is_kept("namespace") {
+                metadata_fields.push(MetadataField {
                     id,
                     key: "namespace",
                 });
@@ -83,45 +92,47 @@ impl<'a> NamespaceMoves<'a> {
             stream,
             scopes,
             is_moving,
-            own_fields,
+            metadata_fields,
             moved_selectables: OnceCell::new(),
-            namesakes: OnceCell::new(),
+            used_in_names: OnceCell::new(),
         })
     }
 
     pub fn changes_anything(&self) -> bool {
-        !self.own_fields.is_empty()
+        !self.metadata_fields.is_empty()
     }
 
-    pub fn into_own_fields(self) -> Vec<OwnField> {
-        self.own_fields
+    pub fn into_metadata_fields(self) -> Vec<MetadataField> {
+        self.metadata_fields
     }
 
     fn moving(&self) -> impl Iterator<Item = &'a Resource> {
-        let ids = self.own_fields.iter().map(|field| field.id);
+        let ids = self.metadata_fields.iter().map(|field| field.id);
         ids.filter(|&id| self.changes_namespace(id))
             .map(|id| &self.stream[id])
     }
 
-    /// The manifests that move, or may refer to an old namespace or to one that moves, in order.
-    pub fn concerned(&self) -> Vec<ResourceId> {
+    /// Returns the manifests that the step must look at, in stream order: those that it edits, and
+    /// those that may refer to an old namespace or to a resource that moves.
+    pub fn resources_to_check(&self) -> Vec<ResourceId> {
         let names = self.moving().map(|resource| resource.identity().name());
         let mut ids = self
             .stream
             .mentioning(self.from.names.iter().copied(), Within::Text);
         ids.extend(self.stream.mentioning(names, Within::BareReferences));
-        let own = self.own_fields.iter().map(|field| field.id);
+        let own = self.metadata_fields.iter().map(|field| field.id);
         ids.extend(own.filter(|&id| self.stream[id].is_manifest()));
         self.stream.in_order(ids)
     }
 
-    /// Each place where an old namespace stands in a text, also inside a word.
+    /// Returns every occurrence of an old namespace in `text`, even inside a longer word.
     pub fn old_namespaces_in<'t>(&self, text: &'t str) -> impl Iterator<Item = Mention<'t>> {
         let found = self.finder.find_overlapping_iter(text);
         found.map(|found| Mention::of_part(text, &text[found.range()]))
     }
 
-    /// Rules out, without a walk, the usual resource: it names an old namespace only as its own.
+    /// Whether a resource may mention an old namespace outside its own `metadata.namespace`. Most
+    /// do not, and a search of the source text shows that without walking the fields.
     pub fn may_be_mentioned_in(&self, resource: &Resource) -> bool {
         let text = match resource.root().verbatim_text() {
             Some(text) if !text_fields::has_opaque_text(resource.object()) => text,
@@ -135,7 +146,7 @@ impl<'a> NamespaceMoves<'a> {
         self.is_moving[id.index()]
     }
 
-    /// None for a cluster-scoped resource.
+    /// Returns a resource's namespace after the step, or `None` if it is cluster-scoped.
     pub fn namespace_after(&self, id: ResourceId) -> Option<&str> {
         match self.scopes.of(id) {
             Scope::Cluster => None,
@@ -144,8 +155,8 @@ impl<'a> NamespaceMoves<'a> {
         }
     }
 
-    /// The namespaced manifests that a reference may mean. An empty namespace on either side fits
-    /// all.
+    /// Returns the namespaced manifests that a reference may point to. Empty `kinds` match any
+    /// kind, and an empty namespace, in the reference or in the manifest, matches any namespace.
     fn targets(&self, kinds: &[&str], name: &str, namespace: &str) -> Vec<ResourceId> {
         let searched: &[Option<&str>] = if namespace.is_empty() {
             &[None]
@@ -163,19 +174,21 @@ impl<'a> NamespaceMoves<'a> {
         targets.map(|(id, _)| id).collect()
     }
 
-    /// With no `kinds`, any will do.
+    /// Whether the target of a reference is in the stream and moves. Empty `kinds` match any kind.
     pub fn is_moved(&self, kinds: &[&str], name: &str, namespace: &str) -> bool {
         self.targets(kinds, name, namespace)
             .into_iter()
             .any(|id| self.changes_namespace(id))
     }
 
-    /// Whether the target is in the stream, but was not selected.
+    /// Whether the target of a reference is in the stream but does not move, for example because it
+    /// was not selected.
     pub fn is_left_behind(&self, kinds: &[&str], name: &str, namespace: &str) -> bool {
         let targets = self.targets(kinds, name, namespace);
         !targets.is_empty() && !targets.into_iter().any(|id| self.changes_namespace(id))
     }
 
+    /// Whether a selector of `monitor`, such as a ServiceMonitor, matches something that moves.
     pub fn is_watched_by(&self, monitor: &Resource) -> bool {
         let selectables = self.moved_selectables.get_or_init(|| {
             old_namespaces::selectables(self.moving().filter(|resource| resource.is_manifest()))
@@ -183,10 +196,10 @@ impl<'a> NamespaceMoves<'a> {
         old_namespaces::selects_any(monitor, selectables)
     }
 
-    /// Whether the word is also the application's name, or plain English, and so turns up for other
-    /// reasons.
+    /// Whether an old namespace is likely to appear in text for other reasons, because it is
+    /// `default` or is also part of a resource's name, as an application's name usually is.
     pub fn is_common_word(&self, old: &str) -> bool {
-        let find_namesakes = || {
+        let find_used_in_names = || {
             let identities = self
                 .stream
                 .manifests()
@@ -197,6 +210,10 @@ impl<'a> NamespaceMoves<'a> {
                 .map(|mention| mention.word)
                 .collect()
         };
-        old == "default" || self.namesakes.get_or_init(find_namesakes).contains(old)
+        old == "default"
+            || self
+                .used_in_names
+                .get_or_init(find_used_in_names)
+                .contains(old)
     }
 }

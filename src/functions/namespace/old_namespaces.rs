@@ -1,4 +1,9 @@
-//! Which namespaces the resources move out of.
+//! Works out which namespaces the `namespace` step moves resources out of.
+//!
+//! If the step's `from` lists them, that is the answer. Otherwise they are inferred from the first
+//! of these that gives any: the namespaces of the selected resources and of references to them;
+//! addresses such as `db.shop.svc`; namespaces set on cluster-scoped resources. Finding several is
+//! an error, unless `from` is `"*"`.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
@@ -13,18 +18,21 @@ use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId, Stream, Within};
 
-const SYSTEM: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
+/// Kubernetes' own namespaces. They are never inferred as old ones, unless `from` is `"*"`.
+const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
 
-/// Whether the namespace also holds the cluster's own things.
+/// Whether the namespace also holds resources that belong to the cluster itself.
 pub fn is_shared(namespace: &str) -> bool {
-    namespace == "default" || SYSTEM.contains(&namespace)
+    namespace == "default" || SYSTEM_NAMESPACES.contains(&namespace)
 }
 
+/// The namespaces to move out of. The new namespace is never among them.
 pub struct OldNamespaces<'a> {
-    /// Sorted.
+    /// Sorted, for binary search.
     pub names: Vec<&'a str>,
-    /// Whether nothing shows a namespace. A chart was then most likely rendered for `default`,
-    /// which is worth a warning where it shows in a reference, but not a change.
+    /// Whether nothing showed a namespace, so that `default` was assumed: a chart was then most
+    /// likely rendered for it. References to a guessed namespace get a warning, but are not
+    /// changed.
     pub is_guess: bool,
 }
 
@@ -42,35 +50,39 @@ impl<'a> OldNamespaces<'a> {
     }
 }
 
-/// What the selected resources say of their namespaces.
+/// The namespaces that the selected resources have.
 #[derive(Default)]
-struct Survey<'a> {
+struct NamespaceUsage<'a> {
+    /// The namespaces of namespaced resources, and the names of Namespace objects.
     in_use: BTreeSet<&'a str>,
-    /// Charts often give cluster-scoped resources a namespace.
+    /// The namespaces set on cluster-scoped resources. They have no effect, but charts often set
+    /// them.
     on_cluster_scoped: BTreeSet<&'a str>,
+    /// The namespaced resources that have no `metadata.namespace`.
     without_namespace: Vec<&'a Resource>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> NamespaceUsage<'a> {
     fn new(stream: &'a Stream, selected: &[ResourceId], scopes: &Scopes<'_>) -> Self {
-        let mut survey = Self::default();
+        let mut usage = Self::default();
         for &id in selected {
             let identity = stream[id].identity();
             if identity.is_namespace() {
-                survey.in_use.insert(identity.name());
+                usage.in_use.insert(identity.name());
             } else if scopes.of(id) == Scope::Cluster {
-                survey.on_cluster_scoped.insert(identity.namespace());
+                usage.on_cluster_scoped.insert(identity.namespace());
             } else if identity.namespace().is_empty() {
-                survey.without_namespace.push(&stream[id]);
+                usage.without_namespace.push(&stream[id]);
             } else {
-                survey.in_use.insert(identity.namespace());
+                usage.in_use.insert(identity.namespace());
             }
         }
-        survey
+        usage
     }
 }
 
-/// `given` is the step's `from`.
+/// Returns the namespaces to move out of. `given` is the step's `from`, and `to` is the new
+/// namespace.
 pub fn resolve<'a>(
     given: Option<&[&'a str]>,
     to: &str,
@@ -84,27 +96,28 @@ pub fn resolve<'a>(
         return Ok(OldNamespaces::new(names, to));
     }
 
-    let Survey {
+    let NamespaceUsage {
         in_use,
         on_cluster_scoped,
         without_namespace,
-    } = Survey::new(stream, selected, scopes);
-    let counts = |name: &&str| !name.is_empty() && (wants_all || !SYSTEM.contains(name));
+    } = NamespaceUsage::new(stream, selected, scopes);
+    let is_candidate =
+        |name: &&str| !name.is_empty() && (wants_all || !SYSTEM_NAMESPACES.contains(name));
     names.extend(
         in_use
             .into_iter()
-            .chain(in_references(stream, &without_namespace))
-            .filter(counts),
+            .chain(infer_from_references(stream, &without_namespace))
+            .filter(is_candidate),
     );
     if names.is_empty() {
         names.extend(
-            in_addresses(stream, &without_namespace)
+            infer_from_addresses(stream, &without_namespace)
                 .into_iter()
-                .filter(counts),
+                .filter(is_candidate),
         );
     }
     if names.is_empty() {
-        names.extend(on_cluster_scoped.into_iter().filter(counts));
+        names.extend(on_cluster_scoped.into_iter().filter(is_candidate));
     }
 
     if names.len() > 1 && !wants_all {
@@ -123,13 +136,14 @@ pub fn resolve<'a>(
     Ok(OldNamespaces::new(names, to))
 }
 
+/// Returns the kinds and labels by which selectors can match these resources or their pods.
 pub fn selectables<'a>(resources: impl Iterator<Item = &'a Resource>) -> HashSet<Selectable<'a>> {
     resources
         .flat_map(|resource| label_selectors::selectables(resource.object()))
         .collect()
 }
 
-/// Whether a selector of a monitor matches any of these.
+/// Whether any selector of `monitor`, such as a ServiceMonitor, matches one of `selectables`.
 pub fn selects_any(monitor: &Resource, selectables: &HashSet<Selectable<'_>>) -> bool {
     label_selectors::of(monitor.object())
         .iter()
@@ -141,8 +155,13 @@ pub fn selects_any(monitor: &Resource, selectables: &HashSet<Selectable<'_>>) ->
         })
 }
 
-/// The namespaces in which fields expect the resources that have none.
-fn in_references<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> BTreeSet<&'a str> {
+/// Infers namespaces from references to the resources that have none. For example, a RoleBinding
+/// subject may say that a ServiceAccount without a namespace is expected in `shop`. A monitor that
+/// selects such a resource, and looks in exactly one namespace, counts too.
+fn infer_from_references<'a>(
+    stream: &'a Stream,
+    without_namespace: &[&'a Resource],
+) -> BTreeSet<&'a str> {
     let mut namespaces = BTreeSet::new();
     if without_namespace.is_empty() {
         return namespaces;
@@ -160,7 +179,8 @@ fn in_references<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> 
             continue;
         }
         for reference in references::listed(resource.object()) {
-            // An address may be that of a namesake elsewhere.
+            // Skip addresses, which may mean another resource of the same name elsewhere, and
+            // references whose target does exist in the namespace that they give.
             if let Some(namespace) = reference.namespace
                 && !reference.name.after.starts_with(['.', '-'])
                 && kinds_and_names.contains(&[reference.kind, reference.name.word])
@@ -185,8 +205,11 @@ fn in_references<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> 
     namespaces
 }
 
-/// The namespaces in `SERVICE.NAMESPACE.svc`, for Services that have none.
-fn in_addresses<'a>(stream: &'a Stream, without_namespace: &[&'a Resource]) -> BTreeSet<&'a str> {
+/// Infers namespaces from `SERVICE.NAMESPACE.svc` addresses of the Services that have no namespace.
+fn infer_from_addresses<'a>(
+    stream: &'a Stream,
+    without_namespace: &[&'a Resource],
+) -> BTreeSet<&'a str> {
     let identities = without_namespace.iter().map(|resource| resource.identity());
     let services: HashSet<_> = identities
         .filter(|identity| identity.is("Service", ""))

@@ -1,4 +1,7 @@
-//! Which resources have a namespace.
+//! Tells the `namespace` step whether each resource is namespaced or cluster-scoped.
+//!
+//! A kind that is listed in the step's `clusterScoped` is cluster-scoped. For any other kind the
+//! catalog decides, from CRDs and the built-in tables.
 
 use std::cell::OnceCell;
 
@@ -7,13 +10,13 @@ use krm_kube::{Catalog, Scope};
 use crate::config::names::KindName;
 use crate::stream::{ResourceId, Stream};
 
-/// The scope of each resource: by the step's `clusterScoped`, and else by the catalog.
+/// Looks up the scope of resources, and caches the answers.
 pub struct Scopes<'a> {
     stream: &'a Stream,
     cluster_scoped: &'a [KindName],
     catalog: &'a Catalog,
-    /// By id.
-    known: Vec<OnceCell<Scope>>,
+    /// The cache, indexed by `ResourceId`.
+    cache: Vec<OnceCell<Scope>>,
 }
 
 impl<'a> Scopes<'a> {
@@ -22,12 +25,12 @@ impl<'a> Scopes<'a> {
             stream,
             cluster_scoped,
             catalog,
-            known: vec![OnceCell::new(); stream.next_id().index()],
+            cache: vec![OnceCell::new(); stream.next_id().index()],
         }
     }
 
     pub fn of(&self, id: ResourceId) -> Scope {
-        *self.known[id.index()].get_or_init(|| {
+        *self.cache[id.index()].get_or_init(|| {
             let identity = self.stream[id].identity();
             if self
                 .cluster_scoped

@@ -1,4 +1,9 @@
-//! The step's config, and the order of its work.
+//! The config and entry point of the `namespace` step, as in `namespace: {name: prod}`.
+//!
+//! The step works out which resources move, and then searches the whole stream, selected or not,
+//! for references to them. All edits are made at the end, so that every decision is based on the
+//! old namespaces. This file also reports a step that moves nothing, a SealedSecret that would no
+//! longer decrypt, and an unknown kind that may be cluster-scoped.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +22,7 @@ use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::functions::shared::overrides::OverridePaths;
-use crate::functions::shared::reference_updater::Follower;
+use crate::functions::shared::reference_updater::ReferenceUpdater;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
@@ -31,22 +36,22 @@ checked_string!(
     }
 );
 
-/// Moves resources to a namespace, with the references to them.
+/// Moves resources to a namespace, and updates the references to them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Namespace {
     /// The namespace to move to.
     name: NamespaceName,
-    /// The namespaces to move out of. Default: the one in use. `[]` only fills in; `["*"]` moves
-    /// all.
+    /// The namespaces to move out of. Default: the one in use. `[]` only fills in missing
+    /// namespaces; `["*"]` moves all.
     from: Option<OneOrMany<FromName>>,
-    /// More kinds that have no namespace.
+    /// Additional kinds to treat as cluster-scoped.
     #[serde(default)]
     cluster_scoped: OneOrMany<KindName>,
     /// Paths under which the old namespace, as a whole word, is rewritten instead of warned about.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
-    /// Paths under which it is left in silence.
+    /// Paths under which a possible reference is left unchanged, without a warning.
     #[serde(default)]
     ignore: OneOrMany<Located<JsonPath>>,
     /// Paths that never change, however certain a reference looks.
@@ -60,10 +65,11 @@ impl StepConfig for Namespace {
     }
 }
 
-/// A reference that needs a `namespace` beside its name, now that its target has moved.
-struct Unqualified {
+/// A reference without a `namespace` that needs one, because its target moves away from the
+/// resource that refers to it.
+struct UnqualifiedReference {
     id: ResourceId,
-    /// The map that holds the name.
+    /// The path of the map that holds the reference's name, and that gets the `namespace` key.
     map: Path,
 }
 
@@ -86,23 +92,23 @@ impl StreamStep for Namespace {
         run.sink
             .report_all(self.nothing_moved_warning(&moves, stream, selected));
 
-        let mut follower = Follower::new(overrides);
+        let mut updater = ReferenceUpdater::new(overrides);
         let mut unqualified = Vec::new();
         let mut errors = Vec::new();
-        for id in moves.concerned() {
+        for id in moves.resources_to_check() {
             let resource = &stream[id];
             if moves.may_be_mentioned_in(resource) {
-                let judge = NamespaceRewriter {
+                let rewriter = NamespaceRewriter {
                     moves: &moves,
                     resource,
                 };
-                follower.follow(id, resource, &judge, run.sink);
+                updater.scan(id, resource, &rewriter, run.sink);
             }
             unqualified.extend(unqualified_references(id, resource, &moves));
             if moves.changes_namespace(id) {
                 run.sink
                     .report_all(unknown_scope_warning(resource, run.catalog));
-                errors.extend(broken_seal(resource, to, overrides, run.sink));
+                errors.extend(sealed_secret_error(resource, to, overrides, run.sink));
             }
         }
         Error::if_any(errors)?;
@@ -110,14 +116,14 @@ impl StreamStep for Namespace {
         unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
 
         let name = Node::string(to);
-        for field in moves.into_own_fields() {
+        for field in moves.into_metadata_fields() {
             stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
         }
-        for Unqualified { id, map } in unqualified {
+        for UnqualifiedReference { id, map } in unqualified {
             stream.set(id, &map.join("namespace"), &name)?;
             stream.edit(id, |resource| resource.move_namespace_after_name(&map));
         }
-        follower.apply(stream)
+        updater.apply(stream)
     }
 
     fn follows_references(&self) -> bool {
@@ -126,6 +132,7 @@ impl StreamStep for Namespace {
 }
 
 impl Namespace {
+    /// Returns a warning if the step changes no resource and that looks like a mistake.
     fn nothing_moved_warning(
         &self,
         moves: &NamespaceMoves<'_>,
@@ -140,14 +147,15 @@ impl Namespace {
             .iter()
             .filter_map(|&id| moves.namespace_after(id))
             .collect();
-        // What is in an old namespace and has not moved stays there on purpose.
-        let is_as_asked = |namespace: &&str| {
+        // It is no mistake if a resource is already in the new namespace, or if it is in a `from`
+        // namespace and so must have been left there on purpose.
+        let is_intended = |namespace: &&str| {
             *namespace == moves.to || (self.from.is_some() && moves.from.contains(namespace))
         };
         if used.is_empty() {
             return self.only_references_warning(moves, stream, selected);
         }
-        if used.iter().any(is_as_asked) {
+        if used.iter().any(is_intended) {
             return None;
         }
         Some(Diagnostic::warning(format!(
@@ -157,7 +165,8 @@ impl Namespace {
         )))
     }
 
-    /// With no namespaced resource, nothing shows which namespace is the old one.
+    /// Returns a warning if only cluster-scoped resources are selected and they refer to
+    /// namespaces. Without `from`, nothing then shows which namespace is the old one.
     fn only_references_warning(
         &self,
         moves: &NamespaceMoves<'_>,
@@ -180,16 +189,16 @@ impl Namespace {
     }
 }
 
-/// The error for a SealedSecret that would stop decrypting. One that does not show which namespace
-/// it was sealed for gets a warning.
-fn broken_seal(
+/// Returns the error for a SealedSecret that would no longer decrypt in the namespace `to`. If it
+/// does not show which namespace it was sealed for, a warning goes to `sink` instead.
+fn sealed_secret_error(
     resource: &Resource,
     to: &str,
     overrides: OverridePaths<'_>,
     sink: &mut Sink,
 ) -> Option<Diagnostic> {
     if !sealed_secrets::is_sealed_for_namespace(resource.object())
-        || overrides.excuses(resource, &sealed_secrets::encrypted_field())
+        || overrides.suppresses_problems(resource, &sealed_secrets::encrypted_field())
     {
         return None;
     }
@@ -206,7 +215,8 @@ fn broken_seal(
         .then(|| resource.diagnostic(Severity::Error, &field, sealed_secrets::advice("namespace")))
 }
 
-/// For a resource that gets the new namespace, but whose kind is named like a cluster-scoped one.
+/// Returns a warning if a resource of an unknown kind is given a namespace although the kind's
+/// name, such as `ClusterWidget`, suggests that it is cluster-scoped.
 fn unknown_scope_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagnostic> {
     let identity = resource.identity();
     let is_named_for_cluster = identity
@@ -224,13 +234,14 @@ fn unknown_scope_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagn
     Some(resource.warning(&Path::of(&["metadata", "namespace"]), message))
 }
 
+/// Returns the references in a resource that need an explicit `namespace` after the move.
 fn unqualified_references(
     id: ResourceId,
     resource: &Resource,
     moves: &NamespaceMoves<'_>,
-) -> Vec<Unqualified> {
-    let is_beside_its_targets = moves.namespace_after(id) == Some(moves.to);
-    if is_beside_its_targets {
+) -> Vec<UnqualifiedReference> {
+    let ends_in_new_namespace = moves.namespace_after(id) == Some(moves.to);
+    if ends_in_new_namespace {
         return Vec::new();
     }
     let mut unqualified = Vec::new();
@@ -240,7 +251,7 @@ fn unqualified_references(
             reference.name.word,
             resource.identity().namespace(),
         ) {
-            unqualified.push(Unqualified {
+            unqualified.push(UnqualifiedReference {
                 id,
                 map: reference.path.parent(),
             });

@@ -1,4 +1,8 @@
-//! A StatefulSet finds its claims by their names, `TEMPLATE-STATEFULSET-N`, which hold its own.
+//! Warns about PersistentVolumeClaims that a renamed StatefulSet will no longer use.
+//!
+//! A StatefulSet finds its claims by name, as `TEMPLATE-STATEFULSET-N`. After `db` is renamed to
+//! `blue-db`, it looks for `data-blue-db-0` rather than `data-db-0`. The `rename` step does not
+//! give such a claim the matching name by itself, so it tells the user which name is needed.
 
 use foldhash::HashMap;
 use krm_kube::{pods, references};
@@ -12,32 +16,33 @@ use crate::stream::{Resource, ResourceId};
 
 const CLAIM: &str = "PersistentVolumeClaim";
 
-/// Warns at each claim, and each reference to one, that a StatefulSet will no longer use.
+/// Warns at each claim, and each reference to a claim, in `referrers` whose name a renamed
+/// StatefulSet will no longer use.
 pub fn warn_about_lost_claims(
     referrers: &[ResourceId],
     renames: &Renames<'_>,
     overrides: OverridePaths<'_>,
     sink: &mut Sink,
 ) {
-    let new_stems = new_stems(renames);
-    if new_stems.is_empty() {
+    let new_claim_prefixes = new_claim_prefixes(renames);
+    if new_claim_prefixes.is_empty() {
         return;
     }
     for &id in referrers {
         let resource = &renames.stream[id];
         for (path, old) in claim_names(resource) {
-            let Some(stem) = pods::stateful_set_of(old) else {
+            let Some(prefix) = pods::stateful_set_of(old) else {
                 continue;
             };
-            let Some(new_stem) = new_stems.get(stem) else {
+            let Some(new_prefix) = new_claim_prefixes.get(prefix) else {
                 continue;
             };
-            let wanted = format!("{new_stem}{}", &old[stem.len()..]);
+            let expected = format!("{new_prefix}{}", &old[prefix.len()..]);
             let is_own_name = resource.identity().kind() == CLAIM;
-            let is_right = is_own_name && renames.new_name(id) == Some(&wanted);
-            if !is_right && overrides.of(resource).at(&path).is_none() {
+            let is_renamed_to_match = is_own_name && renames.new_name(id) == Some(&expected);
+            if !is_renamed_to_match && overrides.of(resource).at(&path).is_none() {
                 let message = format!(
-                    "the renamed StatefulSet will use a claim called `{wanted}` in place of \
+                    "the renamed StatefulSet will use a claim called `{expected}` in place of \
                     `{old}`; give this that name, or list {} under `ignore`",
                     jsonpath::of_field(&path)
                 );
@@ -47,9 +52,10 @@ pub fn warn_about_lost_claims(
     }
 }
 
-/// What the names of claims start with now, by what they started with before.
-fn new_stems(renames: &Renames<'_>) -> HashMap<String, String> {
-    let mut stems = HashMap::default();
+/// Maps the old `TEMPLATE-STATEFULSET` prefix of claim names to the new one, for each volume claim
+/// template of each renamed StatefulSet.
+fn new_claim_prefixes(renames: &Renames<'_>) -> HashMap<String, String> {
+    let mut prefixes = HashMap::default();
     for id in renames.stream.in_order(renames.ids().collect()) {
         let resource = &renames.stream[id];
         let identity = resource.identity();
@@ -61,16 +67,18 @@ fn new_stems(renames: &Renames<'_>) -> HashMap<String, String> {
                 .items()
             {
                 let template = template.get("metadata").get("name").raw_text();
-                stems.insert(
+                prefixes.insert(
                     format!("{template}-{}", identity.name()),
                     format!("{template}-{new}"),
                 );
             }
         }
     }
-    stems
+    prefixes
 }
 
+/// Returns the claim names in a resource with their paths: a claim's own name, or else the names of
+/// the claims that the resource refers to.
 fn claim_names(resource: &Resource) -> Vec<(Path, &str)> {
     if resource.identity().kind() == CLAIM {
         return vec![(Path::of(&["metadata", "name"]), resource.identity().name())];

@@ -1,4 +1,8 @@
-//! What the step renames, for the code that decides which references follow.
+//! An index of the resources that the `rename` step renames, built before anything is edited.
+//!
+//! The code that updates references uses [`Renames`] to look up a reference's target and its new
+//! name, and to find old names in text. An old name may also appear in a derived form: the Service
+//! `db` in the variable `DB_SERVICE_HOST`, or the StatefulSet `db` in the pod name `db-0`.
 
 use std::sync::OnceLock;
 
@@ -11,18 +15,20 @@ use krm_kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, referen
 use super::names::Naming;
 use crate::stream::{ReferenceTargets, ResourceId, Stream, TargetQuery, Within};
 
-/// How many hyphens of a word are tried as the end of a name in it.
-pub const MOST_PARTS: usize = 32;
+/// The most hyphens at which a token is split in search of an old name. This bounds the work on
+/// very long tokens.
+pub const MAX_HYPHENS: usize = 32;
 
-/// The renamed resources that had one name.
+/// A summary of the renamed resources that share one old name, such as a Service and a Deployment
+/// that are both called `web`.
 #[derive(Default)]
 pub struct RenamedFromName<'a> {
-    /// Empty for one that is reached from any.
+    /// Their namespaces. The empty string stands for a resource that is cluster-scoped or has none.
     namespaces: HashSet<&'a str>,
     kinds: HashSet<&'a str>,
-    /// Whether one is a custom resource, whose operator may name things after it.
+    /// Whether any is a custom resource, whose operator may name other resources after it.
     pub has_custom: bool,
-    /// The same, of a kind that the table of references does not know.
+    /// Whether any is a custom resource of a kind that the table of references does not cover.
     pub has_unknown: bool,
 }
 
@@ -31,36 +37,42 @@ impl RenamedFromName<'_> {
         self.kinds.contains(kind)
     }
 
-    /// Whether an operator or the Job controller may make pods, with labels from the name.
-    pub fn may_make_pods(&self) -> bool {
+    /// Whether an operator or the Job controller may create pods with this name in their labels.
+    pub fn may_label_pods(&self) -> bool {
         self.has_custom || self.has_kind("Job")
     }
 
-    /// An empty namespace on either side fits all.
+    /// Whether any of the resources is in `namespace`. An empty namespace on either side matches
+    /// all.
     pub fn has_one_in(&self, namespace: &str) -> bool {
         namespace.is_empty() || self.namespaces.contains("") || self.namespaces.contains(namespace)
     }
 }
 
+/// The renames that one `rename` step is about to make.
 pub struct Renames<'a> {
     pub stream: &'a Stream,
     naming: &'a Naming,
     new_names: HashMap<ResourceId, String>,
     targets: ReferenceTargets<'a>,
     by_old_name: HashMap<&'a str, RenamedFromName<'a>>,
-    /// Whether any of them `may_make_pods`.
-    pub has_pod_makers: bool,
-    /// The length of the shortest old name.
-    shortest: usize,
-    /// For names of several words, such as `system:metrics`: the longest with each first word.
-    longest_by_first_word: HashMap<&'a str, usize>,
-    /// Renamed Services, by the start of the variables that the kubelet sets for them.
+    /// Whether [`RenamedFromName::may_label_pods`] is true for any old name.
+    pub any_may_label_pods: bool,
+    /// The length of the shortest old name. Shorter strings need no search.
+    shortest_name_len: usize,
+    /// For old names that span several tokens, such as `system:metrics`: maps the first token to
+    /// the length of the longest name that starts with it.
+    longest_by_first_token: HashMap<&'a str, usize>,
+    /// The old names of renamed Services, by the prefix of the environment variables that the
+    /// kubelet sets for them: `MY_DB` for `my-db`.
     services_by_variable: HashMap<String, &'a str>,
+    /// Every namespace in the stream. Computed on first use.
     namespaces: OnceLock<HashSet<&'a str>>,
-    /// The kind, key and value of each label in the stream.
+    /// The `[kind, key, value]` of every label in the stream. Computed on first use.
     labels: OnceLock<HashSet<[String; 3]>>,
 }
 
+/// Returns a Service's name as it appears in environment variables: `MY_DB` for `my-db`.
 fn as_variable(service: &str) -> String {
     service.to_ascii_uppercase().replace('-', "_")
 }
@@ -78,15 +90,15 @@ impl<'a> Renames<'a> {
             new_names: HashMap::default(),
             targets: ReferenceTargets::new(stream, catalog),
             by_old_name: HashMap::default(),
-            has_pod_makers: false,
-            shortest: usize::MAX,
-            longest_by_first_word: HashMap::default(),
+            any_may_label_pods: false,
+            shortest_name_len: usize::MAX,
+            longest_by_first_token: HashMap::default(),
             services_by_variable: HashMap::default(),
             namespaces: OnceLock::new(),
             labels: OnceLock::new(),
         };
         for &id in new_names.keys() {
-            renames.note(stream[id].identity(), catalog);
+            renames.add_to_indexes(stream[id].identity(), catalog);
         }
         Self {
             new_names,
@@ -94,23 +106,24 @@ impl<'a> Renames<'a> {
         }
     }
 
-    fn note(&mut self, identity: &'a Identity, catalog: &Catalog) {
+    /// Adds one renamed resource to the indexes.
+    fn add_to_indexes(&mut self, identity: &'a Identity, catalog: &Catalog) {
         let name = identity.name();
-        self.shortest = self.shortest.min(name.len());
-        let namesakes = self.by_old_name.entry(name).or_default();
-        namesakes.kinds.insert(identity.kind());
-        namesakes.namespaces.insert(match catalog.scope(identity) {
+        self.shortest_name_len = self.shortest_name_len.min(name.len());
+        let renamed = self.by_old_name.entry(name).or_default();
+        renamed.kinds.insert(identity.kind());
+        renamed.namespaces.insert(match catalog.scope(identity) {
             Scope::Cluster => "",
             Scope::Namespaced => identity.namespace(),
         });
         if !is_built_in(identity) {
-            namesakes.has_custom = true;
-            namesakes.has_unknown |= !references::has_rules(identity);
+            renamed.has_custom = true;
+            renamed.has_unknown |= !references::has_rules(identity);
         }
-        self.has_pod_makers |= namesakes.may_make_pods();
-        let first_word = mentions::head(name, is_word_char);
-        if first_word != name {
-            let longest = self.longest_by_first_word.entry(first_word).or_default();
+        self.any_may_label_pods |= renamed.may_label_pods();
+        let first_token = mentions::head(name, is_word_char);
+        if first_token != name {
+            let longest = self.longest_by_first_token.entry(first_token).or_default();
             *longest = name.len().max(*longest);
         }
         if identity.is("Service", "") {
@@ -118,12 +131,13 @@ impl<'a> Renames<'a> {
         }
     }
 
-    /// The renamed resources, in no fixed order.
+    /// Returns the renamed resources, in no particular order.
     pub fn ids(&self) -> impl Iterator<Item = ResourceId> {
         self.new_names.keys().copied()
     }
 
-    /// The manifests that may refer to a renamed resource, in order.
+    /// Returns the manifests whose text contains a current or previous name of a renamed resource,
+    /// in stream order.
     pub fn possible_referrers(&self) -> Vec<ResourceId> {
         let names = self.ids().flat_map(|id| {
             let resource = &self.stream[id];
@@ -132,20 +146,23 @@ impl<'a> Renames<'a> {
         self.stream.mentioning(names, Within::Text)
     }
 
+    /// Finds the target of a reference in the stream, whether it is renamed or not.
     pub fn find(&self, wanted: TargetQuery<'_>) -> Option<ResourceId> {
         self.targets.find(wanted)
     }
 
-    /// None if it keeps its name.
+    /// Returns a resource's new name, or `None` if it keeps its name.
     pub fn new_name(&self, id: ResourceId) -> Option<&str> {
         self.new_names.get(&id).map(String::as_str)
     }
 
-    pub fn same_kind_and_name(&self, old_name: &str) -> Option<&RenamedFromName<'a>> {
+    /// Returns a summary of the renamed resources, of any kind, that are called `old_name`.
+    pub fn with_old_name(&self, old_name: &str) -> Option<&RenamedFromName<'a>> {
         self.by_old_name.get(old_name)
     }
 
-    /// The old name that a mention stands for. Only in a variable is it not the word itself.
+    /// Returns the old name that a mention stands for. That is its own text, except in an
+    /// environment variable, where `MY_DB` stands for `my-db`.
     pub fn old_name<'m>(&'m self, mention: &Mention<'m>) -> &'m str {
         match self.services_by_variable.get(mention.word) {
             Some(service) if mention.after.starts_with('_') => service,
@@ -153,7 +170,9 @@ impl<'a> Renames<'a> {
         }
     }
 
-    pub fn new_word(&self, mention: &Mention<'_>) -> String {
+    /// Returns the text that replaces a mention: the new name, in upper case within a variable's
+    /// name.
+    pub fn replacement_for(&self, mention: &Mention<'_>) -> String {
         let new = self.naming.apply(self.old_name(mention));
         if mention.after.starts_with('_') {
             as_variable(&new)
@@ -162,28 +181,29 @@ impl<'a> Renames<'a> {
         }
     }
 
-    /// Each place where a text holds an old name, in order.
+    /// Returns each occurrence of an old name in `text`, from left to right.
     pub fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>> {
         let mut found = Vec::new();
-        if text.len() < self.shortest {
+        if text.len() < self.shortest_name_len {
             return found;
         }
         for run in mentions::runs(text, is_word_char) {
-            // The `-` of `${NAME:-word}` joins nothing.
-            let word = match run.word.strip_prefix('-') {
+            // In the shell's `${NAME:-default}`, the `-` is not part of the token.
+            let token = match run.word.strip_prefix('-') {
                 Some(rest) if run.before.ends_with(':') => rest,
                 _ => run.word,
             };
-            let start = run.end() - word.len();
+            let start = run.end() - token.len();
             let name = self
-                .longer_name(&text[start..], word)
-                .or_else(|| self.name_in(word));
+                .multi_token_name(&text[start..], token)
+                .or_else(|| self.name_in(token));
             found.extend(name.map(|name| Mention::of_part(text, name)));
+            // In Traefik's `NAMESPACE-NAME@kubernetescrd`, the name may start after any hyphen.
             if run.after.starts_with(TRAEFIK_SUFFIX) {
-                let endings = word
+                let endings = token
                     .match_indices('-')
-                    .take(MOST_PARTS)
-                    .map(|(at, _)| &word[at + 1..]);
+                    .take(MAX_HYPHENS)
+                    .map(|(at, _)| &token[at + 1..]);
                 let names = endings.filter(|name| self.by_old_name.contains_key(name));
                 found.extend(names.map(|name| Mention::of_part(text, name)));
             }
@@ -191,10 +211,10 @@ impl<'a> Renames<'a> {
         found
     }
 
-    /// The longest old name of several words with which `text` starts.
-    fn longer_name<'t>(&self, text: &'t str, first_word: &str) -> Option<&'t str> {
-        let longest = *self.longest_by_first_word.get(first_word)?;
-        (first_word.len() + 1..=longest)
+    /// Returns the longest old name that starts `text` and extends beyond its first token.
+    fn multi_token_name<'t>(&self, text: &'t str, first_token: &str) -> Option<&'t str> {
+        let longest = *self.longest_by_first_token.get(first_token)?;
+        (first_token.len() + 1..=longest)
             .rev()
             .filter_map(|length| text.split_at_checked(length))
             .find(|(name, after)| {
@@ -203,30 +223,32 @@ impl<'a> Renames<'a> {
             .map(|(name, _)| name)
     }
 
-    /// The word itself, or the start of a pod's name or of a variable.
-    fn name_in<'t>(&self, word: &'t str) -> Option<&'t str> {
-        if self.by_old_name.contains_key(word) {
-            return Some(word);
+    /// Returns the part of `token` that stands for an old name: all of it, the StatefulSet in a pod
+    /// name such as `db-0`, or the Service in a variable such as `DB_SERVICE_HOST`.
+    fn name_in<'t>(&self, token: &'t str) -> Option<&'t str> {
+        if self.by_old_name.contains_key(token) {
+            return Some(token);
         }
-        // In `db-$i` the number is no part of the word.
-        let stem = word
+        // A script may write a pod's name as `db-$i`, in which case the token is just `db-`.
+        let stem = token
             .strip_suffix('-')
-            .or_else(|| pods::stateful_set_of(word));
+            .or_else(|| pods::stateful_set_of(token));
         if let Some(stem) = stem
             && self
-                .same_kind_and_name(stem)
-                .is_some_and(|namesakes| namesakes.has_kind("StatefulSet"))
+                .with_old_name(stem)
+                .is_some_and(|renamed| renamed.has_kind("StatefulSet"))
         {
             return Some(stem);
         }
-        if !word.starts_with(|first: char| first.is_ascii_uppercase()) {
+        if !token.starts_with(|first: char| first.is_ascii_uppercase()) {
             return None;
         }
-        service_of_variable(word).filter(|start| self.services_by_variable.contains_key(*start))
+        service_of_variable(token).filter(|start| self.services_by_variable.contains_key(*start))
     }
 
-    /// Whether some resource is in a namespace, or is that namespace.
-    pub fn is_namespace(&self, word: &str) -> bool {
+    /// Whether `token` is a namespace in the stream: that of a resource, or the name of a
+    /// Namespace.
+    pub fn is_namespace(&self, token: &str) -> bool {
         let namespace_of = |identity: &'a Identity| {
             if identity.is_namespace() {
                 identity.name()
@@ -241,10 +263,10 @@ impl<'a> Renames<'a> {
                 .map(|(_, resource)| resource.identity());
             identities.map(namespace_of).collect()
         });
-        namespaces.contains(word)
+        namespaces.contains(token)
     }
 
-    /// Whether anything that a selector could pick has this label.
+    /// Whether anything in the stream of the kind that `selector` targets has this label.
     pub fn is_label_in_use(&self, selector: &LabelSelector<'_>, key: &str, value: &str) -> bool {
         let labels = self.labels.get_or_init(|| {
             let mut labels = HashSet::default();

@@ -1,4 +1,9 @@
-//! What each mention of an old name in text asks of the step.
+//! Decides, for the `rename` step, whether an old name in a string is a reference.
+//!
+//! When the Service `db` is renamed, the `db` in `postgres://db:5432` is updated, the label
+//! `app: db` is left alone, and a mention that cannot be explained gets a warning. Fields that are
+//! meant for a name have already been handled by `fields.rs`. For other text, the decision rests on
+//! the patterns in `krm_kube::forms`, and on whether the resource referred to is renamed.
 
 use foldhash::HashMap;
 use krm_kube::forms::{self, Evidence, Meaning, Site};
@@ -9,28 +14,33 @@ use krm_yaml::{Path, Value};
 
 use super::fields::FieldStatus;
 use super::renames::Renames;
-use crate::functions::shared::reference_updater::{Doubt, MovedHost, OldWords, RewriteDecision};
+use crate::functions::shared::reference_updater::{
+    MentionAction, MentionRules, MovedHost, Uncertainty,
+};
 use crate::stream::{Resource, ResourceId, TargetQuery};
 
-const WARN: RewriteDecision = RewriteDecision::Warn(Doubt::Reference);
+const WARN: MentionAction = MentionAction::Warn(Uncertainty::Reference);
 
-/// What to do about text that is certainly an address.
+/// The step's `addresses` option: what to do with text that is certainly the address of a renamed
+/// Service or pod.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Addresses {
-    Follow,
+    Update,
     Leave,
 }
 
-/// The old names, as one resource sees them.
+/// The `rename` step's rules for the mentions in one resource.
 pub struct NameRewriter<'a, 's> {
     pub renames: &'a Renames<'s>,
     pub id: ResourceId,
     pub resource: &'a Resource,
     pub addresses: Addresses,
+    /// What `fields.rs` found out about this resource's reference fields. It overrides the
+    /// patterns.
     pub fields: HashMap<Path, FieldStatus>,
 }
 
-impl OldWords for NameRewriter<'_, '_> {
+impl MentionRules for NameRewriter<'_, '_> {
     const NOUN: &'static str = "name";
 
     fn texts(&self) -> Texts<'_> {
@@ -41,28 +51,30 @@ impl OldWords for NameRewriter<'_, '_> {
         self.renames.mentions(text)
     }
 
-    fn verdict(&self, site: &Site<'_>, _: &str) -> RewriteDecision {
+    fn decide(&self, site: &Site<'_>, _: &str) -> MentionAction {
         let is_own_name = site.trail.crumbs().len() == 2 && site.trail.key(1) == "metadata";
-        // A few custom resources, such as Linkerd's ServiceProfile, are named after an address.
+        // A resource's own name is not a reference. The exception is a custom resource that is not
+        // itself renamed: a few, such as Linkerd's ServiceProfile, are named after an address.
         if is_own_name && (is_built_in(site.identity) || self.renames.new_name(self.id).is_some()) {
-            return RewriteDecision::Stay;
+            return MentionAction::Leave;
         }
         match self.fields.get(&site.trail.path()) {
-            Some(FieldStatus::Settled) => RewriteDecision::Stay,
-            Some(FieldStatus::Doubtful) => WARN,
+            Some(FieldStatus::Handled) => MentionAction::Leave,
+            Some(FieldStatus::Uncertain) => WARN,
             None => forms::meanings(site)
-                .find_map(|meaning| self.of_meaning(meaning, site))
+                .find_map(|meaning| self.action_for_meaning(meaning, site))
                 .unwrap_or(WARN),
         }
     }
 
-    fn new_word(&self, mention: &Mention<'_>) -> String {
-        self.renames.new_word(mention)
+    fn replacement_for(&self, mention: &Mention<'_>) -> String {
+        self.renames.replacement_for(mention)
     }
 
     fn moved_host(&self, host: &str) -> Option<MovedHost> {
         let mut labels: Vec<_> = host.split('.').collect();
         let end = labels.iter().take_while(|&&label| label != "svc").count();
+        // Find the Service in `SERVICE`, `[POD.]SERVICE.NAMESPACE.svc...` or `SERVICE.NAMESPACE`.
         let (index, namespace) = match labels[..end] {
             [_] => (0, None),
             [.., _, namespace] if host.contains(".svc") => (end - 2, Some(namespace)),
@@ -80,6 +92,7 @@ impl OldWords for NameRewriter<'_, '_> {
 }
 
 impl NameRewriter<'_, '_> {
+    /// Finds a resource in the stream. `namespace` defaults to that of the resource being searched.
     fn find(&self, kind: &str, name: &str, namespace: Option<&str>) -> Option<ResourceId> {
         self.renames.find(TargetQuery {
             name,
@@ -93,8 +106,9 @@ impl NameRewriter<'_, '_> {
         self.renames.new_name(id).is_some()
     }
 
-    /// None if the meaning does not settle what the word is.
-    fn of_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<RewriteDecision> {
+    /// Chooses the action for one possible meaning of a mention. Returns `None` if that meaning
+    /// does not decide it, so that the next one is tried.
+    fn action_for_meaning(&self, meaning: Meaning<'_>, site: &Site<'_>) -> Option<MentionAction> {
         let name = self.renames.old_name(&site.mention);
         match meaning {
             Meaning::Namespace {
@@ -103,11 +117,12 @@ impl NameRewriter<'_, '_> {
             } => {
                 let is_namespace = self.renames.is_namespace(name)
                     && self.find("Service", holds?.name, Some(name)).is_some();
-                is_namespace.then_some(RewriteDecision::Stay)
+                is_namespace.then_some(MentionAction::Leave)
             }
-            // The cluster may have a domain of its own after `SERVICE.NAMESPACE`.
+            // This looks like an unrelated domain, but may be `SERVICE.NAMESPACE` followed by a
+            // custom cluster domain.
             Meaning::Nothing if self.starts_address(&site.mention) => Some(WARN),
-            Meaning::Namespace { .. } | Meaning::Nothing => Some(RewriteDecision::Stay),
+            Meaning::Namespace { .. } | Meaning::Nothing => Some(MentionAction::Leave),
             Meaning::Name { kinds: [], .. } => Some(WARN),
             Meaning::Name {
                 kinds,
@@ -118,10 +133,10 @@ impl NameRewriter<'_, '_> {
                     .iter()
                     .filter_map(|kind| self.find(kind, name, namespace));
                 Some(match (targets.any(|id| self.is_renamed(id)), evidence) {
-                    (false, _) => RewriteDecision::Stay,
-                    (true, Evidence::Certain) => RewriteDecision::Follow,
+                    (false, _) => MentionAction::Leave,
+                    (true, Evidence::Certain) => MentionAction::Update,
                     (true, Evidence::Likely) if self.renames.is_namespace(namespace?) => {
-                        RewriteDecision::Follow
+                        MentionAction::Update
                     }
                     (true, _) => WARN,
                 })
@@ -130,18 +145,21 @@ impl NameRewriter<'_, '_> {
                 namespace,
                 port,
                 evidence,
-            } => self.of_host(site, namespace, port, evidence),
+            } => self.action_for_host(site, namespace, port, evidence),
             Meaning::HostAfterPodOf(stateful_set) => {
                 self.find("StatefulSet", stateful_set, None)?;
-                self.of_host(site, None, None, Evidence::Certain)
+                self.action_for_host(site, None, None, Evidence::Certain)
             }
-            Meaning::Pod { service, namespace } => Some(self.of_pod(site, service, namespace)),
-            Meaning::Naming if may_name_another(site) => Some(WARN),
-            Meaning::Naming => Some(RewriteDecision::Stay),
+            Meaning::Pod { service, namespace } => {
+                Some(self.action_for_pod(site, service, namespace))
+            }
+            Meaning::Naming if may_name_other_resource(site) => Some(WARN),
+            Meaning::Naming => Some(MentionAction::Leave),
             Meaning::Incidental => None,
         }
     }
 
+    /// Whether the mention starts `SERVICE.NAMESPACE` for a renamed Service.
     fn starts_address(&self, mention: &Mention<'_>) -> bool {
         let namespace = mention.next_label();
         !namespace.is_empty()
@@ -151,34 +169,39 @@ impl NameRewriter<'_, '_> {
                 .is_some_and(|id| self.is_renamed(id))
     }
 
-    fn of_host(
+    /// Chooses the action for a mention in the position of a host, as in `db:5432` or `db.shop`. It
+    /// is updated only if it names a renamed Service, and any `port` is one that the Service
+    /// accepts.
+    fn action_for_host(
         &self,
         site: &Site<'_>,
         namespace: Option<&str>,
         port: Option<&str>,
         evidence: Evidence,
-    ) -> Option<RewriteDecision> {
+    ) -> Option<MentionAction> {
         let name = site.mention.word;
         if evidence == Evidence::IfPresent && !self.renames.is_namespace(namespace?) {
-            // It is a domain or a file, unless the Service is yet to get its namespace.
+            // The second label is not a known namespace, so this is a domain or a file name, unless
+            // the Service has not been given its namespace yet.
             let service = self.find("Service", name, namespace)?;
-            return (self.is_renamed(service) && !is_usual_ending(namespace?)).then_some(WARN);
+            return (self.is_renamed(service) && !is_extension_or_tld(namespace?)).then_some(WARN);
         }
         let Some(service) = self.find("Service", name, namespace) else {
-            // Something may make a Service of that name.
-            let is_in_reach = match (self.renames.same_kind_and_name(name), namespace) {
-                (Some(namesakes), Some(namespace)) => namesakes.has_one_in(namespace),
+            // There is no such Service in the stream, but a controller may create one that is named
+            // after a renamed resource.
+            let may_be_created = match (self.renames.with_old_name(name), namespace) {
+                (Some(renamed), Some(namespace)) => renamed.has_one_in(namespace),
                 _ => true,
             };
-            return Some(if is_in_reach {
+            return Some(if may_be_created {
                 WARN
             } else {
-                RewriteDecision::Stay
+                MentionAction::Leave
             });
         };
         let spec = self.renames.stream[service].root().get("spec");
-        // A Service without ports, such as an ExternalName, leads to any port. But outside a URL,
-        // `postgres:16` may as well be an image, or a user and a password.
+        // A Service without ports, such as an ExternalName, accepts any port. Rely on that only in
+        // a URL or with a namespace, since `postgres:16` could be an image, or a user and password.
         let is_in_url = ["://", "@"]
             .iter()
             .any(|end| site.mention.before.ends_with(end))
@@ -191,53 +214,57 @@ impl NameRewriter<'_, '_> {
         let takes_any_port =
             !spec.get("ports").has_children() && (is_in_url || namespace.is_some());
         Some(if !self.is_renamed(service) {
-            RewriteDecision::Stay
+            MentionAction::Leave
         } else if evidence == Evidence::Weak
             || port.is_some_and(|port| !takes_any_port && !has_port(spec, port))
         {
             WARN
         } else {
-            self.of_certain_address(site)
+            self.action_for_address(site)
         })
     }
 
-    fn of_pod(
+    /// Chooses the action for the StatefulSet's name in a pod name such as `db-0`. It is updated
+    /// only in an address with a known Service, such as `db-0.db`.
+    fn action_for_pod(
         &self,
         site: &Site<'_>,
         service: Option<&str>,
         namespace: Option<&str>,
-    ) -> RewriteDecision {
+    ) -> MentionAction {
         let stateful_set = self.find("StatefulSet", site.mention.word, namespace);
         if !stateful_set.is_some_and(|id| self.is_renamed(id)) {
-            // Without a namespace the text may mean a pod anywhere.
+            // Without a namespace, the text may mean a pod of a StatefulSet in another one.
             let is_elsewhere = stateful_set.is_none() && namespace.is_none();
             return if is_elsewhere {
                 WARN
             } else {
-                RewriteDecision::Stay
+                MentionAction::Leave
             };
         }
         match service.and_then(|service| self.find("Service", service, namespace)) {
-            Some(_) => self.of_certain_address(site),
+            Some(_) => self.action_for_address(site),
             None => WARN,
         }
     }
 
-    fn of_certain_address(&self, site: &Site<'_>) -> RewriteDecision {
-        if self.addresses == Addresses::Follow
+    /// Chooses the action for a certain address. Under `addresses: false` it is updated only in a
+    /// field that is meant for a host.
+    fn action_for_address(&self, site: &Site<'_>) -> MentionAction {
+        if self.addresses == Addresses::Update
             || references::is_host_field(site.identity, site.trail)
         {
-            RewriteDecision::Follow
+            MentionAction::Update
         } else {
-            RewriteDecision::Unlikely
+            MentionAction::Unlikely
         }
     }
 }
 
-/// `port` is a number, or a URL's scheme.
+/// Whether a Service accepts `port`, which is a number or a URL scheme that implies one.
 fn has_port(service_spec: Value<'_>, port: &str) -> bool {
     let port = forms::default_port(port).unwrap_or(port);
-    // The name of a headless Service leads straight to its pods.
+    // A headless Service's name resolves directly to its pods, so their `targetPort` works too.
     let is_headless = service_spec.get("clusterIP").raw_text() == "None";
     service_spec.get("ports").items().any(|listed| {
         listed.get("port").raw_text() == port
@@ -245,10 +272,10 @@ fn has_port(service_spec: Value<'_>, port: &str) -> bool {
     })
 }
 
-/// Whether a last label is far more often a file's extension or a top-level domain than a
-/// namespace.
-fn is_usual_ending(label: &str) -> bool {
-    const LONGER: [&str; 7] = [
+/// Whether the last label of a dotted name, such as `yaml` or `com`, is far more likely to be a
+/// file extension or a top-level domain than a namespace.
+fn is_extension_or_tld(label: &str) -> bool {
+    const LONG_ENDINGS: [&str; 7] = [
         "config",
         "example",
         "internal",
@@ -257,11 +284,12 @@ fn is_usual_ending(label: &str) -> bool {
         "properties",
         "service",
     ];
-    label.len() <= 4 || LONGER.contains(&label)
+    label.len() <= 4 || LONG_ENDINGS.contains(&label)
 }
 
-/// For the built-in kinds the table is complete, apart from RBAC and the settings of drivers.
-fn may_name_another(site: &Site<'_>) -> bool {
+/// Whether a name-like field may refer to another resource. For built-in kinds the table of
+/// references is complete, apart from RBAC `resourceNames` and the settings of drivers.
+fn may_name_other_resource(site: &Site<'_>) -> bool {
     if is_built_in(site.identity) {
         matches!(
             site.trail.key(1),

@@ -1,4 +1,8 @@
-//! The step's config, and the order of its work.
+//! The config and entry point of the `rename` step, as in `rename: {prefix: blue-}`.
+//!
+//! The step computes the new names, and then searches the whole stream, selected or not, for
+//! references to the old ones. The search runs in parallel batches. All edits are made at the end,
+//! so that every reference is resolved against the old names.
 
 use foldhash::HashMap;
 use krm_kube::sealed_secrets;
@@ -15,12 +19,12 @@ use super::{claims, earlier_run, fields};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
 use crate::functions::shared::overrides::OverridePaths;
-use crate::functions::shared::reference_updater::Follower;
+use crate::functions::shared::reference_updater::ReferenceUpdater;
 use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
-/// Renames resources, and what refers to them.
+/// Renames resources, and updates the references to them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rename {
@@ -30,12 +34,13 @@ pub struct Rename {
     prefix: Option<String>,
     /// Text to put after each name.
     suffix: Option<String>,
-    /// Whether text that is certainly the address of a renamed Service or pod follows. Default: true.
+    /// Whether to update text that is certainly the address of a renamed Service or pod. Default:
+    /// true.
     addresses: Option<bool>,
     /// Paths under which an old name is rewritten instead of warned about.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
-    /// Paths under which it is left in silence.
+    /// Paths under which a possible reference is left unchanged, without a warning.
     #[serde(default)]
     ignore: OneOrMany<Located<JsonPath>>,
     /// Paths that never change, however certain a reference looks.
@@ -56,7 +61,7 @@ impl StepConfig for Rename {
         Ok(Box::new(RenameStep {
             naming: Naming::new(self.name, self.prefix, self.suffix)?,
             addresses: if self.addresses.unwrap_or(true) {
-                Addresses::Follow
+                Addresses::Update
             } else {
                 Addresses::Leave
             },
@@ -71,26 +76,27 @@ impl StreamStep for RenameStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let overrides = self.overrides();
         overrides.check_all_match(stream, selected, run)?;
-        let mut own_names = TextEdits::default();
-        let new_names = self.new_names(stream, selected, &mut own_names, run)?;
+        let mut name_edits = TextEdits::default();
+        let new_names = self.new_names(stream, selected, &mut name_edits, run)?;
         let renames = Renames::new(stream, &self.naming, new_names, run.catalog);
 
         let referrers = renames.possible_referrers();
         let batches = Workers::for_resources(referrers.len()).map_batches(&referrers, |ids| {
             let mut sink = run.sink.fork();
-            (self.follow(ids, &renames, &mut sink), sink)
+            (self.find_reference_edits(ids, &renames, &mut sink), sink)
         });
-        let mut followers = Vec::new();
-        for (follower, sink) in batches {
+        let mut updaters = Vec::new();
+        for (updater, sink) in batches {
             run.sink.join(sink);
-            followers.push(follower);
+            updaters.push(updater);
         }
         claims::warn_about_lost_claims(&referrers, &renames, overrides, run.sink);
+        // `renames` borrows the stream, which is about to be edited.
         drop(renames);
-        for follower in followers {
-            follower.apply(stream)?;
+        for updater in updaters {
+            updater.apply(stream)?;
         }
-        own_names.apply(stream)
+        name_edits.apply(stream)
     }
 
     fn follows_references(&self) -> bool {
@@ -107,24 +113,38 @@ impl RenameStep {
         }
     }
 
-    /// Finds what must follow the renames in these resources.
-    fn follow(&self, ids: &[ResourceId], renames: &Renames<'_>, sink: &mut Sink) -> Follower<'_> {
-        let mut follower = Follower::new(self.overrides());
+    /// Collects the edits to references in the resources `ids`: first in fields that are meant for
+    /// a name, then in all other text.
+    fn find_reference_edits(
+        &self,
+        ids: &[ResourceId],
+        renames: &Renames<'_>,
+        sink: &mut Sink,
+    ) -> ReferenceUpdater<'_> {
+        let mut updater = ReferenceUpdater::new(self.overrides());
         for &id in ids {
             let resource = &renames.stream[id];
-            let judge = NameRewriter {
+            let rewriter = NameRewriter {
                 renames,
                 id,
                 resource,
                 addresses: self.addresses,
-                fields: fields::follow(id, renames, self.overrides(), &mut follower, sink),
+                fields: fields::update_references(
+                    id,
+                    renames,
+                    self.overrides(),
+                    &mut updater,
+                    sink,
+                ),
             };
-            follower.follow(id, resource, &judge, sink);
+            updater.scan(id, resource, &rewriter, sink);
         }
-        follower
+        updater
     }
 
-    /// Of the resources whose `name` changes. `edits` also gets each `generateName`.
+    /// Returns the new name of each resource whose name changes, and queues the edits to
+    /// `metadata.name` and `metadata.generateName` in `edits`. Fails for an invalid name, or a
+    /// SealedSecret that would no longer decrypt.
     fn new_names(
         &self,
         stream: &Stream,
@@ -143,14 +163,14 @@ impl RenameStep {
             .filter(|id| !already_renamed.contains(id))
         {
             let resource = &stream[id];
-            if let Some(stem) = self.naming.new_generate_name(resource) {
-                edits.push(id, Path::of(&["metadata", "generateName"]), stem);
+            if let Some(generate_name) = self.naming.new_generate_name(resource) {
+                edits.push(id, Path::of(&["metadata", "generateName"]), generate_name);
             }
             if let Some(new) = self.naming.new_name(resource, run.catalog.kube_version)? {
                 if sealed_secrets::is_sealed_for_name(resource.object())
                     && !self
                         .overrides()
-                        .excuses(resource, &sealed_secrets::encrypted_field())
+                        .suppresses_problems(resource, &sealed_secrets::encrypted_field())
                 {
                     errors.push(resource.diagnostic(
                         Severity::Error,

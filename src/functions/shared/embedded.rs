@@ -1,4 +1,8 @@
-//! `in`: the YAML or JSON document that a string holds.
+//! The `in` option of `set`, `delete` and `patch`, which edits a YAML or JSON document that is
+//! stored in a string, such as the `config.yaml` key of a ConfigMap.
+//!
+//! The string is decoded if it is base64, parsed, edited like a resource and written back. Its
+//! comments and formatting are kept.
 
 use std::sync::Arc;
 
@@ -13,21 +17,27 @@ use crate::diagnostic::{Diagnostic, Error, Hint, Result, Severity};
 use crate::functions::step::Run;
 use crate::stream::{Resource, ResourceId, Stream};
 
+/// A YAML or JSON document that was parsed from a string field of a resource.
 pub struct Embedded {
+    /// The resource that contains the string.
     pub id: ResourceId,
-    /// Of the string.
+    /// The path of the string in that resource.
     pub path: Path,
+    /// The document's value before any edit.
     pub root: Node,
-    /// Even the keys in such a document are a Secret's content.
+    /// Whether the string is secret. If so, messages must not show even the document's keys.
     pub is_secret: bool,
+    /// Whether the string is base64, as in a Secret's `data`.
     is_encoded: bool,
     source: Arc<SourceText>,
+    /// All YAML documents in the string. At most one has a value; the rest are empty or comments.
     documents: Vec<Document>,
 }
 
-/// The documents in the strings at a path. If there are none, that is reported with this severity.
+/// Parses the strings that `string_path` matches in the selected resources. If it matches none,
+/// that is reported with `severity`.
 pub fn open_all(
-    strings: &Located<JsonPath>,
+    string_path: &Located<JsonPath>,
     severity: Severity,
     stream: &Stream,
     selected: &[ResourceId],
@@ -35,19 +45,20 @@ pub fn open_all(
 ) -> Result<Vec<Embedded>> {
     let mut all = Vec::new();
     for &id in selected {
-        for found in strings.find(stream[id].root()) {
+        for found in string_path.find(stream[id].root()) {
             all.push(Embedded::open(stream, id, found.path)?);
         }
     }
     if all.is_empty() {
         run.no_match(severity, |hint| {
-            paths::no_match(strings, stream, selected, hint)
+            paths::no_match(string_path, stream, selected, hint)
         })?;
     }
     Ok(all)
 }
 
-/// For a path that matches nothing in any of the documents.
+/// Builds the diagnostic for a path that matches nothing in any of `documents`. Near misses are not
+/// suggested for secret documents, as they would reveal keys.
 pub fn no_match(path: &Located<JsonPath>, documents: &[Embedded], hint: Hint) -> Diagnostic {
     let mut message = format!("`{}` matches nothing in the string", path.value);
     if !documents.iter().any(|document| document.is_secret) {
@@ -58,11 +69,13 @@ pub fn no_match(path: &Located<JsonPath>, documents: &[Embedded], hint: Hint) ->
 }
 
 impl Embedded {
+    /// Parses the string at `path` in a resource. Fails unless it holds a single map or list, or no
+    /// value at all.
     pub fn open(stream: &Stream, id: ResourceId, path: Path) -> Result<Self> {
         let resource = &stream[id];
         let fail = |message: &str| resource.error(&path, message);
         let string = resource.root().at(&path);
-        let Some(written) = string.as_str() else {
+        let Some(raw) = string.as_str() else {
             return Err(fail(&format!(
                 "`in` needs a string, but this is {}",
                 string.kind()
@@ -70,9 +83,9 @@ impl Embedded {
         };
         let is_encoded = is_in_base64(resource, &path);
         let text = if is_encoded {
-            base64::decode(written)
+            base64::decode(raw)
         } else {
-            Some(written.to_owned())
+            Some(raw.to_owned())
         };
         let source = SourceText::new(
             "",
@@ -98,6 +111,7 @@ impl Embedded {
         })
     }
 
+    /// Returns the schema of the document's `kind`, if it is itself a Kubernetes resource.
     pub fn schema<'a>(&self, catalog: &'a Catalog) -> Schema<'a> {
         let identity = Identity::of(self.root.value());
         if identity.kind().is_empty() {
@@ -107,11 +121,12 @@ impl Embedded {
         }
     }
 
+    /// Builds an error that points at the string field.
     pub fn error(&self, stream: &Stream, message: impl ToString) -> Error {
         stream[self.id].error(&self.path, message.to_string())
     }
 
-    /// Gives the document this value. Only the text of what differs changes.
+    /// Writes `value` back into the string. Only the text of the values that differ is changed.
     pub fn write(&self, value: &Node, stream: &mut Stream) -> Result<()> {
         let mut new = self.root.clone();
         new.set(&[], value).map_err(|why| self.error(stream, why))?;
@@ -133,7 +148,8 @@ fn is_in_base64(resource: &Resource, path: &Path) -> bool {
     field.is_some_and(|field| resource.object().is_base64_field(field))
 }
 
-/// A text without a value counts as an empty map.
+/// Returns the single map or list in `documents`, or `None` if they hold anything else. Text
+/// without any value counts as an empty map.
 fn only_collection(documents: &[Document]) -> Option<Node> {
     let roots: Vec<_> = documents
         .iter()
@@ -147,6 +163,7 @@ fn only_collection(documents: &[Document]) -> Option<Node> {
     }
 }
 
+/// Renders `documents` with `root` as their value. If none of them had a value, `root` is appended.
 fn text_with_root(source: &SourceText, documents: &[Document], root: Value<'_>) -> String {
     let mut text = String::from(if source.has_bom { "\u{feff}" } else { "" });
     for document in documents {

@@ -1,4 +1,9 @@
-//! Calling another KRM function.
+//! Runs an external KRM function, for the `exec` step and for the external validators of
+//! `validate`.
+//!
+//! The selected resources go to the program's stdin as a ResourceList, and its stdout is parsed as
+//! the reply. Each item that is sent gets *tracking annotations* with an ID, its file and its index
+//! in that file. The `results` of the reply become this run's warnings and errors.
 
 use std::collections::HashMap;
 
@@ -14,8 +19,8 @@ use crate::process::{Finished, Process};
 use crate::sources::Setup;
 use crate::stream::{Resource, ResourceId, Stream, resource_list, results, secrets};
 
-/// The specification tells functions to leave this annotation alone, so it finds an item again
-/// after any edit.
+/// The annotation that identifies an item of the request. The KRM function specification tells
+/// functions to leave it alone, so an item can be recognised in the reply after any edit.
 pub const ID: &str = "internal.config.kubernetes.io/id";
 
 /// Runs another KRM function on the selected resources. Needs --allow-exec.
@@ -30,21 +35,24 @@ pub struct Exec {
     pub timeout: Option<Timeout>,
 }
 
+/// An external KRM function that is ready to be called.
 pub struct ExecFunction {
     pub process: Process,
+    /// The `functionConfig` to send.
     config: Option<Node>,
 }
 
-/// What a function must print.
+/// What a function must print for the call to succeed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Expect {
+    /// A ResourceList with `items`, as a function that edits resources does.
     Items,
-    /// A validator may also print a ResourceList without items, or nothing.
+    /// Any ResourceList, even without `items`, or nothing at all. This is enough for a validator.
     RewriteDecision,
 }
 
-/// Whether `Function::call` puts this annotation on the items that it sends.
-pub fn is_mark(key: &str) -> bool {
+/// Whether `key` is one of the annotations that [`ExecFunction::call`] adds to the items it sends.
+pub fn is_tracking_annotation(key: &str) -> bool {
     key == ID || PATH.contains(&key) || INDEX.contains(&key)
 }
 
@@ -56,8 +64,8 @@ impl ExecFunction {
         })
     }
 
-    /// Sends the selected resources, each with its index in `selected` as its `ID`, and returns the
-    /// reply's items.
+    /// Sends the selected resources to the function and returns the `items` of its reply. Each
+    /// resource's [`ID`] annotation is its index in `selected`.
     pub fn call(
         &self,
         stream: &Stream,
@@ -65,7 +73,8 @@ impl ExecFunction {
         expect: Expect,
         run: &mut Run<'_>,
     ) -> Result<Node> {
-        let request = resource_list::request(marked_items(stream, selected)?, self.config.as_ref());
+        let request =
+            resource_list::request(items_with_tracking(stream, selected)?, self.config.as_ref());
         let mut finished = self
             .process
             .run(request.into_bytes(), run.environment.interrupt)?;
@@ -80,11 +89,11 @@ impl ExecFunction {
             .map_or(Value::MISSING, Document::root);
         self.report(reply, &finished, run.sink)?;
 
-        let is_enough = match expect {
+        let is_acceptable = match expect {
             Expect::Items => reply.get("items").exists(),
             Expect::RewriteDecision => is_silent || reply.exists(),
         };
-        if !is_enough {
+        if !is_acceptable {
             let why = match &documents {
                 Err(error) => format!(" (line {}: {})", error.position.line(), error.message),
                 Ok(_) => String::new(),
@@ -100,9 +109,10 @@ impl ExecFunction {
         Ok(reply.get("items").to_node())
     }
 
-    /// Passes on the function's results and notes, and fails with its errors.
+    /// Reports the function's `results` and stderr. Fails if a result is an error or the process
+    /// failed.
     fn report(&self, reply: Value<'_>, finished: &Finished, sink: &mut Sink) -> Result<()> {
-        // The reply may hold Secrets that the request did not.
+        // The reply may contain new Secrets, whose values must be masked in the messages below.
         let items: Vec<_> = reply
             .get("items")
             .items()
@@ -134,7 +144,8 @@ impl ExecFunction {
     }
 }
 
-fn marked_items(stream: &Stream, selected: &[ResourceId]) -> Result<Vec<Node>> {
+/// Returns copies of the selected resources with the tracking annotations added.
+fn items_with_tracking(stream: &Stream, selected: &[ResourceId]) -> Result<Vec<Node>> {
     let mut counts_by_file: HashMap<&str, usize> = HashMap::new();
     let mut items = Vec::with_capacity(selected.len());
     for (number, &id) in selected.iter().enumerate() {

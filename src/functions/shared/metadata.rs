@@ -1,4 +1,5 @@
-//! Setting and removing the keys of `labels` and `annotations`.
+//! Sets and removes keys in `metadata.labels` and `metadata.annotations`, for the `labels` and
+//! `annotations` steps. [`maps`] finds the maps in a resource, and [`edit`] changes one of them.
 
 use std::hash::Hash;
 
@@ -9,28 +10,30 @@ use krm_yaml::Path;
 use crate::diagnostic::Result;
 use crate::stream::{Resource, ResourceId, Stream};
 
+/// Whether to edit the metadata of pod templates and of a CronJob's job template too.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TemplatePolicy {
     Skip,
     Include,
 }
 
-/// The paths of the maps under one key of a resource's `metadata`, and of its templates'.
+/// Returns the path of `metadata.<key>` in a resource and, if asked, in each of its templates. The
+/// maps need not exist yet.
 pub fn maps(resource: &Resource, key: &'static str, templates: TemplatePolicy) -> Vec<Path> {
-    let mut holders = vec![Path::default()];
+    let mut parents = vec![Path::default()];
     if templates == TemplatePolicy::Include {
         if resource.identity().is("CronJob", "batch") {
-            holders.push(Path::of(&["spec", "jobTemplate"]));
+            parents.push(Path::of(&["spec", "jobTemplate"]));
         }
-        holders.extend(pods::templates(resource.object()));
+        parents.extend(pods::templates(resource.object()));
     }
-    holders
+    parents
         .iter()
-        .map(|holder| holder.concat(&Path::of(&["metadata", key])))
+        .map(|parent| parent.concat(&Path::of(&["metadata", key])))
         .collect()
 }
 
-/// A key that is in both `set` and `remove` is set.
+/// Sets and removes keys in the map at the path `map`. A key in both `set` and `remove` is set.
 pub fn edit<Key: AsRef<str> + Hash + Eq>(
     stream: &mut Stream,
     id: ResourceId,

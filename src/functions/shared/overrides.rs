@@ -1,4 +1,8 @@
-//! `rewrite`, `ignore` and `keep`: the paths at which the user overrides a step's own verdict.
+//! The `rewrite`, `ignore` and `keep` options of the `namespace` and `rename` steps.
+//!
+//! Those steps cannot always tell whether an old name in a string is a reference, and warn if they
+//! are unsure. Each option lists JSONPaths at or below which the user decides instead. For example,
+//! `ignore: [$.data.TITLE]` leaves that field as it is and silences its warning.
 
 use std::collections::HashSet;
 
@@ -11,6 +15,7 @@ use crate::diagnostic::{Result, Severity};
 use crate::functions::step::Run;
 use crate::stream::{Resource, ResourceId, Stream};
 
+/// The JSONPaths that a step's config lists under each option.
 #[derive(Clone, Copy)]
 pub struct OverridePaths<'a> {
     pub rewrite: &'a [Located<JsonPath>],
@@ -18,23 +23,25 @@ pub struct OverridePaths<'a> {
     pub keep: &'a [Located<JsonPath>],
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The option that applies to a field.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Override {
-    /// A doubtful mention changes.
+    /// Replace uncertain mentions as well as certain references.
     Rewrite,
-    /// A doubtful mention stays, in silence.
+    /// Leave uncertain mentions without a warning. Certain references are still updated.
     Ignore,
-    /// Any mention stays, in silence.
+    /// Change nothing, not even a certain reference, and do not warn.
     Keep,
 }
 
 impl Override {
-    pub fn excuses(self) -> bool {
+    /// Whether the user has accepted problems in the field, such as an outdated certificate.
+    pub fn suppresses_problems(self) -> bool {
         matches!(self, Self::Ignore | Self::Keep)
     }
 }
 
-/// The fields of one resource that the paths match.
+/// The fields of one resource that the [`OverridePaths`] match.
 pub struct Overrides {
     rewritten: HashSet<Path>,
     ignored: HashSet<Path>,
@@ -42,6 +49,8 @@ pub struct Overrides {
 }
 
 impl OverridePaths<'_> {
+    /// Fails if one of the paths matches nothing in any manifest, selected or not, unless the step
+    /// is optional.
     pub fn check_all_match(
         &self,
         stream: &Stream,
@@ -61,6 +70,7 @@ impl OverridePaths<'_> {
         Ok(())
     }
 
+    /// Evaluates the paths against one resource.
     pub fn of(&self, resource: &Resource) -> Overrides {
         Overrides {
             rewritten: matches(self.rewrite, resource),
@@ -69,11 +79,14 @@ impl OverridePaths<'_> {
         }
     }
 
-    /// Whether `ignore` or `keep` says that the user knows about this field.
-    pub fn excuses(&self, resource: &Resource, field: &Path) -> bool {
-        self.of(resource).at(field).is_some_and(Override::excuses)
+    /// Whether `ignore` or `keep` covers the field, so that problems in it are not reported.
+    pub fn suppresses_problems(&self, resource: &Resource, field: &Path) -> bool {
+        self.of(resource)
+            .at(field)
+            .is_some_and(Override::suppresses_problems)
     }
 
+    /// Whether `keep` matches the field or one of its ancestors.
     pub fn keeps(&self, resource: &Resource, field: &[Segment]) -> bool {
         let mut kept = self.keep.iter().flat_map(|path| path.find(resource.root()));
         kept.any(|found| field.starts_with(&found.path))
@@ -89,8 +102,8 @@ fn matches(paths: &[Located<JsonPath>], resource: &Resource) -> HashSet<Path> {
 }
 
 impl Overrides {
-    /// `keep` always wins. Otherwise the longer path does, so that `ignore` can carve a field out
-    /// of `rewrite: [$]`.
+    /// Returns the option that covers `field`, if any. `keep` always wins. Otherwise the longest
+    /// path wins, so that `ignore` can exempt a field from `rewrite: [$]`.
     pub fn at(&self, field: &Path) -> Option<Override> {
         let mut path = field.clone();
         let mut overridden = None;
@@ -107,6 +120,35 @@ impl Overrides {
                 return overridden;
             }
             path.pop();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(dotted: &'static str) -> Path {
+        Path::of(&dotted.split('.').collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn keep_wins_and_otherwise_the_longest_path() {
+        let overrides = Overrides {
+            rewritten: ["data", "data.a.b", "data.both", "spec.a"].map(path).into(),
+            ignored: ["data.a", "data.both"].map(path).into(),
+            kept: [path("spec")].into(),
+        };
+        let cases = [
+            ("metadata.name", None),
+            ("data.other", Some(Override::Rewrite)),
+            ("data.a.other", Some(Override::Ignore)),
+            ("data.a.b", Some(Override::Rewrite)),
+            ("data.both", Some(Override::Ignore)),
+            ("spec.a", Some(Override::Keep)),
+        ];
+        for (field, expected) in cases {
+            assert_eq!(overrides.at(&path(field)), expected, "{field}");
         }
     }
 }

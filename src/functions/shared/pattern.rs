@@ -1,4 +1,5 @@
-//! A regex in a config.
+//! The `pattern` key of the `replace` and `copy` steps. The regex is compiled while the config is
+//! read, so that a mistake in it is reported before any step runs.
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -18,11 +19,12 @@ impl TryFrom<String> for ConfigRegex {
     fn try_from(text: String) -> Result<Self, String> {
         Regex::new(&text)
             .map(|regex| Self { regex })
-            .map_err(|error| format!("this is not a valid regex: {}", regex_fault(&error)))
+            .map_err(|error| format!("this is not a valid regex: {}", one_line_reason(&error)))
     }
 }
 
 impl ConfigRegex {
+    /// Whether the regex has a capture group with this name or number.
     pub fn has_group(&self, name: &str) -> bool {
         match name.parse::<usize>() {
             Ok(number) => number < self.regex.captures_len(),
@@ -31,9 +33,9 @@ impl ConfigRegex {
     }
 }
 
-/// What is wrong with a regex, in one line.
-fn regex_fault(error: &regex::Error) -> String {
-    // The lines above the last repeat the pattern.
+/// Returns a one-line description of a regex syntax error.
+fn one_line_reason(error: &regex::Error) -> String {
+    // The error's last line has the reason; the lines above it repeat the pattern.
     let text = error.to_string();
     let last_line = text.lines().last().unwrap_or_default();
     last_line.trim_start_matches("error: ").to_owned()

@@ -1,4 +1,8 @@
-//! `at`: the pod specs, pod templates or containers of any kind.
+//! The `at` option of the `patch` and `validate` steps, which targets every pod spec, pod template
+//! or container, wherever the resource's kind keeps them.
+//!
+//! For example, `at: podSpec` means `spec` in a Pod, `spec.template.spec` in a Deployment and
+//! `spec.jobTemplate.spec.template.spec` in a CronJob, so one patch serves them all.
 
 use krm_kube::image::Image;
 use krm_kube::is_built_in;
@@ -21,13 +25,15 @@ pub enum At {
     Container,
 }
 
+/// Finds the parts of a resource that a step's `at` refers to.
 pub struct Places {
     pub at: At,
-    /// The kinds that the step's `select` spells out.
+    /// The kinds that the step's `select` names explicitly. Only in these are Helm values searched.
     named_kinds: Vec<String>,
 }
 
-/// What looks like a pod spec in a chart's values is the chart's own business.
+/// Whether a key holds the values of a Helm chart. Something in them may look like a pod spec, but
+/// only the chart knows what it means.
 fn holds_helm_values(key: &str) -> bool {
     matches!(
         key,
@@ -48,6 +54,7 @@ impl Places {
         }
     }
 
+    /// Returns the schema of the part that `at` names.
     pub fn schema(&self) -> Schema<'static> {
         Schema::named(match self.at {
             At::PodSpec => ApiType::POD_SPEC,
@@ -56,6 +63,7 @@ impl Places {
         })
     }
 
+    /// Returns the path of each pod spec, pod template or container in a resource.
     pub fn paths(&self, resource: &Resource) -> Vec<Path> {
         let mut paths = Vec::new();
         for spec in self.specs(resource) {
@@ -64,7 +72,7 @@ impl Places {
                 At::Container => {
                     paths.extend(pods::containers(&spec).into_iter().map(|part| part.path));
                 }
-                // A Pod is its own template.
+                // A Pod has `metadata` and `spec` at its root, so it serves as its own template.
                 At::PodTemplate if resource.identity().is("Pod", "") => paths.push(Path::default()),
                 At::PodTemplate => paths.extend(pods::template_of(&spec.path)),
             }
@@ -72,6 +80,7 @@ impl Places {
         paths
     }
 
+    /// Returns a resource's pod specs. Those in Helm values count only if `select` names the kind.
     fn specs<'a>(&self, resource: &'a Resource) -> Vec<PodPart<'a>> {
         let mut specs = pods::specs(resource.object());
         let kind = resource.identity().kind();
@@ -91,7 +100,8 @@ impl Places {
         specs
     }
 
-    /// For a custom resource whose operator makes pods from fields of its own.
+    /// Warns about a custom resource that names a container image but has no pod spec. Its operator
+    /// builds pods from fields of its own, which `at` cannot find.
     pub fn warn_if_out_of_reach(&self, resource: &Resource, sink: &mut Sink) {
         let identity = resource.identity();
         if is_built_in(identity)
@@ -118,9 +128,11 @@ impl Places {
     }
 }
 
-/// One that is run has a version, unlike a picture, or a repository to watch.
-fn is_image(value: Value<'_>, holder: Value<'_>) -> bool {
-    let has_version_beside = holder.get("tag").exists() || holder.get("version").exists();
+/// Whether an `image` field is a container image. Icons and watched repositories use the same key,
+/// but have no tag or digest. `parent` is the map that contains the field, where the version may be
+/// in a separate key. A map with a `repository` counts as an image too.
+fn is_image(value: Value<'_>, parent: Value<'_>) -> bool {
+    let has_version_beside = parent.get("tag").exists() || parent.get("version").exists();
     match value.as_str().and_then(Image::parse) {
         Some(image) => image.has_version() || (has_version_beside && image.name.contains('/')),
         None => value.get("repository").exists(),

@@ -1,4 +1,10 @@
-//! Finding each mention of an old namespace or name in a resource, and acting on its verdict.
+//! Updates references to an old namespace or name, for the `namespace` and `rename` steps.
+//!
+//! A *mention* is an occurrence of the old name in a string, such as `shop` in `db.shop.svc`. It
+//! may or may not be a reference. Each step implements [`MentionRules`] to find mentions and choose
+//! a [`MentionAction`] for each. [`ReferenceUpdater`] walks the strings of a resource, applies the
+//! user's `rewrite`, `ignore` and `keep` paths to those choices, and collects the edits and
+//! warnings. It also reports TLS certificates that do not cover a Service's new DNS name.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -15,74 +21,84 @@ use super::text_edits::{Rewritten, TextEdits};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::{Resource, ResourceId, Stream};
 
-/// What to do about one mention.
+/// What to do about one mention of an old namespace or name.
 #[derive(Clone, Copy, PartialEq)]
-pub enum RewriteDecision {
-    Follow,
-    Warn(Doubt),
-    /// It stays in silence unless `rewrite` names it: a common word in a position where such words
-    /// turn up, or an address under `addresses: false`.
+pub enum MentionAction {
+    /// The mention is a reference to something that changes, so replace it.
+    Update,
+    /// The mention may be a reference. Leave it and warn, unless the user lists the field under
+    /// `rewrite`, `ignore` or `keep`.
+    Warn(Uncertainty),
+    /// Leave the mention without a warning, unless the user lists the field under `rewrite`. This
+    /// is for a common word in a position where such words are usual, and for an address under
+    /// `addresses: false`.
     Unlikely,
-    /// It is no reference, or its target stays.
-    Stay,
+    /// The mention is not a reference, or its target does not change. Even `rewrite` leaves it.
+    Leave,
 }
 
+/// The kind of warning that an uncertain mention gets.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Doubt {
-    /// It may be a reference.
+pub enum Uncertainty {
+    /// A possible reference, with one warning for each field.
     Reference,
-    /// The same in a label, which is mostly set in many places.
+    /// A possible reference in a label. A label is usually repeated on many resources, so there is
+    /// only one warning for each label key.
     Label,
 }
 
-/// A host name that stops working.
+/// The replacement for a DNS name that stops resolving because its Service is moved or renamed.
 pub struct MovedHost {
-    /// The name that takes its place.
+    /// The new DNS name.
     pub new: String,
-    /// Whether its Service is in the stream, so that there is no doubt.
+    /// Whether the Service is in the stream, so that the name is known to change.
     pub is_certain: bool,
 }
 
-/// The words that a step changes, as one resource sees them.
-pub trait OldWords {
-    /// What to call one in a warning.
+/// The part of updating references that differs between steps: which names change, and which
+/// mentions of them are references. A step makes one such value for each resource that it scans.
+pub trait MentionRules {
+    /// What warnings call the thing that changes: "namespace" or "name".
     const NOUN: &'static str;
 
-    /// The texts that may hold one.
+    /// Returns a filter for the strings that may contain a mention.
     fn texts(&self) -> Texts<'_>;
 
-    /// In the order of the text. They may overlap.
+    /// Returns the mentions in `text`, from left to right. They may overlap.
     fn mentions<'t>(&self, text: &'t str) -> Vec<Mention<'t>>;
 
-    /// `text` is the whole string.
-    fn verdict(&self, site: &Site<'_>, text: &str) -> RewriteDecision;
+    /// Decides what to do about the mention at `site`. `text` is the whole string that contains it.
+    fn decide(&self, site: &Site<'_>, text: &str) -> MentionAction;
 
-    fn new_word(&self, mention: &Mention<'_>) -> String;
+    /// Returns the text that replaces a mention.
+    fn replacement_for(&self, mention: &Mention<'_>) -> String;
 
+    /// Returns what a DNS name in a certificate becomes, or `None` if the step does not affect it.
     fn moved_host(&self, host: &str) -> Option<MovedHost>;
 }
 
-/// Gathers a step's edits while it reads the stream.
-pub struct Follower<'a> {
+/// Collects edits and errors while a step reads the stream, and applies them afterwards.
+pub struct ReferenceUpdater<'a> {
     overrides: OverridePaths<'a>,
     edits: TextEdits,
     errors: Vec<Diagnostic>,
-    /// The keys of the labels that have had their warning.
+    /// The label keys that have already been warned about.
     warned_labels: HashSet<String>,
 }
 
-/// A string of a resource.
+/// A string value in a resource.
 struct StringField<'a> {
     id: ResourceId,
     resource: &'a Resource,
+    /// The keys and indexes that lead to the value.
     trail: &'a Trail<'a>,
     value: Value<'a>,
-    /// Decoded, if the value is in base64.
+    /// The value's text, decoded if it is base64.
     text: &'a str,
     is_base64: bool,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> ReferenceUpdater<'a> {
     pub fn new(overrides: OverridePaths<'a>) -> Self {
         Self {
             overrides,
@@ -92,32 +108,37 @@ impl<'a> Follower<'a> {
         }
     }
 
+    /// Makes the collected edits, or fails without editing if any error was collected.
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
         Error::if_any(self.errors)?;
         self.edits.apply(stream)
     }
 
-    /// Replaces some words in one field, which are in the order of its text.
-    pub fn replace(&mut self, id: ResourceId, path: Path, words: &[(Mention<'_>, String)]) {
-        if let Some(new) = rewritten(words) {
+    /// Queues an edit of the field at `path`, for references that the caller has found itself.
+    /// `replacements` pairs each mention with its new text, from left to right.
+    pub fn replace(&mut self, id: ResourceId, path: Path, replacements: &[(Mention<'_>, String)]) {
+        if let Some(new) = replace_mentions(replacements) {
             self.edits.push(id, path, new);
         }
     }
 
-    pub fn follow<Words: OldWords>(
+    /// Searches the strings of a resource for mentions and outdated certificates. Edits are queued,
+    /// and warnings go to `sink`.
+    pub fn scan<Rules: MentionRules>(
         &mut self,
         id: ResourceId,
         resource: &Resource,
-        words: &Words,
+        rules: &Rules,
         sink: &mut Sink,
     ) {
         let paths = self.overrides;
         let overrides = LazyCell::new(|| paths.of(resource));
+        // Base64 and certificates hide names from the text filter, so visit every string.
         let has_opaque_text = text_fields::has_opaque_text(resource.object());
         let texts = if has_opaque_text {
             Texts::All
         } else {
-            words.texts()
+            rules.texts()
         };
         text_fields::visit_decoded(resource.object(), texts, |trail, value, decoded| {
             let field = StringField {
@@ -128,11 +149,11 @@ impl<'a> Follower<'a> {
                 text: decoded.or(value.text()).unwrap_or_default(),
                 is_base64: decoded.is_some(),
             };
-            let overridden = LazyCell::new(|| overrides.at(&trail.path()));
-            self.follow_in(&field, words, &|| *overridden, sink);
+            let field_override = LazyCell::new(|| overrides.at(&trail.path()));
+            self.scan_string(&field, rules, &|| *field_override, sink);
             if has_opaque_text
-                && let Some(report) = outdated_certificate(&field, words)
-                && !overridden.is_some_and(Override::excuses)
+                && let Some(report) = outdated_certificate(&field, rules)
+                && !field_override.is_some_and(Override::suppresses_problems)
             {
                 match report.severity {
                     Severity::Error => self.errors.push(report),
@@ -142,21 +163,24 @@ impl<'a> Follower<'a> {
         });
     }
 
-    fn follow_in<Words: OldWords>(
+    /// Handles the mentions in one string. `field_override` is a closure so that the user's
+    /// JSONPaths are evaluated only when needed.
+    fn scan_string<Rules: MentionRules>(
         &mut self,
         field: &StringField<'_>,
-        words: &Words,
-        overridden: &dyn Fn() -> Option<Override>,
+        rules: &Rules,
+        field_override: &dyn Fn() -> Option<Override>,
         sink: &mut Sink,
     ) {
-        let mentions = words.mentions(field.text);
+        let mentions = rules.mentions(field.text);
         if mentions.is_empty() {
             return;
         }
-        let mut followed: Vec<(Mention<'_>, String)> = Vec::new();
-        let mut doubtful = Vec::new();
+        let mut replacements: Vec<(Mention<'_>, String)> = Vec::new();
+        let mut uncertain = Vec::new();
         for mention in mentions {
-            if followed
+            // Skip a mention that overlaps one that is already being replaced.
+            if replacements
                 .last()
                 .is_some_and(|(last, _)| mention.start() < last.end())
             {
@@ -167,22 +191,24 @@ impl<'a> Follower<'a> {
                 trail: field.trail,
                 mention,
             };
-            match settled(words.verdict(&site, field.text), overridden) {
-                RewriteDecision::Follow => followed.push((mention, words.new_word(&mention))),
-                RewriteDecision::Warn(doubt) => doubtful.push((mention, doubt)),
-                RewriteDecision::Unlikely | RewriteDecision::Stay => {}
+            match with_override(rules.decide(&site, field.text), field_override) {
+                MentionAction::Update => {
+                    replacements.push((mention, rules.replacement_for(&mention)));
+                }
+                MentionAction::Warn(uncertainty) => uncertain.push((mention, uncertainty)),
+                MentionAction::Unlikely | MentionAction::Leave => {}
             }
         }
-        let is_repeated_label = matches!(doubtful[..], [(_, Doubt::Label)])
+        let is_repeated_label = matches!(uncertain[..], [(_, Uncertainty::Label)])
             && !self.warned_labels.insert(field.trail.key(0).to_owned());
         if !is_repeated_label {
-            sink.report_all(warning(field, Words::NOUN, &doubtful));
+            sink.report_all(uncertain_mention_warning(field, Rules::NOUN, &uncertain));
         }
-        if followed.is_empty() {
+        if replacements.is_empty() {
             return;
         }
         let path = field.trail.path();
-        match rewritten(&followed) {
+        match replace_mentions(&replacements) {
             Some(new) if field.is_base64 => self.edits.push(field.id, path, base64::encode(new)),
             Some(new) => self.edits.push(field.id, path, new),
             None => {}
@@ -190,49 +216,56 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// The text that holds these mentions, with each replaced by its new word. None if that is no change.
-fn rewritten(words: &[(Mention<'_>, String)]) -> Option<String> {
+/// Returns the string that contains these mentions, with each one replaced, or `None` if nothing
+/// changes. All the mentions must be in the same string.
+fn replace_mentions(replacements: &[(Mention<'_>, String)]) -> Option<String> {
     let Mention {
         before,
         word,
         after,
-    } = words.first()?.0;
+    } = replacements.first()?.0;
     let text = [before, word, after].concat();
     let mut rewritten = Rewritten::new(&text);
-    for (mention, new) in words {
+    for (mention, new) in replacements {
         rewritten.replace(mention, new);
     }
     rewritten.finish()
 }
 
-/// The step's verdict, once the user's override is taken into account.
-fn settled(verdict: RewriteDecision, overridden: &dyn Fn() -> Option<Override>) -> RewriteDecision {
-    if verdict == RewriteDecision::Stay {
-        return verdict;
+/// Applies the user's `rewrite`, `ignore` or `keep` for the field to the action that the step
+/// chose.
+fn with_override(
+    action: MentionAction,
+    field_override: &dyn Fn() -> Option<Override>,
+) -> MentionAction {
+    if action == MentionAction::Leave {
+        return action;
     }
-    match overridden() {
-        Some(Override::Keep) => RewriteDecision::Stay,
-        Some(Override::Ignore) if verdict != RewriteDecision::Follow => RewriteDecision::Stay,
-        Some(Override::Rewrite) => RewriteDecision::Follow,
-        _ => verdict,
+    match field_override() {
+        Some(Override::Keep) => MentionAction::Leave,
+        Some(Override::Ignore) if action != MentionAction::Update => MentionAction::Leave,
+        Some(Override::Rewrite) => MentionAction::Update,
+        _ => action,
     }
 }
 
-/// Reports a certificate that is valid for a host that moves, but not for where it moves to.
-fn outdated_certificate(field: &StringField<'_>, words: &impl OldWords) -> Option<Diagnostic> {
+/// Returns a diagnostic if the field holds a certificate that covers a Service's old DNS name but
+/// not its new one. It is an error if that is one of the certificate's DNS names and is known to
+/// change. It is a warning if the change is uncertain, or affects only the common name.
+fn outdated_certificate(field: &StringField<'_>, rules: &impl MentionRules) -> Option<Diagnostic> {
     if !certificates::is_in(field.text) {
         return None;
     }
     let hosts = certificates::hosts_in(field.text);
-    let lost = |host: &String| {
-        words
+    let uncovered = |host: &String| {
+        rules
             .moved_host(host)
             .filter(|moved| !hosts.covers(&moved.new))
     };
     let severity = if hosts
         .dns_names
         .iter()
-        .filter_map(lost)
+        .filter_map(uncovered)
         .any(|moved| moved.is_certain)
     {
         Severity::Error
@@ -241,7 +274,7 @@ fn outdated_certificate(field: &StringField<'_>, words: &impl OldWords) -> Optio
             .dns_names
             .iter()
             .chain(&hosts.common_names)
-            .find_map(lost)?;
+            .find_map(uncovered)?;
         Severity::Warning
     };
     let path = jsonpath::of_field(&field.trail.path());
@@ -255,24 +288,27 @@ fn outdated_certificate(field: &StringField<'_>, words: &impl OldWords) -> Optio
     Some(Diagnostic { severity, ..report })
 }
 
-/// One warning for a field, at the line of its first doubtful mention.
-fn warning(
+/// Builds one warning for all the uncertain mentions in a field, at the line of the first. Returns
+/// `None` if there are none.
+fn uncertain_mention_warning(
     field: &StringField<'_>,
     noun: &str,
-    doubtful: &[(Mention<'_>, Doubt)],
+    uncertain: &[(Mention<'_>, Uncertainty)],
 ) -> Option<Diagnostic> {
-    let (first, doubt) = doubtful.first()?;
+    let (first, uncertainty) = uncertain.first()?;
     let mut old = format!("the old {noun}");
     if !field.resource.is_secret_field(&field.trail.path()) {
         old += &format!(" `{}`", first.word);
     }
     if !field.is_base64 {
-        old += &other_lines(field.value, doubtful);
+        old += &other_lines(field.value, uncertain);
     }
     let path = jsonpath::of_field(&field.trail.path());
-    let message = match doubt {
-        Doubt::Reference => format!("may refer to {old}; list {path} under `rewrite` or `ignore`"),
-        Doubt::Label => format!(
+    let message = match uncertainty {
+        Uncertainty::Reference => {
+            format!("may refer to {old}; list {path} under `rewrite` or `ignore`")
+        }
+        Uncertainty::Label => format!(
             "may refer to {old}, here and wherever else this label is; \
             list {} under `rewrite` or `ignore`",
             jsonpath::of_key_anywhere(field.trail.key(0))
@@ -286,11 +322,12 @@ fn warning(
     )
 }
 
-fn other_lines(string: Value<'_>, doubtful: &[(Mention<'_>, Doubt)]) -> String {
-    const MOST_MENTIONS: usize = 8;
-    let positions = doubtful
+/// Returns a note such as " (also on line 7, 9)" for mentions after the first line, or "".
+fn other_lines(string: Value<'_>, uncertain: &[(Mention<'_>, Uncertainty)]) -> String {
+    const MAX_MENTIONS: usize = 8;
+    let positions = uncertain
         .iter()
-        .take(MOST_MENTIONS)
+        .take(MAX_MENTIONS)
         .filter_map(|(mention, _)| string.position_within(mention.start(), mention.word));
     let mut lines: Vec<_> = positions
         .map(|position| position.line().to_string())

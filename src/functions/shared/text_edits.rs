@@ -1,4 +1,7 @@
-//! Edits that a step finds while it reads the stream, and makes afterwards.
+//! Helpers for steps that change strings, such as `images`, `rename` and `checksum`.
+//!
+//! A step cannot edit the stream while it is borrowed for a search, so [`TextEdits`] queues the new
+//! strings until the search is over. [`Rewritten`] builds one such string.
 
 use krm_kube::mentions::Mention;
 use krm_yaml::Path;
@@ -12,6 +15,7 @@ struct TextEdit {
     text: String,
 }
 
+/// A queue of string values to write to fields of resources.
 #[derive(Default)]
 pub struct TextEdits {
     edits: Vec<TextEdit>,
@@ -34,12 +38,13 @@ impl TextEdits {
     }
 }
 
-/// A string in which some words are replaced, from left to right.
+/// Builds a copy of a string with some parts replaced. Replacements must be made from left to right
+/// and must not overlap.
 pub struct Rewritten<'a> {
     old: &'a str,
     new: String,
-    /// How much of `old` is in `new`.
-    done: usize,
+    /// The byte offset in `old` up to which `new` has been built.
+    copied_up_to: usize,
 }
 
 impl<'a> Rewritten<'a> {
@@ -47,20 +52,21 @@ impl<'a> Rewritten<'a> {
         Self {
             old,
             new: String::new(),
-            done: 0,
+            copied_up_to: 0,
         }
     }
 
-    pub fn replace(&mut self, mention: &Mention<'_>, word: &str) {
-        if word != mention.word {
+    /// Replaces `mention`, which is a part of the old string, with `replacement`.
+    pub fn replace(&mut self, mention: &Mention<'_>, replacement: &str) {
+        if replacement != mention.word {
             self.new
-                .extend([&self.old[self.done..mention.start()], word]);
-            self.done = mention.end();
+                .extend([&self.old[self.copied_up_to..mention.start()], replacement]);
+            self.copied_up_to = mention.end();
         }
     }
 
-    /// None if nothing has changed.
+    /// Returns the new string, or `None` if nothing was changed.
     pub fn finish(self) -> Option<String> {
-        (self.done > 0).then(|| self.new + &self.old[self.done..])
+        (self.copied_up_to > 0).then(|| self.new + &self.old[self.copied_up_to..])
     }
 }

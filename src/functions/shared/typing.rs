@@ -1,4 +1,9 @@
-//! Fitting a value to the field that it is written to.
+//! Converts scalars to the type that the schema gives the field they are written to.
+//!
+//! An overlay parameter with the value `3` must be a number in `spec.replicas`, but the string
+//! `"3"` in a label. Steps that write values, such as `set`, `copy` and `patch`, call [`fitted`] to
+//! convert them. The same walk catches a map that is given for a list field, which usually means
+//! that the `- ` before an item was forgotten.
 
 use krm_kube::Catalog;
 use krm_kube::schema::{Expected, Schema};
@@ -9,18 +14,20 @@ use crate::config;
 use crate::diagnostic::Result;
 use crate::stream::Resource;
 
-/// Which scalars take their field's type. What the user typed in the config never does.
+/// Which scalars to convert. A literal that the user typed in the config is never converted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retype {
+    /// Only those that come from a parameter of the overlay.
     Parameters,
-    /// The value is a copy from another field.
+    /// All of them, because the value was copied from another field.
     Everything,
 }
 
-/// A map where the field takes a list. Written there, it would wipe every item.
+/// The error for a map given where the schema expects a list. Writing it would erase every item.
 pub struct MapForList {
-    /// Below the value that was fitted.
+    /// The path of the map, relative to the value that was passed to [`fitted`].
     pub field: Path,
+    /// The map's location in its source file.
     pub position: Option<Position>,
 }
 
@@ -29,32 +36,33 @@ impl MapForList {
         "this field takes a list, but is given a map; start each item with `- `";
 }
 
-/// A value or a merge patch for a field that holds `old`, with its scalars retyped.
+/// Returns `new` with its scalars converted to the types in `schema`. `new` is a value or a merge
+/// patch for a field that currently holds `old`.
 pub fn fitted(
     new: Value<'_>,
     old: Value<'_>,
     schema: Schema<'_>,
     retype: Retype,
 ) -> Result<Node, MapForList> {
-    let mut fitting = Fitting {
+    let mut fitter = TypeFitter {
         retype,
         maps_for_lists: Vec::new(),
     };
-    let changed = fitting.changed(new, old, schema);
-    match fitting.maps_for_lists.into_iter().next() {
+    let converted = fitter.convert(new, old, schema);
+    match fitter.maps_for_lists.into_iter().next() {
         Some(error) => Err(error),
-        None => Ok(changed.unwrap_or_else(|| new.to_node())),
+        None => Ok(converted.unwrap_or_else(|| new.to_node())),
     }
 }
 
-/// For a resource that the config spells out. Any map for a list is left to the check after the
-/// run, as it wipes nothing.
+/// Converts the parameters in a resource that is written inline in the config. A map given for a
+/// list erases nothing here, so it is left to the validation at the end of the run.
 pub fn type_parameters(resource: &mut Resource, catalog: &Catalog) -> Result<()> {
-    let mut fitting = Fitting {
+    let mut fitter = TypeFitter {
         retype: Retype::Parameters,
         maps_for_lists: Vec::new(),
     };
-    match fitting.changed(
+    match fitter.convert(
         resource.root(),
         Value::MISSING,
         catalog.schema(resource.identity()),
@@ -64,44 +72,48 @@ pub fn type_parameters(resource: &mut Resource, catalog: &Catalog) -> Result<()>
     }
 }
 
-struct Fitting {
+/// The state of a walk over a value and its schema.
+struct TypeFitter {
     retype: Retype,
     maps_for_lists: Vec<MapForList>,
 }
 
-impl Fitting {
-    /// None if the value fits as it is.
-    fn changed(&mut self, new: Value<'_>, old: Value<'_>, schema: Schema<'_>) -> Option<Node> {
+impl TypeFitter {
+    /// Returns the converted value, or `None` if nothing in it needs converting.
+    fn convert(&mut self, new: Value<'_>, old: Value<'_>, schema: Schema<'_>) -> Option<Node> {
+        // A parameter may be a map or a list, and then every scalar in it is converted.
         let retype = self.retype;
         if retype == Retype::Parameters && config::is_parameter(new) {
             self.retype = Retype::Everything;
         }
-        let changed = match new.kind() {
-            ValueKind::Map => self.changed_map(new, old, schema),
-            ValueKind::Seq => self.changed_list(new, schema),
-            _ if self.retype == Retype::Everything => retyped(new, schema.expected()),
+        let converted = match new.kind() {
+            ValueKind::Map => self.convert_map(new, old, schema),
+            ValueKind::Seq => self.convert_list(new, schema),
+            _ if self.retype == Retype::Everything => convert_scalar(new, schema.expected()),
             _ => None,
         };
         self.retype = retype;
-        changed
+        converted
     }
 
-    fn changed_child(
+    /// Converts a child value, and prefixes the paths of any errors in it with the child's
+    /// `segment`.
+    fn convert_child(
         &mut self,
-        at: impl Fn() -> Segment,
+        segment: impl Fn() -> Segment,
         new: Value<'_>,
         old: Value<'_>,
         schema: Schema<'_>,
     ) -> Option<Node> {
         let earlier = self.maps_for_lists.len();
-        let changed = self.changed(new, old, schema);
+        let converted = self.convert(new, old, schema);
         for error in &mut self.maps_for_lists[earlier..] {
-            error.field = Path::default().join(at()).concat(&error.field);
+            error.field = Path::default().join(segment()).concat(&error.field);
         }
-        changed
+        converted
     }
 
-    fn changed_map(&mut self, map: Value<'_>, old: Value<'_>, schema: Schema<'_>) -> Option<Node> {
+    fn convert_map(&mut self, map: Value<'_>, old: Value<'_>, schema: Schema<'_>) -> Option<Node> {
         let deletes = map.get("$patch").text() == Some("delete");
         if schema.expected() == Expected::List && !old.is_map() && !deletes {
             self.maps_for_lists.push(MapForList {
@@ -110,38 +122,41 @@ impl Fitting {
             });
         }
         let schema = schema.refined(old, map);
-        let mut changed = None;
+        let mut converted = None;
         for (key, child) in map.entries() {
-            if let Some(child) = self.changed_child(
+            if let Some(child) = self.convert_child(
                 || key.to_owned().into(),
                 child,
                 old.get(key),
                 schema.field(key),
             ) {
-                changed
+                converted
                     .get_or_insert_with(|| map.to_node())
                     .insert(key, child);
             }
         }
-        changed
+        converted
     }
 
-    fn changed_list(&mut self, list: Value<'_>, schema: Schema<'_>) -> Option<Node> {
-        let mut changed = None;
+    fn convert_list(&mut self, list: Value<'_>, schema: Schema<'_>) -> Option<Node> {
+        let mut converted = None;
         for (index, item) in list.items().enumerate() {
             if let Some(item) =
-                self.changed_child(|| index.into(), item, Value::MISSING, schema.item())
+                self.convert_child(|| index.into(), item, Value::MISSING, schema.item())
             {
-                changed.get_or_insert_with(|| list.to_node()).items_mut()?[index] = item;
+                converted
+                    .get_or_insert_with(|| list.to_node())
+                    .items_mut()?[index] = item;
             }
         }
-        changed
+        converted
     }
 }
 
-/// The scalar in the field's type, if it can have that with the very same spelling: `3` and `"3"`,
-/// but not `0644` or `yes`.
-fn retyped(scalar: Value<'_>, expected: Expected) -> Option<Node> {
+/// Returns `scalar` converted to the expected type, or `None` if it stays as it is. A scalar is
+/// converted only if its text is a JSON literal, so that just the quotes change: `3` and `"3"`
+/// convert into each other, but `0644` and `yes` are left alone.
+fn convert_scalar(scalar: Value<'_>, expected: Expected) -> Option<Node> {
     let (Expected::Scalar(wanted), Some(text)) = (expected, scalar.text()) else {
         return None;
     };
