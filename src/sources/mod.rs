@@ -7,7 +7,6 @@ mod files;
 mod generator;
 mod helm;
 mod inputs;
-mod patterns;
 mod previous;
 mod program;
 mod registry;
@@ -15,7 +14,6 @@ mod resources;
 mod saved;
 mod setup;
 mod source;
-mod templates;
 
 pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
 pub use previous::{OtherOutputs, PreviousOutput};

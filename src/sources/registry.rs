@@ -1,11 +1,11 @@
 //! The built-in sources.
 
 use super::source::SourceType;
-use super::{exec, files, generator, helm, resources, templates};
+use super::{exec, files, generator, helm, resources};
 
 pub const BUILT_IN: [SourceType; 7] = [
     files::FILES,
-    templates::TEMPLATES,
+    files::TEMPLATES,
     resources::RESOURCES,
     generator::CONFIG_MAP,
     generator::SECRET,

@@ -7,7 +7,6 @@ use krm_yaml::{Node, Value};
 
 use super::directives::{Mode, is_deletion, is_wildcard};
 use super::error::PatchError;
-use super::json_merge;
 use super::json_patch::JsonPatch;
 use super::strategic::StrategicMerger;
 use crate::diagnostic::Diagnostic;
@@ -30,7 +29,7 @@ impl PatchBody {
         let fitted = |patch: &Node| typing::fitted(patch.value(), old, schema, Retype::Parameters);
         match self {
             Self::Merge(patch, _) => merger.merge(old, fitted(patch)?.value(), schema),
-            Self::JsonMerge(patch) => Ok(Some(json_merge::apply(old, fitted(patch)?.value()))),
+            Self::JsonMerge(patch) => Ok(Some(json_merge(old, fitted(patch)?.value()))),
             Self::Json(patch) => patch.apply(old, schema).map(Some),
         }
     }
@@ -72,4 +71,23 @@ impl PatchBody {
         });
         warnings
     }
+}
+
+fn json_merge(old: Value<'_>, patch: Value<'_>) -> Node {
+    if !patch.is_map() {
+        return patch.to_node();
+    }
+    let mut map = if old.is_map() {
+        old.to_node()
+    } else {
+        Node::empty_map()
+    };
+    for (key, value) in patch.entries() {
+        if value.is_unset() {
+            map.remove_key(key);
+        } else {
+            map.insert(key, json_merge(old.get(key), value));
+        }
+    }
+    map
 }

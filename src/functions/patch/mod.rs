@@ -1,12 +1,10 @@
 //! The `patch` step.
 
-mod append;
 mod body;
 mod choices;
 mod config;
 mod directives;
 mod error;
-mod json_merge;
 mod json_patch;
 mod lists;
 mod matching;

@@ -11,7 +11,7 @@ use super::directives::{
 };
 use super::error::PatchError;
 use super::lists::{self, key_path, key_value};
-use super::{append, choices, matching};
+use super::{choices, matching};
 use crate::functions::shared::typing::MapForList;
 
 type MergeResult<T> = std::result::Result<T, PatchError>;
@@ -136,7 +136,7 @@ impl StrategicMerger {
             }
             MergeStrategy::Set => union(old, &self.new_items(&wanted, schema.item())?),
             MergeStrategy::Replace if action == Some(PatchDirective::Append) => {
-                append::appended(old, &self.new_items(&wanted, schema.item())?)
+                lists::appended(old, &self.new_items(&wanted, schema.item())?)
             }
             MergeStrategy::Replace if self.mode == Mode::FillIn && old.is_seq() => {
                 return Ok(old.to_node());
