@@ -3,12 +3,12 @@
 mod apply;
 mod artifact;
 mod build;
-mod choice;
 mod compile;
 mod conflicts;
 mod console;
 mod each;
 mod extension;
+mod filter;
 mod graph;
 mod hooks;
 mod messages;
@@ -19,9 +19,9 @@ mod resolve;
 mod show;
 mod spec;
 
-pub use choice::{ArtifactFilter, Shard};
 pub use console::{Console, Preview};
 pub use extension::{Artifact, Context, Extension, Status};
+pub use filter::{ArtifactFilter, Shard};
 pub use options::{RenderMode, RenderOptions};
 pub use render::render;
 pub use show::show;

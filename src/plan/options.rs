@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::choice::ArtifactFilter;
 use super::console::Console;
+use super::filter::ArtifactFilter;
 use crate::config::Setting;
 use crate::overlay::{Explain, Registry, Validation};
 use crate::process::Interrupt;

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use krm_yaml::{Node, Value};
 
 use super::artifact::{self, ResolvedArtifact};
-use super::choice::ArtifactFilter;
 use super::each::{EachEntry, EachExpander, ParamOverride};
+use super::filter::ArtifactFilter;
 use super::graph;
 use super::spec::PlanSpec;
 use crate::config::{self, Located, Numbers, OneOrMany, ParamValues, Params, Setting};

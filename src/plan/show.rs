@@ -3,8 +3,8 @@
 use krm_yaml::{Node, Path};
 
 use super::artifact::{Involvement, ResolvedArtifact};
-use super::choice::ArtifactFilter;
 use super::compile::{CompiledArtifact, compile};
+use super::filter::ArtifactFilter;
 use super::resolve::resolve;
 use crate::config::{Setting, escape_parameters, escape_text};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity, Sink};

@@ -2,8 +2,8 @@
 
 mod cel;
 mod input;
-mod made_later;
 mod references;
+mod runtime_resources;
 mod schema;
 mod size;
 mod step;

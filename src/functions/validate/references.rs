@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use krm_kube::references::{self, KeyOrPort, Reference};
 use krm_yaml::{Segment, Value};
 
-use super::made_later::MadeLater;
+use super::runtime_resources::MadeLater;
 use crate::config::Glob;
 use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
 use crate::functions::step::Run;
