@@ -1,4 +1,7 @@
-//! What a render is asked to do.
+//! The options of the `render` command, which builds the artifacts of a plan.
+//!
+//! `cli/render.rs` fills in [`RenderOptions`] from the flags, and every stage of the run reads
+//! them.
 
 use std::path::PathBuf;
 
@@ -9,27 +12,33 @@ use crate::overlay::{Explain, Registry, Validation};
 use crate::process::Interrupt;
 use crate::sources::{ExecPermission, OnError};
 
+/// What to do with the artifacts once they are built.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RenderMode {
-    /// The manifests go to stdout.
+    /// `--stdout`: print the manifests, and write nothing.
     Print,
+    /// `--diff` or `--check`: show what would change, and write nothing.
     Preview,
     Write,
+    /// `--apply`: write the files, and then send the manifests to the cluster.
     WriteAndApply,
 }
 
 pub struct RenderOptions<'a> {
+    /// The steps and sources that the plan can use.
     pub registry: &'a Registry,
+    /// The parameter values from `--set` and `--params`.
     pub settings: &'a [Setting],
+    /// Which artifacts to handle, from `-l` and `--shard`.
     pub choice: ArtifactFilter,
     pub exec: ExecPermission,
-    /// It wins over the plan's own.
+    /// The validation flags, which override the plan's own settings.
     pub validation: Validation,
     /// What to do when an artifact fails.
     pub on_error: OnError,
-    /// The folder that the outputs are below.
+    /// The base folder (`-o`), which the artifacts' outputs are relative to.
     pub base: PathBuf,
-    /// None for the number of cores.
+    /// The number of threads. `None` for one per core.
     pub concurrency: Option<usize>,
     pub mode: RenderMode,
     pub explain: Explain,

@@ -1,4 +1,7 @@
-//! The `exec` source.
+//! The `exec` source, which runs a command and reads the manifests that it prints.
+//!
+//! An example is `exec: [./generate.sh, prod]`, optionally with a `timeout` beside it. Since the
+//! config chooses the program, the user must pass `--allow-exec`. `program.rs` does the running.
 
 use schemars::SchemaGenerator;
 

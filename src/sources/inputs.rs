@@ -1,5 +1,9 @@
-//! The files and globs that a config names. Bundling, pruning and the rule that a patch is no
-//! manifest read this list.
+//! Records the files and globs that a config names, and what it uses each for.
+//!
+//! Every step and source declares its inputs through a [`Declarer`] while the config is compiled:
+//! `patch: {file: replicas.yaml}` declares that file as a [`Usage::Patch`]. The list tells bundling
+//! which files to embed, keeps a run from overwriting or pruning its own inputs, and keeps a patch
+//! file from being read as a manifest.
 
 use std::collections::HashMap;
 
@@ -11,19 +15,19 @@ use crate::fs::{Sandbox, names};
 /// What a config does with a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Usage {
-    /// It is the top config itself.
+    /// The file is the top-level config itself.
     TopConfig,
-    /// It looks like manifests, but is none.
+    /// A patch file. It may look like a manifest, but must not be treated as one.
     Patch,
-    /// Manifests that still need their parameters.
+    /// Manifests in which parameters have yet to be substituted.
     Template,
-    /// Anything else that we read: manifests, a module, CRDs, a generator's data.
+    /// Any other file that we read: manifests, a module, CRDs, a generator's data.
     Content,
     /// A chart or a values file, which Helm reads for us.
     ForProgram,
     /// The folder of a kustomization that we build.
     Tree,
-    /// A word of a command, which may happen to name a file.
+    /// An argument of a command, which may or may not be the name of a file.
     Argument,
 }
 
@@ -34,15 +38,16 @@ pub enum Switch {
     Off,
 }
 
+/// One file or glob that a config names.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct DeclaredInput {
-    /// A name in the sandbox, or a glob.
+    /// A file's name in the sandbox (the set of files that a config may read), or a glob.
     pub pattern: String,
     pub usage: Usage,
     pub switch: Switch,
 }
 
-/// Each input once, with where it is first named.
+/// The inputs of a config, without duplicates, each with the position where it is first named.
 #[derive(Clone, Default)]
 pub struct DeclaredInputs {
     positions: IndexMap<DeclaredInput, Option<Position>>,
@@ -70,8 +75,8 @@ impl DeclaredInputs {
             .any(|input| input.usage == Usage::Template)
     }
 
-    /// The names of the files with one usage, each with the pattern that gives it. A glob that is
-    /// broken or matches nothing gives none; that is for its step to report.
+    /// Maps the name of each file with this usage to the pattern that matches it. An invalid glob,
+    /// or one that matches nothing, is ignored here: the step that has it reports the error.
     pub fn files(&self, usage: Usage, sandbox: &Sandbox) -> HashMap<String, &str> {
         let mut files = HashMap::new();
         for input in self.positions.keys().filter(|input| input.usage == usage) {
@@ -89,8 +94,8 @@ impl DeclaredInputs {
     }
 }
 
-/// Takes down the inputs of one step or source. It reads the config as it stands and cannot fail,
-/// so that a step that is wrong, or switched off, still keeps its files from being pruned.
+/// Records the inputs of one step or source. It reads the raw config and cannot fail, so that even
+/// an invalid or disabled step keeps its files from being pruned.
 pub struct Declarer<'a> {
     pub inputs: &'a mut DeclaredInputs,
     /// The folder of the file that holds the config, as a name in the sandbox.
@@ -108,8 +113,9 @@ impl Declarer<'_> {
         }
     }
 
+    /// Declares one file or glob, relative to the config's folder. `position` is where it is named.
     pub fn declare_name(&mut self, file: &str, usage: Usage, position: Option<Position>) {
-        // As in `--config=settings.yaml`.
+        // A file name may follow an equals sign, as in `--config=settings.yaml`.
         if usage == Usage::Argument
             && let Some((_, value)) = file.split_once('=')
         {
@@ -128,7 +134,7 @@ impl Declarer<'_> {
     }
 }
 
-/// The items of a list, or else the value itself.
+/// Returns the items of a list, or else the value as the only item.
 pub fn one_or_many(value: Value<'_>) -> Vec<Value<'_>> {
     if value.is_seq() {
         value.items().collect()

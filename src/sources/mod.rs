@@ -1,6 +1,11 @@
-//! Where resources come from: for the `add` step, and for a plan's artifacts.
+//! Sources: the ways in which the `add` step and a plan's artifacts get resources, such as
+//! `files: [app/*.yaml]` or `helm: {chart: ./web}`.
 //!
-//! To add a source: a module here, and a line in `registry.rs`.
+//! `source.rs` defines what a source is, and `registry.rs` lists the built-in ones: `files.rs`,
+//! `resources.rs`, `generator.rs`, and `helm.rs` and `exec.rs`, which share `program.rs`. To add a
+//! source, write a module and list it in `registry.rs`. The other files serve steps too: `setup.rs`
+//! is the context that both get, `inputs.rs` records the files that a config names, and
+//! `previous.rs` and `saved.rs` read an earlier run's output for the `preserve` step.
 
 mod exec;
 mod files;

@@ -1,4 +1,7 @@
-//! The built-in sources.
+//! The list of built-in sources.
+//!
+//! `overlay/registry.rs` starts from this list. A source that is added here can be used in the
+//! `add` step and in the `sources` of a plan's artifacts.
 
 use super::source::SourceType;
 use super::{exec, files, generator, helm, resources};

@@ -1,4 +1,8 @@
-//! The `resources` source.
+//! The `resources` source: manifests that are written directly in the config.
+//!
+//! ```yaml
+//! resources: [{apiVersion: v1, kind: Namespace, metadata: {name: shop}}]
+//! ```
 
 use krm_kube::ObjectRole;
 use krm_yaml::Node;
@@ -25,6 +29,7 @@ struct Inline(Vec<Node>);
 fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let inline: Inline = setup.read(config.body)?;
     for root in &inline.0 {
+        // `PassThrough` is the role of a document that is not a Kubernetes resource.
         if Resource::generated(root.clone()).role == ObjectRole::PassThrough {
             return Err(Error::at(
                 root.value(),

@@ -1,4 +1,8 @@
-//! The `slice` step.
+//! The config and the implementation of the `slice` step.
+//!
+//! The step changes no resource and writes nothing. It only records a file name for each selected
+//! resource, which the pipeline uses when it writes the output folder. For example,
+//! `slice: {template: "{{.metadata.name}}.yaml"}` puts the resources named `web` into `web.yaml`.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +13,7 @@ use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::sources::ExecPermission;
 use crate::stream::{ResourceId, Stream};
 
-/// Gives each resource a file.
+/// Assigns each resource to an output file.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Slice {

@@ -1,4 +1,8 @@
-//! The `validate` step.
+//! The `validate` step, which checks resources and changes nothing.
+//!
+//! `step.rs` reads the config and runs the checks that it asks for: `schema.rs` (with `size.rs`),
+//! `cel.rs`, `unique.rs` and `references.rs` (with `runtime_resources.rs`). `input.rs` combines the
+//! same checks for the `validate` command. The user manual is `functions/validate/README.md`.
 
 mod cel;
 mod input;
