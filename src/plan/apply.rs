@@ -1,11 +1,16 @@
-//! `--apply`: the calls that send artifacts to a cluster, and their order.
+//! `render --apply`: the commands that send a plan's artifacts to a cluster, and their order.
+//!
+//! By default an artifact is split over several `kubectl apply --server-side` calls, in an order
+//! that works on an empty cluster: Namespaces and CRDs first, and webhooks last. An artifact with
+//! `apply.exec` goes to that program in a single call instead. `render.rs` collects the calls of
+//! all artifacts in [`ApplyCalls`], and runs them one by one.
 
 use std::time::Duration;
 
 use krm_kube::apply_order::{ApplyRank, apply_rank};
 use krm_kube::helm;
 
-use super::console::print_outcome;
+use super::console::print_process_output;
 use super::options::RenderOptions;
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink};
@@ -13,56 +18,69 @@ use crate::process::Process;
 use crate::stream::write::{self, Grouping, Style};
 use crate::stream::{Resource, Stream};
 
-/// What kubectl says in the moment before a new CRD has a status, or shows among the API's kinds.
-const NOT_YET: [&str; 2] = [".status.conditions accessor error", "no matches for kind"];
-const PAUSES: [Duration; 3] = [
+/// Parts of the errors that kubectl prints while a new CRD has no status yet, or its kind is not
+/// yet listed by the API server. A call that fails with one of them is retried.
+const CRD_NOT_READY_ERRORS: [&str; 2] =
+    [".status.conditions accessor error", "no matches for kind"];
+/// How long to wait before each retry.
+const RETRY_DELAYS: [Duration; 3] = [
     Duration::from_millis(200),
     Duration::from_secs(1),
     Duration::from_secs(3),
 ];
 
+/// How an artifact is sent to the cluster.
 pub enum Applier {
+    /// The default: `kubectl apply`, with a time limit for each call.
     Kubectl(Timeout),
-    /// The plan's own. It gets the whole artifact in one call.
+    /// The artifact's `apply.exec`, which gets the whole artifact in one call.
     Program(Process),
 }
 
-/// Every artifact gets through one phase before any starts the next.
+/// The phases of applying, in order. All artifacts finish one phase before any starts the next.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
+enum ApplyPhase {
+    /// Namespaces and CRDs, which other resources need.
     Foundations,
+    /// `kubectl wait`, until the CRDs are established.
     WaitForCrds,
+    /// Everything that belongs to no other phase, and the calls to `apply.exec` programs.
     Resources,
+    /// Webhook configurations, which would reject resources until their servers run. Webhooks for
+    /// Pods are part of `Resources`.
     Webhooks,
 }
 
-/// One run of a program.
-pub struct Call {
-    /// The index of its artifact.
+/// One run of kubectl or of an `apply.exec` program, with the manifests for its stdin.
+pub struct ApplyCall {
+    /// The index in the plan of the artifact that the manifests are from.
     pub artifact: usize,
-    phase: Phase,
+    phase: ApplyPhase,
     process: Process,
     stdin: String,
 }
 
+/// Collects the calls for all artifacts, and sorts them by phase.
 #[derive(Default)]
-pub struct Calls {
-    list: Vec<Call>,
-    /// How many calls to the plan's own programs come before the first to kubectl. One of them may
-    /// set up the cluster, or the access to it.
+pub struct ApplyCalls {
+    list: Vec<ApplyCall>,
+    /// How many `apply.exec` calls were added before the first kubectl call. They run before all
+    /// phases, since one of them may set up the cluster, or the access to it.
     leading_programs: usize,
 }
 
-impl Calls {
-    /// Artifacts are added in the order in which they are to be applied. Returns a note for each
-    /// resource that is held back.
+impl ApplyCalls {
+    /// Adds the calls for one artifact. Add artifacts in the order in which they are to be applied.
+    ///
+    /// Helm hooks with no install or upgrade event are not applied. Returns a note for each of
+    /// them.
     pub fn add(
         &mut self,
         artifact: usize,
         applier: &Applier,
         stream: &Stream,
     ) -> Result<Vec<Diagnostic>> {
-        let (held_back, resources): (Vec<_>, Vec<_>) = stream
+        let (skipped_hooks, resources): (Vec<_>, Vec<_>) = stream
             .manifests()
             .map(|(_, resource)| resource)
             .partition(|resource| {
@@ -72,13 +90,15 @@ impl Calls {
             _ if resources.is_empty() => {}
             Applier::Kubectl(timeout) => self.add_for_kubectl(artifact, *timeout, resources)?,
             Applier::Program(process) => {
-                self.leading_programs += usize::from(self.leading_programs == self.list.len());
-                self.push(artifact, Phase::Resources, process.clone(), &resources)?;
+                if self.leading_programs == self.list.len() {
+                    self.leading_programs += 1;
+                }
+                self.push(artifact, ApplyPhase::Resources, process.clone(), &resources)?;
             }
         }
         let message = "is not applied, as it is a Helm hook with no install or upgrade event";
         let note = |hook: &Resource| hook.diagnostic(Severity::Info, &[], message);
-        Ok(held_back.into_iter().map(note).collect())
+        Ok(skipped_hooks.into_iter().map(note).collect())
     }
 
     fn add_for_kubectl(
@@ -100,7 +120,7 @@ impl Calls {
         if !resources.is_empty() {
             let limit = format!("--timeout={}ms", timeout.0.as_millis());
             let wait = kubectl(&["wait", "--for=condition=Established", &limit, "-f", "-"]);
-            self.push(artifact, Phase::WaitForCrds, wait, &resources)?;
+            self.push(artifact, ApplyPhase::WaitForCrds, wait, &resources)?;
         }
         Ok(())
     }
@@ -108,12 +128,12 @@ impl Calls {
     fn push(
         &mut self,
         artifact: usize,
-        phase: Phase,
+        phase: ApplyPhase,
         process: Process,
         resources: &[&Resource],
     ) -> Result<()> {
         let stdin = write::text(resources.iter().copied(), Grouping::AsRead, Style::Yaml)?;
-        self.list.push(Call {
+        self.list.push(ApplyCall {
             artifact,
             phase,
             process,
@@ -122,43 +142,48 @@ impl Calls {
         Ok(())
     }
 
-    pub fn in_order(mut self) -> Vec<Call> {
+    /// Returns the calls in the order in which to run them. Within a phase, artifacts keep their
+    /// order.
+    pub fn in_order(mut self) -> Vec<ApplyCall> {
         self.list[self.leading_programs..].sort_by_key(|call| call.phase);
         self.list
     }
 }
 
-fn phase_of(resource: &Resource) -> Phase {
+fn phase_of(resource: &Resource) -> ApplyPhase {
     match apply_rank(resource.object()) {
-        ApplyRank::Foundation => Phase::Foundations,
-        ApplyRank::Ordinary | ApplyRank::Pod | ApplyRank::PodWebhook => Phase::Resources,
-        ApplyRank::Webhook => Phase::Webhooks,
+        ApplyRank::Foundation => ApplyPhase::Foundations,
+        ApplyRank::Ordinary | ApplyRank::Pod | ApplyRank::PodWebhook => ApplyPhase::Resources,
+        ApplyRank::Webhook => ApplyPhase::Webhooks,
     }
 }
 
-impl Call {
-    /// `earlier` are the calls before it. If they have sent CRDs, it gives those a moment.
+impl ApplyCall {
+    /// Runs the call, and prints its output. `earlier` are the calls that have already run. If CRDs
+    /// have been applied and kubectl fails because they are not ready, it is retried a few times.
     pub fn run(&self, earlier: &[Self], options: &RenderOptions<'_>, sink: &Sink) -> Result<()> {
         let run = || {
             self.process
                 .run(self.stdin.clone().into_bytes(), options.interrupt)
         };
-        let may_be_early = || {
+        let follows_new_crds = || {
             self.process.name() == "kubectl"
                 && [self]
                     .into_iter()
                     .chain(earlier)
-                    .any(|call| call.phase == Phase::WaitForCrds)
+                    .any(|call| call.phase == ApplyPhase::WaitForCrds)
         };
         let mut finished = run()?;
-        for pause in PAUSES {
-            let says_not_yet = NOT_YET.iter().any(|words| finished.stderr.contains(words));
-            if finished.status.success() || !says_not_yet || !may_be_early() {
+        for delay in RETRY_DELAYS {
+            let is_crd_not_ready = CRD_NOT_READY_ERRORS
+                .iter()
+                .any(|message| finished.stderr.contains(message));
+            if finished.status.success() || !is_crd_not_ready || !follows_new_crds() {
                 break;
             }
-            std::thread::sleep(pause);
+            std::thread::sleep(delay);
             finished = run()?;
         }
-        print_outcome(&self.process, &finished, options.console, sink)
+        print_process_output(&self.process, &finished, options.console, sink)
     }
 }

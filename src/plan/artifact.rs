@@ -1,4 +1,9 @@
-//! One artifact of a plan, with its parameters put in.
+//! One artifact of a plan, after `each` is expanded and its parameters are substituted.
+//!
+//! An artifact is one file or folder of manifests that `render` builds, such as
+//! `output: deploy/prod/ingress/`. `resolve.rs` creates a [`ResolvedArtifact`] for each. The checks
+//! of output paths are here too. They are strict because `render` prunes an output folder: it
+//! deletes the manifests in it that the artifact no longer produces.
 
 use std::path::{Path, PathBuf};
 
@@ -13,62 +18,71 @@ use crate::pipeline::{IfEmpty, OutputDestination, Prune, Stale};
 /// What this run does with an artifact.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Involvement {
+    /// `-l` or `--shard` leaves it out, and no selected artifact needs it.
     None,
-    /// It is only the source of one that is written.
+    /// It is built but not written, because it is only needed as a source of a selected artifact.
     Built,
+    /// It is selected, so it is built and becomes part of the output.
     Written,
 }
 
+/// An artifact's config, with its place in the dependency graph and its part in this run.
 pub struct ResolvedArtifact {
     pub spec: ArtifactSpec,
-    /// What `spec` was read from.
+    /// The YAML that `spec` was read from, which `show` prints.
     pub value: Node,
+    /// The plan's parameters, with those of this artifact's `each` entries.
     pub params: Params,
+    /// The context to add to messages: the artifact's name and its position in the plan.
     pub frame: Frame,
-    /// The indexes of the artifacts that are its sources, in the order of `spec.sources`.
-    pub needs: Vec<usize>,
-    /// One more than the highest among those.
+    /// The indexes of the artifacts that this one names as `artifact:` sources, in the order of
+    /// `spec.sources`. Set by `graph::link`.
+    pub dependencies: Vec<usize>,
+    /// The depth in the dependency graph: 0 without dependencies, and otherwise one more than the
+    /// highest level among them. Artifacts of one level can be built in parallel.
     pub level: usize,
     pub involvement: Involvement,
-    /// Whether `-l` chooses it, and no other chosen artifact is made from it, in any shard.
+    /// Whether it matches `-l`, and is not a source of another matching artifact in any shard. Only
+    /// final artifacts are printed or applied.
     pub is_final: bool,
-    /// The index of its entry in `spec.each`.
+    /// The index of the entry of the plan's `spec.each` that it was made for.
     pub environment: usize,
 }
 
 impl ResolvedArtifact {
-    /// `written` is without its `each`.
-    pub fn new(written: &Node, params: Params, environment: usize) -> Result<Self> {
-        let value = substitute(written, &params)?;
+    /// Substitutes `params` in an artifact's config, and checks its `output`. `config_node` is the
+    /// artifact as the user wrote it, without its `each`.
+    pub fn new(config_node: &Node, params: Params, environment: usize) -> Result<Self> {
+        let value = substitute(config_node, &params)?;
         let spec: ArtifactSpec = config::read(value.value())?;
         let frame = Frame {
             name: format!("artifact {}", spec.name.value),
-            position: written.value().position(),
+            position: config_node.value().position(),
         };
         let artifact = Self {
             spec,
             value,
             params,
             frame,
-            needs: Vec::new(),
+            dependencies: Vec::new(),
             level: 0,
             involvement: Involvement::None,
             is_final: false,
             environment,
         };
-        check_not_widened(written.value().get("output"), &artifact.params)
+        check_no_empty_segment(config_node.value().get("output"), &artifact.params)
             .map_err(|error| error.within(&artifact.frame))?;
-        if let Some(fault) = output_problem(&artifact.spec.output) {
+        if let Some(problem) = output_problem(&artifact.spec.output) {
             let output = &artifact.spec.output.value;
-            return Err(artifact.at_output(Error::new(format!(
-                "the output `{output}` must be below the base folder, but {fault}"
+            return Err(artifact.locate_at_output(Error::new(format!(
+                "the output `{output}` must be below the base folder, but {problem}"
             ))));
         }
         Ok(artifact)
     }
 
     /// Whether `--stdout` prints it, and `--apply` applies it.
-    pub fn is_sent(&self) -> bool {
+    pub fn is_printed_or_applied(&self) -> bool {
         self.is_final && self.involvement == Involvement::Written
     }
 
@@ -76,15 +90,18 @@ impl ResolvedArtifact {
         &self.spec.name
     }
 
-    /// Its file or folder, below the base.
+    /// The artifact's file or folder, relative to the base folder (`-o`).
     pub fn output(&self) -> PathBuf {
         names::clean(&self.spec.output).into()
     }
 
-    pub fn at_output(&self, error: Error) -> Error {
+    /// Makes `error` point to the artifact's `output` in the plan.
+    pub fn locate_at_output(&self, error: Error) -> Error {
         self.spec.output.locate(error).within(&self.frame)
     }
 
+    /// Says where to write the artifact: an `output` that ends in `/` is a folder to write and
+    /// prune, and any other is a single file.
     pub fn destination(&self, base: &Path) -> OutputDestination {
         if !self.spec.output.ends_with('/') {
             return OutputDestination::File {
@@ -92,7 +109,7 @@ impl ResolvedArtifact {
                 name: self.output(),
             };
         }
-        // An artifact without resources has failed already, unless it has `allowEmpty`.
+        // Pruning everything is safe here: an empty artifact gets this far only with `allowEmpty`.
         let prune = Prune {
             stale: Stale::Manifests,
             if_empty: IfEmpty::Prune,
@@ -106,24 +123,26 @@ impl ResolvedArtifact {
     }
 }
 
-/// Each step has its own `when`, so the steps get their parameters one by one.
-fn substitute(written: &Node, params: &Params) -> Result<Node> {
-    let steps = written.value().get("steps");
+/// Substitutes parameters in an artifact. Its steps are substituted one by one, because each can be
+/// switched off by its own `when`.
+fn substitute(config_node: &Node, params: &Params) -> Result<Node> {
+    let steps = config_node.value().get("steps");
     if !steps.is_seq() {
-        return params.substitute(written.value());
+        return params.substitute(config_node.value());
     }
-    let mut without_steps = written.clone();
+    let mut without_steps = config_node.clone();
     without_steps.insert("steps", Node::null());
     let mut value = params.substitute(without_steps.value())?;
-    let filled: Result<Vec<_>> = steps
+    let substituted: Result<Vec<_>> = steps
         .items()
         .map(|step| params.substitute_switchable(step))
         .collect();
-    value.insert("steps", Node::seq(filled?).in_place_of(steps));
+    value.insert("steps", Node::seq(substituted?).in_place_of(steps));
     Ok(value)
 }
 
-pub fn is_off(artifact: Value<'_>, params: &Params) -> Result<bool> {
+/// Whether the artifact has a `when` that is false.
+pub fn is_disabled(artifact: Value<'_>, params: &Params) -> Result<bool> {
     let when = artifact.get("when");
     if !when.exists() {
         return Ok(false);
@@ -135,23 +154,24 @@ pub fn is_off(artifact: Value<'_>, params: &Params) -> Result<bool> {
     Ok(!config::read::<bool>(params.condition(when)?.value())?)
 }
 
-/// Fails if an empty parameter would make an `output` or an owned folder point at the folder above,
-/// where pruning would remove the files of other environments.
-pub fn check_not_widened(written: Value<'_>, params: &Params) -> Result<()> {
-    match params.empty_path_segment(written.raw_text()) {
+/// Fails if an empty parameter leaves a segment of an `output` or `owns` path empty. For example,
+/// `deploy/${{ params.env }}/` would become `deploy/`, where pruning would remove the files of
+/// other environments.
+pub fn check_no_empty_segment(path: Value<'_>, params: &Params) -> Result<()> {
+    match params.empty_path_segment(path.raw_text()) {
         Some(segment) => Err(Error::at(
-            written,
+            path,
             format!(
                 "`{segment}` leaves a part of the path `{}` empty, so the plan would write to and \
                 prune the wrong folder; give the parameter a value",
-                written.raw_text()
+                path.raw_text()
             ),
         )),
         None => Ok(()),
     }
 }
 
-/// Why an `output`, or a folder of `owns`, is not below the base.
+/// Returns the reason why an `output`, or a folder of `owns`, is not below the base folder, if any.
 pub fn output_problem(output: &str) -> Option<&'static str> {
     if names::clean(output).is_empty() {
         return Some("it is the base folder itself, which pruning would empty");
@@ -163,7 +183,8 @@ pub fn output_problem(output: &str) -> Option<&'static str> {
     })
 }
 
-/// `outputs` has one path for each artifact.
+/// Fails if one artifact's output is the same as another's, or inside it. `outputs` has the path of
+/// each artifact, in the same order.
 pub fn check_overlaps(artifacts: &[ResolvedArtifact], outputs: &[PathBuf]) -> Result<()> {
     let mut sorted: Vec<_> = outputs.iter().zip(artifacts).collect();
     sorted.sort_by_key(|&(output, _)| output);

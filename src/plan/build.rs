@@ -1,4 +1,9 @@
-//! Building one artifact: sources side by side, steps in order, validators side by side.
+//! Builds a plan's artifacts in memory, for `render.rs`, which writes them afterwards.
+//!
+//! For each artifact, the sources are loaded in parallel, the steps run in order on their
+//! resources, and the validators run in parallel on the result. Independent artifacts are built in
+//! parallel too. Results and messages are always collected in the plan's order, so the output does
+//! not depend on the number of threads.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,9 +23,11 @@ use crate::stream::Resource;
 
 pub struct BuiltArtifact {
     pub outcome: PipelineOutcome,
-    /// None if it is not to be written, or has been.
+    /// The files to write. `None` if this run does not write the artifact, or once `render.rs` has
+    /// taken them.
     pub files: Option<OutputFiles>,
-    /// The Secrets of the old output that `preserve` must not lose.
+    /// The Secrets in the old output that hold values which `preserve` keeps. The run must not
+    /// delete them.
     pub guarded_secrets: Vec<SavedResource>,
 }
 
@@ -30,36 +37,39 @@ pub struct ArtifactBuilder<'a> {
     pub plan: &'a ResolvedPlan,
     pub compiled: &'a CompiledPlan,
     pub sandbox: &'a Sandbox,
+    /// The plan's old output, in which `preserve` looks for resources that have moved.
     pub other_outputs: &'a Arc<OtherOutputs>,
-    /// The artifacts of the levels below.
+    /// The artifacts that are already built, by their index in the plan. All dependencies of the
+    /// artifacts to build are among them, unless they failed.
     pub built: &'a [Option<BuiltArtifact>],
 }
 
-/// What became of an artifact, and the messages on the way.
-pub struct Attempt {
+/// The result of building one artifact, with the warnings and notes that were reported for it.
+pub struct BuildAttempt {
     pub outcome: Result<BuiltArtifact>,
     pub messages: Vec<Diagnostic>,
 }
 
 impl ArtifactBuilder<'_> {
-    /// Builds artifacts that do not need each other.
-    pub fn build_side_by_side(&self, indexes: &[usize], sink: &mut Sink) -> Vec<Attempt> {
+    /// Builds in parallel the artifacts at `indexes`, which must not depend on each other.
+    pub fn build_in_parallel(&self, indexes: &[usize], sink: &mut Sink) -> Vec<BuildAttempt> {
         let attempt = |&index: &usize, sink: &mut Sink| {
-            let mut own = sink.fork();
-            Attempt {
-                outcome: self.build(index, &mut own),
-                messages: own.into_pending(),
+            let mut own_sink = sink.fork();
+            BuildAttempt {
+                outcome: self.build(index, &mut own_sink),
+                messages: own_sink.into_pending(),
             }
         };
         in_parallel(indexes, attempt, sink)
     }
 
+    /// Builds one artifact, and shows its progress and its time on the console.
     fn build(&self, index: usize, sink: &mut Sink) -> Result<BuiltArtifact> {
         let name = self.plan.artifacts[index].name();
         let start = Instant::now();
         self.options.console.artifact_started(name);
         let outcome = match &self.compiled.artifacts[index].recipe {
-            Some(Ok(recipe)) => self.follow(recipe, index, sink),
+            Some(Ok(recipe)) => self.run_recipe(recipe, index, sink),
             Some(Err(error)) => Err(error.clone()),
             None => Err(Error::new("it is not part of this run")),
         };
@@ -74,16 +84,18 @@ impl ArtifactBuilder<'_> {
         outcome
     }
 
-    fn follow(&self, recipe: &Recipe, index: usize, sink: &mut Sink) -> Result<BuiltArtifact> {
+    /// Runs an artifact's sources, steps and validators, and prepares its files if it is to be
+    /// written.
+    fn run_recipe(&self, recipe: &Recipe, index: usize, sink: &mut Sink) -> Result<BuiltArtifact> {
         let artifact = &self.plan.artifacts[index];
         let is_written =
             artifact.involvement == Involvement::Written && self.options.mode != RenderMode::Print;
         let mut previous = PreviousOutput::new(vec![self.options.base.join(artifact.output())])
-            .among(self.other_outputs.clone());
+            .in_plan(self.other_outputs.clone());
         previous.is_replaced = is_written;
         let inputs = &self.compiled.artifacts[index].inputs;
-        // Even under --keep-going an artifact stops at its first error, since a part of one must
-        // never replace the whole.
+        // Even under --keep-going an artifact stops at its first error, since an incomplete
+        // artifact must never replace the complete one on disk.
         let environment = &Environment {
             previous: Some(&previous),
             validation: self.compiled.validation,
@@ -107,7 +119,7 @@ impl ArtifactBuilder<'_> {
         let outcome = run(&recipe.steps, loaded.into_iter().flatten().collect(), sink)?;
         try_in_parallel(
             &recipe.validators,
-            |validator, sink| run(validator, resources_of(&outcome), sink).map(|_| ()),
+            |validator, sink| run(validator, resources_as_input(&outcome), sink).map(|_| ()),
             sink,
         )?;
         if outcome.stream.manifests().next().is_none() && !artifact.spec.allow_empty {
@@ -140,7 +152,7 @@ impl ArtifactBuilder<'_> {
         match source {
             ArtifactSource::Source(source) => source.load(environment, sink),
             ArtifactSource::Artifact(index) => match &self.built[*index] {
-                Some(built) => Ok(resources_of(&built.outcome)),
+                Some(built) => Ok(resources_as_input(&built.outcome)),
                 None => Err(Error::new(format!(
                     "it needs `{}`, which failed",
                     self.plan.artifacts[*index].name()
@@ -150,24 +162,25 @@ impl ArtifactBuilder<'_> {
     }
 }
 
-/// What the config wrote has been checked, and is input from here on.
-fn resources_of(outcome: &PipelineOutcome) -> Vec<Resource> {
+/// Copies an artifact's resources as the input of a validator or another artifact. They are marked
+/// as input because what the config wrote in them has been validated already.
+fn resources_as_input(outcome: &PipelineOutcome) -> Vec<Resource> {
     let resources = outcome.stream.resources();
     resources
         .map(|resource| resource.clone().into_input())
         .collect()
 }
 
-/// Does the work for each item on its own thread, and gives the outcomes and the messages in the
-/// items' order.
+/// Runs `work` on the items in parallel, each with its own sink. Returns the results, and adds the
+/// messages to `sink`, in the order of the items.
 fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T, &mut Sink) -> R + Sync,
     sink: &mut Sink,
 ) -> Vec<R> {
     let with_own_sink = |item| {
-        let mut own = sink.fork();
-        (work(item, &mut own), own)
+        let mut own_sink = sink.fork();
+        (work(item, &mut own_sink), own_sink)
     };
     let finished: Vec<_> = items
         .par_iter()
@@ -175,14 +188,14 @@ fn in_parallel<T: Sync, R: Send>(
         .map(with_own_sink)
         .collect();
     let mut outcomes = Vec::with_capacity(finished.len());
-    for (outcome, own) in finished {
-        sink.join(own);
+    for (outcome, own_sink) in finished {
+        sink.join(own_sink);
         outcomes.push(outcome);
     }
     outcomes
 }
 
-/// Fails with the errors of all items.
+/// Like [`in_parallel`], but fails with the errors of all items if any of them fails.
 fn try_in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T, &mut Sink) -> Result<R> + Sync,

@@ -1,4 +1,8 @@
-//! Checking a plan's hooks, sources and steps, before any of them runs.
+//! Compiles a plan's hooks, sources, steps and validators, before any of them runs.
+//!
+//! This is the stage after `resolve.rs`, for both `render` and `show`. Each artifact to build gets
+//! a [`Recipe`], which `build.rs` runs. Compiling also records every file that the plan names, even
+//! in artifacts that this run skips, so that none of them is overwritten or pruned.
 
 use krm_yaml::{Node, Value};
 
@@ -16,33 +20,41 @@ use crate::sources::{DeclaredInputs, ExecPermission, ResourceSource};
 
 pub struct CompiledPlan {
     pub hooks: Vec<PlanHook>,
-    /// One for each artifact of the plan.
+    /// One for each of the resolved plan's artifacts, in the same order.
     pub artifacts: Vec<CompiledArtifact>,
-    /// What the plan names, in any artifact or outside them.
+    /// All files that the plan names, inside or outside its artifacts.
     pub inputs: DeclaredInputs,
     pub validation: Validation,
 }
 
 pub struct CompiledArtifact {
-    /// None if this run does not build it.
+    /// `None` if this run does not build the artifact. A compile error is stored here, so that
+    /// `--keep-going` can still build the other artifacts.
     pub recipe: Option<Result<Recipe>>,
+    /// The files that this artifact names.
     pub inputs: DeclaredInputs,
 }
 
+/// Everything that is needed to build and apply one artifact.
 pub struct Recipe {
     pub sources: Vec<ArtifactSource>,
     pub steps: Program,
     pub validators: Vec<Program>,
-    /// Its error counts only if the artifact is to be applied.
+    /// An error here, such as a missing `--allow-exec`, only matters if the artifact is to be
+    /// applied.
     pub apply: Result<Applier>,
 }
 
+/// One item of an artifact's `sources`.
 pub enum ArtifactSource {
+    /// An ordinary source, such as `helm` or `files`.
     Source(Box<dyn ResourceSource>),
-    /// The index of another artifact.
+    /// `artifact: NAME`: the result of another artifact, given by its index in the plan.
     Artifact(usize),
 }
 
+/// Compiles the plan, and takes `plan.shared` out of it. An error in an artifact does not fail this
+/// call, but is stored in [`CompiledArtifact::recipe`].
 pub fn compile(
     plan: &mut ResolvedPlan,
     file: &mut ConfigFile,
@@ -75,11 +87,12 @@ pub fn compile(
     let mut artifacts = Vec::with_capacity(plan.artifacts.len());
     for artifact in &plan.artifacts {
         let recipe = if artifact.involvement == Involvement::None {
-            // Its faults are for the runs that build it to report, but its files must be spared.
-            let _ = compiler.switched_off(|compiler| recipe(artifact, compiler, &scope));
+            // Compile it only to declare its files, which must not be pruned. Its errors are left
+            // for the runs that build it.
+            let _ = compiler.switched_off(|compiler| compile_recipe(artifact, compiler, &scope));
             None
         } else {
-            Some(recipe(artifact, &mut compiler, &scope))
+            Some(compile_recipe(artifact, &mut compiler, &scope))
         };
         let inputs = compiler.loader.take_inputs();
         all_inputs.extend(&inputs);
@@ -93,17 +106,19 @@ pub fn compile(
     })
 }
 
-/// Every part is compiled before any error is returned, so that all declare their inputs.
-fn recipe(
+/// Compiles one artifact. Every part is compiled before any error is returned, so that all parts
+/// declare their input files.
+fn compile_recipe(
     artifact: &ResolvedArtifact,
     compiler: &mut Compiler<'_>,
     scope: &FileScope,
 ) -> Result<Recipe> {
     let ResolvedArtifact { spec, params, .. } = artifact;
-    let mut needs = artifact.needs.iter();
+    // There is one dependency for each `artifact:` source, in the same order.
+    let mut dependencies = artifact.dependencies.iter();
     let sources = all_or_first_error(spec.sources.iter().map(Node::value).map(|source| {
         if source.get("artifact").exists()
-            && let Some(&index) = needs.next()
+            && let Some(&index) = dependencies.next()
         {
             return artifact_source(source, index);
         }
@@ -119,7 +134,7 @@ fn recipe(
     );
     let apply = match &spec.apply {
         None => Ok(Applier::Kubectl(Timeout::default())),
-        Some(apply) => applier(apply, compiler, scope, params),
+        Some(apply) => compile_applier(apply, compiler, scope, params),
     };
     Ok(Recipe {
         sources: sources?,
@@ -129,6 +144,7 @@ fn recipe(
     })
 }
 
+/// Checks that an `artifact:` source has no other keys.
 fn artifact_source(source: Value<'_>, index: usize) -> Result<ArtifactSource> {
     match source.pairs().find(|(key, _)| key.raw_text() != "artifact") {
         Some((key, _)) => Err(unknown_key(key.raw_text(), ["artifact"]).or_at(key.position())),
@@ -136,7 +152,7 @@ fn artifact_source(source: Value<'_>, index: usize) -> Result<ArtifactSource> {
     }
 }
 
-fn applier(
+fn compile_applier(
     apply: &Located<Apply>,
     compiler: &mut Compiler<'_>,
     scope: &FileScope,

@@ -1,4 +1,8 @@
-//! The checks that what goes to one cluster belongs there together.
+//! Checks that the artifacts which `render --apply` or `--stdout` sends together do not conflict.
+//!
+//! A plan often builds the same components for several environments, such as dev and prod. On disk
+//! they are in separate folders, but in one cluster they would overwrite each other. `render.rs`
+//! runs these checks before anything is written.
 
 use std::collections::HashMap;
 
@@ -9,8 +13,9 @@ use super::artifact::ResolvedArtifact;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::stream::{Resource, Stream};
 
-/// Names the cluster that an artifact is applied to. Artifacts with the same `apply.exec`, or with
-/// none, go to the same one. Different commands may well pass different contexts.
+/// Returns a key for the cluster that an artifact is applied to: its `apply.exec` command, or
+/// `None` for the default kubectl. Different commands are assumed to reach different clusters, as
+/// they may pass different contexts.
 fn cluster_of(artifact: &ResolvedArtifact) -> Option<(&str, &[String])> {
     let command = artifact.spec.apply.as_ref()?.exec.as_ref()?;
     Some((command.program(), command.arguments()))
@@ -36,15 +41,18 @@ pub fn check_one_environment(artifacts: &[ResolvedArtifact]) -> Result<()> {
     Ok(())
 }
 
-/// Where the resources of final artifacts are sent.
+/// Where the resources of the artifacts are sent.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Recipient {
-    /// One stream, whatever the artifacts' `apply` says.
+    /// `--stdout`: a single stream, whatever the artifacts' `apply` says.
     Stdout,
+    /// `--apply`: the cluster of each artifact.
     Clusters,
 }
 
-fn is_same(first: &Resource, second: &Resource) -> bool {
+/// Whether two resources with the same identity have the same content. The namespace is ignored,
+/// because it can only differ for cluster-scoped resources, where it has no effect.
+fn is_same_ignoring_namespace(first: &Resource, second: &Resource) -> bool {
     let without_namespace = |resource: &Resource| {
         let mut copy = resource.clone();
         copy.remove(&Path::of(&["metadata", "namespace"]));
@@ -53,9 +61,10 @@ fn is_same(first: &Resource, second: &Resource) -> bool {
     without_namespace(first).has_same_content(&without_namespace(second))
 }
 
-/// Reports each resource that is there in two versions, as the later would overwrite the earlier.
-/// For stdout that is a warning, since what is printed may never go to a cluster.
-pub fn second_versions(
+/// Returns a diagnostic for each resource that is sent twice with different content, as the later
+/// version would overwrite the earlier. It is an error for `--apply`, but only a warning for
+/// `--stdout`, whose output may never go to a cluster.
+pub fn conflicting_versions(
     artifacts: &[(&ResolvedArtifact, &Stream)],
     recipient: Recipient,
 ) -> Vec<Diagnostic> {
@@ -64,24 +73,25 @@ pub fn second_versions(
         Recipient::Clusters => Severity::Error,
     };
     let mut first_versions = HashMap::new();
-    let mut reports = Vec::new();
+    let mut diagnostics = Vec::new();
     for &(artifact, stream) in artifacts {
         let cluster = cluster_of(artifact).filter(|_| recipient == Recipient::Clusters);
         for (_, resource) in stream.manifests() {
             let mut key = resource.identity().key();
-            // Charts often give a namespace to a cluster-scoped resource, and the server ignores it.
+            // Charts often give a cluster-scoped resource a namespace, which the API server
+            // ignores.
             if kinds::scope(resource.identity()) == Some(Scope::Cluster) {
                 key.namespace = "";
             }
             let (owner, first) = *first_versions
                 .entry((cluster, key))
                 .or_insert((artifact.name(), resource));
-            // Within one artifact, `--stdout` prints what its file would hold.
-            let is_excused = recipient == Recipient::Stdout && owner == artifact.name();
+            // `--stdout` allows duplicates within one artifact, just as writing it to a file does.
+            let is_allowed = recipient == Recipient::Stdout && owner == artifact.name();
             if key.name.is_empty()
-                || is_excused
+                || is_allowed
                 || std::ptr::eq(first, resource)
-                || is_same(first, resource)
+                || is_same_ignoring_namespace(first, resource)
             {
                 continue;
             }
@@ -96,8 +106,8 @@ pub fn second_versions(
                     artifact.name()
                 )
             };
-            reports.push(resource.diagnostic(severity, &[], message));
+            diagnostics.push(resource.diagnostic(severity, &[], message));
         }
     }
-    reports
+    diagnostics
 }

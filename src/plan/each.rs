@@ -1,4 +1,8 @@
-//! `each`: the sets of parameters for which an artifact is made.
+//! Expands `each`, which makes one copy of a plan's artifacts for each set of parameters.
+//!
+//! `each: [{env: dev}, {env: prod}]` has two entries, and `each: {files: [envs/*.yaml]}` has one
+//! per file. `resolve.rs` calls this for the plan's `spec.each` and for each artifact's own `each`.
+//! An entry's keys override the plan's parameters, and `--set` overrides both.
 
 use std::collections::HashMap;
 
@@ -11,31 +15,35 @@ use crate::fs::{Sandbox, names};
 use crate::overlay::parameters_in;
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
 
+/// Expands all `each` keys of one plan, and records which files and `--set` flags they use.
 pub struct EachExpander<'a> {
     pub sandbox: &'a Sandbox,
     pub sink: &'a mut Sink,
-    /// The files of entries.
+    /// The files that `each: {files: …}` has named so far.
     pub inputs: DeclaredInputs,
-    /// What `--set` gives, by name. It beats the keys of every entry.
+    /// The `--set` values by parameter name. They override the keys of every entry.
     pub overrides: HashMap<&'a str, ParamOverride<'a>>,
 }
 
+/// The value of one `--set NAME=VALUE`.
 pub enum ParamOverride<'a> {
-    /// For a parameter of `spec.params`, which has given it its type.
+    /// The name is in `spec.params`, so the value has been parsed as the declared type.
     Declared(Node),
-    /// For a parameter that only entries may have.
+    /// The name is not in `spec.params`, so it must be a key of some entry, whose value decides how
+    /// `text` is parsed. `is_used` records whether such an entry was found.
     Undeclared { text: &'a str, is_used: bool },
 }
 
-/// The parameters for one copy.
+/// One entry of `each`, which yields one copy of the artifact.
 pub struct EachEntry {
+    /// The outer parameters, overridden by the entry's keys and by `--set`.
     pub params: Params,
-    /// Where it is written. None if there is no `each`.
+    /// The position of the entry. `None` if there is no `each`.
     position: Option<Position>,
 }
 
 impl EachEntry {
-    /// A fault in an artifact may be that of one entry alone.
+    /// Adds the entry's position to an error in an artifact, as only this entry may cause it.
     pub fn locate(&self, error: Error) -> Error {
         match &self.position {
             Some(_) => error.within(&Frame {
@@ -48,9 +56,10 @@ impl EachEntry {
 }
 
 impl EachExpander<'_> {
-    /// `outer` with each entry, or alone if there is no `each`.
-    pub fn expand(&mut self, written: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
-        let each = outer.substitute(written)?;
+    /// Returns the entries of `each_value`, each with its keys added to the `outer` parameters. If
+    /// there is no `each`, returns a single entry with only `outer`.
+    pub fn expand(&mut self, each_value: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
+        let each = outer.substitute(each_value)?;
         let each = each.value();
         if each.is_unset() {
             return Ok(vec![EachEntry {
@@ -72,7 +81,8 @@ impl EachExpander<'_> {
         self.entries_of(maps.collect(), outer)
     }
 
-    /// What `--set` gives for the keys of these entries. If one entry has a key, all get its value.
+    /// Returns a map of the `--set` values for keys that occur in `maps`. If any entry has a key,
+    /// the value applies to all entries.
     fn overridden_keys<'m>(&mut self, maps: impl Iterator<Item = &'m Node>) -> Result<Node> {
         let mut overridden = Node::empty_map();
         for (name, value) in maps.flat_map(|map| map.value().entries()) {
@@ -103,7 +113,8 @@ impl EachExpander<'_> {
         Ok(entries)
     }
 
-    /// In the order of the globs, and for one glob by name. Each file counts once.
+    /// Reads one entry from each file of `each: {files: …}`. The files are in the order of the
+    /// globs, and sorted by name within a glob. A file that several globs match counts once.
     fn entries_in_files(&mut self, each: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
         let EachFiles { files } = config::read(each)?;
         let mut declarer = Declarer {

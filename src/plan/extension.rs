@@ -1,4 +1,8 @@
-//! The points at which other code joins a `render`.
+//! The public API for running Rust code before and after the stages of `render`.
+//!
+//! A program that embeds this crate implements [`Extension`], for example to send a notification
+//! when a run ends. The programs in a plan's `spec.hooks` run at the same points, and get the same
+//! [`Context`] as JSON. `hooks.rs` calls both.
 
 use serde::Serialize;
 
@@ -27,11 +31,11 @@ pub trait Extension {
     }
 }
 
-/// How a run stands. Hook programs get it as JSON.
+/// The current state of a run. Hook programs get it as JSON.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Context {
-    /// `begin`, `beforeApply`, `afterApply` or `end`.
+    /// The hook point that is being called: `begin`, `beforeApply`, `afterApply` or `end`.
     pub point: &'static str,
     /// The plan's name.
     pub plan: String,
@@ -42,11 +46,11 @@ pub struct Context {
     pub error: Option<String>,
 }
 
-/// One artifact of a run.
+/// One artifact of a run: a file or folder of manifests that the plan builds.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Artifact {
-    /// Its name, with parameters put in.
+    /// The artifact's name, with parameters substituted.
     pub name: String,
     /// Its `output`, as in the plan.
     pub output: String,
@@ -71,15 +75,17 @@ pub enum Status {
     Failed,
 }
 
+/// A point in a run at which hooks are called. There is one for each method of [`Extension`].
 #[derive(Clone, Copy, PartialEq)]
-pub enum Point {
+pub enum HookPoint {
     Begin,
     BeforeApply,
     AfterApply,
     End,
 }
 
-impl Point {
+impl HookPoint {
+    /// The point's key in `spec.hooks`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Begin => "begin",
@@ -89,6 +95,7 @@ impl Point {
         }
     }
 
+    /// Calls the method of `extension` for this point.
     pub fn call(self, extension: &mut dyn Extension, context: &Context) -> Result<(), Error> {
         match self {
             Self::Begin => extension.begin(context),

@@ -1,4 +1,8 @@
-//! Which artifacts a run is to write: `-l` and `--shard`.
+//! Selects the artifacts of a plan that a run handles, from `-l` and `--shard`.
+//!
+//! `-l env=prod` selects by the artifacts' `labels`. `--shard 2/3` then takes every third of those,
+//! starting with the second, so that CI jobs can share a plan. An artifact that a selected one uses
+//! as a source is built too, but not written.
 
 use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
@@ -9,7 +13,7 @@ use krm_kube::selector_syntax::LabelQuery;
 use super::artifact::{Involvement, ResolvedArtifact};
 use crate::diagnostic::{Error, Result, suggestion};
 
-/// `I/N`.
+/// The value of `--shard I/N`: shard `number` out of `count`.
 #[derive(Clone, Copy)]
 pub struct Shard {
     /// Counting from 1.
@@ -29,6 +33,7 @@ impl FromStr for Shard {
     }
 }
 
+/// The `-l` and `--shard` flags. With neither, all artifacts are selected.
 pub struct ArtifactFilter {
     pub labels: Option<LabelQuery>,
     pub shard: Option<Shard>,
@@ -43,12 +48,12 @@ fn labels_of(artifact: &ResolvedArtifact) -> LabelMap {
         .collect()
 }
 
-/// The artifacts that these ones are made from, directly or through others.
-fn sources_of(users: &[usize], artifacts: &[ResolvedArtifact]) -> HashSet<usize> {
+/// Returns the indexes of all artifacts that `dependents` use as sources, directly or indirectly.
+fn dependencies_of(dependents: &[usize], artifacts: &[ResolvedArtifact]) -> HashSet<usize> {
     let mut sources = HashSet::new();
-    let mut unvisited = users.to_vec();
+    let mut unvisited = dependents.to_vec();
     while let Some(index) = unvisited.pop() {
-        for &source in &artifacts[index].needs {
+        for &source in &artifacts[index].dependencies {
             if sources.insert(source) {
                 unvisited.push(source);
             }
@@ -58,21 +63,26 @@ fn sources_of(users: &[usize], artifacts: &[ResolvedArtifact]) -> HashSet<usize>
 }
 
 impl ArtifactFilter {
-    /// Sets each artifact's involvement.
+    /// Sets `involvement` and `is_final` on the artifacts. Fails if `-l` matches none of them.
     pub fn mark(&self, artifacts: &mut [ResolvedArtifact]) -> Result<()> {
-        let mut chosen = self.with_matching_labels(artifacts)?;
-        // Before sharding, so that a base is not taken for final by a shard that lacks its users.
-        let used = sources_of(&chosen, artifacts);
-        for &index in &chosen {
+        let mut selected = self.with_matching_labels(artifacts)?;
+        // Find the final artifacts before sharding. Otherwise a shared base would count as final in
+        // a shard that has none of the artifacts that use it.
+        let used = dependencies_of(&selected, artifacts);
+        for &index in &selected {
             artifacts[index].is_final = !used.contains(&index);
         }
         if let Some(Shard { number, count }) = self.shard {
-            chosen = chosen.into_iter().skip(number - 1).step_by(count).collect();
+            selected = selected
+                .into_iter()
+                .skip(number - 1)
+                .step_by(count)
+                .collect();
         }
-        for index in sources_of(&chosen, artifacts) {
+        for index in dependencies_of(&selected, artifacts) {
             artifacts[index].involvement = Involvement::Built;
         }
-        for index in chosen {
+        for index in selected {
             artifacts[index].involvement = Involvement::Written;
         }
         Ok(())

@@ -1,11 +1,16 @@
-//! Which artifact needs which.
+//! The dependency graph of a plan's artifacts.
+//!
+//! An artifact depends on another by naming it as a source: `sources: [{artifact: base}]`. This
+//! module resolves those names, rejects cycles, and finds the orders in which artifacts are built
+//! and applied.
 
 use std::collections::HashMap;
 
 use super::artifact::ResolvedArtifact;
 use crate::diagnostic::{Error, Result, suggestion};
 
-/// Finds what each artifact needs, and its level.
+/// Sets each artifact's `dependencies` and `level`. Fails on a duplicate name, an unknown name or a
+/// cycle.
 pub fn link(artifacts: &mut [ResolvedArtifact]) -> Result<()> {
     let mut indexes = HashMap::new();
     for (index, artifact) in artifacts.iter().enumerate() {
@@ -18,26 +23,30 @@ pub fn link(artifacts: &mut [ResolvedArtifact]) -> Result<()> {
         }
     }
     for artifact in artifacts.iter_mut() {
-        artifact.needs =
-            needs(artifact, &indexes).map_err(|error| error.within(&artifact.frame))?;
+        artifact.dependencies =
+            find_dependencies(artifact, &indexes).map_err(|error| error.within(&artifact.frame))?;
     }
     for index in in_dependency_order(artifacts)? {
         let levels = artifacts[index]
-            .needs
+            .dependencies
             .iter()
-            .map(|&need| artifacts[need].level + 1);
+            .map(|&dependency| artifacts[dependency].level + 1);
         artifacts[index].level = levels.max().unwrap_or(0);
     }
     Ok(())
 }
 
-fn needs(artifact: &ResolvedArtifact, indexes: &HashMap<String, usize>) -> Result<Vec<usize>> {
-    let mut needs = Vec::new();
+/// Returns the indexes of the artifacts that `artifact` names as sources.
+fn find_dependencies(
+    artifact: &ResolvedArtifact,
+    indexes: &HashMap<String, usize>,
+) -> Result<Vec<usize>> {
+    let mut dependencies = Vec::new();
     for source in &artifact.spec.sources {
         let name = source.value().get("artifact");
         match indexes.get(name.raw_text()) {
             _ if !name.exists() => {}
-            Some(&index) => needs.push(index),
+            Some(&index) => dependencies.push(index),
             None => {
                 let mut known: Vec<_> = indexes.keys().collect();
                 known.sort();
@@ -49,23 +58,26 @@ fn needs(artifact: &ResolvedArtifact, indexes: &HashMap<String, usize>) -> Resul
             }
         }
     }
-    Ok(needs)
+    Ok(dependencies)
 }
 
+/// The state of an artifact in the depth-first search.
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
     NotYet,
+    /// The artifact is on the current path, so reaching it again means a cycle.
     Started,
     Done,
 }
 
-/// An artifact on the path of the search, and how many of its needs have been followed.
+/// An artifact on the search's current path, and how many of its dependencies have been visited.
 struct PathStep {
     artifact: usize,
     followed: usize,
 }
 
-/// The plan's order, except that an artifact comes after those that it needs.
+/// Returns the artifacts' indexes in the plan's order, except that each comes after its
+/// dependencies. Fails on a cycle.
 pub fn in_dependency_order(artifacts: &[ResolvedArtifact]) -> Result<Vec<usize>> {
     let mut order = Vec::with_capacity(artifacts.len());
     let mut visits = vec![Visit::NotYet; artifacts.len()];
@@ -79,19 +91,19 @@ pub fn in_dependency_order(artifacts: &[ResolvedArtifact]) -> Result<Vec<usize>>
         }];
         while let Some(step) = path.last_mut() {
             visits[step.artifact] = Visit::Started;
-            let Some(&need) = artifacts[step.artifact].needs.get(step.followed) else {
+            let Some(&dependency) = artifacts[step.artifact].dependencies.get(step.followed) else {
                 visits[step.artifact] = Visit::Done;
                 order.push(step.artifact);
                 path.pop();
                 continue;
             };
             step.followed += 1;
-            match visits[need] {
+            match visits[dependency] {
                 Visit::NotYet => path.push(PathStep {
-                    artifact: need,
+                    artifact: dependency,
                     followed: 0,
                 }),
-                Visit::Started => return Err(cycle_error(artifacts, &path, need)),
+                Visit::Started => return Err(cycle_error(artifacts, &path, dependency)),
                 Visit::Done => {}
             }
         }
@@ -99,6 +111,7 @@ pub fn in_dependency_order(artifacts: &[ResolvedArtifact]) -> Result<Vec<usize>>
     Ok(order)
 }
 
+/// Describes the cycle that starts at the artifact `first` in `path`, as in `a -> b -> a`.
 fn cycle_error(artifacts: &[ResolvedArtifact], path: &[PathStep], first: usize) -> Error {
     let cycle = path
         .iter()

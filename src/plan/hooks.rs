@@ -1,7 +1,11 @@
-//! Who hears of a render's points: the programs of `spec.hooks`, and extensions.
+//! Calls the user's code before and after the stages of `render`.
+//!
+//! There are two kinds of listener: the programs in a plan's `spec.hooks`, such as
+//! `end: [{exec: [./notify]}]`, and the [`Extension`]s of a program that embeds this crate. At each
+//! [`HookPoint`], `render.rs` calls the programs first and then the extensions.
 
-use super::console::print_outcome;
-use super::extension::{Context, Extension, Point};
+use super::console::print_process_output;
+use super::extension::{Context, Extension, HookPoint};
 use super::options::RenderOptions;
 use super::spec::{PlanCommand, PlanHooks};
 use crate::config::Located;
@@ -9,8 +13,9 @@ use crate::diagnostic::{Error, Frame, Result, Sink};
 use crate::process::{Interrupt, Process};
 use crate::sources::Setup;
 
+/// One program of `spec.hooks`, and the point at which it runs.
 pub struct PlanHook {
-    pub point: Point,
+    pub point: HookPoint,
     pub process: Process,
 }
 
@@ -20,12 +25,13 @@ fn process(command: &Located<PlanCommand>, setup: &Setup<'_>) -> Result<Process>
         .map_err(|error| command.locate(error))
 }
 
+/// Prepares the programs of `spec.hooks`. Fails if there are any without `--allow-exec`.
 pub fn compile(spec: &PlanHooks, setup: &Setup<'_>) -> Result<Vec<PlanHook>> {
     let by_point = [
-        (Point::Begin, &spec.begin),
-        (Point::BeforeApply, &spec.before_apply),
-        (Point::AfterApply, &spec.after_apply),
-        (Point::End, &spec.end),
+        (HookPoint::Begin, &spec.begin),
+        (HookPoint::BeforeApply, &spec.before_apply),
+        (HookPoint::AfterApply, &spec.after_apply),
+        (HookPoint::End, &spec.end),
     ];
     let mut hooks = Vec::new();
     for (point, commands) in by_point {
@@ -39,6 +45,7 @@ pub fn compile(spec: &PlanHooks, setup: &Setup<'_>) -> Result<Vec<PlanHook>> {
     Ok(hooks)
 }
 
+/// The hook programs and the extensions of a run, numbered as one list.
 pub struct Listeners<'a> {
     pub hooks: &'a [PlanHook],
     pub extensions: &'a mut [Box<dyn Extension>],
@@ -49,11 +56,12 @@ impl Listeners<'_> {
         self.hooks.len() + self.extensions.len()
     }
 
-    /// `listener` counts through the plan's programs, and on through the extensions.
+    /// Calls one listener at `point`. `listener` is an index below [`Self::count`], where the hook
+    /// programs come before the extensions. A program for another point is skipped.
     pub fn call(
         &mut self,
         listener: usize,
-        point: Point,
+        point: HookPoint,
         context: &Context,
         options: &RenderOptions<'_>,
         sink: &Sink,
@@ -76,15 +84,16 @@ impl Listeners<'_> {
 }
 
 impl PlanHook {
+    /// Runs the program with `context` as JSON on its stdin, and prints its output.
     fn run(&self, context: &Context, options: &RenderOptions<'_>, sink: &Sink) -> Result<()> {
         let json = serde_json::to_vec(context).map_err(|error| Error::new(error.to_string()))?;
-        // Cleaning up goes on after Ctrl-C.
-        let interrupt = if self.point == Point::End {
+        // `end` hooks clean up, so they must run even after Ctrl-C.
+        let interrupt = if self.point == HookPoint::End {
             Interrupt::Never
         } else {
             options.interrupt
         };
         let finished = self.process.run(json, interrupt)?;
-        print_outcome(&self.process, &finished, options.console, sink)
+        print_process_output(&self.process, &finished, options.console, sink)
     }
 }

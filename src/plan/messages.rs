@@ -1,4 +1,9 @@
-//! The messages of artifacts. Each says whose it is, and one that several share is given once.
+//! Merges the diagnostics of a plan's artifacts, and labels each with the artifacts that it is
+//! about.
+//!
+//! With `each`, the same chart may be built for many environments, and give the same warning in
+//! every one. `render.rs` collects diagnostics here, so that such a warning is printed once, with a
+//! label such as "artifacts web-dev, web-prod".
 
 use std::collections::HashMap;
 
@@ -7,35 +12,42 @@ use indexmap::IndexMap;
 use super::artifact::ResolvedArtifact;
 use crate::diagnostic::{Diagnostic, Frame, Severity, TraceFrame};
 
-const MOST_NAMED: usize = 5;
+/// How many artifacts a label names before it says "and N more".
+const MAX_NAMES_SHOWN: usize = 5;
 
+/// The distinct diagnostics of some artifacts, in the order in which they were first added.
 #[derive(Default)]
-pub struct Messages<'a> {
+pub struct ArtifactMessages<'a> {
     shared: IndexMap<MessageKey, SharedMessage<'a>>,
 }
 
+/// Diagnostics of different artifacts are merged if their keys are equal.
 #[derive(PartialEq, Eq, Hash)]
 struct MessageKey {
+    /// The diagnostic's content, from [`Diagnostic::gist`].
     gist: String,
-    /// An error points to its artifact in the plan, so only the copies of one artifact share it.
+    /// For an error, the offset of its artifact in the plan file. An error points there, so it is
+    /// only merged among the `each` copies of one artifact.
     artifact_offset: Option<usize>,
-    /// Two messages of one artifact stay two, however alike they are.
-    repeat: usize,
+    /// Numbers the equal diagnostics of one artifact, so that those are not merged with each other.
+    occurrence: usize,
 }
 
 struct SharedMessage<'a> {
     diagnostic: Diagnostic,
+    /// The first artifact that reported it, whose position the label points to.
     first: &'a ResolvedArtifact,
+    /// The names of all artifacts that reported it.
     names: Vec<&'a str>,
 }
 
-impl<'a> Messages<'a> {
+impl<'a> ArtifactMessages<'a> {
     pub fn add(&mut self, artifact: &'a ResolvedArtifact, diagnostics: Vec<Diagnostic>) {
-        let mut repeats = HashMap::new();
+        let mut occurrences = HashMap::new();
         for diagnostic in diagnostics {
             let gist = diagnostic.gist();
-            let repeat = repeats.entry(gist.clone()).or_insert(0);
-            *repeat += 1;
+            let occurrence = occurrences.entry(gist.clone()).or_insert(0);
+            *occurrence += 1;
             let position = artifact.frame.position.as_ref();
             let is_error = diagnostic.severity == Severity::Error;
             let key = MessageKey {
@@ -43,7 +55,7 @@ impl<'a> Messages<'a> {
                 artifact_offset: position
                     .filter(|_| is_error)
                     .map(|position| position.offset),
-                repeat: *repeat,
+                occurrence: *occurrence,
             };
             let shared = self.shared.entry(key).or_insert(SharedMessage {
                 diagnostic,
@@ -54,6 +66,7 @@ impl<'a> Messages<'a> {
         }
     }
 
+    /// Returns each diagnostic once, labelled with its artifacts.
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for SharedMessage {
@@ -63,7 +76,7 @@ impl<'a> Messages<'a> {
         } in self.shared.into_values()
         {
             diagnostic.frames.push(TraceFrame::Artifacts(Frame {
-                name: listed(&names),
+                name: artifacts_label(&names),
                 position: first.frame.position.clone(),
             }));
             diagnostics.push(diagnostic);
@@ -72,14 +85,14 @@ impl<'a> Messages<'a> {
     }
 }
 
-fn listed(names: &[&str]) -> String {
+fn artifacts_label(names: &[&str]) -> String {
     match names {
         [only] => format!("artifact {only}"),
-        _ if names.len() <= MOST_NAMED => format!("artifacts {}", names.join(", ")),
+        _ if names.len() <= MAX_NAMES_SHOWN => format!("artifacts {}", names.join(", ")),
         _ => format!(
             "artifacts {} and {} more",
-            names[..MOST_NAMED].join(", "),
-            names.len() - MOST_NAMED
+            names[..MAX_NAMES_SHOWN].join(", "),
+            names.len() - MAX_NAMES_SHOWN
         ),
     }
 }

@@ -1,4 +1,8 @@
-//! Where a plan writes and prunes, with every symlink resolved.
+//! The files and folders that a plan writes and prunes, as canonical paths.
+//!
+//! These are each artifact's `output`, and the folders in `spec.owns`, where manifests that belong
+//! to no artifact are deleted. `resolve.rs` has checked the paths as text. `render.rs` has them
+//! checked again here with symlinks resolved, and then asks which artifact a file belongs to.
 
 use std::path::{Path, PathBuf};
 
@@ -13,43 +17,47 @@ use crate::fs::{Folder, names};
 use crate::pipeline::{self, Writes};
 use crate::sources::OtherOutputs;
 
-pub struct Outputs {
-    /// One real path for each artifact, in their order.
-    of_artifacts: IndexSet<PathBuf>,
-    /// The real paths of what artifacts that are switched off `keep`.
+pub struct OutputPaths {
+    /// The canonical path of each artifact's output, in the plan's order.
+    artifact_paths: IndexSet<PathBuf>,
+    /// The canonical paths of the files that match the `keep` of a disabled artifact. They are not
+    /// pruned, although that artifact is not in the plan's list.
     kept: Vec<PathBuf>,
     owned: Vec<OwnedFolder>,
 }
 
+/// One folder of `spec.owns`.
 struct OwnedFolder {
-    written: Located<String>,
+    /// The path as the plan gives it, for messages.
+    configured: Located<String>,
     folder: Folder,
 }
 
-impl Outputs {
-    /// Symlinks can lead an output out of the base, or into another output.
+impl OutputPaths {
+    /// Resolves the plan's paths against the `base` folder. Fails if a symlink leads an output out
+    /// of the base, or into another output.
     pub fn resolve(plan: &ResolvedPlan, base: &Path) -> Result<Self> {
         let mut base = Folder::new(base)?;
-        let mut of_artifacts = Vec::with_capacity(plan.artifacts.len());
+        let mut artifact_paths = Vec::with_capacity(plan.artifacts.len());
         for artifact in &plan.artifacts {
             let real = base.resolve(&artifact.output());
-            of_artifacts.push(real.map_err(|error| artifact.at_output(error))?);
+            artifact_paths.push(real.map_err(|error| artifact.locate_at_output(error))?);
         }
-        artifact::check_overlaps(&plan.artifacts, &of_artifacts)?;
+        artifact::check_overlaps(&plan.artifacts, &artifact_paths)?;
 
         let mut owned = Vec::new();
-        for written in &plan.owns {
-            let name = PathBuf::from(names::clean(written));
+        for configured in &plan.owns {
+            let name = PathBuf::from(names::clean(configured));
             let folder = base
                 .resolve(&name)
                 .and_then(|_| Folder::new(&base.shown.join(&name)))
-                .map_err(|error| written.locate(error))?;
-            let written = written.clone();
-            owned.push(OwnedFolder { written, folder });
+                .map_err(|error| configured.locate(error))?;
+            let configured = configured.clone();
+            owned.push(OwnedFolder { configured, folder });
         }
         let mut kept = Vec::new();
         for unused in plan.unused_artifacts.iter().map(Node::value) {
-            // Its faults are for the runs that build it to report.
+            // Errors in a disabled artifact are left for the runs that build it.
             if let Ok(keep) = config::read::<OneOrMany<Glob>>(unused.get("keep"))
                 && let Ok(real) =
                     base.resolve(Path::new(&names::clean(unused.get("output").raw_text())))
@@ -58,34 +66,38 @@ impl Outputs {
             }
         }
         Ok(Self {
-            of_artifacts: of_artifacts.into_iter().collect(),
+            artifact_paths: artifact_paths.into_iter().collect(),
             kept,
             owned,
         })
     }
 
-    /// Where `preserve` looks for a resource that is not in its own artifact's output.
+    /// Returns the files in which the `preserve` step looks for a resource that is not in its own
+    /// artifact's old output.
     pub fn for_preserve(&self) -> OtherOutputs {
-        let in_use = self
-            .of_artifacts
+        let artifact_outputs = self
+            .artifact_paths
             .iter()
             .chain(&self.kept)
             .cloned()
             .collect();
         let owned = self.owned.iter().map(|owned| owned.folder.real.clone());
-        OtherOutputs::new(in_use, owned.collect())
+        OtherOutputs::new(artifact_outputs, owned.collect())
     }
 
-    /// The index of the artifact in whose output a real path lies.
+    /// Returns the index of the artifact whose output is, or contains, the canonical path `real`.
     pub fn artifact_of(&self, real: &Path) -> Option<usize> {
         real.ancestors()
-            .find_map(|path| self.of_artifacts.get_index_of(path))
+            .find_map(|path| self.artifact_paths.get_index_of(path))
     }
 
-    /// Has the manifests pruned that belong to no artifact. Those of an artifact that this run does
-    /// not write stay. `writes` knows the plan's inputs.
+    /// Tells `writes` to prune the manifests in the owned folders that belong to no artifact. The
+    /// outputs of all artifacts are spared, even of those that this run does not write.
+    ///
+    /// Fails if an owned folder overlaps an input of the plan, so `writes` must know the inputs by
+    /// now.
     pub fn prune_owned(&self, writes: &mut Writes) -> Result<()> {
-        for OwnedFolder { written, folder } in &self.owned {
+        for OwnedFolder { configured, folder } in &self.owned {
             if let Some(input) = writes.input_overlapping(&folder.real) {
                 let name = input
                     .strip_prefix(&folder.real)
@@ -94,10 +106,10 @@ impl Outputs {
                     Ok(name) => format!("holds {}", name.display()),
                     Err(_) => format!("lies in {}", input.display()),
                 };
-                return Err(written.error(format!(
+                return Err(configured.error(format!(
                     "the owned folder `{}` {relation}, which is an input of the plan; \
                     own only folders that hold nothing but output",
-                    written.value
+                    configured.value
                 )));
             }
         }
@@ -105,7 +117,7 @@ impl Outputs {
         folders.sort_by_key(|folder| &folder.real);
         folders.dedup_by(|inner, outer| inner.real.starts_with(&outer.real));
         let spared = self
-            .of_artifacts
+            .artifact_paths
             .iter()
             .chain(&self.kept)
             .cloned()

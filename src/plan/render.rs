@@ -1,20 +1,26 @@
-//! `render`: the stages of a run, with the hooks around them.
+//! Runs the `render` command on a plan: builds its artifacts, writes them, and optionally applies
+//! them.
+//!
+//! An artifact is one file or folder of manifests. The plan is resolved and compiled first, so that
+//! mistakes in it are found before any program runs. Then come the `begin` hooks, the build of all
+//! artifacts in memory, one commit of all files, `--apply` with its hooks, and the `end` hooks. If
+//! an artifact fails, nothing is written, unless `--keep-going` is given.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::apply::{Call, Calls};
+use super::apply::{ApplyCall, ApplyCalls};
 use super::artifact::{Involvement, ResolvedArtifact};
-use super::build::{ArtifactBuilder, Attempt, BuiltArtifact};
+use super::build::{ArtifactBuilder, BuildAttempt, BuiltArtifact};
 use super::compile::{CompiledPlan, Recipe, compile};
 use super::conflicts::{self, Recipient};
 use super::console::Preview;
-use super::extension::{Artifact, Context, Extension, Point, Status};
+use super::extension::{Artifact, Context, Extension, HookPoint, Status};
 use super::graph;
 use super::hooks::Listeners;
-use super::messages::Messages;
+use super::messages::ArtifactMessages;
 use super::options::{RenderMode, RenderOptions};
-use super::outputs::Outputs;
+use super::outputs::OutputPaths;
 use super::resolve::{ResolvedPlan, resolve};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{FileChange, FileChanges, Sandbox};
@@ -24,10 +30,11 @@ use crate::sources::{OnError, OtherOutputs, SavedResource};
 use crate::stream::Stream;
 use crate::stream::write::{self, Grouping, Style};
 
-const INPUT: &str = "an input of the plan";
+/// How messages describe a file that the plan reads, and that must not be overwritten.
+const INPUT_DESCRIPTION: &str = "an input of the plan";
 
-/// Returns the changes that were made, or previewed. `writes` has the files that the caller needs
-/// kept safe.
+/// Renders the plan in `file`, and returns the file changes that were made or previewed. `writes`
+/// arrives with the files that the caller wants protected from being overwritten or pruned.
 pub fn render(
     mut file: ConfigFile,
     options: &RenderOptions<'_>,
@@ -37,21 +44,22 @@ pub fn render(
 ) -> Result<FileChanges> {
     let mut plan = resolve(&mut file, options.settings, &options.choice, sink)?;
     plan.shared.validation = options.validation.or(plan.shared.validation);
-    let outputs = Outputs::resolve(&plan, &options.base)?;
+    let outputs = OutputPaths::resolve(&plan, &options.base)?;
     let compiled = compile(&mut plan, &mut file, options.registry, options.exec, sink)?;
     check_recipes(&plan, &compiled, options)?;
     if options.mode == RenderMode::WriteAndApply && options.choice.labels.is_none() {
         conflicts::check_one_environment(&plan.artifacts)?;
     }
-    writes.protect_config(&compiled.inputs, &file.sandbox, INPUT);
+    writes.protect_config(&compiled.inputs, &file.sandbox, INPUT_DESCRIPTION);
     outputs.prune_owned(&mut writes)?;
     sink.fail_on_warnings()?;
-    // A module's warnings come again with each artifact that uses it.
+    // A module's warnings are repeated for each artifact that uses it, so print each only once.
     let mut warnings = sink.take();
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.gist()));
     options.console.print(&warnings);
 
+    // From here on Ctrl-C must not end the process at once, since the `end` hooks have to run.
     options.interrupt.defer();
     let mut run = Render {
         options,
@@ -69,23 +77,25 @@ pub fn render(
         },
         sink,
     };
-    let changes = run.stages(writes).unwrap_or_else(|error| {
+    let changes = run.run_stages(writes).unwrap_or_else(|error| {
         run.errors.extend(error.into_diagnostics());
         FileChanges::default()
     });
-    run.end();
+    run.call_end_hooks();
     Error::if_any(run.errors)?;
     Ok(changes)
 }
 
-/// Fails on what is sure to stop the run later.
+/// Fails early on a compile error that would certainly stop the run later: any artifact's without
+/// `--keep-going`, or one in the `apply` of an artifact that is to be applied.
 fn check_recipes(
     plan: &ResolvedPlan,
     compiled: &CompiledPlan,
     options: &RenderOptions<'_>,
 ) -> Result<()> {
     for (artifact, compiled) in plan.artifacts.iter().zip(&compiled.artifacts) {
-        let is_applied = options.mode == RenderMode::WriteAndApply && artifact.is_sent();
+        let is_applied =
+            options.mode == RenderMode::WriteAndApply && artifact.is_printed_or_applied();
         let error = match &compiled.recipe {
             Some(Err(error)) if options.on_error == OnError::Stop => error,
             Some(Ok(Recipe {
@@ -98,29 +108,35 @@ fn check_recipes(
     Ok(())
 }
 
+/// The diagnostics from building the artifacts. `notes` includes warnings.
 struct BuildMessages<'a> {
-    notes: Messages<'a>,
-    errors: Messages<'a>,
+    notes: ArtifactMessages<'a>,
+    errors: ArtifactMessages<'a>,
 }
 
+/// The state of a run, from the `begin` hooks to the `end` hooks.
 struct Render<'a> {
     options: &'a RenderOptions<'a>,
     plan: &'a ResolvedPlan,
     compiled: &'a CompiledPlan,
-    outputs: &'a Outputs,
+    outputs: &'a OutputPaths,
     other_outputs: Arc<OtherOutputs>,
     sandbox: &'a Sandbox,
+    /// The result of each artifact, by its index in the plan. `None` if it is not built, or failed.
     built: Vec<Option<BuiltArtifact>>,
+    /// The progress of each artifact, by its index in the plan. Hooks receive it.
     statuses: Vec<Status>,
-    /// They are printed last, and the `end` hooks hear of them.
+    /// The errors so far. They are passed to the `end` hooks, and printed last.
     errors: Vec<Diagnostic>,
     listeners: Listeners<'a>,
     sink: &'a mut Sink,
 }
 
 impl<'a> Render<'a> {
-    fn stages(&mut self, writes: Writes) -> Result<FileChanges> {
-        self.call_hooks(Point::Begin)?;
+    /// Runs everything before the `end` hooks. The errors of failed artifacts and apply commands
+    /// are added to `self.errors`, so `Ok` does not mean that the run succeeded.
+    fn run_stages(&mut self, writes: Writes) -> Result<FileChanges> {
+        self.call_hooks(HookPoint::Begin)?;
         self.build_all()?;
         if !self.errors.is_empty() && self.options.on_error == OnError::Stop {
             return Ok(FileChanges::default());
@@ -130,7 +146,7 @@ impl<'a> Render<'a> {
             return Ok(FileChanges::default());
         }
         if self.options.mode == RenderMode::WriteAndApply {
-            Error::if_any(conflicts::second_versions(
+            Error::if_any(conflicts::conflicting_versions(
                 &self.final_artifacts(),
                 Recipient::Clusters,
             ))?;
@@ -150,19 +166,25 @@ impl<'a> Render<'a> {
             *status = Status::Written;
         }
         if self.options.mode == RenderMode::WriteAndApply && self.errors.is_empty() {
-            self.call_hooks(Point::BeforeApply)?;
+            self.call_hooks(HookPoint::BeforeApply)?;
             if let Err(error) = self.apply_all() {
                 self.errors.extend(error.into_diagnostics());
             }
-            self.call_hooks(Point::AfterApply)?;
+            self.call_hooks(HookPoint::AfterApply)?;
         }
         Ok(changes)
     }
 
+    /// Builds the artifacts, prints their warnings and notes, and adds their errors to
+    /// `self.errors`.
     fn build_all(&mut self) -> Result<()> {
         let mut messages = self.build_levels()?;
-        // That a preserved Secret has moved to another artifact shows only once both are built.
-        if self.other_outputs.release(|old| self.is_given_up(old)) {
+        // Only after a build is it known that a Secret has left one artifact for another. If one
+        // has, build again, so that `preserve` can copy its old values.
+        if self
+            .other_outputs
+            .release(|old| self.is_dropped_by_artifact(old))
+        {
             self.built.fill_with(|| None);
             messages = self.build_levels()?;
         }
@@ -171,14 +193,15 @@ impl<'a> Render<'a> {
         self.options.interrupt.check()
     }
 
-    /// Whether the artifact whose output holds a resource has been built without it.
-    fn is_given_up(&self, old: &SavedResource) -> bool {
+    /// Whether the artifact whose old output holds `old` has been built, and no longer produces it.
+    fn is_dropped_by_artifact(&self, old: &SavedResource) -> bool {
         let owner = self.outputs.artifact_of(&old.file);
         let built = owner.and_then(|index| self.built[index].as_ref());
         built.is_some_and(|built| !old.is_in(&built.outcome.stream))
     }
 
-    /// Builds level by level, so that what an artifact needs is there when it starts.
+    /// Builds the artifacts one level of the dependency graph at a time, so that an artifact's
+    /// dependencies are finished when it starts.
     fn build_levels(&mut self) -> Result<BuildMessages<'a>> {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.options.concurrency.unwrap_or(0))
@@ -195,7 +218,7 @@ impl<'a> Render<'a> {
         to_build.sort_by_key(|&index| artifacts[index].level);
         self.options.console.expect_artifacts(to_build.len());
 
-        let (mut notes, mut errors) = (Messages::default(), Messages::default());
+        let (mut notes, mut errors) = (ArtifactMessages::default(), ArtifactMessages::default());
         for level in to_build.chunk_by(|&a, &b| artifacts[a].level == artifacts[b].level) {
             let builder = ArtifactBuilder {
                 options: self.options,
@@ -206,9 +229,9 @@ impl<'a> Render<'a> {
                 built: &self.built,
             };
             let sink = &mut *self.sink;
-            let attempts = pool.install(|| builder.build_side_by_side(level, sink));
+            let attempts = pool.install(|| builder.build_in_parallel(level, sink));
             let is_interrupted = self.options.interrupt.is_asked_for();
-            for (&index, Attempt { outcome, messages }) in level.iter().zip(attempts) {
+            for (&index, BuildAttempt { outcome, messages }) in level.iter().zip(attempts) {
                 notes.add(&artifacts[index], messages);
                 self.statuses[index] = if outcome.is_ok() {
                     Status::Built
@@ -228,16 +251,18 @@ impl<'a> Render<'a> {
         Ok(BuildMessages { notes, errors })
     }
 
-    fn print(&self, messages: Messages<'_>) {
+    fn print(&self, messages: ArtifactMessages<'_>) {
         self.options
             .console
             .print(&self.sink.mask(messages.into_diagnostics()));
     }
 
+    /// Returns the built artifacts that `--stdout` prints and `--apply` applies, with their
+    /// resources.
     fn final_artifacts(&self) -> Vec<(&ResolvedArtifact, &Stream)> {
         let artifacts = self.plan.artifacts.iter().zip(&self.built);
         artifacts
-            .filter(|(artifact, _)| artifact.is_sent())
+            .filter(|(artifact, _)| artifact.is_printed_or_applied())
             .filter_map(|(artifact, built)| Some((artifact, &built.as_ref()?.outcome.stream)))
             .collect()
     }
@@ -250,7 +275,7 @@ impl<'a> Render<'a> {
                 \"delete everything\"; if that is right, add an artifact with `allowEmpty: true`",
             ));
         }
-        let warnings = conflicts::second_versions(&artifacts, Recipient::Stdout);
+        let warnings = conflicts::conflicting_versions(&artifacts, Recipient::Stdout);
         let manifests = artifacts.iter().flat_map(|(_, stream)| stream.manifests());
         let text = write::text(
             manifests.map(|(_, resource)| resource),
@@ -281,11 +306,14 @@ impl<'a> Render<'a> {
         self.options.console.preview(&preview, self.sink)
     }
 
+    /// Works out which files to write and which to remove, without changing the disk.
     fn plan_changes(&mut self, mut writes: Writes) -> Result<FileChanges> {
-        // A hook may have made some of the inputs.
+        // A hook may have created input files since they were first protected.
         if self.listeners.count() > 0 {
-            writes.protect_config(&self.compiled.inputs, self.sandbox, INPUT);
+            writes.protect_config(&self.compiled.inputs, self.sandbox, INPUT_DESCRIPTION);
         }
+        // Refuse to lose a Secret with preserved values: one that no artifact has kept or taken
+        // over.
         let guarded = self
             .built
             .iter()
@@ -293,7 +321,8 @@ impl<'a> Render<'a> {
             .flat_map(|built| &built.guarded_secrets);
         let missing = guarded.filter(|old| {
             let has_no_artifact = self.outputs.artifact_of(&old.file).is_none();
-            (has_no_artifact || self.is_given_up(old)) && !self.other_outputs.is_taken_over(old)
+            (has_no_artifact || self.is_dropped_by_artifact(old))
+                && !self.other_outputs.is_taken_over(old)
         });
         writes.protect_secrets(missing.cloned());
         // An artifact that this run leaves out may still need a Secret from its old output.
@@ -307,9 +336,10 @@ impl<'a> Render<'a> {
             {
                 writes
                     .add(&built.outcome, files, self.sink)
-                    .map_err(|error| artifact.at_output(error))?;
+                    .map_err(|error| artifact.locate_at_output(error))?;
             }
         }
+        // If an artifact failed under --keep-going, the output is partial and nothing is pruned.
         writes.finish(
             if self.errors.is_empty() {
                 Completeness::Complete
@@ -320,15 +350,16 @@ impl<'a> Render<'a> {
         )
     }
 
-    /// Stops at the first failure.
+    /// Runs the apply commands in order, and stops at the first failure. An artifact counts as
+    /// applied once all of its commands have succeeded.
     fn apply_all(&mut self) -> Result<()> {
-        let calls = self.calls()?;
+        let calls = self.apply_calls()?;
         let mut calls_left = vec![0_usize; self.statuses.len()];
         for call in &calls {
             calls_left[call.artifact] += 1;
         }
         for (index, artifact) in self.plan.artifacts.iter().enumerate() {
-            if artifact.is_sent() && calls_left[index] == 0 {
+            if artifact.is_printed_or_applied() && calls_left[index] == 0 {
                 self.statuses[index] = Status::Applied;
             }
         }
@@ -346,20 +377,22 @@ impl<'a> Render<'a> {
         Ok(())
     }
 
-    fn calls(&self) -> Result<Vec<Call>> {
-        let (mut calls, mut notes) = (Calls::default(), Messages::default());
+    /// Returns the apply commands of all final artifacts in order, and prints a note for each
+    /// resource that is skipped.
+    fn apply_calls(&self) -> Result<Vec<ApplyCall>> {
+        let (mut calls, mut notes) = (ApplyCalls::default(), ArtifactMessages::default());
         for index in graph::in_dependency_order(&self.plan.artifacts)? {
             let artifact = &self.plan.artifacts[index];
-            if artifact.is_sent()
+            if artifact.is_printed_or_applied()
                 && let Some(built) = &self.built[index]
                 && let Some(Ok(Recipe {
                     apply: Ok(applier), ..
                 })) = &self.compiled.artifacts[index].recipe
             {
-                let held_back = calls.add(index, applier, &built.outcome.stream);
+                let skipped = calls.add(index, applier, &built.outcome.stream);
                 notes.add(
                     artifact,
-                    held_back.map_err(|error| error.within(&artifact.frame))?,
+                    skipped.map_err(|error| error.within(&artifact.frame))?,
                 );
             }
         }
@@ -367,30 +400,31 @@ impl<'a> Render<'a> {
         Ok(calls.in_order())
     }
 
-    /// Stops at the first failure.
-    fn call_hooks(&mut self, point: Point) -> Result<()> {
+    /// Calls the hook programs and extensions for `point`, and stops at the first failure.
+    fn call_hooks(&mut self, point: HookPoint) -> Result<()> {
         for listener in 0..self.listeners.count() {
-            self.call(listener, point)?;
+            self.call_listener(listener, point)?;
         }
         Ok(())
     }
 
-    /// Each `end` hook runs, whatever happened before it.
-    fn end(&mut self) {
+    /// Calls every `end` hook, even if the run or an earlier hook has failed.
+    fn call_end_hooks(&mut self) {
         for listener in 0..self.listeners.count() {
-            if let Err(error) = self.call(listener, Point::End) {
+            if let Err(error) = self.call_listener(listener, HookPoint::End) {
                 self.errors.extend(error.into_diagnostics());
             }
         }
     }
 
-    fn call(&mut self, listener: usize, point: Point) -> Result<()> {
+    fn call_listener(&mut self, listener: usize, point: HookPoint) -> Result<()> {
         let context = self.context(point);
         self.listeners
             .call(listener, point, &context, self.options, self.sink)
     }
 
-    fn context(&self, point: Point) -> Context {
+    /// Describes the state of the run for a hook. Secrets are masked in the errors.
+    fn context(&self, point: HookPoint) -> Context {
         let mut artifacts = Vec::new();
         for (artifact, &status) in self.plan.artifacts.iter().zip(&self.statuses) {
             if artifact.involvement == Involvement::Written {

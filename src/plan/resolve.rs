@@ -1,5 +1,10 @@
-//! From a plan's config to its artifacts: `each` expanded, outputs and dependencies checked, and
-//! some chosen.
+//! Turns a plan's config into its list of artifacts. This is the first stage of `render` and
+//! `show`.
+//!
+//! An artifact is one file or folder of manifests. This stage binds the parameters, makes a copy of
+//! an artifact for each entry of `each`, and sets aside those whose `when` is false. It then checks
+//! dependencies and outputs, and applies `-l` and `--shard`. An entry of the plan's own
+//! `spec.each`, such as `{env: prod}`, is called an environment.
 
 use std::collections::HashMap;
 
@@ -17,28 +22,34 @@ use crate::fs::names;
 use crate::overlay::{ConfigFile, ConfigKind, Shared, Validation, read_spec};
 use crate::sources::{DeclaredInputs, one_or_many};
 
-/// Two lists under `each` multiply. Artifacts that are switched off count too, as they cost time.
+/// The limit on the number of artifacts, which grows fast because the plan's `each` and an
+/// artifact's `each` multiply. Disabled artifacts count too, as they also take time.
 const MAX_ARTIFACTS: usize = 100_000;
 
+/// A plan with its artifacts expanded. Their sources and steps are not yet compiled.
 pub struct ResolvedPlan {
     pub name: String,
     pub params: Params,
+    /// The settings that all artifacts share: modules, schemas and validation.
     pub shared: Shared,
-    /// With its parameters put in.
+    /// `spec.hooks`, with parameters substituted.
     pub hooks: Option<Node>,
     pub artifacts: Vec<ResolvedArtifact>,
-    /// Those whose `each` is empty, or whose `when` is false.
+    /// The disabled artifacts: those whose `each` is empty, or whose `when` is false. They are kept
+    /// so that their input files, and the files that they `keep`, are not pruned.
     pub unused_artifacts: Vec<Node>,
-    /// With their parameters put in.
+    /// The folders of `spec.owns`, with parameters substituted.
     pub owns: Vec<Located<String>>,
-    /// The files of `each`.
+    /// The files that `each: {files: …}` reads.
     pub entry_files: DeclaredInputs,
 }
 
+/// Resolves the plan in `file`, with the values of `--set` and `--params` in `settings`. It also
+/// adds the plan's `spec.files` to the sandbox of `file`.
 pub fn resolve(
     file: &mut ConfigFile,
     settings: &[Setting],
-    choice: &ArtifactFilter,
+    filter: &ArtifactFilter,
     sink: &mut Sink,
 ) -> Result<ResolvedPlan> {
     let root = file.root.value();
@@ -62,7 +73,7 @@ pub fn resolve(
 
     let owns = owned_folders(root.get("spec").get("owns"), &params)?;
 
-    // `each` may name a file that the plan holds.
+    // Embed `spec.files` before expanding `each`, which may name one of them.
     for (name, text) in spec.files {
         file.sandbox.embed(&names::clean(&name), text);
     }
@@ -75,7 +86,7 @@ pub fn resolve(
         inputs: DeclaredInputs::default(),
         overrides: overrides(settings, &params),
     };
-    let copies = Copies::new(
+    let copies = ArtifactCopies::new(
         &spec.artifacts,
         root.get("spec").get("each"),
         &params,
@@ -86,7 +97,7 @@ pub fn resolve(
             && let Some(ParamOverride::Undeclared { is_used: false, .. }) =
                 expander.overrides.get(name.as_str())
         {
-            // This fails, and names the parameter that may have been meant.
+            // No entry has this key either. This call fails, and suggests a similar parameter name.
             spec.params.parse_settings(&[setting])?;
         }
     }
@@ -102,7 +113,7 @@ pub fn resolve(
     graph::link(&mut artifacts)?;
     let outputs: Vec<_> = artifacts.iter().map(ResolvedArtifact::output).collect();
     artifact::check_overlaps(&artifacts, &outputs)?;
-    choice.mark(&mut artifacts)?;
+    filter.mark(&mut artifacts)?;
 
     Ok(ResolvedPlan {
         name: root.get("metadata").get("name").raw_text().to_owned(),
@@ -124,6 +135,7 @@ pub fn resolve(
     })
 }
 
+/// Collects the `--set` values by name, so that they can override the keys of `each` entries.
 fn overrides<'a>(settings: &'a [Setting], params: &Params) -> HashMap<&'a str, ParamOverride<'a>> {
     let mut overrides = HashMap::new();
     for setting in settings {
@@ -141,9 +153,9 @@ fn overrides<'a>(settings: &'a [Setting], params: &Params) -> HashMap<&'a str, P
     overrides
 }
 
-/// The artifacts that `each` makes of those that are written.
+/// The artifacts that result from expanding `each`, split into the enabled and the disabled.
 #[derive(Default)]
-struct Copies {
+struct ArtifactCopies {
     used: Vec<ResolvedArtifact>,
     unused: Vec<Node>,
 }
@@ -152,14 +164,16 @@ struct Copies {
 struct ExpandedArtifact {
     /// The artifact without its `each`.
     body: Node,
+    /// The index of the entry of the plan's `spec.each`.
     environment: usize,
     entries: Vec<EachEntry>,
 }
 
-impl Copies {
-    /// `each` is that of the plan's `spec`.
+impl ArtifactCopies {
+    /// Makes a copy of each artifact in `configured` for every environment, and for every entry of
+    /// the artifact's own `each`. The argument `each` is the plan's `spec.each`.
     fn new(
-        written: &[Node],
+        configured: &[Node],
         each: Value<'_>,
         params: &Params,
         expander: &mut EachExpander<'_>,
@@ -167,13 +181,13 @@ impl Copies {
         let mut copies = Self::default();
         let environments = expander.expand(each, params)?;
         if environments.is_empty() {
-            copies.unused = written.to_vec();
+            copies.unused = configured.to_vec();
         }
         for ExpandedArtifact {
             body,
             environment,
             entries,
-        } in expand_all(written, &environments, expander)?
+        } in expand_all(configured, &environments, expander)?
         {
             if entries.is_empty() {
                 copies.unused.push(body.clone());
@@ -188,7 +202,7 @@ impl Copies {
     }
 
     fn add(&mut self, body: &Node, params: &Params, environment: usize) -> Result<()> {
-        if artifact::is_off(body.value(), params)? {
+        if artifact::is_disabled(body.value(), params)? {
             self.unused
                 .push(params.substitute_switchable(body.value())?);
         } else {
@@ -199,23 +213,27 @@ impl Copies {
     }
 }
 
-/// Counts the copies before any is made, so that too many are refused at once.
+/// Expands the `each` of every artifact in every environment. It counts the copies before any is
+/// made, so that a plan with too many fails quickly.
 fn expand_all(
-    written: &[Node],
+    configured: &[Node],
     environments: &[EachEntry],
     expander: &mut EachExpander<'_>,
 ) -> Result<Vec<ExpandedArtifact>> {
     let mut expansions = Vec::new();
     let mut count = 0;
     for (index, environment) in environments.iter().enumerate() {
-        for artifact in written {
+        for artifact in configured {
             let mut body = artifact.clone();
             body.remove_key("each");
             let params = &environment.params;
             let entries = match expander.expand(artifact.value().get("each"), params) {
                 Ok(entries) => entries,
-                // As in `when: ${{ has(params.teams) }}` with `each: ${{ params.teams }}`.
-                Err(_) if artifact::is_off(body.value(), params).unwrap_or(false) => Vec::new(),
+                // A disabled artifact's `each` may be invalid, as with `each: ${{ params.teams }}`
+                // and `when: ${{ has(params.teams) }}`.
+                Err(_) if artifact::is_disabled(body.value(), params).unwrap_or(false) => {
+                    Vec::new()
+                }
                 Err(error) => return Err(environment.locate(error)),
             };
             count += entries.len().max(1);
@@ -235,10 +253,11 @@ fn expand_all(
     Ok(expansions)
 }
 
-fn owned_folders(written: Value<'_>, params: &Params) -> Result<Vec<Located<String>>> {
-    let owns = params.substitute(written)?;
-    for folder in one_or_many(written) {
-        artifact::check_not_widened(folder, params)?;
+/// Reads `spec.owns`, and checks that each folder is below the base folder.
+fn owned_folders(configured: Value<'_>, params: &Params) -> Result<Vec<Located<String>>> {
+    let owns = params.substitute(configured)?;
+    for folder in one_or_many(configured) {
+        artifact::check_no_empty_segment(folder, params)?;
     }
     let OneOrMany(owns) = config::read::<Option<_>>(owns.value())?.unwrap_or_default();
     owns.iter().try_for_each(check_owned)?;
@@ -247,8 +266,8 @@ fn owned_folders(written: Value<'_>, params: &Params) -> Result<Vec<Located<Stri
 
 fn check_owned(folder: &Located<String>) -> Result<()> {
     match artifact::output_problem(folder) {
-        Some(fault) => Err(folder.error(format!(
-            "the owned folder `{}` must be below the base folder, but {fault}",
+        Some(problem) => Err(folder.error(format!(
+            "the owned folder `{}` must be below the base folder, but {problem}",
             folder.value
         ))),
         None => Ok(()),

@@ -1,4 +1,8 @@
-//! `show`: a plan that renders the same, with its parameters put in and `each` expanded.
+//! The `show` command, which prints a plan with its parameters substituted and `each` expanded.
+//!
+//! The plan is checked as for `render`, but nothing runs. The result is itself a plan that renders
+//! the same manifests, so any `${{` that is left in a value is escaped, to keep it from being
+//! substituted a second time.
 
 use krm_yaml::{Node, Path};
 
@@ -11,15 +15,16 @@ use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity, Sink};
 use crate::overlay::{ConfigFile, Registry};
 use crate::sources::ExecPermission;
 
+/// Returns the expanded plan, with only the artifacts that `filter` selects.
 pub fn show(
     mut file: ConfigFile,
     registry: &Registry,
     settings: &[Setting],
-    choice: &ArtifactFilter,
+    filter: &ArtifactFilter,
     sink: &mut Sink,
 ) -> Result<Node> {
-    let mut plan = resolve(&mut file, settings, choice, sink)?;
-    // Nothing runs, so nothing needs permission.
+    let mut plan = resolve(&mut file, settings, filter, sink)?;
+    // Nothing runs, so `show` does not need --allow-exec.
     let compiled = match compile(
         &mut plan,
         &mut file,
@@ -43,7 +48,7 @@ pub fn show(
             fail_unless_outside_sandbox(error.clone().within(&artifact.frame), sink)?;
         }
         if artifact.involvement == Involvement::Written {
-            artifacts.push(shown(artifact, compiled.get(index)));
+            artifacts.push(expanded_artifact(artifact, compiled.get(index)));
         }
     }
 
@@ -51,7 +56,7 @@ pub fn show(
     if let Some(spec) = root.at_mut(&Path::of(&["spec"])) {
         spec.remove_key("params");
         spec.remove_key("each");
-        // Beside only some of the artifacts, it would prune the others.
+        // With only some of the artifacts listed, `owns` would prune the output of the others.
         if plan.owns.is_empty() || artifacts.len() < plan.artifacts.len() {
             spec.remove_key("owns");
         } else {
@@ -69,7 +74,9 @@ pub fn show(
     Ok(root)
 }
 
-/// A plan that is rendered with `--root` can be shown without it, but not checked whole.
+/// Returns `error`, unless it is about a file outside the folders that the plan may read, which
+/// becomes a warning. So a plan that needs `--root` can be shown without it, though not fully
+/// checked.
 fn fail_unless_outside_sandbox(error: Error, sink: &mut Sink) -> Result<()> {
     if !error.has_kind(ErrorKind::OutsideSandbox) {
         return Err(error);
@@ -86,10 +93,13 @@ fn fail_unless_outside_sandbox(error: Error, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-fn shown(artifact: &ResolvedArtifact, compiled: Option<&CompiledArtifact>) -> Node {
+/// Returns the YAML to print for one artifact. `compiled` is `None` if the plan could not be
+/// compiled.
+fn expanded_artifact(artifact: &ResolvedArtifact, compiled: Option<&CompiledArtifact>) -> Node {
     let mut value = artifact.value.clone();
     value.remove_key("when");
-    // Templates take their parameters when they are read, so they still need them.
+    // Parameters are substituted in `templates` files only when those are read, so pass them on in
+    // an `each` with a single entry.
     if compiled.is_none_or(|compiled| compiled.inputs.has_templates())
         && !artifact.params.is_empty()
     {

@@ -1,4 +1,8 @@
-//! The shape of a `Plan`.
+//! The config format of a `kind: Plan` file, which `render` and `show` read.
+//!
+//! These types are deserialised from the plan's `spec`, and also generate its JSON Schema, so their
+//! doc comments are help text for users. Fields of type [`Node`] are parsed later: in `resolve.rs`
+//! once parameters are substituted, or in `compile.rs`. The user manual is `docs/plans.md`.
 
 use indexmap::IndexMap;
 use krm_kube::KubeVersion;
@@ -24,29 +28,29 @@ pub struct PlanSpec {
     /// Files or globs that hold CRDs, for their scope, list keys and schema.
     #[serde(default)]
     pub schemas: OneOrMany<Located<String>>,
-    /// The text of files, by name. They are found here before any other place.
+    /// The contents of files, by name. They take precedence over files on disk.
     #[serde(default)]
     pub files: IndexMap<String, String>,
-    /// The Kubernetes version to judge resources for, such as "1.34". Default: the newest known.
+    /// The Kubernetes version to validate for, such as "1.34". Default: the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.
     pub validate: Option<bool>,
-    /// Programs to run around the work. They need --allow-exec.
+    /// Programs to run before and after rendering or applying. They need --allow-exec.
     #[schemars(with = "Option<PlanHooks>")]
     pub hooks: Option<Node>,
     /// Makes every artifact once for each entry, with its keys as further parameters.
     #[schemars(with = "Option<EachSchema>")]
     #[expect(
         dead_code,
-        reason = "it is read with its parameters, and is here for the schema"
+        reason = "`resolve.rs` reads it from the YAML; the field is for the JSON Schema"
     )]
     each: Option<Node>,
-    /// Folders below the base, in which manifests that belong to no artifact are pruned.
+    /// Folders below the base folder, in which manifests that belong to no artifact are pruned.
     #[schemars(with = "Option<OneOrMany<String>>")]
     #[expect(
         dead_code,
-        reason = "it is read with its parameters, and is here for the schema"
+        reason = "`resolve.rs` reads it from the YAML; the field is for the JSON Schema"
     )]
     owns: Option<Node>,
     /// What to build.
@@ -121,7 +125,7 @@ pub struct ArtifactSpec {
     )]
     #[schemars(with = "Option<EachSchema>")]
     each: Option<Node>,
-    /// There is no such artifact if this is false.
+    /// If false, the artifact is left out of the plan.
     #[expect(
         dead_code,
         reason = "it is read before the rest, and is here for the schema"
@@ -132,26 +136,26 @@ pub struct ArtifactSpec {
     /// Labels, for `-l`.
     #[serde(default)]
     pub labels: IndexMap<MetadataKey, LabelValue>,
-    /// Where it goes, below the base. With a `/` at its end it is a folder, whose other manifests
-    /// are pruned.
+    /// The file to write, relative to the base folder. With a trailing `/` it is a folder, whose
+    /// other manifests are pruned.
     pub output: Located<String>,
-    /// Globs for the files of the folder that pruning spares.
+    /// Globs for files in the output folder that are never pruned.
     #[serde(default)]
     pub keep: OneOrMany<Glob>,
-    /// Where its resources come from. They run side by side, and are joined in this order.
+    /// Where the resources come from. Sources run in parallel, and are joined in this order.
     #[schemars(extend("items" = {"$ref": "#/$defs/PlanSource"}))]
     pub sources: Vec<Node>,
     /// The steps, in order.
     #[serde(default)]
     #[schemars(with = "Option<Vec<StepOptions>>", !default)]
     pub steps: Vec<Node>,
-    /// Bodies of `validate` steps, with any `select` and `except`, run side by side on the result.
+    /// Bodies of `validate` steps, with any `select` and `except`, run in parallel on the result.
     #[serde(default)]
     #[schemars(extend("items" = {"$ref": "#/$defs/Validator"}))]
     pub validators: Vec<Node>,
-    /// How --apply sends it to the cluster.
+    /// How --apply sends the artifact to the cluster.
     pub apply: Option<Located<Apply>>,
-    /// Allows it to have no resources.
+    /// Allows the artifact to have no resources.
     #[serde(default)]
     pub allow_empty: bool,
 }

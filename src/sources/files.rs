@@ -1,4 +1,8 @@
-//! The `files` and `templates` sources.
+//! The `files` and `templates` sources, which read manifests from files and globs.
+//!
+//! `files: [base/*.yaml]` reads the manifests as they are. `templates` also substitutes
+//! `${{ params.NAME }}` in them, and with `with: [{team: a}, {team: b}]` makes a copy for each
+//! entry. Both try every file before they fail, so that the user sees all errors at once.
 
 use indexmap::IndexMap;
 use krm_yaml::{Node, Value};
@@ -34,8 +38,9 @@ impl ResourceSource for FilesSource {
         let mut errors = Vec::new();
         let mut files = self.patterns.expand(environment, &mut errors);
         if files.iter().any(|file| file.name != file.pattern.value) {
-            // A glob passes over the patches and templates beside the manifests. A file that is
-            // asked for by name, or by the very glob that also gives the templates, is meant.
+            // A glob skips the config's patch and template files, which may be in the same folder
+            // as the manifests. Such a file is still read if it is listed by name, or by the very
+            // glob that also lists it as a patch or template.
             let fragments = environment.fragments();
             files.retain(|file| {
                 let pattern = file.pattern.as_str();
@@ -52,7 +57,7 @@ impl ResourceSource for FilesSource {
                 Err(error) => errors.extend(error.into_diagnostics()),
             }
         }
-        settle(errors, environment, sink)?;
+        fail_or_report(errors, environment, sink)?;
         Ok(resources)
     }
 }
@@ -67,7 +72,8 @@ pub const TEMPLATES: SourceType = SourceType {
 
 struct TemplatesSource {
     patterns: FilePatterns,
-    /// The files are read once for each.
+    /// The parameters for each copy of the files: one set per entry of `with`, or else only the
+    /// config's own.
     copies: Vec<Params>,
 }
 
@@ -85,7 +91,8 @@ fn build_templates(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dy
     }))
 }
 
-fn fill_in(
+/// Reads one template file, and substitutes `params` in its resources.
+fn render_template(
     file: &MatchedFile<'_>,
     params: &Params,
     environment: &Environment<'_>,
@@ -107,13 +114,13 @@ impl ResourceSource for TemplatesSource {
         let mut resources = Vec::new();
         for params in &self.copies {
             for file in &files {
-                match fill_in(file, params, environment, sink) {
-                    Ok(filled) => resources.extend(filled),
+                match render_template(file, params, environment, sink) {
+                    Ok(rendered) => resources.extend(rendered),
                     Err(error) => errors.extend(error.into_diagnostics()),
                 }
             }
         }
-        settle(errors, environment, sink)?;
+        fail_or_report(errors, environment, sink)?;
         Ok(resources)
     }
 }
@@ -122,13 +129,15 @@ impl ResourceSource for TemplatesSource {
 #[derive(Deserialize, JsonSchema)]
 struct FilePatterns(OneOrMany<Located<String>>);
 
-/// A file's name in the sandbox, and the pattern that gave it.
+/// A file that one of the patterns matched.
 struct MatchedFile<'a> {
+    /// The file's name in the sandbox, the set of files that a config may read.
     name: String,
     pattern: &'a Located<String>,
 }
 
 impl FilePatterns {
+    /// Reads the patterns, and resolves them against the folder of the config.
     fn read(body: Value<'_>, setup: &Setup<'_>) -> Result<Self> {
         let Self(mut patterns) = setup.read(body)?;
         for pattern in &mut patterns.0 {
@@ -137,7 +146,8 @@ impl FilePatterns {
         Ok(Self(patterns))
     }
 
-    /// Each file once, in order.
+    /// Returns the matching files in the order of the patterns, each file once. The errors of
+    /// patterns that cannot be expanded are added to `errors`.
     fn expand(
         &self,
         environment: &Environment<'_>,
@@ -175,8 +185,12 @@ impl MatchedFile<'_> {
     }
 }
 
-/// Fails with the errors of all files, or under `--keep-going` reports them.
-fn settle(errors: Vec<Diagnostic>, environment: &Environment<'_>, sink: &mut Sink) -> Result<()> {
+/// Fails if there are any `errors`. Under `--keep-going`, reports them and succeeds instead.
+fn fail_or_report(
+    errors: Vec<Diagnostic>,
+    environment: &Environment<'_>,
+    sink: &mut Sink,
+) -> Result<()> {
     match environment.on_error {
         OnError::Stop => Error::if_any(errors),
         OnError::KeepGoing => {

@@ -1,4 +1,11 @@
-//! The sources `configMap` and `secret`, which differ only in the kind that they make.
+//! The `configMap` and `secret` sources, which generate one resource from files and literals.
+//!
+//! They are the counterpart of kustomize's generators, but add no hash to the name. Both take the
+//! same keys, except that only a Secret has a `type`:
+//!
+//! ```yaml
+//! configMap: {name: app, files: [nginx.conf], envs: [app.env], literals: [MODE=prod]}
+//! ```
 
 use std::sync::Arc;
 
@@ -65,14 +72,16 @@ enum GeneratedKind {
 struct GeneratorSource {
     kind: GeneratedKind,
     config: GeneratorConfig,
+    /// The folder of the config, which the file names are relative to.
     folder: String,
-    /// Whether its keys join another's, so that it need not be valid alone.
-    is_part: bool,
+    /// Whether `merge: true` merges the keys into an existing resource. If so, the generated
+    /// resource need not be valid on its own.
+    is_merged: bool,
 }
 
-/// An item of `files`.
+/// An item of `files`: `KEY=FILE`, or only a file or glob.
 struct KeyedFile<'a> {
-    /// None for the file's name.
+    /// `None` if each file's name is its key.
     key: Option<&'a str>,
     pattern: &'a str,
 }
@@ -110,7 +119,7 @@ fn build(
     config: SourceConfig<'_>,
     setup: &Setup<'_>,
 ) -> Result<Box<dyn ResourceSource>> {
-    let is_part = config.map.get("merge").as_bool() == Some(true);
+    let is_merged = config.map.get("merge").as_bool() == Some(true);
     let config: GeneratorConfig = setup.read(config.body)?;
     if let (GeneratedKind::ConfigMap, Some(secret_type)) = (kind, &config.r#type) {
         return Err(secret_type.error("only a Secret has a `type`"));
@@ -119,20 +128,23 @@ fn build(
         kind,
         config,
         folder: setup.folder.to_owned(),
-        is_part,
+        is_merged,
     }))
 }
 
-/// One key of the data, and where it was given.
+/// One key and value of the generated resource's data.
 struct DataItem {
     key: String,
-    /// False for a line of an env file that may be part of a value.
+    /// Whether messages may quote the key. False for a line of an env file that may really be part
+    /// of a multi-line value, which could be secret.
     may_show_key: bool,
     bytes: Vec<u8>,
+    /// Where the key was given, in the config or in an env file.
     position: Option<Position>,
 }
 
-fn item_of_literal(literal: &Located<String>) -> Result<DataItem> {
+/// Parses `KEY=VALUE`, and removes one pair of quotes around the value.
+fn parse_literal(literal: &Located<String>) -> Result<DataItem> {
     let (key, value) = literal
         .split_once('=')
         .ok_or_else(|| literal.error("expected KEY=VALUE"))?;
@@ -176,6 +188,7 @@ impl GeneratorSource {
         Ok(items)
     }
 
+    /// Collects all data: first from `envs`, then from `literals`, then from `files`.
     fn items(&self, sandbox: &Sandbox, sink: &Sink) -> Result<Vec<DataItem>> {
         let mut items = Vec::new();
         for file in self.config.envs.iter() {
@@ -185,21 +198,18 @@ impl GeneratorSource {
             items.extend(self.items_in_env_file(&source, sink)?);
         }
         for literal in self.config.literals.iter() {
-            items.push(item_of_literal(literal)?);
+            items.push(parse_literal(literal)?);
         }
-        for written in self.config.files.iter() {
-            let of_files = self.items_of_files(written, sandbox);
-            items.extend(of_files.map_err(|error| written.locate(error))?);
+        for entry in self.config.files.iter() {
+            let file_items = self.items_of_files(entry, sandbox);
+            items.extend(file_items.map_err(|error| entry.locate(error))?);
         }
         Ok(items)
     }
 
-    fn items_of_files(
-        &self,
-        written: &Located<String>,
-        sandbox: &Sandbox,
-    ) -> Result<Vec<DataItem>> {
-        let KeyedFile { key, pattern } = KeyedFile::parse(written);
+    /// Reads the files that one item of `files` matches.
+    fn items_of_files(&self, entry: &Located<String>, sandbox: &Sandbox) -> Result<Vec<DataItem>> {
+        let KeyedFile { key, pattern } = KeyedFile::parse(entry);
         let files = sandbox.expand(&names::join(&self.folder, pattern))?;
         if key.is_some() && files.len() > 1 {
             return Err(Error::new(format!(
@@ -213,13 +223,14 @@ impl GeneratorSource {
                 key: key.unwrap_or(names::last_part(&file)).to_owned(),
                 may_show_key: true,
                 bytes: sandbox.bytes(&file)?,
-                position: written.position.clone(),
+                position: entry.position.clone(),
             });
         }
         Ok(items)
     }
 
-    fn without_data(&self) -> Node {
+    /// Builds the resource's `apiVersion`, `kind`, `metadata` and, for a Secret, `type`.
+    fn resource_without_data(&self) -> Node {
         let mut metadata = Node::map([("name", Node::string(self.config.name.as_ref()))]);
         if let Some(namespace) = &self.config.namespace {
             metadata.insert("namespace", Node::string(namespace.as_ref()));
@@ -249,15 +260,16 @@ impl GeneratorSource {
     }
 }
 
-/// Its size, and the keys that its type needs. What else is missing, a later step may add.
+/// Validates `data`: its size, and the keys that a Secret's type requires. Errors in other fields
+/// are ignored, since a later step may add what is missing.
 fn check_data(resource: &Resource) -> Result<()> {
     let catalog = Catalog::new([], KubeVersion::NEWEST);
-    let mut faults = Validator::new(&catalog).errors(resource.object());
-    faults.retain(|fault| fault.field.starts_with(&["data".into()]));
+    let mut errors = Validator::new(&catalog).errors(resource.object());
+    errors.retain(|error| error.field.starts_with(&["data".into()]));
     Error::if_any(
-        faults
+        errors
             .iter()
-            .map(|fault| resource.validation_diagnostic(Severity::Error, fault))
+            .map(|error| resource.validation_diagnostic(Severity::Error, error))
             .collect(),
     )
 }
@@ -265,6 +277,7 @@ fn check_data(resource: &Resource) -> Result<()> {
 impl ResourceSource for GeneratorSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let generated = self.generate(environment.sandbox, sink);
+        // The error may point into a file of secret values, whose lines must not be shown.
         if let (GeneratedKind::Secret, Err(error)) = (self.kind, &generated) {
             secrets::note_files_of(error, sink);
         }
@@ -273,6 +286,8 @@ impl ResourceSource for GeneratorSource {
 }
 
 impl GeneratorSource {
+    /// Builds the resource. A Secret's values are base64-encoded, and a ConfigMap's values go into
+    /// `binaryData` if they are not UTF-8.
     fn generate(&self, sandbox: &Sandbox, sink: &Sink) -> Result<Vec<Resource>> {
         let mut data = Node::empty_map();
         let mut binary_data = Node::empty_map();
@@ -283,7 +298,8 @@ impl GeneratorSource {
             position,
         } in self.items(sandbox, sink)?
         {
-            // The key is not quoted: in a broken line it may be part of a value.
+            // The message omits the key, because in a malformed line it may be part of a secret
+            // value.
             if !(DATA_KEY.is_valid)(&key) {
                 return Err(Error::new(format!("this {}", DATA_KEY.complaint())).or_at(position));
             }
@@ -300,7 +316,7 @@ impl GeneratorSource {
                 }
             }
         }
-        let mut root = self.without_data();
+        let mut root = self.resource_without_data();
         for (field, map) in [("data", data), ("binaryData", binary_data)] {
             if map.value().has_children() {
                 root.insert(field, map);
@@ -308,7 +324,7 @@ impl GeneratorSource {
         }
         let resources = vec![Resource::generated(root).by(ResourceAuthor::Config)];
         secrets::note_new(&resources, sink);
-        if !self.is_part {
+        if !self.is_merged {
             check_data(&resources[0])?;
         }
         Ok(resources)

@@ -1,4 +1,9 @@
-//! The `helm` source.
+//! The `helm` source, which renders a chart by running `helm template`.
+//!
+//! An example is `helm: {chart: charts/ingress, release: edge, namespace:
+//! edge}`. The output is then brought closer to what `helm install` would create: hooks for other
+//! events are dropped, and resources without a namespace get the release's. It needs no
+//! `--allow-exec`, since the config cannot choose the program.
 
 use krm_kube::helm::{self, HelmHookEvent};
 use krm_kube::{Catalog, KubeVersion, Scope};
@@ -35,8 +40,8 @@ struct Helm {
     version: Option<String>,
     /// The release's name.
     release: Option<Operand>,
-    /// The release's namespace, which resources without one get. Without it the chart sees
-    /// `default`, and they get none.
+    /// The release's namespace, which is also set on resources that have none. If it is omitted,
+    /// the chart sees `default` and no namespace is set.
     namespace: Option<NamespaceName>,
     /// Values files, relative to this config; later ones win.
     #[serde(default)]
@@ -70,9 +75,11 @@ enum HelmHooks {
 const NAMESPACE_VARIABLE: &str = "HELM_NAMESPACE";
 const DEFAULT_NAMESPACE: &str = "default";
 
-struct Chart {
+/// The `helm` source, ready to run.
+struct HelmSource {
     helm: Helm,
-    /// Without its arguments, which depend on the run's Kubernetes version.
+    /// The Helm process. Its arguments are only added in `load`, because they depend on the run's
+    /// Kubernetes version.
     program: ProgramSource,
 }
 
@@ -85,41 +92,43 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Resource
     let helm: Helm = setup.read(config.body)?;
     let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);
     let mut program = ProgramSource::new(process, config.map.position());
-    program.length_of_notes = length_of_notes;
+    program.preamble_length = preamble_length;
     if helm.namespace.is_none() {
-        // Or Helm would take that of the machine's current cluster.
+        // Otherwise Helm would use the namespace of the machine's current kubeconfig context.
         program.process.variables = vec![(NAMESPACE_VARIABLE, DEFAULT_NAMESPACE.into())];
     }
     if let Some(values) = &helm.values {
         program.stdin = write::portable_yaml(values.value());
     }
-    Ok(Box::new(Chart { helm, program }))
+    Ok(Box::new(HelmSource { helm, program }))
 }
 
-/// Helm reports a pull from a registry on stdout, in words that change. Its manifests start with a
-/// `---`.
-fn length_of_notes(output: &[u8]) -> usize {
+/// Returns the number of bytes that Helm printed before the manifests.
+///
+/// Helm reports a pull from a registry on stdout, and the wording varies. So this relies on the
+/// manifests starting with `---`.
+fn preamble_length(output: &[u8]) -> usize {
     let lines = output.split_inclusive(|&byte| byte == b'\n');
-    let is_note = |line: &&[u8]| {
+    let is_preamble = |line: &&[u8]| {
         !line.starts_with(b"---") && memchr::memmem::find(line, b"apiVersion").is_none()
     };
-    let length = lines.clone().take_while(is_note).map(<[u8]>::len).sum();
+    let length = lines.clone().take_while(is_preamble).map(<[u8]>::len).sum();
     if length == output.len() || output[length..].starts_with(b"---") {
         return length;
     }
-    // A wrapper around Helm may leave out the first `---`.
+    // A wrapper around Helm may omit the first `---`. Then skip only the known status lines.
     let is_pull = |line: &&[u8]| line.starts_with(b"Pulled: ") || line.starts_with(b"Digest: ");
     lines.take_while(is_pull).map(<[u8]>::len).sum()
 }
 
-impl ResourceSource for Chart {
+impl ResourceSource for HelmSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let kube_version = environment.validation.kube_version;
         let mut program = self.program.clone();
         program.process.command = Argv::new("helm", self.helm.arguments(kube_version));
         let mut resources = program.load(environment, sink)?;
         resources.retain(|resource| {
-            helm::hook(resource.root()).is_none_or(|hook| self.helm.keeps(hook))
+            helm::hook(resource.root()).is_none_or(|hook| self.helm.keeps_hook(hook))
         });
         if let Some(namespace) = &self.helm.namespace {
             fill_in_namespace(&mut resources, namespace.as_ref())?;
@@ -128,8 +137,8 @@ impl ResourceSource for Chart {
     }
 }
 
-/// `helm install` puts resources without a namespace into the release's. `helm template` leaves
-/// them as they are, and kubectl would put them into its current namespace.
+/// Sets `namespace` on the namespaced resources that have none, as `helm install` does.
+/// `helm template` leaves them without one, and kubectl would put them into its current namespace.
 fn fill_in_namespace(resources: &mut [Resource], namespace: &str) -> Result<()> {
     let crds = resources
         .iter()
@@ -148,7 +157,7 @@ fn fill_in_namespace(resources: &mut [Resource], namespace: &str) -> Result<()> 
     Ok(())
 }
 
-/// Helm reads `--values` and `--api-versions` as CSV.
+/// Quotes a value where needed, since Helm parses `--values` and `--api-versions` as CSV.
 fn csv_field(text: &str) -> String {
     if text.contains([',', '"']) {
         format!("\"{}\"", text.replace('"', "\"\""))
@@ -158,7 +167,8 @@ fn csv_field(text: &str) -> String {
 }
 
 impl Helm {
-    fn keeps(&self, hook: HelmHookEvent) -> bool {
+    /// Whether the config's `hooks` and `skipTests` keep a hook resource with this event.
+    fn keeps_hook(&self, hook: HelmHookEvent) -> bool {
         match self.hooks {
             None => {
                 hook == HelmHookEvent::Install
@@ -170,11 +180,13 @@ impl Helm {
         }
     }
 
-    fn arguments(&self, version_of_run: Option<KubeVersion>) -> Vec<String> {
+    /// Builds the arguments of `helm`. Inline `values` are passed on stdin, as the last values
+    /// file.
+    fn arguments(&self, run_kube_version: Option<KubeVersion>) -> Vec<String> {
         let kube_version = self
             .kube_version
             .clone()
-            .or(version_of_run.map(|version| version.to_string()));
+            .or(run_kube_version.map(|version| version.to_string()));
         let mut arguments = vec!["template".to_owned()];
         let options = [
             ("repo", self.repo.as_deref()),

@@ -1,4 +1,9 @@
-//! The output that a run replaces, in which `preserve` looks for old values.
+//! The output of the previous run, in which the `preserve` step looks for old values.
+//!
+//! `preserve` keeps a value such as a password that a chart generates anew on every render, by
+//! copying it from the files that this run will replace. [`PreviousOutput`] finds a resource in
+//! those files. In a plan, where each artifact has its own output file or folder, a resource can
+//! also move between artifacts. [`OtherOutputs`] follows such moves.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -12,10 +17,14 @@ use crate::stream::Resource;
 
 /// The previous output of a run, or of one artifact of a plan.
 pub struct PreviousOutput {
+    /// The files that this run or artifact writes to.
     own: SavedFiles,
+    /// The outputs of the whole plan. `None` outside a plan.
     others: Option<Arc<OtherOutputs>>,
-    /// False if the run only looks at it, so that a new value would be lost again.
+    /// Whether this run writes the output. If it only reads it, a newly generated value is not
+    /// saved, and will differ again next time.
     pub is_replaced: bool,
+    /// The Secrets given to [`Self::guard`].
     guarded: Mutex<Vec<SavedResource>>,
 }
 
@@ -29,15 +38,16 @@ impl PreviousOutput {
         }
     }
 
-    pub fn among(self, others: Arc<OtherOutputs>) -> Self {
+    /// Makes this the output of one artifact in a plan, whose other outputs can be searched too.
+    pub fn in_plan(self, others: Arc<OtherOutputs>) -> Self {
         Self {
             others: Some(others),
             ..self
         }
     }
 
-    /// The old versions of a resource. If there is none, an unreadable file of the output is an
-    /// error, as it may be the one that was looked for.
+    /// Returns the resources of this output that have the identity of `resource`. If there are
+    /// none, an unreadable file in the output is an error, since it may hold the resource.
     pub fn old_versions(&self, resource: &Resource, sink: &Sink) -> Result<Vec<SavedResource>> {
         let own = self.own.with_identity_of(resource, sink);
         if own.is_empty() {
@@ -46,7 +56,8 @@ impl PreviousOutput {
         Ok(own)
     }
 
-    /// The old versions of a resource that has moved here from elsewhere in a plan's folders.
+    /// Looks for `resource` in the rest of a plan's output, in case it has moved to this artifact,
+    /// and records the versions that it returns as moved. Finds nothing outside a plan.
     pub fn take_over(&self, resource: &Resource, sink: &Sink) -> MovedResource {
         match &self.others {
             Some(others) => others.take_over(resource, sink),
@@ -54,7 +65,8 @@ impl PreviousOutput {
         }
     }
 
-    /// The Secrets of this output, and those in a plan's owned folders that belong to no artifact.
+    /// Returns the Secrets of this output, and those in a plan's `owns` folders that belong to no
+    /// artifact.
     pub fn own_and_orphaned_secrets(&self, sink: &Sink) -> Vec<SavedResource> {
         let mut secrets = self.own.secrets(sink);
         if let Some(others) = &self.others {
@@ -63,8 +75,8 @@ impl PreviousOutput {
         secrets
     }
 
-    /// The Secrets in the outputs of a plan's artifacts. Guarding them once for each `path` of
-    /// `preserve` is enough, so only the first artifact that asks gets them.
+    /// Returns the Secrets in all of a plan's output, for the caller to guard. Guarding them once
+    /// for each `path` of `preserve` is enough, so later calls with the same `path` return none.
     pub fn secrets_of_other_artifacts(&self, path: &str, sink: &Sink) -> Vec<SavedResource> {
         match &self.others {
             Some(others) if lock(&others.moves).guarded_paths.insert(path.to_owned()) => {
@@ -79,59 +91,71 @@ impl PreviousOutput {
         lock(&self.guarded).extend(secrets);
     }
 
+    /// Returns the Secrets that the run must not remove, from all calls to [`Self::guard`].
     pub fn guarded_secrets(&self) -> Vec<SavedResource> {
         lock(&self.guarded).clone()
     }
 }
 
-/// What was found of a resource outside its own artifact's output.
+/// The result of looking for a resource outside its own artifact's output.
 #[derive(Clone, Default)]
 pub struct MovedResource {
+    /// The old versions whose values may be copied.
     pub versions: Vec<SavedResource>,
     /// Whether other artifacts still have a resource of that identity, as environments often do.
     pub is_also_in_other_artifacts: bool,
 }
 
-/// All that a plan writes or owns, shared by its artifacts.
+/// All files that a plan writes or lists in `owns`. The plan's artifacts share one instance.
 ///
-/// A resource in a file that belongs to no artifact may be taken over at once. One in another
-/// artifact's output is usually that of another environment, whose password must not be copied.
-/// It may be taken over only after that artifact has been built without it.
+/// Values may be copied at once from a resource in a file that belongs to no artifact. But a
+/// resource in another artifact's output usually belongs to another environment, whose password
+/// must not be copied. It counts as moved only once that artifact has been built without it; see
+/// [`Self::release`].
 pub struct OtherOutputs {
     files: SavedFiles,
-    /// The real paths of the artifacts' outputs.
-    in_use: HashSet<PathBuf>,
+    /// The canonical paths of the artifacts' outputs.
+    artifact_outputs: HashSet<PathBuf>,
+    /// A cache of the Secrets in files that belong to no artifact.
     orphaned_secrets: OnceLock<Vec<SavedResource>>,
     moves: Mutex<SecretMoves>,
 }
 
+/// What is known about resources that move between artifacts. The sets of resources hold the
+/// results of [`SavedResource::key`].
 #[derive(Default)]
 struct SecretMoves {
-    /// Looked for, and found in the output of another artifact.
+    /// Resources that one artifact looked for, and that are in another artifact's old output.
     wanted: Vec<SavedResource>,
+    /// The wanted resources that their old artifact no longer produces.
     released: HashSet<(PathBuf, String)>,
+    /// The resources that an artifact has received as its old versions.
     taken_over: HashSet<(PathBuf, String)>,
-    /// By group and identity, as every environment may ask for the same resource.
-    answers: HashMap<(String, String), MovedResource>,
+    /// A cache of lookups by API group and identity, as every environment may look for the same
+    /// resource.
+    lookups: HashMap<(String, String), MovedResource>,
+    /// The `path`s of `preserve` for which the plan's Secrets have been returned already.
     guarded_paths: HashSet<String>,
 }
 
 impl OtherOutputs {
-    /// Both are real paths.
+    /// Takes the canonical paths of the artifacts' outputs and of the folders in `owns`.
     pub fn new(outputs: HashSet<PathBuf>, owned_folders: Vec<PathBuf>) -> Self {
         let mut paths: Vec<_> = outputs.iter().cloned().chain(owned_folders).collect();
         paths.sort();
         paths.dedup_by(|inner, outer| inner.starts_with(outer));
         Self {
             files: SavedFiles::new(paths),
-            in_use: outputs,
+            artifact_outputs: outputs,
             orphaned_secrets: OnceLock::new(),
             moves: Mutex::default(),
         }
     }
 
     fn belongs_to_artifact(&self, old: &SavedResource) -> bool {
-        old.file.ancestors().any(|path| self.in_use.contains(path))
+        old.file
+            .ancestors()
+            .any(|path| self.artifact_outputs.contains(path))
     }
 
     fn orphaned_secrets(&self, sink: &Sink) -> &[SavedResource] {
@@ -142,12 +166,14 @@ impl OtherOutputs {
         })
     }
 
+    /// Finds the old versions of `resource` in all of the plan's files. A version that another
+    /// artifact may still produce is not returned, but remembered for [`Self::release`].
     fn take_over(&self, resource: &Resource, sink: &Sink) -> MovedResource {
         let identity = resource.identity();
-        let question = (identity.group().to_owned(), identity.with_namespace());
+        let lookup_key = (identity.group().to_owned(), identity.with_namespace());
         let mut moves = lock(&self.moves);
-        if let Some(answer) = moves.answers.get(&question) {
-            return answer.clone();
+        if let Some(cached) = moves.lookups.get(&lookup_key) {
+            return cached.clone();
         }
         let mut moved = MovedResource::default();
         for old in self.files.with_identity_of(resource, sink) {
@@ -159,12 +185,13 @@ impl OtherOutputs {
                 moved.versions.push(old);
             }
         }
-        moves.answers.insert(question, moved.clone());
+        moves.lookups.insert(lookup_key, moved.clone());
         moved
     }
 
-    /// Frees the wanted resources that their artifacts no longer have. Returns whether there are
-    /// any, in which case building again will find them.
+    /// Lets other artifacts take over the wanted resources for which `is_given_up` is true, that
+    /// is, which their old artifact no longer produces. Returns whether there are any. If so, the
+    /// caller must build the artifacts again for them to find the old values.
     pub fn release(&self, is_given_up: impl Fn(&SavedResource) -> bool) -> bool {
         let mut moves = lock(&self.moves);
         moves.released = moves
@@ -173,11 +200,13 @@ impl OtherOutputs {
             .filter(|old| is_given_up(old))
             .map(SavedResource::key)
             .collect();
-        moves.answers.clear();
+        moves.lookups.clear();
         moves.guarded_paths.clear();
         !moves.released.is_empty()
     }
 
+    /// Whether `old` has moved to another artifact, so that removing it from its file loses
+    /// nothing.
     pub fn is_taken_over(&self, old: &SavedResource) -> bool {
         lock(&self.moves).taken_over.contains(&old.key())
     }

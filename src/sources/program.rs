@@ -1,4 +1,8 @@
-//! What the sources `helm` and `exec` share: a program that prints manifests.
+//! Runs an external program and reads the manifests that it prints.
+//!
+//! The `helm` and `exec` sources are built on [`ProgramSource`], and the fallback to the kustomize
+//! program uses [`resources_of_program`]. A program that fails is an error, and so is one that
+//! prints something other than Kubernetes resources.
 
 use krm_kube::names::StringFormat;
 use krm_yaml::Position;
@@ -12,7 +16,7 @@ use crate::process::{Interrupt, Process};
 use crate::stream::Resource;
 
 checked_string!(
-    /// A name or path.
+    /// A name or path to pass to a program. It may not start with `-`.
     Operand,
     StringFormat {
         is_valid: |text| !text.is_empty() && !text.starts_with('-'),
@@ -21,15 +25,18 @@ checked_string!(
     }
 );
 
+/// A source that runs a program.
 #[derive(Clone)]
 pub struct ProgramSource {
     pub process: Process,
     pub stdin: String,
-    /// How many bytes of its output are notes that come before the manifests.
-    pub length_of_notes: fn(&[u8]) -> usize,
+    /// Given the program's stdout, returns how many bytes to skip before the manifests start.
+    pub preamble_length: fn(&[u8]) -> usize,
+    /// The position of the source in the config, for errors that have none of their own.
     pub position: Option<Position>,
 }
 
+/// Reads the `timeout` key beside the source's own key.
 pub fn timeout(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Option<Timeout>> {
     setup.read(config.map.get("timeout"))
 }
@@ -39,7 +46,7 @@ impl ProgramSource {
         Self {
             process,
             stdin: String::new(),
-            length_of_notes: |_| 0,
+            preamble_length: |_| 0,
             position,
         }
     }
@@ -49,12 +56,13 @@ impl ProgramSource {
             .process
             .run(self.stdin.clone().into_bytes(), interrupt)?;
         let mut manifests = std::mem::take(&mut finished.stdout);
-        manifests.drain(..(self.length_of_notes)(&manifests));
-        // Even what a failed program printed is read, as its stderr may quote the Secrets in it.
-        let mut own_messages = sink.fork();
-        let resources = resources_in_output(self.process.name(), manifests, &mut own_messages);
+        manifests.drain(..(self.preamble_length)(&manifests));
+        // Parse stdout even if the program failed. That registers the Secrets in it for masking,
+        // and stderr, which is part of the error, may quote them.
+        let mut parse_messages = sink.fork();
+        let resources = resources_in_output(self.process.name(), manifests, &mut parse_messages);
         self.process.check_success(&finished)?;
-        sink.join(own_messages);
+        sink.join(parse_messages);
 
         let resources = resources?;
         let has_kinds = resources
@@ -71,7 +79,7 @@ impl ProgramSource {
     }
 }
 
-/// The resources that a program prints, where no config names it.
+/// Runs a program that no config names, and returns the resources that it prints.
 pub fn resources_of_program(
     process: Process,
     interrupt: Interrupt,

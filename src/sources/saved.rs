@@ -1,4 +1,8 @@
-//! The resources that earlier runs have written to disk.
+//! Reads the resources that an earlier run wrote to disk.
+//!
+//! `previous.rs` searches these for the `preserve` step, which copies values such as generated
+//! passwords from the old output. The files are read on the first lookup, so a run that never looks
+//! does not pay for them.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -12,7 +16,7 @@ use crate::stream::{Resource, ResourceId, ResourceOrigin, Stream};
 #[derive(Clone)]
 pub struct SavedResource {
     pub resource: Resource,
-    /// The real path of its file.
+    /// The canonical path of the file that holds the resource.
     pub file: PathBuf,
 }
 
@@ -25,13 +29,13 @@ impl SavedResource {
             .is_empty()
     }
 
-    /// What tells it from every other saved resource.
+    /// Returns the file and the identity, which together distinguish it from other saved resources.
     pub fn key(&self) -> (PathBuf, String) {
         (self.file.clone(), self.resource.identity().with_namespace())
     }
 }
 
-/// Files and folders, which need not exist yet. They are read only if someone looks into them.
+/// The manifests in some files and folders, which need not exist yet. They are read on first use.
 pub struct SavedFiles {
     paths: Vec<PathBuf>,
     content: OnceLock<SavedContent>,
@@ -40,10 +44,10 @@ pub struct SavedFiles {
 #[derive(Default)]
 struct SavedContent {
     resources: Stream,
-    /// The real path of each resource's file, by the resource's id.
+    /// The canonical path of each resource's file, indexed by the resource's id.
     files: Vec<PathBuf>,
-    /// Why the first unreadable file could not be read.
-    failure: Option<Error>,
+    /// The error from the first file that could not be read. The other files are still read.
+    first_error: Option<Error>,
 }
 
 impl SavedContent {
@@ -63,6 +67,7 @@ impl SavedFiles {
         }
     }
 
+    /// Returns the saved resources with the kind, name and namespace of `resource`.
     pub fn with_identity_of(&self, resource: &Resource, sink: &Sink) -> Vec<SavedResource> {
         let content = self.content(sink);
         let namespace = resource.identity().namespace();
@@ -81,8 +86,9 @@ impl SavedFiles {
         secrets.map(|(id, _)| content.get(id)).collect()
     }
 
+    /// Fails if any file could not be read or parsed. The lookups skip such files silently.
     pub fn check_all_readable(&self, sink: &Sink) -> Result<()> {
-        self.content(sink).failure.clone().map_or(Ok(()), Err)
+        self.content(sink).first_error.clone().map_or(Ok(()), Err)
     }
 
     fn content(&self, sink: &Sink) -> &SavedContent {
@@ -90,11 +96,11 @@ impl SavedFiles {
             let mut content = SavedContent::default();
             let paths = self.paths.iter().filter(|path| path.exists());
             for file in paths.flat_map(|path| Listing::manifests().files(path)) {
-                // Warnings about what is being replaced would help nobody.
+                // Discard warnings in a forked sink: these files are about to be replaced.
                 if let Err(error) =
                     file.and_then(|file| add_file(&file, &mut content, &mut sink.fork()))
                 {
-                    content.failure.get_or_insert(error);
+                    content.first_error.get_or_insert(error);
                 }
             }
             content
@@ -103,7 +109,7 @@ impl SavedFiles {
 }
 
 fn add_file(file: &ListedFile, content: &mut SavedContent, sink: &mut Sink) -> Result<()> {
-    // Reading a pipe or a device might never end.
+    // A pipe or a device has no canonical path. Skip it, as reading it might never end.
     let Some(real) = &file.real else {
         return Ok(());
     };

@@ -1,4 +1,8 @@
-//! What a source or a step can see: while it is built from its config, and while it runs.
+//! The context that sources and steps receive.
+//!
+//! They get a [`Setup`] while they are built from their config, with the parameters and the
+//! permission to run programs. They get an [`Environment`] while they run, with the settings of
+//! that run. Both hold the [`Sandbox`], the set of files that a config may read.
 
 use std::collections::HashMap;
 
@@ -14,6 +18,7 @@ use crate::fs::{Sandbox, names};
 use crate::process::{Interrupt, Process};
 use crate::stream::Resource;
 
+/// Whether a config may run programs of its own choice, which `--allow-exec` grants.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum ExecPermission {
     #[default]
@@ -29,20 +34,24 @@ pub struct Setup<'a> {
     pub folder: &'a str,
     pub params: &'a Params,
     pub exec: ExecPermission,
+    /// Whether the config's numbers are still as the user wrote them. kustomize turns `1.20` into
+    /// `1.2` before it passes a config on.
     pub numbers: Numbers,
 }
 
 impl Setup<'_> {
+    /// Deserialises a part of the config.
     pub fn read<T: DeserializeOwned>(&self, value: Value<'_>) -> Result<T> {
         config::read_with(value, self.numbers)
     }
 
-    /// The name in the sandbox of a file that this config names.
+    /// Converts a path that is relative to this config into a name in the sandbox.
     pub fn name_of(&self, file: &str) -> String {
         names::join(self.folder, file)
     }
 
-    /// A program of our choice, which runs in this config's folder.
+    /// Prepares a program to run in this config's folder. It checks no permission, so it is only
+    /// for programs that we choose, such as `helm`.
     pub fn process(&self, command: Argv, timeout: Option<Timeout>) -> Process {
         Process::new(
             command,
@@ -51,7 +60,7 @@ impl Setup<'_> {
         )
     }
 
-    /// A program that the config chooses, which needs permission.
+    /// Prepares a program that the config chooses. Fails without `--allow-exec`.
     pub fn exec_process(&self, command: Argv, timeout: Option<Timeout>) -> Result<Process> {
         if self.exec == ExecPermission::Denied {
             let program = command.program();
@@ -64,19 +73,21 @@ impl Setup<'_> {
     }
 }
 
-/// What to do about a file of manifests that cannot be read.
+/// What to do when a file of manifests cannot be read, or a plan's artifact fails.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum OnError {
     #[default]
     Stop,
+    /// `--keep-going`: report the error and continue with the rest.
     KeepGoing,
 }
 
-/// How the result of a run is judged.
+/// The settings for validating a run's result, from the flags or the config.
 #[derive(Clone, Copy, Default)]
 pub struct Validation {
-    /// Whether what the steps wrote is checked. None means yes.
+    /// Whether to validate what the steps wrote. `None` means not set, which defaults to true.
     pub is_on: Option<bool>,
+    /// The Kubernetes version to validate for, if the user gave one.
     pub kube_version: Option<KubeVersion>,
 }
 
@@ -90,11 +101,11 @@ impl Validation {
         self.is_on.unwrap_or(true)
     }
 
-    /// These settings, and for what they leave open the others.
-    pub fn or(self, others: Self) -> Self {
+    /// Fills in the settings that are not set here from `fallback`.
+    pub fn or(self, fallback: Self) -> Self {
         Self {
-            is_on: self.is_on.or(others.is_on),
-            kube_version: self.kube_version.or(others.kube_version),
+            is_on: self.is_on.or(fallback.is_on),
+            kube_version: self.kube_version.or(fallback.kube_version),
         }
     }
 }
@@ -103,13 +114,13 @@ impl Validation {
 #[derive(Clone, Copy, PartialEq)]
 pub enum InputFiles {
     Kept,
-    /// As under `-i`. The next run then reads the result of this one.
+    /// The files are edited in place, as with `-i`. The next run then reads this run's result.
     Replaced,
 }
 
 impl InputFiles {
-    /// Whether the result will take the place of the file that this resource was read from. kpt
-    /// does that too.
+    /// Whether the result will overwrite the file that `resource` was read from. That is also the
+    /// case when kpt runs us, since kpt writes the result back itself.
     pub fn will_replace(self, resource: &Resource) -> bool {
         // kustomize may send a file's path too, but never writes to it.
         let is_from_kpt = resource.origin.is_named_by_orchestrator
@@ -124,17 +135,19 @@ impl InputFiles {
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
     pub sandbox: &'a Sandbox,
+    /// The files that the config names.
     pub inputs: &'a DeclaredInputs,
     pub interrupt: Interrupt,
     pub on_error: OnError,
-    /// None if the run has no files for its output.
+    /// The output that this run replaces, for `preserve`. `None` if the output does not go to
+    /// files.
     pub previous: Option<&'a PreviousOutput>,
     pub input_files: InputFiles,
     pub validation: Validation,
 }
 
 impl<'a> Environment<'a> {
-    /// For a run that stops at the first error, and replaces no output.
+    /// Creates the environment of a run that stops at the first error, and replaces no files.
     pub fn new(sandbox: &'a Sandbox, inputs: &'a DeclaredInputs, interrupt: Interrupt) -> Self {
         Self {
             sandbox,
@@ -147,7 +160,8 @@ impl<'a> Environment<'a> {
         }
     }
 
-    /// The config's patches and templates by name, each with the pattern that gives it.
+    /// Returns the config's patch and template files, which are not manifests to read as they are.
+    /// The map is from each file's name to the pattern that matches it.
     pub fn fragments(&self) -> HashMap<String, &'a str> {
         let mut fragments = self.inputs.files(Usage::Patch, self.sandbox);
         fragments.extend(self.inputs.files(Usage::Template, self.sandbox));

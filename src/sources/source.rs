@@ -1,4 +1,9 @@
-//! What every source has in common.
+//! The interface of a source, and the code that picks a source from the config.
+//!
+//! A source is written as a map in which one key names its type: in
+//! `{exec: [./generate.sh], timeout: 10s}` that key is `exec`. [`build`] finds the [`SourceType`]
+//! for the key, and has it make a [`ResourceSource`], which is loaded when the run needs the
+//! resources.
 
 use krm_kube::helm;
 use krm_yaml::{SourceText, Value};
@@ -10,6 +15,7 @@ use crate::config::unknown_key;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::stream::{Resource, ResourceOrigin, read};
 
+/// A source whose config has been checked, and which can produce its resources.
 pub trait ResourceSource: Send + Sync {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>>;
 }
@@ -17,34 +23,40 @@ pub trait ResourceSource: Send + Sync {
 /// A source's part of a config.
 #[derive(Clone, Copy)]
 pub struct SourceConfig<'a> {
-    /// The value of the key that names the source.
+    /// The value of the key that names the source: the command, for `exec`.
     pub body: Value<'a>,
-    /// The map that holds that key, and the keys beside it.
+    /// The whole map, with that key and its siblings, such as `timeout`.
     pub map: Value<'a>,
 }
 
-/// A key that names a source.
+/// A type of source, such as `helm`, as the registry lists it.
 #[derive(Clone, Copy)]
 pub struct SourceType {
+    /// The config key that selects this source.
     pub key: &'static str,
-    /// The keys that may stand beside it.
+    /// The sibling keys that the source also accepts, such as `timeout`.
     pub beside: &'static [&'static str],
+    /// Records the files that the value of `key` names. It is called even if the config is invalid.
     pub declare: fn(Value<'_>, &mut Declarer<'_>),
+    /// Checks the config, and makes the source.
     pub build: fn(SourceConfig<'_>, &Setup<'_>) -> Result<Box<dyn ResourceSource>>,
+    /// Returns the JSON Schema for the value of `key`.
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
-/// Declares the inputs of whichever sources a map names.
+/// Declares the input files of each source whose key is in `map`.
 pub fn declare(map: Value<'_>, types: &[SourceType], declarer: &mut Declarer<'_>) {
     for source in types.iter().filter(|source| map.get(source.key).exists()) {
         (source.declare)(map.get(source.key), declarer);
     }
 }
 
-/// Builds the one source that a map names. `own_keys` are the caller's to read.
+/// Builds the source whose key is in `map`. Fails on an unknown key, or unless there is exactly one
+/// source. `caller_keys` are further keys to allow, which the caller reads, such as `merge` in
+/// `add`.
 pub fn build(
     map: Value<'_>,
-    own_keys: &[&'static str],
+    caller_keys: &[&'static str],
     types: &[SourceType],
     setup: &Setup<'_>,
 ) -> Result<Box<dyn ResourceSource>> {
@@ -53,7 +65,7 @@ pub fn build(
         .iter()
         .filter(|source| map.get(source.key).exists())
         .collect();
-    let mut allowed = [&source_keys, own_keys].concat();
+    let mut allowed = [&source_keys, caller_keys].concat();
     allowed.extend(named.iter().flat_map(|source| source.beside));
     if let Some((key, _)) = map
         .pairs()
@@ -80,7 +92,8 @@ pub fn build(
     .map_err(|error| error.or_at(map.position()))
 }
 
-/// The resources in text that a program made.
+/// Parses the manifests that a program printed. Messages refer to the text as
+/// `(output of PROGRAM)`, or by the chart template that Helm's `# Source:` comments name.
 pub fn resources_in_output(program: &str, text: Vec<u8>, sink: &mut Sink) -> Result<Vec<Resource>> {
     let source = SourceText::decode(format!("(output of {program})"), text)?;
     source.mark_as_rendered(helm::templates_by_comment(&source));

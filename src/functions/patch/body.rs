@@ -1,4 +1,7 @@
-//! One patch, of any of the three types.
+//! A single patch of the `patch` step: a strategic merge patch, a JSON merge patch or a JSON patch.
+//!
+//! `config.rs` builds a [`PatchBody`] from the config, and `step.rs` applies it without needing to
+//! know its type. JSON merge patch is short enough to be implemented here.
 
 use std::collections::HashSet;
 
@@ -12,20 +15,26 @@ use super::strategic::StrategicMerger;
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::typing::{self, Retype};
 
+/// The content of a patch, without the resources that it targets.
 pub enum PatchBody {
+    /// A strategic merge patch, from `merge`, `defaults` or `file`.
     Merge(Node, Mode),
+    /// A JSON merge patch (RFC 7386), from `jsonMerge`.
     JsonMerge(Node),
+    /// A JSON patch (RFC 6902), from `json` or `file`.
     Json(JsonPatch),
 }
 
 impl PatchBody {
-    /// The patched value; none if the patch deletes it.
+    /// Returns a patched copy of `old`, or `None` if the patch deletes it. `schema` describes
+    /// `old`, and `merger` comes from [`Self::new_merger`].
     pub fn apply(
         &self,
         old: Value<'_>,
         schema: Schema<'_>,
         merger: &mut StrategicMerger,
     ) -> Result<Option<Node>, PatchError> {
+        // A value that comes from a parameter takes the type of the field that it is written to.
         let fitted = |patch: &Node| typing::fitted(patch.value(), old, schema, Retype::Parameters);
         match self {
             Self::Merge(patch, _) => merger.merge(old, fitted(patch)?.value(), schema),
@@ -34,7 +43,9 @@ impl PatchBody {
         }
     }
 
-    pub fn merger(&self) -> StrategicMerger {
+    /// Creates the state to share between all applications of this patch. Only a strategic merge
+    /// patch uses it.
+    pub fn new_merger(&self) -> StrategicMerger {
         StrategicMerger::new(if let Self::Merge(_, mode) = self {
             *mode
         } else {
@@ -42,17 +53,18 @@ impl PatchBody {
         })
     }
 
-    /// Whether it deletes the whole value that it is applied to.
+    /// Whether the patch has `$patch: delete` at its top, and so deletes its whole target.
     pub fn is_deletion(&self) -> bool {
         matches!(self, Self::Merge(patch, _) if is_deletion(patch.value()))
     }
 
-    /// Whether it can put a value into another field.
+    /// Whether the patch can copy or move an existing value into another field.
     pub fn can_copy(&self) -> bool {
         matches!(self, Self::Json(patch) if patch.has_copy_or_move())
     }
 
-    /// A warning for each list item that the patch deletes, but that `merger` has found nowhere.
+    /// Returns a warning for each `$patch: delete` list item that matched nothing in any of the
+    /// values that `merger` was used on. Wildcard items (`name: "*"`) need not match.
     pub fn unused_deletions(&self, merger: &StrategicMerger) -> Vec<Diagnostic> {
         let Self::Merge(patch, _) = self else {
             return Vec::new();
@@ -73,6 +85,8 @@ impl PatchBody {
     }
 }
 
+/// Applies a JSON merge patch (RFC 7386): maps are merged key by key, a null removes its key, and
+/// any other value, even a list, replaces the old one.
 fn json_merge(old: Value<'_>, patch: Value<'_>) -> Node {
     if !patch.is_map() {
         return patch.to_node();

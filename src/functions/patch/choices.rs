@@ -1,4 +1,9 @@
-//! One choice replaces another: a probe that is given `tcpSocket` loses its `httpGet`.
+//! Keeps a strategic merge from setting two fields that exclude each other.
+//!
+//! A probe may have only one handler, so a patch that gives it `tcpSocket` also removes its
+//! `httpGet`. Likewise `type: Recreate` removes a strategy's `rollingUpdate`. kubectl keeps both
+//! fields, which the API server mostly rejects. The schema lists such groups of fields as
+//! [`FieldChoice`]s, and `strategic.rs` consults this module for each map that it merges.
 
 use krm_kube::choices::{FieldChoice, OneOf, TiedField};
 use krm_kube::schema::Schema;
@@ -6,18 +11,24 @@ use krm_yaml::Value;
 
 use super::directives::{PatchDirective, is_deletion, is_directive};
 
-/// Whether a value chooses its field. One that only removes things does not, but `{}` does.
-fn is_chosen(value: Value<'_>) -> bool {
+/// Whether `value` really sets its field. A map that only removes keys, such as `{port: null}`,
+/// does not. An empty map does, as in `emptyDir: {}`.
+fn sets_field(value: Value<'_>) -> bool {
     if !value.is_map() || !value.has_children() {
         return !value.is_unset();
     }
-    let adds = |(key, child): (&str, Value<'_>)| !is_directive(key) && is_chosen(child);
+    let adds = |(key, child): (&str, Value<'_>)| !is_directive(key) && sets_field(child);
     !is_deletion(value)
         && (value.entries().any(adds) || PatchDirective::of(value) == Some(PatchDirective::Replace))
 }
 
-/// The keys of `loser` that cannot stand beside what `winner` has chosen.
-pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec<&'static str> {
+/// Returns the keys to remove from the map `overridden` because they conflict with fields that the
+/// map `preferred` sets. A key that `preferred` sets itself is never returned.
+pub fn excluded_keys(
+    overridden: Value<'_>,
+    preferred: Value<'_>,
+    schema: Schema<'_>,
+) -> Vec<&'static str> {
     let has = |map: Value<'_>, key: &str| !map.get(key).is_unset();
     let mut keys = Vec::new();
     for choice in schema.choices() {
@@ -25,12 +36,12 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
             FieldChoice::OneOf(OneOf { fields, .. }) => {
                 if fields
                     .iter()
-                    .any(|key| is_chosen(winner.get(key)) && !has(loser, key))
+                    .any(|key| sets_field(preferred.get(key)) && !has(overridden, key))
                 {
                     keys.extend(
                         fields
                             .iter()
-                            .filter(|key| loser.get(key).exists() && !has(winner, key)),
+                            .filter(|key| overridden.get(key).exists() && !has(preferred, key)),
                     );
                 }
             }
@@ -40,8 +51,8 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
                 value,
                 ..
             }) => {
-                let chosen = winner.get(switch).text();
-                if chosen.is_some_and(|chosen| chosen != value) && !has(winner, field) {
+                let chosen = preferred.get(switch).text();
+                if chosen.is_some_and(|chosen| chosen != value) && !has(preferred, field) {
                     keys.push(field);
                 }
             }
@@ -50,9 +61,16 @@ pub fn ruled_out(loser: Value<'_>, winner: Value<'_>, schema: Schema<'_>) -> Vec
     keys
 }
 
-/// The keys of some defaults that contradict what a map has chosen, if only by implication.
-pub fn contradicting(defaults: Value<'_>, map: Value<'_>, schema: Schema<'_>) -> Vec<&'static str> {
-    let mut keys = ruled_out(defaults, map, schema);
+/// Returns the keys of a `defaults` patch to skip because they conflict with the existing `map`.
+///
+/// The conflict may be implicit: a strategy that has `rollingUpdate` but no `type` must not be
+/// given `type: Recreate`.
+pub fn conflicting_defaults(
+    defaults: Value<'_>,
+    map: Value<'_>,
+    schema: Schema<'_>,
+) -> Vec<&'static str> {
+    let mut keys = excluded_keys(defaults, map, schema);
     for choice in schema.choices() {
         if let &FieldChoice::Tied(TiedField {
             field,

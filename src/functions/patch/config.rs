@@ -1,4 +1,11 @@
-//! The config of the `patch` step.
+//! The config of the `patch` step, and its conversion into a runnable [`PatchStep`].
+//!
+//! Patches are read and their syntax is checked here, before any resource is seen. Without
+//! `select`, `at` or `in`, a merge patch names its own target:
+//!
+//! ```yaml
+//! - patch: {merge: {kind: Deployment, metadata: {name: web}, spec: {replicas: 3}}}
+//! ```
 
 use krm_kube::{Identity, annotations};
 use krm_yaml::jsonpath::JsonPath;
@@ -30,10 +37,10 @@ pub struct Patch {
     json_merge: Option<Node>,
     /// A file that holds a JSON patch, or one or more strategic merge patches.
     file: Option<Located<String>>,
-    /// Lets a JSON patch's `add` make the maps and lists on its way.
+    /// Lets a JSON patch's `add` create the missing maps and lists in its path.
     #[serde(default)]
     create_parents: bool,
-    /// Applies the patch at each such place, in any kind.
+    /// Applies the patch to each pod spec, pod template or container, in any kind.
     at: Option<At>,
     /// Applies the patch to the YAML or JSON document in this string.
     r#in: Option<Located<JsonPath>>,
@@ -85,6 +92,7 @@ impl Patch {
         Ok(())
     }
 
+    /// Reads the non-empty YAML documents of `file`. Returns none if the config has no `file`.
     fn documents_in_file(&self, build: &Build<'_>) -> Result<Vec<Node>> {
         let Some(file) = &self.file else {
             return Ok(Vec::new());
@@ -106,6 +114,8 @@ impl Patch {
         Ok(roots)
     }
 
+    /// Returns the inline patch, or one patch for each document of the patch file. In a file, a
+    /// list is a JSON patch and a map is a strategic merge patch.
     fn bodies(&self, in_file: &[Node]) -> Result<Vec<PatchBody>> {
         let mut bodies = Vec::new();
         if let Some(patch) = &self.merge {
@@ -124,9 +134,11 @@ impl Patch {
             if root.is_seq() {
                 bodies.push(self.json_body(root)?);
             } else if root.get("kind").exists() {
-                // The mark keeps a host from deploying the patch file itself.
-                let unmarked = annotations::without(root, |key| key == annotations::LOCAL_CONFIG);
-                bodies.push(self.merge_body(unmarked, Mode::Overwrite)?);
+                // The `local-config` annotation keeps kpt or kustomize from deploying the patch
+                // file itself. It must not be copied to the target.
+                let without_annotation =
+                    annotations::without(root, |key| key == annotations::LOCAL_CONFIG);
+                bodies.push(self.merge_body(without_annotation, Mode::Overwrite)?);
             } else {
                 bodies.push(self.merge_body(root.to_node(), Mode::Overwrite)?);
             }
@@ -143,9 +155,11 @@ impl Patch {
         JsonPatch::read(patch, missing_parents).map(PatchBody::Json)
     }
 
+    /// Checks a strategic merge patch and wraps it.
     fn merge_body(&self, patch: Node, mode: Mode) -> Result<PatchBody> {
         let value = patch.value();
-        // A string may hold a list. A list with no directive is most likely a misplaced JSON patch.
+        // Under `in`, the embedded document may be a list, so the patch may be one too. But a list
+        // that does not start with a `$patch` directive is most likely a misplaced JSON patch.
         let is_list_patch = self.r#in.is_some() && value.index(0).get(directives::PATCH).exists();
         if !value.is_map() && !is_list_patch {
             return Err(Error::at(
@@ -158,6 +172,8 @@ impl Patch {
     }
 }
 
+/// Reads the target of a patch from its own `kind` and `metadata`. Fails if it has none, as is
+/// always the case for a JSON patch.
 fn named_target(body: &PatchBody) -> Result<NamedTarget> {
     if let PatchBody::Merge(patch, _) | PatchBody::JsonMerge(patch) = body {
         let identity = Identity::of(patch.value());
@@ -174,7 +190,8 @@ fn named_target(body: &PatchBody) -> Result<NamedTarget> {
     ))
 }
 
-/// In a strategic merge patch these fields say what to patch. They are not values to set.
+/// Removes `apiVersion`, `kind`, name and namespace from a strategic merge patch. These fields say
+/// which resource to patch, and are not values to set.
 fn remove_identity(body: &mut PatchBody) {
     const FIELDS: [&[&str]; 4] = [
         &["apiVersion"],

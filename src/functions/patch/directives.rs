@@ -1,19 +1,27 @@
-//! The keys of a strategic merge patch that start with `$`, and say how to merge.
+//! The directives of a strategic merge patch: keys that start with `$` and say how to merge.
+//!
+//! For example, `{name: sidecar, $patch: delete}` removes a container. `strategic.rs` recognises
+//! directives with the functions here, and `config.rs` calls [`check`] to reject malformed ones.
+//! Besides kubectl's directives there are `{$patch: append}` and `{$patch: merge, key: KEY}`.
 
 use krm_yaml::{Trail, Value};
 
 use crate::diagnostic::{Error, Result, suggestion};
 
 pub const PATCH: &str = "$patch";
+/// Lists the keys of a map to keep. The map's other existing keys are removed.
 pub const RETAIN_KEYS: &str = "$retainKeys";
+/// Followed by the name of a list field. Gives the order of that list's items.
 pub const SET_ORDER: &str = "$setElementOrder/";
+/// Followed by the name of a list field. Lists the scalars to remove from that list.
 pub const DELETE_FROM: &str = "$deleteFromPrimitiveList/";
 
-/// Who wins where a patch and a resource both have a value.
+/// Which value is kept where both the patch and the resource set a field.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
+    /// The patch's value is kept, as for `merge`.
     Overwrite,
-    /// For `defaults`.
+    /// The resource's value is kept, as for `defaults`.
     FillIn,
 }
 
@@ -26,10 +34,10 @@ pub enum PatchDirective {
     Append,
 }
 
-const ACTION_NAMES: [&str; 4] = ["delete", "replace", "merge", "append"];
+const DIRECTIVE_NAMES: [&str; 4] = ["delete", "replace", "merge", "append"];
 
 impl PatchDirective {
-    /// The `$patch` of a map.
+    /// Reads the `$patch` key of a map. Returns `None` if it is missing or has an unknown value.
     pub fn of(map: Value<'_>) -> Option<Self> {
         match map.get(PATCH).raw_text() {
             "delete" => Some(Self::Delete),
@@ -40,14 +48,16 @@ impl PatchDirective {
         }
     }
 
-    /// What an item such as `{$patch: replace}` says about its whole list.
+    /// Reads a list item such as `{$patch: replace}`, which is a directive for its whole list.
+    /// Returns `None` for an ordinary item, and for `$patch: delete`.
     pub fn for_list(item: Value<'_>) -> Option<Self> {
-        Self::of(item).filter(|action| *action != Self::Delete && item.pairs().count() == 1)
+        Self::of(item).filter(|directive| *directive != Self::Delete && item.pairs().count() == 1)
     }
 }
 
-/// The key that a first item `{$patch: merge, key: metadata.name}` gives its list.
-pub fn chosen_key(list: Value<'_>) -> Option<&str> {
+/// Returns the merge key that a list in a patch names in its first item: `metadata.name` for
+/// `{$patch: merge, key: metadata.name}`.
+pub fn explicit_merge_key(list: Value<'_>) -> Option<&str> {
     let first = list.index(0);
     let is_directive =
         PatchDirective::of(first) == Some(PatchDirective::Merge) && first.pairs().count() == 2;
@@ -58,7 +68,7 @@ pub fn is_deletion(map: Value<'_>) -> bool {
     PatchDirective::of(map) == Some(PatchDirective::Delete)
 }
 
-/// As a name, `"*"` means every item.
+/// Whether the value of a merge key is `"*"`, which matches every item of the list.
 pub fn is_wildcard(name: Value<'_>) -> bool {
     name.text() == Some("*")
 }
@@ -75,16 +85,20 @@ pub fn is_directive(key: &str) -> bool {
 pub fn check(patch: Value<'_>, mode: Mode) -> Result<()> {
     let mut errors = Vec::new();
     patch.walk(|trail, value| {
-        let Some(fault) = fault(trail, value).or_else(|| fault_in_mode(trail, value, mode)) else {
+        let Some(message) =
+            syntax_error(trail, value).or_else(|| error_in_defaults(trail, value, mode))
+        else {
             return true;
         };
-        errors.extend(Error::at(value, fault).into_diagnostics());
+        errors.extend(Error::at(value, message).into_diagnostics());
         false
     });
     Error::if_any(errors)
 }
 
-fn fault_in_mode(trail: &Trail<'_>, value: Value<'_>, mode: Mode) -> Option<String> {
+/// Returns an error message if the value at `trail` is a directive that removes, replaces or
+/// reorders, and the patch is under `defaults`, which may only add.
+fn error_in_defaults(trail: &Trail<'_>, value: Value<'_>, mode: Mode) -> Option<String> {
     let key = trail.key(0);
     let only_adds = key == PATCH && matches!(value.raw_text(), "merge" | "append");
     (mode == Mode::FillIn && is_directive(key) && !only_adds).then(|| {
@@ -92,7 +106,8 @@ fn fault_in_mode(trail: &Trail<'_>, value: Value<'_>, mode: Mode) -> Option<Stri
     })
 }
 
-fn fault(trail: &Trail<'_>, value: Value<'_>) -> Option<String> {
+/// Returns an error message if the value at `trail` is a malformed or misplaced directive.
+fn syntax_error(trail: &Trail<'_>, value: Value<'_>) -> Option<String> {
     let key = trail.key(0);
     if key != PATCH {
         return (is_directive(key) && !value.is_seq()).then(|| format!("`{key}` takes a list"));
@@ -102,23 +117,24 @@ fn fault(trail: &Trail<'_>, value: Value<'_>) -> Option<String> {
     match PatchDirective::of(map) {
         None => Some(format!(
             "unknown `$patch`; {}",
-            suggestion(value.raw_text(), ACTION_NAMES)
+            suggestion(value.raw_text(), DIRECTIVE_NAMES)
         )),
         Some(PatchDirective::Append) if !is_item_of_its_own => {
             Some("`{$patch: append}` is a list item of its own, before the items to add".to_owned())
         }
-        Some(PatchDirective::Merge) if is_mistaken_key_directive(map, trail.parent(1)) => Some(
+        Some(PatchDirective::Merge) if is_malformed_key_directive(map, trail.parent(1)) => Some(
             "to merge a list by a key, make `{$patch: merge, key: KEY}` its first item".to_owned(),
         ),
         Some(_) => None,
     }
 }
 
-/// Taken as an item, it would replace the list.
-fn is_mistaken_key_directive(item: Value<'_>, list: Value<'_>) -> bool {
+/// Whether `item` looks like `{$patch: merge, key: KEY}`, but is not first in its list, or says
+/// `keys` or `mergeKey`. It would be read as an ordinary item, and replace the whole list.
+fn is_malformed_key_directive(item: Value<'_>, list: Value<'_>) -> bool {
     let names_a_key = ["key", "keys", "mergeKey"]
         .iter()
         .any(|key| item.get(key).exists());
-    let is_right = chosen_key(list).is_some() && list.index(0) == item;
-    list.is_seq() && names_a_key && item.pairs().count() == 2 && !is_right
+    let is_well_formed = explicit_merge_key(list).is_some() && list.index(0) == item;
+    list.is_seq() && names_a_key && item.pairs().count() == 2 && !is_well_formed
 }

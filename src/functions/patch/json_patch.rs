@@ -1,4 +1,9 @@
-//! JSON patch (RFC 6902).
+//! JSON patch (RFC 6902), for the `patch` step's `json` and `file`.
+//!
+//! A patch is a list of operations such as `{op: add, path: /spec/replicas, value: 2}`. It is
+//! parsed once into a [`JsonPatch`], and then applied to each target. There are two additions to
+//! the RFC: `createParents: true` lets `add` create missing maps and lists, and a value that is
+//! copied, moved or taken from a parameter is converted to the type of its new field.
 
 use krm_kube::schema::{Expected, Schema};
 use krm_yaml::{Growth, MAX_DEPTH, Node, Path, SetError, Value};
@@ -9,9 +14,10 @@ use crate::diagnostic::{Error, Result, suggestion};
 use crate::functions::shared::typing::{self, MapForList, Retype};
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
-/// The token that means the end of a list.
-const END: &str = "-";
+/// The pointer token for the position after a list's last item, as in `/spec/args/-`.
+const END_OF_LIST: &str = "-";
 
+/// An operation's `op`, with its `value` or `from`.
 enum JsonPatchOp {
     Add(Node),
     Remove,
@@ -24,28 +30,29 @@ enum JsonPatchOp {
 struct Operation {
     action: JsonPatchOp,
     path: Pointer,
-    written: Node,
+    /// The operation as the user wrote it, for error messages.
+    source: Node,
 }
 
 impl Operation {
-    fn read(written: Value<'_>) -> Result<Self> {
+    fn read(source: Value<'_>) -> Result<Self> {
         let value = || {
-            let value = written.get("value");
+            let value = source.get("value");
             if value.exists() {
                 Ok(value.to_node())
             } else {
-                Err(Error::at(written, "this operation needs `value`"))
+                Err(Error::at(source, "this operation needs `value`"))
             }
         };
-        let action = match written.get("op").raw_text() {
+        let action = match source.get("op").raw_text() {
             "add" => JsonPatchOp::Add(value()?),
             "remove" => JsonPatchOp::Remove,
             "replace" => JsonPatchOp::Replace(value()?),
             "move" => JsonPatchOp::Move {
-                from: Pointer::read(written, "from")?,
+                from: Pointer::read(source, "from")?,
             },
             "copy" => JsonPatchOp::Copy {
-                from: Pointer::read(written, "from")?,
+                from: Pointer::read(source, "from")?,
             },
             "test" => JsonPatchOp::Test(value()?),
             other => {
@@ -53,40 +60,41 @@ impl Operation {
                     "`op` is missing or unknown; {}",
                     suggestion(other, OPERATIONS)
                 );
-                return Err(Error::at(written, message));
+                return Err(Error::at(source, message));
             }
         };
         Ok(Self {
             action,
-            path: Pointer::read(written, "path")?,
-            written: written.to_node(),
+            path: Pointer::read(source, "path")?,
+            source: source.to_node(),
         })
     }
 
-    /// Says in an error which operation it is about.
-    fn locate(&self, error: PatchError) -> PatchError {
-        let written = self.written.value();
+    /// Adds this operation and its position to an error: "cannot add /spec/x: ...".
+    fn add_context(&self, error: PatchError) -> PatchError {
+        let source = self.source.value();
         let message = format!(
             "cannot {} {}: {}",
-            written.get("op").raw_text(),
+            source.get("op").raw_text(),
             self.path.text,
             error.message
         );
         PatchError {
             message,
-            position: written.position(),
+            position: source.position(),
             ..error
         }
     }
 }
 
-/// What `add` does if the maps on its way are missing.
+/// What `add` does if a map or list in its path is missing. Set by `createParents`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum MissingParents {
     Fail,
     Create,
 }
 
+/// A parsed JSON patch, which can be applied to any number of values.
 pub struct JsonPatch {
     operations: Vec<Operation>,
     missing_parents: MissingParents,
@@ -117,6 +125,7 @@ impl JsonPatch {
         })
     }
 
+    /// Returns a copy of `old` with the operations applied in order. `schema` describes `old`.
     pub fn apply(&self, old: Value<'_>, schema: Schema<'_>) -> Result<Node, PatchError> {
         let mut target = PatchedValue {
             root: old.to_node(),
@@ -127,7 +136,7 @@ impl JsonPatch {
         for operation in &self.operations {
             target
                 .apply(operation)
-                .map_err(|error| operation.locate(error))?;
+                .map_err(|error| operation.add_context(error))?;
         }
         Ok(target.root)
     }
@@ -138,6 +147,8 @@ struct PatchedValue<'a> {
     root: Node,
     schema: Schema<'a>,
     missing_parents: MissingParents,
+    /// The total size of the values copied so far. It is limited, because each `copy` can double
+    /// the size of the resource.
     copied: Growth,
 }
 
@@ -155,7 +166,7 @@ impl PatchedValue<'_> {
             },
             JsonPatchOp::Replace(value) => {
                 let path = self.resolve(pointer)?;
-                self.set(&path, &self.fitted(&path, value, Retype::Parameters)?)
+                self.set(&path, &self.retyped(&path, value, Retype::Parameters)?)
             }
             JsonPatchOp::Move { from } => self.move_value(from, pointer),
             JsonPatchOp::Copy { from } => {
@@ -170,12 +181,13 @@ impl PatchedValue<'_> {
             }
             JsonPatchOp::Test(value) => {
                 let path = self.resolve(pointer)?;
-                // A parameter is compared as it would have been written.
+                // A value from a parameter also matches after conversion to the field's type, which
+                // is how `add` would have written it.
                 let found = self.root.value().at(&path);
-                let fitted = self
-                    .fitted(&path, value, Retype::Parameters)
+                let retyped = self
+                    .retyped(&path, value, Retype::Parameters)
                     .unwrap_or_else(|_| value.clone());
-                if found != value.value() && found != fitted.value() {
+                if found != value.value() && found != retyped.value() {
                     return Err(PatchError::in_value(path, "the value is a different one"));
                 }
                 Ok(())
@@ -187,7 +199,9 @@ impl PatchedValue<'_> {
         pointer.resolve(self.root.value())
     }
 
-    fn fitted(&self, path: &Path, value: &Node, retype: Retype) -> Result<Node, PatchError> {
+    /// Converts the scalars of `value` that `retype` selects to the types of the field at `path`.
+    /// Fails if `value` has a map where a list is expected.
+    fn retyped(&self, path: &Path, value: &Node, retype: Retype) -> Result<Node, PatchError> {
         let root = self.root.value();
         typing::fitted(
             value.value(),
@@ -226,9 +240,10 @@ impl PatchedValue<'_> {
         }
     }
 
+    /// Sets a key of a map, or inserts an item into a list. The empty pointer replaces the root.
     fn add(&mut self, pointer: &Pointer, value: &Node, retype: Retype) -> Result<(), PatchError> {
         let Some((last, parents)) = pointer.tokens.split_last() else {
-            self.root = self.fitted(&Path::default(), value, retype)?;
+            self.root = self.retyped(&Path::default(), value, retype)?;
             return Ok(());
         };
         if self.missing_parents == MissingParents::Create {
@@ -245,9 +260,9 @@ impl PatchedValue<'_> {
         let found = self.root.value().at(&parent);
         if found.is_map() {
             let path = parent.join(last.clone());
-            return self.set(&path, &self.fitted(&path, value, retype)?);
+            return self.set(&path, &self.retyped(&path, value, retype)?);
         }
-        let value = self.fitted(&parent.join(0), value, retype)?;
+        let value = self.retyped(&parent.join(0), value, retype)?;
         if value
             .value()
             .is_deeper_than(MAX_DEPTH.saturating_sub(parent.len() + 1))
@@ -265,7 +280,7 @@ impl PatchedValue<'_> {
         };
         match pointer::index(last) {
             Some(index) if index <= items.len() => items.insert(index, value),
-            None if last == END => items.push(value),
+            None if last == END_OF_LIST => items.push(value),
             _ => {
                 let message = format!(
                     "the list has {} items; use `-` to add one at its end",
@@ -277,25 +292,30 @@ impl PatchedValue<'_> {
         Ok(())
     }
 
-    /// For `/a/b/-` or `/a/b/0`, makes the map `a` and the list `b`.
+    /// Creates the missing parents of `pointer`: for `/a/b/-` or `/a/b/0`, the map `a` and the list
+    /// `b`.
     fn create_parents(&mut self, pointer: &Pointer) -> Result<(), PatchError> {
         for (depth, (token, next)) in pointer.tokens.iter().zip(&pointer.tokens[1..]).enumerate() {
             let parent = pointer.resolve_prefix(self.root.value(), depth)?;
-            let holder = self.root.value().at(&parent);
-            if holder.is_map() && holder.get(token).is_unset() {
+            let parent_value = self.root.value().at(&parent);
+            if parent_value.is_map() && parent_value.get(token).is_unset() {
                 let path = parent.join(token.clone());
-                self.set(&path, &self.empty_for(&path, next))?;
-            } else if holder.is_seq() && !holder.has_children() && token == "0" {
-                self.set(&parent, &Node::seq([self.empty_for(&parent.join(0), next)]))?;
+                self.set(&path, &self.empty_parent(&path, next))?;
+            } else if parent_value.is_seq() && !parent_value.has_children() && token == "0" {
+                self.set(
+                    &parent,
+                    &Node::seq([self.empty_parent(&parent.join(0), next)]),
+                )?;
             }
         }
         Ok(())
     }
 
-    /// What to make at `path`, so that the token `next` can go into it.
-    fn empty_for(&self, path: &Path, next: &str) -> Node {
+    /// Returns the empty map or list to create at `path`, based on the pointer's `next` token.
+    /// `-` needs a list, and so does `0` unless the schema says that the field is a map.
+    fn empty_parent(&self, path: &Path, next: &str) -> Node {
         let is_known_map = self.schema.at(self.root.value(), path).expected() == Expected::Map;
-        if next == END || (next == "0" && !is_known_map) {
+        if next == END_OF_LIST || (next == "0" && !is_known_map) {
             Node::seq([])
         } else {
             Node::empty_map()

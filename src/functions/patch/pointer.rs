@@ -1,4 +1,7 @@
-//! JSON pointers (RFC 6901).
+//! JSON pointers (RFC 6901), the `path` and `from` of a JSON patch operation.
+//!
+//! A pointer such as `/spec/containers/0/image` does not say whether `0` is a list index or a map
+//! key. So `json_patch.rs` resolves it against each patched value, to get a [`Path`].
 
 use krm_yaml::{Path, Segment, Value, ValueKind};
 
@@ -6,12 +9,14 @@ use super::error::PatchError;
 use crate::diagnostic::{Error, Result, suggestion};
 
 pub struct Pointer {
+    /// The pointer as the user wrote it, for error messages.
     pub text: String,
+    /// The parts between the slashes, with the escapes `~0` and `~1` decoded.
     pub tokens: Vec<String>,
 }
 
 impl Pointer {
-    /// The pointer that an operation holds under `key`.
+    /// Parses the pointer in an operation's `key`, which is `path` or `from`.
     pub fn read(operation: Value<'_>, key: &str) -> Result<Self> {
         let value = operation.get(key);
         let Some(text) = value.as_str() else {
@@ -34,7 +39,7 @@ impl Pointer {
         })
     }
 
-    /// The text of its first `count` tokens.
+    /// Returns the source text of the first `count` tokens: `/a/b` for two tokens of `/a/b/c`.
     pub fn prefix(&self, count: usize) -> String {
         self.text
             .split('/')
@@ -43,12 +48,12 @@ impl Pointer {
             .join("/")
     }
 
-    /// The path that it leads to, which must exist.
+    /// Returns the path of the value that the pointer refers to. Fails if `root` has no such value.
     pub fn resolve(&self, root: Value<'_>) -> Result<Path, PatchError> {
         self.resolve_prefix(root, self.tokens.len())
     }
 
-    /// The path that its first `count` tokens lead to, which must exist.
+    /// Like [`Self::resolve`], but follows only the first `count` tokens.
     pub fn resolve_prefix(&self, root: Value<'_>, count: usize) -> Result<Path, PatchError> {
         let mut path = Path::default();
         let mut value = root;
@@ -64,7 +69,7 @@ impl Pointer {
                     format!("{} does not exist", self.prefix(depth + 1)),
                 );
                 return Err(PatchError {
-                    hint: Some(what_is_there(value, token)),
+                    hint: Some(missing_child_hint(value, token)),
                     ..error
                 });
             }
@@ -75,7 +80,7 @@ impl Pointer {
     }
 }
 
-/// An index has no sign and no leading zero.
+/// Parses a token as a list index, which may have no sign and no leading zero.
 pub fn index(token: &str) -> Option<usize> {
     token
         .parse()
@@ -83,7 +88,8 @@ pub fn index(token: &str) -> Option<usize> {
         .filter(|index: &usize| index.to_string() == token)
 }
 
-fn what_is_there(parent: Value<'_>, missing: &str) -> String {
+/// Describes what `parent` holds, as a hint for the error that its child `missing` does not exist.
+fn missing_child_hint(parent: Value<'_>, missing: &str) -> String {
     match parent.kind() {
         ValueKind::Map if parent.has_children() => {
             suggestion(missing, parent.entries().map(|(key, _)| key))

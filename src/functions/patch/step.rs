@@ -1,4 +1,9 @@
-//! Applying each patch to its resources, at the paths that the step names.
+//! Runs the `patch` step: finds the targets of each patch, and applies the patch to them.
+//!
+//! A patch targets the selected resources, or the resource that its own `kind` and `metadata.name`
+//! identify. In each target it applies to the whole resource, to each pod spec, pod template or
+//! container (`at`), or to a YAML or JSON document inside a string (`in`). A patch that matches
+//! nothing is an error, or a warning if it only deletes. `config.rs` builds the [`PatchStep`].
 
 use krm_kube::{Catalog, Identity};
 use krm_yaml::jsonpath::JsonPath;
@@ -17,34 +22,38 @@ use crate::stream::{LocalConfig, Resource, ResourceId, Stream, near_misses, secr
 
 /// The part of a resource that a patch applies to.
 pub enum PatchScope {
+    /// The whole resource.
     Resource,
+    /// `at`: each pod spec, pod template or container.
     At(Places),
-    /// The documents in these strings.
+    /// `in`: the YAML or JSON document in each string that the JSONPath finds.
     In(Located<JsonPath>),
 }
 
 /// The resource that a patch names by its own `kind` and `metadata`.
 pub struct NamedTarget {
     pub identity: Identity,
+    /// The position of the patch, for the message that the resource does not exist.
     pub position: Option<Position>,
 }
 
 pub struct TargetedPatch {
     pub body: PatchBody,
-    /// None if the patch is for all selected resources.
+    /// `None` if the patch applies to all selected resources.
     pub target: Option<NamedTarget>,
 }
 
 pub struct PatchStep {
     pub patches: Vec<TargetedPatch>,
     pub scope: PatchScope,
-    /// The documents of its patch file.
+    /// The documents of the patch file. Empty for an inline patch.
     pub files: Vec<Node>,
 }
 
 impl StreamStep for PatchStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        // All patches of a file name resources as they were before the step.
+        // Find all targets first, so that every patch of a file refers to resources by the names
+        // that they had before this step.
         let targets: Vec<_> = self
             .patches
             .iter()
@@ -54,6 +63,8 @@ impl StreamStep for PatchStep {
         for (patch, ids) in self.patches.iter().zip(targets) {
             deleted.extend(self.apply_patch(patch, &ids, stream, selected, run)?);
         }
+        // Unless every patch is for a named container, warn about resources that seem to run
+        // containers which `at` cannot reach.
         if let PatchScope::At(places) = &self.scope
             && self
                 .patches
@@ -97,14 +108,17 @@ impl StreamStep for PatchStep {
 }
 
 impl TargetedPatch {
-    /// The group of a named target counts only where two groups share the kind.
+    /// Returns the selected resources that this patch applies to, in stream order.
+    ///
+    /// A named target is found by kind, name and, if given, namespace. The API group in the patch
+    /// only narrows the result when some candidate is in that group.
     fn target_ids(&self, stream: &Stream, selected: &[ResourceId]) -> Vec<ResourceId> {
         let Some(NamedTarget { identity, .. }) = &self.target else {
             return selected.to_vec();
         };
         let namespaces: &[_] = match identity.namespace() {
             "" => &[None],
-            // kubectl puts a resource with no namespace there.
+            // kubectl puts a resource with no namespace into `default`.
             "default" => &[Some("default"), Some("")],
             namespace => &[Some(namespace)],
         };
@@ -135,7 +149,8 @@ impl TargetedPatch {
 }
 
 impl PatchStep {
-    /// Returns the resources that the patch deletes.
+    /// Applies one patch to the resources `ids`. Returns those that the patch deletes, for the
+    /// caller to remove. `selected` is only used for hints when nothing matches.
     fn apply_patch(
         &self,
         patch: &TargetedPatch,
@@ -145,15 +160,16 @@ impl PatchStep {
         run: &mut Run<'_>,
     ) -> Result<Vec<ResourceId>> {
         let body = &patch.body;
-        let mut merger = body.merger();
+        let mut merger = body.new_merger();
         let mut deleted = Vec::new();
         let mut has_matched = false;
         for &id in ids {
             if body.can_copy() {
-                // A Secret's value may land in a field that messages show.
+                // `copy` or `move` may put a Secret's value into a field that messages quote, so
+                // have all of its values masked.
                 secrets::note_all_as_copied(&stream[id], run.sink);
             }
-            // Last first, so that deleting a container does not shift the next.
+            // Go in reverse, so that deleting a container does not shift the remaining paths.
             for path in self.paths(&stream[id], body).into_iter().rev() {
                 has_matched = true;
                 let schema = match &self.scope {
@@ -161,7 +177,7 @@ impl PatchStep {
                     PatchScope::At(places) => places.schema(),
                     PatchScope::In(_) => {
                         let document = Embedded::open(stream, id, path)?;
-                        patch_inside(&document, body, &mut merger, stream, run.catalog)?;
+                        patch_embedded_document(&document, body, &mut merger, stream, run.catalog)?;
                         continue;
                     }
                 };
@@ -187,12 +203,13 @@ impl PatchStep {
                 Severity::Error
             };
             run.no_match(severity, |hint| {
-                self.no_match(patch, stream, selected, hint)
+                self.no_match_message(patch, stream, selected, hint)
             })?;
         }
         Ok(deleted)
     }
 
+    /// Returns the paths in `resource` of the values that the patch applies to.
     fn paths(&self, resource: &Resource, body: &PatchBody) -> Vec<Path> {
         let root = resource.root();
         match &self.scope {
@@ -212,7 +229,8 @@ impl PatchStep {
         }
     }
 
-    fn no_match(
+    /// Builds the message for a patch that found nothing to apply to.
+    fn no_match_message(
         &self,
         patch: &TargetedPatch,
         stream: &Stream,
@@ -220,7 +238,7 @@ impl PatchStep {
         hint: Hint,
     ) -> Diagnostic {
         if let Some(NamedTarget { identity, position }) = &patch.target {
-            let near = || {
+            let similar_names = || {
                 near_misses(
                     identity.kind(),
                     identity.shown_name(),
@@ -231,7 +249,8 @@ impl PatchStep {
                 "" => format!("there is no {identity}"),
                 namespace => format!("there is no {identity} in {namespace}"),
             };
-            return Diagnostic::warning(hint.add_to(message, "; ", near)).at(position.clone());
+            return Diagnostic::warning(hint.add_to(message, "; ", similar_names))
+                .at(position.clone());
         }
         match &self.scope {
             PatchScope::In(path) => paths::no_match(path, stream, selected, hint),
@@ -243,7 +262,9 @@ impl PatchStep {
     }
 }
 
-fn patch_inside(
+/// Patches the document that is embedded in a string (`in`), and writes it back. Deleting the whole
+/// document leaves `{}`.
+fn patch_embedded_document(
     document: &Embedded,
     body: &PatchBody,
     merger: &mut StrategicMerger,
@@ -253,6 +274,7 @@ fn patch_inside(
     let patched = body
         .apply(document.root.value(), document.schema(catalog), merger)
         .map_err(|mut error| {
+            // The hint can quote keys of the document, which are part of the Secret's value.
             if document.is_secret {
                 error.hint = None;
             }
@@ -262,7 +284,9 @@ fn patch_inside(
     document.write(&patched.unwrap_or_else(Node::empty_map), stream)
 }
 
-/// Giving every container one name is never meant, so a `name` in the patch picks containers.
+/// Returns the name of the container that a patch under `at: container` is limited to, if any.
+///
+/// Nobody means to give every container the same name, so a `name` in the patch selects containers.
 fn container_name<'a>(body: &'a PatchBody, places: &Places) -> Option<&'a str> {
     match body {
         PatchBody::Merge(patch, _) if places.at == At::Container => {

@@ -1,4 +1,10 @@
-//! Strategic merge patch. The items of a list keep their order, and new ones go last.
+//! Strategic merge patch, for the `patch` step's `merge`, `defaults` and `file`.
+//!
+//! Maps merge key by key, and a null removes a key. The schema says how a list merges: by a merge
+//! key (containers by `name`), as a set (`finalizers`), or by being replaced. Directives such as
+//! `$patch: delete` override this. Unlike in kubectl, list items keep their order and new ones go
+//! last, since init containers and `$(VAR)` references depend on the order.
+//! `functions/patch/README.md` lists the other differences.
 
 use std::collections::HashSet;
 
@@ -6,7 +12,7 @@ use krm_kube::schema::{MergeKey, MergeStrategy, Schema};
 use krm_yaml::{Node, Value};
 
 use super::directives::{
-    DELETE_FROM, Mode, PatchDirective, RETAIN_KEYS, SET_ORDER, chosen_key, is_deletion,
+    DELETE_FROM, Mode, PatchDirective, RETAIN_KEYS, SET_ORDER, explicit_merge_key, is_deletion,
     is_directive, is_wildcard,
 };
 use super::error::PatchError;
@@ -19,7 +25,8 @@ type MergeResult<T> = std::result::Result<T, PatchError>;
 /// Applies one patch to any number of values.
 pub struct StrategicMerger {
     mode: Mode,
-    /// The `$patch: delete` items that have found an item to delete.
+    /// The patch's `$patch: delete` list items that have matched so far. The step warns about the
+    /// others.
     pub used_deletions: Vec<Node>,
 }
 
@@ -31,15 +38,21 @@ impl StrategicMerger {
         }
     }
 
-    /// The merged value; none if the patch removes it.
+    /// Returns `old` merged with `patch`, or `None` if the result is no value at all, as when the
+    /// patch removes it. `old` may be missing, and `schema` describes it.
     pub fn merge(
         &mut self,
         old: Value<'_>,
         patch: Value<'_>,
         schema: Schema<'_>,
     ) -> MergeResult<Option<Node>> {
-        let are_alike = (old.is_map() && patch.is_map()) || (old.is_seq() && patch.is_seq());
-        if self.mode == Mode::FillIn && !are_alike && (!old.is_unset() || patch.is_unset()) {
+        let are_same_collection_type =
+            (old.is_map() && patch.is_map()) || (old.is_seq() && patch.is_seq());
+        // `defaults` descends into maps and lists, but never replaces or removes a value.
+        if self.mode == Mode::FillIn
+            && !are_same_collection_type
+            && (!old.is_unset() || patch.is_unset())
+        {
             return Ok(old.exists().then(|| old.to_node()));
         }
         if patch.is_unset() {
@@ -70,9 +83,13 @@ impl StrategicMerger {
         schema: Schema<'_>,
     ) -> MergeResult<Node> {
         let schema = schema.refined(old, patch);
-        let (passed_over, displaced) = match self.mode {
-            Mode::Overwrite => (Vec::new(), displaced_keys(old, patch, schema)),
-            Mode::FillIn => (choices::contradicting(patch, old, schema), Vec::new()),
+        // Where fields exclude each other, `merge` drops the old one and `defaults` the new one.
+        let (skipped_keys, removed_keys) = match self.mode {
+            Mode::Overwrite => (Vec::new(), implicitly_removed_keys(old, patch, schema)),
+            Mode::FillIn => (
+                choices::conflicting_defaults(patch, old, schema),
+                Vec::new(),
+            ),
         };
         let mut map = if old.is_map() {
             old.to_node()
@@ -81,74 +98,77 @@ impl StrategicMerger {
         };
         for (key, value) in patch
             .entries()
-            .filter(|(key, _)| !is_directive(key) && !passed_over.contains(key))
+            .filter(|(key, _)| !is_directive(key) && !skipped_keys.contains(key))
         {
             let old_value = old.get(key);
+            // In a container, `name: "*"` means any container. It is not a new name.
             if key == "name" && is_wildcard(value) && old_value.exists() && schema.is_container() {
                 continue;
             }
             let Some(new) = self
                 .merge(old_value, value, schema.field(key))
-                .map_err(|error| error.below(key))?
+                .map_err(|error| error.under_key(key))?
             else {
                 map.remove_key(key);
                 continue;
             };
-            // A patch that only removes things from what is not there adds no `{}`.
-            let is_empty_shell =
+            // Removing keys from a map that does not exist must not create an empty map.
+            let only_removes =
                 old_value.is_unset() && value.has_children() && !new.value().has_children();
-            if !is_empty_shell {
+            if !only_removes {
                 map.insert(key, new);
             }
         }
-        for key in displaced {
+        for key in removed_keys {
             map.remove_key(key);
         }
         apply_list_directives(&mut map, old, patch, schema);
         Ok(map)
     }
 
+    /// Merges a list in the way that the patch's directives say, or else the schema.
     fn merge_lists(
         &mut self,
         old: Value<'_>,
         patch: Value<'_>,
         schema: Schema<'_>,
     ) -> MergeResult<Node> {
-        let action = patch.items().find_map(PatchDirective::for_list);
-        let mut wanted: Vec<_> = patch
+        let directive = patch.items().find_map(PatchDirective::for_list);
+        let mut patch_items: Vec<_> = patch
             .items()
             .filter(|item| PatchDirective::for_list(*item).is_none())
             .collect();
-        let strategy = if let Some(name) = chosen_key(patch) {
-            wanted.remove(0);
+        let strategy = if let Some(name) = explicit_merge_key(patch) {
+            patch_items.remove(0);
             MergeStrategy::ByKeys(vec![MergeKey {
                 name,
                 default: Value::MISSING,
             }])
-        } else if action == Some(PatchDirective::Replace) {
+        } else if directive == Some(PatchDirective::Replace) {
             MergeStrategy::Replace
         } else {
             schema.merge_strategy()
         };
         let items = match strategy {
             MergeStrategy::ByKeys(keys) => {
-                self.merge_by_keys(old, &wanted, &keys, schema.item())?
+                self.merge_by_keys(old, &patch_items, &keys, schema.item())?
             }
-            MergeStrategy::Set => union(old, &self.new_items(&wanted, schema.item())?),
-            MergeStrategy::Replace if action == Some(PatchDirective::Append) => {
-                lists::appended(old, &self.new_items(&wanted, schema.item())?)
+            MergeStrategy::Set => union(old, &self.new_items(&patch_items, schema.item())?),
+            MergeStrategy::Replace if directive == Some(PatchDirective::Append) => {
+                lists::appended(old, &self.new_items(&patch_items, schema.item())?)
             }
             MergeStrategy::Replace if self.mode == Mode::FillIn && old.is_seq() => {
                 return Ok(old.to_node());
             }
             MergeStrategy::Replace => {
-                return Ok(Node::seq(self.new_items(&wanted, schema.item())?));
+                return Ok(Node::seq(self.new_items(&patch_items, schema.item())?));
             }
         };
         Ok(Node::seq(items).in_place_of(old))
     }
 
-    /// The items of a list without keys, with their directives taken out.
+    /// Converts patch items to the items to add to a list that has no merge key, by removing the
+    /// directives inside them. Fails on `$patch: delete`, which needs a key to match by.
     fn new_items(&mut self, patch: &[Value<'_>], schema: Schema<'_>) -> MergeResult<Vec<Node>> {
         let mut items = Vec::new();
         for &item in patch {
@@ -168,8 +188,10 @@ impl StrategicMerger {
         Ok(items)
     }
 
-    /// New items are made first, and a named item wins over `"*"`, so that a second run finds
-    /// nothing to do.
+    /// Merges a list whose items are identified by `keys`.
+    ///
+    /// New items are added before a wildcard (`name: "*"`) is applied, and a named patch item wins
+    /// over the wildcard. That way, applying the patch a second time changes nothing.
     fn merge_by_keys<'a>(
         &mut self,
         old: Value<'a>,
@@ -180,41 +202,43 @@ impl StrategicMerger {
         let (wildcards, named): (Vec<Value<'a>>, Vec<Value<'a>>) = patch
             .iter()
             .partition(|item| is_wildcard(key_value(**item, &keys[0])));
-        // None for an item that has been deleted.
+        // A deleted item becomes `None`, so that the indexes of the others stay valid.
         let mut items: Vec<Option<Node>> = old.items().map(|item| Some(item.to_node())).collect();
         let mut item_patches = Vec::new();
-        for (&wanted, mut indexes) in named.iter().zip(matching::matches(old, &named, keys)?) {
-            if is_deletion(wanted) {
+        for (&patch_item, mut indexes) in named.iter().zip(matching::matches(old, &named, keys)?) {
+            if is_deletion(patch_item) {
                 for index in indexes {
                     items[index] = None;
-                    self.used_deletions.push(wanted.to_node());
+                    self.used_deletions.push(patch_item.to_node());
                 }
                 continue;
             }
             if indexes.is_empty() {
+                // Patch the new item again below, so that it wins over the wildcards.
                 if !wildcards.is_empty() {
                     indexes.push(items.len());
                 }
-                items.push(self.merge(Value::MISSING, wanted, schema)?);
+                items.push(self.merge(Value::MISSING, patch_item, schema)?);
             }
             item_patches.extend(indexes.into_iter().map(|index| ItemPatch {
                 index,
-                patch: wanted.to_node(),
+                patch: patch_item.to_node(),
             }));
         }
 
-        let mut for_all = Vec::new();
+        let mut wildcard_patches = Vec::new();
         for wildcard in wildcards {
             let mut patch = wildcard.to_node();
             patch.remove(&key_path(wildcard, keys[0].name));
-            for_all.extend((0..items.len()).map(|index| ItemPatch {
+            wildcard_patches.extend((0..items.len()).map(|index| ItemPatch {
                 index,
                 patch: patch.clone(),
             }));
         }
+        // Named items must win: with `merge` the last patch wins, with `defaults` the first.
         let in_order = match self.mode {
-            Mode::Overwrite => [for_all, item_patches],
-            Mode::FillIn => [item_patches, for_all],
+            Mode::Overwrite => [wildcard_patches, item_patches],
+            Mode::FillIn => [item_patches, wildcard_patches],
         };
         for ItemPatch { index, patch } in in_order.into_iter().flatten() {
             if let Some(old) = items[index].take() {
@@ -232,6 +256,7 @@ struct ItemPatch {
     patch: Node,
 }
 
+/// Merges two lists as sets: the old items, followed by each new item that is not yet present.
 fn union(old: Value<'_>, new: &[Node]) -> Vec<Node> {
     let mut present: HashSet<_> = old.items().collect();
     let added = new
@@ -241,12 +266,17 @@ fn union(old: Value<'_>, new: &[Node]) -> Vec<Node> {
     old.items().chain(added).map(Value::to_node).collect()
 }
 
-/// The keys that go although the patch does not name them: those that `$retainKeys` leaves out, or
-/// those that the patch's choices rule out.
-fn displaced_keys<'a>(old: Value<'a>, patch: Value<'_>, schema: Schema<'_>) -> Vec<&'a str> {
+/// Returns the keys of `old` to remove although the patch does not name them: those that
+/// `$retainKeys` omits or, without that directive, those that conflict with a field that the patch
+/// sets (see `choices.rs`).
+fn implicitly_removed_keys<'a>(
+    old: Value<'a>,
+    patch: Value<'_>,
+    schema: Schema<'_>,
+) -> Vec<&'a str> {
     let retained = patch.get(RETAIN_KEYS);
     if !retained.exists() {
-        return choices::ruled_out(old, patch, schema);
+        return choices::excluded_keys(old, patch, schema);
     }
     let old_keys = old.entries().map(|(key, _)| key);
     old_keys
@@ -254,6 +284,8 @@ fn displaced_keys<'a>(old: Value<'a>, patch: Value<'_>, schema: Schema<'_>) -> V
         .collect()
 }
 
+/// Applies the `$deleteFromPrimitiveList/FIELD` and `$setElementOrder/FIELD` keys of `patch` to the
+/// lists in `map`, which is the result of merging `old` with `patch`.
 fn apply_list_directives(map: &mut Node, old: Value<'_>, patch: Value<'_>, schema: Schema<'_>) {
     for (directive, values) in patch.entries() {
         let Some(key) = directive

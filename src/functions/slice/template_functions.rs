@@ -1,37 +1,44 @@
-//! The functions that a template can call. They are kubectl-slice's.
+//! The functions that a file name template can call, such as `lower` in `{{.kind | lower}}`.
+//!
+//! They are the functions of kubectl-slice, so that its templates work unchanged. `template.rs`
+//! registers [`FUNCTIONS`] with the engine. A piped value is a function's last argument.
 
 use std::collections::BTreeMap;
 
-use gtmpl_ng::{Func, FuncError, Value as Go};
+use gtmpl_ng::{Func, FuncError, Value as GoValue};
 use krm_yaml::{Node, write};
 use sha2::Digest;
 
-/// A chain of calls that each double a text would otherwise fill the memory.
+/// The limit on a function's result. Without it, a chain of calls that each double a string would
+/// exhaust the memory.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
-fn text(value: &Go) -> String {
-    if matches!(value, Go::NoValue | Go::Nil) {
+/// Converts a value to a string. A missing value becomes the empty string.
+fn text(value: &GoValue) -> String {
+    if matches!(value, GoValue::NoValue | GoValue::Nil) {
         String::new()
     } else {
         value.to_string()
     }
 }
 
-fn arguments<const N: usize>(values: &[Go]) -> Result<&[Go; N], FuncError> {
+/// Checks that a function was called with exactly `N` arguments.
+fn arguments<const N: usize>(values: &[GoValue]) -> Result<&[GoValue; N], FuncError> {
     values
         .try_into()
         .map_err(|_| FuncError::ExactlyXArgs("this function".to_owned(), N))
 }
 
-/// Calls a function of `N` strings.
-fn on_text<const N: usize, R: Into<Go>>(
-    values: &[Go],
+/// Converts exactly `N` arguments to strings, and calls `function` with them.
+fn call_with_strings<const N: usize, R: Into<GoValue>>(
+    values: &[GoValue],
     function: impl Fn([&str; N]) -> R,
-) -> Result<Go, FuncError> {
+) -> Result<GoValue, FuncError> {
     let texts = arguments::<N>(values)?.each_ref().map(text);
     Ok(function(texts.each_ref().map(String::as_str)).into())
 }
 
+/// Converts the first letter of each word to upper case, and the other letters to lower case.
 fn title([text]: [&str; 1]) -> String {
     let mut titled = String::new();
     let mut is_in_word = false;
@@ -50,28 +57,32 @@ fn title([text]: [&str; 1]) -> String {
 fn check_size(bytes: usize) -> Result<(), FuncError> {
     if bytes > MAX_TEXT_BYTES {
         return Err(FuncError::Generic(
-            "it makes a text over the limit of 1 MiB".to_owned(),
+            "its result is over the limit of 1 MiB".to_owned(),
         ));
     }
     Ok(())
 }
 
-/// Calls a function that can make a text several times as long as its arguments, but not more.
-fn within_limit(function: Func, values: &[Go]) -> Result<Go, FuncError> {
+/// Calls `function`, and then checks the size of its result. Checking afterwards is only safe for
+/// functions whose result is at most a few times as long as their arguments.
+fn call_with_size_limit(function: Func, values: &[GoValue]) -> Result<GoValue, FuncError> {
     let result = function(values)?;
     check_size(text(&result).len())?;
     Ok(result)
 }
 
-fn replace(values: &[Go]) -> Result<Go, FuncError> {
+/// `replace OLD NEW TEXT`. The size is checked first, as the result can be far longer than the
+/// arguments.
+fn replace(values: &[GoValue]) -> Result<GoValue, FuncError> {
     let [old, new, whole] = arguments::<3>(values)?.each_ref().map(text);
     check_size(whole.matches(&old).count().saturating_mul(new.len()))?;
     Ok(whole.replace(&old, &new).into())
 }
 
-fn lookup(values: &[Go]) -> Result<Go, FuncError> {
+/// `index KEY MAP`, which fails if the map lacks the key.
+fn lookup(values: &[GoValue]) -> Result<GoValue, FuncError> {
     let [key, map] = arguments(values)?;
-    let found = if let Go::Map(map) = map {
+    let found = if let GoValue::Map(map) = map {
         map.get(&text(key)).cloned()
     } else {
         None
@@ -83,30 +94,30 @@ fn lookup(values: &[Go]) -> Result<Go, FuncError> {
     })
 }
 
-/// What the checksums are made of.
-fn as_yaml(values: &[Go]) -> Result<String, FuncError> {
+/// Writes the only argument as YAML with sorted keys. `sha1sum` and `sha256sum` hash this text.
+fn as_yaml(values: &[GoValue]) -> Result<String, FuncError> {
     let [value] = arguments(values)?;
     Ok(write::yaml(to_node(value).value()))
 }
 
-fn to_node(value: &Go) -> Node {
+fn to_node(value: &GoValue) -> Node {
     match value {
-        Go::Map(map) => {
+        GoValue::Map(map) => {
             let sorted: BTreeMap<_, _> = map
                 .iter()
                 .map(|(key, value)| (key, to_node(value)))
                 .collect();
             Node::map(sorted)
         }
-        Go::Array(items) => Node::seq(items.iter().map(to_node)),
-        Go::String(text) => Node::string(text.as_str()),
+        GoValue::Array(items) => Node::seq(items.iter().map(to_node)),
+        GoValue::String(text) => Node::string(text.as_str()),
         other => Node::plain(&text(other)),
     }
 }
 
-/// A missing value prints as nothing.
-fn printf(values: &[Go]) -> Result<Go, FuncError> {
-    let or_empty = |value: &Go| {
+/// Go's `printf`, except that a missing value prints as the empty string.
+fn printf(values: &[GoValue]) -> Result<GoValue, FuncError> {
+    let or_empty = |value: &GoValue| {
         if text(value).is_empty() {
             "".into()
         } else {
@@ -114,45 +125,47 @@ fn printf(values: &[Go]) -> Result<Go, FuncError> {
         }
     };
     let values: Vec<_> = values.iter().map(or_empty).collect();
-    within_limit(gtmpl_ng::funcs::printf, &values)
+    call_with_size_limit(gtmpl_ng::funcs::printf, &values)
 }
 
-const LOWER: Func = |values| on_text(values, |[text]| text.to_lowercase());
-const UPPER: Func = |values| on_text(values, |[text]| text.to_uppercase());
+const LOWER: Func = |values| call_with_strings(values, |[text]| text.to_lowercase());
+const UPPER: Func = |values| call_with_strings(values, |[text]| text.to_uppercase());
 
+/// Each function, with the name that templates call it by. Go's own `print`, `println` and
+/// `urlquery` are listed in order to limit the size of their results.
 pub const FUNCTIONS: &[(&str, Func)] = &[
     ("lower", LOWER),
     ("lowercase", LOWER),
     ("upper", UPPER),
     ("uppercase", UPPER),
-    ("title", |values| on_text(values, title)),
+    ("title", |values| call_with_strings(values, title)),
     ("trim", |values| {
-        on_text(values, |[text]| text.trim().to_owned())
+        call_with_strings(values, |[text]| text.trim().to_owned())
     }),
     ("trimPrefix", |values| {
-        on_text(values, |[prefix, text]| {
+        call_with_strings(values, |[prefix, text]| {
             text.strip_prefix(prefix).unwrap_or(text).to_owned()
         })
     }),
     ("trimSuffix", |values| {
-        on_text(values, |[suffix, text]| {
+        call_with_strings(values, |[suffix, text]| {
             text.strip_suffix(suffix).unwrap_or(text).to_owned()
         })
     }),
     ("replace", replace),
     ("print", |values| {
-        within_limit(gtmpl_ng::funcs::print, values)
+        call_with_size_limit(gtmpl_ng::funcs::print, values)
     }),
     ("println", |values| {
-        within_limit(gtmpl_ng::funcs::println, values)
+        call_with_size_limit(gtmpl_ng::funcs::println, values)
     }),
     ("urlquery", |values| {
-        within_limit(gtmpl_ng::funcs::urlquery, values)
+        call_with_size_limit(gtmpl_ng::funcs::urlquery, values)
     }),
     ("printf", printf),
     ("sprintf", printf),
     ("default", |values| {
-        on_text(values, |[default, text]| {
+        call_with_strings(values, |[default, text]| {
             if text.is_empty() { default } else { text }.to_owned()
         })
     }),
@@ -162,27 +175,29 @@ pub const FUNCTIONS: &[(&str, Func)] = &[
         )),
         [value] => Ok(value.clone()),
     }),
-    ("str", |values| on_text(values, |[text]| text.to_owned())),
+    ("str", |values| {
+        call_with_strings(values, |[text]| text.to_owned())
+    }),
     ("env", |values| {
-        on_text(values, |[name]| {
+        call_with_strings(values, |[name]| {
             std::env::var(name.to_uppercase()).unwrap_or_default()
         })
     }),
     ("alphanumify", |values| {
-        on_text(values, |[text]| {
+        call_with_strings(values, |[text]| {
             text.replace(|c: char| !c.is_ascii_alphanumeric(), "")
         })
     }),
     ("alphanumdash", |values| {
-        on_text(values, |[text]| {
+        call_with_strings(values, |[text]| {
             text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "")
         })
     }),
     ("dottodash", |values| {
-        on_text(values, |[text]| text.replace('.', "-"))
+        call_with_strings(values, |[text]| text.replace('.', "-"))
     }),
     ("dottounder", |values| {
-        on_text(values, |[text]| text.replace('.', "_"))
+        call_with_strings(values, |[text]| text.replace('.', "_"))
     }),
     ("index", lookup),
     ("indexOrEmpty", |values| {

@@ -1,4 +1,7 @@
-//! `validate: {cel}`.
+//! The `cel` check of the `validate` step: a CEL expression that must be true for each resource.
+//!
+//! An example is `validate: {cel: "object.spec.replicas >= 2"}`. The expression is parsed when the
+//! config is read, so unknown functions and variables are reported before any step runs.
 
 use krm_kube::cel::{Answer, Budget, EvaluationError, Expression, FieldNames, Nulls};
 use krm_yaml::Path;
@@ -8,6 +11,7 @@ use serde::Deserialize;
 use crate::diagnostic::{Diagnostic, Message};
 use crate::stream::Resource;
 
+/// The name of the CEL variable that holds the value being checked.
 const OBJECT: &str = "object";
 
 /// A CEL expression in which the resource is `object`.
@@ -38,8 +42,10 @@ impl TryFrom<String> for CelCondition {
 }
 
 impl CelCondition {
-    /// Tests the part of a resource at `path`. `message` is what to say in place of the expression.
-    pub fn offence(
+    /// Evaluates the expression with the value at `path` as `object`. Returns `None` if it is true,
+    /// and a diagnostic if it is false or cannot be evaluated. `message` is the user's own text,
+    /// which is shown instead of the expression.
+    pub fn check(
         &self,
         resource: &Resource,
         path: &Path,
@@ -64,11 +70,12 @@ impl CelCondition {
         });
         let message = match outcome {
             Ok(Answer::Bool(_)) => failed,
-            Ok(_) => failed.words(" (the expression gives no boolean)"),
+            Ok(_) => failed.words(" (the expression does not return a boolean)"),
             Err(EvaluationError::TooCostly) => {
                 failed.words(" (the expression is over the cost limit; nest fewer loops)")
             }
-            // The library's messages quote values, and parts of them.
+            // The CEL library's messages quote values and parts of values, so omit them for a
+            // Secret.
             Err(_) if resource.is_secret_field(&[]) => failed
                 .words(" (the expression cannot be evaluated; test optional fields with has())"),
             Err(EvaluationError::NoSuchField(key)) => failed

@@ -1,4 +1,8 @@
-//! The step that the `validate` command runs.
+//! The step that the `kubectl overlay validate` command runs on its input.
+//!
+//! It validates resources against their schemas, warns about those that overwrite each other, and
+//! optionally checks references. Users cannot name this step in a config; they use the `validate`
+//! step in `step.rs`.
 
 use krm_kube::ObjectRole;
 
@@ -7,9 +11,10 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::step::{Run, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
-/// Unlike `validate: {schema: true}`, it also sees the documents that fall short of being
-/// resources, which a config's steps never get.
+/// Validates all input. Unlike `validate: {schema: true}`, it also checks documents that look like
+/// resources but lack `apiVersion`, `kind` or `metadata`, which a config's steps never receive.
 pub struct ValidateInput {
+    /// Whether to also report references to resources that are not in the input.
     pub checks_references: bool,
 }
 
@@ -18,21 +23,21 @@ impl StreamStep for ValidateInput {
         let has_type = |resource: &Resource| {
             !resource.identity().kind().is_empty() && !resource.identity().api_version().is_empty()
         };
-        let to_judge = stream.resources().filter(|resource| {
+        let to_validate = stream.resources().filter(|resource| {
             resource.is_manifest() || (is_meant_as_resource(resource) && has_type(resource))
         });
-        let mut offences = schema::errors(to_judge, stream, run.catalog, run.sink);
+        let mut problems = schema::errors(to_validate, stream, run.catalog, run.sink);
         let manifests = stream.manifests().map(|(_, resource)| resource);
         unique::report_overwritten(manifests, run.catalog, run.sink);
         for untyped in stream
             .resources()
             .filter(|resource| is_meant_as_resource(resource) && !has_type(resource))
         {
-            offences.push(untyped.warning(&[], "a resource needs both `apiVersion` and `kind`"));
+            problems.push(untyped.warning(&[], "a resource needs both `apiVersion` and `kind`"));
         }
         if self.checks_references {
             let resources = selected.iter().map(|&id| &stream[id]);
-            offences.extend(references::dangling(
+            problems.extend(references::dangling(
                 resources,
                 &[],
                 "add it, or correct the name",
@@ -40,23 +45,25 @@ impl StreamStep for ValidateInput {
                 run,
             ));
         }
-        if selected.is_empty() && offences.is_empty() {
+        if selected.is_empty() && problems.is_empty() {
             run.sink
                 .report(Diagnostic::warning("the input holds no resources"));
         }
         Error::if_any(
-            offences
+            problems
                 .into_iter()
-                .map(|offence| Diagnostic {
+                .map(|problem| Diagnostic {
                     severity: Severity::Error,
-                    ..offence
+                    ..problem
                 })
                 .collect(),
         )
     }
 }
 
-/// A folder may also hold a chart's values, or a `Chart.yaml` with only an `apiVersion`.
+/// Whether a document is an incomplete resource: it has at least two of `apiVersion`, `kind` and
+/// `metadata`. One is not enough, as a folder may also hold a chart's values, or a `Chart.yaml`
+/// with only an `apiVersion`.
 fn is_meant_as_resource(document: &Resource) -> bool {
     let keys = ["apiVersion", "kind", "metadata"].into_iter();
     document.role == ObjectRole::PassThrough

@@ -1,17 +1,25 @@
-//! `validate: {references}`.
+//! The `references` check of the `validate` step and command.
+//!
+//! It reports references to resources that are not in the stream, such as a `configMapKeyRef` to a
+//! missing ConfigMap, and references to a key or port that the target lacks. Optional references
+//! are skipped, as are targets that usually come from elsewhere or are created at run time.
 
 use std::collections::HashSet;
 
 use krm_kube::references::{self, KeyOrPort, Reference};
 use krm_yaml::{Segment, Value};
 
-use super::runtime_resources::MadeLater;
+use super::runtime_resources::RuntimeResources;
 use crate::config::Glob;
 use crate::diagnostic::{Diagnostic, HintBudget, suggestion};
 use crate::functions::step::Run;
 use crate::stream::{ReferenceTargets, Resource, Stream, TargetQuery};
 
-/// `allowed` matches the `Kind/name` of what may be missing.
+/// Returns a diagnostic for each reference in `resources` whose target is not in `stream`, or lacks
+/// the key or port that is asked for.
+///
+/// `allowed` holds globs for the `Kind/name` of targets that may be missing. `advice` ends the
+/// message about a missing target.
 pub fn dangling<'a>(
     resources: impl Iterator<Item = &'a Resource>,
     allowed: &[Glob],
@@ -24,8 +32,8 @@ pub fn dangling<'a>(
         .manifests()
         .map(|(_, resource)| resource.identity().namespace())
         .collect();
-    let made_later = MadeLater::in_stream(stream);
-    let mut offences = Vec::new();
+    let runtime_resources = RuntimeResources::in_stream(stream);
+    let mut problems = Vec::new();
     for resource in resources {
         for reference in references::listed(resource.object()) {
             let wanted = TargetQuery::by(resource.identity(), &reference);
@@ -35,36 +43,38 @@ pub fn dangling<'a>(
                 namespace,
                 ..
             } = wanted;
-            let is_elsewhere = reference
+            // A namespace in which the stream has no resources is deployed separately.
+            let is_in_other_namespace = reference
                 .namespace
                 .is_some_and(|namespace| !namespaces.contains(namespace));
-            let is_excused = reference.is_optional()
-                || is_elsewhere
-                || is_in_every_cluster(&reference)
-                || made_later.contains(kind, name, namespace)
+            let may_be_missing = reference.is_optional()
+                || is_in_other_namespace
+                || is_provided_by_cluster(&reference)
+                || runtime_resources.contains(kind, name, namespace)
                 || is_own_claim(resource.root(), &reference)
                 || allowed
                     .iter()
                     .any(|glob| glob.matches(&format!("{kind}/{name}")));
-            if is_excused {
+            if may_be_missing {
                 continue;
             }
             let Some(target) = targets.find(wanted) else {
                 let message = format!("{kind}/{name} is not among the resources; {advice}");
-                offences.push(resource.warning(&reference.path, message));
+                problems.push(resource.warning(&reference.path, message));
                 continue;
             };
             for KeyOrPort { path, value } in reference.details() {
-                let missing = missing_detail(&stream[target], value, &mut run.sink.hints);
-                offences.extend(missing.map(|message| resource.warning(&path, message)));
+                let missing = missing_key_or_port(&stream[target], value, &mut run.sink.hints);
+                problems.extend(missing.map(|message| resource.warning(&path, message)));
             }
         }
     }
-    offences
+    problems
 }
 
-/// Or is no resource at all.
-fn is_in_every_cluster(reference: &Reference<'_>) -> bool {
+/// Whether the target is assumed to exist in the cluster already, or is a User or Group, which are
+/// not resources at all.
+fn is_provided_by_cluster(reference: &Reference<'_>) -> bool {
     let name = reference.name.word;
     match reference.kind {
         "User" | "Group" | "ClusterRole" => true,
@@ -75,7 +85,9 @@ fn is_in_every_cluster(reference: &Reference<'_>) -> bool {
     }
 }
 
-/// A StatefulSet makes its claims itself, and each takes the place of the volume of its name.
+/// Whether the reference is a volume's claim that the StatefulSet `root` provides itself. That is
+/// so if one of its `volumeClaimTemplates` has the name of the claim, or that of the volume, which
+/// it then replaces.
 fn is_own_claim(root: Value<'_>, reference: &Reference<'_>) -> bool {
     let volume = match &reference.path[..] {
         [volume @ .., source, Segment::Key(_)] if source.key() == Some("persistentVolumeClaim") => {
@@ -90,8 +102,13 @@ fn is_own_claim(root: Value<'_>, reference: &Reference<'_>) -> bool {
     })
 }
 
-/// What to say if the target lacks a key or a port.
-fn missing_detail(target: &Resource, wanted: Value<'_>, hints: &mut HintBudget) -> Option<String> {
+/// Returns a message if `target` lacks `wanted`, which is a port number or name for a Service, and
+/// otherwise a data key. An `ExternalName` Service accepts any port.
+fn missing_key_or_port(
+    target: &Resource,
+    wanted: Value<'_>,
+    hints: &mut HintBudget,
+) -> Option<String> {
     let (root, wanted) = (target.root(), wanted.raw_text());
     let mut message = |noun: &str, known: &mut dyn Iterator<Item = &str>| {
         let message = format!("{} has no {noun} `{wanted}`", target.identity());

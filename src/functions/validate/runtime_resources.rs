@@ -1,5 +1,9 @@
-//! The resources that are missing from the stream for a good reason: something makes or fills them
-//! at run time.
+//! Finds the resources that are created or filled in the cluster at run time.
+//!
+//! The `references` check must not report these as missing. For example, a Deployment may mount a
+//! Secret that is in no manifest, because cert-manager creates it for a Certificate. The evidence
+//! comes from custom resources and Services whose controllers create something, from service
+//! account token Secrets, and from Roles and Jobs that let a program write a Secret or ConfigMap.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,8 +13,9 @@ use krm_kube::{is_built_in, pods};
 
 use crate::stream::{Resource, Stream};
 
-/// The kinds that programs make for themselves, and what RBAC calls them.
-const WRITABLE: [(&str, &str); 2] = [("Secret", "secrets"), ("ConfigMap", "configmaps")];
+/// The kinds that programs commonly create for themselves, each with its resource name in RBAC
+/// rules.
+const WRITABLE_KINDS: [(&str, &str); 2] = [("Secret", "secrets"), ("ConfigMap", "configmaps")];
 
 #[derive(PartialEq, Eq, Hash)]
 struct KindAndName<'a> {
@@ -18,88 +23,97 @@ struct KindAndName<'a> {
     name: &'a str,
 }
 
+/// The resources that the manifests of a stream are expected to create or fill at run time.
 #[derive(Default)]
-pub struct MadeLater<'a> {
-    /// With the namespaces of their makers.
-    made: HashMap<KindAndName<'a>, HashSet<&'a str>>,
-    /// The kinds that some Role lets be created under any name.
-    creatable: HashSet<&'a str>,
-    /// The words in the commands and variables of Jobs.
-    told_to_jobs: HashSet<&'a str>,
+pub struct RuntimeResources<'a> {
+    /// Resources known by name, each with the namespaces of the manifests that cause its creation.
+    namespaces_by_resource: HashMap<KindAndName<'a>, HashSet<&'a str>>,
+    /// The kinds that some Role or ClusterRole grants `create` on.
+    creatable_kinds: HashSet<&'a str>,
+    /// The tokens in the commands, arguments and environment values of Jobs and CronJobs. Any of
+    /// them may be the name of a resource that the Job creates.
+    job_tokens: HashSet<&'a str>,
 }
 
-impl<'a> MadeLater<'a> {
+impl<'a> RuntimeResources<'a> {
     pub fn in_stream(stream: &'a Stream) -> Self {
-        let mut later = Self::default();
+        let mut found = Self::default();
         for (_, resource) in stream.manifests() {
             match resource.identity().kind() {
-                _ if !is_built_in(resource.identity()) => later.note_maker(resource),
-                "Role" | "ClusterRole" => later.note_role(resource),
-                "Job" | "CronJob" => later.note_job(resource),
-                "Service" => later.note_maker(resource),
+                _ if !is_built_in(resource.identity()) => found.record_created_by(resource),
+                "Role" | "ClusterRole" => found.record_role(resource),
+                "Job" | "CronJob" => found.record_job(resource),
+                "Service" => found.record_created_by(resource),
                 "Secret"
                     if resource.root().get("type").text()
                         == Some("kubernetes.io/service-account-token") =>
                 {
-                    later.note(resource, "Secret", resource.identity().name());
+                    found.record(resource, "Secret", resource.identity().name());
                 }
                 _ => {}
             }
         }
-        later
+        found
     }
 
-    /// A namespace that is not set may be any.
+    /// Whether the resource is expected at run time: either it is known by name, or a Job mentions
+    /// its name and a Role allows creating its kind. An empty namespace matches any namespace.
     pub fn contains(&self, kind: &'a str, name: &'a str, namespace: &str) -> bool {
-        let is_made = self
-            .made
+        let is_known_by_name = self
+            .namespaces_by_resource
             .get(&KindAndName { kind, name })
-            .is_some_and(|made_in| {
-                namespace.is_empty() || made_in.contains(namespace) || made_in.contains("")
+            .is_some_and(|namespaces| {
+                namespace.is_empty() || namespaces.contains(namespace) || namespaces.contains("")
             });
-        is_made || (self.creatable.contains(kind) && self.told_to_jobs.contains(name))
+        is_known_by_name || (self.creatable_kinds.contains(kind) && self.job_tokens.contains(name))
     }
 
-    fn note(&mut self, maker: &'a Resource, kind: &'a str, name: &'a str) {
-        let made_in = self.made.entry(KindAndName { kind, name }).or_default();
-        made_in.insert(maker.identity().namespace());
+    /// Records that a resource of this kind and name is expected in the namespace of `creator`.
+    fn record(&mut self, creator: &'a Resource, kind: &'a str, name: &'a str) {
+        let namespaces = self
+            .namespaces_by_resource
+            .entry(KindAndName { kind, name })
+            .or_default();
+        namespaces.insert(creator.identity().namespace());
     }
 
-    fn note_maker(&mut self, resource: &'a Resource) {
+    /// Records what the controller of `resource` creates, such as the Secret of a Certificate.
+    fn record_created_by(&mut self, resource: &'a Resource) {
         for reference in references::listed(resource.object()) {
             if reference.presence == Presence::MadeByOwner {
-                self.note(resource, reference.kind, reference.name.word);
+                self.record(resource, reference.kind, reference.name.word);
             }
         }
         if let Some(kind) = references::implied_kind(resource.object()) {
-            self.note(resource, kind, resource.identity().name());
+            self.record(resource, kind, resource.identity().name());
         }
     }
 
-    fn note_role(&mut self, role: &'a Resource) {
+    /// Records which kinds a Role allows creating, and which resources it allows writing by name.
+    fn record_role(&mut self, role: &'a Resource) {
         for rule in role.root().get("rules").items() {
             let allows = |verbs: &[&str]| {
                 rule.get("verbs")
                     .items()
                     .any(|verb| verbs.contains(&verb.raw_text()))
             };
-            for (kind, _) in WRITABLE
+            for (kind, _) in WRITABLE_KINDS
                 .into_iter()
                 .filter(|(_, resource)| is_rule_for(rule, resource))
             {
                 if allows(&["create", "*"]) {
-                    self.creatable.insert(kind);
+                    self.creatable_kinds.insert(kind);
                 }
                 if allows(&["create", "update", "patch", "*"]) {
                     for name in rule.get("resourceNames").items() {
-                        self.note(role, kind, name.raw_text());
+                        self.record(role, kind, name.raw_text());
                     }
                 }
             }
         }
     }
 
-    fn note_job(&mut self, job: &'a Resource) {
+    fn record_job(&mut self, job: &'a Resource) {
         for container in pods::specs(job.object()).iter().flat_map(pods::containers) {
             let container = container.value;
             let values = container
@@ -112,7 +126,7 @@ impl<'a> MadeLater<'a> {
                 .chain(container.get("args").items())
                 .chain(values)
             {
-                self.told_to_jobs
+                self.job_tokens
                     .extend(mentions::runs(text.raw_text(), is_name_char).map(|run| run.word));
             }
         }

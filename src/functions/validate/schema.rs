@@ -1,4 +1,8 @@
-//! `validate: {schema}`.
+//! The `schema` check of the `validate` step and command: would an API server accept the resources?
+//!
+//! The rules themselves are in [`Validator`]. This module runs it on the resources in parallel,
+//! adds the size check of `size.rs`, and tells the user what could not be validated, such as a
+//! custom resource whose CRD is unknown.
 
 use krm_kube::Catalog;
 use krm_kube::validation::Validator;
@@ -9,7 +13,8 @@ use super::size;
 use crate::diagnostic::{Diagnostic, Message, Severity, Sink, counted};
 use crate::stream::{Resource, Stream};
 
-/// What an API server would refuse. What could not be judged gets a note.
+/// Returns the errors for which an API server would certainly reject `resources`. Possible errors
+/// are reported to `sink` as warnings, and what could not be validated as notes.
 pub fn errors<'a>(
     resources: impl Iterator<Item = &'a Resource>,
     stream: &Stream,
@@ -17,31 +22,31 @@ pub fn errors<'a>(
     sink: &mut Sink,
 ) -> Vec<Diagnostic> {
     let validator = Validator::new(catalog);
-    let mut offences = broken_schemas(stream, catalog, &validator);
+    let mut diagnostics = errors_in_external_crds(stream, catalog, &validator);
     let resources: Vec<_> = resources.collect();
-    let faults = Workers::for_resources(resources.len()).map(&resources, |resource| {
+    let results = Workers::for_resources(resources.len()).map(&resources, |resource| {
         (validator.errors(resource.object()), size::check(resource))
     });
-    for (resource, (faults, about_size)) in resources.into_iter().zip(faults) {
-        let first = offences.len();
-        for fault in faults {
-            if fault.is_certain() {
-                offences.push(resource.validation_diagnostic(Severity::Error, &fault));
+    for (resource, (errors, size_diagnostic)) in resources.into_iter().zip(results) {
+        let first_of_resource = diagnostics.len();
+        for error in errors {
+            if error.is_certain() {
+                diagnostics.push(resource.validation_diagnostic(Severity::Error, &error));
             } else {
-                sink.report(resource.validation_diagnostic(Severity::Warning, &fault));
+                sink.report(resource.validation_diagnostic(Severity::Warning, &error));
             }
         }
-        match about_size {
-            Some(error) if error.severity() == Severity::Error => offences.push(error),
+        match size_diagnostic {
+            Some(error) if error.severity() == Severity::Error => diagnostics.push(error),
             note => sink.report_all(note),
         }
-        offences[first..].sort_by_key(Diagnostic::line);
+        diagnostics[first_of_resource..].sort_by_key(Diagnostic::line);
     }
 
     let kinds = validator.kinds_without_schema();
     if !kinds.is_empty() {
         let message = Message::from(format!(
-            "only the metadata of {} was judged, as there is no schema for: ",
+            "only the metadata of {} was validated, as there is no schema for: ",
             counted(kinds.len(), "kind")
         ));
         let message = message
@@ -56,27 +61,28 @@ pub fn errors<'a>(
             format!("passed over {rules} of CRDs that could not be evaluated"),
         ));
     }
-    offences
+    diagnostics
 }
 
-/// The faults in the schemas of those CRDs that are not themselves among the resources.
-fn broken_schemas(
+/// Returns the errors in the schemas of CRDs that are in the catalog but not in the stream, such as
+/// those from `--schemas`. A CRD in the stream is validated like any other resource.
+fn errors_in_external_crds(
     stream: &Stream,
     catalog: &Catalog,
     validator: &Validator<'_>,
 ) -> Vec<Diagnostic> {
     let schemas = Path::of(&["spec", "versions"]);
-    let mut offences = Vec::new();
+    let mut diagnostics = Vec::new();
     for crd in catalog.crds().map(|crd| Resource::generated(crd.to_node())) {
-        let mut namesakes = stream.named(crd.identity().name(), None);
-        if !namesakes.any(|(_, resource)| resource.root().is(crd.root())) {
-            let faults = validator.errors(crd.object());
-            let in_schemas = faults
+        let mut same_name = stream.named(crd.identity().name(), None);
+        if !same_name.any(|(_, resource)| resource.root().is(crd.root())) {
+            let errors = validator.errors(crd.object());
+            let in_schemas = errors
                 .iter()
-                .filter(|fault| fault.is_certain() && fault.field.starts_with(&schemas));
-            offences
-                .extend(in_schemas.map(|fault| crd.validation_diagnostic(Severity::Error, fault)));
+                .filter(|error| error.is_certain() && error.field.starts_with(&schemas));
+            diagnostics
+                .extend(in_schemas.map(|error| crd.validation_diagnostic(Severity::Error, error)));
         }
     }
-    offences
+    diagnostics
 }

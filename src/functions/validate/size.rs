@@ -1,4 +1,8 @@
-//! Resources that are too large to send to an API server, or to apply without `--server-side`.
+//! Finds resources that are too large for the API server, as part of the `schema` check.
+//!
+//! There are two limits. No request may be over 3 MiB. And a client-side `kubectl apply` copies the
+//! whole resource into the `last-applied-configuration` annotation, while a resource's annotations
+//! may total only 256 KiB.
 
 use krm_kube::annotations::{LAST_APPLIED, MAX_TOTAL_BYTES};
 use krm_kube::schema_sizes::MAX_REQUEST_BYTES;
@@ -7,29 +11,30 @@ use krm_yaml::Value;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::stream::Resource;
 
-/// An error if no request can hold the resource. A note if only a client-side `kubectl apply` fails,
-/// which copies the whole resource into an annotation.
+/// Returns an error if the resource is too large for any request, or a note if it only needs
+/// `kubectl apply --server-side`.
 pub fn check(resource: &Resource) -> Option<Diagnostic> {
     let root = resource.root();
     if is_surely_small(root) {
         return None;
     }
-    let whole = json_bytes(root);
+    let resource_bytes = json_bytes(root);
     let annotations = root.get("metadata").get("annotations");
-    // kubectl replaces an earlier copy.
-    let others = annotations
+    // kubectl replaces an existing last-applied annotation, so that one does not count.
+    let other_annotations = annotations
         .entries()
         .filter(|(key, _)| *key != LAST_APPLIED);
-    let others: usize = others
+    let other_bytes: usize = other_annotations
         .map(|(key, value)| key.len() + value.raw_text().len())
         .sum();
-    let copy = whole - json_bytes(annotations.get(LAST_APPLIED)).min(whole);
+    let last_applied_bytes =
+        resource_bytes - json_bytes(annotations.get(LAST_APPLIED)).min(resource_bytes);
 
-    let size = format!("is {} KiB as JSON", whole >> 10);
-    let (severity, message) = if whole as u64 > MAX_REQUEST_BYTES {
+    let size = format!("is {} KiB as JSON", resource_bytes >> 10);
+    let (severity, message) = if resource_bytes as u64 > MAX_REQUEST_BYTES {
         let problem = "and an API server takes no request over 3 MiB; split it";
         (Severity::Error, format!("{size}, {problem}"))
-    } else if LAST_APPLIED.len() + copy + others > MAX_TOTAL_BYTES {
+    } else if LAST_APPLIED.len() + last_applied_bytes + other_bytes > MAX_TOTAL_BYTES {
         let problem = "too large for the annotation of at most 256 KiB that `kubectl apply` \
             copies it into; apply it with --server-side";
         (Severity::Info, format!("{size}, {problem}"))
@@ -39,9 +44,11 @@ pub fn check(resource: &Resource) -> Option<Diagnostic> {
     Some(resource.diagnostic(severity, &[], message))
 }
 
-/// A quick test that clears most resources without reading their text.
+/// Whether an upper bound of the size is within both limits. This clears most resources without
+/// reading their text.
 fn is_surely_small(root: Value<'_>) -> bool {
-    /// Six for an escape in the copy, and one for the annotations that stay beside it.
+    /// One byte becomes at most six as a JSON escape in the last-applied copy. It counts once more
+    /// if it is in another annotation, since all annotations share the limit.
     const MAX_GROWTH_PER_BYTE: usize = 7;
     /// Quotes around a key and its value, a colon and a comma.
     const MAX_PUNCTUATION: usize = 6;
@@ -50,7 +57,7 @@ fn is_surely_small(root: Value<'_>) -> bool {
         <= MAX_TOTAL_BYTES
 }
 
-/// The length of the value as Go writes it in JSON, without writing it.
+/// Computes the length of the value in JSON as Go writes it, without building the text.
 fn json_bytes(value: Value<'_>) -> usize {
     let children: usize = if value.is_map() {
         let entries = value.entries();
@@ -62,10 +69,11 @@ fn json_bytes(value: Value<'_>) -> usize {
     } else {
         return value.as_str().map_or(value.raw_text().len(), string_bytes);
     };
-    // The last comma stands for the closing bracket.
+    // Add the opening bracket. The comma counted after the last child stands for the closing one.
     1 + children.max(1)
 }
 
+/// The length of a quoted JSON string. Go also escapes `<`, `>` and `&`.
 fn string_bytes(text: &str) -> usize {
     let bytes = text.bytes().map(|byte| match byte {
         b'"' | b'\\' | b'\n' | b'\r' | b'\t' => r"\n".len(),

@@ -1,4 +1,8 @@
-//! Running a `validate` step's checks, and giving what they find its severity.
+//! The config of the `validate` step, and the loop that runs its checks.
+//!
+//! One step can ask for several checks, as in `validate: {schema: true, unique: true}`. All of them
+//! run, so that the user sees every problem at once. Each problem then gets the step's `severity`,
+//! whatever severity the check gave it, and only `error` fails the run.
 
 use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
@@ -18,31 +22,33 @@ use crate::stream::{ResourceId, Stream};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Validate {
-    /// An API server must accept them: by their schema, its own rules, and their CRDs.
+    /// Checks that an API server would accept the resources: by schema, built-in rules and CRDs.
     schema: Option<bool>,
     /// A CEL expression that must be true. The resource is `object`.
     cel: Option<cel::CelCondition>,
-    /// Tests `cel` at each such place, in any kind. `object` is then that place.
+    /// Tests `cel` on each pod spec, pod template or container, which is then `object`.
     at: Option<At>,
-    /// What to say about a resource for which `cel` is false.
+    /// The message for a resource for which `cel` is false.
     message: Option<String>,
-    /// Default: error. Anything less does not fail the run.
+    /// Default: error. A warning or info does not fail the run.
     severity: Option<Severity>,
-    /// No two resources may have one identity.
+    /// No two resources may have the same group, kind, namespace and name.
     unique: Option<bool>,
     /// The ConfigMaps, Secrets, ServiceAccounts and so on that resources need must be in the
     /// stream.
     references: Option<bool>,
-    /// Globs for the `Kind/name` of what `references` need not find.
+    /// Globs for the `Kind/name` of resources that `references` allows to be missing.
     allow: Option<OneOrMany<Glob>>,
     /// A KRM function that validates: a command, or the body of an `exec` step.
     exec: Option<Node>,
 }
 
+/// One of the checks that the config asks for.
 enum ValidateCheck {
     Schema,
     Cel {
         condition: cel::CelCondition,
+        /// The config's `at`. `None` checks the whole resource.
         places: Option<Places>,
         message: Option<String>,
     },
@@ -50,6 +56,7 @@ enum ValidateCheck {
     References {
         allowed: OneOrMany<Glob>,
     },
+    /// `exec`: an external KRM function, whose failure is a validation error.
     Function(ExecFunction),
 }
 
@@ -98,7 +105,7 @@ impl StepConfig for Validate {
             });
         }
         if let Some(exec) = &self.exec {
-            checks.push(ValidateCheck::Function(function(
+            checks.push(ValidateCheck::Function(read_exec_function(
                 exec.value(),
                 &build.setup,
             )?));
@@ -110,21 +117,23 @@ impl StepConfig for Validate {
     }
 }
 
-fn function(written: Value<'_>, setup: &Setup<'_>) -> Result<ExecFunction> {
-    let exec = if written.is_seq() {
+/// Reads `exec`, which is either a command as a list or the body of an `exec` step.
+fn read_exec_function(config_value: Value<'_>, setup: &Setup<'_>) -> Result<ExecFunction> {
+    let exec = if config_value.is_seq() {
         Exec {
-            command: setup.read(written)?,
+            command: setup.read(config_value)?,
             config: None,
             timeout: None,
         }
     } else {
-        setup.read(written)?
+        setup.read(config_value)?
     };
     ExecFunction::new(exec, setup)
 }
 
 impl ValidateCheck {
-    fn offences(
+    /// Runs the check on the selected resources, and returns the problems that it finds.
+    fn find_problems(
         &self,
         stream: &Stream,
         selected: &[ResourceId],
@@ -138,20 +147,20 @@ impl ValidateCheck {
                 places,
                 message,
             } => {
-                let mut offences = Vec::new();
+                let mut problems = Vec::new();
                 for resource in resources {
                     let mut paths = vec![Path::default()];
                     if let Some(places) = places {
                         places.warn_if_out_of_reach(resource, run.sink);
                         paths = places.paths(resource);
                     }
-                    offences.extend(
-                        paths.iter().filter_map(|path| {
-                            condition.offence(resource, path, message.as_deref())
-                        }),
+                    problems.extend(
+                        paths
+                            .iter()
+                            .filter_map(|path| condition.check(resource, path, message.as_deref())),
                     );
                 }
-                offences
+                problems
             }
             Self::Unique => unique::duplicates(resources),
             Self::References { allowed } => {
@@ -170,19 +179,19 @@ impl ValidateCheck {
 
 impl StreamStep for ValidateStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let mut offences = Vec::new();
+        let mut problems = Vec::new();
         for check in &self.checks {
-            for offence in check.offences(stream, selected, run) {
-                offences.push(Diagnostic {
+            for problem in check.find_problems(stream, selected, run) {
+                problems.push(Diagnostic {
                     severity: self.severity,
-                    ..offence
+                    ..problem
                 });
             }
         }
         if self.severity == Severity::Error {
-            return Error::if_any(offences);
+            return Error::if_any(problems);
         }
-        run.sink.report_all(offences);
+        run.sink.report_all(problems);
         Ok(())
     }
 }

@@ -1,5 +1,8 @@
-//! Resources with one identity: an offence for `validate: {unique}`, and a warning of the `validate`
-//! command where one overwrites another.
+//! Finds resources with the same identity: group, kind, namespace and name.
+//!
+//! When two such resources are applied, the later overwrites the earlier. The step
+//! `validate: {unique: true}` rejects every duplicate. The `validate` command is more lenient: it
+//! only warns, and only if the two differ.
 
 use foldhash::HashMap;
 use krm_kube::{Catalog, Scope};
@@ -7,44 +10,49 @@ use krm_kube::{Catalog, Scope};
 use crate::diagnostic::{Diagnostic, Severity, Sink, counted};
 use crate::stream::Resource;
 
+/// Returns a diagnostic for each resource that has the identity of an earlier one.
 pub fn duplicates<'a>(resources: impl Iterator<Item = &'a Resource>) -> Vec<Diagnostic> {
-    let mut firsts = HashMap::default();
-    let mut offences = Vec::new();
+    let mut first_by_identity = HashMap::default();
+    let mut problems = Vec::new();
     for resource in resources.filter(|resource| has_name(resource)) {
-        let first = *firsts.entry(resource.identity().key()).or_insert(resource);
+        let first = *first_by_identity
+            .entry(resource.identity().key())
+            .or_insert(resource);
         if !std::ptr::eq(first, resource) {
             let message = format!(
                 "is a duplicate of {}; drop or rename one of them",
-                place_of(first)
+                describe_other(first)
             );
-            offences.push(resource.warning(&[], message));
+            problems.push(resource.warning(&[], message));
         }
     }
-    offences
+    problems
 }
 
-/// Warns about each resource that has the identity of an earlier one in its file, and other content.
-/// Separate files are often for separate clusters, so those together get one note.
+/// Warns about each resource that has the identity of an earlier one in the same file, but
+/// different content. Separate files are often meant for separate clusters, so all conflicts
+/// between files share a single note.
 pub fn report_overwritten<'a>(
     resources: impl Iterator<Item = &'a Resource>,
     catalog: &Catalog,
     sink: &mut Sink,
 ) {
-    let mut latest = HashMap::default();
+    let mut latest_by_identity = HashMap::default();
     let mut across_files = Vec::new();
     for resource in resources.filter(|resource| has_name(resource)) {
         let mut key = resource.identity().key();
+        // The API server ignores the namespace of a cluster-scoped resource.
         if !key.namespace.is_empty() && catalog.scope(resource.identity()) == Scope::Cluster {
             key.namespace = "";
         }
-        let earlier = latest.insert(key, resource);
+        let earlier = latest_by_identity.insert(key, resource);
         let Some(earlier) = earlier.filter(|earlier| !earlier.has_same_content(resource)) else {
             continue;
         };
         if earlier.origin.input == resource.origin.input {
             let message = format!(
                 "overwrites {} when it is applied; drop or rename one of them",
-                place_of(earlier)
+                describe_other(earlier)
             );
             sink.report(resource.warning(&[], message));
         } else {
@@ -54,7 +62,7 @@ pub fn report_overwritten<'a>(
     if let Some(((earlier, resource), others)) = across_files.split_first() {
         let mut message = format!(
             "overwrites {} if both files go to one cluster",
-            place_of(earlier)
+            describe_other(earlier)
         );
         if !others.is_empty() {
             message += &format!("; the same for {}", counted(others.len(), "more resource"));
@@ -63,12 +71,13 @@ pub fn report_overwritten<'a>(
     }
 }
 
-/// A resource with only a `generateName` is new each time.
+/// A resource with only a `generateName` gets a new name each time, so it is never a duplicate.
 fn has_name(resource: &Resource) -> bool {
     !resource.identity().name().is_empty()
 }
 
-fn place_of(other: &Resource) -> String {
+/// Refers to the other resource in a message, by its file and line if those are known.
+fn describe_other(other: &Resource) -> String {
     match other.root().position() {
         Some(position) => format!("the one at {position}"),
         None => "an earlier one".to_owned(),
