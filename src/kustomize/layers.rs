@@ -7,13 +7,13 @@ use krm_kube::annotations;
 use krm_yaml::{Document, Node, Value};
 
 use super::field_config::FieldConfig;
+use super::field_transformers;
 use super::files::KustomizationPath;
 use super::generated::{absorb, behavior_warning};
 use super::generators::{self, GeneratorEntry};
 use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kustomization, KustomizationKind};
 use super::origins::{self, SpelledPath};
-use super::own_transformers;
 use super::plugins::PluginConfig;
 use super::resources::{self, Loaded};
 use super::tracking::Tracking;
@@ -113,7 +113,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
     fn run_transformers(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
         let own_file = self.spelled_folder.join(kustomization.file_name);
         let mut transformers = Vec::new();
-        for own in own_transformers::of_fields(kustomization, &layer.config, self.work)? {
+        for own in field_transformers::of_fields(kustomization, &layer.config, self.work)? {
             transformers.push((own.transformer, own_file.origin_of_built_in(own.plugin)));
         }
         for plugin in self.plugins(kustomization, "transformers")? {

@@ -6,10 +6,10 @@ use krm_yaml::Value;
 
 use super::fallback;
 use super::field_specs::FieldSpec;
+use super::field_transformers::{Transformers, strategic_merges};
 use super::generated::Generated;
 use super::generators::{self, GeneratorEntry};
 use super::overlays::OverlayTransformer;
-use super::own_transformers::{Transformers, strategic_merges};
 use super::settings::{ConfigStrictness, Settings};
 use super::transformers::{
     Affix, Hashes, ImageTransformer, Metadata, NameAffix, NamespaceTransformer, PatchTransformer,

@@ -10,7 +10,7 @@ use krm_kube::annotations;
 use krm_yaml::{Document, Node, Number, Path, Segment, Value, ValueKind};
 use regex::Regex;
 
-use super::folding;
+use super::folded_blocks;
 
 /// What a text without quotes means to kustomize.
 pub fn plain(text: &str) -> Node {
@@ -109,7 +109,7 @@ pub fn may_differ_in(document: &Document) -> bool {
     document.doubtful_scalars().any(|value| {
         let text = value.raw_text();
         if value.is_folded() {
-            folding::after_round_trip(text).is_some()
+            folded_blocks::after_round_trip(text).is_some()
         } else if value.kind() == ValueKind::String {
             timestamp(text).is_some()
         } else {
@@ -176,7 +176,7 @@ fn as_yaml_1_2(value: Value<'_>, parent: Value<'_>) -> Option<Node> {
         return Some(Node::string(text));
     }
     if value.is_folded() {
-        return folding::after_round_trip(text).map(Node::string);
+        return folded_blocks::after_round_trip(text).map(Node::string);
     }
     let full = timestamp(text)?;
     // In brackets kustomize puts quotes around a colon before it looks for times.
@@ -233,7 +233,7 @@ fn respell(value: Value<'_>, speller: Speller) -> Option<Node> {
 pub fn as_typed(value: Value<'_>) -> &str {
     let respelled = |typed: &str| {
         if value.is_folded() {
-            folding::after_round_trip(typed)
+            folded_blocks::after_round_trip(typed)
         } else {
             timestamp(typed)
         }
@@ -272,7 +272,7 @@ pub fn written_over(old: Value<'_>, new: Value<'_>, quotes: Quotes) -> Node {
         let typed = as_typed(new);
         let is_folded = old.is_folded() && quotes == Quotes::AsTyped;
         let refolded = if is_folded {
-            folding::after_round_trip(typed)
+            folded_blocks::after_round_trip(typed)
         } else {
             None
         };

@@ -2,7 +2,7 @@
 
 use krm_yaml::{Path, Value};
 
-use super::folding::PatchedTexts;
+use super::folded_blocks::PatchedTexts;
 use super::scalars::{self, Quotes};
 use super::shared_values::SharedValues;
 use crate::diagnostic::Diagnostic;
