@@ -1,21 +1,25 @@
-//! Patches and plugin configs that are written in a string, in place of a file's name.
+//! Parses patches and plugin configs that a kustomization holds inline, as a string of YAML,
+//! instead of naming a file. An example is the block after `patch: |-` in an entry of `patches`.
+//!
+//! The parsed documents keep their positions, so errors point at lines of the kustomization file.
 
 use krm_yaml::{Document, SourceText, Value};
 
 use crate::diagnostic::Result;
 
-/// Whether an entry that may be a path or a document is a document.
+/// Whether an entry that may be either a path or inline YAML looks like inline YAML.
 pub fn is_inline(entry: Value<'_>) -> bool {
     let text = entry.raw_text();
     text.contains(": ") || text.contains('\n') || text.starts_with('{')
 }
 
-/// The documents in a string of a config, such as a patch. Their lines are counted as in its file.
+/// Parses the YAML documents in a string. Line numbers refer to the file that holds the string.
 pub fn inline_documents(string: Value<'_>) -> Result<Vec<Document>> {
     documents_in(string.raw_text(), string)
 }
 
-/// The same, for a string that kustomize trims, so that a block at its end loses its line break.
+/// Like [`inline_documents`], for a string that kustomize trims before parsing. A block scalar at
+/// the end of the string therefore loses its final line break.
 pub fn trimmed_inline_documents(string: Value<'_>) -> Result<Vec<Document>> {
     documents_in(string.raw_text().trim_end(), string)
 }

@@ -1,8 +1,22 @@
-//! Building a kustomization as `kustomize build` 5.8 does, but without losing comments or layout.
+//! Reimplements `kustomize build` (version 5.8) without losing comments or layout. It serves
+//! `kubectl overlay build`, the `kustomization` source and other commands that take a kustomization
+//! folder. All of kustomize's quirks are reproduced here and nowhere else.
 //!
-//! All of kustomize's quirks are in here, and nowhere else. [`build`] reads the tree in `layers`,
-//! where each kustomization gathers its resources, runs its `generators` and then its
-//! `transformers`. What is left for the top is in `finish`.
+//! A *tree* is a kustomization with all its bases and components. A *layer* is the resources that
+//! one kustomization of the tree has accumulated. The files fit together as follows:
+//!
+//! - `build` is the entry point, configured by `options`; `source` calls it for a config. It runs
+//!   `layers`, which walks the tree, then the final passes `name_references`, `vars` and `order`.
+//! - `fallback` runs the real kustomize program for features that are not implemented.
+//! - `files`, `kustomization`, `settings`, `inline` and `resources` read the input. `named_files`
+//!   lists a tree's files without building it.
+//! - `generators` and `generated` run generators. `field_transformers` and `plugins` set up the
+//!   `transformers`, whose patch algorithms are in `merge`; `overlays` runs an Overlay as a plugin.
+//! - `id`, `target` and `pattern` select resources. `field_specs`, `field_config` and `field_paths`
+//!   select fields in them.
+//! - `workspace` holds the state of a build, including `tracking`, `origins` and `warnings`.
+//! - `scalars`, `folded_blocks` and `shared_values` reproduce the side effects of how kustomize
+//!   reads, stores and writes YAML.
 
 mod build;
 mod fallback;

@@ -1,31 +1,43 @@
-//! How a tree is built.
+//! The settings of one kustomization build.
+//!
+//! The command line fills them in from flags such as `--load-restrictor`, and the `kustomization`
+//! source from the config that it is part of. Several only matter to Overlays (this project's own
+//! configs) that a kustomization lists as plugins.
 
 use crate::fs::Sandbox;
 use crate::overlay::{Explain, Registry, Validation};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
-/// Which files a kustomization may read. Its bases may be anywhere.
+/// kustomize's load restrictor: which files a kustomization may read. Bases and components may be
+/// anywhere, whatever the setting.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum LoadRestrictor {
-    /// Those in or below its own folder.
+    /// Only files in or below the kustomization's own folder.
     #[default]
     RootOnly,
+    /// Any file, as with `--load-restrictor LoadRestrictionsNone`.
     None,
 }
 
+/// The settings of one kustomization build.
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub restrictor: LoadRestrictor,
-    /// If a config names the tree, what that config may read.
+    /// For a `kustomization` source, the files that its config may read. The build is limited to
+    /// them too.
     pub sandbox: Option<&'a Sandbox>,
-    /// For the Overlays in the tree.
+    /// The steps and sources available to Overlays that run as plugins.
     pub registry: &'a Registry,
-    /// For the Overlays in the tree. It wins over their own settings.
+    /// Validation settings for Overlays that run as plugins. They override an Overlay's own.
     pub validation: Validation,
+    /// Whether Overlays that run as plugins may start other programs.
     pub exec: ExecPermission,
+    /// Whether to report what each generator and transformer changed (`--explain`).
     pub explain: Explain,
+    /// Checked before each generator and transformer, so that Ctrl-C stops the build.
     pub interrupt: Interrupt,
-    /// For the program, if the tree is handed over to it.
+    /// Extra flags for the kustomize program, such as `--enable-helm`, if the build falls back to
+    /// it.
     pub program_flags: &'a [&'a str],
 }

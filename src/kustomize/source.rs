@@ -1,4 +1,8 @@
-//! The `kustomization` source.
+//! The `kustomization` source, which lets a config take the output of a kustomization as its input
+//! resources, as in `kustomization: ../base`.
+//!
+//! The other sources are in `crate::sources`. This one is registered here because a build can run
+//! Overlays, so it sits in a higher layer than they do. [`registry`] is the complete registry.
 
 use krm_yaml::Position;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -21,14 +25,15 @@ const KUSTOMIZATION: SourceType = SourceType {
     schema: SchemaGenerator::subschema_for::<KustomizationFolder>,
 };
 
-/// Every built-in step and source.
+/// Returns the registry of every built-in step and source, including `kustomization`.
 pub fn registry() -> Registry {
     let mut registry = Registry::without_kustomization();
     registry.add_source(KUSTOMIZATION);
     registry
 }
 
-/// For the Overlays in a source's tree, which could otherwise name that tree again, without end.
+/// The registry for Overlays that run as plugins inside a `kustomization` source. It rejects nested
+/// `kustomization` sources, which could name the same folder again and recurse for ever.
 fn registry_within_source() -> Registry {
     let mut registry = Registry::without_kustomization();
     registry.add_source(SourceType {
@@ -50,9 +55,10 @@ fn registry_within_source() -> Registry {
 struct KustomizationFolder(String);
 
 struct KustomizationSource {
-    /// A name in the sandbox.
+    /// The kustomization's folder, as a name in the config's sandbox.
     folder: String,
     exec: ExecPermission,
+    /// Where the source is declared, for errors that have no position of their own.
     position: Option<Position>,
 }
 

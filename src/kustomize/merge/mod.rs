@@ -1,4 +1,8 @@
-//! Patches as kustomize applies them, which is not quite as kubectl or the RFCs do.
+//! The two patch algorithms as kustomize implements them, which differs in details from kubectl and
+//! the RFCs. `transformers::patches` selects the resources and calls them.
+//!
+//! `json_patch` applies JSON patches. `strategic` applies strategic merge patches, using
+//! `list_keys` to look up a list's merge keys and `keyed_items` to pair its items.
 
 mod json_patch;
 mod keyed_items;
