@@ -1,122 +1,136 @@
-//! Building a tree, here or with the real program.
+//! The entry point for building a kustomization, as in `kubectl overlay build overlays/prod`.
+//!
+//! The build walks the tree of bases and components (see `layers`), then runs the passes that
+//! kustomize runs once at the end: name hashes, name references, vars, clean-up and sorting. If the
+//! tree uses a feature that is not implemented, [`build`] falls back to the kustomize program.
 
 use std::path::{Path, PathBuf};
 
 use krm_kube::annotations;
 use krm_yaml::Value;
 
-use super::files::real_folder;
+use super::files::canonical_folder;
 use super::kustomization::Kustomization;
 use super::layers::{KustomizationTree, Layer};
 use super::named_files::named_files;
 use super::options::Options;
 use super::order::KindOrder;
 use super::resources::check_identity;
-use super::transformers::{Hashes, Transformer};
+use super::transformers::{HashTransformer, Transformer};
 use super::workspace::{Workspace, step_record};
 use super::{fallback, name_references, origins, vars};
 use crate::diagnostic::{Error, ErrorKind, Result, Sink};
 use crate::stream::{ResourceId, Stream};
 
+/// The output of a build, and what the caller needs in order to write it safely.
 pub struct BuiltKustomization {
-    /// With the record of what each transformer did.
+    /// The output resources, with a record of which transformer changed which field.
     pub stream: Stream,
     /// Whether an Overlay's `slice` step asked for a `kustomization.yaml`.
     pub wants_kustomization: bool,
-    /// The files that were read, from the working folder. After a hand-over, those that may have been.
+    /// The files that were read, relative to the working folder. After a fallback to the kustomize
+    /// program, the canonical paths of all files that it may have read.
     pub inputs: Vec<PathBuf>,
 }
 
+/// Builds the kustomization in `folder`, falling back to the kustomize program if necessary.
 pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<BuiltKustomization> {
-    let mut own_messages = sink.fork();
-    match build_here(folder, options, &mut own_messages) {
+    // Messages are held back, so that those of an attempt that ends in a fallback are dropped.
+    let mut buffered_sink = sink.fork();
+    match build_here(folder, options, &mut buffered_sink) {
         Err(reason) if reason.has_kind(ErrorKind::NeedsKustomize) => Ok(BuiltKustomization {
             stream: Stream::new(fallback::run(folder, reason, &options, sink)?),
             wants_kustomization: false,
             inputs: named_files(folder).into_iter().collect(),
         }),
         outcome => {
-            sink.join(own_messages);
+            sink.join(buffered_sink);
             outcome
         }
     }
 }
 
-/// Fails where the tree needs the real program.
+/// Builds in this process only. A tree that needs the kustomize program is an error of the kind
+/// `NeedsKustomize`.
 pub fn build_here(
     folder: &Path,
     options: Options<'_>,
     sink: &mut Sink,
 ) -> Result<BuiltKustomization> {
-    let mut work = Workspace::new(options, sink)?;
-    let top = Kustomization::load(&real_folder(folder)?, &mut work.files)?;
-    let layer = KustomizationTree::build(&top, &mut work)?;
-    finish(&top, layer, &mut work)?;
-    work.warnings.report(work.sink);
-    let inputs = work
+    let mut workspace = Workspace::new(options, sink)?;
+    let top = Kustomization::load(&canonical_folder(folder)?, &mut workspace.files)?;
+    let layer = KustomizationTree::build(&top, &mut workspace)?;
+    finish(&top, layer, &mut workspace)?;
+    workspace.warnings.report(workspace.sink);
+    let inputs = workspace
         .files
         .inputs
         .iter()
-        .map(|real| work.files.shown(real))
+        .map(|canonical| workspace.files.display_path(canonical))
         .collect();
     Ok(BuiltKustomization {
-        stream: work.stream,
-        wants_kustomization: work.wants_kustomization,
+        stream: workspace.stream,
+        wants_kustomization: workspace.wants_kustomization,
         inputs,
     })
 }
 
-/// The annotations that kustomize takes for its own, beside those that give a file and an index.
-const REMOVED: [&str; 4] = [
+/// kustomize's internal annotations, which it removes from the output along with the path and index
+/// annotations.
+const INTERNAL_ANNOTATIONS: [&str; 4] = [
     "config.k8s.io/id",
     "internal.config.kubernetes.io/id",
     "internal.config.kubernetes.io/seqindent",
     "alpha.config.kubernetes.io/transformations",
 ];
 
-/// Leaves the output in the stream, in its order.
-fn finish(top: &Kustomization, layer: Layer, work: &mut Workspace<'_>) -> Result<()> {
+/// Runs the passes that kustomize runs once, after the top kustomization. Afterwards the
+/// workspace's stream holds the output, in its final order.
+fn finish(top: &Kustomization, layer: Layer, workspace: &mut Workspace<'_>) -> Result<()> {
     let Layer {
         mut ids,
         config,
         vars,
     } = layer;
-    Hashes {
+    HashTransformer {
         record: step_record("hash", Value::MISSING),
     }
-    .apply(&mut ids, work)?;
-    work.step(step_record("name references", Value::MISSING), |work| {
-        name_references::fix(&ids, &config, work)
-    })?;
+    .apply(&mut ids, workspace)?;
+    workspace.step(
+        step_record("name references", Value::MISSING),
+        |workspace| name_references::fix(&ids, &config, workspace),
+    )?;
     if !vars.is_empty() {
-        vars::resolve(&vars, config.specs("varReference"), &ids, work)?;
+        vars::resolve(&vars, config.specs("varReference"), &ids, workspace)?;
     }
-    work.step(step_record("output", Value::MISSING), |work| {
-        ids.iter().try_for_each(|&id| prepare(id, work))
+    workspace.step(step_record("output", Value::MISSING), |workspace| {
+        ids.iter()
+            .try_for_each(|&id| prepare_for_output(id, workspace))
     })?;
 
-    ids.retain(|&id| work.stream.position(id).is_some());
-    work.check_unique(&ids)?;
+    ids.retain(|&id| workspace.stream.position(id).is_some());
+    workspace.check_unique(&ids)?;
     if let Some(order) = KindOrder::read(top.settings())? {
-        ids.sort_by_cached_key(|&id| order.key(work.stream[id].identity()));
+        ids.sort_by_cached_key(|&id| order.key(workspace.stream[id].identity()));
     }
-    work.stream.reorder(&ids);
+    workspace.stream.reorder(&ids);
     Ok(())
 }
 
-/// Drops local config, and makes any other resource what kustomize would write.
-fn prepare(id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
-    check_identity(&work.stream[id])?;
-    let map = annotations::of(work.root(id));
-    let mark = map.get(annotations::LOCAL_CONFIG);
-    if mark.exists() && mark.raw_text() != "false" {
-        work.stream.remove(id);
+/// Removes the resource if it is marked as local config. Otherwise strips its internal annotations,
+/// and fails if it still has a field that kustomize cannot serialise.
+fn prepare_for_output(id: ResourceId, workspace: &mut Workspace<'_>) -> Result<()> {
+    check_identity(&workspace.stream[id])?;
+    let map = annotations::of(workspace.root(id));
+    let local_config = map.get(annotations::LOCAL_CONFIG);
+    if local_config.exists() && local_config.raw_text() != "false" {
+        workspace.stream.remove(id);
         return Ok(());
     }
 
     let is_removed = |key: &str| {
-        REMOVED.contains(&key)
-            || (key == origins::ANNOTATION && !work.wants_origins)
+        INTERNAL_ANNOTATIONS.contains(&key)
+            || (key == origins::ANNOTATION && !workspace.wants_origins)
             || annotations::PATH.contains(&key)
             || annotations::INDEX.contains(&key)
     };
@@ -129,16 +143,16 @@ fn prepare(id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
         removed = vec![annotations::map_path()];
     }
     for path in removed {
-        work.stream.remove_field(id, &path);
+        workspace.stream.remove_field(id, &path);
     }
-    work.make_annotations_strings(id)?;
+    workspace.make_annotations_strings(id)?;
 
-    let mut errors = std::mem::take(&mut work.tracking_mut(id).unwritable);
+    let mut errors = std::mem::take(&mut workspace.tracking_mut(id).output_errors);
     errors.retain(|error| {
         error
             .field
             .as_ref()
-            .is_none_or(|path| work.root(id).at(path).exists())
+            .is_none_or(|path| workspace.root(id).at(path).exists())
     });
     Error::if_any(errors)
 }

@@ -1,4 +1,8 @@
-//! What is left to the real program.
+//! Runs the real kustomize program for features that are not implemented here, such as
+//! `helmCharts`, remote bases and third-party plugins.
+//!
+//! Code that meets such a feature returns the error made by [`needed_for`]. `build` catches that
+//! error and calls [`run`], which builds the whole tree again with kustomize. Comments are lost.
 
 use std::path::Path;
 
@@ -11,13 +15,17 @@ use crate::process::Process;
 use crate::sources;
 use crate::stream::Resource;
 
-/// Ends our own build. `what` is the subject of "… needs the kustomize program".
+/// Makes the error that aborts the in-process build and triggers the fallback. `what` names the
+/// feature in the message "… needs the kustomize program", which points at `value`.
 pub fn needed_for(value: Value<'_>, what: &str) -> Error {
     let message = format!("{what} needs the kustomize program");
     Error::of_kind(ErrorKind::NeedsKustomize, message).or_at(value.position())
 }
 
-/// Builds the whole tree with the program. `reason` came from [`needed_for`].
+/// Runs `kustomize build` in `folder` and returns the resources that it prints.
+///
+/// `reason` comes from [`needed_for`]. It is reported as a note, or returned as the error if
+/// kustomize is not installed.
 pub fn run(
     folder: &Path,
     reason: Error,
@@ -43,7 +51,8 @@ pub fn run(
             note.message = message.words(", which is not on the PATH; install it");
         } else {
             note.severity = Severity::Info;
-            note.message = message.words(", so that builds the whole tree, without its comments");
+            note.message =
+                message.words(", so kustomize builds the whole tree, without its comments");
         }
     }
     if is_missing {

@@ -1,13 +1,19 @@
-//! The dotted paths of replacements and vars, such as `spec.containers.[name=app].image`.
+//! Parses and evaluates the `fieldPath` of replacements and vars, such as
+//! `spec.containers.[name=app].image`.
+//!
+//! kustomize reads the same syntax in two ways. As a source, a path selects one field and
+//! `[name=app]` is an exact match. As a target, it may select several fields or create missing
+//! ones, and `app` is a regex.
 
 use krm_yaml::{MAX_DEPTH, Node, Path, Segment, SetError, Value, ValueKind};
 
-use super::pattern::{is_like, is_plain, regex};
+use super::pattern::{is_plain, plain_matches, regex};
 use super::{fallback, scalars};
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
 enum FieldPathSegment {
+    /// A map key. In a source path, `-` means the last item of a list.
     Key(String),
     Index(usize),
     /// `[key=value]`, or `[=value]` in a list of scalars.
@@ -15,8 +21,8 @@ enum FieldPathSegment {
         key: String,
         value: String,
     },
-    /// `*`
-    Every,
+    /// `*`, which selects every item of a list.
+    Wildcard,
 }
 
 impl FieldPathSegment {
@@ -33,12 +39,12 @@ impl FieldPathSegment {
                 value: value.to_owned(),
             },
             (None, Ok(index)) => Self::Index(index),
-            _ if text == "*" => Self::Every,
+            _ if text == "*" => Self::Wildcard,
             _ => Self::Key(text),
         }
     }
 
-    /// What must hold it.
+    /// An empty container of the type that this segment can index: a map or a list.
     fn empty_parent(&self) -> Node {
         match self {
             Self::Key(_) => Node::empty_map(),
@@ -47,12 +53,15 @@ impl FieldPathSegment {
     }
 }
 
+/// A parsed `fieldPath`.
 pub struct KustomizeFieldPath {
+    /// The path as a string, for messages.
     pub text: String,
     parts: Vec<FieldPathSegment>,
 }
 
-/// Splits at dots, but not at `\.` or inside brackets.
+/// Splits at dots, but not at `\.` or inside brackets. Brackets without `=` only quote a key, as in
+/// `[example.com/team]`, and are removed.
 fn split(text: &str) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
     for piece in text.split('.') {
@@ -76,12 +85,14 @@ fn split(text: &str) -> Vec<String> {
     parts
 }
 
+/// The text that `[key=value]` compares: the item's `key` field, or the item itself if `key` is
+/// empty.
 fn item_text<'a>(item: Value<'a>, key: &str) -> Option<&'a str> {
     if key.is_empty() { item } else { item.get(key) }.text()
 }
 
 impl KustomizeFieldPath {
-    /// The default is a resource's name.
+    /// Parses a path. An empty one means `metadata.name`, which is kustomize's default.
     pub fn new(text: &str) -> Self {
         let text = if text.is_empty() {
             "metadata.name"
@@ -97,7 +108,7 @@ impl KustomizeFieldPath {
         }
     }
 
-    /// A var may also write an index as `ports[0]`.
+    /// Parses the path of a var, where an index may also be written as `ports[0]`.
     pub fn of_var(text: &str) -> Self {
         let with_own_index = |part: &str| match part
             .strip_suffix(']')
@@ -110,7 +121,7 @@ impl KustomizeFieldPath {
         Self::new(&parts.join("."))
     }
 
-    /// The one field that it leads to, as a source. None if there is no such field.
+    /// Resolves this as a source path. `None` if the field does not exist or the path has a `*`.
     fn source_field(&self, root: Value<'_>) -> Option<Path> {
         let (mut field, mut parent) = (Path::default(), root);
         for part in &self.parts {
@@ -124,7 +135,7 @@ impl KustomizeFieldPath {
                     let is_named = |item| item_text(item, key) == Some(value);
                     parent.items().position(is_named)?.into()
                 }
-                FieldPathSegment::Every => return None,
+                FieldPathSegment::Wildcard => return None,
             };
             parent = parent.child(&segment);
             field.push(segment);
@@ -132,29 +143,30 @@ impl KustomizeFieldPath {
         parent.exists().then_some(field)
     }
 
-    /// The value of that field.
+    /// The value that this selects as a source path, or a missing value.
     pub fn get<'a>(&self, root: Value<'a>) -> Value<'a> {
         let field = self.source_field(root);
         field.map_or(Value::MISSING, |field| root.at(&field))
     }
 
-    /// Whether that value must be masked wherever it is copied to.
+    /// Whether the source field holds secret data, which messages must mask wherever it is copied.
     pub fn is_secret_in(&self, resource: &Resource) -> bool {
         let field = self.source_field(resource.root());
         field.is_some_and(|field| resource.is_secret_field(&field))
     }
 
-    /// Every field that it leads to, as a target. `written` is the path in its config.
+    /// Resolves this as a target path and returns every matching field. With `create`, missing
+    /// fields are added to `root`. Errors point at `declaration`, the path in the config.
     pub fn find(
         &self,
         root: &mut Node,
         create: bool,
-        written: Value<'_>,
+        declaration: Value<'_>,
     ) -> Result<Vec<FoundField>> {
         let mut search = FieldPathSearch {
             root,
             create,
-            written,
+            declaration,
             found: Vec::new(),
         };
         search.descend(Path::default(), &self.parts)?;
@@ -162,20 +174,24 @@ impl KustomizeFieldPath {
     }
 }
 
+/// A field that a target path selects.
 pub struct FoundField {
     pub path: Path,
-    /// Whether it has just been made, and so has no type yet.
+    /// Whether the search created the field as a placeholder scalar, whose type need not be kept.
     pub is_new: bool,
 }
 
+/// The state of one [`KustomizeFieldPath::find`] call.
 struct FieldPathSearch<'a> {
     root: &'a mut Node,
     create: bool,
-    written: Value<'a>,
+    declaration: Value<'a>,
     found: Vec<FoundField>,
 }
 
 impl FieldPathSearch<'_> {
+    /// Follows the remaining `parts` from the value at `path`, and collects the fields at their
+    /// end.
     fn descend(&mut self, path: Path, parts: &[FieldPathSegment]) -> Result<()> {
         let Some((part, rest)) = parts.split_first() else {
             self.found.push(FoundField {
@@ -190,13 +206,13 @@ impl FieldPathSearch<'_> {
             ValueKind::Null if !self.create => return Ok(()),
             ValueKind::String => {
                 return Err(fallback::needed_for(
-                    self.written,
-                    "a path that goes on into a string",
+                    self.declaration,
+                    "a field path that continues inside a string",
                 ));
             }
             kind if kind != wanted => {
                 return Err(Error::at(
-                    self.written,
+                    self.declaration,
                     format!("`{path}` is {kind}, but this path needs {wanted}"),
                 ));
             }
@@ -210,36 +226,37 @@ impl FieldPathSearch<'_> {
             FieldPathSegment::Index(index) if *index == count && self.create => Vec::new(),
             FieldPathSegment::Index(_) => {
                 return Err(Error::at(
-                    self.written,
+                    self.declaration,
                     format!("`{path}` has only {count} items"),
                 ));
             }
-            FieldPathSegment::Every => (0..count).map(|index| path.join(index)).collect(),
+            FieldPathSegment::Wildcard => (0..count).map(|index| path.join(index)).collect(),
             FieldPathSegment::Item { key, value } => {
                 let indexes = self.matching_items(parent, key, value)?;
                 indexes.into_iter().map(|index| path.join(index)).collect()
             }
         };
         if children.is_empty() && self.create {
-            return self.make(&path, part, rest);
+            return self.create_child(&path, part, rest);
         }
         children
             .into_iter()
             .try_for_each(|child| self.descend(child, rest))
     }
 
-    /// In a target, kustomize takes the value for a regex that may match any part of the item's.
+    /// The indexes of the items that match `[key=value]`. In a target path kustomize treats `value`
+    /// as an unanchored regex, so `[name=app]` also matches `my-app-2`.
     fn matching_items(&self, list: Value<'_>, key: &str, value: &str) -> Result<Vec<usize>> {
         let compiled = if is_plain(value) {
             None
         } else {
-            Some(regex(value, self.written)?)
+            Some(regex(value, self.declaration)?)
         };
         let matches = |text: &str| match &compiled {
             Some(compiled) => compiled.is_match(text),
             None => (0..=text.len()).any(|start| {
                 text.get(start..start + value.len())
-                    .is_some_and(|part| is_like(value, part))
+                    .is_some_and(|part| plain_matches(value, part))
             }),
         };
         let items = list.items().enumerate();
@@ -249,18 +266,18 @@ impl FieldPathSearch<'_> {
             .collect())
     }
 
-    /// Makes what `part` names in the map or list at `path`, and goes on from there.
-    fn make(
+    /// Creates the key or item that `part` names in the container at `path`, then follows `rest`.
+    fn create_child(
         &mut self,
         path: &Path,
         part: &FieldPathSegment,
         rest: &[FieldPathSegment],
     ) -> Result<()> {
         if path.len() + rest.len() >= MAX_DEPTH {
-            return Err(Error::at(self.written, SetError::TooDeep.to_string()));
+            return Err(Error::at(self.declaration, SetError::TooDeep.to_string()));
         }
         let new = match part {
-            FieldPathSegment::Every => return Ok(()),
+            FieldPathSegment::Wildcard => return Ok(()),
             FieldPathSegment::Item { key, value } if key.is_empty() => scalars::plain(value),
             FieldPathSegment::Item { key, value } => Node::map([(key, scalars::plain(value))]),
             FieldPathSegment::Key(_) | FieldPathSegment::Index(_) => rest

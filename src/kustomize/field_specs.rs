@@ -1,4 +1,11 @@
-//! A field spec says which field of which kinds a transformer changes.
+//! kustomize's fieldSpecs, which say which field of which kinds a transformer edits:
+//!
+//! ```yaml
+//! {kind: Deployment, path: spec/template/metadata/labels, create: true}
+//! ```
+//!
+//! This module parses and merges fieldSpecs, and finds the fields that one selects in a resource.
+//! `field_config` holds the lists of them that are in effect.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,23 +18,28 @@ use super::workspace::Workspace;
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId};
 
+/// One entry of a `fieldSpecs` list or of a `configurations` section.
 #[derive(Clone)]
 pub struct FieldSpec {
+    /// The group, version and kind of the resources that have the field.
     pub owner: Arc<GvkPattern>,
-    /// Keys with `/` between them. A list on the way stands for each of its items.
+    /// Keys separated by `/`. Where the path crosses a list, it continues in every item.
     pub path: Arc<str>,
+    /// Whether a transformer may create the field if it is missing.
     pub create: bool,
 }
 
-/// Whether a transformer makes a missing field where its spec allows that.
+/// Whether the calling transformer creates missing fields. A field is only created if its fieldSpec
+/// also has `create: true`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Missing {
+pub enum MissingField {
     Create,
     Skip,
 }
 
 impl FieldSpec {
-    pub fn everywhere(path: &str) -> Self {
+    /// A fieldSpec for `path` in resources of every kind, with `create: true`.
+    pub fn for_all_kinds(path: &str) -> Self {
         Self {
             owner: Arc::default(),
             path: path.into(),
@@ -35,6 +47,7 @@ impl FieldSpec {
         }
     }
 
+    /// Parses the list of fieldSpecs under `key`.
     pub fn read_list(settings: Settings<'_>, key: &str) -> Result<Vec<Self>> {
         let read = |spec: Settings<'_>| {
             Ok(Self {
@@ -47,56 +60,64 @@ impl FieldSpec {
         specs.into_iter().map(read).collect()
     }
 
-    pub fn is_for(&self, gvk: Gvk<'_>) -> bool {
-        gvk.fits(self.owner.gvk())
+    pub fn applies_to(&self, gvk: Gvk<'_>) -> bool {
+        gvk.matches(self.owner.gvk())
     }
 
-    /// The fields of a resource that it names. On the way, kustomize turns a null that the path
-    /// marks with `[]` into a list.
+    /// The paths that this fieldSpec selects in a resource, including fields for the caller to
+    /// create. Empty if the resource is of another kind.
+    ///
+    /// As in kustomize, the search can edit the resource: a null at a key marked with `[]`, as in
+    /// `volumes[]/name`, becomes an empty list.
     pub fn fields(
         &self,
         id: ResourceId,
-        missing: Missing,
-        work: &mut Workspace<'_>,
+        missing: MissingField,
+        workspace: &mut Workspace<'_>,
     ) -> Result<Vec<Path>> {
-        if self.is_for(Gvk::of(work.stream[id].identity())) {
-            self.fields_of_any_kind(id, missing, work)
+        if self.applies_to(Gvk::of(workspace.stream[id].identity())) {
+            self.fields_of_any_kind(id, missing, workspace)
         } else {
             Ok(Vec::new())
         }
     }
 
+    /// Like [`Self::fields`], but does not check the resource's kind.
     pub fn fields_of_any_kind(
         &self,
         id: ResourceId,
-        missing: Missing,
-        work: &mut Workspace<'_>,
+        missing: MissingField,
+        workspace: &mut Workspace<'_>,
     ) -> Result<Vec<Path>> {
-        let resource = &work.stream[id];
+        let resource = &workspace.stream[id];
         let mut search = FieldSpecSearch {
             spec: self,
             resource,
-            creates: self.create && missing == Missing::Create,
+            creates: self.create && missing == MissingField::Create,
             path: Path::default(),
             fields: Vec::new(),
-            empties: Vec::new(),
+            empty_containers: Vec::new(),
         };
         search.descend(
             resource.root(),
             Some(self.path.strip_prefix('/').unwrap_or(&self.path)),
         )?;
         let FieldSpecSearch {
-            fields, empties, ..
+            fields,
+            empty_containers,
+            ..
         } = search;
-        for (path, empty) in empties {
-            work.set(id, &path, &empty)?;
+        for (path, empty) in empty_containers {
+            workspace.set(id, &path, &empty)?;
         }
         Ok(fields)
     }
 }
 
-/// Adds the specs that a list lacks. To kustomize a list has a spec already if it has one with that
-/// path for any of its kinds, so a narrow spec keeps a wider one out.
+/// Appends the fieldSpecs in `more` that `list` lacks.
+///
+/// kustomize counts a new fieldSpec as a duplicate if an existing one has the same path and a kind
+/// that the new one covers. So an existing one for Deployments blocks a new one for all kinds.
 pub fn merge_into<'a>(
     list: &mut Vec<FieldSpec>,
     more: impl IntoIterator<Item = &'a FieldSpec>,
@@ -104,7 +125,7 @@ pub fn merge_into<'a>(
     for new in more {
         match list
             .iter()
-            .find(|old| old.path == new.path && new.is_for(old.owner.gvk()))
+            .find(|old| old.path == new.path && new.applies_to(old.owner.gvk()))
         {
             Some(old) if old.create != new.create => {
                 return Err(Error::new(format!(
@@ -120,7 +141,7 @@ pub fn merge_into<'a>(
     Ok(())
 }
 
-/// The first key of a path, and the rest. `\/` is a slash in a key.
+/// Splits a path into its first key and the rest. `\/` is an escaped slash within a key.
 fn split_first(path: &str) -> (&str, Option<&str>) {
     let mut slashes = path.match_indices('/').map(|(at, _)| at);
     match slashes.find(|&at| !path[..at].ends_with('\\')) {
@@ -129,18 +150,22 @@ fn split_first(path: &str) -> (&str, Option<&str>) {
     }
 }
 
+/// The state of a search for one fieldSpec's fields in one resource.
 struct FieldSpecSearch<'a> {
     spec: &'a FieldSpec,
     resource: &'a Resource,
+    /// Whether missing fields count as found, so that the caller creates them.
     creates: bool,
+    /// The path of the value being visited.
     path: Path,
     fields: Vec<Path>,
-    /// The empty lists and maps that the search leaves behind.
-    empties: Vec<(Path, Node)>,
+    /// Empty lists and maps to write afterwards, which kustomize's search creates as a side effect.
+    empty_containers: Vec<(Path, Node)>,
 }
 
 impl FieldSpecSearch<'_> {
-    /// `value` is missing if it is yet to be made.
+    /// Follows `rest`, the remainder of the fieldSpec's path, from `value`. `value` is missing if
+    /// the field has yet to be created.
     fn descend(&mut self, value: Value<'_>, rest: Option<&str>) -> Result<()> {
         let Some(rest) = rest else {
             self.fields.push(self.path.clone());
@@ -165,6 +190,7 @@ impl FieldSpecSearch<'_> {
         Ok(())
     }
 
+    /// Looks up the first key of `path` in `map`, and continues from there.
     fn enter_map(&mut self, map: Value<'_>, path: &str) -> Result<()> {
         let (part, rest) = split_first(path);
         let is_list = part.ends_with("[]");
@@ -181,10 +207,11 @@ impl FieldSpecSearch<'_> {
             )));
         }
         let child = map.get(&key);
-        let is_made = self.creates && !is_list && child.is_unset();
-        if !child.exists() && !is_made {
+        let will_create = self.creates && !is_list && child.is_unset();
+        if !child.exists() && !will_create {
             if !map.exists() {
-                self.empties.push((self.path.clone(), Node::empty_map()));
+                self.empty_containers
+                    .push((self.path.clone(), Node::empty_map()));
             }
             return Ok(());
         }
@@ -195,9 +222,10 @@ impl FieldSpecSearch<'_> {
         }
         self.path.push(key.into_owned());
         if is_list && child.is_unset() {
-            self.empties.push((self.path.clone(), Node::seq([])));
+            self.empty_containers
+                .push((self.path.clone(), Node::seq([])));
         }
-        self.descend(if is_made { Value::MISSING } else { child }, rest)?;
+        self.descend(if will_create { Value::MISSING } else { child }, rest)?;
         self.path.pop();
         Ok(())
     }

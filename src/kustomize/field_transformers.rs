@@ -1,4 +1,8 @@
-//! The transformers that the fields of a kustomization stand for.
+//! Turns the fields of a kustomization, such as `namespace`, `patches` and `images`, into the
+//! transformers that implement them.
+//!
+//! `layers` runs these in the order returned, before any plugin listed under `transformers`. The
+//! order is fixed by kustomize, and does not depend on the order of the fields in the file.
 
 use std::path::Path;
 
@@ -7,16 +11,18 @@ use super::field_specs::{FieldSpec, merge_into};
 use super::kustomization::Kustomization;
 use super::settings::Settings;
 use super::transformers::{
-    Affix, ImageTransformer, Metadata, NameAffix, NamespaceTransformer, PatchTransformer,
-    Replacement, Replicas, Transformer,
+    Affix, ImageTransformer, MetadataTransformer, NamespaceTransformer, PatchTransformer,
+    PrefixSuffixTransformer, Replacement, ReplicaCountTransformer, Transformer,
 };
 use super::workspace::{Workspace, step_record};
 use crate::diagnostic::{Error, Result};
 
+/// Each field that extends names, with the end that it extends and its built-in plugin.
 const AFFIXES: [(&str, Affix, &str); 2] = [
     ("namePrefix", Affix::Prefix, "PrefixTransformer"),
     ("nameSuffix", Affix::Suffix, "SuffixTransformer"),
 ];
+/// Each field that adds a plain map of labels or annotations, with its built-in plugin.
 const COMMON_METADATA: [(&str, &str); 2] = [
     ("commonLabels", "LabelTransformer"),
     ("commonAnnotations", "AnnotationsTransformer"),
@@ -26,32 +32,32 @@ const LABEL_KEYS: [&str; 4] = ["pairs", "includeSelectors", "includeTemplates", 
 pub type Transformers = Vec<Box<dyn Transformer>>;
 
 /// The transformer for a field, or for one of its entries.
-pub struct OwnTransformer {
-    /// The kind of the built-in plugin that kustomize runs for it.
+pub struct FieldTransformer {
+    /// The kind of the built-in plugin that kustomize runs for the field, for origin annotations.
     pub plugin: &'static str,
     pub transformer: Box<dyn Transformer>,
 }
 
-/// In kustomize's fixed order.
+/// Returns the transformers for all fields of `kustomization`, in the order in which they run.
 pub fn of_fields(
     kustomization: &Kustomization,
     config: &FieldConfig,
-    work: &mut Workspace<'_>,
-) -> Result<Vec<OwnTransformer>> {
+    workspace: &mut Workspace<'_>,
+) -> Result<Vec<FieldTransformer>> {
     let (fields, root) = (kustomization.settings(), &kustomization.root);
     let record = |key: &str| step_record(key, fields.key(key));
     let specs = |section| config.specs(section).to_vec();
     let mut all = Vec::new();
     let mut add = |plugin, transformer: Box<dyn Transformer>| {
-        all.push(OwnTransformer {
+        all.push(FieldTransformer {
             plugin,
             transformer,
         });
     };
-    for patch in strategic_merges(fields, "patchesStrategicMerge", root, work)? {
+    for patch in strategic_merges(fields, "patchesStrategicMerge", root, workspace)? {
         add("PatchStrategicMergeTransformer", patch);
     }
-    for patch in patches(fields, root, work)? {
+    for patch in patches(fields, root, workspace)? {
         add("PatchTransformer", Box::new(patch));
     }
     if fields.has("namespace") {
@@ -61,7 +67,7 @@ pub fn of_fields(
     }
     for (key, affix, plugin) in AFFIXES {
         if fields.has(key) {
-            let affix = NameAffix {
+            let affix = PrefixSuffixTransformer {
                 record: record(key),
                 affix,
                 text: fields.text(key)?,
@@ -76,7 +82,7 @@ pub fn of_fields(
     }
     for (key, plugin) in COMMON_METADATA {
         if fields.has(key) {
-            let metadata = Metadata {
+            let metadata = MetadataTransformer {
                 record: record(key),
                 pairs: fields.pairs(key)?,
                 specs: specs(key),
@@ -85,11 +91,11 @@ pub fn of_fields(
         }
     }
     for entry in fields.each("patchesJson6902", &PatchTransformer::KEYS)? {
-        let patch = PatchTransformer::of_json_6902(entry, "patch", root, &mut work.files)?;
+        let patch = PatchTransformer::of_json_6902(entry, "patch", root, &mut workspace.files)?;
         add("PatchJson6902Transformer", Box::new(patch));
     }
-    for entry in fields.each("replicas", &Replicas::KEYS)? {
-        let replicas = Replicas::read(entry, specs("replicas"))?;
+    for entry in fields.each("replicas", &ReplicaCountTransformer::KEYS)? {
+        let replicas = ReplicaCountTransformer::read(entry, specs("replicas"))?;
         add("ReplicaCountTransformer", Box::new(replicas));
     }
     let mut images = fields.each("images", &ImageTransformer::KEYS)?;
@@ -98,7 +104,7 @@ pub fn of_fields(
         let images = ImageTransformer::read(images, specs("images"))?;
         add("ImageTagTransformer", Box::new(images));
     }
-    for replacement in Replacement::read_list(fields, root, work)? {
+    for replacement in Replacement::read_list(fields, root, workspace)? {
         add("ReplacementTransformer", Box::new(replacement));
     }
     Ok(all)
@@ -107,7 +113,7 @@ pub fn of_fields(
 fn patches(
     fields: Settings<'_>,
     root: &Path,
-    work: &mut Workspace<'_>,
+    workspace: &mut Workspace<'_>,
 ) -> Result<Vec<PatchTransformer>> {
     if let Some(file) = fields
         .get("patches")
@@ -121,22 +127,23 @@ fn patches(
     }
     let entries = fields.each("patches", &PatchTransformer::KEYS)?.into_iter();
     entries
-        .map(|entry| PatchTransformer::of_patches(entry, root, &mut work.files))
+        .map(|entry| PatchTransformer::of_patches(entry, root, &mut workspace.files))
         .collect()
 }
 
+/// Reads the list of strategic merge patches under `key`, each a file name or an inline patch.
 pub fn strategic_merges(
     owner: Settings<'_>,
     key: &str,
     root: &Path,
-    work: &mut Workspace<'_>,
+    workspace: &mut Workspace<'_>,
 ) -> Result<Transformers> {
     let mut patches = Vec::new();
     for entry in owner.list(key)? {
         patches.push(PatchTransformer::of_strategic_merge(
             entry,
             root,
-            &mut work.files,
+            &mut workspace.files,
         )?);
     }
     if !patches.is_empty() && patches.iter().all(PatchTransformer::is_empty) {
@@ -148,7 +155,8 @@ pub fn strategic_merges(
         .collect())
 }
 
-fn labels(entry: Settings<'_>, config: &FieldConfig) -> Result<Metadata> {
+/// Reads an entry of `labels`. `includeSelectors` and `includeTemplates` choose its fieldSpecs.
+fn labels(entry: Settings<'_>, config: &FieldConfig) -> Result<MetadataTransformer> {
     let mut specs = FieldSpec::read_list(entry, "fields")?;
     merge_into(&mut specs, config.specs("labels"))?;
     if entry.flag("includeSelectors")? {
@@ -157,9 +165,9 @@ fn labels(entry: Settings<'_>, config: &FieldConfig) -> Result<Metadata> {
         if entry.flag("includeTemplates")? {
             merge_into(&mut specs, config.specs("templateLabels"))?;
         }
-        merge_into(&mut specs, [&FieldSpec::everywhere("metadata/labels")])?;
+        merge_into(&mut specs, [&FieldSpec::for_all_kinds("metadata/labels")])?;
     }
-    Ok(Metadata {
+    Ok(MetadataTransformer {
         record: step_record("labels", entry.map),
         pairs: entry.pairs("pairs")?,
         specs,

@@ -1,4 +1,9 @@
-//! The files of a tree: where an entry leads, what may be read, and reading each file once.
+//! File access for a build: resolves the paths that a kustomization lists, enforces the load
+//! restrictor, and parses each file only once however often its base is used.
+//!
+//! Under the default load restrictor a kustomization may list the folder `../base`, but not the
+//! file `../secret.yaml`. [`FileLoader`] also records every file that it reads as an input of the
+//! build.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
@@ -10,10 +15,11 @@ use super::options::{LoadRestrictor, Options};
 use crate::diagnostic::{Error, Result};
 use crate::fs::{Sandbox, names, read};
 
+/// The file names that kustomize accepts for a kustomization.
 pub const KUSTOMIZATION_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-fn names_in(folder: &Path) -> impl Iterator<Item = &'static str> {
+fn kustomization_names_in(folder: &Path) -> impl Iterator<Item = &'static str> {
     KUSTOMIZATION_NAMES
         .into_iter()
         .filter(|name| folder.join(name).is_file())
@@ -21,46 +27,51 @@ fn names_in(folder: &Path) -> impl Iterator<Item = &'static str> {
 
 /// The kustomization files of a folder. kustomize builds it only if there is exactly one.
 pub fn kustomization_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    names_in(folder).map(|name| folder.join(name))
+    kustomization_names_in(folder).map(|name| folder.join(name))
 }
 
-/// All paths in and out of here are real paths.
+/// Reads and caches the files of one build. Its methods take and return canonical paths (absolute,
+/// with symlinks resolved), unless they say otherwise.
 pub struct FileLoader<'a> {
     restrictor: LoadRestrictor,
     sandbox: Option<&'a Sandbox>,
     working_folder: PathBuf,
+    /// The documents of each file that has been parsed.
     parsed: HashMap<PathBuf, Vec<Document>>,
+    /// The kustomization file of each folder that has been looked at.
     kustomizations: HashMap<PathBuf, KustomizationFile>,
     /// Every file that has been read.
     pub inputs: BTreeSet<PathBuf>,
 }
 
+/// The kustomization file of a folder.
 #[derive(Clone)]
 pub struct KustomizationFile {
-    /// Its name in its folder, where it may be a symlink.
+    /// The file's name in the folder. This may be a symlink to `canonical`.
     pub name: &'static str,
-    pub real: PathBuf,
+    pub canonical: PathBuf,
 }
 
-/// A path that a kustomization gives.
+/// A path as a kustomization lists it, such as `../base` under `resources`.
 #[derive(Clone, Copy)]
 pub struct KustomizationPath<'a> {
-    /// The kustomization's folder.
+    /// The kustomization's folder, to which `path` is relative.
     pub root: &'a Path,
     pub path: &'a str,
-    /// Where it is written.
-    pub written: Value<'a>,
+    /// The YAML value that holds the path, for the position of errors.
+    pub declaration: Value<'a>,
 }
 
 impl<'a> KustomizationPath<'a> {
-    pub fn new(root: &'a Path, written: Value<'a>) -> Self {
+    pub fn new(root: &'a Path, declaration: Value<'a>) -> Self {
         Self {
             root,
-            path: written.raw_text(),
-            written,
+            path: declaration.raw_text(),
+            declaration,
         }
     }
 
+    /// Whether the path looks like a URL or a git repository, such as `git@host:repo`.
     fn is_remote(&self) -> bool {
         let first = self.path.split('/').next().unwrap_or_default();
         first.ends_with(':')
@@ -69,7 +80,7 @@ impl<'a> KustomizationPath<'a> {
             || first.to_ascii_lowercase().starts_with("github.com")
     }
 
-    /// As kustomize does, it works out `..` before it follows any symlink.
+    /// Joins `path` to `root`. Like kustomize, this resolves `..` before following any symlink.
     fn joined(&self) -> PathBuf {
         let mut path = self.root.to_owned();
         for part in Path::new(self.path).components() {
@@ -88,137 +99,149 @@ impl<'a> FileLoader<'a> {
         Ok(Self {
             restrictor: options.restrictor,
             sandbox: options.sandbox,
-            working_folder: real_folder(Path::new("."))?,
+            working_folder: canonical_folder(Path::new("."))?,
             parsed: HashMap::new(),
             kustomizations: HashMap::new(),
             inputs: BTreeSet::new(),
         })
     }
 
-    /// The path from the working folder.
-    pub fn shown(&self, real: &Path) -> PathBuf {
-        match pathdiff::diff_paths(real, &self.working_folder) {
+    /// Returns the path relative to the working folder, as messages show it.
+    pub fn display_path(&self, canonical: &Path) -> PathBuf {
+        match pathdiff::diff_paths(canonical, &self.working_folder) {
             Some(path) if path.as_os_str().is_empty() => ".".into(),
             Some(path) => path,
-            None => real.to_owned(),
+            None => canonical.to_owned(),
         }
     }
 
-    /// The file or folder that an entry names.
+    /// Resolves an entry to an existing file or folder, without applying the load restrictor. A
+    /// remote entry triggers the fallback to the kustomize program.
     pub fn locate(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
-        if entry.written.exists() && entry.written.text().is_none() {
-            let message = format!("expected a path, found {}", entry.written.kind());
-            return Err(Error::at(entry.written, message));
+        if entry.declaration.exists() && entry.declaration.text().is_none() {
+            let message = format!("expected a path, found {}", entry.declaration.kind());
+            return Err(Error::at(entry.declaration, message));
         }
         let path = entry.joined();
-        resolved(&path, entry.root).map_err(|error| {
+        canonicalize_near(&path, entry.root).map_err(|error| {
             if entry.is_remote() {
-                fallback::needed_for(entry.written, &format!("the remote `{}`", entry.path))
+                fallback::needed_for(entry.declaration, &format!("the remote `{}`", entry.path))
             } else {
-                Error::io("read it", &self.shown(&path), &error).or_at(entry.written.position())
+                Error::io("read it", &self.display_path(&path), &error)
+                    .or_at(entry.declaration.position())
             }
         })
     }
 
-    /// The file that an entry names, if its kustomization may read it.
+    /// Resolves an entry to a file, and checks that its kustomization may read that file.
     pub fn file(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
-        let real = self.locate(entry)?;
-        self.check_allowed(entry, &real)?;
-        Ok(real)
+        let canonical = self.locate(entry)?;
+        self.check_allowed(entry, &canonical)?;
+        Ok(canonical)
     }
 
-    pub fn check_allowed(&self, entry: KustomizationPath<'_>, real: &Path) -> Result<()> {
-        let problem = if !real.is_file() {
+    /// Fails unless `canonical` is a regular file that the load restrictor allows for `entry`.
+    pub fn check_allowed(&self, entry: KustomizationPath<'_>, canonical: &Path) -> Result<()> {
+        let problem = if !canonical.is_file() {
             "is not a regular file".to_owned()
-        } else if self.restrictor == LoadRestrictor::RootOnly && !real.starts_with(entry.root) {
+        } else if self.restrictor == LoadRestrictor::RootOnly && !canonical.starts_with(entry.root)
+        {
             format!(
                 "is not in or below {}, the folder of its kustomization; move it there, make its \
                 folder a base, or use `build --load-restrictor LoadRestrictionsNone`",
-                self.shown(entry.root).display()
+                self.display_path(entry.root).display()
             )
         } else {
             return Ok(());
         };
-        let message = format!("{} {problem}", self.shown(real).display());
-        Err(Error::at(entry.written, message))
+        let message = format!("{} {problem}", self.display_path(canonical).display());
+        Err(Error::at(entry.declaration, message))
     }
 
-    /// The one kustomization file of a folder.
+    /// Finds the kustomization file of a folder. Fails if there is none, or more than one.
     pub fn kustomization_in(&mut self, folder: &Path) -> Result<KustomizationFile> {
-        if let Some(known) = self.kustomizations.get(folder) {
-            return Ok(known.clone());
+        if let Some(cached) = self.kustomizations.get(folder) {
+            return Ok(cached.clone());
         }
-        let found: Vec<_> = names_in(folder).collect();
-        let shown = self.shown(folder);
+        let found: Vec<_> = kustomization_names_in(folder).collect();
+        let display_path = self.display_path(folder);
         let [name] = found[..] else {
             return Err(Error::new(if found.is_empty() {
                 format!(
                     "{} has no kustomization.yaml; name a folder that has one",
-                    shown.display()
+                    display_path.display()
                 )
             } else {
                 format!(
                     "{} has {}; keep one of them",
-                    shown.display(),
+                    display_path.display(),
                     found.join(" and ")
                 )
             }));
         };
-        let real = self.file(KustomizationPath {
+        let canonical = self.file(KustomizationPath {
             root: folder,
             path: name,
-            written: Value::MISSING,
+            declaration: Value::MISSING,
         })?;
-        let file = KustomizationFile { name, real };
+        let file = KustomizationFile { name, canonical };
         self.kustomizations.insert(folder.to_owned(), file.clone());
         Ok(file)
     }
 
-    pub fn bytes(&mut self, real: &Path) -> Result<Vec<u8>> {
-        let shown = self.shown(real);
+    /// Reads a file, if the sandbox allows it, and records it as an input of the build.
+    pub fn bytes(&mut self, canonical: &Path) -> Result<Vec<u8>> {
+        let display_path = self.display_path(canonical);
         if let Some(sandbox) = self.sandbox {
-            sandbox.check_readable(&shown)?;
+            sandbox.check_readable(&display_path)?;
         }
-        self.inputs.insert(real.to_owned());
-        read::bytes(&shown)
+        self.inputs.insert(canonical.to_owned());
+        read::bytes(&display_path)
     }
 
-    pub fn documents(&mut self, real: &Path) -> Result<Vec<Document>> {
-        if let Some(documents) = self.parsed.get(real) {
+    /// Reads and parses a YAML file, or returns the cached documents.
+    pub fn documents(&mut self, canonical: &Path) -> Result<Vec<Document>> {
+        if let Some(documents) = self.parsed.get(canonical) {
             return Ok(documents.clone());
         }
-        let source = SourceText::decode(names::of_path(&self.shown(real)), self.bytes(real)?)?;
+        let source = SourceText::decode(
+            names::of_path(&self.display_path(canonical)),
+            self.bytes(canonical)?,
+        )?;
         let documents = krm_yaml::parse(&source)?;
-        self.parsed.insert(real.to_owned(), documents.clone());
+        self.parsed.insert(canonical.to_owned(), documents.clone());
         Ok(documents)
     }
 
+    /// Resolves an entry, applies the load restrictor and parses the file.
     pub fn documents_at(&mut self, entry: KustomizationPath<'_>) -> Result<Vec<Document>> {
-        let real = self.file(entry)?;
-        self.documents(&real)
-            .map_err(|error| error.or_at(entry.written.position()))
+        let canonical = self.file(entry)?;
+        self.documents(&canonical)
+            .map_err(|error| error.or_at(entry.declaration.position()))
     }
 }
 
-/// Like `canonicalize`, but asks the disk only about what `path` does not share with a real path.
-fn resolved(path: &Path, real: &Path) -> std::io::Result<PathBuf> {
-    for unknown in path
+/// Like `canonicalize`, but with fewer system calls: the leading components that `path` shares with
+/// the already `canonical` path are not checked for symlinks.
+fn canonicalize_near(path: &Path, canonical: &Path) -> std::io::Result<PathBuf> {
+    for unchecked in path
         .ancestors()
-        .take_while(|ancestor| !real.starts_with(ancestor))
+        .take_while(|ancestor| !canonical.starts_with(ancestor))
     {
-        if unknown.symlink_metadata()?.is_symlink() {
+        if unchecked.symlink_metadata()?.is_symlink() {
             return path.canonicalize();
         }
     }
     Ok(path.to_owned())
 }
 
-pub fn real_folder(path: &Path) -> Result<PathBuf> {
-    let real = path
+/// Canonicalises `path`, and fails unless it is a folder.
+pub fn canonical_folder(path: &Path) -> Result<PathBuf> {
+    let canonical = path
         .canonicalize()
         .map_err(|error| Error::io("read it", path, &error))?;
-    if real.is_dir() {
-        Ok(real)
+    if canonical.is_dir() {
+        Ok(canonical)
     } else {
         Err(Error::new(format!(
             "{} is a file; name the folder that holds the kustomization",

@@ -1,4 +1,8 @@
-//! What any generator makes, and how its `behavior` joins that to a layer.
+//! Adds a generator's output to the resources that a kustomization has accumulated (its layer),
+//! according to the generator's `behavior`.
+//!
+//! For example, a `configMapGenerator` entry with `behavior: merge` adds its keys to the ConfigMap
+//! of the same name from a base. `layers` calls this for built-in generators and Overlays alike.
 
 use krm_kube::annotations;
 use krm_yaml::{Node, Path, Value};
@@ -12,17 +16,21 @@ use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::stream::{Resource, ResourceId, secrets};
 
+/// A generator's `behavior`: what to do about an existing resource with the same id.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Behavior {
+    /// Adds a new resource. An existing one is an error.
     Create,
+    /// Combines the existing resource's data with the generated data.
     Merge,
+    /// Discards the existing resource's data.
     Replace,
 }
 
 impl Behavior {
-    /// kustomize takes any other word for `create`.
-    pub fn named(word: &str) -> Self {
-        match word {
+    /// Parses a `behavior`. Like kustomize, it treats any unknown value as `create`.
+    pub fn named(behavior: &str) -> Self {
+        match behavior {
             "merge" => Self::Merge,
             "replace" => Self::Replace,
             _ => Self::Create,
@@ -30,76 +38,87 @@ impl Behavior {
     }
 }
 
+/// A warning if a generator's `behavior` is misspelt, which kustomize silently accepts.
 pub fn behavior_warning(entry: Settings<'_>) -> Option<Diagnostic> {
-    let word = entry.get("behavior");
+    let behavior = entry.get("behavior");
     if matches!(
-        word.text(),
+        behavior.text(),
         None | Some("" | "create" | "merge" | "replace")
     ) {
         return None;
     }
     let message = "kustomize takes this for `create`; write `create`, `merge` or `replace`";
-    Some(Diagnostic::warning(message).at(word.position()))
+    Some(Diagnostic::warning(message).at(behavior.position()))
 }
 
-pub struct Generated {
+/// A resource that a generator has made, before it is added to a layer.
+pub struct GeneratedResource {
     pub resource: Resource,
     pub behavior: Behavior,
+    /// Whether its name gets a content hash as a suffix at the end of the build.
     pub needs_hash: bool,
 }
 
-/// Adds a generated resource to a layer, or puts it in place of the one that has or had its id.
-pub fn absorb(
-    generated: Generated,
+/// Adds a generated resource to the layer's `ids`, or merges it with or replaces the resource whose
+/// current or previous id matches.
+pub fn add_generated(
+    generated: GeneratedResource,
     ids: &mut Vec<ResourceId>,
-    work: &mut Workspace<'_>,
+    workspace: &mut Workspace<'_>,
 ) -> Result<()> {
-    let Generated {
+    let GeneratedResource {
         mut resource,
         behavior,
         needs_hash,
     } = generated;
-    if let Some(origin) = &work.origin_of_plugin
+    if let Some(origin) = &workspace.origin_of_plugin
         && !origins::of_resource(resource.root()).exists()
     {
         resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
     }
-    secrets::note_new(std::slice::from_ref(&resource), work.sink);
+    secrets::note_new(std::slice::from_ref(&resource), workspace.sink);
     let wanted = KustomizeId::of(resource.identity());
-    let problem = match (&work.with_id(ids, wanted)[..], behavior) {
+    let problem = match (&workspace.find_by_id(ids, wanted)[..], behavior) {
         ([], Behavior::Create) => {
             let mut tracking = Tracking::default();
             tracking.history.needs_hash = needs_hash;
-            ids.push(work.add(resource, tracking)?);
+            ids.push(workspace.add(resource, tracking)?);
             return Ok(());
         }
         (&[old], Behavior::Merge | Behavior::Replace) => {
-            let joined = joined(
-                work.root(old),
-                work.tracking(old),
+            let combined = combined(
+                workspace.root(old),
+                workspace.tracking(old),
                 resource.root(),
                 behavior,
             )?;
-            let tracking = work.tracking_mut(old);
-            tracking.note_rewrite();
+            let tracking = workspace.tracking_mut(old);
+            tracking.mark_reserialised();
             tracking.history.needs_hash &= needs_hash;
-            work.stream
+            workspace
+                .stream
                 .edit(old, |existing| existing.note_later_generator(&resource));
-            return work.set(old, &[], &joined);
+            return workspace.set(old, &[], &combined);
         }
         ([], _) => format!(
             "there is no {wanted} to merge with or replace; \
             correct its `name` or `namespace`, or remove `behavior`; {}",
-            near_misses(wanted.gvk.kind, wanted.name, ids, work)
+            near_misses(wanted.gvk.kind, wanted.name, ids, workspace)
         ),
-        ([_], _) => format!("{wanted} is there already; set `behavior` to `merge` or `replace`"),
-        _ => format!("several resources were once {wanted}; name one by its present name"),
+        ([_], _) => format!("{wanted} already exists; set `behavior` to `merge` or `replace`"),
+        _ => format!("several resources are or were {wanted}; use the current name of one"),
     };
     Err(Error::new(problem))
 }
 
-/// Of the old resource, only its id, labels, annotations and, in a merge, its data are left.
-fn joined(old: Value<'_>, tracking: &Tracking, new: Value<'_>, behavior: Behavior) -> Result<Node> {
+/// The result of a merge or replace. It keeps the old resource's name, namespace, labels and
+/// annotations, and in a merge also its `data` and `binaryData`. The new resource's entries win.
+fn combined(
+    old: Value<'_>,
+    tracking: &Tracking,
+    new: Value<'_>,
+    behavior: Behavior,
+) -> Result<Node> {
     let mut maps = vec![
         Path::of(&["metadata", "labels"]),
         Path::of(&["metadata", "annotations"]),
@@ -107,6 +126,7 @@ fn joined(old: Value<'_>, tracking: &Tracking, new: Value<'_>, behavior: Behavio
     if behavior == Behavior::Merge {
         maps.extend([Path::of(&["data"]), Path::of(&["binaryData"])]);
     }
+    // The fields to overwrite in the new resource. `None` removes the field.
     let mut fields = Vec::new();
     for path in maps {
         let entries = old.at(&path).entries().chain(new.at(&path).entries());
@@ -129,14 +149,14 @@ fn joined(old: Value<'_>, tracking: &Tracking, new: Value<'_>, behavior: Behavio
         fields.push((Path::of(&["metadata", key]), text.map(Node::string)));
     }
 
-    let mut joined = new.to_node();
+    let mut combined = new.to_node();
     for (path, value) in fields {
         match value {
-            Some(value) => joined
+            Some(value) => combined
                 .set(&path, &value)
                 .map_err(|why| Error::new(why.to_string()))?,
-            None => _ = joined.remove(&path),
+            None => _ = combined.remove(&path),
         }
     }
-    Ok(joined)
+    Ok(combined)
 }

@@ -1,4 +1,9 @@
-//! `configMapGenerator` and `secretGenerator`.
+//! Builds the ConfigMaps and Secrets of `configMapGenerator` and `secretGenerator` from their
+//! `literals`, `files` and `envs`.
+//!
+//! `layers` calls this for a kustomization's own entries, and `plugins` for the built-in
+//! `ConfigMapGenerator` and `SecretGenerator` plugins. `generated` then applies the `behavior`, and
+//! the name hash is added at the end of the build.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,14 +13,14 @@ use krm_kube::env_file::{self, LineRole};
 use krm_yaml::{Node, Position, SourceText, Value};
 
 use super::files::{FileLoader, KustomizationPath};
-use super::generated::{Behavior, Generated};
+use super::generated::{Behavior, GeneratedResource};
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::fs::names;
 use crate::stream::{Resource, ResourceAuthor, secrets};
 
-/// Those that every generator has. A Secret's also has `type`.
+/// The keys that both generators accept. `secretGenerator` also accepts `type`.
 pub const KEYS: [&str; 7] = [
     "name",
     "namespace",
@@ -25,6 +30,7 @@ pub const KEYS: [&str; 7] = [
     "envs",
     "options",
 ];
+/// The keys of `generatorOptions`, and of an entry's own `options`.
 pub const OPTION_KEYS: [&str; 4] = [
     "labels",
     "annotations",
@@ -36,27 +42,28 @@ pub const OPTION_KEYS: [&str; 4] = [
 type Data = BTreeMap<String, Vec<u8>>;
 
 struct FileContent {
-    /// Its path from the working folder.
+    /// The file's path relative to the working folder, for messages.
     name: String,
     bytes: Vec<u8>,
 }
 
-/// A generator's entry.
+/// One entry of `configMapGenerator` or `secretGenerator`, or the equivalent plugin config.
 pub struct GeneratorEntry<'a> {
     /// `ConfigMap` or `Secret`.
     pub kind: &'a str,
     pub entry: Settings<'a>,
-    /// The old key for one more env file.
+    /// The older `env` key, which names one more env file. Missing in a plugin config.
     pub env_file: Value<'a>,
-    /// Where its name and namespace are, if the entry has none.
+    /// A plugin config's `metadata`, which supplies the name and namespace if the entry has none.
     pub metadata: Value<'a>,
     /// The `generatorOptions` of its kustomization.
     pub shared_options: Settings<'a>,
+    /// The kustomization's folder, to which file paths are relative.
     pub root: &'a Path,
 }
 
 impl GeneratorEntry<'_> {
-    pub fn generate(&self, work: &mut Workspace<'_>) -> Result<Generated> {
+    pub fn generate(&self, workspace: &mut Workspace<'_>) -> Result<GeneratedResource> {
         let options = [
             self.shared_options,
             self.entry.settings("options", &OPTION_KEYS)?,
@@ -67,25 +74,29 @@ impl GeneratorEntry<'_> {
             ("kind", Node::string(self.kind)),
             ("metadata", self.metadata(options)?),
         ]);
-        let data = self.data(work)?;
+        let data = self.data(workspace)?;
         if self.kind == "Secret" {
-            let given = self.entry.text("type")?;
+            let secret_type = self.entry.text("type")?;
             root.insert(
                 "type",
-                Node::string(if given.is_empty() { "Opaque" } else { &given }),
+                Node::string(if secret_type.is_empty() {
+                    "Opaque"
+                } else {
+                    &secret_type
+                }),
             );
             root.insert(
                 "data",
                 Node::map(
                     data.into_iter()
-                        .map(|(key, bytes)| (key, in_base64(&bytes))),
+                        .map(|(key, bytes)| (key, wrapped_base64(&bytes))),
                 ),
             );
         } else {
             for (key, bytes) in data {
                 let (field, value) = match String::from_utf8(bytes) {
                     Ok(text) => ("data", Node::string(text)),
-                    Err(error) => ("binaryData", in_base64(error.as_bytes())),
+                    Err(error) => ("binaryData", wrapped_base64(error.as_bytes())),
                 };
                 root.set(&[field.into(), key.into()], &value)
                     .map_err(|why| Error::new(why.to_string()))?;
@@ -94,7 +105,7 @@ impl GeneratorEntry<'_> {
         if is_set("immutable")? {
             root.insert("immutable", Node::plain("true"));
         }
-        Ok(Generated {
+        Ok(GeneratedResource {
             resource: Resource::generated(root)
                 .by(ResourceAuthor::Config)
                 .generated_at(self.entry.map.position()),
@@ -103,15 +114,18 @@ impl GeneratorEntry<'_> {
         })
     }
 
+    /// Builds the resource's `metadata`. `options` holds `generatorOptions` and then the entry's
+    /// own options, whose labels and annotations win.
     fn metadata(&self, options: [Settings<'_>; 2]) -> Result<Node> {
         let mut metadata = Node::empty_map();
         for key in ["name", "namespace"] {
-            let own = self.entry.text(key)?;
-            match if own.is_empty() {
+            let from_entry = self.entry.text(key)?;
+            let text = if from_entry.is_empty() {
                 self.metadata.get(key).text().unwrap_or_default()
             } else {
-                &own
-            } {
+                &from_entry
+            };
+            match text {
                 "" if key == "name" => {
                     return Err(Error::at(self.entry.map, "a generator needs a `name`"));
                 }
@@ -139,18 +153,18 @@ impl GeneratorEntry<'_> {
     fn read(
         &self,
         path: &str,
-        written: Value<'_>,
+        declaration: Value<'_>,
         files: &mut FileLoader<'_>,
     ) -> Result<FileContent> {
-        let real = files.file(KustomizationPath {
+        let canonical = files.file(KustomizationPath {
             root: self.root,
             path,
-            written,
+            declaration,
         })?;
-        let bytes = files.bytes(&real);
+        let bytes = files.bytes(&canonical);
         Ok(FileContent {
-            name: names::of_path(&files.shown(&real)),
-            bytes: bytes.map_err(|error| error.or_at(written.position()))?,
+            name: names::of_path(&files.display_path(&canonical)),
+            bytes: bytes.map_err(|error| error.or_at(declaration.position()))?,
         })
     }
 
@@ -158,15 +172,15 @@ impl GeneratorEntry<'_> {
         &self,
         file: Value<'_>,
         data: &mut Data,
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<()> {
-        let FileContent { name, bytes } = self.read(file.raw_text(), file, &mut work.files)?;
+        let FileContent { name, bytes } = self.read(file.raw_text(), file, &mut workspace.files)?;
         let text = String::from_utf8(bytes)
-            .map_err(|_| Error::at(file, "this file is not UTF-8; save it as that"))?;
+            .map_err(|_| Error::at(file, "this file is not UTF-8; save it as UTF-8"))?;
         let source = SourceText::new(name, text);
         let lines = env_file::lines(&source.text);
         if self.kind == "Secret" {
-            secrets::note_env_file(&source.name, &lines, work.sink);
+            secrets::note_env_file(&source.name, &lines, workspace.sink);
         }
         for line in lines.iter().filter(|line| !line.key.is_empty()) {
             let position = Some(Position {
@@ -175,7 +189,7 @@ impl GeneratorEntry<'_> {
             });
             if line.role == LineRole::StartOfLongValue {
                 let warning = Diagnostic::warning(env_file::LONG_VALUE_ADVICE);
-                work.warnings.add([warning.at(position.clone())]);
+                workspace.warnings.add([warning.at(position.clone())]);
             }
             let value = line.value.unwrap_or_default();
             if data.insert(line.key.to_owned(), value.into()).is_some() {
@@ -186,14 +200,15 @@ impl GeneratorEntry<'_> {
         Ok(())
     }
 
-    fn data(&self, work: &mut Workspace<'_>) -> Result<Data> {
+    /// Collects the entries of `envs`, `literals` and `files`. A repeated key is an error.
+    fn data(&self, workspace: &mut Workspace<'_>) -> Result<Data> {
         let mut data = Data::new();
         let mut env_files = self.entry.list("envs")?;
         if self.env_file.text().is_some_and(|name| !name.is_empty()) {
             env_files.push(self.env_file);
         }
         for file in env_files {
-            self.add_env_file(file, &mut data, work)?;
+            self.add_env_file(file, &mut data, workspace)?;
         }
         let mut add =
             |key: &str, value: Vec<u8>, at: Value<'_>| match data.insert(key.to_owned(), value) {
@@ -201,9 +216,10 @@ impl GeneratorEntry<'_> {
                 None => Ok(()),
             };
         for literal in self.entry.list("literals")? {
-            let text = self.entry.reading.text(literal)?;
+            let text = self.entry.strictness.text(literal)?;
             let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-            let (key, value) = pair.ok_or_else(|| Error::at(literal, "a literal is KEY=VALUE"))?;
+            let (key, value) =
+                pair.ok_or_else(|| Error::at(literal, "a literal must have the form KEY=VALUE"))?;
             add(key, unquoted(value).into(), literal)?;
         }
         for file in self.entry.list("files")? {
@@ -213,31 +229,40 @@ impl GeneratorEntry<'_> {
                 _ => {
                     return Err(Error::at(
                         file,
-                        "a file is PATH or KEY=PATH, with no other `=`",
+                        "an entry of `files` must be PATH or KEY=PATH, with no other `=`",
                     ));
                 }
             };
-            add(key, self.read(path, file, &mut work.files)?.bytes, file)?;
+            add(
+                key,
+                self.read(path, file, &mut workspace.files)?.bytes,
+                file,
+            )?;
         }
         Ok(data)
     }
 }
 
+/// Removes one pair of matching quotes from around a literal's value.
 fn unquoted(text: &str) -> &str {
     let inside = |quote: char| text.strip_prefix(quote)?.strip_suffix(quote);
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
-/// kustomize breaks a long value into lines, and those count for the hash.
-fn in_base64(bytes: &[u8]) -> Node {
-    const LINE: usize = 70;
+/// Encodes as base64 in lines of 70 characters, like kustomize. The line breaks affect the name
+/// hash.
+fn wrapped_base64(bytes: &[u8]) -> Node {
+    const LINE_LENGTH: usize = 70;
     let encoded = base64::encode(bytes);
-    if encoded.len() < LINE {
+    if encoded.len() < LINE_LENGTH {
         return Node::string(encoded);
     }
     let mut lines = String::new();
-    for start in (0..encoded.len()).step_by(LINE) {
-        lines.extend([&encoded[start..encoded.len().min(start + LINE)], "\n"]);
+    for start in (0..encoded.len()).step_by(LINE_LENGTH) {
+        lines.extend([
+            &encoded[start..encoded.len().min(start + LINE_LENGTH)],
+            "\n",
+        ]);
     }
     Node::string(lines)
 }

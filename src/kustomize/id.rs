@@ -1,4 +1,8 @@
-//! How kustomize tells resources apart.
+//! kustomize's notion of a resource id: group, version, kind, name and effective namespace.
+//!
+//! Patches, generators and the duplicate check compare these ids. They differ from the project's
+//! [`Identity`] in that a missing namespace means `default`, and that a fixed list decides which
+//! kinds are cluster-scoped.
 
 use std::fmt;
 
@@ -7,7 +11,8 @@ use krm_kube::Identity;
 use super::settings::Settings;
 use crate::diagnostic::Result;
 
-/// What kustomize has in place of a namespace for a cluster-scoped resource. Regexes can match it.
+/// kustomize's placeholder for the namespace of a cluster-scoped resource. A `namespace` regex in a
+/// patch's `target` can match it.
 const NO_NAMESPACE: &str = "_non_namespaceable_";
 
 /// A group, version and kind.
@@ -27,7 +32,8 @@ impl<'a> Gvk<'a> {
         }
     }
 
-    /// kustomize knows only the kinds of Kubernetes 1.21, and reads no CRD.
+    /// Whether kustomize considers this type cluster-scoped. It knows only the kinds of Kubernetes
+    /// 1.21 and does not read CRDs, so every custom resource counts as namespaced.
     pub fn is_cluster_scoped(&self) -> bool {
         let (group, versions): (_, &[&str]) = match self.kind {
             "ComponentStatus" | "Namespace" | "Node" | "NodeProxyOptions" | "PersistentVolume" => {
@@ -45,24 +51,25 @@ impl<'a> Gvk<'a> {
         self.group == group && versions.contains(&self.version)
     }
 
-    /// The namespace that counts for a resource of this type.
-    pub fn effective_namespace(&self, written: &'a str) -> &'a str {
-        match written {
+    /// The namespace that kustomize compares, given the one `declared` in the resource.
+    pub fn effective_namespace(&self, declared: &'a str) -> &'a str {
+        match declared {
             _ if self.is_cluster_scoped() => NO_NAMESPACE,
             "" => "default",
             namespace => namespace,
         }
     }
 
-    /// An empty part of the pattern fits all.
-    pub fn fits(&self, pattern: Gvk<'_>) -> bool {
-        let fits = |own: &str, wanted: &str| wanted.is_empty() || own == wanted;
-        fits(self.kind, pattern.kind)
-            && fits(self.group, pattern.group)
-            && fits(self.version, pattern.version)
+    /// Whether this matches `pattern`, in which an empty group, version or kind matches anything.
+    pub fn matches(&self, pattern: Gvk<'_>) -> bool {
+        let matches = |actual: &str, wanted: &str| wanted.is_empty() || actual == wanted;
+        matches(self.kind, pattern.kind)
+            && matches(self.group, pattern.group)
+            && matches(self.version, pattern.version)
     }
 }
 
+/// The API group of a cluster-scoped kind that kustomize knows in both `v1` and `v1beta1`.
 fn group_of_cluster_kind(kind: &str) -> Option<&'static str> {
     Some(match kind {
         "APIService" => "apiregistration.k8s.io",
@@ -80,7 +87,8 @@ fn group_of_cluster_kind(kind: &str) -> Option<&'static str> {
     })
 }
 
-/// The `group`, `version` and `kind` of a config. An empty one fits all.
+/// The `group`, `version` and `kind` keys of a fieldSpec or similar config. An empty one matches
+/// anything.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct GvkPattern {
     pub group: String,
@@ -106,12 +114,12 @@ impl GvkPattern {
     }
 }
 
-/// Who a resource is, or once was.
+/// A current or previous id of a resource. It displays as `Deployment/web (apps/v1, in shop)`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct KustomizeId<'a> {
     pub name: &'a str,
     pub gvk: Gvk<'a>,
-    /// The effective one.
+    /// Never empty: see [`Gvk::effective_namespace`].
     pub namespace: &'a str,
 }
 

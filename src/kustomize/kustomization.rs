@@ -1,4 +1,8 @@
-//! One kustomization file.
+//! Loads one kustomization file and checks its top-level keys, `kind` and `apiVersion`.
+//!
+//! Fields such as `patches` are read later, through [`Kustomization::settings`], by the code that
+//! applies them. A field that is not implemented, such as `helmCharts`, triggers the fallback to
+//! the kustomize program here.
 
 use std::path::{Path, PathBuf};
 
@@ -9,18 +13,18 @@ use super::settings::{ConfigStrictness, Settings};
 use super::{fallback, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
 
-/// Fields that say what the file is, and so leave it empty.
-const HEADER: [&str; 2] = ["apiVersion", "kind"];
+/// A kustomization that has only these fields counts as empty.
+const HEADER_FIELDS: [&str; 2] = ["apiVersion", "kind"];
 
-/// Each needs the real program as soon as it has a value.
-const NOT_BUILT_HERE: [&str; 4] = [
+/// Fields that trigger the fallback to the kustomize program if they are not empty.
+const FALLBACK_FIELDS: [&str; 4] = [
     "crds",
     "helmCharts",
     "helmChartInflationGenerator",
     "openapi",
 ];
 
-const OTHERS: [&str; 28] = [
+const SUPPORTED_FIELDS: [&str; 28] = [
     "metadata",
     "resources",
     "bases",
@@ -48,7 +52,7 @@ const OTHERS: [&str; 28] = [
     "vars",
     "sortOptions",
     "buildMetadata",
-    // It only sets up `helmCharts`.
+    // This only configures `helmCharts`, so on its own it needs no fallback.
     "helmGlobals",
 ];
 
@@ -58,36 +62,49 @@ pub enum KustomizationKind {
     Component,
 }
 
+/// A parsed kustomization file: the top one of a build, a base or a component.
 pub struct Kustomization {
-    /// The real paths of its folder and of its file.
+    /// The canonical path of its folder.
     pub root: PathBuf,
+    /// The canonical path of its file.
     pub file: PathBuf,
-    /// The name of that file in the folder.
+    /// The file's name in the folder, before any symlink is resolved.
     pub file_name: &'static str,
     pub kind: KustomizationKind,
+    /// Problems that kustomize ignores, such as a second document in the file.
     pub warnings: Vec<Diagnostic>,
     value: Node,
 }
 
 impl Kustomization {
+    /// Loads the kustomization in the folder `root`, which must be a canonical path.
     pub fn load(root: &Path, files: &mut FileLoader<'_>) -> Result<Self> {
-        let KustomizationFile { name, real: file } = files.kustomization_in(root)?;
+        let KustomizationFile {
+            name,
+            canonical: file,
+        } = files.kustomization_in(root)?;
         let documents = files.documents(&file)?;
-        let mut filled = documents.iter().filter(|document| document.root().exists());
-        let root_node = filled.next().map_or_else(Node::null, scalars::root_of);
+        let mut non_empty = documents.iter().filter(|document| document.root().exists());
+        let root_node = non_empty.next().map_or_else(Node::null, scalars::root_of);
         let value = root_node.value();
-        let settings = ConfigStrictness::Strict
-            .settings(value, &[&HEADER[..], &NOT_BUILT_HERE, &OTHERS].concat())?;
+        let settings = ConfigStrictness::Strict.settings(
+            value,
+            &[&HEADER_FIELDS[..], &FALLBACK_FIELDS, &SUPPORTED_FIELDS].concat(),
+        )?;
 
         let is_given = |key: &&str| settings.has(key) && settings.get(key).as_str() != Some("");
-        if !NOT_BUILT_HERE.iter().chain(&OTHERS).any(is_given) {
+        if !FALLBACK_FIELDS
+            .iter()
+            .chain(&SUPPORTED_FIELDS)
+            .any(is_given)
+        {
             let message = format!(
                 "{} is empty; list some `resources` in it",
-                files.shown(&file).display()
+                files.display_path(&file).display()
             );
             return Err(Error::at(value, message));
         }
-        if let Some(key) = NOT_BUILT_HERE
+        if let Some(key) = FALLBACK_FIELDS
             .iter()
             .find(|key| settings.get(key).has_children())
         {
@@ -99,7 +116,7 @@ impl Kustomization {
         let mut warnings: Vec<_> = ambiguous
             .map(|key| Diagnostic::warning(key.message).at(Some(key.position)))
             .collect();
-        if let Some(second) = filled.next() {
+        if let Some(second) = non_empty.next() {
             let message =
                 "kustomize reads only the first document of a kustomization; join this one to it";
             warnings.push(Diagnostic::warning(message).at(second.root().position()));
@@ -114,14 +131,16 @@ impl Kustomization {
         })
     }
 
+    /// The kustomization's top-level fields.
     pub fn settings(&self) -> Settings<'_> {
         Settings {
             map: self.value.value(),
-            reading: &ConfigStrictness::Strict,
+            strictness: &ConfigStrictness::Strict,
         }
     }
 }
 
+/// Reads `kind`, and checks that `apiVersion` is either absent or the right one for that kind.
 fn kind_of(settings: Settings<'_>) -> Result<KustomizationKind> {
     let (kind, version) = match settings.text("kind")?.as_str() {
         "" | "Kustomization" => (
@@ -132,13 +151,13 @@ fn kind_of(settings: Settings<'_>) -> Result<KustomizationKind> {
             KustomizationKind::Component,
             "kustomize.config.k8s.io/v1alpha1",
         ),
-        _ => return Err(settings.error("kind", "the `kind` is `Kustomization` or `Component`")),
+        _ => return Err(settings.error("kind", "`kind` must be `Kustomization` or `Component`")),
     };
     match settings.text("apiVersion")? {
         given if given.is_empty() || given == version => Ok(kind),
         _ => Err(settings.error(
             "apiVersion",
-            format!("the `apiVersion` of this kind is {version}"),
+            format!("the `apiVersion` of this kind must be {version}"),
         )),
     }
 }

@@ -1,4 +1,9 @@
-//! Going down the tree: each kustomization gathers its resources, and then changes them.
+//! Walks a kustomization and its bases and components recursively. This is the core of a build.
+//!
+//! Each kustomization accumulates a [`Layer`] of resources, in kustomize's order: `resources`
+//! (files and bases), generators, components, transformers, validators. A base builds its own
+//! layer, which is appended to its parent's; a component edits its parent's layer directly. `build`
+//! runs the final passes on the top layer.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,61 +14,70 @@ use krm_yaml::{Document, Node, Value};
 use super::field_config::FieldConfig;
 use super::field_transformers;
 use super::files::KustomizationPath;
-use super::generated::{absorb, behavior_warning};
+use super::generated::{add_generated, behavior_warning};
 use super::generators::{self, GeneratorEntry};
 use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kustomization, KustomizationKind};
-use super::origins::{self, SpelledPath};
+use super::origins::{self, OriginPath};
 use super::plugins::PluginConfig;
-use super::resources::{self, Loaded};
+use super::resources::{self, LoadedResource};
 use super::tracking::Tracking;
 use super::vars::Var;
 use super::workspace::{Workspace, frame, step_record};
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId, secrets};
 
+/// How deeply bases and components may be nested.
 const MAX_DEPTH: usize = 100;
+/// How many times one build may enter a base or component, counting repeated uses.
 const MAX_USES: usize = 100_000;
 
-/// What a kustomization gives to the one above it.
+/// What a kustomization has accumulated, including from its bases, and passes to its parent.
 #[derive(Default)]
 pub struct Layer {
+    /// Its resources, in order. The resources themselves are in the [`Workspace`].
     pub ids: Vec<ResourceId>,
+    /// The fieldSpecs that its transformers use.
     pub config: FieldConfig,
+    /// The `vars` declared so far, which are substituted at the end of the build.
     pub vars: Vec<Var>,
 }
 
+/// The state of the walk through the bases and components.
 pub struct KustomizationTree<'w, 'a> {
-    work: &'w mut Workspace<'a>,
-    /// The folder that is being built.
-    spelled_folder: SpelledPath,
-    /// The folders that are being built, from the top down.
-    chain: Vec<PathBuf>,
+    workspace: &'w mut Workspace<'a>,
+    /// The folder of the current kustomization, as origin annotations name it.
+    origin_folder: OriginPath,
+    /// The folders of the current kustomization and its ancestors, top first, to detect cycles.
+    folder_stack: Vec<PathBuf>,
+    /// How many times a base or component has been entered.
     uses: usize,
-    /// By real path.
-    loaded: HashMap<PathBuf, Vec<Loaded>>,
+    /// The resources of each file, by canonical path, cached for bases that are used repeatedly.
+    loaded: HashMap<PathBuf, Vec<LoadedResource>>,
     /// The file that each resource was read from.
     files: HashMap<ResourceId, ResourceFile>,
 }
 
+/// A file that holds resources or plugin configs.
 #[derive(Clone)]
 struct ResourceFile {
-    real: PathBuf,
-    spelled: SpelledPath,
+    canonical: PathBuf,
+    origin_path: OriginPath,
 }
 
 impl<'w, 'a> KustomizationTree<'w, 'a> {
-    pub fn build(top: &Kustomization, work: &'w mut Workspace<'a>) -> Result<Layer> {
-        work.wants_origins = origins::are_wanted(top)?;
-        let spelled_folder = if work.wants_origins {
-            SpelledPath::top_folder()
+    /// Builds `top` and everything below it, and returns the top layer.
+    pub fn build(top: &Kustomization, workspace: &'w mut Workspace<'a>) -> Result<Layer> {
+        workspace.wants_origins = origins::are_wanted(top)?;
+        let origin_folder = if workspace.wants_origins {
+            OriginPath::top_folder()
         } else {
-            SpelledPath::default()
+            OriginPath::default()
         };
         let mut tree = Self {
-            work,
-            spelled_folder,
-            chain: Vec::new(),
+            workspace,
+            origin_folder,
+            folder_stack: Vec::new(),
             uses: 0,
             loaded: HashMap::new(),
             files: HashMap::new(),
@@ -73,11 +87,12 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         Ok(layer)
     }
 
-    /// A base starts with an empty layer, and a component with that of its user.
+    /// Runs one kustomization on `layer`, which is empty for a base and the parent's for a
+    /// component.
     fn run(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
         let (fields, root) = (kustomization.settings(), &kustomization.root);
-        self.chain.push(root.clone());
-        self.work.warnings.add(kustomization.warnings.clone());
+        self.folder_stack.push(root.clone());
+        self.workspace.warnings.add(kustomization.warnings.clone());
 
         self.add_resources(
             &[fields.list("resources")?, fields.list("bases")?].concat(),
@@ -92,11 +107,12 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         self.run_generators(kustomization, &mut layer.ids)?;
         for entry in fields.list("components")? {
             let folder = self
-                .work
+                .workspace
                 .files
                 .locate(KustomizationPath::new(root, entry))?;
-            self.run_below(entry, &folder, KustomizationKind::Component, layer)?;
-            // kustomize merges the specs once more here, which can drop some.
+            self.run_child(entry, &folder, KustomizationKind::Component, layer)?;
+            // kustomize merges the fieldSpecs into an empty config here. That can drop some as
+            // duplicates: see `field_specs::merge_into`.
             let config = std::mem::take(&mut layer.config);
             layer.config.merge(&config)?;
         }
@@ -105,32 +121,37 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         self.run_validators(kustomization, &mut layer.ids)?;
         layer
             .vars
-            .extend(Var::read_list(fields, &layer.ids, self.work)?);
-        self.chain.pop();
+            .extend(Var::read_list(fields, &layer.ids, self.workspace)?);
+        self.folder_stack.pop();
         Ok(())
     }
 
+    /// Runs the transformers for fields such as `namespace` and `patches`, then the plugins listed
+    /// under `transformers`.
     fn run_transformers(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
-        let own_file = self.spelled_folder.join(kustomization.file_name);
+        let kustomization_file = self.origin_folder.join(kustomization.file_name);
         let mut transformers = Vec::new();
-        for own in field_transformers::of_fields(kustomization, &layer.config, self.work)? {
-            transformers.push((own.transformer, own_file.origin_of_built_in(own.plugin)));
+        for field in field_transformers::of_fields(kustomization, &layer.config, self.workspace)? {
+            transformers.push((
+                field.transformer,
+                kustomization_file.origin_of_built_in(field.plugin),
+            ));
         }
         for plugin in self.plugins(kustomization, "transformers")? {
-            for transformer in plugin.transformers(&kustomization.root, self.work)? {
+            for transformer in plugin.transformers(&kustomization.root, self.workspace)? {
                 transformers.push((transformer, plugin.origin.clone()));
             }
         }
         for (transformer, origin) in transformers {
-            self.work.origin_of_plugin = origin;
-            transformer.apply(&mut layer.ids, self.work)?;
+            self.workspace.origin_of_plugin = origin;
+            transformer.apply(&mut layer.ids, self.workspace)?;
         }
-        self.work.origin_of_plugin = None;
+        self.workspace.origin_of_plugin = None;
         Ok(())
     }
 
-    /// Runs the base or component that an entry names.
-    fn run_below(
+    /// Runs the base or component in `folder`, which `entry` lists. Its kind must be `wanted`.
+    fn run_child(
         &mut self,
         entry: Value<'_>,
         folder: &Path,
@@ -148,36 +169,49 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
                 "this has no `kind: Component`; add that, or list it under `resources`",
             ),
         };
-        let within = |error: Error| error.or_at(entry.position()).within(&frame(noun, entry));
-        let kustomization = Kustomization::load(folder, &mut self.work.files).map_err(within)?;
+        let add_context = |error: Error| error.or_at(entry.position()).within(&frame(noun, entry));
+        let kustomization =
+            Kustomization::load(folder, &mut self.workspace.files).map_err(add_context)?;
         if kustomization.kind != wanted {
             return Err(Error::at(entry, advice));
         }
-        let inner_folder = self.spelled_folder.join(entry.raw_text());
-        let outer_folder = std::mem::replace(&mut self.spelled_folder, inner_folder);
-        self.run(&kustomization, layer).map_err(within)?;
-        self.spelled_folder = outer_folder;
+        let inner_folder = self.origin_folder.join(entry.raw_text());
+        let outer_folder = std::mem::replace(&mut self.origin_folder, inner_folder);
+        self.run(&kustomization, layer).map_err(add_context)?;
+        self.origin_folder = outer_folder;
         Ok(())
     }
 
+    /// Counts one use of a base or component. Rejects files, absolute paths, cycles and trees that
+    /// are over the limits.
     fn check_may_enter(&mut self, entry: Value<'_>, folder: &Path) -> Result<()> {
         self.uses += 1;
-        let shown = |path: &Path| self.work.files.shown(path).display().to_string();
+        let display_path = |path: &Path| {
+            self.workspace
+                .files
+                .display_path(path)
+                .display()
+                .to_string()
+        };
         let problem = if !folder.is_dir() {
             "this is a file; a component is a folder".to_owned()
         } else if Path::new(entry.raw_text()).is_absolute() {
             "kustomize takes no absolute path for a folder; give a relative one".to_owned()
-        } else if let Some(user) = self.chain.iter().find(|user| user.starts_with(folder)) {
-            let relation = if user == folder {
+        } else if let Some(ancestor) = self
+            .folder_stack
+            .iter()
+            .find(|ancestor| ancestor.starts_with(folder))
+        {
+            let relation = if ancestor == folder {
                 String::new()
             } else {
-                format!(" holds {}, which", shown(user))
+                format!(" holds {}, which", display_path(ancestor))
             };
             format!(
                 "this makes a cycle: {}{relation} is being built already",
-                shown(folder)
+                display_path(folder)
             )
-        } else if self.chain.len() > MAX_DEPTH {
+        } else if self.folder_stack.len() > MAX_DEPTH {
             format!("bases are nested deeper than the limit of {MAX_DEPTH}")
         } else if self.uses > MAX_USES {
             format!("bases and components are used more often than the limit of {MAX_USES} times")
@@ -187,68 +221,82 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         Err(Error::at(entry, problem))
     }
 
+    /// Adds the files and bases that `entries` list to `layer`, and checks for duplicate ids.
     fn add_resources(
         &mut self,
         entries: &[Value<'_>],
         root: &Path,
         layer: &mut Layer,
     ) -> Result<()> {
-        // For each entry, where its resources end.
+        // The length of `layer.ids` after each entry, to find the entry that added a duplicate.
         let mut ends = Vec::new();
-        for &written in entries {
-            let entry = KustomizationPath::new(root, written);
-            let real = self.work.files.locate(entry)?;
-            if real.is_dir() {
+        for &declaration in entries {
+            let entry = KustomizationPath::new(root, declaration);
+            let canonical = self.workspace.files.locate(entry)?;
+            if canonical.is_dir() {
                 let mut base = Layer::default();
-                self.run_below(written, &real, KustomizationKind::Kustomization, &mut base)?;
+                self.run_child(
+                    declaration,
+                    &canonical,
+                    KustomizationKind::Kustomization,
+                    &mut base,
+                )?;
                 layer.ids.extend(base.ids);
                 layer.vars.extend(base.vars);
                 layer
                     .config
                     .merge(&base.config)
-                    .map_err(|error| error.or_at(written.position()))?;
+                    .map_err(|error| error.or_at(declaration.position()))?;
             } else {
-                self.work.files.check_allowed(entry, &real)?;
-                let within = |error: Error| {
+                self.workspace.files.check_allowed(entry, &canonical)?;
+                let add_context = |error: Error| {
                     error
-                        .or_at(written.position())
-                        .within(&frame("resources", written))
+                        .or_at(declaration.position())
+                        .within(&frame("resources", declaration))
                 };
-                let spelled = self.spelled_folder.join(written.raw_text());
-                self.add_file(&ResourceFile { real, spelled }, &mut layer.ids)
-                    .map_err(within)?;
+                let origin_path = self.origin_folder.join(declaration.raw_text());
+                self.add_file(
+                    &ResourceFile {
+                        canonical,
+                        origin_path,
+                    },
+                    &mut layer.ids,
+                )
+                .map_err(add_context)?;
             }
             ends.push(layer.ids.len());
         }
-        self.work.check_unique(&layer.ids).map_err(|duplicate| {
-            let entry = entries.get(ends.partition_point(|&end| end <= duplicate.index));
-            duplicate
-                .error
-                .or_at(entry.and_then(|entry| entry.position()))
-        })
+        self.workspace
+            .check_unique(&layer.ids)
+            .map_err(|duplicate| {
+                let entry = entries.get(ends.partition_point(|&end| end <= duplicate.index));
+                duplicate
+                    .error
+                    .or_at(entry.and_then(|entry| entry.position()))
+            })
     }
 
     fn add_file(&mut self, file: &ResourceFile, ids: &mut Vec<ResourceId>) -> Result<()> {
-        let real = &file.real;
-        if !self.loaded.contains_key(real) {
-            let loaded = resources::read(&self.work.files.documents(real)?)?;
+        let canonical = &file.canonical;
+        if !self.loaded.contains_key(canonical) {
+            let loaded = resources::read(&self.workspace.files.documents(canonical)?)?;
             let resources: Vec<_> = loaded.iter().map(|each| each.resource.clone()).collect();
-            secrets::note_new(&resources, self.work.sink);
-            self.loaded.insert(real.to_owned(), loaded);
+            secrets::note_new(&resources, self.workspace.sink);
+            self.loaded.insert(canonical.to_owned(), loaded);
         }
-        let origin = file.spelled.origin_of_resource();
-        for Loaded {
+        let origin = file.origin_path.origin_of_resource();
+        for LoadedResource {
             mut resource,
-            unwritable,
-        } in self.loaded[real].clone()
+            output_errors,
+        } in self.loaded[canonical].clone()
         {
             if let Some(origin) = &origin {
                 resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
             }
-            let id = self.work.add(
+            let id = self.workspace.add(
                 resource,
                 Tracking {
-                    unwritable,
+                    output_errors,
                     ..Tracking::default()
                 },
             )?;
@@ -258,11 +306,12 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         Ok(())
     }
 
+    /// Reads the files under `configurations`. Only the first document of each counts.
     fn field_config(&mut self, kustomization: &Kustomization) -> Result<FieldConfig> {
         let mut documents = Vec::new();
         for entry in kustomization.settings().list("configurations")? {
             let in_file = self
-                .work
+                .workspace
                 .files
                 .documents_at(KustomizationPath::new(&kustomization.root, entry))?;
             documents.extend(
@@ -274,6 +323,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         FieldConfig::read(&Vec::from_iter(documents.iter().map(Document::root)))
     }
 
+    /// Runs `configMapGenerator`, `secretGenerator`, and then the plugins under `generators`.
     fn run_generators(
         &mut self,
         kustomization: &Kustomization,
@@ -281,15 +331,16 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
     ) -> Result<()> {
         let (fields, root) = (kustomization.settings(), &kustomization.root);
         let shared_options = fields.settings("generatorOptions", &generators::OPTION_KEYS)?;
-        let own_file = self.spelled_folder.join(kustomization.file_name);
-        // Only a kustomization still has the old key `env`.
+        let kustomization_file = self.origin_folder.join(kustomization.file_name);
+        // The older key `env` is accepted in a kustomization, but not in a plugin config.
         for (key, kind, more_keys) in [
             ("configMapGenerator", "ConfigMap", &["env"][..]),
             ("secretGenerator", "Secret", &["env", "type"]),
         ] {
-            self.work.origin_of_plugin = own_file.origin_of_built_in(&format!("{kind}Generator"));
+            self.workspace.origin_of_plugin =
+                kustomization_file.origin_of_built_in(&format!("{kind}Generator"));
             for entry in fields.each(key, &[&generators::KEYS, more_keys].concat())? {
-                self.work.warnings.add(behavior_warning(entry));
+                self.workspace.warnings.add(behavior_warning(entry));
                 let generator = GeneratorEntry {
                     kind,
                     entry,
@@ -298,41 +349,43 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
                     shared_options,
                     root,
                 };
-                self.work.step(step_record(key, entry.map), |work| {
-                    absorb(generator.generate(work)?, ids, work)
-                })?;
+                self.workspace
+                    .step(step_record(key, entry.map), |workspace| {
+                        add_generated(generator.generate(workspace)?, ids, workspace)
+                    })?;
             }
         }
-        self.work.origin_of_plugin = None;
+        self.workspace.origin_of_plugin = None;
         for plugin in self.plugins(kustomization, "generators")? {
             let identity = plugin.resource.identity();
-            self.work.origin_of_plugin = plugin.origin.clone();
-            self.work.step(
+            self.workspace.origin_of_plugin = plugin.origin.clone();
+            self.workspace.step(
                 step_record(identity.kind(), plugin.resource.root()),
-                |work| {
-                    let mut generated = plugin.generate(root, work)?.into_iter();
-                    generated.try_for_each(|each| absorb(each, ids, work))
+                |workspace| {
+                    let mut generated = plugin.generate(root, workspace)?.into_iter();
+                    generated.try_for_each(|each| add_generated(each, ids, workspace))
                 },
             )?;
         }
-        self.work.origin_of_plugin = None;
+        self.workspace.origin_of_plugin = None;
         Ok(())
     }
 
+    /// Runs the plugins under `validators`. They are transformers that must not change anything.
     fn run_validators(
         &mut self,
         kustomization: &Kustomization,
         ids: &mut Vec<ResourceId>,
     ) -> Result<()> {
         for plugin in self.plugins(kustomization, "validators")? {
-            let values = |ids: &[ResourceId], work: &Workspace<'_>| {
-                Node::seq(ids.iter().map(|&id| work.root(id).to_node()))
+            let values = |ids: &[ResourceId], workspace: &Workspace<'_>| {
+                Node::seq(ids.iter().map(|&id| workspace.root(id).to_node()))
             };
-            let before = values(ids, self.work);
-            for validator in plugin.transformers(&kustomization.root, self.work)? {
-                validator.apply(ids, self.work)?;
+            let before = values(ids, self.workspace);
+            for validator in plugin.transformers(&kustomization.root, self.workspace)? {
+                validator.apply(ids, self.workspace)?;
             }
-            if values(ids, self.work).value() != before.value() {
+            if values(ids, self.workspace).value() != before.value() {
                 let message = "a validator may change nothing, but this one does; list it under `transformers`";
                 return Err(Error::at(plugin.resource.root(), message));
             }
@@ -340,16 +393,16 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         Ok(())
     }
 
-    /// The configs under a key. Those that are written there come first, and then those of files and
-    /// of kustomizations.
+    /// Loads the plugin configs under `key`: `generators`, `transformers` or `validators`. Inline
+    /// configs come first, then those from files and folders.
     fn plugins(&mut self, kustomization: &Kustomization, key: &str) -> Result<Vec<PluginConfig>> {
-        let own_file = ResourceFile {
-            real: kustomization.file.clone(),
-            spelled: self.spelled_folder.join(kustomization.file_name),
+        let kustomization_file = ResourceFile {
+            canonical: kustomization.file.clone(),
+            origin_path: self.origin_folder.join(kustomization.file_name),
         };
         let config = |resource: Resource, file: &ResourceFile| PluginConfig {
-            origin: file.spelled.origin_of_plugin(resource.identity()),
-            file: file.real.clone(),
+            origin: file.origin_path.origin_of_plugin(resource.identity()),
+            file: file.canonical.clone(),
             resource,
         };
         let mut plugins = Vec::new();
@@ -359,16 +412,18 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
                 paths.push(entry);
                 continue;
             }
-            for Loaded { resource, .. } in resources::read(&inline_documents(entry)?)? {
-                plugins.push(config(resource, &own_file));
+            for LoadedResource { resource, .. } in resources::read(&inline_documents(entry)?)? {
+                plugins.push(config(resource, &kustomization_file));
             }
         }
+        // Files and folders are built like `resources`. The results are configs, not output, so
+        // they are taken out of the stream again.
         let mut layer = Layer::default();
         self.add_resources(&paths, &kustomization.root, &mut layer)?;
         for id in layer.ids {
-            let file = self.files.get(&id).unwrap_or(&own_file);
-            plugins.push(config(self.work.stream[id].clone(), file));
-            self.work.stream.remove(id);
+            let file = self.files.get(&id).unwrap_or(&kustomization_file);
+            plugins.push(config(self.workspace.stream[id].clone(), file));
+            self.workspace.stream.remove(id);
         }
         Ok(plugins)
     }

@@ -1,4 +1,8 @@
-//! The files that a tree may read, found without building it, so that no run removes them.
+//! Lists the files that a kustomization and its bases may read, without building them.
+//!
+//! Writing and `--prune` use the list to avoid overwriting or deleting a kustomization's inputs,
+//! and `build` uses it after a fallback to the kustomize program. Every string in a kustomization
+//! is tried as a path, so fields that are not implemented here are covered too.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,14 +12,15 @@ use krm_yaml::SourceText;
 use super::files::kustomization_files;
 use crate::fs::read;
 
-/// The keys whose entries are configs that name files in turn.
+/// The keys that list plugin configs, which can name further files.
 const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 
-/// Where kustomize looks for charts, unless the kustomization says otherwise.
+/// kustomize's default folder for Helm charts.
 const CHART_HOME: &str = "charts";
 
-/// The real path of each file and folder that any string of the tree's kustomizations names, but
-/// for the bases themselves. It needs no field to be known, and takes too much rather than too little.
+/// The canonical path of every existing file and folder that a string in the kustomization in
+/// `folder`, or in its bases, names. A base's folder is searched instead of being listed. The
+/// result may include files that the build does not read.
 pub fn named_files(folder: &Path) -> BTreeSet<PathBuf> {
     let mut search = NamedFileSearch::default();
     search.add(folder, None);
@@ -34,33 +39,40 @@ struct KustomizeConfigFile {
 
 #[derive(Default)]
 struct NamedFileSearch {
+    /// The result so far. It also prevents a file from being searched twice.
     found: BTreeSet<PathBuf>,
+    /// The configs that have yet to be searched.
     unread: Vec<KustomizeConfigFile>,
 }
 
 impl NamedFileSearch {
-    /// With a `plugin_root`, a file is the config of a plugin of the kustomization there.
-    fn add(&mut self, path: &Path, plugin_root: Option<&Path>) {
-        let Ok(real) = path.canonicalize() else {
+    /// Records `path` if it exists; for a base, records its kustomization file. With `config_root`,
+    /// the file is a config, and is queued to be searched for paths relative to that folder.
+    fn add(&mut self, path: &Path, config_root: Option<&Path>) {
+        let Ok(canonical) = path.canonicalize() else {
             return;
         };
-        let kustomization = kustomization_files(&real).next();
+        let kustomization = kustomization_files(&canonical).next();
         match kustomization {
-            Some(kustomization) => self.add(&kustomization, Some(&real)),
-            // A string such as `/` or `..` happens to name a folder, but means none.
+            Some(kustomization) => self.add(&kustomization, Some(&canonical)),
+            // A string such as `/` or `..` is a valid folder by accident, and is not an input.
             None if path.file_name().is_none() => {}
             None => {
-                if self.found.insert(real.clone())
-                    && let Some(root) = plugin_root
+                if self.found.insert(canonical.clone())
+                    && let Some(root) = config_root
                 {
                     let root = root.to_owned();
-                    self.unread.push(KustomizeConfigFile { file: real, root });
+                    self.unread.push(KustomizeConfigFile {
+                        file: canonical,
+                        root,
+                    });
                 }
             }
         }
     }
 
-    /// What cannot be read is for the build to report.
+    /// Tries every string in a config as a path. Read and parse errors are ignored, because the
+    /// build reports them.
     fn read(&mut self, file: &Path, root: &Path) {
         let documents = read::text(file).and_then(|text| Ok(krm_yaml::parse(&text)?));
         let mut texts = Vec::new();
@@ -74,6 +86,7 @@ impl NamedFileSearch {
             });
         }
         while let Some((text, is_plugin)) = texts.pop() {
+            // An inline plugin config is YAML within a string, so search its strings too.
             if is_plugin && text.contains('\n') {
                 let inline = krm_yaml::parse(&SourceText::new("", text));
                 for document in inline.iter().flatten() {
@@ -83,7 +96,7 @@ impl NamedFileSearch {
                 }
                 continue;
             }
-            // A generator's file may follow `KEY=`.
+            // A generator's `files` entry may have the form `KEY=PATH`.
             let after_key = text.split_once('=').map(|(_, name)| name);
             for name in [text.as_str()].into_iter().chain(after_key) {
                 self.add(&root.join(name), is_plugin.then_some(root));

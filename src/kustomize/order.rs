@@ -1,4 +1,8 @@
-//! The order of the output.
+//! Sorts the output of a build as the top kustomization's `sortOptions` says.
+//!
+//! The default is kustomize's `legacy` order: kinds such as Namespace come first, webhook
+//! configurations come last, and ties are sorted by group, version, kind, namespace and name.
+//! `field_config` sorts fieldSpecs in the same order.
 
 use std::cmp::Reverse;
 
@@ -8,13 +12,14 @@ use super::id::Gvk;
 use super::settings::Settings;
 use crate::diagnostic::Result;
 
+/// The defaults of `orderFirst` and, below, `orderLast`.
 const FIRST: &str = "Namespace ResourceQuota StorageClass CustomResourceDefinition ServiceAccount \
     PodSecurityPolicy Role ClusterRole RoleBinding ClusterRoleBinding ConfigMap Secret Endpoints \
     Service LimitRange PriorityClass PersistentVolume PersistentVolumeClaim Deployment StatefulSet \
     CronJob PodDisruptionBudget";
 const LAST: &str = "MutatingWebhookConfiguration ValidatingWebhookConfiguration";
 
-/// By kind, with some kinds first and some last. kustomize calls it the legacy order.
+/// kustomize's `legacy` order, with the kinds that go before and after all others.
 pub struct KindOrder {
     first: Vec<String>,
     last: Vec<String>,
@@ -30,21 +35,24 @@ impl Default for KindOrder {
     }
 }
 
-/// kustomize compares joined strings, and not their parts.
+/// The sort key of a group, version and kind. Fields compare in the order of their declaration.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct TypeKey {
+    /// Negative for the kinds that go first, positive for those that go last, and otherwise zero.
     rank: isize,
-    /// The real Namespaces go before others of that kind, and the later version first.
+    /// Sorts core Namespaces before kinds of that name in other groups, with later versions first.
     namespace_version: Reverse<Option<String>>,
+    /// `group_version_kind`. kustomize compares this as one string, not part by part.
     joined: String,
 }
 
-fn or<'a>(text: &'a str, placeholder: &'a str) -> &'a str {
+/// Replaces an empty part of a sort key with kustomize's placeholder for it.
+fn or_placeholder<'a>(text: &'a str, placeholder: &'a str) -> &'a str {
     if text.is_empty() { placeholder } else { text }
 }
 
 impl KindOrder {
-    /// None for `fifo`, which keeps the order of the files.
+    /// Reads `sortOptions`. `None` means `order: fifo`, which keeps the input order.
     pub fn read(kustomization: Settings<'_>) -> Result<Option<Self>> {
         if !kustomization.has("sortOptions") {
             return Ok(Some(Self::default()));
@@ -64,20 +72,20 @@ impl KindOrder {
             ("fifo", true) => {
                 Err(options.error("order", "`legacySortOptions` needs `order: legacy`"))
             }
-            _ => Err(options.error("order", "`order` is `legacy` or `fifo`")),
+            _ => Err(options.error("order", "`order` must be `legacy` or `fifo`")),
         }
     }
 
     pub fn type_key(&self, gvk: Gvk<'_>) -> TypeKey {
-        let place = |kinds: &[String]| {
+        let position = |kinds: &[String]| {
             kinds
                 .iter()
                 .rposition(|kind| kind == gvk.kind)
                 .map(usize::cast_signed)
         };
-        let rank = match (place(&self.last), place(&self.first)) {
-            (Some(place), _) => place + 1,
-            (None, Some(place)) => place - self.first.len().cast_signed(),
+        let rank = match (position(&self.last), position(&self.first)) {
+            (Some(position), _) => position + 1,
+            (None, Some(position)) => position - self.first.len().cast_signed(),
             (None, None) => 0,
         };
         let is_namespace = gvk.kind == "Namespace" && gvk.group.is_empty() && rank != 0;
@@ -85,16 +93,21 @@ impl KindOrder {
             rank,
             namespace_version: Reverse(is_namespace.then(|| gvk.version.to_owned())),
             joined: [
-                or(gvk.group, "~G"),
-                or(gvk.version, "~V"),
-                or(gvk.kind, "~K"),
+                or_placeholder(gvk.group, "~G"),
+                or_placeholder(gvk.version, "~V"),
+                or_placeholder(gvk.kind, "~K"),
             ]
             .join("_"),
         }
     }
 
+    /// The sort key of a resource: its type, and then `namespace|name`.
     pub fn key(&self, identity: &Identity) -> (TypeKey, String) {
-        let within_type = [or(identity.namespace(), "~X"), or(identity.name(), "~N")].join("|");
+        let within_type = [
+            or_placeholder(identity.namespace(), "~X"),
+            or_placeholder(identity.name(), "~N"),
+        ]
+        .join("|");
         (self.type_key(Gvk::of(identity)), within_type)
     }
 }

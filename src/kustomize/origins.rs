@@ -1,8 +1,9 @@
-//! `buildMetadata: [originAnnotations]`: the annotation that says where each resource came from.
+//! Implements `buildMetadata: [originAnnotations]`, which adds an annotation to each resource that
+//! names the file or generator that it came from, such as `path: ../base/service.yaml`.
 //!
-//! As in kustomize, a resource has it from the moment that it is read, so patches and replacements
-//! can select, copy and remove it. Its paths are the entries of the kustomizations, joined as they
-//! are spelled: no symlink is resolved.
+//! As in kustomize, a resource has the annotation from the moment that it is read, so patches and
+//! replacements can select, copy and remove it. Paths are built by joining the kustomizations'
+//! entries as the user wrote them, without resolving symlinks.
 
 use krm_kube::{Identity, annotations};
 use krm_yaml::{Node, Value, write};
@@ -14,7 +15,8 @@ use crate::fs::names;
 
 pub const ANNOTATION: &str = "config.kubernetes.io/origin";
 
-/// Whether the top kustomization asks for origins. Those of its bases cannot.
+/// Whether the top kustomization asks for origin annotations; `buildMetadata` in a base has no
+/// effect. The other `buildMetadata` options trigger the fallback to the kustomize program.
 pub fn are_wanted(top: &Kustomization) -> Result<bool> {
     let options = top.settings().list("buildMetadata")?;
     for &option in &options {
@@ -25,7 +27,7 @@ pub fn are_wanted(top: &Kustomization) -> Result<bool> {
             }
             _ => {
                 let message =
-                    "this is `originAnnotations`, `transformerAnnotations` or `managedByLabel`";
+                    "expected `originAnnotations`, `transformerAnnotations` or `managedByLabel`";
                 return Err(Error::at(option, message));
             }
         }
@@ -33,17 +35,19 @@ pub fn are_wanted(top: &Kustomization) -> Result<bool> {
     Ok(!options.is_empty())
 }
 
-/// The annotation of a resource.
+/// The origin annotation of a resource, or a missing value.
 pub fn of_resource(root: Value<'_>) -> Value<'_> {
     annotations::of(root).get(ANNOTATION)
 }
 
-/// The path from the top folder to a file or folder, as the kustomizations spell it. It is unknown
-/// in a build that wants no origins, and then gives none.
+/// The path of a file or folder as origin annotations show it, relative to the top kustomization.
+///
+/// The default holds no path and is used when origin annotations are off. The `origin_of_*` methods
+/// then return `None`.
 #[derive(Clone, Default)]
-pub struct SpelledPath(Option<String>);
+pub struct OriginPath(Option<String>);
 
-impl SpelledPath {
+impl OriginPath {
     pub fn top_folder() -> Self {
         Self(Some(String::new()))
     }
@@ -56,13 +60,13 @@ impl SpelledPath {
         }))
     }
 
-    /// The origin of the resources in this file.
+    /// The annotation's value for the resources in this file.
     pub fn origin_of_resource(&self) -> Option<String> {
         let path = Node::string(self.0.as_deref()?);
         Some(write::yaml(Node::map([("path", path)]).value()))
     }
 
-    /// The origin of what a plugin makes, whose config is in this file.
+    /// The annotation's value for resources made by a plugin whose config is in this file.
     pub fn origin_of_plugin(&self, plugin: &Identity) -> Option<String> {
         self.configured_by(&[
             ("apiVersion", plugin.api_version()),
@@ -72,7 +76,8 @@ impl SpelledPath {
         ])
     }
 
-    /// The same for a field of this kustomization file, such as `patches` with `PatchTransformer`.
+    /// The annotation's value for resources made by a field of this kustomization file. `kind` is
+    /// the field's built-in plugin, such as `PatchTransformer` for `patches`.
     pub fn origin_of_built_in(&self, kind: &str) -> Option<String> {
         self.configured_by(&[("apiVersion", "builtin"), ("kind", kind)])
     }

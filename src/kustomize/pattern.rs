@@ -1,4 +1,8 @@
-//! The names in a kustomization that kustomize takes for regexes.
+//! Matches the names that kustomize treats as regexes, such as `name: web-.*` in a patch's
+//! `target`, or an image's `name`.
+//!
+//! Most of them are ordinary names whose only special character is `.`. These are called *plain*
+//! here, and are compared directly to save the cost of compiling a regex.
 
 use krm_kube::regex::GoRegex;
 use krm_yaml::Value;
@@ -6,16 +10,17 @@ use regex::Regex;
 
 use crate::diagnostic::{Error, Result};
 
-/// A regex for a whole text. Most are plain names, which are not worth compiling.
+/// A regex that must match the whole text, as if written between `^` and `$`.
 pub enum WholeTextRegex {
+    /// An empty pattern or `.*`.
     Any,
-    /// Its dots still stand for any character.
+    /// A plain pattern. Its dots still match any character.
     Plain(String),
     Regex(Regex),
 }
 
 impl WholeTextRegex {
-    /// `at` is where it is written.
+    /// Errors point at `at`, the config value that holds the pattern.
     pub fn new(text: &str, at: Value<'_>) -> Result<Self> {
         Ok(match text {
             "" | ".*" => Self::Any,
@@ -27,7 +32,7 @@ impl WholeTextRegex {
     pub fn matches(&self, text: &str) -> bool {
         match self {
             Self::Any => true,
-            Self::Plain(plain) => is_like(plain, text),
+            Self::Plain(plain) => plain_matches(plain, text),
             Self::Regex(regex) => regex.is_match(text),
         }
     }
@@ -40,8 +45,8 @@ pub fn is_plain(regex: &str) -> bool {
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@ ".contains(&byte))
 }
 
-/// Whether a plain regex matches the whole of a text.
-pub fn is_like(plain: &str, text: &str) -> bool {
+/// Whether the plain pattern matches the whole of `text`, with `.` matching any one byte.
+pub fn plain_matches(plain: &str, text: &str) -> bool {
     plain.len() == text.len()
         && plain
             .bytes()
@@ -49,7 +54,7 @@ pub fn is_like(plain: &str, text: &str) -> bool {
             .all(|(wanted, byte)| wanted == b'.' || wanted == byte)
 }
 
-/// Compiles a regex in Go's syntax. `at` is where it is written.
+/// Compiles a regex in Go's syntax. Errors point at `at`, the config value that holds it.
 pub fn regex(text: &str, at: Value<'_>) -> Result<Regex> {
     let error = |problem: &str| {
         Error::at(
@@ -60,5 +65,5 @@ pub fn regex(text: &str, at: Value<'_>) -> Result<Regex> {
     GoRegex::new(text)
         .map_err(|reason| error(&format!("not valid: {reason}")))?
         .for_any_text()
-        .ok_or_else(|| error("too large; lower its counts"))
+        .ok_or_else(|| error("too large; lower its repetition counts"))
 }

@@ -1,7 +1,9 @@
-//! Where kustomize reads YAML otherwise than Kubernetes does.
+//! Reproduces the ways in which kustomize reads and writes scalars differently from Kubernetes.
 //!
-//! It reads resources and merge patches as YAML 1.2, with timestamps, but JSON patches as YAML 1.1.
-//! What differs is spelt out as a file is read, so that all later code, and kubectl, agree with it.
+//! kustomize parses resources and strategic merge patches as YAML 1.2 with timestamps, so `yes` is
+//! a string and `2024-01-02` becomes `2024-01-02T00:00:00Z`. It parses JSON patches as YAML 1.1.
+//! Such scalars are *normalised* when a file is read: rewritten in an unambiguous form, so that the
+//! rest of the build, and later kubectl, see the value that kustomize sees.
 
 use std::sync::LazyLock;
 
@@ -12,50 +14,53 @@ use regex::Regex;
 
 use super::folded_blocks;
 
-/// What a text without quotes means to kustomize.
+/// The value that kustomize reads from `text` as a plain (unquoted) scalar.
 pub fn plain(text: &str) -> Node {
     let node = Node::plain(text);
-    if is_word_for_boolean(node.value()) {
+    if is_yaml_1_1_boolean(node.value()) {
         Node::string(text)
     } else {
         timestamp(text).map_or(node, Node::string)
     }
 }
 
-/// Such as `yes` and `off`, which are strings in YAML 1.2.
-pub fn is_word_for_boolean(value: Value<'_>) -> bool {
+/// Whether this is a YAML 1.1 boolean such as `yes` or `off`, which is a string in YAML 1.2. All of
+/// these are shorter than `true` and `false`.
+pub fn is_yaml_1_1_boolean(value: Value<'_>) -> bool {
     value.raw_text().len() < "true".len() && value.as_bool().is_some()
 }
 
-/// A date or time as kustomize writes it again.
+/// The RFC 3339 form in which kustomize writes a date or time. `None` if `text` is not one.
 fn timestamp(text: &str) -> Option<String> {
-    static FORM: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    static TIMESTAMP: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let time = r"(?:([Tt ])([0-9]{1,2}):([0-9]{1,2}):([0-9]{1,2})(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?)?";
         Regex::new(&format!(
             "^([0-9]{{4}})-([0-9]{{1,2}})-([0-9]{{1,2}}){time}$"
         ))
         .ok()
     });
+    // A cheap check, so that most strings skip the regex.
     if !matches!(
         text.as_bytes(),
         [b'0'..=b'9', _, _, _, b'-', b'0'..=b'9', ..]
     ) {
         return None;
     }
-    let parts = FORM.as_ref()?.captures(text)?;
+    let parts = TIMESTAMP.as_ref()?.captures(text)?;
+    // Groups: 1-3 date, 4 separator, 5-7 time, 8 fraction of a second, 9 time zone.
     let part = |number: usize| parts.get(number).map_or("", |part| part.as_str());
-    let small = |number: usize| part(number).parse().unwrap_or(0);
-    // A `T` needs a zone, and a space allows none.
+    let two_digits = |number: usize| part(number).parse().unwrap_or(0);
+    // A time after `T` must have a zone, and a time after a space must not.
     if matches!(part(4), "T" | "t") == part(9).is_empty() {
         return None;
     }
     let time = DateTime::new(
         part(1).parse().ok()?,
-        small(2),
-        small(3),
-        small(5),
-        small(6),
-        small(7),
+        two_digits(2),
+        two_digits(3),
+        two_digits(5),
+        two_digits(6),
+        two_digits(7),
         0,
     )
     .ok()?;
@@ -70,13 +75,14 @@ fn timestamp(text: &str) -> Option<String> {
     ))
 }
 
-/// A document's value. If a block scalar ends the text with no line break, kubectl adds one, and
-/// kustomize does not.
+/// A document's root as kustomize reads it. If the text ends in a block scalar without a final line
+/// break, kubectl adds one to the value and kustomize does not.
 pub fn root_of(document: &Document) -> Node {
     let mut root = document.root().to_node();
     if document.text().ends_with(['\n', '\r']) {
         return root;
     }
+    // Find the last scalar in the document.
     let (mut path, mut last) = (Path::default(), document.root());
     loop {
         let entries = last
@@ -92,8 +98,9 @@ pub fn root_of(document: &Document) -> Node {
         path.push(segment);
         last = child;
     }
-    let ends_text =
-        |written: &str| written.starts_with(['|', '>']) && document.text().ends_with(written);
+    let ends_text = |source_text: &str| {
+        source_text.starts_with(['|', '>']) && document.text().ends_with(source_text)
+    };
     if last.written_text().is_some_and(ends_text)
         && let Some(text) = last.raw_text().strip_suffix('\n')
         && let Some(node) = root.at_mut(&path)
@@ -103,8 +110,8 @@ pub fn root_of(document: &Document) -> Node {
     root
 }
 
-/// False for the usual document, which kustomize reads as Kubernetes does, apart from its
-/// annotations.
+/// Whether kustomize may read a scalar or key of the document differently from Kubernetes, leaving
+/// annotations aside. This quick check lets most documents skip normalisation.
 pub fn may_differ_in(document: &Document) -> bool {
     document.doubtful_scalars().any(|value| {
         let text = value.raw_text();
@@ -113,73 +120,76 @@ pub fn may_differ_in(document: &Document) -> bool {
         } else if value.kind() == ValueKind::String {
             timestamp(text).is_some()
         } else {
-            is_word_for_boolean(value) || value.is_before_colon()
+            is_yaml_1_1_boolean(value) || value.is_before_colon()
         }
     })
 }
 
-/// A resource or a merge patch, with each value spelt as kustomize reads it.
+/// Normalises every scalar of a resource or a strategic merge patch.
 pub fn of_resource(root: Value<'_>) -> Node {
     with_annotations_of(
         root,
-        respell(root, as_yaml_1_2).unwrap_or_else(|| root.to_node()),
+        normalise(root, as_yaml_1_2).unwrap_or_else(|| root.to_node()),
     )
 }
 
-/// `node` with the annotations of `root`, as the strings that were typed.
+/// Returns `node` with each annotation set to its source text in `root`, as a string. This undoes
+/// any normalisation of annotations.
 pub fn with_annotations_of(root: Value<'_>, mut node: Node) -> Node {
     for (key, value) in annotations::of(root).entries() {
-        let now = annotations::of(node.value()).get(key);
-        let typed = match value.text() {
+        let current = annotations::of(node.value()).get(key);
+        let original = match value.text() {
             Some(text) if value.kind() != ValueKind::String => {
                 Node::string(text).in_place_of(value)
             }
-            _ if now.is(value) => continue,
+            _ if current.is(value) => continue,
             _ => value.to_node(),
         };
         if let Some(map) = node.at_mut(&annotations::map_path()) {
-            map.insert(key, typed);
+            map.insert(key, original);
         }
     }
     node
 }
 
-/// Spells the annotations that were typed without quotes as JSON would: `1.10` becomes `1.1`.
+/// Rewrites unquoted annotations as a conversion to JSON would, so `1.10` becomes `"1.1"`. In
+/// kustomize, this is a side effect of applying a JSON patch.
 pub fn pass_annotations_through_json(root: &mut Node) {
-    let mut respelled = Vec::new();
+    let mut normalised = Vec::new();
     for (key, value) in annotations::of(root.value()).entries() {
         let is_as_read = value.is_parsed() || value.replaced_text() == value.text();
         if is_as_read && !value.is_quoted() {
-            let typed = plain(value.raw_text());
-            let text = json_text(typed.value())
-                .unwrap_or_else(|| typed.value().text().unwrap_or("null").to_owned());
-            respelled.push((annotations::path(key), Node::string(text)));
+            let original = plain(value.raw_text());
+            let text = json_text(original.value())
+                .unwrap_or_else(|| original.value().text().unwrap_or("null").to_owned());
+            normalised.push((annotations::path(key), Node::string(text)));
         }
     }
-    for (path, text) in respelled {
+    for (path, text) in normalised {
         // The key is there already, so this cannot fail.
         _ = root.set(&path, &text);
     }
 }
 
-/// The value of a JSON patch's operation, spelt as JSON would have it.
+/// Normalises the `value` of a JSON patch operation to its JSON form: `yes` becomes `true`.
 pub fn of_json_patch(value: Value<'_>) -> Node {
-    respell(value, as_json).unwrap_or_else(|| value.to_node())
+    normalise(value, as_json).unwrap_or_else(|| value.to_node())
 }
 
-/// Takes a scalar and its map or list, and gives none if the scalar stays as it is.
-type Speller = fn(Value<'_>, Value<'_>) -> Option<Node>;
+/// Normalises one scalar, given the scalar and its parent map or list. `None` leaves it unchanged.
+type ScalarConverter = fn(Value<'_>, Value<'_>) -> Option<Node>;
 
 fn as_yaml_1_2(value: Value<'_>, parent: Value<'_>) -> Option<Node> {
     let text = value.raw_text();
-    if is_word_for_boolean(value) {
+    if is_yaml_1_1_boolean(value) {
         return Some(Node::string(text));
     }
     if value.is_folded() {
         return folded_blocks::after_round_trip(text).map(Node::string);
     }
     let full = timestamp(text)?;
-    // In brackets kustomize puts quotes around a colon before it looks for times.
+    // In a flow collection (`[…]` or `{…}`), kustomize quotes a scalar that contains a colon before
+    // it looks for timestamps, so the scalar stays a string.
     let is_string =
         value.is_quoted() || !value.is_parsed() || (parent.is_flow() && text.contains(':'));
     (!is_string && full != text).then(|| Node::string(full))
@@ -190,7 +200,7 @@ fn as_json(value: Value<'_>, _: Value<'_>) -> Option<Node> {
     Some(Node::plain(&text))
 }
 
-/// Of a boolean or a number.
+/// The JSON form of a boolean or a number. `None` for other values.
 fn json_text(value: Value<'_>) -> Option<String> {
     match value.as_number() {
         Some(number @ Number::Float(float)) if float.fract() != 0.0 => Some(number.to_string()),
@@ -199,19 +209,19 @@ fn json_text(value: Value<'_>) -> Option<String> {
     }
 }
 
-/// None if nothing changes.
-fn respell(value: Value<'_>, speller: Speller) -> Option<Node> {
-    let respell_child = |child: Value<'_>| {
+/// Applies `convert` to every scalar in `value`. `None` if nothing changes.
+fn normalise(value: Value<'_>, convert: ScalarConverter) -> Option<Node> {
+    let normalise_child = |child: Value<'_>| {
         if child.is_collection() {
-            respell(child, speller)
+            normalise(child, convert)
         } else {
-            Some(speller(child, value)?.in_place_of(child))
+            Some(convert(child, value)?.in_place_of(child))
         }
     };
     let mut changed: Option<Node> = None;
     if value.is_map() {
         for (key, child) in value.entries() {
-            if let Some(new) = respell_child(child) {
+            if let Some(new) = normalise_child(child) {
                 changed
                     .get_or_insert_with(|| value.to_node())
                     .insert(key, new);
@@ -219,67 +229,72 @@ fn respell(value: Value<'_>, speller: Speller) -> Option<Node> {
         }
     } else if value.is_seq() {
         for (index, item) in value.items().enumerate() {
-            if let Some(new) = respell_child(item) {
+            if let Some(new) = normalise_child(item) {
                 changed.get_or_insert_with(|| value.to_node()).items_mut()?[index] = new;
             }
         }
     } else {
-        changed = speller(value, Value::MISSING);
+        changed = convert(value, Value::MISSING);
     }
     changed
 }
 
-/// The text that a scalar had in its file, which is what kustomize copies.
-pub fn as_typed(value: Value<'_>) -> &str {
-    let respelled = |typed: &str| {
+/// The text of a scalar before a timestamp or `>` block was normalised. This is the text that
+/// kustomize copies, for example in a replacement.
+pub fn original_text(value: Value<'_>) -> &str {
+    let normalised = |original: &str| {
         if value.is_folded() {
-            folded_blocks::after_round_trip(typed)
+            folded_blocks::after_round_trip(original)
         } else {
-            timestamp(typed)
+            timestamp(original)
         }
     };
-    let Some(typed) = value.replaced_text() else {
+    let Some(original) = value.replaced_text() else {
         return value.raw_text();
     };
-    // A block at the end of its text may have lost its line break first.
-    let mut candidates = [typed, typed.strip_suffix('\n').unwrap_or(typed)].into_iter();
+    // `root_of` may have removed a block's final line break before the block was normalised.
+    let mut candidates = [original, original.strip_suffix('\n').unwrap_or(original)].into_iter();
     candidates
-        .find(|typed| respelled(typed).is_some_and(|new| new == value.raw_text()))
+        .find(|original| normalised(original).is_some_and(|new| new == value.raw_text()))
         .unwrap_or(value.raw_text())
 }
 
-/// How the scalars of a resource are quoted.
+/// How a resource's scalars would be quoted inside kustomize at this point of the build. The output
+/// here keeps the user's quotes regardless, so [`written_over`] needs to be told.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Quotes {
+    /// Quoted as in the source file.
     #[default]
-    AsTyped,
-    /// A JSON patch has made kustomize write it anew.
+    AsInSource,
+    /// Quoted only where YAML requires it, because kustomize has serialised the resource again, for
+    /// example to apply a JSON patch.
     WhereNeeded,
 }
 
-/// What a scalar becomes when kustomize writes it over another: it takes the old one's quotes, and
-/// with them becomes a string.
+/// The value that results when kustomize overwrites the scalar `old` with `new`. The new value
+/// inherits the old one's quotes, so `3` written over `"2"` becomes the string `"3"`.
 pub fn written_over(old: Value<'_>, new: Value<'_>, quotes: Quotes) -> Node {
     let text = old.raw_text();
     let was_plain = old.replaced_text() == Some(text) && !old.is_quoted();
     let needs_quotes = old.kind() == ValueKind::String
         && (Node::plain(text).value().kind() != ValueKind::String || text.contains('\n'));
     let is_quoted = match quotes {
-        Quotes::AsTyped => old.is_quoted() || (needs_quotes && !was_plain),
+        Quotes::AsInSource => old.is_quoted() || (needs_quotes && !was_plain),
         Quotes::WhereNeeded => needs_quotes,
     };
     if is_quoted {
-        let typed = as_typed(new);
-        let is_folded = old.is_folded() && quotes == Quotes::AsTyped;
+        let original = original_text(new);
+        let is_folded = old.is_folded() && quotes == Quotes::AsInSource;
         let refolded = if is_folded {
-            folded_blocks::after_round_trip(typed)
+            folded_blocks::after_round_trip(original)
         } else {
             None
         };
-        Node::string(refolded.as_deref().unwrap_or(typed))
+        Node::string(refolded.as_deref().unwrap_or(original))
     } else if new.is_folded() && old.text().is_some() {
-        // It is a `>` block no longer, so its line breaks survive.
-        Node::string(as_typed(new))
+        // The value takes the old scalar's style instead of `>`, so its line breaks are not
+        // altered.
+        Node::string(original_text(new))
     } else {
         new.to_node()
     }

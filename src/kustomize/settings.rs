@@ -1,5 +1,8 @@
-//! Reading the maps of a kustomization, or of a plugin's config, as kustomize does: keys in any
-//! case, and null for a value that is not given.
+//! Typed access to the maps in a kustomization or a plugin config, with errors that point at the
+//! offending line. All config parsing in the build goes through [`Settings`].
+//!
+//! It follows kustomize's rules: keys are case-insensitive (`nameprefix` works as `namePrefix`),
+//! and null is the same as an absent key.
 
 use std::cell::RefCell;
 
@@ -8,11 +11,11 @@ use krm_yaml::{Number, Value, ValueKind};
 use crate::config::unknown_key;
 use crate::diagnostic::{Diagnostic, Error, Result, suggestion};
 
-/// How exact a config must be.
+/// How to treat unknown keys, and numbers or booleans where a string is expected.
 pub enum ConfigStrictness {
-    /// An unknown key is an error, and so is a number where a string is wanted.
+    /// Both are errors, as in a kustomization file.
     Strict,
-    /// kustomize passes over both in a plugin's config. The list gets a warning for each key.
+    /// Both are accepted, as in a plugin config. Collects a warning for each unknown key.
     Lenient(RefCell<Vec<Diagnostic>>),
 }
 
@@ -28,7 +31,7 @@ impl ConfigStrictness {
         }
     }
 
-    /// Checks that a value is a map with none but the `known` keys, or null.
+    /// Checks that `map` is a map or null, checks its keys against `known`, and wraps it.
     pub fn settings<'a>(&'a self, map: Value<'a>, known: &[&str]) -> Result<Settings<'a>> {
         expect(map, ValueKind::Map)?;
         let is_known = |key: &str| known.iter().any(|known| known.eq_ignore_ascii_case(key));
@@ -45,10 +48,13 @@ impl ConfigStrictness {
                 .borrow_mut()
                 .push(Diagnostic::warning(message).at(key.position()));
         }
-        Ok(Settings { map, reading: self })
+        Ok(Settings {
+            map,
+            strictness: self,
+        })
     }
 
-    /// Empty for null.
+    /// Reads a value as a string, which is empty for null or a missing value.
     pub fn text(&self, value: Value<'_>) -> Result<String> {
         match (value.kind(), self) {
             (ValueKind::Number | ValueKind::Bool, Self::Strict) => Err(Error::at(
@@ -73,6 +79,7 @@ impl ConfigStrictness {
     }
 }
 
+/// Returns `value` if it is of the given kind, null or missing.
 fn expect(value: Value<'_>, kind: ValueKind) -> Result<Value<'_>> {
     if value.is_unset() || value.kind() == kind {
         Ok(value)
@@ -84,36 +91,39 @@ fn expect(value: Value<'_>, kind: ValueKind) -> Result<Value<'_>> {
     }
 }
 
-/// A map whose keys are known.
+/// A config map whose keys have been checked. For an absent key, the getters return an empty string
+/// or list, `false` or zero.
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
     pub map: Value<'a>,
-    pub reading: &'a ConfigStrictness,
+    pub strictness: &'a ConfigStrictness,
 }
 
 impl<'a> Settings<'a> {
-    /// The key as it is written, which knows its line, and its value.
+    /// The key node and value for `key`, ignoring case. The last one wins if there are several.
     fn pair(&self, key: &str) -> Option<(Value<'a>, Value<'a>)> {
         let pairs = self.map.pairs();
         pairs
-            .filter(|(written, _)| written.raw_text().eq_ignore_ascii_case(key))
+            .filter(|(key_node, _)| key_node.raw_text().eq_ignore_ascii_case(key))
             .last()
     }
 
+    /// The key's own node, to point a message at its line. The whole map if the key is absent.
     pub fn key(&self, key: &str) -> Value<'a> {
-        self.pair(key).map_or(self.map, |(written, _)| written)
+        self.pair(key).map_or(self.map, |(key_node, _)| key_node)
     }
 
     pub fn get(&self, key: &str) -> Value<'a> {
         self.pair(key).map_or(Value::MISSING, |(_, value)| value)
     }
 
+    /// Whether the key is present and not null.
     pub fn has(&self, key: &str) -> bool {
         !self.get(key).is_unset()
     }
 
     pub fn text(&self, key: &str) -> Result<String> {
-        self.reading.text(self.get(key))
+        self.strictness.text(self.get(key))
     }
 
     pub fn flag(&self, key: &str) -> Result<bool> {
@@ -133,27 +143,28 @@ impl<'a> Settings<'a> {
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
         self.list(key)?
             .into_iter()
-            .map(|item| self.reading.text(item))
+            .map(|item| self.strictness.text(item))
             .collect()
     }
 
-    /// A map of strings.
+    /// Reads a map of strings, such as `commonLabels`.
     pub fn pairs(&self, key: &str) -> Result<Vec<(String, String)>> {
         let entries = expect(self.get(key), ValueKind::Map)?.entries();
         entries
-            .map(|(key, value)| Ok((key.to_owned(), self.reading.text(value)?)))
+            .map(|(key, value)| Ok((key.to_owned(), self.strictness.text(value)?)))
             .collect()
     }
 
+    /// Reads a nested map that may have the `known` keys.
     pub fn settings(&self, key: &str, known: &[&str]) -> Result<Self> {
-        self.reading.settings(self.get(key), known)
+        self.strictness.settings(self.get(key), known)
     }
 
-    /// A list of maps.
+    /// Reads a list of maps, each of which may have the `known` keys.
     pub fn each(&self, key: &str, known: &[&str]) -> Result<Vec<Self>> {
         let items = self.list(key)?.into_iter();
         items
-            .map(|item| self.reading.settings(item, known))
+            .map(|item| self.strictness.settings(item, known))
             .collect()
     }
 

@@ -1,4 +1,10 @@
-//! The `target` of a patch, and the `select` and `reject` of a replacement.
+//! Selects resources for a patch's `target`, and for a replacement's `select` and `reject`:
+//!
+//! ```yaml
+//! target: {kind: Deployment, name: web-.*, labelSelector: tier=frontend}
+//! ```
+//!
+//! It also writes the hints that suggest similar resources when nothing matches.
 
 use krm_kube::label_selectors::labels_in;
 use krm_kube::selector_syntax::{self, LabelQuery};
@@ -11,6 +17,8 @@ use super::workspace::Workspace;
 use crate::diagnostic::{Result, nearest};
 use crate::stream::ResourceId;
 
+/// A parsed selector. Group, version, kind, name and namespace are regexes for the whole value, and
+/// an absent one matches anything.
 pub struct TargetSelector {
     group: WholeTextRegex,
     version: WholeTextRegex,
@@ -19,8 +27,8 @@ pub struct TargetSelector {
     namespace: WholeTextRegex,
     labels: Option<LabelQuery>,
     annotations: Option<LabelQuery>,
-    names_ids: bool,
-    /// As they are written, for messages.
+    has_id_fields: bool,
+    /// The `kind` and, below, the `name` as the user wrote them, for messages.
     kind_text: String,
     name_text: String,
 }
@@ -55,32 +63,36 @@ impl TargetSelector {
             annotations: query("annotationSelector")?,
             kind_text: settings.text("kind")?,
             name_text: settings.text("name")?,
-            names_ids: Self::ID_KEYS
+            has_id_fields: Self::ID_KEYS
                 .iter()
                 .any(|key| !settings.get(key).text().unwrap_or_default().is_empty()),
         })
     }
 
-    /// Whether it gives any part of an id.
-    pub fn names_ids(&self) -> bool {
-        self.names_ids
+    /// Whether the selector sets any of `group`, `version`, `kind`, `name` and `namespace`.
+    pub fn has_id_fields(&self) -> bool {
+        self.has_id_fields
     }
 
-    pub fn names_metadata(&self) -> bool {
+    /// Whether the selector sets `labelSelector` or `annotationSelector`.
+    pub fn has_metadata_selectors(&self) -> bool {
         self.labels.is_some() || self.annotations.is_some()
     }
 
-    fn has_type(&self, gvk: Gvk<'_>) -> bool {
+    fn matches_type(&self, gvk: Gvk<'_>) -> bool {
         self.kind.matches(gvk.kind)
             && self.group.matches(gvk.group)
             && self.version.matches(gvk.version)
     }
 
-    pub fn has_id(&self, id: KustomizeId<'_>) -> bool {
-        self.has_type(id.gvk) && self.name.matches(id.name) && self.namespace.matches(id.namespace)
+    pub fn matches_id(&self, id: KustomizeId<'_>) -> bool {
+        self.matches_type(id.gvk)
+            && self.name.matches(id.name)
+            && self.namespace.matches(id.namespace)
     }
 
-    pub fn has_metadata(&self, root: Value<'_>) -> bool {
+    /// Whether the resource `root` satisfies the label and annotation selectors.
+    pub fn matches_metadata(&self, root: Value<'_>) -> bool {
         let matches = |query: &Option<LabelQuery>, key: &str| {
             query
                 .as_ref()
@@ -89,53 +101,72 @@ impl TargetSelector {
         matches(&self.labels, "labels") && matches(&self.annotations, "annotations")
     }
 
-    /// For a patch. The name and the namespace may each be the first or the present one.
-    pub fn select(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Vec<ResourceId> {
+    /// The resources in `ids` that a patch applies to. The name and the namespace may each match
+    /// either the resource's original value or its current one.
+    pub fn select(&self, ids: &[ResourceId], workspace: &Workspace<'_>) -> Vec<ResourceId> {
         let is_selected = |id: ResourceId| {
-            if !self.has_type(Gvk::of(work.stream[id].identity())) {
+            if !self.matches_type(Gvk::of(workspace.stream[id].identity())) {
                 return false;
             }
-            let both = [work.original_id(id), work.id(id)];
-            both.iter().any(|own| self.name.matches(own.name))
-                && both.iter().any(|own| self.namespace.matches(own.namespace))
-                && self.has_metadata(work.root(id))
+            let original_and_current = [workspace.original_id(id), workspace.id(id)];
+            original_and_current
+                .iter()
+                .any(|candidate| self.name.matches(candidate.name))
+                && original_and_current
+                    .iter()
+                    .any(|candidate| self.namespace.matches(candidate.namespace))
+                && self.matches_metadata(workspace.root(id))
         };
-        let mut selected = self.candidates(ids, work);
+        let mut selected = self.candidates(ids, workspace);
         selected.retain(|&id| is_selected(id));
         selected
     }
 
-    /// Of `ids`, those that its name does not rule out.
-    pub fn candidates(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Vec<ResourceId> {
+    /// A cheap pre-filter by name. Returns a superset of the resources in `ids` that match.
+    pub fn candidates(&self, ids: &[ResourceId], workspace: &Workspace<'_>) -> Vec<ResourceId> {
         match &self.name {
-            WholeTextRegex::Plain(name) if !name.contains('.') => work.narrowed(ids, name),
+            WholeTextRegex::Plain(name) if !name.contains('.') => {
+                workspace.candidates_named(ids, name)
+            }
             _ => ids.to_vec(),
         }
     }
 
-    /// The end of the message if it matches nothing.
-    pub fn near_misses(&self, ids: &[ResourceId], work: &Workspace<'_>) -> String {
+    /// A hint for when the selector matches nothing: which resource comes closest, and why it
+    /// fails.
+    pub fn near_misses(&self, ids: &[ResourceId], workspace: &Workspace<'_>) -> String {
         let has_kind_and_name =
             |id: &KustomizeId<'_>| self.kind.matches(id.gvk.kind) && self.name.matches(id.name);
-        let mut all = ids.iter().flat_map(|&id| work.all_ids(id));
+        let mut all = ids.iter().flat_map(|&id| workspace.all_ids(id));
         match all.find(has_kind_and_name) {
-            Some(id) if !self.has_id(id) => format!("{id} has another group, version or namespace"),
-            Some(id) if self.names_metadata() => format!("{id} has other labels or annotations"),
-            _ => near_misses(&self.kind_text, &self.name_text, ids, work),
+            Some(id) if !self.matches_id(id) => {
+                format!("{id} has another group, version or namespace")
+            }
+            Some(id) if self.has_metadata_selectors() => {
+                format!("{id} has other labels or annotations")
+            }
+            _ => near_misses(&self.kind_text, &self.name_text, ids, workspace),
         }
     }
 }
 
-/// The end of a message about a kind and name that match nothing.
-pub fn near_misses(kind: &str, name: &str, ids: &[ResourceId], work: &Workspace<'_>) -> String {
+/// A hint for when a kind and name match nothing, such as `nearest: Deployment/web`.
+pub fn near_misses(
+    kind: &str,
+    name: &str,
+    ids: &[ResourceId],
+    workspace: &Workspace<'_>,
+) -> String {
     let wanted = format!("{kind}/{name}");
-    let short = |id: &ResourceId| work.stream[*id].identity().to_string();
-    match &nearest(&wanted, ids.iter().map(short))[..] {
+    let kind_and_name = |id: &ResourceId| workspace.stream[*id].identity().to_string();
+    match &nearest(&wanted, ids.iter().map(kind_and_name))[..] {
         [] => "there are no resources".to_owned(),
         [first, ..] if *first == wanted => {
-            let namesakes = ids.iter().filter(|id| short(id) == wanted).take(3);
-            let shown: Vec<_> = namesakes.map(|&id| work.id(id).to_string()).collect();
-            format!("there is {}", shown.join(", "))
+            let same_kind_and_name = ids.iter().filter(|id| kind_and_name(id) == wanted).take(3);
+            let full_ids: Vec<_> = same_kind_and_name
+                .map(|&id| workspace.id(id).to_string())
+                .collect();
+            format!("there is {}", full_ids.join(", "))
         }
         near => format!("nearest: {}", near.join(", ")),
     }

@@ -1,15 +1,19 @@
-//! The warnings of a build. Each is given once, however often its kustomization is used.
+//! Collects the warnings of a kustomization build, to be reported at its end.
+//!
+//! A base or component can be used many times, so warnings are deduplicated by their position in
+//! the source. An entry such as a patch is reported as matching nothing only if that was so in
+//! every use.
 
 use indexmap::IndexMap;
 use krm_yaml::{Position, Value};
 
 use crate::diagnostic::{Diagnostic, Sink};
 
-/// The keys are positions.
+/// The pending warnings, keyed by source position.
 #[derive(Default)]
 pub struct Warnings {
-    /// The warning for each entry that has matched nothing; none if it has matched. A base or
-    /// component may match in one of its uses alone.
+    /// For each entry that selects resources or images: its "matches nothing" warning, or `None`
+    /// once it has matched in any use.
     unmatched: IndexMap<String, Option<Diagnostic>>,
     others: IndexMap<String, Diagnostic>,
 }
@@ -19,8 +23,9 @@ fn key_of(position: &Position) -> String {
 }
 
 impl Warnings {
-    /// Notes how an entry has fared. It gets its `warning` only if it never does without one.
-    pub fn note_match(&mut self, entry: Value<'_>, warning: Option<String>) {
+    /// Records one use of a config entry. `warning` is `None` if the entry matched something, which
+    /// cancels the warnings of its other uses.
+    pub fn record_match(&mut self, entry: Value<'_>, warning: Option<String>) {
         let Some(position) = entry.position() else {
             return;
         };
@@ -34,13 +39,15 @@ impl Warnings {
         }
     }
 
-    /// Whether `note_match` has heard of it, and so will drop any further warning.
-    pub fn has_met(&self, entry: Value<'_>) -> bool {
+    /// Whether a use of `entry` has been recorded, in which case any further warning for it is
+    /// dropped.
+    pub fn has_recorded(&self, entry: Value<'_>) -> bool {
         entry
             .position()
             .is_some_and(|position| self.unmatched.contains_key(&key_of(&position)))
     }
 
+    /// Adds warnings, keeping the first for each position. One without a position is dropped.
     pub fn add(&mut self, warnings: impl IntoIterator<Item = Diagnostic>) {
         for warning in warnings {
             if let Some(position) = &warning.position {

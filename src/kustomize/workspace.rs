@@ -1,4 +1,9 @@
-//! The resources of a build: editing them, and finding them by the ids that they have or had.
+//! The mutable state of one kustomization build, which every generator and transformer is given.
+//!
+//! The [`Workspace`] stores the resources of all bases and components in one stream; each
+//! kustomization holds only a list of [`ResourceId`]s into it. These handles never change. A
+//! [`KustomizeId`] (kind, name and namespace) does, and the workspace remembers the previous ones,
+//! so that a patch for `web` still finds the resource after it has become `prod-web`.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -16,27 +21,31 @@ use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
 use crate::overlay::{self, Explain};
 use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
 
+/// The resources, files, options and messages of one build.
 pub struct Workspace<'a> {
-    /// The resources of every layer.
+    /// The resources of every kustomization in the build.
     pub stream: Stream,
     /// Whether an Overlay's `slice` step asked for a `kustomization.yaml`.
     pub wants_kustomization: bool,
-    /// By id.
+    /// The build state of each resource, indexed by `ResourceId`.
     tracking: Vec<Tracking>,
-    /// Those that `remember_id` has seen with each name.
+    /// Resources by each name that `remember_id` has recorded for them.
     by_previous_name: foldhash::HashMap<String, Vec<ResourceId>>,
+    /// The total size of the resources added so far, for the limit in `add`.
     loaded_bytes: usize,
     pub files: FileLoader<'a>,
     pub options: Options<'a>,
     pub sink: &'a mut Sink,
     pub warnings: Warnings,
+    /// Whether `buildMetadata` asks for origin annotations.
     pub wants_origins: bool,
-    /// The origin of the running generator or transformer. A resource that it leaves without an
-    /// origin gets this one.
+    /// The origin annotation of the running generator or transformer. It is given to each resource
+    /// that the plugin creates or edits and that has none.
     pub origin_of_plugin: Option<String>,
 }
 
-/// What the stream records of a transformer. `at` is its entry, or its key.
+/// Describes a generator or transformer to the stream, which attributes edits to it. `at` is its
+/// entry or key in the config.
 pub fn step_record(name: &str, at: Value<'_>) -> StepRecord {
     StepRecord {
         frame: frame(name, at),
@@ -45,6 +54,7 @@ pub fn step_record(name: &str, at: Value<'_>) -> StepRecord {
     }
 }
 
+/// The context added to an error, which names the config entry that was being processed.
 pub fn frame(name: &str, at: Value<'_>) -> Frame {
     Frame {
         name: name.to_owned(),
@@ -69,18 +79,20 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// Bases that use other bases several times multiply their resources, so these are counted.
-    /// `tracking` has no previous ids yet.
+    /// Adds a resource to the build. `tracking` must have no previous ids yet.
+    ///
+    /// Bases that use other bases repeatedly multiply their resources, so the total size is
+    /// limited. Each resource counts as at least 2 KiB, which also limits their number.
     pub fn add(&mut self, resource: Resource, tracking: Tracking) -> Result<ResourceId> {
-        const LEAST_BYTES: usize = 2048;
+        const MIN_COUNTED_BYTES: usize = 2048;
         let text = resource.root().written_text();
         self.loaded_bytes += text
             .map_or_else(|| resource.root().size().bytes, str::len)
-            .max(LEAST_BYTES);
+            .max(MIN_COUNTED_BYTES);
         if self.loaded_bytes > MAX_INPUT_BYTES {
             return Err(resource.error(
                 &[],
-                "the tree's resources are over the limit of 2 GiB, or a million",
+                "this build is over the limit of 2 GiB, or a million resources",
             ));
         }
         let id = self.stream.next_id();
@@ -96,6 +108,7 @@ impl<'a> Workspace<'a> {
         self.stream[id].root()
     }
 
+    /// Sets a field, and any other field that shares its node in kustomize (see `shared_values`).
     pub fn set(&mut self, id: ResourceId, path: &[Segment], value: &Node) -> Result<()> {
         let shared = &mut self.tracking[id.index()].shared;
         if shared.is_empty() {
@@ -103,16 +116,18 @@ impl<'a> Workspace<'a> {
         }
         let before = self.stream[id].root().to_node();
         self.stream.set_within_limits(id, path, value)?;
-        for (field, value) in shared.echoes(path, before.value(), self.stream[id].root()) {
+        for (field, value) in shared.propagated_edits(path, before.value(), self.stream[id].root())
+        {
             self.stream.set_within_limits(id, &field, &value)?;
         }
         Ok(())
     }
 
-    /// A copy to edit. kustomize's own annotations make sure that there is a map to add others to.
+    /// A copy of the resource to edit and pass to [`Self::set_root`]. If kustomize would have
+    /// internal annotations on it, the copy has an annotations map, which patches can rely on.
     pub fn root_with_annotations(&self, id: ResourceId) -> Node {
         let mut root = self.root(id).to_node();
-        if self.tracking(id).has_annotations()
+        if self.tracking(id).has_internal_annotations()
             && annotations::of(root.value()).is_unset()
             && let Some(metadata) = root.at_mut(&["metadata".into()])
         {
@@ -121,7 +136,8 @@ impl<'a> Workspace<'a> {
         root
     }
 
-    /// Takes that copy back.
+    /// Stores a copy made by [`Self::root_with_annotations`], without the annotations map that was
+    /// added to it if that is still empty.
     pub fn set_root(&mut self, id: ResourceId, mut root: Node) -> Result<()> {
         let map = annotations::of(root.value());
         if map.is_map() && !map.has_children() && annotations::of(self.root(id)).is_unset() {
@@ -142,31 +158,32 @@ impl<'a> Workspace<'a> {
         &mut self.tracking[id.index()]
     }
 
-    /// For a warning that an entry matches nothing. One that is dropped takes none of the budget.
+    /// Whether to compute a "nearest match" hint for a warning that `entry` matches nothing. Hints
+    /// are limited in number, so none is spent on a repeated warning that will be dropped.
     pub fn hint_for(&mut self, entry: Value<'_>) -> Hint {
-        if self.warnings.has_met(entry) {
+        if self.warnings.has_recorded(entry) {
             Hint::Skip
         } else {
             self.sink.hints.take()
         }
     }
 
-    /// Does one transformer's work, which `--explain` and the check of what was written can then
-    /// trace to it.
+    /// Runs `action` as one step: a generator or transformer to which errors, `--explain` and the
+    /// validation of the output can attribute its edits.
     pub fn step<T>(
         &mut self,
         record: StepRecord,
-        work: impl FnOnce(&mut Self) -> Result<T>,
+        action: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         self.options.interrupt.check()?;
         let frame = record.frame.clone();
         self.stream.begin_step(record);
-        let outcome = work(self)
-            .and_then(|made| self.add_missing_origins().map(|()| made))
+        let outcome = action(self)
+            .and_then(|result| self.add_missing_origins().map(|()| result))
             .map_err(|error| error.or_at(frame.position.clone()).within(&frame));
         secrets::note_edits(&self.stream, self.sink);
         if self.options.explain == Explain::On && outcome.is_ok() {
-            // kustomize goes by no CRD either.
+            // The catalog has no CRDs, because kustomize does not use them either.
             let catalog = Catalog::new([], KubeVersion::NEWEST);
             for mut note in overlay::notes_on_step(&self.stream, &[], &catalog) {
                 note.position = frame.position.clone().or(note.position);
@@ -178,6 +195,8 @@ impl<'a> Workspace<'a> {
         outcome
     }
 
+    /// Gives the running plugin's origin annotation to each resource that this step left without
+    /// one.
     fn add_missing_origins(&mut self) -> Result<()> {
         let Some(origin) = self.origin_of_plugin.clone() else {
             return Ok(());
@@ -192,13 +211,14 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// Ids.
+/// Current and previous kustomize ids, and looking resources up by them.
 impl Workspace<'_> {
+    /// The resource's current kustomize id.
     pub fn id(&self, id: ResourceId) -> KustomizeId<'_> {
         KustomizeId::of(self.stream[id].identity())
     }
 
-    /// The oldest first.
+    /// The ids that the resource had before transformers changed it, oldest first.
     pub fn previous_ids(&self, id: ResourceId) -> impl Iterator<Item = KustomizeId<'_>> {
         let gvk = Gvk::of(self.stream[id].identity());
         self.tracking(id)
@@ -215,6 +235,7 @@ impl Workspace<'_> {
             })
     }
 
+    /// The previous ids, followed by the current one.
     pub fn all_ids(&self, id: ResourceId) -> impl Iterator<Item = KustomizeId<'_>> {
         self.previous_ids(id).chain([self.id(id)])
     }
@@ -223,11 +244,13 @@ impl Workspace<'_> {
         self.previous_ids(id).next().unwrap_or_else(|| self.id(id))
     }
 
-    /// Of `ids`, those that may have a name or may once have had it. An empty name fits all.
-    pub fn narrowed(&self, ids: &[ResourceId], name: &str) -> Vec<ResourceId> {
-        // A base that is used many times has many namesakes, and few resources in each use.
-        const FEW: usize = 64;
-        if name.is_empty() || ids.len() <= FEW {
+    /// A cheap pre-filter: returns a superset of the resources in `ids` that are or were called
+    /// `name`. An empty name matches all.
+    pub fn candidates_named(&self, ids: &[ResourceId], name: &str) -> Vec<ResourceId> {
+        // For a short list the index does not pay off: a base that is used many times has few
+        // resources in each use, but many with the same name across the build.
+        const MAX_UNINDEXED: usize = 64;
+        if name.is_empty() || ids.len() <= MAX_UNINDEXED {
             return ids.to_vec();
         }
         let mut named: Vec<_> = self.stream.named(name, None).map(|(id, _)| id).collect();
@@ -237,14 +260,15 @@ impl Workspace<'_> {
         ids.iter().copied().filter(is_named).collect()
     }
 
-    /// Those that have an id, or once had it.
-    pub fn with_id(&self, ids: &[ResourceId], wanted: KustomizeId<'_>) -> Vec<ResourceId> {
-        let mut found = self.narrowed(ids, wanted.name);
-        found.retain(|&id| self.all_ids(id).any(|own| own == wanted));
+    /// The resources in `ids` whose current or previous id is `wanted`.
+    pub fn find_by_id(&self, ids: &[ResourceId], wanted: KustomizeId<'_>) -> Vec<ResourceId> {
+        let mut found = self.candidates_named(ids, wanted.name);
+        found.retain(|&id| self.all_ids(id).any(|candidate| candidate == wanted));
         found
     }
 
-    /// Before a transformer that may change the id. References follow only remembered ids.
+    /// Records the current id as a previous one. Call this before an edit that may change the id:
+    /// name references are only updated for recorded ids.
     pub fn remember_id(&mut self, id: ResourceId) {
         let KustomizeId {
             name,
@@ -266,22 +290,23 @@ impl Workspace<'_> {
         }
     }
 
-    /// kustomize does this whenever it writes the whole map. Null becomes its spelling.
+    /// Converts every annotation value to a string, as kustomize does whenever it rewrites the
+    /// whole map. A null becomes its source text, such as `"null"` or `"~"`.
     pub fn make_annotations_strings(&mut self, id: ResourceId) -> Result<()> {
         let shared = &mut self.tracking_mut(id).shared;
-        shared.separate(|field| field.starts_with(&annotations::map_path()));
+        shared.unshare(|field| field.starts_with(&annotations::map_path()));
         let entries = annotations::of(self.root(id)).entries();
-        let others: Vec<_> = entries
+        let non_strings: Vec<_> = entries
             .filter(|(_, value)| value.kind() != ValueKind::String)
             .map(|(key, value)| (annotations::path(key), Node::string(value.raw_text())))
             .collect();
-        others
+        non_strings
             .iter()
             .try_for_each(|(path, text)| self.set(id, path, text))
     }
 
     /// Fails at the first resource that has the id of an earlier one.
-    pub fn check_unique(&self, ids: &[ResourceId]) -> Result<(), Duplicate> {
+    pub fn check_unique(&self, ids: &[ResourceId]) -> Result<(), DuplicateId> {
         let mut seen =
             HashMap::with_capacity_and_hasher(ids.len(), foldhash::fast::RandomState::default());
         for (index, &id) in ids.iter().enumerate() {
@@ -292,35 +317,36 @@ impl Workspace<'_> {
                 }
                 Entry::Occupied(first) => *first.get(),
             };
-            let place = |id| match self.root(id).position() {
+            let source_of = |id| match self.root(id).position() {
                 Some(position) => position.to_string(),
                 None => "a generator".to_owned(),
             };
-            let places = match (place(first), place(id)) {
+            let sources = match (source_of(first), source_of(id)) {
                 (one, other) if one == other => {
                     format!("both times from {one}, which two entries lead to")
                 }
                 (one, other) => format!("from {one} and from {other}"),
             };
             let message = format!(
-                "{} is there twice, {places}; list it once, or give each its own name or namespace",
+                "{} is there twice, {sources}; list it once, or give each its own name or namespace",
                 self.id(id),
             );
             let error = Diagnostic::new(Severity::Error, message).into();
-            return Err(Duplicate { index, error });
+            return Err(DuplicateId { index, error });
         }
         Ok(())
     }
 }
 
-pub struct Duplicate {
-    /// Of the later of the two.
+/// The error that two resources have the same id.
+pub struct DuplicateId {
+    /// The index of the later of the two in the list that was checked.
     pub index: usize,
     pub error: Error,
 }
 
-impl From<Duplicate> for Error {
-    fn from(duplicate: Duplicate) -> Self {
+impl From<DuplicateId> for Error {
+    fn from(duplicate: DuplicateId) -> Self {
         duplicate.error
     }
 }

@@ -1,4 +1,9 @@
-//! kustomize's JSON patch, which allows more than RFC 6902 does.
+//! Applies JSON patches, such as `[{op: replace, path: /spec/replicas, value: 3}]`, for `patches`
+//! and `patchesJson6902`.
+//!
+//! kustomize accepts more than RFC 6902 does, and so does this module: a negative index counts from
+//! the end, `replace` may add a missing key, a missing key reads as null, and text before the first
+//! `/` of a path is ignored.
 
 use krm_yaml::{Growth, MAX_DEPTH, Node, Path, Segment, SetError, Value};
 
@@ -8,6 +13,7 @@ use crate::stream::Resource;
 
 const OPERATIONS: [&str; 6] = ["add", "remove", "replace", "move", "copy", "test"];
 
+/// A list of operations, each checked to have a known `op` and the paths that it needs.
 pub struct KustomizeJsonPatch {
     operations: Vec<Node>,
 }
@@ -23,11 +29,11 @@ impl KustomizeJsonPatch {
                 );
                 return Err(Error::at(operation, message));
             }
-            let needs_from = matches!(name, "move" | "copy");
-            for key in ["path", "from"]
-                .into_iter()
-                .take(1 + usize::from(needs_from))
-            {
+            let required: &[&str] = match name {
+                "move" | "copy" => &["path", "from"],
+                _ => &["path"],
+            };
+            for key in required {
                 if operation.get(key).as_str().is_none() {
                     return Err(Error::at(
                         operation,
@@ -45,7 +51,8 @@ impl KustomizeJsonPatch {
         self.operations.is_empty()
     }
 
-    /// `root` is the resource's value as kustomize sees it.
+    /// Returns `root` with the patch applied. `root` is the resource's value as kustomize sees it;
+    /// `resource` itself is only used for errors.
     pub fn apply(&self, resource: &Resource, root: Node) -> Result<Node> {
         let mut document = PatchedDocument {
             root,
@@ -71,7 +78,7 @@ impl KustomizeJsonPatch {
     }
 }
 
-/// Whatever stands before the first `/` is passed over.
+/// Splits a JSON pointer into unescaped keys. Anything before the first `/` is ignored.
 fn tokens(pointer: &str) -> Vec<String> {
     let tokens = pointer.split('/').skip(1);
     tokens
@@ -79,7 +86,8 @@ fn tokens(pointer: &str) -> Vec<String> {
         .collect()
 }
 
-/// A negative index counts from the end of `length` places.
+/// Parses a list index below `length`. A negative one counts from the end. `None` if the token is
+/// not a number or is out of range.
 fn index(token: &str, length: usize) -> Option<usize> {
     let number: isize = token.parse().ok()?;
     let index = usize::try_from(number)
@@ -88,16 +96,20 @@ fn index(token: &str, length: usize) -> Option<usize> {
     (index < length).then_some(index)
 }
 
+/// What the last token of a pointer may name in a list. In a map it may always be any key.
 #[derive(Clone, Copy, PartialEq)]
 enum PointerTarget {
-    /// An item that is there, or any key.
+    /// An existing item.
     Existing,
-    /// A place between items, or any key.
+    /// A position to insert at, including the end of the list (`-`).
     New,
 }
 
+/// The resource while operations are applied to it. Its errors are bare reasons, to which the
+/// caller adds the operation and the resource.
 struct PatchedDocument {
     root: Node,
+    /// The total size of the `copy` operations, limited because each can double the document.
     copied: Growth,
 }
 
@@ -123,13 +135,14 @@ impl PatchedDocument {
                     .map_err(|limit| format!("the copies are over {limit}"))?;
                 self.add(pointer, copy)
             }
+            // The only operation left is `test`.
             _ if self.get(pointer)?.value() == value.value() => Ok(()),
             _ => Err("the value is a different one".to_owned()),
         }
     }
 
-    /// All but the last key must exist.
-    fn resolve(&self, pointer: &str, place: PointerTarget) -> Result<Path, String> {
+    /// Converts a JSON pointer to a path. Every key but the last must exist.
+    fn resolve(&self, pointer: &str, target: PointerTarget) -> Result<Path, String> {
         let tokens = tokens(pointer);
         if tokens.is_empty() && !pointer.is_empty() {
             return Err("a path starts with `/`".to_owned());
@@ -138,7 +151,7 @@ impl PatchedDocument {
         let mut parent = self.root.value();
         for (depth, token) in tokens.iter().enumerate() {
             let is_last = depth + 1 == tokens.len();
-            let is_new = is_last && place == PointerTarget::New;
+            let is_new = is_last && target == PointerTarget::New;
             let count = parent.items().count();
             let segment = match token.as_str() {
                 key if parent.is_map() && (is_last || parent.get(key).exists()) => {
@@ -168,7 +181,7 @@ impl PatchedDocument {
         Ok(path)
     }
 
-    /// A missing key reads as null.
+    /// Copies the value at `pointer`. A missing last key reads as null.
     fn get(&self, pointer: &str) -> Result<Node, String> {
         Ok(self
             .root

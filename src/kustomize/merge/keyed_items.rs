@@ -1,35 +1,44 @@
-//! Which items of a merged list go together, and in which order they come out.
+//! Pairs the items of a list in a resource with those in a strategic merge patch, and decides their
+//! order in the result. `strategic` then merges each pair.
+//!
+//! Items pair by their merge key, such as `name` for containers. Ports have two keys, the port
+//! number and `protocol`. The handling of duplicates and of ports without a protocol copies
+//! kustomize's, even where the result is surprising.
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use krm_yaml::Value;
 
-/// One item of the result. Either side may be missing.
+/// An item of the resource (`old`) and the patch item with the same key. Either may be missing.
 pub struct ItemPair<'a> {
     pub old: Value<'a>,
     pub patch: Value<'a>,
-    pub treatment: Treatment,
+    pub action: ItemAction,
 }
 
+/// How kustomize applies the patch item of a pair.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Treatment {
+pub enum ItemAction {
+    /// The patch item is merged into the old item.
     Merge,
-    /// The same, but kustomize fails to find the item when it comes to delete it.
+    /// Like `Merge`, but `$patch: delete` has no effect, because kustomize fails to find the item.
     MergeButKeep,
-    /// The old item comes out as it is, unless the patch deletes it.
+    /// The old item is left unchanged, unless the patch deletes it.
     DeleteOnly,
-    /// The old item comes out as it is.
+    /// The old item is left unchanged.
     Keep,
 }
 
-/// The value of a key, or of an item of a set. Empty if there is none.
+/// The value of an item's merge key, or the item itself if `key` is `None` (in a set of scalars).
+/// Empty if there is no such value.
 pub fn key_of<'a>(item: Value<'a>, key: Option<&&str>) -> &'a str {
     key.map_or(item, |key| item.get(key))
         .text()
         .unwrap_or_default()
 }
 
-/// `keys` has none for a set, and at most two. Every item has the first.
+/// Pairs the items and returns them in output order. `keys` holds one or two merge keys, or none
+/// for a set of scalars. Every item must have the first key.
 pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<ItemPair<'a>> {
     match keys {
         [first, second]
@@ -44,18 +53,20 @@ pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<I
     }
 }
 
-/// A list that is new, or takes the old one's place, loses its repeated items as an old one does.
+/// The pairs for a list that the patch adds, or that replaces the old list. kustomize removes
+/// duplicates from such a list by the same rules as from an old one.
 pub fn of_new_list<'a>(patch: &[Value<'a>], keys: &[&str]) -> Vec<ItemPair<'a>> {
     let mut pairs = pairs(patch, &[], keys);
     for pair in &mut pairs {
-        if matches!(pair.treatment, Treatment::Merge | Treatment::MergeButKeep) {
+        if matches!(pair.action, ItemAction::Merge | ItemAction::MergeButKeep) {
             pair.patch = std::mem::replace(&mut pair.old, Value::MISSING);
         }
     }
     pairs
 }
 
-/// An item of the patch that kustomize would apply twice, the second time without its `$patch`.
+/// Finds a patch item that kustomize would apply twice, the second time without its `$patch`. That
+/// happens to a port that is listed both with and without a protocol.
 pub fn ambiguous_directive<'a>(
     old: &[Value<'a>],
     patch: &[Value<'a>],
@@ -65,14 +76,17 @@ pub fn ambiguous_directive<'a>(
         return None;
     };
     let has_second = |item: Value<'_>| !key_of(item, Some(second)).is_empty();
-    let firsts = |items: &[Value<'a>], with_second: bool| -> HashSet<&str> {
+    let first_keys = |items: &[Value<'a>], with_second: bool| -> HashSet<&str> {
         let chosen = items
             .iter()
             .filter(|&&item| has_second(item) == with_second);
         chosen.map(|&item| key_of(item, Some(first))).collect()
     };
-    let (bare_in_patch, bare_in_old, full_in_old) =
-        (firsts(patch, false), firsts(old, false), firsts(old, true));
+    let (bare_in_patch, bare_in_old, full_in_old) = (
+        first_keys(patch, false),
+        first_keys(old, false),
+        first_keys(old, true),
+    );
     patch.iter().copied().find(|&item| {
         let port = key_of(item, Some(first));
         item.get("$patch").exists()
@@ -82,14 +96,14 @@ pub fn ambiguous_directive<'a>(
     })
 }
 
-/// The patch's items come first. Of old items with one key, the last stays, in the place of the
-/// first, and no patch reaches it.
+/// Pairs by a single key. The patch's items come first in the result. If several old items have the
+/// same key, the last is kept at the position of the first, and a patch can only delete it.
 fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) -> Vec<ItemPair<'a>> {
     let mut pairs: IndexMap<&str, ItemPair<'a>, foldhash::fast::RandomState> = IndexMap::default();
     let unpaired = |patch| ItemPair {
         old: Value::MISSING,
         patch,
-        treatment: Treatment::Merge,
+        action: ItemAction::Merge,
     };
     for &item in patch {
         pairs
@@ -101,15 +115,17 @@ fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) ->
             .entry(key_of(item, key))
             .or_insert_with(|| unpaired(Value::MISSING));
         if pair.old.exists() {
-            pair.treatment = Treatment::DeleteOnly;
+            pair.action = ItemAction::DeleteOnly;
         }
         pair.old = item;
     }
     pairs.into_values().collect()
 }
 
-/// For ports, once any has a protocol: new items come first, and the old ones keep their order. A
-/// port without a protocol does not pair with the same port with one, but takes its place.
+/// Pairs ports by number and protocol, which kustomize does as soon as any item has a protocol.
+///
+/// New items come first, and old ones keep their order. A port without a protocol does not pair
+/// with the same port that has one, but replaces it.
 fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> Vec<ItemPair<'a>> {
     let id = |item: Value<'a>| keys.map(|key| key_of(item, Some(&key)));
     let ids = old.iter().chain(patch).map(|&item| id(item));
@@ -117,6 +133,7 @@ fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> V
         .filter(|[_, second]| !second.is_empty())
         .map(|[first, _]| first)
         .collect();
+    // A port without a protocol cannot be patched if the same number also occurs with one.
     let is_unreachable =
         |[first, second]: [&str; 2]| second.is_empty() && with_second.contains(first);
     let mut old_counts: HashMap<_, usize> = HashMap::default();
@@ -133,27 +150,28 @@ fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> V
             pairs.push(ItemPair {
                 old: Value::MISSING,
                 patch: item,
-                treatment: Treatment::Merge,
+                action: ItemAction::Merge,
             });
         }
     }
     for &item in old {
-        let treatment = match id(item) {
-            id if is_unreachable(id) => Treatment::Keep,
-            [_, ""] if old_counts[&id(item)] > 1 => Treatment::Keep,
-            [_, ""] => Treatment::MergeButKeep,
-            id if old_counts[&id] > 1 => Treatment::DeleteOnly,
-            _ => Treatment::Merge,
+        let action = match id(item) {
+            id if is_unreachable(id) => ItemAction::Keep,
+            [_, ""] if old_counts[&id(item)] > 1 => ItemAction::Keep,
+            [_, ""] => ItemAction::MergeButKeep,
+            id if old_counts[&id] > 1 => ItemAction::DeleteOnly,
+            _ => ItemAction::Merge,
         };
         let patch = by_id.get(&id(item)).copied().unwrap_or(Value::MISSING);
         pairs.push(ItemPair {
             old: item,
             patch,
-            treatment,
+            action,
         });
     }
 
-    // An old item takes the place of all before it that have the keys that it has.
+    // An old item replaces every earlier item with the same port and protocol. If it has no
+    // protocol, it replaces every earlier item with the same port.
     let mut later = HashSet::default();
     pairs.reverse();
     pairs.retain(|pair| {

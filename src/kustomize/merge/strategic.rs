@@ -1,11 +1,12 @@
-//! kustomize's strategic merge.
+//! Applies a strategic merge patch to a resource as kustomize does. Maps merge by key, lists such
+//! as `containers` merge item by item, and `null` or `$patch: delete` removes a value.
 //!
-//! It goes through the whole resource, not only where the patch leads. So any patch drops the keys
-//! that have no value, and the repeated items of merged lists.
+//! kustomize walks the whole resource, not only the fields in the patch. As a side effect, any
+//! patch removes keys that have no value (`key:`) and duplicate items of merged lists.
 
 use krm_yaml::{Node, Path, Segment, Value};
 
-use super::keyed_items::{self, ItemPair, Treatment, key_of};
+use super::keyed_items::{self, ItemAction, ItemPair, key_of};
 use super::list_keys::ListSchema;
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kustomize::fallback;
@@ -14,13 +15,16 @@ use crate::stream::Resource;
 
 const DIRECTIVE: &str = "$patch";
 
+/// The result of a strategic merge.
 pub struct Merged {
-    /// None if the patch deletes the resource.
+    /// The patched resource, or `None` if the patch deletes it.
     pub root: Option<Node>,
-    /// Where kustomize does what nobody can have meant.
+    /// Warnings about results that match kustomize's but are unlikely to be intended.
     pub warnings: Vec<Diagnostic>,
 }
 
+/// Merges `patch` into a copy of `resource`. `quotes` says how kustomize would have quoted the
+/// resource's scalars by this point, which affects the type of the values written over them.
 pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Merged> {
     let mut merger = KustomizeMerger {
         resource,
@@ -40,11 +44,12 @@ pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Me
     })
 }
 
-/// The `$patch` of a map; empty if it has none.
+/// The value of a map's `$patch` key, or an empty string if it has none.
 pub fn directive_of(map: Value<'_>) -> &str {
     map.get(DIRECTIVE).raw_text()
 }
 
+/// The value of `$patch`, which is `merge` by default.
 #[derive(Clone, Copy, PartialEq)]
 enum Directive {
     Merge,
@@ -60,35 +65,36 @@ impl Directive {
             "delete" => Ok(Self::Delete),
             other => Err(Error::at(
                 map.get(DIRECTIVE),
-                format!("`$patch` is `merge`, `replace` or `delete`, not `{other}`"),
+                format!("`$patch` must be `merge`, `replace` or `delete`, not `{other}`"),
             )),
         }
     }
 }
 
-/// An item that has nothing but `$patch` speaks for its whole list.
+/// Whether a list item has only a `$patch` key, which then applies to the whole list.
 fn is_list_directive(item: Value<'_>) -> bool {
     item.get(DIRECTIVE).exists() && item.entries().count() == 1
 }
 
-/// What holds the value that is being merged.
+/// The container of the value being merged. It decides whether a list's `$patch` is honoured.
 #[derive(Clone, Copy, PartialEq)]
 enum MergeParent {
-    /// A map that comes from the patch alone.
+    /// A map that the patch adds, or that replaces the old map.
     NewMap,
     Other,
 }
 
+/// Walks a resource and a patch together. Its merge methods return `None` to remove the value.
 struct KustomizeMerger<'a> {
     resource: &'a Resource,
     quotes: Quotes,
-    /// For messages.
+    /// The path of the value being merged, for messages.
     path: Path,
     warnings: Vec<Diagnostic>,
 }
 
 impl KustomizeMerger<'_> {
-    /// Either side may be missing. None means that the value goes.
+    /// Merges two values of any type. Either `old` or `patch` may be missing.
     fn value(
         &mut self,
         old: Value<'_>,
@@ -100,9 +106,10 @@ impl KustomizeMerger<'_> {
             return Ok(None);
         }
         if old.is_unset() && !patch.exists() {
-            // `null` and `~` stay, but not an empty value, unless a JSON patch has spelt it out.
-            let stays = !old.raw_text().is_empty() || self.quotes == Quotes::WhereNeeded;
-            return Ok(stays.then(|| old.to_node()));
+            // `null` and `~` are kept. An empty value is removed, unless an earlier JSON patch has
+            // made kustomize rewrite it as `null`.
+            let is_kept = !old.raw_text().is_empty() || self.quotes == Quotes::WhereNeeded;
+            return Ok(is_kept.then(|| old.to_node()));
         }
         let old = if old.is_unset() { Value::MISSING } else { old };
         if old.exists()
@@ -119,15 +126,16 @@ impl KustomizeMerger<'_> {
                 .error(&self.path, message)
                 .moved_to(patch.position()));
         }
-        let either = if patch.exists() { patch } else { old };
+        let patch_or_old = if patch.exists() { patch } else { old };
         match schema.merge_keys() {
-            _ if either.is_map() => self.map(old, patch, schema),
-            Some(keys) if either.is_seq() => self.list(old, patch, keys, schema, parent),
-            _ if either.is_seq() || !patch.exists() => Ok(Some(either.to_node())),
+            _ if patch_or_old.is_map() => self.map(old, patch, schema),
+            Some(keys) if patch_or_old.is_seq() => self.list(old, patch, keys, schema, parent),
+            _ if patch_or_old.is_seq() || !patch.exists() => Ok(Some(patch_or_old.to_node())),
             _ => Ok(Some(scalars::written_over(old, patch, self.quotes))),
         }
     }
 
+    /// Merges the values at one key or index below the current path.
     fn child(
         &mut self,
         segment: Segment,
@@ -153,12 +161,12 @@ impl KustomizeMerger<'_> {
             Directive::Replace => Value::MISSING,
             Directive::Merge => old,
         };
-        let (start, parent) = if old.exists() {
+        let (base, parent) = if old.exists() {
             (old, MergeParent::Other)
         } else {
             (patch, MergeParent::NewMap)
         };
-        let mut merged = start.to_node();
+        let mut merged = base.to_node();
         let only_in_patch = patch.entries().filter(|(key, _)| !old.get(key).exists());
         for (key, present) in old.entries().chain(only_in_patch) {
             let (old_child, patch_child) = (old.get(key), patch.get(key));
@@ -176,17 +184,19 @@ impl KustomizeMerger<'_> {
                     parent,
                 )?
             };
-            let is_in_start = old_child.exists() || !old.exists();
+            let is_in_base = old_child.exists() || !old.exists();
+            // Unchanged children are not inserted again, so they keep their comments and layout.
             match child {
-                Some(child) if is_in_start && child.value().is(present) => {}
+                Some(child) if is_in_base && child.value().is(present) => {}
                 Some(child) => merged.insert(key, child),
-                None if is_in_start => _ = merged.remove_key(key),
+                None if is_in_base => _ = merged.remove_key(key),
                 None => {}
             }
         }
         Ok(Some(merged))
     }
 
+    /// Merges a list that has merge `keys`, item by item.
     fn list(
         &mut self,
         old: Value<'_>,
@@ -198,8 +208,8 @@ impl KustomizeMerger<'_> {
         let mut patch_items: Vec<_> = patch.items().collect();
         let mut old_items: Vec<_> = old.items().collect();
         let mut is_new = !old.exists();
-        // kustomize reads a list's directive only if there is a list to apply it to. It merges a new
-        // map into itself, so there it always has one.
+        // kustomize honours a list's `$patch` only if there is an old list to apply it to. It
+        // merges a newly added map into itself, so inside such a map there always is one.
         if let Some(at) = patch_items
             .iter()
             .position(|&item| is_list_directive(item))
@@ -233,37 +243,34 @@ impl KustomizeMerger<'_> {
         for pair in pairs {
             items.extend(self.item(&pair, items.len(), schema)?);
         }
-        let start = if old.exists() { old } else { patch };
-        if start.items().count() == items.len()
-            && start.items().zip(&items).all(|(a, b)| a.is(b.value()))
+        let base = if old.exists() { old } else { patch };
+        if base.items().count() == items.len()
+            && base.items().zip(&items).all(|(a, b)| a.is(b.value()))
         {
-            return Ok(Some(start.to_node()));
+            return Ok(Some(base.to_node()));
         }
-        Ok(Some(Node::seq(items).in_place_of(start)))
+        Ok(Some(Node::seq(items).in_place_of(base)))
     }
 
+    /// Merges one pair of list items. `index` is the item's position in the result.
     fn item(
         &mut self,
         pair: &ItemPair<'_>,
         index: usize,
         schema: ListSchema,
     ) -> Result<Option<Node>> {
-        let &ItemPair {
-            old,
-            patch,
-            treatment,
-        } = pair;
-        let is_kept = match (treatment, Directive::of(patch)?) {
-            (Treatment::Keep, _) | (Treatment::MergeButKeep, Directive::Delete) => true,
+        let &ItemPair { old, patch, action } = pair;
+        let is_kept = match (action, Directive::of(patch)?) {
+            (ItemAction::Keep, _) | (ItemAction::MergeButKeep, Directive::Delete) => true,
             (_, Directive::Delete) => return Ok(None),
-            (Treatment::DeleteOnly, _) => true,
-            // kustomize puts the old item back over the new one.
+            (ItemAction::DeleteOnly, _) => true,
+            // `$patch: replace` has no effect on an existing item: kustomize restores the old one.
             (_, Directive::Replace) => old.exists(),
             (_, Directive::Merge) => old.exists() && !old.is_map(),
         };
         if is_kept {
             if patch.is_map() {
-                self.warn(patch, "kustomize leaves the old item as it is, in spite of this one; use a JSON patch");
+                self.warn(patch, "kustomize ignores this patch item and leaves the old item as it is; use a JSON patch");
             }
             return Ok(Some(old.to_node()));
         }
@@ -275,7 +282,11 @@ impl KustomizeMerger<'_> {
             .push(self.resource.warning(&self.path, message).at(at.position()));
     }
 
-    /// The last item without the key is all that is left of an old or a new list.
+    /// Handles a merged list in which `item` lacks the merge key. `lists` holds the old items and
+    /// the patch's items.
+    ///
+    /// kustomize keeps only the last keyless item of the old list, or of the patch if the old list
+    /// is empty. Cases that are not reproduced here fall back to the kustomize program.
     fn list_with_keyless_item(
         &mut self,
         item: Value<'_>,
@@ -287,7 +298,7 @@ impl KustomizeMerger<'_> {
         let lacks_key =
             |item: &&Value<'_>| item.is_map() && item.has_children() && !item.get(key).exists();
         let is_keyed = |item: &Value<'_>| !key_of(*item, keys.first()).is_empty();
-        let is_plain = keys.len() == 1
+        let is_simple_case = keys.len() == 1
             && old
                 .iter()
                 .chain(patch)
@@ -295,16 +306,18 @@ impl KustomizeMerger<'_> {
         let last_keyless = if old.is_empty() { patch } else { old }
             .iter()
             .rfind(lacks_key);
-        let is_alone = old.len() + patch.len() == 1;
+        let is_only_item = old.len() + patch.len() == 1;
         match last_keyless {
-            None if is_alone && (item.is_unset() || (item.is_map() && !item.has_children())) => {
+            None if is_only_item
+                && (item.is_unset() || (item.is_map() && !item.has_children())) =>
+            {
                 Ok(Some(Node::seq([])))
             }
-            None if is_alone && item.get(key).as_str() == Some("") => {
+            None if is_only_item && item.get(key).as_str() == Some("") => {
                 Ok(Some(Node::seq([item.to_node()])))
             }
-            Some(last) if is_plain || is_alone => {
-                if !is_alone {
+            Some(last) if is_simple_case || is_only_item => {
+                if !is_only_item {
                     self.warn(
                         *last,
                         &format!(

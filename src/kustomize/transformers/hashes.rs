@@ -1,4 +1,9 @@
-//! The hash at the end of a generated name.
+//! Appends the content hash to the name of a generated ConfigMap or Secret, so that `app` becomes,
+//! for example, `app-5g7kh2m9tc`. It runs at the end of the build, or earlier as the
+//! `HashTransformer` plugin.
+//!
+//! The hash is a SHA-256 of JSON. To get the same names as kustomize, the JSON here must equal Go's
+//! byte for byte.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +16,23 @@ use crate::kustomize::fallback;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::{Resource, ResourceId, StepRecord};
 
-pub struct Hashes {
+/// Renames every resource whose generator asked for a hash suffix.
+pub struct HashTransformer {
     pub record: StepRecord,
 }
 
-impl Transformer for Hashes {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
-        work.step(self.record.clone(), |work| {
+impl Transformer for HashTransformer {
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
+        workspace.step(self.record.clone(), |workspace| {
             for &id in ids.iter() {
-                if work.tracking(id).history.needs_hash {
-                    let name = format!("{}-{}", work.id(id).name, hash_of(&work.stream[id])?);
-                    work.remember_id(id);
-                    work.set_text(id, &Path::of(&["metadata", "name"]), &name)?;
+                if workspace.tracking(id).history.needs_hash {
+                    let name = format!(
+                        "{}-{}",
+                        workspace.id(id).name,
+                        hash_of(&workspace.stream[id])?
+                    );
+                    workspace.remember_id(id);
+                    workspace.set_text(id, &Path::of(&["metadata", "name"]), &name)?;
                 }
             }
             Ok(())
@@ -30,7 +40,8 @@ impl Transformer for Hashes {
     }
 }
 
-/// It is of the kind and the data, and not of the name.
+/// The ten-character suffix. It covers the kind, the data and a Secret's `type`, but not the name.
+/// Other kinds trigger the fallback to the kustomize program.
 fn hash_of(resource: &Resource) -> Result<String> {
     let (root, kind) = (resource.root(), resource.identity().kind());
     let mut fields = BTreeMap::from([
@@ -54,8 +65,8 @@ fn hash_of(resource: &Resource) -> Result<String> {
     if root.get(other_data).is_map() {
         fields.insert(other_data, json(root.get(other_data)));
     }
-    // These would spell words.
-    let spelled = |digit| match digit {
+    // kustomize replaces these hex digits so that a hash cannot spell a word.
+    let substitute = |digit| match digit {
         '0' => 'g',
         '1' => 'h',
         '3' => 'k',
@@ -64,9 +75,10 @@ fn hash_of(resource: &Resource) -> Result<String> {
         other => other,
     };
     let digits = hex::encode(Sha256::digest(json_object(fields)));
-    Ok(digits.chars().take(10).map(spelled).collect())
+    Ok(digits.chars().take(10).map(substitute).collect())
 }
 
+/// Encodes a map as a JSON object, and anything else, even a missing field, as a string.
 fn json_of_field(value: Value<'_>) -> String {
     if value.is_map() {
         json(value)
@@ -75,7 +87,7 @@ fn json_of_field(value: Value<'_>) -> String {
     }
 }
 
-/// As Go writes it, with sorted keys.
+/// Encodes a value as Go does: compact JSON with sorted keys.
 fn json(value: Value<'_>) -> String {
     match (value.kind(), value.as_number()) {
         (ValueKind::Map, _) => json_object(
@@ -94,6 +106,7 @@ fn json(value: Value<'_>) -> String {
     }
 }
 
+/// Joins values that are already encoded into a JSON object.
 fn json_object(fields: BTreeMap<&str, String>) -> String {
     let entries = fields
         .into_iter()
@@ -101,7 +114,8 @@ fn json_object(fields: BTreeMap<&str, String>) -> String {
     format!("{{{}}}", Vec::from_iter(entries).join(","))
 }
 
-/// Go also escapes what is special in HTML and JavaScript.
+/// Encodes a string as Go does, which also escapes characters that are special in HTML and
+/// JavaScript.
 fn json_string(text: &str) -> String {
     let mut json = String::with_capacity(text.len());
     for character in serde_json::Value::from(text).to_string().chars() {

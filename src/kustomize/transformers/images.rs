@@ -1,4 +1,8 @@
-//! `images`.
+//! The transformer for a kustomization's `images` and the `ImageTagTransformer` plugin. It changes
+//! the name, tag or digest of container images.
+//!
+//! For example, `{name: nginx, newTag: "1.27"}` turns `nginx:1.25` into `nginx:1.27`. Entries apply
+//! in order, each to the result of the previous one. An entry that matches nothing gets a warning.
 
 use std::collections::BTreeSet;
 
@@ -8,16 +12,19 @@ use regex::Regex;
 
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::{Hint, Result, nearest};
-use crate::kustomize::field_specs::{FieldSpec, Missing};
-use crate::kustomize::pattern::{is_like, is_plain, regex};
+use crate::kustomize::field_specs::{FieldSpec, MissingField};
+use crate::kustomize::pattern::{is_plain, plain_matches, regex};
 use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
 
+/// One entry of `images`. An empty string means that the key is not set.
 struct KustomizeImageRule {
-    written: Node,
+    /// The entry in the config, for messages.
+    declaration: Node,
     name: String,
-    /// The name is a regex. None if it is plain enough to do without.
+    /// kustomize treats `name` as a regex. `None` if its only special characters are dots, so that
+    /// it can be matched without compiling.
     regex: Option<Regex>,
     new_name: String,
     new_tag: String,
@@ -25,16 +32,17 @@ struct KustomizeImageRule {
     tag_suffix: String,
 }
 
-/// What kustomize allows in a tag and in a digest.
-fn is_version(text: &str) -> bool {
+/// Whether `text` has only characters that kustomize allows in a tag or digest.
+fn is_tag_or_digest(text: &str) -> bool {
     text.bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"_.{}-".contains(&byte))
 }
 
-/// Whether a text is `[:TAG][@sha256:DIGEST]`.
-fn is_ending(text: &str) -> bool {
+/// Whether `text` has the form `[:TAG][@sha256:DIGEST]`.
+fn is_image_suffix(text: &str) -> bool {
     let (tag, digest) = text.split_once("@sha256:").unwrap_or((text, ""));
-    is_version(digest) && (tag.is_empty() || tag.strip_prefix(':').is_some_and(is_version))
+    is_tag_or_digest(digest)
+        && (tag.is_empty() || tag.strip_prefix(':').is_some_and(is_tag_or_digest))
 }
 
 impl KustomizeImageRule {
@@ -42,7 +50,7 @@ impl KustomizeImageRule {
         let name = entry.text("name")?;
         let whole = format!(r"^{name}(:[\w.\x7b\x7d-]*)?(@sha256:[\w.\x7b\x7d-]*)?$");
         Ok(Self {
-            written: entry.map.to_node(),
+            declaration: entry.map.to_node(),
             regex: if is_plain(&name) {
                 None
             } else {
@@ -61,12 +69,16 @@ impl KustomizeImageRule {
             Some(regex) => regex.is_match(image),
             None => image
                 .split_at_checked(self.name.len())
-                .is_some_and(|(name, ending)| is_like(&self.name, name) && is_ending(ending)),
+                .is_some_and(|(name, ending)| {
+                    plain_matches(&self.name, name) && is_image_suffix(ending)
+                }),
         }
     }
 
-    fn changed(&self, image: &str) -> String {
-        // A colon before the first slash is a port's.
+    /// The image after this rule. `newTag` or `digest` replaces both the old tag and the old
+    /// digest, and `tagSuffix` drops the digest.
+    fn rewrite(&self, image: &str) -> String {
+        // A colon before the first slash starts the registry's port, not a tag.
         let after_host = image.find('/').unwrap_or(0);
         let name_end = image[after_host..]
             .find([':', '@'])
@@ -87,15 +99,16 @@ impl KustomizeImageRule {
             &self.new_name
         }
         .to_owned();
-        for (mark, part) in [(":", tag.as_str()), ("@", digest)] {
+        for (separator, part) in [(":", tag.as_str()), ("@", digest)] {
             if !part.is_empty() {
-                new.extend([mark, part]);
+                new.extend([separator, part]);
             }
         }
         new
     }
 }
 
+/// Applies a list of image rules.
 pub struct ImageTransformer {
     rules: Vec<KustomizeImageRule>,
     specs: Vec<FieldSpec>,
@@ -112,31 +125,33 @@ impl ImageTransformer {
         Ok(Self { rules, specs })
     }
 
-    /// Those in any list of containers, and then those of the specs. Most fields come twice, so
-    /// that a `tagSuffix` is added twice, as in kustomize.
+    /// Finds the image fields: first `image` in any `containers` or `initContainers` list, then the
+    /// fields of the fieldSpecs. Most are found twice, so a `tagSuffix` is added twice, as in
+    /// kustomize.
     fn fields(
         &self,
         ids: &[ResourceId],
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<Vec<(ResourceId, Path)>> {
         let mut fields = Vec::new();
         for &id in ids {
-            if work.stream[id].identity().kind() == "CustomResourceDefinition" {
+            if workspace.stream[id].identity().kind() == "CustomResourceDefinition" {
                 continue;
             }
-            work.root(id).walk(|trail, value| {
+            workspace.root(id).walk(|trail, value| {
                 let is_in_list = trail.key(1).is_empty()
                     && matches!(trail.key(2), "containers" | "initContainers");
                 if trail.key(0) == "image" && is_in_list {
                     fields.push((id, trail.path()));
                 }
+                // Skip subtrees whose source text does not contain `image`.
                 value
                     .verbatim_text()
                     .is_none_or(|text| text.contains("image"))
             });
             for spec in &self.specs {
                 fields.extend(
-                    spec.fields(id, Missing::Skip, work)?
+                    spec.fields(id, MissingField::Skip, workspace)?
                         .into_iter()
                         .map(|field| (id, field)),
                 );
@@ -146,7 +161,7 @@ impl ImageTransformer {
     }
 }
 
-/// A field, and its image as the rules so far have left it.
+/// An image field, with its value after the rules applied so far.
 struct ImageField {
     id: ResourceId,
     path: Path,
@@ -154,33 +169,42 @@ struct ImageField {
 }
 
 impl Transformer for ImageTransformer {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
+        // The fields are searched only once, within the first rule's step, so that errors name it.
         let mut found = None;
         for rule in &self.rules {
-            work.step(step_record("images", rule.written.value()), |work| {
-                let fields = match &mut found {
-                    Some(fields) => fields,
-                    None => found.insert(with_images(self.fields(ids, work)?, work)?),
-                };
-                apply_rule(rule, fields, work)
-            })?;
+            workspace.step(
+                step_record("images", rule.declaration.value()),
+                |workspace| {
+                    let fields = match &mut found {
+                        Some(fields) => fields,
+                        None => found.insert(with_images(self.fields(ids, workspace)?, workspace)?),
+                    };
+                    apply_rule(rule, fields, workspace)
+                },
+            )?;
         }
         Ok(())
     }
 }
 
-fn with_images(fields: Vec<(ResourceId, Path)>, work: &Workspace<'_>) -> Result<Vec<ImageField>> {
+/// Reads the current image of each field.
+fn with_images(
+    fields: Vec<(ResourceId, Path)>,
+    workspace: &Workspace<'_>,
+) -> Result<Vec<ImageField>> {
     let with_image = |(id, path)| {
-        let image = image_at(work, id, &path)?;
+        let image = image_at(workspace, id, &path)?;
         Ok(ImageField { id, path, image })
     };
     fields.into_iter().map(with_image).collect()
 }
 
+/// Rewrites the images that `rule` matches, and keeps the cached values in `fields` up to date.
 fn apply_rule(
     rule: &KustomizeImageRule,
     fields: &mut [ImageField],
-    work: &mut Workspace<'_>,
+    workspace: &mut Workspace<'_>,
 ) -> Result<()> {
     let mut has_matched = false;
     for of_resource in fields.chunk_by_mut(|one, next| one.id == next.id) {
@@ -188,28 +212,30 @@ fn apply_rule(
             continue;
         }
         has_matched = true;
-        // A field may be there twice, or share its value with another, so each is read afresh.
+        // A field may be listed twice, or share its value with another, so the cached image may be
+        // stale. Read each one again.
         for ImageField { id, path, .. } in &*of_resource {
-            let image = image_at(work, *id, path)?;
+            let image = image_at(workspace, *id, path)?;
             if rule.matches(&image) {
-                work.set_text(*id, path, &rule.changed(&image))?;
+                workspace.set_text(*id, path, &rule.rewrite(&image))?;
             }
         }
         for field in of_resource {
-            field.image = image_at(work, field.id, &field.path)?;
+            field.image = image_at(workspace, field.id, &field.path)?;
         }
     }
-    let entry = rule.written.value();
-    let warning = (!has_matched).then(|| no_match(rule, fields, work.hint_for(entry)));
-    work.warnings.note_match(entry, warning);
+    let entry = rule.declaration.value();
+    let warning = (!has_matched).then(|| no_match_warning(rule, fields, workspace.hint_for(entry)));
+    workspace.warnings.record_match(entry, warning);
     Ok(())
 }
 
-fn image_at(work: &Workspace<'_>, id: ResourceId, path: &Path) -> Result<String> {
-    Ok(scalar_at(work, id, path)?.raw_text().to_owned())
+fn image_at(workspace: &Workspace<'_>, id: ResourceId, path: &Path) -> Result<String> {
+    Ok(scalar_at(workspace, id, path)?.raw_text().to_owned())
 }
 
-fn no_match(rule: &KustomizeImageRule, fields: &[ImageField], hint: Hint) -> String {
+/// The warning for a rule that matches no image, with similar image names if `hint` allows.
+fn no_match_warning(rule: &KustomizeImageRule, fields: &[ImageField], hint: Hint) -> String {
     let message = format!("no image matches `{}`", rule.name);
     if hint == Hint::Skip {
         return message;

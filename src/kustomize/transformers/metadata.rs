@@ -1,44 +1,50 @@
-//! Labels and annotations.
+//! The transformer that adds labels or annotations, for `labels`, `commonLabels`,
+//! `commonAnnotations` and the `LabelTransformer` and `AnnotationsTransformer` plugins.
+//!
+//! These differ only in their fieldSpecs, which name the maps to add to: `metadata/labels`, for
+//! example, or a Service's `spec/selector`.
 
 use krm_yaml::Path;
 
 use super::transformer::Transformer;
 use crate::diagnostic::Result;
-use crate::kustomize::field_specs::{FieldSpec, Missing};
+use crate::kustomize::field_specs::{FieldSpec, MissingField};
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
 
-pub struct Metadata {
+/// Sets each key and value of `pairs` in every map that `specs` selects.
+pub struct MetadataTransformer {
     pub record: StepRecord,
     pub pairs: Vec<(String, String)>,
     pub specs: Vec<FieldSpec>,
 }
 
-impl Transformer for Metadata {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
+impl Transformer for MetadataTransformer {
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
         if self.pairs.is_empty() {
             return Ok(());
         }
-        work.step(self.record.clone(), |work| {
+        workspace.step(self.record.clone(), |workspace| {
             for &id in ids.iter() {
-                self.apply_to(id, work)?;
+                self.apply_to(id, workspace)?;
             }
             Ok(())
         })
     }
 }
 
-impl Metadata {
-    fn apply_to(&self, id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
-        // For each pair, the fields that it has been added as.
+impl MetadataTransformer {
+    fn apply_to(&self, id: ResourceId, workspace: &mut Workspace<'_>) -> Result<()> {
+        // For each pair, the fields that it creates. kustomize gives these one shared node, so a
+        // later edit to one changes them all (see `shared_values`).
         let mut added = vec![Vec::new(); self.pairs.len()];
         for spec in &self.specs {
-            for map in self.maps(spec, id, work)? {
+            for map in self.maps(spec, id, workspace)? {
                 for ((key, value), added) in self.pairs.iter().zip(&mut added) {
                     let field = map.join(key.clone());
-                    let is_new = !work.root(id).at(&field).exists();
-                    work.set_text(id, &field, value)?;
+                    let is_new = !workspace.root(id).at(&field).exists();
+                    workspace.set_text(id, &field, value)?;
                     if is_new {
                         added.push(field);
                     }
@@ -46,25 +52,29 @@ impl Metadata {
             }
         }
         for fields in added {
-            work.tracking_mut(id).shared.add(fields);
+            workspace.tracking_mut(id).shared.add(fields);
         }
-        // With origins, kustomize writes the annotations anew after each transformer.
-        if work.wants_origins {
-            work.make_annotations_strings(id)?;
+        // With origin annotations on, kustomize rebuilds the annotations after each transformer.
+        if workspace.wants_origins {
+            workspace.make_annotations_strings(id)?;
         }
         Ok(())
     }
 
-    /// The maps of a spec that are there or may be made.
+    /// The paths of the maps that `spec` selects, whether they exist or may be created.
+    ///
+    /// If a field is null and `spec` may not create it, the pairs are remembered as hidden entries.
+    /// They are written once a later fieldSpec does create the map, as in kustomize.
     fn maps(
         &self,
         spec: &FieldSpec,
         id: ResourceId,
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<Vec<Path>> {
-        // kustomize's own annotations have made that map already.
-        let is_made = &*spec.path == "metadata/annotations" && work.tracking(id).has_annotations();
-        let spec = if is_made {
+        // In kustomize the map already exists, because it holds internal annotations.
+        let exists_in_kustomize = &*spec.path == "metadata/annotations"
+            && workspace.tracking(id).has_internal_annotations();
+        let spec = if exists_in_kustomize {
             &FieldSpec {
                 create: true,
                 ..spec.clone()
@@ -73,10 +83,10 @@ impl Metadata {
             spec
         };
         let mut maps = Vec::new();
-        for map in spec.fields(id, Missing::Create, work)? {
-            let old = work.root(id).at(&map);
+        for map in spec.fields(id, MissingField::Create, workspace)? {
+            let old = workspace.root(id).at(&map);
             let is_null = old.exists() && old.is_unset();
-            let hidden = &mut work.tracking_mut(id).hidden_entries;
+            let hidden = &mut workspace.tracking_mut(id).hidden_entries;
             if is_null && !spec.create {
                 hidden.extend(
                     self.pairs
@@ -85,11 +95,11 @@ impl Metadata {
                 );
                 continue;
             }
-            let shown: Vec<_> = hidden
+            let revealed: Vec<_> = hidden
                 .extract_if(.., |(path, _)| path.starts_with(&map))
                 .collect();
-            for (path, value) in shown.into_iter().filter(|_| is_null) {
-                work.set_text(id, &path, &value)?;
+            for (path, value) in revealed.into_iter().filter(|_| is_null) {
+                workspace.set_text(id, &path, &value)?;
             }
             maps.push(map);
         }

@@ -1,19 +1,23 @@
-//! `namespace`. Other references to it follow at the end, with the names.
+//! The transformer for a kustomization's `namespace` and the `NamespaceTransformer` plugin.
+//!
+//! It sets `metadata.namespace` on namespaced resources, the namespace of some subjects of
+//! RoleBindings and ClusterRoleBindings, and the fields in its fieldSpecs, such as a Namespace's
+//! own name. `name_references` updates other references at the end of the build.
 
 use krm_yaml::{Path, Value};
 
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::Result;
-use crate::kustomize::field_specs::{FieldSpec, Missing};
+use crate::kustomize::field_specs::{FieldSpec, MissingField};
 use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
 
-/// Which subjects of a binding get the namespace.
+/// The plugin's `setRoleBindingSubjects`: which subjects of a role binding get the namespace.
 #[derive(Clone, Copy)]
 enum Subjects {
-    /// Those called `default`, of whatever kind and in whatever namespace.
+    /// Subjects named `default`, whatever their kind and current namespace.
     DefaultOnly,
     AllServiceAccounts,
     None,
@@ -21,13 +25,16 @@ enum Subjects {
 
 pub struct NamespaceTransformer {
     record: StepRecord,
+    /// The namespace to set. If it is empty, the transformer does nothing.
     name: String,
     specs: Vec<FieldSpec>,
+    /// The plugin's `unsetOnly`: leave fields that already have a value.
     is_unset_only: bool,
     subjects: Subjects,
 }
 
 impl NamespaceTransformer {
+    /// The transformer for a kustomization's `namespace` field.
     pub fn new(record: StepRecord, name: String, specs: Vec<FieldSpec>) -> Self {
         Self {
             record,
@@ -38,20 +45,21 @@ impl NamespaceTransformer {
         }
     }
 
+    /// Reads a plugin config, whose own `metadata.namespace` is the namespace to set.
     pub fn of_plugin(record: StepRecord, config: Settings<'_>) -> Result<Self> {
         let subjects = match config.text("setRoleBindingSubjects")?.as_str() {
             "" | "defaultOnly" => Subjects::DefaultOnly,
             "allServiceAccounts" => Subjects::AllServiceAccounts,
             "none" => Subjects::None,
             _ => {
-                let message = "this is `defaultOnly`, `allServiceAccounts` or `none`";
+                let message = "expected `defaultOnly`, `allServiceAccounts` or `none`";
                 return Err(config.error("setRoleBindingSubjects", message));
             }
         };
         Ok(Self {
             record,
             name: config
-                .reading
+                .strictness
                 .text(config.get("metadata").get("namespace"))?,
             specs: FieldSpec::read_list(config, "fieldSpecs")?,
             is_unset_only: config.flag("unsetOnly")?,
@@ -59,23 +67,26 @@ impl NamespaceTransformer {
         })
     }
 
-    pub fn set_fields(&self, id: ResourceId, work: &mut Workspace<'_>) -> Result<()> {
-        let identity = work.stream[id].identity();
+    /// Sets the namespace in one resource, without recording its previous id.
+    pub fn set_fields(&self, id: ResourceId, workspace: &mut Workspace<'_>) -> Result<()> {
+        let identity = workspace.stream[id].identity();
         let is_binding = matches!(identity.kind(), "RoleBinding" | "ClusterRoleBinding");
         let is_core = identity.api_version() == "v1";
         let mut fields = Vec::new();
-        if !work.id(id).is_cluster_scoped() {
+        if !workspace.id(id).is_cluster_scoped() {
             fields.push(Path::of(&["metadata", "namespace"]));
         }
         if is_binding {
-            let subjects = work.root(id).get("subjects").items().enumerate();
+            let subjects = workspace.root(id).get("subjects").items().enumerate();
             let chosen = subjects.filter(|&(_, subject)| self.takes_namespace(subject));
             fields.extend(
                 chosen.map(|(index, _)| Path::of(&["subjects"]).join(index).join("namespace")),
             );
         }
         for spec in &self.specs {
-            let is_left_out = match &*spec.path {
+            // `metadata.namespace` and subjects are handled above. `metadata/name` is meant for
+            // Namespace objects, so it applies only to `apiVersion: v1`.
+            let is_skipped = match &*spec.path {
                 "metadata/namespace" => true,
                 "metadata/name" => !is_core,
                 "subjects" | "subjects/namespace" => {
@@ -83,16 +94,16 @@ impl NamespaceTransformer {
                 }
                 _ => false,
             };
-            if !is_left_out {
-                fields.extend(spec.fields(id, Missing::Create, work)?);
+            if !is_skipped {
+                fields.extend(spec.fields(id, MissingField::Create, workspace)?);
             }
         }
         for field in fields {
-            let is_set = scalar_at(work, id, &field)?
+            let is_set = scalar_at(workspace, id, &field)?
                 .text()
                 .is_some_and(|old| !old.is_empty());
             if !(is_set && self.is_unset_only) {
-                work.set_text(id, &field, &self.name)?;
+                workspace.set_text(id, &field, &self.name)?;
             }
         }
         Ok(())
@@ -108,16 +119,16 @@ impl NamespaceTransformer {
 }
 
 impl Transformer for NamespaceTransformer {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
         if self.name.is_empty() {
             return Ok(());
         }
-        work.step(self.record.clone(), |work| {
+        workspace.step(self.record.clone(), |workspace| {
             for &id in ids.iter() {
-                work.remember_id(id);
-                self.set_fields(id, work)?;
+                workspace.remember_id(id);
+                self.set_fields(id, workspace)?;
             }
-            Ok(work.check_unique(ids)?)
+            Ok(workspace.check_unique(ids)?)
         })
     }
 }

@@ -1,4 +1,9 @@
-//! `patches`, `patchesStrategicMerge` and `patchesJson6902`.
+//! The transformer for `patches`, `patchesStrategicMerge`, `patchesJson6902` and the equivalent
+//! built-in plugins.
+//!
+//! It reads a patch from a file or an inline string and finds the resources to patch: those that
+//! `target` selects, or else the one with the patch's own id. The patch algorithms themselves are
+//! in `merge`. The three fields have different side effects in kustomize, reproduced here.
 
 use std::path::Path as FilePath;
 
@@ -20,7 +25,7 @@ use crate::kustomize::tracking::NameHistory;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{Resource, ResourceId, StepRecord};
 
-/// The field of a kustomization that a patch is under. Each has quirks of its own.
+/// The kustomization field that lists a patch.
 #[derive(Clone, Copy, PartialEq)]
 enum PatchListField {
     Patches,
@@ -29,24 +34,30 @@ enum PatchListField {
 }
 
 enum KustomizePatchBody {
+    /// Strategic merge patches, one for each document.
     Merge(Vec<Resource>),
     Json(KustomizeJsonPatch),
 }
 
+/// One entry of a patch list.
 pub struct PatchTransformer {
     record: StepRecord,
+    /// The entry in the config, for the position of warnings.
     entry: Node,
     field: PatchListField,
     body: KustomizePatchBody,
+    /// `None` if each strategic merge patch finds its resource by its own id.
     target: Option<TargetSelector>,
     allows_name_change: bool,
     allows_kind_change: bool,
 }
 
-/// Reading.
+/// Constructors, one for each field that can list a patch.
 impl PatchTransformer {
     pub const KEYS: [&str; 4] = ["path", "patch", "target", "options"];
 
+    /// Reads an entry of `patches`, which may be either type of patch. `root` is the
+    /// kustomization's folder.
     pub fn of_patches(
         entry: Settings<'_>,
         root: &FilePath,
@@ -70,7 +81,7 @@ impl PatchTransformer {
         }
     }
 
-    /// `entry` is a file's name, or the patch itself.
+    /// Reads an entry of `patchesStrategicMerge`, which is a file name or an inline patch.
     pub fn of_strategic_merge(
         entry: Value<'_>,
         root: &FilePath,
@@ -96,7 +107,8 @@ impl PatchTransformer {
         }
     }
 
-    /// `inline_key` holds the patch if no file does.
+    /// Reads an entry of `patchesJson6902`. `inline_key` is the key for an inline patch: `patch` in
+    /// a kustomization, `jsonOp` in a plugin config.
     pub fn of_json_6902(
         entry: Settings<'_>,
         inline_key: &str,
@@ -122,26 +134,28 @@ impl PatchTransformer {
             KustomizePatchBody::Json(_) => Ok(patch),
             KustomizePatchBody::Merge(_) => Err(Error::at(
                 entry.map,
-                "this is no list of operations; list it under `patches`",
+                "this is not a list of JSON patch operations; list it under `patches`",
             )),
         }
     }
 
+    /// Parses the patch, which is a JSON patch if its first document is a list. `name` is the
+    /// transformer's name in messages.
     fn new(
         name: &str,
         field: PatchListField,
         entry: Value<'_>,
         documents: &[Document],
     ) -> Result<Self> {
-        let mut filled = documents
+        let mut non_empty = documents
             .iter()
             .filter(|document| !document.root().is_unset());
         let mut record = step_record(name, entry);
         record.configs.splice(
             ..0,
-            filled.clone().map(|document| document.root().to_node()),
+            non_empty.clone().map(|document| document.root().to_node()),
         );
-        let body = match filled.next() {
+        let body = match non_empty.next() {
             Some(list) if list.root().is_seq() => {
                 KustomizePatchBody::Json(KustomizeJsonPatch::read(scalars::root_of(list).value())?)
             }
@@ -166,6 +180,7 @@ impl PatchTransformer {
     }
 }
 
+/// Reads each document as a strategic merge patch.
 fn merge_patches(documents: &[Document]) -> Result<Vec<Resource>> {
     let mut keys = documents.iter().flat_map(Document::ambiguous_keys);
     if let Some(key) = keys.find(|key| key.is_repeated) {
@@ -176,6 +191,7 @@ fn merge_patches(documents: &[Document]) -> Result<Vec<Resource>> {
     Ok(loaded.map(|each| each.resource).collect())
 }
 
+/// Parses the patch from the file in `path` or the string in `inline_key`. Exactly one must be set.
 fn documents_of(
     entry: Settings<'_>,
     field: PatchListField,
@@ -201,7 +217,7 @@ fn documents_of(
 
 fn target_of(entry: Settings<'_>) -> Result<Option<TargetSelector>> {
     let api_version = entry.get("target").get("apiVersion");
-    if api_version.exists() && matches!(entry.reading, ConfigStrictness::Strict) {
+    if api_version.exists() && matches!(entry.strictness, ConfigStrictness::Strict) {
         return Err(Error::at(
             api_version,
             "a `target` takes `group` and `version`, not `apiVersion`",
@@ -215,33 +231,36 @@ fn target_of(entry: Settings<'_>) -> Result<Option<TargetSelector>> {
 }
 
 impl Transformer for PatchTransformer {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
-        work.step(self.record.clone(), |work| {
-            let selected = self.target.as_ref().map(|target| target.select(ids, work));
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
+        workspace.step(self.record.clone(), |workspace| {
+            let selected = self
+                .target
+                .as_ref()
+                .map(|target| target.select(ids, workspace));
             let warning = match (&self.target, &selected) {
                 _ if self.is_empty() => Some("this patch is empty".to_owned()),
                 (Some(target), Some(none)) if none.is_empty() => {
                     let message = "the `target` of this patch matches nothing".to_owned();
-                    let hint = work.hint_for(self.entry.value());
-                    Some(hint.add_to(message, "; ", || target.near_misses(ids, work)))
+                    let hint = workspace.hint_for(self.entry.value());
+                    Some(hint.add_to(message, "; ", || target.near_misses(ids, workspace)))
                 }
                 _ => None,
             };
-            work.warnings.note_match(self.entry.value(), warning);
+            workspace.warnings.record_match(self.entry.value(), warning);
             match &self.body {
                 KustomizePatchBody::Json(patch) => selected
                     .into_iter()
                     .flatten()
-                    .try_for_each(|id| self.apply_json(patch, id, work)),
+                    .try_for_each(|id| self.apply_json(patch, id, workspace)),
                 KustomizePatchBody::Merge(patches) => patches.iter().try_for_each(|patch| {
                     let targets = match &selected {
                         Some(selected) => selected.clone(),
-                        None => vec![only_target(patch, ids, work)?],
+                        None => vec![only_target(patch, ids, workspace)?],
                     };
-                    self.apply_merge(patch, &targets, work)?;
-                    let is_left = |id: &ResourceId| work.stream.position(*id).is_some();
-                    if !targets.iter().all(is_left) {
-                        ids.retain(is_left);
+                    self.apply_merge(patch, &targets, workspace)?;
+                    let still_exists = |id: &ResourceId| workspace.stream.position(*id).is_some();
+                    if !targets.iter().all(still_exists) {
+                        ids.retain(still_exists);
                     }
                     Ok(())
                 }),
@@ -250,54 +269,59 @@ impl Transformer for PatchTransformer {
     }
 }
 
-/// The one resource that has, or once had, a patch's own id.
-fn only_target(patch: &Resource, ids: &[ResourceId], work: &Workspace<'_>) -> Result<ResourceId> {
+/// Finds the resource for a patch without a `target`: the only one whose current or previous id is
+/// the patch's own.
+fn only_target(
+    patch: &Resource,
+    ids: &[ResourceId],
+    workspace: &Workspace<'_>,
+) -> Result<ResourceId> {
     let wanted = KustomizeId::of(patch.identity());
-    let problem = match work.with_id(ids, wanted)[..] {
+    let problem = match workspace.find_by_id(ids, wanted)[..] {
         [only] => return Ok(only),
         [] if wanted.gvk.version.is_empty() => {
             "this patch has no `apiVersion`; give that of its resource, or a `target`".to_owned()
         }
         [] => format!(
             "no resource is {wanted}; {}",
-            near_misses(wanted.gvk.kind, wanted.name, ids, work)
+            near_misses(wanted.gvk.kind, wanted.name, ids, workspace)
         ),
         [first, second, ..] => format!(
-            "both {} and {} were once {wanted}; name one by its present name",
-            work.id(first),
-            work.id(second)
+            "both {} and {} are or were {wanted}; use the current name of one",
+            workspace.id(first),
+            workspace.id(second)
         ),
     };
     Err(Error::at(patch.root(), problem))
 }
 
-/// Applying.
+/// Applying a patch to the selected resources.
 impl PatchTransformer {
     fn apply_json(
         &self,
         patch: &KustomizeJsonPatch,
         id: ResourceId,
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<()> {
         if self.field == PatchListField::Patches {
-            work.remember_id(id);
+            workspace.remember_id(id);
         }
-        let mut root = work.root_with_annotations(id);
-        if work.tracking(id).quotes == Quotes::AsTyped && !work.wants_origins {
+        let mut root = workspace.root_with_annotations(id);
+        if workspace.tracking(id).quotes == Quotes::AsInSource && !workspace.wants_origins {
             scalars::pass_annotations_through_json(&mut root);
         }
-        let patched = patch.apply(&work.stream[id], root)?;
-        work.tracking_mut(id).note_rewrite();
-        work.set_root(id, patched)?;
-        work.make_annotations_strings(id)?;
-        resources::check_identity(&work.stream[id])
+        let patched = patch.apply(&workspace.stream[id], root)?;
+        workspace.tracking_mut(id).mark_reserialised();
+        workspace.set_root(id, patched)?;
+        workspace.make_annotations_strings(id)?;
+        resources::check_identity(&workspace.stream[id])
     }
 
     fn apply_merge(
         &self,
         patch: &Resource,
         targets: &[ResourceId],
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<()> {
         let body = if self.field == PatchListField::Patches && self.target.is_none() {
             patch.root().to_node()
@@ -306,31 +330,36 @@ impl PatchTransformer {
         };
         for &id in targets {
             if self.allows_name_change || self.allows_kind_change {
-                work.remember_id(id);
+                workspace.remember_id(id);
             }
-            let Merged { root, warnings } =
-                merge::merge(&work.stream[id], body.value(), work.tracking(id).quotes)?;
-            work.warnings.add(warnings);
+            let Merged { root, warnings } = merge::merge(
+                &workspace.stream[id],
+                body.value(),
+                workspace.tracking(id).quotes,
+            )?;
+            workspace.warnings.add(warnings);
             let Some(mut merged) = root else {
-                work.stream.remove(id);
+                workspace.stream.remove(id);
                 continue;
             };
-            let texts = &mut work.tracking_mut(id).patched_texts;
+            let texts = &mut workspace.tracking_mut(id).patched_texts;
             body.value()
-                .walk_scalars(|_, value| texts.note(scalars::as_typed(value)));
-            self.restore_identity(&mut merged, work.root(id));
-            work.tracking_mut(id)
+                .walk_scalars(|_, value| texts.remember(scalars::original_text(value)));
+            self.restore_identity(&mut merged, workspace.root(id));
+            workspace
+                .tracking_mut(id)
                 .shared
-                .separate(|field| replaces_parent_of(body.value(), field));
-            work.set(id, &[], &merged)?;
+                .unshare(|field| replaces_parent_of(body.value(), field));
+            workspace.set(id, &[], &merged)?;
             if removes_annotations(body.value()) {
-                work.tracking_mut(id).history = NameHistory::default();
+                workspace.tracking_mut(id).history = NameHistory::default();
             }
         }
         Ok(())
     }
 
-    /// The id in a merge patch only finds its target, unless the patch's options say otherwise.
+    /// Restores the `apiVersion`, kind, name and namespace after a merge. A patch cannot change
+    /// them, except as `allowKindChange` and `allowNameChange` permit.
     fn restore_identity(&self, merged: &mut Node, old: Value<'_>) {
         let fields: [(&[&'static str], bool); 4] = [
             (&["apiVersion"], false),
@@ -342,15 +371,17 @@ impl PatchTransformer {
             let path = Path::of(keys);
             match old.at(&path) {
                 value if value.text().unwrap_or_default().is_empty() => _ = merged.remove(&path),
-                // It fails only where the merge has made `metadata` a scalar, which it refuses to.
+                // This could only fail if `metadata` were a scalar, which the merge rejects.
                 value => _ = merged.set(&path, &value.to_node()),
             }
         }
     }
 }
 
-/// kustomize copies the labels and annotations of most patches as text, so `null` there removes
-/// nothing and becomes a string.
+/// Returns the patch with its labels and annotations converted to strings.
+///
+/// kustomize does this to every merge patch except an entry of `patches` without a `target`. A
+/// `null` label then becomes the string `"null"` instead of removing the label.
 fn with_metadata_as_strings(patch: Value<'_>) -> Node {
     let mut copy = patch.to_node();
     for key in ["labels", "annotations"] {
@@ -360,18 +391,22 @@ fn with_metadata_as_strings(patch: Value<'_>) -> Node {
             copy.remove(&path);
         } else if let Some(node) = copy.at_mut(&path) {
             for (key, value) in map.entries() {
-                node.insert(key, Node::string(scalars::as_typed(value)));
+                node.insert(key, Node::string(scalars::original_text(value)));
             }
         }
     }
     copy
 }
 
+/// Whether the patch has a list or `$patch: replace` above `field`. In kustomize the field then
+/// gets a new node, and stops sharing its value with other fields.
 fn replaces_parent_of(patch: Value<'_>, field: &Path) -> bool {
     let mut parents = (0..field.len()).map(|depth| patch.at(&field[..depth]));
     parents.any(|parent| parent.is_seq() || directive_of(parent) == "replace")
 }
 
+/// Whether the patch deletes or replaces the whole annotations map, where kustomize keeps the
+/// resource's previous names.
 fn removes_annotations(patch: Value<'_>) -> bool {
     let (metadata, map) = (patch.get("metadata"), annotations::of(patch));
     (map.exists() && map.is_unset())

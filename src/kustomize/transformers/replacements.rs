@@ -1,4 +1,12 @@
-//! `replacements`.
+//! The transformer for `replacements`, which copies a value from one resource into fields of
+//! others:
+//!
+//! ```yaml
+//! source: {kind: Service, name: db, fieldPath: metadata.name}
+//! targets: [{select: {kind: ConfigMap}, fieldPaths: [data.DB_HOST]}]
+//! ```
+//!
+//! `field_paths` evaluates the paths, and `target` matches `select` and `reject`.
 
 use std::path::Path;
 
@@ -15,6 +23,7 @@ use crate::kustomize::target::{TargetSelector, near_misses};
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::{ResourceId, secrets};
 
+/// The keys of an entry. The last, `path`, is not allowed within a file of replacements.
 const KEYS: [&str; 4] = ["source", "sourceValue", "targets", "path"];
 const SOURCE_KEYS: [&str; 7] = [
     "group",
@@ -26,16 +35,18 @@ const SOURCE_KEYS: [&str; 7] = [
     "options",
 ];
 
-/// A part of a string, and whether a missing field is made.
+/// The `options` of a source or target.
 struct FieldOptions {
+    /// If not empty, the value is split at this and only the part at `index` is read or written.
     delimiter: String,
     index: i64,
+    /// Whether a missing target field is created.
     create: bool,
 }
 
 impl FieldOptions {
     fn read(owner: Settings<'_>) -> Result<Self> {
-        // kustomize takes `encoding`, and does nothing with it.
+        // kustomize accepts `encoding`, but ignores it.
         let options = owner.settings("options", &["delimiter", "index", "create", "encoding"])?;
         Ok(Self {
             delimiter: options.text("delimiter")?,
@@ -45,8 +56,10 @@ impl FieldOptions {
     }
 }
 
+/// A replacement's `source`: a field of exactly one resource.
 struct SourceField {
-    written: Node,
+    /// The `source` in the config, for the position of errors.
+    declaration: Node,
     gvk: GvkPattern,
     name: String,
     namespace: String,
@@ -56,31 +69,35 @@ struct SourceField {
 
 enum ReplacementSource {
     Field(SourceField),
+    /// A literal `sourceValue`.
     Text(String),
 }
 
+/// One entry of `targets`.
 struct ReplacementTarget {
-    written: Node,
+    /// The entry in the config, for the position of warnings.
+    declaration: Node,
     select: TargetSelector,
     reject: Vec<TargetSelector>,
-    /// Each with its place in the config.
+    /// Each of the `fieldPaths`, with the config value that errors about it point at.
     paths: Vec<(KustomizeFieldPath, Node)>,
     options: FieldOptions,
 }
 
+/// One replacement: a source, and the targets that it is copied to.
 pub struct Replacement {
-    written: Node,
+    declaration: Node,
     source: ReplacementSource,
-    destinations: Vec<ReplacementTarget>,
+    targets: Vec<ReplacementTarget>,
 }
 
-/// Reading.
 impl Replacement {
-    /// Each entry is a replacement, or the `path` of a file with one or a list of them.
+    /// Reads the `replacements` of a kustomization or plugin config. Each entry is a replacement,
+    /// or the `path` of a file that holds one replacement or a list of them.
     pub fn read_list(
         owner: Settings<'_>,
         root: &Path,
-        work: &mut Workspace<'_>,
+        workspace: &mut Workspace<'_>,
     ) -> Result<Vec<Self>> {
         let mut replacements = Vec::new();
         for entry in owner.each("replacements", &KEYS)? {
@@ -89,13 +106,13 @@ impl Replacement {
             } else if entry.has("source") || entry.has("targets") {
                 return Err(entry.error("path", "give either `path`, or `source` and `targets`"));
             } else {
-                let reading = ConfigStrictness::lenient();
+                let strictness = ConfigStrictness::lenient();
                 replacements.extend(Self::read_file(
                     KustomizationPath::new(root, entry.get("path")),
-                    &reading,
-                    &mut work.files,
+                    &strictness,
+                    &mut workspace.files,
                 )?);
-                work.warnings.add(reading.into_warnings());
+                workspace.warnings.add(strictness.into_warnings());
             }
         }
         Ok(replacements)
@@ -103,14 +120,14 @@ impl Replacement {
 
     fn read_file(
         entry: KustomizationPath<'_>,
-        reading: &ConfigStrictness,
+        strictness: &ConfigStrictness,
         files: &mut FileLoader<'_>,
     ) -> Result<Vec<Self>> {
         let documents = files.documents_at(entry)?;
         let mut roots = documents.iter().map(|document| document.root());
         let root = roots
             .find(|root| root.exists())
-            .ok_or_else(|| Error::at(entry.written, "this file is empty"))?;
+            .ok_or_else(|| Error::at(entry.declaration, "this file is empty"))?;
         let entries = if root.is_seq() {
             root.items().collect()
         } else {
@@ -118,7 +135,7 @@ impl Replacement {
         };
         entries
             .into_iter()
-            .map(|entry| Self::read(reading.settings(entry, &KEYS[..3])?))
+            .map(|entry| Self::read(strictness.settings(entry, &KEYS[..3])?))
             .collect()
     }
 
@@ -140,9 +157,9 @@ impl Replacement {
         }
         let targets = entry.each("targets", &["select", "reject", "fieldPaths", "options"])?;
         Ok(Self {
-            written: entry.map.to_node(),
+            declaration: entry.map.to_node(),
             source,
-            destinations: targets
+            targets: targets
                 .into_iter()
                 .map(ReplacementTarget::read)
                 .collect::<Result<_>>()?,
@@ -151,23 +168,26 @@ impl Replacement {
 }
 
 impl Transformer for Replacement {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
-        work.step(step_record("replacements", self.written.value()), |work| {
-            let value = match &self.source {
-                ReplacementSource::Field(field) => field.value(ids, work)?,
-                ReplacementSource::Text(text) => scalars::plain(text),
-            };
-            self.destinations
-                .iter()
-                .try_for_each(|destination| destination.fill(value.value(), ids, work))
-        })
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
+        workspace.step(
+            step_record("replacements", self.declaration.value()),
+            |workspace| {
+                let value = match &self.source {
+                    ReplacementSource::Field(field) => field.value(ids, workspace)?,
+                    ReplacementSource::Text(text) => scalars::plain(text),
+                };
+                self.targets
+                    .iter()
+                    .try_for_each(|target| target.write_value(value.value(), ids, workspace))
+            },
+        )
     }
 }
 
 impl SourceField {
     fn read(source: Settings<'_>) -> Result<Self> {
         Ok(Self {
-            written: source.map.to_node(),
+            declaration: source.map.to_node(),
             gvk: GvkPattern::read(source)?,
             name: source.text("name")?,
             namespace: source.text("namespace")?,
@@ -176,43 +196,49 @@ impl SourceField {
         })
     }
 
-    /// Unlike a target, a source has no regexes.
-    fn is(&self, id: KustomizeId<'_>) -> bool {
-        id.gvk.fits(self.gvk.gvk())
+    /// Whether `id` matches the source. Unlike a target's `select`, a source does not use regexes.
+    fn matches(&self, id: KustomizeId<'_>) -> bool {
+        id.gvk.matches(self.gvk.gvk())
             && (self.name.is_empty() || id.name == self.name)
             && (self.namespace.is_empty() || id.namespace == self.namespace)
     }
 
-    fn value(&self, ids: &[ResourceId], work: &Workspace<'_>) -> Result<Node> {
-        let error = |message: String| Error::at(self.written.value(), message);
-        let mut matching = work
-            .narrowed(ids, &self.name)
+    /// Reads the value to copy. Fails unless exactly one resource matches, by a current or previous
+    /// id, and the field has a value.
+    fn value(&self, ids: &[ResourceId], workspace: &Workspace<'_>) -> Result<Node> {
+        let error = |message: String| Error::at(self.declaration.value(), message);
+        let mut matching = workspace
+            .candidates_named(ids, &self.name)
             .into_iter()
-            .filter(|&id| work.all_ids(id).any(|own| self.is(own)));
+            .filter(|&id| {
+                workspace
+                    .all_ids(id)
+                    .any(|candidate| self.matches(candidate))
+            });
         let id = match (matching.next(), matching.next()) {
             (Some(only), None) => only,
             (None, _) => {
-                let near = near_misses(&self.gvk.kind, &self.name, ids, work);
+                let near = near_misses(&self.gvk.kind, &self.name, ids, workspace);
                 return Err(error(format!("this source matches nothing; {near}")));
             }
             (Some(first), Some(second)) => {
-                let (first, second) = (work.id(first), work.id(second));
+                let (first, second) = (workspace.id(first), workspace.id(second));
                 return Err(error(format!(
                     "this source matches both {first} and {second}; narrow it to one"
                 )));
             }
         };
-        let value = self.path.get(work.root(id));
+        let value = self.path.get(workspace.root(id));
         if value.text().is_none() && !value.has_children() {
             return Err(error(format!(
                 "{} has no value at `{}`",
-                work.id(id),
+                workspace.id(id),
                 self.path.text
             )));
         }
-        let is_secret = self.path.is_secret_in(&work.stream[id]);
+        let is_secret = self.path.is_secret_in(&workspace.stream[id]);
         if is_secret {
-            secrets::note_copy(value, work.sink);
+            secrets::note_copy(value, workspace.sink);
         }
         let FieldOptions {
             delimiter, index, ..
@@ -230,7 +256,7 @@ impl SourceField {
             ))
         })?;
         if is_secret {
-            secrets::note_copy(Node::string(part).value(), work.sink);
+            secrets::note_copy(Node::string(part).value(), workspace.sink);
         }
         Ok(if value.kind() == ValueKind::String {
             Node::string(part)
@@ -248,7 +274,7 @@ impl ReplacementTarget {
         let mut paths = Vec::new();
         for path in target.list("fieldPaths")? {
             paths.push((
-                KustomizeFieldPath::new(&target.reading.text(path)?),
+                KustomizeFieldPath::new(&target.strictness.text(path)?),
                 path.to_node(),
             ));
         }
@@ -257,7 +283,7 @@ impl ReplacementTarget {
         }
         let rejected = target.each("reject", &TargetSelector::KEYS)?;
         Ok(Self {
-            written: target.map.to_node(),
+            declaration: target.map.to_node(),
             select: TargetSelector::read(target.settings("select", &TargetSelector::KEYS)?)?,
             reject: rejected
                 .into_iter()
@@ -268,55 +294,72 @@ impl ReplacementTarget {
         })
     }
 
-    /// A `reject` goes by its id or by its selectors, whichever matches.
-    fn has(&self, id: ResourceId, work: &Workspace<'_>) -> bool {
-        let has_id = |target: &TargetSelector| work.all_ids(id).any(|own| target.has_id(own));
-        let rejects = |target: &TargetSelector| {
-            (target.names_ids() && has_id(target))
-                || (target.names_metadata() && target.has_metadata(work.root(id)))
+    /// Whether the resource matches `select` and no `reject`. For a `reject`, it is enough that
+    /// either its id fields or its label and annotation selectors match.
+    fn selects(&self, id: ResourceId, workspace: &Workspace<'_>) -> bool {
+        let matches_id = |target: &TargetSelector| {
+            workspace
+                .all_ids(id)
+                .any(|candidate| target.matches_id(candidate))
         };
-        has_id(&self.select)
-            && self.select.has_metadata(work.root(id))
+        let rejects = |target: &TargetSelector| {
+            (target.has_id_fields() && matches_id(target))
+                || (target.has_metadata_selectors() && target.matches_metadata(workspace.root(id)))
+        };
+        matches_id(&self.select)
+            && self.select.matches_metadata(workspace.root(id))
             && !self.reject.iter().any(rejects)
     }
 
-    /// For a path that leads to no field.
-    fn advice(&self, path: &str) -> &'static str {
+    /// A hint for the error that `path` matches no field.
+    fn missing_field_hint(&self, path: &str) -> &'static str {
         if path.split('[').skip(1).any(|inside| !inside.contains('=')) {
             "an index is written as in `containers.0.image`"
         } else if self.options.create || path.contains('*') {
-            "`*` stands only for the items that are there"
+            "`*` matches only existing items"
         } else {
-            "`options: {create: true}` makes it"
+            "set `options: {create: true}` to create it"
         }
     }
 
-    fn fill(&self, value: Value<'_>, ids: &[ResourceId], work: &mut Workspace<'_>) -> Result<()> {
-        let mut selected = self.select.candidates(ids, work);
-        selected.retain(|&id| self.has(id, work));
+    /// Writes `value` to the `fieldPaths` of every selected resource.
+    fn write_value(
+        &self,
+        value: Value<'_>,
+        ids: &[ResourceId],
+        workspace: &mut Workspace<'_>,
+    ) -> Result<()> {
+        let mut selected = self.select.candidates(ids, workspace);
+        selected.retain(|&id| self.selects(id, workspace));
         let warning = selected.is_empty().then(|| {
             let message = "this target of a replacement matches nothing".to_owned();
-            let hint = work.hint_for(self.written.value());
-            hint.add_to(message, "; ", || self.select.near_misses(ids, work))
+            let hint = workspace.hint_for(self.declaration.value());
+            hint.add_to(message, "; ", || self.select.near_misses(ids, workspace))
         });
-        work.warnings.note_match(self.written.value(), warning);
+        workspace
+            .warnings
+            .record_match(self.declaration.value(), warning);
         for id in selected {
-            for (path, written) in &self.paths {
-                let error = |work: &Workspace<'_>, message: String| {
-                    work.stream[id]
+            for (path, declaration) in &self.paths {
+                let error = |workspace: &Workspace<'_>, message: String| {
+                    workspace.stream[id]
                         .error(&[], message)
-                        .moved_to(written.value().position())
+                        .moved_to(declaration.value().position())
                 };
-                let mut root = work.root_with_annotations(id);
-                let fields = path.find(&mut root, self.options.create, written.value())?;
+                let mut root = workspace.root_with_annotations(id);
+                let fields = path.find(&mut root, self.options.create, declaration.value())?;
                 if fields.is_empty() {
-                    let message =
-                        format!("has no field `{}`; {}", path.text, self.advice(&path.text));
-                    return Err(error(work, message));
+                    let message = format!(
+                        "has no field `{}`; {}",
+                        path.text,
+                        self.missing_field_hint(&path.text)
+                    );
+                    return Err(error(workspace, message));
                 }
                 for field in fields {
-                    let shared = &mut work.tracking_mut(id).shared;
-                    shared.separate(|inner| {
+                    // Fields inside the overwritten value no longer share a node with other fields.
+                    let shared = &mut workspace.tracking_mut(id).shared;
+                    shared.unshare(|inner| {
                         inner.len() > field.path.len() && inner.starts_with(&field.path)
                     });
                     let new = self.new_value(root.value().at(&field.path), &field, value);
@@ -324,18 +367,19 @@ impl ReplacementTarget {
                         .and_then(|new| root.set(&field.path, &new).map_err(|why| why.to_string()));
                     set.map_err(|why| {
                         error(
-                            work,
+                            workspace,
                             format!("`{}` cannot take the value: {why}", field.path),
                         )
                     })?;
                 }
-                work.set_root(id, root)?;
+                workspace.set_root(id, root)?;
             }
         }
         Ok(())
     }
 
-    /// A scalar takes only the text of the source, and keeps its own type.
+    /// The value to write over `old`, or the reason why it cannot be written. A map or list is
+    /// replaced whole. An existing scalar takes the source's text, but keeps its own type.
     fn new_value(
         &self,
         old: Value<'_>,
@@ -351,26 +395,28 @@ impl ReplacementTarget {
                 )),
             };
         }
-        let text = self.joined(old.raw_text(), scalars::as_typed(source));
-        let typed = scalars::plain(&text);
+        let text = self.replace_part(old.raw_text(), scalars::original_text(source));
+        let parsed = scalars::plain(&text);
         match old.kind() {
             _ if field.is_new => Ok(if source.is_collection() {
                 source.to_node()
             } else {
-                typed
+                parsed
             }),
             ValueKind::String => Ok(Node::string(text)),
-            ValueKind::Number if is_float(typed.value()) && !is_float(old) => {
+            ValueKind::Number if is_float(parsed.value()) && !is_float(old) => {
                 Err("it is a whole number".to_owned())
             }
-            kind if kind == typed.value().kind() => Ok(typed),
+            kind if kind == parsed.value().kind() => Ok(parsed),
             kind => Err(format!(
                 "it is {kind}, and kustomize keeps that type; make it a string"
             )),
         }
     }
 
-    fn joined(&self, old: &str, new: &str) -> String {
+    /// Applies `delimiter` and `index`: replaces that part of `old` with `new`. A negative index
+    /// prepends, and one past the end appends. Without a delimiter, returns `new`.
+    fn replace_part(&self, old: &str, new: &str) -> String {
         let delimiter = self.options.delimiter.as_str();
         if delimiter.is_empty() {
             return new.to_owned();

@@ -1,4 +1,6 @@
-//! What the transformers have in common.
+//! The trait that every kustomize transformer implements, and a helper that several of them share.
+//!
+//! `layers` calls the trait for built-in transformers and for Overlays that run as plugins.
 
 use krm_yaml::{Path, Value};
 
@@ -6,17 +8,23 @@ use crate::diagnostic::Result;
 use crate::kustomize::workspace::Workspace;
 use crate::stream::ResourceId;
 
+/// Edits the resources that one kustomization has accumulated.
 pub trait Transformer {
-    /// `ids` are the resources of its layer. It takes out those that it deletes.
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()>;
+    /// Edits the resources `ids`, which are stored in `workspace`. A transformer that adds or
+    /// deletes resources updates `ids` to match.
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()>;
 }
 
-/// The value at a field, which must be a scalar or missing.
-pub fn scalar_at<'a>(work: &'a Workspace<'_>, id: ResourceId, field: &Path) -> Result<Value<'a>> {
-    let value = work.root(id).at(field);
+/// The value of a field that a transformer is about to overwrite. Fails if it is a map or a list.
+pub fn scalar_at<'a>(
+    workspace: &'a Workspace<'_>,
+    id: ResourceId,
+    field: &Path,
+) -> Result<Value<'a>> {
+    let value = workspace.root(id).at(field);
     if value.is_collection() {
         let message = format!("is {}, but kustomize needs a string here", value.kind());
-        return Err(work.stream[id].error(field, message));
+        return Err(workspace.stream[id].error(field, message));
     }
     Ok(value)
 }

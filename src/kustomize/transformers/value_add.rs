@@ -1,4 +1,8 @@
-//! `ValueAddTransformer`, which puts a value, or its folder's name, into fields and file paths.
+//! kustomize's built-in `ValueAddTransformer` plugin, which writes one value into selected fields.
+//! The value defaults to the name of the kustomization's folder.
+//!
+//! It can also insert the value into a file path: with `filePathPosition: 2`, the value `prod`
+//! turns `config/app.yaml` into `config/prod/app.yaml`.
 
 use std::path::Path;
 
@@ -6,34 +10,38 @@ use super::namespace::NamespaceTransformer;
 use super::transformer::{Transformer, scalar_at};
 use crate::diagnostic::Result;
 use crate::fs::names;
-use crate::kustomize::field_specs::{FieldSpec, Missing};
+use crate::kustomize::field_specs::{FieldSpec, MissingField};
 use crate::kustomize::settings::Settings;
 use crate::kustomize::target::TargetSelector;
 use crate::kustomize::workspace::{Workspace, step_record};
 use crate::stream::ResourceId;
 use crate::stream::StepRecord;
 
+/// One entry of the plugin's `targets`.
 struct ValueAddTarget {
-    target: TargetSelector,
+    selector: TargetSelector,
     spec: FieldSpec,
-    /// From 1, the place that the value gets in a file path. 0 replaces the whole value.
+    /// `filePathPosition`: the path component, counted from 1, that the value becomes. 0 replaces
+    /// the whole field.
     position: usize,
 }
 
-pub struct ValueAdd {
+pub struct ValueAddTransformer {
     record: StepRecord,
     value: String,
-    destinations: Vec<ValueAddTarget>,
+    targets: Vec<ValueAddTarget>,
 }
 
-impl ValueAdd {
+impl ValueAddTransformer {
+    /// Reads the plugin config. `root` is the kustomization's folder, which gives the default
+    /// value.
     pub fn read(config: Settings<'_>, root: &Path) -> Result<Self> {
-        let mut destinations = Vec::new();
+        let mut targets = Vec::new();
         for entry in config.each("targets", &["selector", "fieldPath", "filePathPosition"])? {
             let position = usize::try_from(entry.integer("filePathPosition")?);
-            destinations.push(ValueAddTarget {
-                target: TargetSelector::read(entry.settings("selector", &TargetSelector::KEYS)?)?,
-                spec: FieldSpec::everywhere(&entry.text("fieldPath")?),
+            targets.push(ValueAddTarget {
+                selector: TargetSelector::read(entry.settings("selector", &TargetSelector::KEYS)?)?,
+                spec: FieldSpec::for_all_kinds(&entry.text("fieldPath")?),
                 position: position
                     .map_err(|_| entry.error("filePathPosition", "this cannot be negative"))?,
             });
@@ -49,11 +57,12 @@ impl ValueAdd {
         Ok(Self {
             record: step_record("ValueAddTransformer", config.map),
             value,
-            destinations,
+            targets,
         })
     }
 
-    fn added(&self, old: &str, position: usize) -> String {
+    /// The field's new text: `old` with the value inserted as the path component at `position`.
+    fn with_value_inserted(&self, old: &str, position: usize) -> String {
         if position == 0 {
             return self.value.clone();
         }
@@ -64,16 +73,18 @@ impl ValueAdd {
     }
 }
 
-impl Transformer for ValueAdd {
-    fn apply(&self, ids: &mut Vec<ResourceId>, work: &mut Workspace<'_>) -> Result<()> {
+impl Transformer for ValueAddTransformer {
+    fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
         for ValueAddTarget {
-            target,
+            selector,
             spec,
             position,
-        } in &self.destinations
+        } in &self.targets
         {
-            let selected = target.select(ids, work);
-            work.step(self.record.clone(), |work| {
+            let selected = selector.select(ids, workspace);
+            workspace.step(self.record.clone(), |workspace| {
+                // This path follows the namespace transformer's rules, such as skipping
+                // cluster-scoped resources.
                 if &*spec.path == "metadata/namespace" {
                     let namespace = NamespaceTransformer::new(
                         self.record.clone(),
@@ -82,12 +93,15 @@ impl Transformer for ValueAdd {
                     );
                     return selected
                         .iter()
-                        .try_for_each(|&id| namespace.set_fields(id, work));
+                        .try_for_each(|&id| namespace.set_fields(id, workspace));
                 }
                 for &id in &selected {
-                    for field in spec.fields(id, Missing::Create, work)? {
-                        let new = self.added(scalar_at(work, id, &field)?.raw_text(), *position);
-                        work.set_text(id, &field, &new)?;
+                    for field in spec.fields(id, MissingField::Create, workspace)? {
+                        let new = self.with_value_inserted(
+                            scalar_at(workspace, id, &field)?.raw_text(),
+                            *position,
+                        );
+                        workspace.set_text(id, &field, &new)?;
                     }
                 }
                 Ok(())
