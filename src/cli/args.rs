@@ -7,9 +7,8 @@ use krm_kube::selector_syntax::{self, LabelQuery};
 
 use super::build::BuildArgs;
 use super::compare::{DeriveArgs, DiffArgs};
-use super::flags::{CheckArgs, ConfigArgs};
+use super::flags::{CheckArgs, ConfigArgs, ParamArgs};
 use super::one_step::OneStep;
-use super::params::ParamArgs;
 use super::render::RenderArgs;
 use super::run::StreamArgs;
 use super::slice::SliceArgs;

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 use krm_kube::KubeVersion;
 
-use super::params::ParamArgs;
 use super::terminal::Verbosity;
-use crate::diagnostic::Strictness;
-use crate::overlay::{Explain, Validation};
+use super::values::setting;
+use crate::config::Setting;
+use crate::diagnostic::{Result, Sink, Strictness};
+use crate::fs;
+use crate::overlay::{self, Explain, Validation};
+use crate::pipeline::Writes;
 use crate::sources::{ExecPermission, OnError};
 
 #[derive(Args)]
@@ -113,5 +116,36 @@ pub fn exec_permission_of_environment() -> ExecPermission {
     match std::env::var("KRM_OVERLAY_ALLOW_EXEC").as_deref() {
         Ok("1" | "true") => ExecPermission::Granted,
         _ => ExecPermission::Denied,
+    }
+}
+
+#[derive(Args)]
+pub struct ParamArgs {
+    /// Set a parameter; it beats --params
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    set: Vec<Setting>,
+    /// Take parameters from a YAML map; may be repeated, and later files win
+    #[arg(long = "params", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+}
+
+impl ParamArgs {
+    pub fn settings(&self, sink: &mut Sink) -> Result<Vec<Setting>> {
+        let mut settings = Vec::new();
+        for file in &self.files {
+            let documents = krm_yaml::parse(&fs::read::text(file)?)?;
+            settings.push(Setting::Map(overlay::parameters_in(&documents, sink)?));
+        }
+        settings.extend(self.set.iter().cloned());
+        Ok(settings)
+    }
+
+    /// Writes that keep the parameter files safe. One may be a pipe, which has no real path.
+    pub fn guarded_writes(&self) -> Writes {
+        let mut writes = Writes::default();
+        for real in self.files.iter().flat_map(|file| file.canonicalize()) {
+            writes.protect_file(real, "a parameter file");
+        }
+        writes
     }
 }

@@ -1,5 +1,6 @@
 //! `render`.
 
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
@@ -10,9 +11,8 @@ use krm_yaml::parallel::lock;
 use super::exit::{self, Exit};
 use super::flags::{ConfigArgs, ExplainArg};
 use super::preview::PreviewArgs;
-use super::progress::ProgressLine;
 use super::{stdout, terminal};
-use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Result, Sink};
+use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Result, Sink, escape};
 use crate::overlay::{ConfigFile, Registry};
 use crate::plan::{
     self, ArtifactFilter, Console, Extension, Preview, RenderMode, RenderOptions, Shard,
@@ -140,5 +140,42 @@ impl Console for Terminal<'_> {
         self.args
             .preview
             .print(preview.changes, preview.title_of, preview.resources, sink)
+    }
+}
+
+/// A status that wrapped could not be erased.
+const STATUS_WIDTH: usize = 70;
+const ERASE_LINE: &str = "\r\x1b[2K";
+
+#[derive(Default)]
+struct ProgressLine {
+    total: usize,
+    done: usize,
+    running: Vec<String>,
+}
+
+impl ProgressLine {
+    fn start(&mut self, name: &str) {
+        self.running.push(name.to_owned());
+        self.print("");
+    }
+
+    fn finish(&mut self, name: &str, summary: &str) {
+        self.done += 1;
+        self.running.retain(|running| running != name);
+        self.print(&format!("{}: {summary}\n", escape(name)));
+    }
+
+    fn print(&self, line: &str) {
+        let mut stderr = std::io::stderr();
+        let mut text = line.to_owned();
+        if stderr.is_terminal() {
+            text.insert_str(0, ERASE_LINE);
+            if !self.running.is_empty() {
+                let status = format!("[{}/{}] {}", self.done, self.total, self.running.join(", "));
+                text.extend(escape(&status).chars().take(STATUS_WIDTH));
+            }
+        }
+        let _ = stderr.write_all(text.as_bytes());
     }
 }

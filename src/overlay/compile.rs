@@ -2,8 +2,7 @@
 
 use krm_yaml::{Node, Value};
 
-use super::file_scope::FileScope;
-use super::loader::Loader;
+use super::loader::{FileScope, Loader};
 use super::program::{CompiledStep, Program, StepAction};
 use super::registry::{Registry, USE};
 use super::spec::{Module, StepOptions, UseModule};

@@ -2,18 +2,19 @@
 
 use std::collections::HashSet;
 
-use krm_yaml::Value;
+use indexmap::IndexMap;
+use krm_yaml::{Node, Value};
 
 use super::config_file::{ConfigKind, only_root, read_spec};
-use super::file_scope::FileScope;
 use super::registry::Registry;
 use super::spec::{Module, OverlaySpec, Shared};
 use super::step_keys;
 use super::unused::UnusedConfig;
-use crate::config::{self, Argv, Numbers};
-use crate::diagnostic::{Result, Sink};
+use crate::config::{self, Argv, Located, Numbers};
+use crate::diagnostic::{Result, Sink, suggestion};
 use crate::fs::{Sandbox, names};
-use crate::sources::{DeclaredInputs, Declarer, Switch, Usage};
+use crate::sources::{DeclaredInputs, Declarer, Switch, Usage, Validation};
+use crate::stream::{ResourceOrigin, read};
 
 pub struct Loader<'a> {
     registry: &'a Registry,
@@ -197,5 +198,39 @@ impl<'a> Loader<'a> {
             inputs: &mut self.inputs,
             visited: &mut self.visited,
         }
+    }
+}
+
+pub struct FileScope {
+    pub(super) name: String,
+    pub(super) folder: String,
+    pub(super) modules: IndexMap<String, Module>,
+    pub(super) crds: Vec<Node>,
+    pub(super) numbers: Numbers,
+    pub(super) validation: Validation,
+}
+
+impl FileScope {
+    pub(super) fn module(&self, name: &Located<String>) -> Result<&Module> {
+        self.modules.get(&name.value).ok_or_else(|| {
+            let hint = suggestion(name, self.modules.keys());
+            name.error(format!("`spec.modules` has no `{}`; {hint}", name.value))
+        })
+    }
+
+    /// Reads the files of one entry of `spec.schemas`.
+    fn add_crds(&mut self, pattern: &str, sandbox: &Sandbox, sink: &Sink) -> Result<()> {
+        let mut resources = Vec::new();
+        for name in sandbox.expand(&names::join(&self.folder, pattern))? {
+            let documents = sandbox.documents(&name)?;
+            // These files are not output, so warnings about them would not help.
+            resources.extend(read::of_source(
+                documents,
+                ResourceOrigin::unnamed(),
+                &mut sink.fork(),
+            ));
+        }
+        self.crds.extend(read::crds(&resources, pattern)?);
+        Ok(())
     }
 }

@@ -9,7 +9,6 @@ mod existing_file;
 mod files;
 mod in_place;
 mod input;
-mod orchestrator_annotations;
 mod outcome;
 mod output_file;
 mod prune;

@@ -1,11 +1,14 @@
 //! Running a program on an input.
 
-use super::input::Input;
+use krm_kube::annotations::{self, HELM_PREFIX};
+
+use super::input::{Input, InputText, Provenance};
 use super::outcome::PipelineOutcome;
-use super::{orchestrator_annotations, sops};
+use super::sops;
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{Explain, Program};
 use crate::sources::Environment;
+use crate::stream::Stream;
 
 pub struct Pipeline<'a> {
     pub program: &'a Program,
@@ -26,7 +29,7 @@ impl Pipeline<'_> {
         self.program.check_result(&result, sink)?;
         let mut stream = result.stream;
         sops::check_edits(&stream, self.environment.input_files, sink)?;
-        orchestrator_annotations::restore(&mut stream, &provenance)?;
+        restore_annotations(&mut stream, &provenance)?;
         sink.fail_on_warnings()?;
         Ok(PipelineOutcome {
             stream,
@@ -34,4 +37,36 @@ impl Pipeline<'_> {
             provenance,
         })
     }
+}
+
+/// kustomize, kpt and Helm need their annotations back, whatever the steps did to them.
+fn restore_annotations(stream: &mut Stream, provenance: &Provenance) -> Result<()> {
+    let is_under_helm = provenance.texts.iter().any(InputText::is_from_helm);
+    let is_under_orchestrator = provenance.request.is_some();
+    if !is_under_helm && !is_under_orchestrator {
+        return Ok(());
+    }
+    let is_needed = |key: &str| {
+        (is_under_helm && key.starts_with(HELM_PREFIX))
+            || (is_under_orchestrator && annotations::is_orchestrator_annotation(key))
+    };
+    let mut lost = Vec::new();
+    for id in stream.ids().filter(|&id| stream[id].origin.input.is_some()) {
+        let Some(before) = stream.root_before_edits(id).map(annotations::of) else {
+            continue;
+        };
+        let now = annotations::of(stream[id].root());
+        if before.is(now) {
+            continue;
+        }
+        for (key, value) in before.entries() {
+            if is_needed(key) && now.get(key) != value {
+                lost.push((id, annotations::path(key), value.to_node()));
+            }
+        }
+    }
+    for (id, path, value) in lost {
+        stream.set(id, &path, &value)?;
+    }
+    Ok(())
 }

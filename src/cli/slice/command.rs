@@ -6,13 +6,13 @@ use krm_kube::order;
 
 use super::args::{Settings, SliceArgs};
 use super::filter::Filter;
-use super::step::SliceAll;
 use crate::cli::delivery::pruning;
 use crate::cli::exit::{self, Exit};
 use crate::cli::{stdout, terminal};
-use crate::diagnostic::{Error, Message, Result, Sink, counted};
+use crate::diagnostic::{Error, Message, Result, Severity, Sink, counted};
 use crate::fs::{Listing, Recursion, names};
 use crate::functions::slice::Template;
+use crate::functions::{Run, StreamStep};
 use crate::overlay::{Compiled, Explain, Program};
 use crate::pipeline::{
     self, Completeness, Input, InputReader, OutputDestination, OutputFile, OutputFiles, Pipeline,
@@ -21,6 +21,7 @@ use crate::pipeline::{
 use crate::process::Interrupt;
 use crate::sources::Environment;
 use crate::stream::read::ResourceLists;
+use crate::stream::{ResourceId, Stream};
 
 pub fn run(args: SliceArgs, sink: &mut Sink) -> Result<Exit> {
     let settings = args.settings()?;
@@ -197,4 +198,37 @@ fn write(
         pipeline::commit(&changes, Interrupt::BySignal)?;
     }
     Ok(report)
+}
+
+struct SliceAll {
+    filter: Filter,
+    template: Template,
+    says_where_each_goes: bool,
+}
+
+impl StreamStep for SliceAll {
+    fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+        for id in stream.ids().collect::<Vec<_>>() {
+            let resource = &stream[id];
+            if resource.is_blank() || resource.is_empty_list() {
+                continue;
+            }
+            let file = if self.filter.accepts(resource)? {
+                Some(self.template.file_name(resource)?)
+            } else {
+                None
+            };
+            if self.says_where_each_goes {
+                run.sink.report(resource.diagnostic(
+                    Severity::Info,
+                    &[],
+                    file.as_deref().unwrap_or("left out"),
+                ));
+            }
+            if let Some(file) = file {
+                stream.assign_file(id, file);
+            }
+        }
+        Ok(())
+    }
 }

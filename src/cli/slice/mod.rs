@@ -3,8 +3,6 @@
 mod args;
 mod command;
 mod filter;
-mod setting;
-mod step;
 
 pub use args::SliceArgs;
 pub use command::run;
