@@ -7,8 +7,8 @@ use clap::{Args, ValueHint};
 use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
 use super::flags::CheckArgs;
+use super::kustomization::{self, KustomizationArgs};
 use super::stdout;
-use super::tree::{self, TreeArgs};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::names;
 use crate::kustomize::{self, Options};
@@ -28,17 +28,17 @@ pub struct BuildArgs {
     #[command(flatten)]
     pub checks: CheckArgs,
     #[command(flatten)]
-    pub tree: TreeArgs,
+    pub kustomization: KustomizationArgs,
 }
 
 pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     args.delivery.require_folder_to_compare()?;
-    let flags = args.tree.program_flags();
+    let flags = args.kustomization.program_flags();
     let options = Options {
-        restrictor: args.tree.load_restrictor.into(),
+        restrictor: args.kustomization.load_restrictor.into(),
         program_flags: &flags,
         validation: args.checks.validation(),
-        ..tree::options(registry, args.checks.exec(), args.delivery.explain.get())
+        ..kustomization::options(registry, args.checks.exec(), args.delivery.explain.get())
     };
     if args.inputs {
         return print_inputs(&args.folder, options, sink);

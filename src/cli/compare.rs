@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::exit::{self, Exit};
+use super::kustomization::{self, KustomizationArgs};
 use super::preview::ReportArgs;
-use super::tree::{self, TreeArgs};
 use super::{flags, stdout};
 use crate::derive;
 use crate::diagnostic::{Error, Result, Sink};
@@ -51,7 +51,7 @@ pub struct SideArgs {
     #[arg(long)]
     pub allow_exec: bool,
     #[command(flatten)]
-    pub tree: TreeArgs,
+    pub kustomization: KustomizationArgs,
 }
 
 pub fn diff(args: &DiffArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
@@ -164,15 +164,15 @@ impl SideReader<'_> {
     }
 
     fn read(&self, path: &Path, validation: Validation, sink: &mut Sink) -> Result<Vec<Resource>> {
-        let input = if tree::has_kustomization(path) {
-            let program_flags = self.args.tree.program_flags();
+        let input = if kustomization::has_kustomization(path) {
+            let program_flags = self.args.kustomization.program_flags();
             let exec = flags::exec_permission(self.args.allow_exec);
             let options = Options {
-                restrictor: self.args.tree.load_restrictor.into(),
+                restrictor: self.args.kustomization.load_restrictor.into(),
                 program_flags: &program_flags,
-                ..tree::options(self.registry, exec, Explain::Off)
+                ..kustomization::options(self.registry, exec, Explain::Off)
             };
-            tree::input(path, options, validation, sink)?
+            kustomization::input(path, options, validation, sink)?
         } else {
             let no_config = Compiled::without_config(Program::default());
             let reader = InputReader {

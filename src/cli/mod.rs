@@ -10,6 +10,7 @@ mod exit;
 mod findings;
 mod flags;
 mod function;
+mod kustomization;
 mod one_step;
 mod preview;
 mod render;
@@ -19,7 +20,6 @@ mod shorthand;
 mod slice;
 mod stdout;
 mod terminal;
-mod tree;
 mod validate;
 mod values;
 

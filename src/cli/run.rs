@@ -7,7 +7,7 @@ use clap::{Args, ValueHint};
 use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
 use super::flags::ConfigArgs;
-use super::{terminal, tree};
+use super::{kustomization, terminal};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
 use crate::kustomize::Options;
@@ -78,9 +78,9 @@ pub fn run(
         args.delivery.require_folder_to_compare()?;
         let options = Options {
             validation: config.checks.validation(),
-            ..tree::options(registry, config.checks.exec(), explain)
+            ..kustomization::options(registry, config.checks.exec(), explain)
         };
-        tree::input(folder, options, program.validation, sink)?
+        kustomization::input(folder, options, program.validation, sink)?
     } else {
         terminal::require_input(&args.inputs)?;
         reader.read(&args.inputs, sink)?

@@ -9,7 +9,7 @@ use krm_yaml::Node;
 use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
 use super::terminal::{self, Verbosity};
-use super::{stdout, tree};
+use super::{kustomization, stdout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
 use crate::fs::Listing;
 use crate::fs::read::STDIN_NAME;
@@ -122,9 +122,9 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
     let input = match &args.kustomize {
         Some(folder) => {
             // Every fault is about to be reported, whoever wrote it.
-            tree::input(
+            kustomization::input(
                 folder,
-                tree::options(registry, ExecPermission::Denied, Explain::Off),
+                kustomization::options(registry, ExecPermission::Denied, Explain::Off),
                 Validation::OFF,
                 sink,
             )?
@@ -133,7 +133,7 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
             let trees = args
                 .inputs
                 .iter()
-                .filter(|path| tree::has_kustomization(path));
+                .filter(|path| kustomization::has_kustomization(path));
             sink.report_all(trees.map(|folder| note_about_tree(folder)));
             reader.read(&args.inputs, sink)?
         }

@@ -4,15 +4,15 @@
 //! one text, or laid out as [`OutputFiles`], which [`Writes`] turns into planned changes. A preview is
 //! those changes, not committed.
 
-mod built;
 mod existing_file;
 mod files;
 mod in_place;
 mod input;
+mod kustomization;
 mod outcome;
 mod output_file;
 mod prune;
-mod renewed;
+mod regenerated_secrets;
 mod run;
 mod sops;
 mod writes;

@@ -13,7 +13,7 @@ use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
 #[derive(Args)]
-pub struct TreeArgs {
+pub struct KustomizationArgs {
     /// Which files a kustomization may read
     #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
     pub load_restrictor: LoadRestrictorArg,
@@ -28,7 +28,7 @@ pub struct TreeArgs {
     pub enable_exec: bool,
 }
 
-impl TreeArgs {
+impl KustomizationArgs {
     /// What the kustomize program gets, if the tree is handed over.
     pub fn program_flags(&self) -> Vec<&'static str> {
         let flags = [
