@@ -1,6 +1,8 @@
-//! Deciding whether a file that is already in an output folder may be pruned or overwritten.
+//! Decides whether a file that is already in an output folder may be pruned or overwritten.
 //!
-//! Output folders carry no record of what was written to them, so the content has to tell.
+//! An output folder has no record of which files an earlier run wrote, so the decision rests on
+//! each file's content. A file of Kubernetes manifests counts as generated. Anything else, such as
+//! a `values.yaml` or a README, may be hand-written and must not be lost.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,8 +18,8 @@ use crate::stream::layout::{self, KUSTOMIZATION};
 use crate::stream::read::{self, ResourceLists};
 use crate::stream::{Resource, ResourceOrigin};
 
-/// Whether pruning may remove a file: it holds only manifests, or is the `kustomization.yaml` that
-/// `slice` writes. What cannot be read or parsed may be anything, and stays.
+/// Whether `--prune` may remove a file: it is blank, holds only manifests, or is the
+/// `kustomization.yaml` that `slice` generates. A file that cannot be read or parsed is kept.
 pub fn is_prunable(path: &Path) -> bool {
     if !names::has_extension(path, &names::MANIFEST_EXTENSIONS) || !path.is_file() {
         return false;
@@ -32,6 +34,7 @@ pub fn is_prunable(path: &Path) -> bool {
     !documents.is_empty() && documents.iter().all(holds_only_manifests)
 }
 
+/// Whether any document in the file holds Secret values. False if the file cannot be read.
 pub fn holds_secret(path: &Path) -> bool {
     let documents = fs::read::text(path).map(|source| documents_with_values(&source));
     let holds_values =
@@ -39,29 +42,33 @@ pub fn holds_secret(path: &Path) -> bool {
     documents.is_ok_and(|documents| documents.iter().any(holds_values))
 }
 
-/// What replacing a file would do to work that someone has put into it.
+/// What would be lost by overwriting an existing file.
 #[derive(Debug, PartialEq)]
 pub enum Overwrite {
     Safe,
-    /// The items may have been added by hand, or have left the input.
+    /// Only items of top-level lists would go. They may have been added by hand, or simply have
+    /// been removed from the input, so the user gets a warning.
     LosesListItems,
+    /// The file has content that looks hand-written, so the run fails.
     LosesWork,
 }
 
+/// Checks what would be lost if the file at `path`, which holds `old`, were replaced by `new`.
+///
 /// Manifests may always be replaced. A run also copies the other documents of its input, such as a
-/// `values.yaml`. The old file counts as an earlier copy if the new text still has every top-level
-/// key and every comment of those documents.
-pub fn judge_overwrite(path: &Path, old: &[u8], new: &str) -> Overwrite {
+/// `values.yaml`. An old file with such documents counts as an earlier copy, and may be replaced,
+/// if the new text still has all their top-level keys and all of the file's comments.
+pub fn check_overwrite(path: &Path, old: &[u8], new: &str) -> Overwrite {
     let Ok(old) = SourceText::decode("", old.to_vec()) else {
         return Overwrite::LosesWork;
     };
     if is_blank(&old) || is_generated_kustomization(path, &old) {
         return Overwrite::Safe;
     }
-    let mut others = documents_with_values(&old);
-    let has_values = !others.is_empty();
-    others.retain(|document| !holds_only_manifests(document));
-    if has_values && others.is_empty() {
+    let mut non_manifests = documents_with_values(&old);
+    let has_values = !non_manifests.is_empty();
+    non_manifests.retain(|document| !holds_only_manifests(document));
+    if has_values && non_manifests.is_empty() {
         return Overwrite::Safe;
     }
 
@@ -70,7 +77,7 @@ pub fn judge_overwrite(path: &Path, old: &[u8], new: &str) -> Overwrite {
     };
     let new_documents = documents_with_values(&new);
     let new_keys: HashSet<_> = new_documents.iter().flat_map(top_level_keys).collect();
-    let keeps_keys = others
+    let keeps_keys = non_manifests
         .iter()
         .flat_map(top_level_keys)
         .all(|key| new_keys.contains(&key));
@@ -81,13 +88,14 @@ pub fn judge_overwrite(path: &Path, old: &[u8], new: &str) -> Overwrite {
         || is_generated_kustomization(path, &new)
     {
         Overwrite::LosesWork
-    } else if list_items(&others).is_subset(&list_items(&new_documents)) {
+    } else if list_items(&non_manifests).is_subset(&list_items(&new_documents)) {
         Overwrite::Safe
     } else {
         Overwrite::LosesListItems
     }
 }
 
+/// The text of each comment. This is approximate: a ` #` inside a string counts too.
 fn comments(text: &str) -> HashSet<&str> {
     let comment_of =
         |line| str::strip_prefix(line, '#').or(line.split_once(" #").map(|(_, comment)| comment));
@@ -105,6 +113,7 @@ fn list_items(documents: &[Document]) -> HashSet<&str> {
         .collect()
 }
 
+/// Whether the text has only white space and document markers.
 fn is_blank(source: &SourceText) -> bool {
     let mut words = source.text.split_whitespace();
     words.all(|word| matches!(word, "---" | "..."))
@@ -114,14 +123,14 @@ fn is_generated_kustomization(path: &Path, source: &Arc<SourceText>) -> bool {
     path.ends_with(KUSTOMIZATION) && layout::is_generated_kustomization(source)
 }
 
-/// Empty if the text is not YAML, or holds only comments.
+/// The documents that are not empty. Returns none if the text is not YAML, or holds only comments.
 fn documents_with_values(source: &Arc<SourceText>) -> Vec<Document> {
     let mut documents = krm_yaml::parse(source).unwrap_or_default();
     documents.retain(|document| document.root().exists());
     documents
 }
 
-/// A document that is not a map has the one key `None`.
+/// A document that is not a map is treated as having the single key `None`.
 fn top_level_keys(document: &Document) -> Vec<Option<&str>> {
     let root = document.root();
     if root.is_map() {
@@ -147,7 +156,8 @@ fn holds_only_manifests(document: &Document) -> bool {
         .all(|resource| resource.is_manifest() || is_empty_list(resource))
 }
 
-/// A `kind` that ends in `List` is not enough to show that a file is about Kubernetes.
+/// Whether this is a Kubernetes List with no items. A `kind` that ends in `List` is not proof
+/// enough, so `apiVersion` and `items` must be there too.
 fn is_empty_list(resource: &Resource) -> bool {
     resource.is_empty_list()
         && !resource.identity().api_version().is_empty()
@@ -161,11 +171,11 @@ mod tests {
     const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n";
 
     fn may_replace(old: &str, new: &str) -> bool {
-        judge(old, new) == Overwrite::Safe
+        check(old, new) == Overwrite::Safe
     }
 
-    fn judge(old: &str, new: &str) -> Overwrite {
-        judge_overwrite(Path::new("out/a.yaml"), old.as_bytes(), new)
+    fn check(old: &str, new: &str) -> Overwrite {
+        check_overwrite(Path::new("out/a.yaml"), old.as_bytes(), new)
     }
 
     #[test]
@@ -189,7 +199,7 @@ mod tests {
         assert!(may_replace("# note\n", "# note\n# more\n"));
         assert!(!may_replace("replicas: 3 # tuned\n", "replicas: 1\n"));
         assert_eq!(
-            judge("resources: [a, mine]\n", "resources: [a]\n"),
+            check("resources: [a, mine]\n", "resources: [a]\n"),
             Overwrite::LosesListItems
         );
         assert!(!may_replace("replicas: 1\nmine: 2\n", "replicas: 2\n"));

@@ -1,4 +1,8 @@
-//! The result of a run, as files.
+//! Lays out the result of a run as files, for `-o`, `-i`, `slice` and a plan's outputs.
+//!
+//! This module decides which resources go into which file, and makes each file's text. For example,
+//! with `-f vendor/ -o deploy/` the resources of `vendor/app.yaml` go to `deploy/app.yaml`. Nothing
+//! is written here: `writes.rs` takes the [`OutputFiles`] and plans the changes to the disk.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,39 +19,38 @@ use crate::stream::Resource;
 use crate::stream::layout::{self, KUSTOMIZATION};
 use crate::stream::write::{self, Grouping, OutputFormat, Style};
 
+/// Where the resources of a run are to be written.
 pub enum OutputDestination {
-    /// Each resource goes to its file below this folder. A format also changes the names that came
-    /// from inputs.
+    /// `-o DIR`: each resource goes to its own file's name below `path`. A `format` also changes
+    /// the extension of names that came from the input, so `app.yaml` may become `app.json`.
     Folder {
         path: PathBuf,
         format: Option<OutputFormat>,
         prune: Option<Prune>,
     },
-    /// Like a folder, but what has not been sliced is left out.
-    Slices {
-        path: PathBuf,
-        prune: Option<Prune>,
-    },
-    /// All resources go to the one file that the user has named, as they would go to stdout.
+    /// For the `slice` command: like `Folder`, but leaves out resources that were not given a file.
+    Slices { path: PathBuf, prune: Option<Prune> },
+    /// `-o FILE`: all resources go to that one file, as they would go to stdout.
     NamedFile {
         path: PathBuf,
         format: Option<OutputFormat>,
     },
     /// All resources go to one file below a folder.
-    File {
-        folder: PathBuf,
-        name: PathBuf,
-    },
+    File { folder: PathBuf, name: PathBuf },
+    /// `-i`: each resource goes back to the file that it was read from.
     InPlace,
 }
 
+/// The files of one outcome, with their text, before they are compared with the disk.
 pub struct OutputFiles {
     pub list: Vec<OutputFile>,
+    /// The folder to remove stale files from, if pruning was asked for.
     pub(super) prune: Option<FolderToPrune>,
     pub(super) are_in_place: bool,
 }
 
 impl PipelineOutcome {
+    /// Assigns each resource to a file of the destination, and makes the text of each file.
     pub fn files(&self, destination: OutputDestination, sink: &mut Sink) -> Result<OutputFiles> {
         let mut files = OutputFiles {
             list: Vec::new(),
@@ -60,7 +63,7 @@ impl PipelineOutcome {
                 format,
                 prune,
             } => {
-                files.list = in_folder(
+                files.list = files_in_folder(
                     layout::arrange(&self.stream, self.wants_kustomization)?,
                     &path,
                     format,
@@ -71,14 +74,12 @@ impl PipelineOutcome {
             OutputDestination::Slices { path, prune } => {
                 let mut resources = layout::arrange(&self.stream, self.wants_kustomization)?;
                 resources.retain(|resource| resource.sliced.is_some());
-                files.list = in_folder(resources, &path, None, sink)?;
+                files.list = files_in_folder(resources, &path, None, sink)?;
                 files.prune = prune.map(|rule| FolderToPrune { path, rule });
             }
             OutputDestination::NamedFile { path, format } => {
-                let format =
-                    format
-                        .or((format_of_name(&path) == OutputFormat::Json)
-                            .then_some(OutputFormat::Json));
+                let is_named_json = format_of_name(&path) == OutputFormat::Json;
+                let format = format.or(is_named_json.then_some(OutputFormat::Json));
                 let text = if self.provenance.request.is_some() {
                     self.text(format, Results::WithoutNotes, sink, &mut |_| {})?
                 } else {
@@ -116,18 +117,19 @@ impl PipelineOutcome {
         Ok(files)
     }
 
-    /// Fails if a file would replace an input with only a part of it.
+    /// Fails if an output file would overwrite an input file with only some of that input's
+    /// resources. That can happen when `slice` writes into the folder that it reads from.
     pub fn check_inputs_stay_whole(&self, files: &OutputFiles) -> Result<()> {
-        let counts_for = |resource: &Resource| {
+        let input_index_of = |resource: &Resource| {
             if resource.is_blank() || resource.is_empty_list() {
                 None
             } else {
                 resource.origin.input
             }
         };
-        let mut sizes = vec![0; self.provenance.texts.len()];
-        for input in self.stream.resources().filter_map(counts_for) {
-            sizes[input] += 1;
+        let mut resource_counts = vec![0; self.provenance.texts.len()];
+        for input in self.stream.resources().filter_map(input_index_of) {
+            resource_counts[input] += 1;
         }
         let texts = self.provenance.texts.iter().enumerate();
         let inputs: HashMap<_, _> = texts
@@ -142,13 +144,12 @@ impl PipelineOutcome {
             else {
                 continue;
             };
-            if file
+            let kept_count = file
                 .resources
                 .iter()
-                .filter(|resource| counts_for(resource) == Some(input))
-                .count()
-                < sizes[input]
-            {
+                .filter(|resource| input_index_of(resource) == Some(input))
+                .count();
+            if kept_count < resource_counts[input] {
                 return Err(Error::new(format!(
                     "{} is an input, and would be replaced with only a part of it; \
                     choose another folder or template",
@@ -160,7 +161,8 @@ impl PipelineOutcome {
     }
 }
 
-fn in_folder(
+/// Groups the resources by file name, and makes one output file below `folder` for each name.
+fn files_in_folder(
     resources: Vec<Resource>,
     folder: &Path,
     format: Option<OutputFormat>,
@@ -187,7 +189,9 @@ fn in_folder(
     Ok(files)
 }
 
-/// An annotation is a value from a resource, as much as a name in a template is.
+/// Rejects an unsafe or hidden file name that came from the path annotation that kpt or kustomize
+/// sets. The annotation is part of the resource, so it is trusted no more than a resource name that
+/// a `slice` template puts into a path.
 fn check_orchestrator_file(resource: &Resource) -> Result<()> {
     if resource.sliced.is_some() || !resource.origin.is_named_by_orchestrator {
         return Ok(());
@@ -195,14 +199,16 @@ fn check_orchestrator_file(resource: &Resource) -> Result<()> {
     let name = resource.file().as_str();
     let is_hidden = names::hidden_parts(name).next().is_some();
     match names::problem(name).or(is_hidden.then_some("a part of it is hidden")) {
-        Some(fault) => Err(resource.error(
+        Some(problem) => Err(resource.error(
             &[],
-            format!("cannot have the file `{name}`: {fault}; give it another with `slice`"),
+            format!("cannot be written to `{name}`: {problem}; choose a file with `slice`"),
         )),
         None => Ok(()),
     }
 }
 
+/// The resource's file name below the output folder. A name that came from the input gets the
+/// extension of `format`; a name that a `slice` step chose is kept.
 fn file_name(resource: &Resource, format: Option<OutputFormat>) -> PathBuf {
     let name = resource.file().as_path();
     let is_from_input = resource.sliced.is_none() && name != Path::new(KUSTOMIZATION);

@@ -1,4 +1,9 @@
-//! Reading the input of a run.
+//! Reads the input of a run: the files, folders and stdin that `-f` names, or a text that the
+//! caller already has, such as a KRM function's ResourceList.
+//!
+//! The result is an [`Input`]: the resources, and a [`Provenance`] that records where they came
+//! from. The output stage needs that record to edit files in place, to reply to a ResourceList, and
+//! to avoid pruning an input.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,22 +20,23 @@ use crate::stream::read::{self, ResourceLists};
 use crate::stream::write::{JsonRule, Style};
 use crate::stream::{Resource, ResourceOrigin, resource_list};
 
-/// One text that was read.
+/// The text of one input: a file, stdin, or a string from the caller.
 pub struct InputText {
     pub source: Arc<SourceText>,
-    /// None for stdin, and for a caller's string.
+    /// `None` for stdin, and for a caller's string.
     pub file: Option<ListedFile>,
-    /// With symlinks resolved. Stdin has one if the shell has redirected it from a file.
+    /// The canonical path. Stdin has one too if the shell has redirected it from a file.
     pub real_path: Option<PathBuf>,
 }
 
 impl InputText {
-    /// Whether we are Helm's post-renderer, and this is what it has sent.
+    /// Whether Helm sent this text to us as its post-renderer, going by the annotations it adds.
     pub fn is_from_helm(&self) -> bool {
         self.file.is_none()
             && memchr::memmem::find(self.source.text.as_bytes(), HELM_PREFIX.as_bytes()).is_some()
     }
 
+    /// The text, with its byte order mark put back if it had one.
     pub fn with_bom(&self) -> String {
         [
             if self.source.has_bom { "\u{feff}" } else { "" },
@@ -39,8 +45,9 @@ impl InputText {
         .concat()
     }
 
-    /// Whether writing `text` would change nothing. UTF-16 that no step changed is left as it is.
-    pub fn is(&self, text: &str) -> bool {
+    /// Whether writing `text` would change nothing. The decoded text is compared, so a UTF-16 file
+    /// that no step changed is left as it is.
+    pub fn has_content(&self, text: &str) -> bool {
         let content = if self.source.has_bom {
             text.strip_prefix('\u{feff}')
         } else {
@@ -53,26 +60,27 @@ impl InputText {
 /// Where the resources of a run came from.
 #[derive(Default)]
 pub struct Provenance {
-    /// `Origin::input` is an index into these.
+    /// Every input that was read. `ResourceOrigin::input` is an index into this list.
     pub texts: Vec<InputText>,
-    /// The real paths of the files that `--keep-going` passed over.
+    /// The canonical paths of the files that `--keep-going` skipped after an error.
     pub failed: Vec<PathBuf>,
-    /// The files of a kustomization that was built.
-    pub tree_files: Vec<PathBuf>,
-    /// The input, if it is one ResourceList.
+    /// The files that were read to build a kustomization, if the input is one.
+    pub kustomization_files: Vec<PathBuf>,
+    /// The ResourceList, if that is the whole input. The output is then a reply to it.
     pub request: Option<Document>,
+    /// How many of `texts` are JSON.
     json_count: usize,
 }
 
 impl Provenance {
-    pub fn of_tree(tree_files: Vec<PathBuf>) -> Self {
+    pub fn of_kustomization(kustomization_files: Vec<PathBuf>) -> Self {
         Self {
-            tree_files,
+            kustomization_files,
             ..Self::default()
         }
     }
 
-    /// JSON if all inputs are.
+    /// The output style to use without `--format`: JSON if every input is JSON, or else YAML.
     pub fn style(&self) -> Style {
         let is_json = self.json_count > 0 && self.json_count == self.texts.len();
         if is_json {
@@ -83,6 +91,7 @@ impl Provenance {
     }
 }
 
+/// The resources that a run starts with, and where they came from.
 #[derive(Default)]
 pub struct Input {
     pub(super) resources: Vec<Resource>,
@@ -90,7 +99,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// For resources that sources have loaded.
+    /// An input of resources that are already loaded, such as those from a plan's sources.
     pub fn of_resources(resources: Vec<Resource>) -> Self {
         Self {
             resources,
@@ -98,7 +107,7 @@ impl Input {
         }
     }
 
-    /// For one text that is at hand. If it is a ResourceList, the output is a reply to it.
+    /// An input of one parsed text. If the text is a ResourceList, the output is a reply to it.
     pub fn of_text(
         source: Arc<SourceText>,
         documents: Vec<Document>,
@@ -116,7 +125,7 @@ impl Input {
             ResourceLists::TakeApart,
             sink,
         )?;
-        input.set_aside_fragment_items(environment);
+        input.pass_through_config_items(environment);
         Ok(input)
     }
 
@@ -145,18 +154,20 @@ impl Input {
         })
     }
 
+    /// How many inputs (files or stdin) were read.
     pub fn text_count(&self) -> usize {
         self.provenance.texts.len()
     }
 
+    /// Adds the resources in `documents`, which were parsed from `text`.
     fn add(
         &mut self,
         text: InputText,
         documents: Vec<Document>,
-        wanted: ResourceLists,
+        resource_lists: ResourceLists,
         sink: &mut Sink,
     ) -> Result<()> {
-        let request = match wanted {
+        let request = match resource_lists {
             ResourceLists::TakeApart => resource_list::find(&documents).cloned(),
             ResourceLists::Keep => None,
         };
@@ -184,7 +195,7 @@ impl Input {
         }
         self.provenance.json_count +=
             usize::from(resources.first().is_some_and(|first| first.origin.is_json));
-        // Appending would copy the usual, only input.
+        // There is usually only one input, and appending would copy all of its resources.
         if self.resources.is_empty() {
             self.resources = resources;
         } else {
@@ -194,8 +205,9 @@ impl Input {
         Ok(())
     }
 
-    /// kpt sends a package's patches and templates among the items.
-    fn set_aside_fragment_items(&mut self, environment: &Environment<'_>) {
+    /// Hides the config's own patch and template files from the steps. kpt sends every file of a
+    /// package among the ResourceList's items, and those files look like manifests.
+    fn pass_through_config_items(&mut self, environment: &Environment<'_>) {
         if self.provenance.request.is_none() {
             return;
         }
@@ -214,10 +226,12 @@ impl Input {
 
 /// Reads the files, folders and stdin that the user has named.
 pub struct InputReader<'a> {
+    /// Which files of a folder to read.
     pub listing: Listing,
-    /// For an only input. Among several, a ResourceList is always kept.
+    /// How to read a ResourceList that is the only input. One among several inputs is always kept.
     pub resource_lists: ResourceLists,
-    /// Inside an input folder, it holds the last run's results.
+    /// The `-o` folder. If it is inside an input folder, its files are the last run's results, and
+    /// are not read.
     pub output_folder: Option<&'a Path>,
     pub environment: &'a Environment<'a>,
 }
@@ -228,7 +242,7 @@ enum InputLocation {
 }
 
 impl InputReader<'_> {
-    /// `-` is stdin, and so is no path at all.
+    /// Reads the paths in order. `-` means stdin, and so does an empty list.
     pub fn read(&self, paths: &[PathBuf], sink: &mut Sink) -> Result<Input> {
         let locations = self.locations(paths);
         let resource_lists = if locations.len() == 1 {
@@ -237,6 +251,8 @@ impl InputReader<'_> {
             ResourceLists::Keep
         };
         let sandbox = self.environment.sandbox;
+        // The config's patch and template files may be in an input folder. They look like
+        // manifests, but must pass through to the output unchanged.
         let fragments = self.environment.fragments().into_keys();
         let fragments: HashSet<_> = fragments
             .filter_map(|name| sandbox.disk_path(&name).canonicalize().ok())
@@ -266,11 +282,11 @@ impl InputReader<'_> {
                 Err(error) => return Err(error),
             }
         }
-        input.set_aside_fragment_items(self.environment);
+        input.pass_through_config_items(self.environment);
         Ok(input)
     }
 
-    /// Each input once, in order.
+    /// Expands folders to their files, keeping the order and dropping duplicates.
     fn locations(&self, paths: &[PathBuf]) -> Vec<Result<InputLocation>> {
         let mut locations = Vec::new();
         let mut seen = HashSet::new();
@@ -282,16 +298,16 @@ impl InputReader<'_> {
                 }
                 continue;
             }
-            let results = self.results_inside(path);
+            let skipped_folder = self.output_folder_to_skip(path);
             for file in self.listing.files(path) {
                 if let Ok(ListedFile {
                     real: Some(real), ..
                 }) = &file
                 {
-                    let is_result = results
+                    let is_old_output = skipped_folder
                         .as_ref()
-                        .is_some_and(|results| real.starts_with(results));
-                    if is_result || !seen.insert(real.clone()) {
+                        .is_some_and(|skipped_folder| real.starts_with(skipped_folder));
+                    if is_old_output || !seen.insert(real.clone()) {
                         continue;
                     }
                 }
@@ -301,8 +317,9 @@ impl InputReader<'_> {
         locations
     }
 
-    /// The real path of the output folder, unless the user has asked for what is in it.
-    fn results_inside(&self, input: &Path) -> Option<PathBuf> {
+    /// The canonical path of the output folder, whose files are skipped when `input` is listed.
+    /// Returns `None` if `input` is itself in that folder, as the user then wants those files.
+    fn output_folder_to_skip(&self, input: &Path) -> Option<PathBuf> {
         let output = self.output_folder?.canonicalize().ok()?;
         let is_asked_for = input
             .canonicalize()

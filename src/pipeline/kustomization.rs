@@ -1,4 +1,8 @@
-//! A kustomization's result, as the output of a run or as its input.
+//! Turns a built kustomization into a [`PipelineOutcome`], so that it is checked and written like
+//! the result of an overlay.
+//!
+//! `kubectl overlay build` writes that outcome. The `-k` flag, `diff` and `derive` use its
+//! resources as their input instead.
 
 use krm_kube::Catalog;
 
@@ -13,8 +17,8 @@ use crate::sources::InputFiles;
 use crate::stream::Resource;
 
 impl PipelineOutcome {
-    /// Runs the checks that follow any other run. The result must stay that of kustomize, so what
-    /// a server would refuse gets only a warning.
+    /// Runs the validation, SOPS and `--strict` checks on a built kustomization. The output must
+    /// stay the same as kustomize's, so a new validation error is only a warning here.
     pub fn of_build(
         built: BuiltKustomization,
         validation: Validation,
@@ -45,12 +49,13 @@ impl PipelineOutcome {
         Ok(Self {
             stream,
             wants_kustomization,
-            provenance: Provenance::of_tree(inputs),
+            provenance: Provenance::of_kustomization(inputs),
         })
     }
 
-    /// Gives each resource that has no file of its own the one that `slice` would.
-    pub fn slice_the_rest(&mut self) -> Result<()> {
+    /// For `build -o DIR`: gives each resource that no `slice` step has put in a file the file name
+    /// that `slice` uses by default.
+    pub fn assign_default_files(&mut self) -> Result<()> {
         let template = Template::default();
         let unsliced: Vec<_> = self
             .stream
@@ -64,6 +69,7 @@ impl PipelineOutcome {
         Ok(())
     }
 
+    /// Makes the built resources the input of another run, as `-k` does.
     pub fn into_input(self) -> Input {
         Input {
             resources: self.stream.resources().cloned().collect(),

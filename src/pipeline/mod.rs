@@ -1,8 +1,14 @@
-//! Read, run, check, write: the path that every mode takes.
+//! The path that every command takes: read the input, run the steps, check the result, write it.
 //!
-//! An [`Input`] goes through a [`Pipeline`] and becomes an [`PipelineOutcome`]. That is either written as
-//! one text, or laid out as [`OutputFiles`], which [`Writes`] turns into planned changes. A preview is
-//! those changes, not committed.
+//! An [`Input`] (`input.rs`) goes through a [`Pipeline`] (`run.rs`) and becomes a
+//! [`PipelineOutcome`] (`outcome.rs`); `kustomization.rs` makes an outcome from a built
+//! kustomization instead. The outcome is either printed as one text, or laid out as [`OutputFiles`]
+//! (`files.rs`, `in_place.rs`, `output_file.rs`). [`Writes`] (`writes.rs`) compares those files
+//! with the disk and plans the changes, which [`commit`] makes and `--diff` and `--check` only
+//! show.
+//!
+//! `existing_file.rs`, `prune.rs` and `sops.rs` keep a run from destroying the user's files, and
+//! `regenerated_secrets.rs` explains one common reason for `--check` to fail.
 
 mod existing_file;
 mod files;

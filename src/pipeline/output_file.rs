@@ -1,4 +1,7 @@
-//! One file of an output, and the format that its name asks for.
+//! One file that a run will write or remove, and the choice between YAML and JSON for it.
+//!
+//! `files.rs` and `in_place.rs` both make these. The format depends on the file's extension, on
+//! `--format`, and on the format that the resources were read in.
 
 use std::path::{Path, PathBuf};
 
@@ -7,17 +10,18 @@ use crate::fs::names;
 use crate::stream::Resource;
 use crate::stream::write::{self, Grouping, JsonRule, OutputFormat, Style};
 
+/// A file to write or remove, before it is compared with what is on the disk.
 pub struct OutputFile {
     pub folder: PathBuf,
-    /// Its path below that folder.
+    /// The file's path below `folder`.
     pub name: PathBuf,
-    /// Whether it may be a symlink that leads out of the folder, as the user has named it.
+    /// Whether the user named this very file. Only then may it be a symlink out of `folder`.
     pub is_named_by_user: bool,
-    /// None to remove it.
+    /// The new content, or `None` to remove the file.
     pub text: Option<String>,
     pub resources: Vec<Resource>,
-    /// The files whose permissions it must keep to.
-    pub parts: Vec<PathBuf>,
+    /// The input files that its content comes from. It is made no more readable than any of them.
+    pub source_files: Vec<PathBuf>,
 }
 
 impl OutputFile {
@@ -28,7 +32,7 @@ impl OutputFile {
             is_named_by_user: false,
             text: Some(text),
             resources,
-            parts: Vec::new(),
+            source_files: Vec::new(),
         }
     }
 
@@ -41,6 +45,7 @@ impl OutputFile {
     }
 }
 
+/// JSON for a `.json` file, and YAML for any other.
 pub fn format_of_name(name: &Path) -> OutputFormat {
     if names::has_extension(name, &[".json"]) {
         OutputFormat::Json
@@ -49,18 +54,20 @@ pub fn format_of_name(name: &Path) -> OutputFormat {
     }
 }
 
-/// A `.json` file always holds JSON. Any other has the format that was asked for, or else `usual`.
-pub fn style_for(name: &Path, format: Option<OutputFormat>, usual: Style) -> Style {
+/// The style to write a file in. A `.json` file always holds JSON. Any other file has the `format`
+/// that the user asked for, or else `default`.
+pub fn style_for(name: &Path, format: Option<OutputFormat>, default: Style) -> Style {
     match (format, format_of_name(name)) {
         (Some(OutputFormat::Json), _) => Style::from(OutputFormat::Json),
         (_, OutputFormat::Json) => Style::Json(JsonRule::ValidText),
         (Some(OutputFormat::Yaml), OutputFormat::Yaml) => Style::Yaml,
-        (None, OutputFormat::Yaml) => usual,
+        (None, OutputFormat::Yaml) => default,
     }
 }
 
-/// Slices are YAML unless their name says otherwise, and other resources stay as they came.
-pub fn usual_style(resources: &[Resource]) -> Style {
+/// The style for a file if neither its name nor `--format` decides: YAML if any resource in it was
+/// sliced, and otherwise the style that the first resource was read in.
+pub fn default_style(resources: &[Resource]) -> Style {
     match resources.first() {
         Some(first) if resources.iter().all(|resource| resource.sliced.is_none()) => {
             Style::of(first)
@@ -69,6 +76,7 @@ pub fn usual_style(resources: &[Resource]) -> Style {
     }
 }
 
+/// The text of the file `name`. Warns if YAML that was read from a `.json` file becomes JSON.
 pub fn text_of_file(
     name: &Path,
     resources: &[Resource],
@@ -76,8 +84,8 @@ pub fn text_of_file(
     format: Option<OutputFormat>,
     sink: &mut Sink,
 ) -> Result<String> {
-    let style = style_for(name, format, usual_style(resources));
-    // Nobody has asked for this conversion, and it drops comments.
+    let style = style_for(name, format, default_style(resources));
+    // The user did not ask for this conversion, and it drops comments.
     let is_yaml_named_json = |resource: &&Resource| {
         resource.sliced.is_none()
             && !resource.origin.is_json
@@ -87,9 +95,33 @@ pub fn text_of_file(
     if style == Style::Json(JsonRule::ValidText)
         && let Some(resource) = resources.iter().find(is_yaml_named_json)
     {
-        let message = "this is YAML in a .json file, so it is written anew as JSON; \
+        let message = "this is YAML in a .json file, so it is rewritten as JSON; \
             to keep it, rename the file";
         sink.report(Diagnostic::warning(message).at(resource.root().position()));
     }
     write::text(resources, grouping, style)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_json_file_holds_json_and_any_other_follows_the_format_flag() {
+        let (json, yaml) = (Some(OutputFormat::Json), Some(OutputFormat::Yaml));
+        let as_read = Style::Json(JsonRule::KeepText);
+        let valid_json = Style::Json(JsonRule::ValidText);
+        let requested_json = Style::from(OutputFormat::Json);
+        for (case, name, format, expected) in [
+            ("no flag", "a.yaml", None, as_read),
+            ("no flag", "a.json", None, valid_json),
+            ("--format yaml", "a.yaml", yaml, Style::Yaml),
+            ("--format yaml", "a.json", yaml, valid_json),
+            ("--format json", "a.yaml", json, requested_json),
+            ("--format json", "a.json", json, requested_json),
+        ] {
+            let style = style_for(Path::new(name), format, as_read);
+            assert!(style == expected, "{name} with {case}");
+        }
+    }
 }

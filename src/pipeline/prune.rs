@@ -1,4 +1,8 @@
-//! Which files pruning may remove.
+//! The rules for pruning: removing files from an output folder that this run did not write.
+//!
+//! `--prune` and a plan's outputs use it to clear away the files of resources that no longer exist.
+//! This module says which files count as stale and which are kept; `writes.rs` applies the rules,
+//! and also spares the run's own inputs.
 
 use std::path::{Path, PathBuf};
 
@@ -12,26 +16,29 @@ use crate::fs::{self, names};
 use crate::kustomize;
 use crate::stream::{Resource, layout};
 
+/// Which of the files that the run did not write count as stale.
 #[derive(Clone, Copy)]
 pub enum Stale {
-    /// Only what can be shown to be manifests.
+    /// Only files that are known to hold nothing but manifests.
     Manifests,
-    /// kubectl-slice's rule.
+    /// Any file, as with kubectl-slice's `--prune`.
     Everything,
 }
 
-/// What to do if there are no resources, which usually means that the program before us in the pipe
-/// has failed.
+/// What to do if the run has no resources, so that pruning would empty the folder. That usually
+/// means that the previous program in the pipe has failed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum IfEmpty {
     Refuse,
+    /// `--allow-empty`.
     Prune,
 }
 
+/// How to prune one output folder.
 pub struct Prune {
     pub stale: Stale,
     pub if_empty: IfEmpty,
-    /// A glob that names a folder keeps all that is in it.
+    /// Files that are never pruned. A glob that matches a folder keeps everything in it.
     pub keep: Vec<Glob>,
 }
 
@@ -41,13 +48,17 @@ pub(super) struct FolderToPrune {
 }
 
 impl Prune {
+    /// Fails if `files` hold no resources, unless the user has allowed that.
     pub(super) fn check_not_empty(&self, files: &[OutputFile], folder: &Path) -> Result<()> {
-        let counts = |resource: &Resource| match self.stale {
+        let is_content = |resource: &Resource| match self.stale {
             Stale::Manifests => resource.is_manifest(),
             Stale::Everything => resource.role != ObjectRole::LocalConfig && !resource.is_blank(),
         };
         if self.if_empty == IfEmpty::Prune
-            || files.iter().flat_map(|file| &file.resources).any(counts)
+            || files
+                .iter()
+                .flat_map(|file| &file.resources)
+                .any(is_content)
         {
             return Ok(());
         }
@@ -58,7 +69,8 @@ impl Prune {
         )))
     }
 
-    /// `name` is the file's name below the pruned folder.
+    /// Whether a file that the run did not write may be removed. `name` is the file's path relative
+    /// to the pruned folder.
     pub(super) fn is_stale(&self, name: &str, path: &Path) -> bool {
         if self.keep.iter().any(|glob| is_kept_by(glob, name)) {
             return false;
@@ -70,8 +82,9 @@ impl Prune {
     }
 }
 
-/// The real paths of what the kustomizations in a folder name, but for those that `slice` wrote.
-pub(super) fn files_of_trees_in(folder: &Path) -> Vec<PathBuf> {
+/// The canonical paths of the files that hand-written kustomizations in or below `folder` refer to.
+/// A `kustomization.yaml` that `slice` generated does not count.
+pub(super) fn files_of_kustomizations_in(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let entries = walkdir::WalkDir::new(folder).into_iter();
     for entry in entries
@@ -90,7 +103,7 @@ pub(super) fn files_of_trees_in(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The files below a folder that a `keep` spares.
+/// The paths below `folder` that the `keep` globs protect from pruning.
 pub fn kept_files(folder: &Path, keep: &[Glob]) -> Vec<PathBuf> {
     if keep.is_empty() {
         return Vec::new();
@@ -105,8 +118,32 @@ pub fn kept_files(folder: &Path, keep: &[Glob]) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Whether the glob matches the file, or a folder above it with or without a trailing `/`.
 fn is_kept_by(glob: &Glob, name: &str) -> bool {
     let mut slashes = name.match_indices('/').map(|(at, _)| at);
     glob.matches(name)
         || slashes.any(|slash| glob.matches(&name[..slash]) || glob.matches(&name[..=slash]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_keep_glob_covers_a_file_or_a_whole_folder() {
+        for (glob, name, is_kept) in [
+            ("notes.yaml", "notes.yaml", true),
+            ("notes.yaml", "app/notes.yaml", false),
+            ("manual", "manual/a.yaml", true),
+            ("manual/", "manual/deep/a.yaml", true),
+            ("manual/", "manual", false),
+            ("manual", "manual-old/a.yaml", false),
+            ("app/manual", "app/manual/a.yaml", true),
+            ("app/manual", "app/a.yaml", false),
+            ("team-*", "team-red/a.yaml", true),
+        ] {
+            let compiled = Glob::try_from(glob.to_owned()).unwrap();
+            assert_eq!(is_kept_by(&compiled, name), is_kept, "{glob} on {name}");
+        }
+    }
 }

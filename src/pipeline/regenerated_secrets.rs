@@ -1,4 +1,8 @@
-//! Why a preview may never be clean: a chart that makes a Secret anew at each render.
+//! Explains a `--check` that fails because a Helm chart generates a new Secret at each render.
+//!
+//! A chart that makes a random password never matches the existing output. When a Secret that may
+//! come from a chart differs from its previous version, the user gets a note that suggests the
+//! `preserve` step, which keeps the old value.
 
 use krm_yaml::Path;
 use krm_yaml::jsonpath;
@@ -9,7 +13,8 @@ use crate::sources::PreviousOutput;
 use crate::stream::Resource;
 
 impl PipelineOutcome {
-    /// A note for each Secret from a program or a pipe whose values differ from the output's.
+    /// A note for each Secret that may come from a chart, and whose values differ from those in the
+    /// previous output.
     pub fn notes_on_renewed_secrets(
         &self,
         previous: &PreviousOutput,
@@ -19,8 +24,8 @@ impl PipelineOutcome {
         for (_, secret) in self.stream.manifests() {
             if secret.is_secret()
                 && self.may_be_from_chart(secret)
-                && let Ok(olds) = previous.old_versions(secret, sink)
-                && let Some(old) = olds.first()
+                && let Ok(old_versions) = previous.old_versions(secret, sink)
+                && let Some(old) = old_versions.first()
             {
                 notes.extend(note(secret, &old.resource));
             }
@@ -28,6 +33,7 @@ impl PipelineOutcome {
         notes
     }
 
+    /// Whether the resource was piped in, or rendered by a program, rather than read from a file.
     fn may_be_from_chart(&self, resource: &Resource) -> bool {
         let input = resource
             .origin
@@ -39,24 +45,26 @@ impl PipelineOutcome {
     }
 }
 
+/// The note for one Secret, or `None` if no key that both versions have has changed. It suggests
+/// preserving the one changed key, or the whole map if several keys changed.
 fn note(new: &Resource, old: &Resource) -> Option<Diagnostic> {
-    let mut renewed = Vec::new();
+    let mut changed_keys = Vec::new();
     for map in ["data", "stringData"] {
         for (key, value) in new.root().get(map).entries() {
             let old_value = old.root().get(map).get(key);
             if old_value.exists() && old_value != value {
-                renewed.push(Path::of(&[map]).join(key.to_owned()));
+                changed_keys.push(Path::of(&[map]).join(key.to_owned()));
             }
         }
     }
-    let (first, others) = renewed.split_first()?;
+    let (first, others) = changed_keys.split_first()?;
     let path = if others.is_empty() {
         first.clone()
     } else {
         first.parent()
     };
     let message = format!(
-        "differs from the output; if the chart makes it anew at each render, \
+        "differs from the output; if the chart regenerates it at each render, \
         keep it with a `preserve` step, whose `path` is {}",
         jsonpath::of_field(&path)
     );

@@ -1,4 +1,7 @@
-//! Running a program on an input.
+//! Runs a compiled overlay on an input, and then the checks that every mode shares.
+//!
+//! The command line, the KRM function, plans and the library all go through [`Pipeline::run`], so
+//! they validate, protect SOPS files and apply `--strict` in the same way.
 
 use krm_kube::annotations::{self, HELM_PREFIX};
 
@@ -10,6 +13,7 @@ use crate::overlay::{Explain, Program};
 use crate::sources::Environment;
 use crate::stream::Stream;
 
+/// A program, with what it needs to run on an input.
 pub struct Pipeline<'a> {
     pub program: &'a Program,
     pub environment: &'a Environment<'a>,
@@ -17,7 +21,7 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    /// Runs the steps, and then the checks that hold in every mode.
+    /// Runs the steps, and then checks the result. Fails on warnings too under `--strict`.
     pub fn run(&self, input: Input, sink: &mut Sink) -> Result<PipelineOutcome> {
         let Input {
             resources,
@@ -39,7 +43,8 @@ impl Pipeline<'_> {
     }
 }
 
-/// kustomize, kpt and Helm need their annotations back, whatever the steps did to them.
+/// Puts back the bookkeeping annotations that kustomize, kpt or Helm added to the input, if a step
+/// removed or changed them. Those programs need them in the output.
 fn restore_annotations(stream: &mut Stream, provenance: &Provenance) -> Result<()> {
     let is_under_helm = provenance.texts.iter().any(InputText::is_from_helm);
     let is_under_orchestrator = provenance.request.is_some();

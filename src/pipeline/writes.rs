@@ -1,4 +1,9 @@
-//! From the files of one or many outcomes to changes on the disk that lose nothing.
+//! Plans the changes to the disk for one or more outcomes, and refuses any that would lose data.
+//!
+//! A command first tells [`Writes`] which files to protect, such as the overlay and its patches,
+//! and adds the output files of each outcome. [`Writes::finish`] then checks every overwrite, adds
+//! the removals for pruning, and returns the changes. Nothing is touched until [`commit`], so
+//! `--diff` and `--check` show exactly what a real run would do.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -20,43 +25,51 @@ use crate::kustomize;
 use crate::process::Interrupt;
 use crate::sources::{DeclaredInputs, SavedResource, Usage};
 
-/// Whether every input and artifact made it into the output. If not, what looks stale may not be.
+/// Whether every input and artifact made it into the output. After a partial run nothing is pruned,
+/// because a file that looks stale may belong to the part that failed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Completeness {
     Complete,
     Partial,
 }
 
-/// All paths in here are real paths.
+/// The planned changes of a run, and the files that they must not harm. Files are identified by
+/// their canonical paths, so a symlink cannot get around a protection.
 #[derive(Default)]
 pub struct Writes {
     changes: FileChanges,
+    /// A cache of the output folders, by the path that the user gave.
     folders: HashMap<PathBuf, Folder>,
     to_prune: Vec<FolderToPrune>,
-    /// What each input held when it was read. It may be replaced, but is never pruned.
+    /// What each input held when it was read. An input may be replaced, but is never pruned.
     inputs: HashMap<PathBuf, Arc<SourceText>>,
-    /// What may be neither replaced nor pruned, and what it is.
+    /// Files that may be neither replaced nor pruned, each with a description for the error.
     protected: HashMap<PathBuf, &'static str>,
-    /// What is only never pruned.
-    spared: HashSet<PathBuf>,
-    /// The real paths of a plan's outputs, which only their own artifacts prune.
+    /// Files that may be replaced, but are never pruned.
+    never_pruned: HashSet<PathBuf>,
+    /// A plan's outputs. Each is pruned only by its own artifact, not as part of an owned folder.
     outputs: HashSet<PathBuf>,
+    /// Folders that a plan owns, where manifests outside all of its outputs are pruned.
     owned_folders: Vec<PathBuf>,
-    /// The preserved Secrets of the old output that the new one lacks.
+    /// Secrets of the old output whose values a `preserve` step keeps, but which the new output
+    /// lacks.
     missing_secrets: Vec<SavedResource>,
-    /// Whether owned folders keep their files with Secrets.
+    /// Whether pruning an owned folder keeps the files that hold Secrets. An artifact that this run
+    /// leaves out may still need them.
     pub spares_owned_secrets: bool,
-    /// Whether a kustomization was built, whose siblings may lie in a pruned folder.
-    has_tree: bool,
+    /// Whether a kustomization was built. A pruned folder may then hold other kustomizations, whose
+    /// files must be kept too.
+    has_kustomization: bool,
 }
 
 impl Writes {
-    /// Keeps safe whatever a config names. `what` completes "this file is …".
+    /// Protects the files that a config names from being overwritten or pruned. A file that is only
+    /// an argument of a command is just kept from pruning. `description` is as for `protect_file`.
     pub fn protect_config(
         &mut self,
         inputs: &DeclaredInputs,
         sandbox: &Sandbox,
-        what: &'static str,
+        description: &'static str,
     ) {
         let real_paths = |usage| {
             let names = inputs.files(usage, sandbox).into_keys();
@@ -70,24 +83,26 @@ impl Writes {
             Usage::ForProgram,
         ] {
             self.protected
-                .extend(real_paths(usage).map(|real| (real, what)));
+                .extend(real_paths(usage).map(|real| (real, description)));
         }
-        self.spared
+        self.never_pruned
             .extend(real_paths(Usage::Argument).filter(|real| real.is_file()));
         for folder in real_paths(Usage::Tree) {
-            self.protect_tree(kustomize::named_files(&folder));
+            self.protect_kustomization(kustomize::named_files(&folder));
         }
     }
 
-    fn protect_tree(&mut self, real_paths: impl IntoIterator<Item = PathBuf>) {
-        self.has_tree = true;
+    fn protect_kustomization(&mut self, real_paths: impl IntoIterator<Item = PathBuf>) {
+        self.has_kustomization = true;
         for real in real_paths {
             self.protect_file(real, "a file of the kustomization");
         }
     }
 
-    pub fn protect_file(&mut self, real: PathBuf, what: &'static str) {
-        self.protected.insert(real, what);
+    /// Makes it an error to overwrite the file at the canonical path `real`, and keeps it from
+    /// pruning. `description` completes the error "FILE is …", as in "a parameter file".
+    pub fn protect_file(&mut self, real: PathBuf, description: &'static str) {
+        self.protected.insert(real, description);
     }
 
     /// Makes it an error to replace or remove the files that hold these Secrets.
@@ -95,7 +110,7 @@ impl Writes {
         self.missing_secrets.extend(secrets);
     }
 
-    /// A file or folder of the config that lies in this folder, or around it.
+    /// A protected file or folder that is inside the folder `real`, or that contains it.
     pub fn input_overlapping(&self, real: &Path) -> Option<&PathBuf> {
         let inputs = self.protected.keys();
         inputs
@@ -103,12 +118,15 @@ impl Writes {
             .min()
     }
 
-    /// Has the manifests of a folder pruned that lie in none of these outputs.
+    /// Marks `folder` as owned by a plan: manifests in it that are outside all `outputs` are
+    /// pruned.
     pub fn prune_around(&mut self, folder: PathBuf, outputs: &[PathBuf]) {
         self.outputs.extend(outputs.iter().cloned());
         self.owned_folders.push(folder);
     }
 
+    /// Plans the writes for the files of one outcome, and remembers its inputs so that they are not
+    /// pruned.
     pub fn add(
         &mut self,
         outcome: &PipelineOutcome,
@@ -123,8 +141,8 @@ impl Writes {
         for real in &outcome.provenance.failed {
             self.protect_file(real.clone(), "an input that failed");
         }
-        for file in &outcome.provenance.tree_files {
-            self.protect_tree([fs::real_path(file)?]);
+        for file in &outcome.provenance.kustomization_files {
+            self.protect_kustomization([fs::real_path(file)?]);
         }
         if files.are_in_place {
             for real in self.inputs.keys() {
@@ -143,7 +161,7 @@ impl Writes {
                 sops::check_file_stays_whole(&file.resources, &outcome.provenance.texts)?;
             }
             let readers = Readers {
-                parts: file.parts,
+                parts: file.source_files,
                 is_secret: file
                     .resources
                     .iter()
@@ -154,6 +172,8 @@ impl Writes {
         Ok(())
     }
 
+    /// Resolves an output file to its canonical path. Unless the user named the file, that path
+    /// must stay inside the file's folder.
     fn target(&mut self, file: &OutputFile) -> Result<TargetFile> {
         let shown = file.path();
         if file.is_named_by_user {
@@ -172,10 +192,11 @@ impl Writes {
         })
     }
 
-    /// The last moment at which a run can fail with nothing touched.
+    /// Checks the planned writes, adds the removals for pruning, and returns all the changes. This
+    /// is the last point at which a run can fail with nothing touched.
     pub fn finish(mut self, completeness: Completeness, sink: &mut Sink) -> Result<FileChanges> {
         for change in &self.changes.list {
-            self.check(change, sink)?;
+            self.check_change(change, sink)?;
         }
         self.changes.moves_content = self
             .changes
@@ -192,20 +213,21 @@ impl Writes {
         Ok(self.changes)
     }
 
+    /// Plans the removal of stale files, first from output folders and then from owned folders.
     fn prune(&mut self) -> Result<()> {
-        let mut spared = std::mem::take(&mut self.spared);
+        let mut never_pruned = std::mem::take(&mut self.never_pruned);
         let inputs = self.inputs.keys().chain(self.protected.keys());
-        spared.extend(inputs.cloned());
+        never_pruned.extend(inputs.cloned());
         for FolderToPrune { path, rule } in &self.to_prune {
-            if self.has_tree {
-                spared.extend(prune::files_of_trees_in(path));
+            if self.has_kustomization {
+                never_pruned.extend(prune::files_of_kustomizations_in(path));
             }
             self.changes
-                .prune(&Folder::new(path)?, &spared, |name, file| {
+                .prune(&Folder::new(path)?, &never_pruned, |name, file| {
                     rule.is_stale(name, file)
                 })?;
         }
-        spared.extend(self.outputs.iter().cloned());
+        never_pruned.extend(self.outputs.iter().cloned());
         for path in &self.owned_folders {
             let folder = Folder::new(path)?;
             if !folder
@@ -213,7 +235,7 @@ impl Writes {
                 .ancestors()
                 .any(|outer| self.outputs.contains(outer))
             {
-                self.changes.prune(&folder, &spared, |_, file| {
+                self.changes.prune(&folder, &never_pruned, |_, file| {
                     existing_file::is_prunable(file)
                         && !(self.spares_owned_secrets && existing_file::holds_secret(file))
                 })?;
@@ -222,6 +244,7 @@ impl Writes {
         Ok(())
     }
 
+    /// Fails if a file that holds one of `missing_secrets` would be replaced or removed.
     fn check_no_secret_is_lost(&self) -> Result<()> {
         let changed: HashSet<_> = self
             .changes
@@ -242,7 +265,9 @@ impl Writes {
         Error::if_any(errors)
     }
 
-    fn check(&self, change: &FileChange, sink: &mut Sink) -> Result<()> {
+    /// Fails if a change would overwrite an input that has been edited since it was read, a
+    /// protected file, or content that looks hand-written.
+    fn check_change(&self, change: &FileChange, sink: &mut Sink) -> Result<()> {
         let TargetFile { shown, real } = &change.target;
         if let Some(read) = self.inputs.get(real) {
             let now = change
@@ -255,9 +280,9 @@ impl Writes {
                 Err(change.changed_meanwhile())
             };
         }
-        if let Some(what) = self.protected.get(real) {
+        if let Some(description) = self.protected.get(real) {
             return Err(Error::new(format!(
-                "{} is {what}, and would be overwritten; choose another output",
+                "{} is {description}, and would be overwritten; choose another output",
                 shown.display()
             )));
         }
@@ -265,7 +290,7 @@ impl Writes {
             return Ok(());
         };
         let shown = shown.display();
-        match existing_file::judge_overwrite(real, old, new) {
+        match existing_file::check_overwrite(real, old, new) {
             Overwrite::Safe => {}
             Overwrite::LosesListItems => sink.report(Diagnostic::warning(format!(
                 "overwriting {shown}, which is not a manifest, removes list items from it; \
@@ -283,6 +308,8 @@ impl Writes {
     }
 }
 
+/// Makes the planned changes on the disk. If there are any, a signal such as Ctrl-C is deferred
+/// until the commit checks for it, so that the process does not die in the middle of a write.
 pub fn commit(changes: &FileChanges, interrupt: Interrupt) -> Result<()> {
     if !changes.list.is_empty() {
         interrupt.defer();
