@@ -1,4 +1,8 @@
-//! `bundle`: an overlay that carries the files that it names.
+//! The `bundle` command: makes an overlay self-contained by copying the files that it names into
+//! its `spec.files`.
+//!
+//! A KRM function that runs in a container cannot read the user's disk. After bundling, a step such
+//! as `patch: {file: replicas.yaml}` finds its file inside the config.
 
 use std::collections::BTreeMap;
 
@@ -13,16 +17,17 @@ use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::Sandbox;
 use crate::sources::{DeclaredInputs, ExecPermission, Switch, Usage};
 
-/// The overlay's text with its files in `spec.files`, and with the settings as its parameters'
-/// defaults.
+/// Returns the overlay's text with its files added to `spec.files`, and with `settings` (from
+/// `--set` and `--params`) as the defaults of its parameters.
 pub fn bundle(
     file: ConfigFile,
     registry: &Registry,
     settings: &[Setting],
     sink: &mut Sink,
 ) -> Result<String> {
-    let (written, documents) = (file.root.clone(), file.documents.clone());
-    // Nothing runs, so nothing needs permission.
+    let (original, documents) = (file.root.clone(), file.documents.clone());
+    // The overlay is compiled only to learn which files it names. Nothing runs, so granting
+    // permission to run programs is harmless.
     let compiled = file.compile_overlay(
         registry,
         settings,
@@ -30,15 +35,15 @@ pub fn bundle(
         ExecPermission::Granted,
         sink,
     )?;
-    let root = written.value();
-    let mut bundled = written.clone();
+    let root = original.value();
+    let mut bundled = original.clone();
     let mut set = |path: Path, value: Node| {
         bundled
             .set(&path, &value)
             .map_err(|why| Error::at(root, why.to_string()))
     };
 
-    for (name, text) in texts(&compiled.inputs, &compiled.sandbox, sink)? {
+    for (name, text) in files_to_embed(&compiled.inputs, &compiled.sandbox, sink)? {
         set(Path::of(&["spec", "files"]).join(name), Node::string(text))?;
     }
     let spec: OverlaySpec = config::read(root.get("spec"))?;
@@ -58,8 +63,9 @@ pub fn bundle(
     Ok(text)
 }
 
-/// The text of each file that the overlay reads, by name.
-fn texts(
+/// The text of each file that the overlay reads, by name. Warns about charts, values files and
+/// kustomizations, which cannot be bundled.
+fn files_to_embed(
     inputs: &DeclaredInputs,
     sandbox: &Sandbox,
     sink: &mut Sink,
@@ -73,7 +79,7 @@ fn texts(
                         .map_err(|error| error.or_at(position.clone()))?,
                 );
             }
-            // A step that is switched off may name a file that is not there.
+            // A step whose `when` is false may name a file that does not exist.
             (Usage::Content | Usage::Patch | Usage::Template, Switch::Off) => {
                 texts.extend(read_all(&input.pattern, sandbox).unwrap_or_default());
             }
@@ -91,6 +97,7 @@ fn texts(
     Ok(texts)
 }
 
+/// Reads the files that a name or glob matches.
 fn read_all(pattern: &str, sandbox: &Sandbox) -> Result<BTreeMap<String, String>> {
     let mut texts = BTreeMap::new();
     for name in sandbox.expand(pattern)? {

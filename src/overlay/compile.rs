@@ -1,4 +1,12 @@
-//! From config to program. Every step is checked, and every module expanded, before any step runs.
+//! Compiles the steps of a config into a [`Program`]: substitutes parameters, expands modules and
+//! checks every step, all before any step runs.
+//!
+//! A module is a reusable list of steps with parameters, which a step such as
+//! `use: {file: base.yaml, with: {env: prod}}` calls.
+//!
+//! Compiling also *declares* the config's inputs: it records each file that a step names, so that
+//! no output overwrites or prunes it. That includes steps that are switched off (`when: false`) or
+//! that fail to compile, which is why compiling carries on after an error.
 
 use krm_yaml::{Node, Value};
 
@@ -15,32 +23,35 @@ use crate::sources::{self, ExecPermission, ResourceSource, Setup, Switch};
 use crate::stream::Selection;
 
 const MAX_MODULE_DEPTH: usize = 32;
-/// Modules that each use the next twice would otherwise expand without end.
+/// Limits the expansion of modules, which is exponential if each module uses the next one twice.
 const MAX_STEPS: usize = 100_000;
 
-/// The steps that are switched off have a count of their own, as they take nothing from the run.
+/// How many steps have been expanded, for `MAX_STEPS`. Steps that are switched off are counted
+/// apart, as they cost nothing when the program runs.
 #[derive(Default)]
 struct StepCounts {
     on: usize,
     off: usize,
 }
 
-/// The module that a `use` step names.
+/// The module that a `use` step calls.
 struct Callee<'a> {
-    /// Its name in a message about a cycle.
+    /// Identifies the module when detecting and reporting a cycle: `FILE`, or `FILE#NAME`.
     label: String,
     module: &'a Module,
+    /// The file that defines the module.
     scope: &'a FileScope,
 }
 
+/// Compiles the steps and sources of one overlay or plan, and of the modules that they use.
 pub struct Compiler<'a> {
     pub loader: Loader<'a>,
     registry: &'a Registry,
     exec: ExecPermission,
-    /// From the modules of the program being compiled.
+    /// The CRDs from `spec.schemas` of the module files that the current program uses.
     module_crds: Vec<Node>,
-    /// The modules being expanded, outermost first.
-    chain: Vec<String>,
+    /// The labels of the modules being expanded, outermost first.
+    module_stack: Vec<String>,
     counts: StepCounts,
 }
 
@@ -56,11 +67,12 @@ impl<'a> Compiler<'a> {
             registry,
             exec,
             module_crds: Vec::new(),
-            chain: Vec::new(),
+            module_stack: Vec::new(),
             counts: StepCounts::default(),
         }
     }
 
+    /// What a step or source in the file `scope` needs in order to be built.
     pub fn setup<'s>(&'s self, scope: &'s FileScope, params: &'s Params) -> Setup<'s> {
         Setup {
             sandbox: self.loader.sandbox(),
@@ -71,7 +83,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// A source of a plan. `own_keys` are the caller's to read.
+    /// Compiles one source of a plan's artifact. `own_keys` are keys of `map` that the caller reads
+    /// itself.
     pub fn source(
         &mut self,
         map: Value<'_>,
@@ -84,7 +97,7 @@ impl<'a> Compiler<'a> {
         sources::build(map, own_keys, types, &self.setup(scope, params))
     }
 
-    /// A program of steps whose parameters have been put in.
+    /// Compiles a list of steps whose parameters have already been substituted.
     pub fn program(
         &mut self,
         steps: &[Node],
@@ -101,7 +114,7 @@ impl<'a> Compiler<'a> {
         Ok(self.finish(steps.into_iter().flatten().collect(), scope))
     }
 
-    /// A program of one `validate` step.
+    /// Compiles one of a plan's validators into a program with a single `validate` step.
     pub fn validator(
         &mut self,
         body: Value<'_>,
@@ -109,12 +122,13 @@ impl<'a> Compiler<'a> {
         params: &Params,
     ) -> Result<Program> {
         self.program(
-            &[step_keys::of_flat(functions::VALIDATE.key, body)],
+            &[step_keys::from_flat_map(functions::VALIDATE.key, body)],
             scope,
             params,
         )
     }
 
+    /// Makes a program of compiled steps, with the CRDs of the file and of the modules it used.
     pub(super) fn finish(&mut self, steps: Vec<CompiledStep>, scope: &FileScope) -> Program {
         let mut crds = scope.crds.clone();
         crds.append(&mut self.module_crds);
@@ -125,6 +139,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
+    /// Compiles the steps of a module with `params` substituted. An overlay's own steps are
+    /// compiled as a module too.
     pub(super) fn module(
         &mut self,
         label: String,
@@ -132,24 +148,24 @@ impl<'a> Compiler<'a> {
         scope: &FileScope,
         params: &Params,
     ) -> Result<Vec<CompiledStep>> {
-        if let Some(start) = self.chain.iter().position(|outer| *outer == label) {
+        if let Some(start) = self.module_stack.iter().position(|outer| *outer == label) {
             return Err(Error::new(format!(
                 "the modules form a cycle: {} -> {label}",
-                self.chain[start..].join(" -> ")
+                self.module_stack[start..].join(" -> ")
             )));
         }
-        if self.chain.len() > MAX_MODULE_DEPTH {
+        if self.module_stack.len() > MAX_MODULE_DEPTH {
             return Err(Error::new(format!(
                 "modules are nested deeper than the limit of {MAX_MODULE_DEPTH}"
             )));
         }
-        self.chain.push(label);
-        let steps = all_or_first_error(module.steps.iter().map(|written| {
-            self.count_step(written.value())?;
-            let step = params.substitute_switchable(written.value())?;
+        self.module_stack.push(label);
+        let steps = all_or_first_error(module.steps.iter().map(|raw_step| {
+            self.count_step(raw_step.value())?;
+            let step = params.substitute_switchable(raw_step.value())?;
             self.step(step.value(), scope, params)
         }));
-        self.chain.pop();
+        self.module_stack.pop();
         Ok(steps?.into_iter().flatten().collect())
     }
 
@@ -168,7 +184,7 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    /// None if the step is switched off.
+    /// Declares a step's files and compiles it. Returns `None` if the step is switched off.
     fn step(
         &mut self,
         step: Value<'_>,
@@ -177,7 +193,8 @@ impl<'a> Compiler<'a> {
     ) -> Result<Option<CompiledStep>> {
         self.loader.declare_step(step, scope);
         let compiled = self.check_and_build(step, scope, params);
-        // It may have stopped before it came to its module, or `with` may be an empty list.
+        // A `use` step may not have compiled its module: it is switched off, it failed first, or
+        // `with` is an empty list. The module's files must be declared all the same.
         if !matches!(&compiled, Ok(Some(step)) if step.is_used()) {
             self.loader.unused().declare_step(step, &scope.folder);
         }
@@ -203,6 +220,8 @@ impl<'a> Compiler<'a> {
                 .map(Some)
                 .map_err(locate);
         }
+        // A step that is switched off is compiled only to declare its files and to catch misspelt
+        // keys. Its other errors are ignored.
         match self.switched_off(|compiler| compiler.build(step, body, scope, params)) {
             Err(error) if body.key != USE && error.has_kind(ErrorKind::UnknownKey) => {
                 Err(locate(error))
@@ -211,7 +230,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Compiles something that leaves no trace but its declared inputs.
+    /// Runs `compile` for a part of the config that will not run. Its files are declared, but its
+    /// messages, CRDs and embedded files are discarded.
     pub fn switched_off<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
         let checkpoint = self.loader.switch_off();
         let crd_count = self.module_crds.len();
@@ -221,6 +241,7 @@ impl<'a> Compiler<'a> {
         outcome
     }
 
+    /// Builds a step from the registry, or expands the module of a `use` step.
     fn build(
         &mut self,
         step: Value<'_>,
@@ -270,7 +291,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    /// The module's steps, once for each entry of `with`.
+    /// Compiles the module that a `use` step names, once for each entry of `with`.
     fn expand(
         &mut self,
         call: &UseModule,
@@ -312,6 +333,7 @@ impl<'a> Compiler<'a> {
         all_or_first_error(uses)
     }
 
+    /// Compiles a module with one set of arguments.
     fn call(
         &mut self,
         callee: &Callee<'_>,
@@ -329,14 +351,15 @@ impl<'a> Compiler<'a> {
         match module.params.bind(arguments, scope.numbers) {
             Ok(params) => self.module(label.clone(), module, scope, &params),
             Err(error) => {
-                self.loader.declare_as_written(module, scope);
+                self.loader.declare_uncompiled_module(module, scope);
                 Err(error)
             }
         }
     }
 }
 
-/// Unlike `collect`, it goes on after an error, so that every part of a config declares its inputs.
+/// Returns all the values, or the first error. Unlike `collect`, it consumes the whole iterator
+/// even after an error, so that every part of a config declares its inputs.
 pub fn all_or_first_error<T>(outcomes: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut values = Vec::new();
     let mut first_error = None;

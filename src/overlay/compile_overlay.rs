@@ -1,4 +1,7 @@
-//! Compiling a file that holds an overlay. A plan drives the compiler itself.
+//! Compiles a whole `Overlay` file: reads its `spec`, binds its parameters and compiles its steps.
+//!
+//! This is the entry point for everything that runs a single overlay, such as `run`, the KRM
+//! function and the library. A plan has many programs, and so calls the [`Compiler`] directly.
 
 use std::path::Path;
 
@@ -16,14 +19,14 @@ use crate::sources::{DeclaredInputs, Environment, ExecPermission};
 /// An overlay that is ready to run.
 pub struct Compiled {
     pub program: Program,
-    /// Every file that it names.
+    /// Every file that the overlay names. No output may overwrite or prune these.
     pub inputs: DeclaredInputs,
-    /// The files that it may read.
+    /// The files that the overlay is allowed to read.
     pub sandbox: Sandbox,
 }
 
 impl Compiled {
-    /// For a command such as `validate`, whose program no config describes.
+    /// Wraps a program that was made in code, for a command such as `validate` that has no config.
     pub fn without_config(program: Program) -> Self {
         Self {
             program,
@@ -32,7 +35,8 @@ impl Compiled {
         }
     }
 
-    /// What its steps see in a run that stops at the first error, and replaces no output.
+    /// The default environment for its steps: stop at the first error, and assume that there is no
+    /// previous output.
     pub fn environment(&self, interrupt: Interrupt) -> Environment<'_> {
         Environment::new(&self.sandbox, &self.inputs, interrupt)
     }
@@ -42,10 +46,12 @@ impl Compiled {
 #[derive(Clone, Copy, PartialEq)]
 pub enum MissingParams {
     Fail,
+    /// Make up a value. For `bundle`, which compiles an overlay without running it.
     UsePlaceholders,
 }
 
 impl ConfigFile {
+    /// Compiles this file as an `Overlay`. `settings` are the parameter values that the user gave.
     pub fn compile_overlay(
         mut self,
         registry: &Registry,

@@ -1,4 +1,8 @@
-//! A file that holds an overlay or a plan.
+//! Loads a config file, which holds an `Overlay` or a `Plan`, and checks its `apiVersion`, `kind`
+//! and top-level keys. Parameter files (`--params`) are read here too.
+//!
+//! The errors try to name the likely mistake, such as passing a kustomization or a manifest where
+//! an overlay is expected. The `spec` is left to `compile_overlay.rs` and to the `plan` module.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,19 +14,22 @@ use crate::config::{API_VERSION, Numbers, unknown_key};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{Sandbox, names, read};
 
-/// The top config of a run.
+/// The config that a run starts from, as opposed to the module files that it uses.
 pub struct ConfigFile {
-    /// Its name in the sandbox. None if it is not on the disk.
+    /// The file's name in the sandbox, or `None` if the config is not a file on disk.
     pub name: Option<String>,
     pub root: Node,
+    /// Whether an orchestrator may have reformatted its numbers, such as `1.20` to `1.2`.
     pub numbers: Numbers,
-    /// The files that it may read.
+    /// The files that the config is allowed to read.
     pub sandbox: Sandbox,
-    /// Its text, if it has any.
+    /// The parsed source text, which `bundle` writes out again. Empty for a config made in code.
     pub documents: Vec<Document>,
 }
 
 impl ConfigFile {
+    /// Reads a config from disk. It may read the files below its own folder and below `roots`
+    /// (`--root`).
     pub fn load(path: &Path, roots: &[PathBuf], sink: &mut Sink) -> Result<Self> {
         let folder = path.parent().unwrap_or(path);
         let file = Self::parse(&read::text(path)?, Sandbox::new(folder, roots), sink)?;
@@ -52,7 +59,7 @@ impl ConfigFile {
     }
 }
 
-/// The one document of a config file.
+/// Returns the root of a config file's single document. `name` is for the error message.
 pub fn only_root(name: &str, documents: &[Document], sink: &mut Sink) -> Result<Node> {
     warn_about_ambiguous_keys(documents, sink);
     let mut roots = documents
@@ -62,7 +69,7 @@ pub fn only_root(name: &str, documents: &[Document], sink: &mut Sink) -> Result<
     let first = roots
         .next()
         .ok_or_else(|| Error::new(format!("{name}: the config is empty")))?;
-    // Several manifests get the better message of `read_spec`.
+    // A file of several manifests is let through, so that `read_spec` gives its clearer error.
     if let Some(second) = roots.next()
         && first.get("apiVersion").text() == Some(API_VERSION)
     {
@@ -73,7 +80,7 @@ pub fn only_root(name: &str, documents: &[Document], sink: &mut Sink) -> Result<
     Ok(first.to_node())
 }
 
-/// The one map of a parameter file. A file with no document sets nothing.
+/// Returns the map of a parameter file (`--params`). An empty file sets nothing.
 pub fn parameters_in(documents: &[Document], sink: &mut Sink) -> Result<Node> {
     warn_about_ambiguous_keys(documents, sink);
     let roots = documents.iter().map(Document::root);
@@ -146,11 +153,12 @@ pub fn read_spec(root: Value<'_>, kind: ConfigKind) -> Result<Value<'_>> {
     Ok(root.get("spec"))
 }
 
+/// The error for a wrong `apiVersion` or `kind`, with a hint about what the file seems to be.
 fn wrong_kind(root: Value<'_>, wanted: &str) -> Error {
     let kind = root.get("kind");
     let version = root.get("apiVersion");
     let hint = match kind.raw_text() {
-        found if found == wanted => "this `apiVersion` is missing or another",
+        found if found == wanted => "this `apiVersion` is missing or wrong",
         _ if kustomization::looks_like_one(root) => {
             "this is a kustomization; use `kubectl overlay build` in place of `kustomize build`, \
             give its folder with -k, or name that in a `kustomization` source"
@@ -160,21 +168,22 @@ fn wrong_kind(root: Value<'_>, wanted: &str) -> Error {
         found if !found.is_empty() && version.text() != Some(API_VERSION) => {
             "this looks like a manifest; give those with -f"
         }
-        _ => "this `kind` is missing or spelt otherwise",
+        _ => "this `kind` is missing or misspelt",
     };
-    let at_fault = if kind.raw_text() == wanted {
+    let wrong_field = if kind.raw_text() == wanted {
         version
     } else {
         kind
     };
     Error::at(
-        at_fault,
+        wrong_field,
         format!("expected `apiVersion: {API_VERSION}` and `kind: {wanted}`; {hint}"),
     )
     .or_at(root.position())
 }
 
-/// An overlay of the given steps, for commands and shorthands that have no file.
+/// Makes an overlay of the given steps, for commands such as `label` and for ConfigMap shorthands,
+/// which have no overlay file.
 pub fn overlay_of_steps(steps: impl IntoIterator<Item = Node>) -> Node {
     Node::map([
         ("apiVersion", Node::string(API_VERSION)),

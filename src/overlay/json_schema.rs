@@ -1,4 +1,9 @@
-//! The JSON Schema of overlays and plans, made from the config types.
+//! Generates the JSON Schema of overlays and plans, which `kubectl overlay schema` prints for
+//! editors.
+//!
+//! `schemars` derives most of it from the config types, whose doc comments become the descriptions.
+//! This module adds what the types cannot express: the steps and sources in the registry, and that
+//! any value may be a parameter such as `${{ params.replicas }}`.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
@@ -8,7 +13,8 @@ use super::registry::{Registry, USE};
 use super::spec::{FLAT_OPTION_KEYS, OverlaySpec, UseModule};
 use crate::config::{API_VERSION, Timeout};
 
-/// `PlanSpec` is the type of a plan's `spec`.
+/// The schema, as JSON text. `PlanSpec` is the type of a plan's `spec`. It is a type parameter
+/// because the `plan` module depends on this one.
 pub fn json_schema<PlanSpec: JsonSchema>(registry: &Registry) -> String {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let specs = [
@@ -39,6 +45,7 @@ pub fn json_schema<PlanSpec: JsonSchema>(registry: &Registry) -> String {
     format!("{schema:#}\n")
 }
 
+/// The schema's `$defs`: the derived definitions, completed with the registry's steps and sources.
 fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<String, Value> {
     let mut steps = Map::new();
     for step in &registry.steps {
@@ -60,6 +67,7 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
         }
     }
 
+    // A plan's validator is the body of a `validate` step with the step's options mixed in.
     if let (Some(body), Some(step)) = (definitions.get("Validate"), definitions.get("Step")) {
         let mut validator = body.clone();
         for key in FLAT_OPTION_KEYS {
@@ -68,20 +76,22 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
         definitions.insert("Validator".to_owned(), validator);
     }
 
-    let mut of_add =
+    // A source takes different extra keys in an `add` step and in a plan's artifact.
+    let mut add_source =
         json!({"type": "object", "properties": sources, "additionalProperties": false});
-    let mut of_plan = of_add.clone();
-    of_add["oneOf"] = one_of(source_keys());
-    of_add["properties"]["replace"] =
+    let mut plan_source = add_source.clone();
+    add_source["oneOf"] = one_of(source_keys());
+    add_source["properties"]["replace"] =
         described("boolean", "Replace the resource of the same kind and name.");
-    of_add["properties"]["merge"] = described(
+    add_source["properties"]["merge"] = described(
         "boolean",
         "Join the keys to the ConfigMap or Secret of the same name.",
     );
-    of_plan["oneOf"] = one_of(source_keys().chain(["artifact"]));
-    of_plan["properties"]["artifact"] = described("string", "The resources of another artifact.");
-    definitions.insert("AddSource".to_owned(), of_add);
-    definitions.insert("PlanSource".to_owned(), of_plan);
+    plan_source["oneOf"] = one_of(source_keys().chain(["artifact"]));
+    plan_source["properties"]["artifact"] =
+        described("string", "The resources of another artifact.");
+    definitions.insert("AddSource".to_owned(), add_source);
+    definitions.insert("PlanSource".to_owned(), plan_source);
 
     for definition in definitions.values_mut() {
         loosen(definition);
@@ -92,7 +102,7 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
     definitions
 }
 
-/// The keys that name a source, and those that may stand beside one.
+/// The schema of each key that names a source, and of the options that may be set beside one.
 fn source_properties(registry: &Registry, generator: &mut SchemaGenerator) -> Map<String, Value> {
     let mut properties = Map::new();
     for source in &registry.sources {
@@ -102,10 +112,11 @@ fn source_properties(registry: &Registry, generator: &mut SchemaGenerator) -> Ma
         "timeout".to_owned(),
         generator.subschema_for::<Timeout>().into(),
     );
-    let about_with = "More parameters for `templates`. With a list, they are read once for each.";
+    let with_description =
+        "More parameters for `templates`. With a list, they are read once for each.";
     properties.insert(
         "with".to_owned(),
-        described(["object", "array"], about_with),
+        described(["object", "array"], with_description),
     );
     properties
 }
@@ -114,12 +125,13 @@ fn described(types: impl Into<Value>, description: &str) -> Value {
     json!({"type": types.into(), "description": description})
 }
 
+/// The choices of a `oneOf` that requires exactly one of the keys.
 fn one_of<'a>(keys: impl Iterator<Item = &'a str>) -> Value {
     keys.map(|key| json!({"required": [key]})).collect()
 }
 
-/// Allows what the config reader allows: a parameter for any value, any scalar for a string, and
-/// null for an empty map or list.
+/// Widens a derived schema to accept what the config reader accepts: a parameter for any value, any
+/// scalar for a string, and null for an empty map or list.
 fn loosen(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else {
         return;
@@ -163,6 +175,7 @@ fn loosened_types(types: &Value) -> Value {
     names.into()
 }
 
+/// Lets a value also be a parameter. The description moves to the outer schema.
 fn allow_parameter(schema: &mut Value) {
     loosen(schema);
     let description = schema

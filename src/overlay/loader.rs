@@ -1,4 +1,8 @@
-//! Opening the files of a config, and keeping the list of all files that it names.
+//! Opens a config and its module files for the compiler, and records every file that they name.
+//!
+//! Recording a file is called *declaring* it. The resulting [`DeclaredInputs`] keep an output from
+//! overwriting or pruning a patch or a module, and tell `bundle` what to embed. Opening a file
+//! gives a [`FileScope`], which holds what all the steps in that file share.
 
 use std::collections::HashSet;
 
@@ -16,20 +20,23 @@ use crate::fs::{Sandbox, names};
 use crate::sources::{DeclaredInputs, Declarer, Switch, Usage, Validation};
 use crate::stream::{ResourceOrigin, read};
 
+/// The compiler's access to files, and the list of inputs declared so far.
 pub struct Loader<'a> {
     registry: &'a Registry,
     sandbox: &'a mut Sandbox,
     sink: &'a mut Sink,
     inputs: DeclaredInputs,
-    /// See `UnusedConfig::visited`.
+    /// The module files that `UnusedConfig` has already searched for inputs.
     visited: HashSet<String>,
-    /// Off inside a step whose `when` is false, which is compiled only for its keys and its inputs.
+    /// `Off` inside a step whose `when` is false, which is compiled only to check its keys and
+    /// declare its inputs.
     switch: Switch,
-    /// Files that a switched-off module holds, which must not hide others from the steps that run.
+    /// The `spec.files` that switched-off modules added to the sandbox. `restore` removes them, so
+    /// that they do not shadow files of the same name for the steps that do run.
     embedded_while_off: Vec<String>,
 }
 
-/// What a loader goes back to after a part that is switched off.
+/// The state to restore after compiling a part of the config that is switched off.
 pub(super) struct Checkpoint {
     switch: Switch,
     sink: Sink,
@@ -79,6 +86,7 @@ impl<'a> Loader<'a> {
         self.switch = checkpoint.switch;
     }
 
+    /// Opens the config that the run starts from. `name` is `None` if it is not a file on disk.
     pub fn open_top_config(
         &mut self,
         name: Option<&str>,
@@ -96,6 +104,7 @@ impl<'a> Loader<'a> {
         self.open(name.unwrap_or("(the config)"), shared, numbers)
     }
 
+    /// Reads the overlay that `use: {file}` names, and returns its steps and its scope.
     pub(super) fn open_module_file(&mut self, name: &str) -> Result<(Module, FileScope)> {
         let root = only_root(name, &self.sandbox.documents(name)?, self.sink)?;
         let spec: OverlaySpec = config::read(read_spec(root.value(), ConfigKind::Overlay)?)?;
@@ -104,6 +113,7 @@ impl<'a> Loader<'a> {
         Ok((module, scope))
     }
 
+    /// Adds a file's `spec.files` to the sandbox, reads its `spec.schemas`, and makes its scope.
     fn open(&mut self, name: &str, shared: Shared, numbers: Numbers) -> Result<FileScope> {
         self.sandbox.mark_as_config(name);
         let folder = names::folder_of(name).to_owned();
@@ -125,9 +135,10 @@ impl<'a> Loader<'a> {
             self.declarer(&scope)
                 .declare_name(pattern, Usage::Content, pattern.position.clone());
         }
-        // A module may never be used. The rest of it can be checked only with its parameters.
+        // A named module may never be used, so declare its files and check its step keys here. The
+        // rest of it can be checked only once its parameters are known.
         for module in scope.modules.values() {
-            self.declare_as_written(module, &scope);
+            self.declare_uncompiled_module(module, &scope);
         }
         for step in scope.modules.values().flat_map(|module| &module.steps) {
             if step.value().is_map() {
@@ -142,12 +153,14 @@ impl<'a> Loader<'a> {
         Ok(scope)
     }
 
-    /// What has been declared since the last call, whether or not it compiled.
+    /// Returns the inputs declared since the last call, including those of steps that failed to
+    /// compile.
     pub fn take_inputs(&mut self) -> DeclaredInputs {
         self.visited.clear();
         std::mem::take(&mut self.inputs)
     }
 
+    /// Declares the files that a step names directly, but not those of its module.
     pub(super) fn declare_step(&mut self, step: Value<'_>, scope: &FileScope) {
         let registry = self.registry;
         let mut declarer = self.declarer(scope);
@@ -157,15 +170,17 @@ impl<'a> Loader<'a> {
         step_keys::declare(step, registry, &mut declarer);
     }
 
-    /// For a command that is no step or source, such as a hook.
+    /// Declares the arguments of a command outside any step or source, such as a plan's hook, as
+    /// any of them may name a file.
     pub fn declare_command(&mut self, command: &Argv, scope: &FileScope) {
-        for word in command.arguments() {
+        for argument in command.arguments() {
             self.declarer(scope)
-                .declare_name(word, Usage::Argument, None);
+                .declare_name(argument, Usage::Argument, None);
         }
     }
 
-    /// For an artifact of a plan whose `each` is empty, or whose `when` is false.
+    /// Declares the files of a plan's artifact that is not compiled, because its `each` is empty or
+    /// its `when` is false.
     pub fn declare_unused_artifact(&mut self, artifact: Value<'_>, scope: &FileScope) {
         let mut unused = self.unused();
         for source in artifact.get("sources").items() {
@@ -176,8 +191,8 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// For a module that has no parameters to be compiled with.
-    pub(super) fn declare_as_written(&mut self, module: &Module, scope: &FileScope) {
+    /// Declares the files of a module that cannot be compiled, as its parameters have no values.
+    pub(super) fn declare_uncompiled_module(&mut self, module: &Module, scope: &FileScope) {
         for step in &module.steps {
             self.unused().declare_step(step.value(), &scope.folder);
         }
@@ -201,16 +216,22 @@ impl<'a> Loader<'a> {
     }
 }
 
+/// What all the steps in one config file share.
 pub struct FileScope {
+    /// The file's name in the sandbox, or `(the config)` if it is not a file on disk.
     pub(super) name: String,
+    /// The folder that the file's relative paths start from.
     pub(super) folder: String,
+    /// The file's `spec.modules`.
     pub(super) modules: IndexMap<String, Module>,
+    /// The CRDs from the file's `spec.schemas`.
     pub(super) crds: Vec<Node>,
     pub(super) numbers: Numbers,
     pub(super) validation: Validation,
 }
 
 impl FileScope {
+    /// Looks up the module that `use: {name}` refers to.
     pub(super) fn module(&self, name: &Located<String>) -> Result<&Module> {
         self.modules.get(&name.value).ok_or_else(|| {
             let hint = suggestion(name, self.modules.keys());
@@ -218,7 +239,7 @@ impl FileScope {
         })
     }
 
-    /// Reads the files of one entry of `spec.schemas`.
+    /// Reads the CRDs in the files that one entry of `spec.schemas` matches.
     fn add_crds(&mut self, pattern: &str, sandbox: &Sandbox, sink: &Sink) -> Result<()> {
         let mut resources = Vec::new();
         for name in sandbox.expand(&names::join(&self.folder, pattern))? {

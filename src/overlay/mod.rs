@@ -1,4 +1,13 @@
-//! Overlays: checking a config into a program, with its modules expanded, and running it.
+//! Compiles an `Overlay` config into a [`Program`] of steps, and runs that program on resources.
+//! Plans use the same compiler for the steps of their artifacts.
+//!
+//! - Reading: `config_file.rs` loads the file, `spec.rs` and `step_keys.rs` describe its keys,
+//!   and `registry.rs` lists the steps and sources that it can name.
+//! - Compiling: `compile_overlay.rs` drives `compile.rs`, which makes a `program.rs`. `loader.rs`
+//!   opens modules and, with `unused.rs`, records every file that the config names.
+//! - Running: `run.rs` applies the steps, and `explain.rs` describes their edits.
+//! - Checking the result: `new_errors.rs`, with `config_line.rs`, and `old_names.rs`.
+//! - Other commands: `bundle.rs` is `bundle`, and `json_schema.rs` is `schema`.
 
 mod bundle;
 mod compile;

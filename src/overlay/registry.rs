@@ -1,9 +1,13 @@
-//! The steps and sources that a config can name.
+//! The table of the steps and sources that a config can name, such as `patch` and `helm`.
+//!
+//! A step edits resources, and a source loads or generates them. The compiler looks each key of a
+//! config up here, and the JSON Schema is generated from the same table. Users of the library can
+//! add their own steps and sources.
 
 use crate::functions::{self, StepType};
 use crate::sources::{self, SourceType};
 
-/// The key of the step that runs a module. The compiler handles it itself.
+/// The key of the step that runs a module. The compiler implements it, so it has no `StepType`.
 pub const USE: &str = "use";
 
 #[derive(Clone)]
@@ -13,7 +17,8 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// All that is built in, but for the one source that runs overlays itself.
+    /// The built-in steps and sources, except for the `kustomization` source. That source runs
+    /// overlays itself, so it is defined in a later layer and added there.
     pub fn without_kustomization() -> Self {
         Self {
             steps: functions::BUILT_IN.into(),
@@ -21,13 +26,13 @@ impl Registry {
         }
     }
 
-    /// Adds a step, in place of any with its key.
+    /// Adds a step, replacing any that has the same key.
     pub fn add_step(&mut self, step: StepType) {
         self.steps.retain(|other| other.key != step.key);
         self.steps.push(step);
     }
 
-    /// Adds a source, in place of any with its key.
+    /// Adds a source, replacing any that has the same key.
     pub fn add_source(&mut self, source: SourceType) {
         self.sources.retain(|other| other.key != source.key);
         self.sources.push(source);
@@ -37,6 +42,7 @@ impl Registry {
         self.steps.iter().find(|step| step.key == key)
     }
 
+    /// Every key that can say what a step does, including `use`.
     pub fn step_keys(&self) -> impl Iterator<Item = &'static str> {
         self.steps.iter().map(|step| step.key).chain([USE])
     }

@@ -1,4 +1,8 @@
-//! The shape of an `Overlay`, and of what it shares with a `Plan`.
+//! The config types for the `spec` of an `Overlay`, including the parts that a `Plan` shares.
+//!
+//! Steps stay as raw YAML nodes here, because they can be checked only after their parameters are
+//! substituted. The doc comments on types that derive `JsonSchema` are shown to users in their
+//! editors, through `kubectl overlay schema`.
 
 use indexmap::IndexMap;
 use krm_kube::KubeVersion;
@@ -27,7 +31,7 @@ pub struct OverlaySpec {
     /// The text of files, by name. They are found here before any other place.
     #[serde(default)]
     pub files: IndexMap<String, String>,
-    /// The Kubernetes version to judge resources for, such as "1.34". Default: the newest known.
+    /// The Kubernetes version to validate resources for, such as "1.34". Default: the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.
@@ -49,13 +53,13 @@ pub struct Module {
     pub steps: Vec<Node>,
 }
 
-/// What a file offers to all the steps in it.
+/// The parts of a `spec` that apply to all the steps in the file, in an overlay or a plan.
 #[derive(Default)]
 pub struct Shared {
     pub modules: IndexMap<String, Module>,
     pub schemas: OneOrMany<Located<String>>,
     pub files: IndexMap<String, String>,
-    /// Only the top config's counts, as a run has one result.
+    /// Ignored in a module file: a run has one result, so only the top-level config decides.
     pub validation: Validation,
 }
 
@@ -79,9 +83,10 @@ pub struct StepOptions {
     when: Option<bool>,
 }
 
+/// The keys that any step may have beside the one that says what it does.
 pub const STEP_OPTION_KEYS: [&str; 4] = ["select", "except", "optional", "when"];
 
-/// Those that a plan's validator takes, among the keys of its own.
+/// The step options that a plan's validator takes, in the same map as its own keys.
 pub const FLAT_OPTION_KEYS: [&str; 3] = ["select", "except", "optional"];
 
 /// Runs a module on the selected resources. Give `file` or `name`.
@@ -100,6 +105,7 @@ pub struct UseModule {
 }
 
 impl OverlaySpec {
+    /// Separates the overlay's own steps, which are compiled like any module, from the rest.
     pub fn split(self) -> (Module, Shared) {
         let Self {
             params,

@@ -1,4 +1,8 @@
-//! The keys of a step: the one that says what it does, and the options beside it.
+//! Reads the top-level keys of a step, before the step itself is compiled.
+//!
+//! A step has exactly one key that says what it does, and may have options beside it. In
+//! `{select: {kind: Service}, patch: {file: a.yaml}}`, `patch` and its value are the *body*, and
+//! `select` is an option.
 
 use krm_yaml::{Node, Value};
 
@@ -15,6 +19,7 @@ pub struct StepBody<'a> {
     pub value: Value<'a>,
 }
 
+/// Finds a step's body. Fails on an unknown key, and unless there is exactly one body.
 pub fn body<'a>(step: Value<'a>, registry: &Registry) -> Result<StepBody<'a>> {
     let mut bodies = Vec::new();
     for (key, value) in step.pairs() {
@@ -30,7 +35,7 @@ pub fn body<'a>(step: Value<'a>, registry: &Registry) -> Result<StepBody<'a>> {
         };
         bodies.push(StepBody { key: known, value });
     }
-    let why = match bodies[..] {
+    let message = match bodies[..] {
         [only] => return Ok(only),
         [] => format!(
             "a step needs one of: {}",
@@ -43,16 +48,18 @@ pub fn body<'a>(step: Value<'a>, registry: &Registry) -> Result<StepBody<'a>> {
             )
         }
     };
-    Err(Error::at(step, why))
+    Err(Error::at(step, message))
 }
 
+/// Whether the step is switched off with `when: false`.
 pub fn is_off(step: Value<'_>) -> bool {
     step.get("when").as_bool() == Some(false)
 }
 
-/// Checks what counts even in a step that is switched off.
+/// Checks the options that must be right even in a step that is switched off.
 pub fn check_options(step: Value<'_>) -> Result<()> {
-    // A key that has lost its value to a slip of indentation must not widen the step to everything.
+    // Wrong indentation can leave `select` or `when` empty. Treating it as absent would apply the
+    // step to every resource.
     for (key, value) in step.pairs() {
         if matches!(key.raw_text(), "select" | "when") && value.is_unset() {
             return Err(Error::at(key, format!("`{}` is empty", key.raw_text())));
@@ -62,7 +69,7 @@ pub fn check_options(step: Value<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Declares the files that a step names, even if the step is wrong.
+/// Records the files that a step names as inputs of the config, even if the step is invalid.
 pub fn declare(step: Value<'_>, registry: &Registry, declarer: &mut Declarer<'_>) {
     for (key, body) in step.entries() {
         match registry.step(key) {
@@ -73,8 +80,9 @@ pub fn declare(step: Value<'_>, registry: &Registry, declarer: &mut Declarer<'_>
     }
 }
 
-/// The step for a map that holds `select` and `except` among the keys of its body.
-pub fn of_flat(key: &str, flat: Value<'_>) -> Node {
+/// Makes a step from a map that mixes step options with the keys of the body, as a plan's validator
+/// does. `{select: S, a: 1}` becomes `{select: S, KEY: {a: 1}}`.
+pub fn from_flat_map(key: &str, flat: Value<'_>) -> Node {
     let mut body = flat.to_node();
     let mut step = Node::empty_map();
     for option in FLAT_OPTION_KEYS {

@@ -1,7 +1,8 @@
-//! Declaring the inputs of steps that this run does not compile, or cannot.
+//! Records the files named by the parts of a config that this run does not, or cannot, compile: a
+//! module that is never called, a step with `when: false`, or a step that has an error.
 //!
-//! They are read as they are written, with no parameters and no checks, so that a fault in one
-//! place cannot leave the files of another unprotected.
+//! No output may overwrite or prune those files either. The steps are read as raw YAML, with no
+//! parameters and no checks, so that an error in one step cannot leave another's files unprotected.
 
 use std::collections::HashSet;
 
@@ -12,16 +13,18 @@ use super::step_keys;
 use crate::fs::{Sandbox, names};
 use crate::sources::{self, DeclaredInputs, Declarer, Switch, Usage};
 
+/// Adds the files of uncompiled steps to `inputs`, marked as switched off.
 pub struct UnusedConfig<'a> {
     pub registry: &'a Registry,
     pub sandbox: &'a Sandbox,
     pub inputs: &'a mut DeclaredInputs,
-    /// The module files whose inputs are among `inputs` already.
+    /// The module files that have been searched already. This also stops cycles.
     pub visited: &'a mut HashSet<String>,
 }
 
 impl UnusedConfig<'_> {
-    /// Declares the files of a step, and of every module that it leads to.
+    /// Declares the files of a step, and of every module file that it uses, however indirectly.
+    /// Relative paths start from `folder`.
     pub fn declare_step(&mut self, step: Value<'_>, folder: &str) {
         let mut modules = Vec::new();
         self.declare_one_step(step, folder, &mut modules);
@@ -46,7 +49,7 @@ impl UnusedConfig<'_> {
         sources::declare(source, types, &mut self.declarer(folder));
     }
 
-    /// Adds the step's module file to `modules`, if it is a new one.
+    /// Declares the step's own files, and queues its module file in `modules` if that is new.
     fn declare_one_step(&mut self, step: Value<'_>, folder: &str, modules: &mut Vec<String>) {
         let registry = self.registry;
         step_keys::declare(step, registry, &mut self.declarer(folder));
