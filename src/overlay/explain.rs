@@ -1,4 +1,8 @@
-//! `--explain`: what the running step has changed.
+//! Makes the notes that `--explain` prints: one for each change that a step has made.
+//!
+//! A changed field gets a note such as `1 -> 3`. Resources that were added, removed or moved to
+//! another file get one too. The notes come from the stream's record of edits, so steps need no
+//! code for this. The values of Secrets are masked.
 
 use krm_kube::{Catalog, Identity, ObjectRole, secrets};
 use krm_yaml::Value;
@@ -7,7 +11,8 @@ use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
 use crate::stream::{EditKind, RecordedEdit, Resource, ResourceId, Stream};
 
-/// `selected` is in the order that the stream had before the step.
+/// The notes for the step that has just been applied, before `Stream::end_step` is called.
+/// `selected` must be in the order that the stream had before the step, to detect reordering.
 pub fn notes_on_step(
     stream: &Stream,
     selected: &[ResourceId],
@@ -23,6 +28,7 @@ pub fn notes_on_step(
         let note = |message: String| resource.diagnostic(Severity::Info, &[], message);
         match &edit.change {
             EditKind::Removed => notes.push(note("removed".to_owned())),
+            // Other edits to a resource that the step went on to remove are not worth a note.
             _ if stream.position(edit.resource).is_none() => {}
             EditKind::Added => notes.push(note("added".to_owned())),
             EditKind::Fields { before } => {
@@ -30,7 +36,10 @@ pub fn notes_on_step(
             }
             EditKind::File { before } if **before == *resource.file().as_str() => {}
             EditKind::File { before } => {
-                notes.push(note(format!("file {before} -> {}", shown_file(resource))));
+                notes.push(note(format!(
+                    "file {before} -> {}",
+                    masked_file_name(resource)
+                )));
             }
         }
     }
@@ -43,15 +52,17 @@ pub fn notes_on_step(
     notes
 }
 
+/// An `old -> new` note for each field that differs between `before` and the resource.
 fn field_notes(resource: &Resource, before: Value<'_>, catalog: &Catalog) -> Vec<Diagnostic> {
-    // A step may have changed the kind, or a List may give it.
+    // Check both versions: a step may have changed the kind, and an item of a List may get its kind
+    // from the List.
     let is_secret = resource.is_secret() || Identity::of(before).is_secret();
     let mut notes = Vec::new();
     let schema = catalog.schema(resource.identity());
     for difference in diff::differences(before, resource.root(), schema, Sameness::Exact) {
         let path = difference.field.path();
         let is_secret_field = difference.secret_field(is_secret).is_some();
-        let shown = |message: Message, value: Value<'_>| {
+        let append_value = |message: Message, value: Value<'_>| {
             if !value.exists() {
                 message.words("(none)")
             } else if is_secret_field {
@@ -60,14 +71,19 @@ fn field_notes(resource: &Resource, before: Value<'_>, catalog: &Catalog) -> Vec
                 message.value(&format!("{:?}", diff::masked_value(value, &path).value()))
             }
         };
-        let message = shown(Message::default(), difference.old()).words(" -> ");
-        notes.push(resource.diagnostic(Severity::Info, &path, shown(message, difference.new())));
+        let message = append_value(Message::default(), difference.old()).words(" -> ");
+        notes.push(resource.diagnostic(
+            Severity::Info,
+            &path,
+            append_value(message, difference.new()),
+        ));
     }
     notes
 }
 
-/// A template can make a Secret's file from its content in ways that the sink would not know again.
-fn shown_file(resource: &Resource) -> &str {
+/// The resource's file name, masked if it might reveal a Secret. A `slice` template can build the
+/// name from the Secret's values, transformed so that the sink's own masking would miss them.
+fn masked_file_name(resource: &Resource) -> &str {
     let file = resource.file().as_str();
     if secrets::holds_values(resource.object()) && !file.contains(resource.identity().name()) {
         MASK

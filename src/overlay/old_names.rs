@@ -1,5 +1,9 @@
-//! What breaks when a step other than `rename` or `namespace` changes a resource's identity: the
-//! references to its old name, and the seal of a SealedSecret.
+//! Reports what breaks when a step other than `rename` or `namespace` changes a resource's name or
+//! namespace.
+//!
+//! Those two steps update references, but a `patch` or `set` does not. If one renames a ConfigMap,
+//! a Deployment that mounts it still has the old name. A SealedSecret that is renamed or moved may
+//! also no longer decrypt. `Program::check_result` runs both checks after the last step.
 
 use krm_kube::references::Presence;
 use krm_kube::{Catalog, Identity, sealed_secrets};
@@ -8,33 +12,35 @@ use krm_yaml::Path;
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::stream::{ReferenceTargets, ResourceId, Revision, Stream, TargetQuery, references_of};
 
-/// What a resource was before a step changed its name.
-struct Former<'a> {
+/// The identity that a resource had before a step renamed it without updating references.
+struct FormerIdentity<'a> {
     id: ResourceId,
     identity: Identity,
+    /// The step that renamed it.
     step: &'a Frame,
 }
 
-/// A field that is known to be a reference gets `severity`. One that only has the shape of a
-/// reference may name something else, and gets a warning.
+/// Reports each reference that matches no resource now, but matches the old name of a renamed one.
+/// A field that is known to be a reference gets `severity`. A field that only looks like a
+/// reference may mean something else, and gets a warning.
 pub fn references_left_behind(
     stream: &Stream,
     catalog: &Catalog,
     severity: Severity,
 ) -> Vec<Diagnostic> {
     let mut reports = Vec::new();
-    let formers: Vec<_> = stream
+    let renamed: Vec<_> = stream
         .manifests()
         .filter(|(_, resource)| !resource.has_at_most_moved())
-        .filter_map(|(id, _)| former(stream, id))
+        .filter_map(|(id, _)| former_identity(stream, id))
         .collect();
-    if formers.is_empty() {
+    if renamed.is_empty() {
         return reports;
     }
     let now = ReferenceTargets::new(stream, catalog);
-    let identities = formers.iter().map(|former| (former.id, &former.identity));
+    let identities = renamed.iter().map(|former| (former.id, &former.identity));
     let before = ReferenceTargets::of_former(identities, catalog);
-    let steps: foldhash::HashMap<_, _> = formers
+    let steps: foldhash::HashMap<_, _> = renamed
         .iter()
         .map(|former| (former.id, former.step))
         .collect();
@@ -43,7 +49,7 @@ pub fn references_left_behind(
             let wanted = TargetQuery::by(resource.identity(), &reference);
             if let (None, Some(id)) = (now.find(wanted), before.find(wanted)) {
                 let message = format!(
-                    "this still names `{}`, which `{}` has made {}; \
+                    "this still names `{}`, which `{}` has renamed to {}; \
                     change the name with `rename`, which also changes the references to it",
                     wanted.name,
                     steps[&id].name,
@@ -61,7 +67,8 @@ pub fn references_left_behind(
     reports
 }
 
-/// Reports each SealedSecret that such a step has given a name or namespace it was not sealed for.
+/// Reports each SealedSecret that a step gave a name or namespace that it was not sealed for. Steps
+/// that update references are not checked, and nor is a secret whose encrypted data changed too.
 pub fn broken_seals(stream: &Stream, severity: Severity) -> Vec<Diagnostic> {
     let mut reports = Vec::new();
     for (id, resource) in stream.manifests() {
@@ -78,9 +85,9 @@ pub fn broken_seals(stream: &Stream, severity: Severity) -> Vec<Diagnostic> {
                 != resource.root().at(&sealed_secrets::encrypted_field());
             for &key in sealed_fields {
                 let field = Path::of(&["metadata", key]);
-                let was = before.at(&field);
-                if was.exists()
-                    && was != after.at(&field)
+                let old_value = before.at(&field);
+                if old_value.exists()
+                    && old_value != after.at(&field)
                     && !step.follows_references
                     && !is_resealed
                 {
@@ -98,9 +105,10 @@ pub fn broken_seals(stream: &Stream, severity: Severity) -> Vec<Diagnostic> {
     reports
 }
 
-/// Before the first step that changed the name and left the references. Those have since moved with
-/// the resource, so it keeps its namespace.
-fn former(stream: &Stream, id: ResourceId) -> Option<Former<'_>> {
+/// The resource's identity before the first step that renamed it without updating references, if
+/// there was one. It has the resource's current namespace, because the stale references will have
+/// moved between namespaces along with the resource.
+fn former_identity(stream: &Stream, id: ResourceId) -> Option<FormerIdentity<'_>> {
     let resource = &stream[id];
     let mut name_after = resource.identity().name();
     let mut first = None;
@@ -115,7 +123,7 @@ fn former(stream: &Stream, id: ResourceId) -> Option<Former<'_>> {
     let identity = resource
         .identity_of(before)
         .in_namespace(resource.identity().namespace());
-    Some(Former {
+    Some(FormerIdentity {
         id,
         identity,
         step: &step.frame,

@@ -1,4 +1,9 @@
-//! Running a program's steps on a stream.
+//! Runs the steps of a compiled [`Program`] on a stream of resources, and checks the result.
+//!
+//! For each step, the runner resolves `select` and `except` to resources, reports a selector that
+//! matches nothing, and applies the step. The stream records every edit, which `--explain` and the
+//! later checks read. A `use` step runs its module's steps on only the selected resources, or, with
+//! `isolated: true`, on an empty stream.
 
 use krm_kube::{Catalog, ObjectRole};
 use krm_yaml::Node;
@@ -15,7 +20,10 @@ use crate::stream::{
     check_identities, secrets,
 };
 
-/// Whether each change gets a note.
+const VALIDATION_HINT: &str =
+    " (to write the result anyway, pass --validate=false or set `spec.validate: false`)";
+
+/// Whether to report each change as a note, for `--explain`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Explain {
     On,
@@ -25,14 +33,15 @@ pub enum Explain {
 /// The resources after the last step.
 pub struct RunResult {
     pub stream: Stream,
-    /// With the CRDs that the stream has now.
+    /// The known kinds and their schemas, including the CRDs in the final stream.
     pub catalog: Catalog,
-    /// Whether a `slice` step asked for a `kustomization.yaml`. It is made when the files are known.
+    /// Whether a `slice` step asked for a `kustomization.yaml`. That file is generated later, once
+    /// the output files are known.
     pub wants_kustomization: bool,
 }
 
 impl Compiled {
-    /// Runs the overlay on resources that are at hand, with no output to replace.
+    /// Runs the overlay in its default environment, without `--explain` or a previous output.
     pub fn run(
         &self,
         resources: Vec<Resource>,
@@ -45,6 +54,7 @@ impl Compiled {
 }
 
 impl Program {
+    /// Runs all the steps. The result is not validated until `check_result` is called.
     pub fn run(
         &self,
         resources: Vec<Resource>,
@@ -53,18 +63,20 @@ impl Program {
         sink: &mut Sink,
     ) -> Result<RunResult> {
         let mut stream = Stream::new(resources);
-        let catalog = catalog(self, [&stream]);
-        let written: Vec<_> = stream
+        let catalog = build_catalog(self, [&stream]);
+        // In resources that the config defines, give each substituted parameter the type that its
+        // field needs.
+        let from_config: Vec<_> = stream
             .ids()
             .filter(|&id| stream[id].author == ResourceAuthor::Config)
             .collect();
-        for id in written {
+        for id in from_config {
             stream.edit(id, |resource| typing::type_parameters(resource, &catalog))?;
         }
         let mut runner = Runner {
             program: self,
             stream,
-            set_aside: Vec::new(),
+            outer_streams: Vec::new(),
             wants_kustomization: false,
             catalog,
             environment: &Environment {
@@ -82,7 +94,8 @@ impl Program {
         })
     }
 
-    /// Fails if the steps have written something that would not work in a cluster.
+    /// Fails if the steps have written something that would not work in a cluster. With validation
+    /// turned off, only stale references and broken SealedSecrets are reported, as warnings.
     pub fn check_result(&self, result: &RunResult, sink: &mut Sink) -> Result<()> {
         let RunResult {
             stream, catalog, ..
@@ -102,16 +115,18 @@ impl Program {
             .partition(|report| report.severity == Severity::Error);
         sink.report_all(warnings);
         if let Some(last) = errors.last_mut() {
-            last.message = std::mem::take(&mut last.message).words(
-            " (to write the result anyway, pass --validate=false or set `spec.validate: false`)",
-        );
+            last.message = std::mem::take(&mut last.message).words(VALIDATION_HINT);
         }
         Error::if_any(errors)
     }
 }
 
-/// A CRD in the stream wins over one in the config's `schemas`.
-fn catalog<'a>(program: &'a Program, streams: impl IntoIterator<Item = &'a Stream>) -> Catalog {
+/// Builds the catalog of kinds from the program's CRDs and those in the streams. A CRD in a stream
+/// wins over one in the config's `spec.schemas`.
+fn build_catalog<'a>(
+    program: &'a Program,
+    streams: impl IntoIterator<Item = &'a Stream>,
+) -> Catalog {
     let in_stream = streams
         .into_iter()
         .flat_map(Stream::resources)
@@ -126,24 +141,28 @@ fn catalog<'a>(program: &'a Program, streams: impl IntoIterator<Item = &'a Strea
     )
 }
 
-/// As with `add`, what is there already with the same values is not added again.
-fn not_yet_there(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
+/// The resources that an isolated module has `made` and that `stream` lacks. As with the `add`
+/// step, an identical resource is not added again, and a different one with the same identity is an
+/// error.
+fn resources_to_add(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
     let mut new = Vec::new();
     for id in made.ids() {
         let resource = &made[id];
-        let rivals = stream.same_kind_and_name(resource, Some(resource.identity().namespace()));
-        if rivals.is_empty() {
+        let same_identity =
+            stream.same_kind_and_name(resource, Some(resource.identity().namespace()));
+        if same_identity.is_empty() {
             new.push(id);
-        } else if !rivals
+        } else if !same_identity
             .iter()
-            .any(|&rival| stream[rival].has_same_content(resource))
+            .any(|&other| stream[other].has_same_content(resource))
         {
             let message = "a different resource of this identity is already there; \
                 have the module give it a name or a namespace of its own";
             return Err(resource.error(&[], message));
         }
     }
-    // Comments come with their resources, and not again on a second run.
+    // If only pass-through documents such as comments are new, this is a second run over the
+    // module's own output. They must not be added again.
     if new
         .iter()
         .all(|&id| made[id].role == ObjectRole::PassThrough)
@@ -153,19 +172,22 @@ fn not_yet_there(made: &Stream, stream: &Stream) -> Result<Vec<ResourceId>> {
     Ok(new)
 }
 
+/// The state of a program while it runs.
 struct Runner<'a> {
     program: &'a Program,
     stream: Stream,
     wants_kustomization: bool,
-    /// The streams around the isolated modules that are running, outermost first.
-    set_aside: Vec<Stream>,
-    /// It is built again only after a step has touched a CRD.
+    /// The outer streams that are suspended while isolated modules run, outermost first.
+    outer_streams: Vec<Stream>,
+    /// The known kinds and their schemas. Rebuilt only after a step has touched a CRD.
     catalog: Catalog,
     environment: &'a Environment<'a>,
     explain: Explain,
 }
 
 impl Runner<'_> {
+    /// Runs steps in order. `visible` limits a module's steps to the resources that the module was
+    /// given or has added.
     fn run_steps(
         &mut self,
         steps: &[CompiledStep],
@@ -203,6 +225,7 @@ impl Runner<'_> {
                 return Ok(());
             }
         }
+        // A misspelt `except` on a step that drops resources would silently lose one.
         if !selected.is_empty()
             && !step.is_optional
             && step.drops_resources()
@@ -234,7 +257,8 @@ impl Runner<'_> {
         }
     }
 
-    /// A checksum must cover the content as the last step leaves it.
+    /// Updates the hashes that `checksum` steps wrote, as later steps may have changed the content
+    /// that they cover.
     fn refresh_checksums(&mut self, sink: &mut Sink) -> Result<()> {
         let frame = Frame {
             name: "checksum".to_owned(),
@@ -258,15 +282,19 @@ impl Runner<'_> {
 
     /// Runs the steps on an empty stream, and then adds what they have made.
     fn run_isolated(&mut self, steps: &[CompiledStep], sink: &mut Sink) -> Result<()> {
-        self.set_aside.push(std::mem::take(&mut self.stream));
+        self.outer_streams.push(std::mem::take(&mut self.stream));
         let outcome = self.run_steps(steps, &Visible::All, sink);
-        let made = std::mem::replace(&mut self.stream, self.set_aside.pop().unwrap_or_default());
+        let made = std::mem::replace(
+            &mut self.stream,
+            self.outer_streams.pop().unwrap_or_default(),
+        );
         outcome?;
-        let new = not_yet_there(&made, &self.stream)?;
+        let new = resources_to_add(&made, &self.stream)?;
         self.stream.absorb(made, &new);
         Ok(())
     }
 
+    /// Reports that a step's `select` matches nothing, with the resources that nearly match.
     fn report_no_match(
         &self,
         step: &CompiledStep,
@@ -285,17 +313,18 @@ impl Runner<'_> {
             selection: &step.selection,
             is_optional: step.is_optional,
         };
-        let near = || {
+        let near_misses = || {
             let ids = visible.ids(&self.stream);
             step.selection
                 .near_misses(ids.into_iter().map(|id| &self.stream[id]))
         };
         run.no_match(severity, |hint| {
             let message = format!("{} matches nothing", step.selection.describe());
-            Diagnostic::warning(hint.add_to(message, "; ", near))
+            Diagnostic::warning(hint.add_to(message, "; ", near_misses))
         })
     }
 
+    /// Applies one step to the selected resources, and records its edits under the step's name.
     fn apply(
         &mut self,
         step: &CompiledStep,
@@ -323,7 +352,8 @@ impl Runner<'_> {
         };
         let outcome = action.apply(stream, selected, &mut run);
 
-        // Even a step that failed may have put new values into a Secret.
+        // Tell the sink which values to mask before any error is returned: even a step that failed
+        // may have put new values into a Secret.
         secrets::note_edits(stream, sink);
         outcome?;
         if self.explain == Explain::On {
@@ -332,7 +362,7 @@ impl Runner<'_> {
         check_identities(stream)?;
         let is_crd = |edit: &RecordedEdit| stream[edit.resource].identity().is_crd();
         if stream.edits_of_step().iter().any(is_crd) {
-            self.catalog = catalog(self.program, self.set_aside.iter().chain([&*stream]));
+            self.catalog = build_catalog(self.program, self.outer_streams.iter().chain([&*stream]));
         }
         stream.end_step();
         Ok(())
