@@ -1,4 +1,8 @@
-//! kubectl-slice's flags.
+//! The settings of the `slice` command, which are those of kubectl-slice.
+//!
+//! Each can be given in three ways. In order of precedence they are a flag (`--output-dir`), an
+//! environment variable (`KUBECTL_SLICE_OUTPUT_DIR`), and a key in the `--config` file
+//! (`output_dir`).
 
 use std::path::PathBuf;
 
@@ -8,7 +12,8 @@ use crate::config::{self, OneOrMany, unknown_key};
 use crate::diagnostic::{Error, Result};
 use crate::fs::read;
 
-/// Declares each flag once, as an argument, a variable and a config key.
+/// Generates, from one list of settings, the clap struct `SliceArgs`, the resolved `Settings`, and
+/// the `KEYS` that a config file may have.
 macro_rules! slice_args {
     (
         texts { $($(#[$text_attribute:meta])* $text:ident,)* }
@@ -35,7 +40,7 @@ macro_rules! slice_args {
             config: Option<PathBuf>,
         }
 
-        /// The flags, filled in from the variables and the config file.
+        /// The final value of each setting. One that was not given anywhere is empty or false.
         pub struct Settings {
             $(pub $text: String,)*
             $(pub $list: Vec<String>,)*
@@ -50,7 +55,7 @@ macro_rules! slice_args {
         ];
 
         impl SliceArgs {
-            fn filled_in(self, config: Value<'_>) -> Result<Settings> {
+            fn resolve_all(self, config: Value<'_>) -> Result<Settings> {
                 Ok(Settings {
                     $($text: resolve(self.$text, stringify!($text), config)?,)*
                     $($list: without_empty(resolve(self.$list, stringify!($list), config)?),)*
@@ -129,6 +134,7 @@ slice_args! {
 }
 
 impl SliceArgs {
+    /// Reads the config file, if there is one, and resolves every setting.
     pub fn settings(self) -> Result<Settings> {
         let documents = match &self.config {
             Some(path) => krm_yaml::parse(&read::text(path)?)?,
@@ -150,13 +156,14 @@ impl SliceArgs {
             .find(|(key, _)| !KEYS.contains(&key.raw_text().replace('-', "_").as_str()))
         {
             Some((key, _)) => Err(unknown_key(key.raw_text(), KEYS).or_at(key.position())),
-            None => self.filled_in(config),
+            None => self.resolve_all(config),
         }
     }
 }
 
-/// A setting's value, from its variable or its key in the config file.
+/// A type of setting that can be read from an environment variable or from the config file.
 trait SettingValue: Default {
+    /// Returns `None` if the text is not valid for the type, which only happens for a boolean.
     fn from_variable(text: &str) -> Option<Self>;
     fn from_config(value: Value<'_>) -> Result<Self>;
 }
@@ -199,7 +206,8 @@ impl SettingValue for Vec<String> {
     }
 }
 
-/// `key` is the long flag with `_` for `-`.
+/// The value of one setting: from its flag, or else its variable, or else the config file, or else
+/// the default. `key` is the long flag with `_` for `-`.
 fn resolve<T: SettingValue>(flag: Option<T>, key: &str, config: Value<'_>) -> Result<T> {
     if let Some(value) = flag {
         return Ok(value);

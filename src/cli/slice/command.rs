@@ -1,4 +1,7 @@
-//! Running the `slice` command, with kubectl-slice's output.
+//! Runs the `slice` command, with the same output and messages as kubectl-slice.
+//!
+//! A program of one step gives each document a file name from the template, such as
+//! `deployment-web.yaml`. The files are then written below `-o`, or printed with `--stdout`.
 
 use std::path::{Path, PathBuf};
 
@@ -42,7 +45,7 @@ pub fn run(args: SliceArgs, sink: &mut Sink) -> Result<Exit> {
     } else {
         write(&outcome, files, &settings, sink)?
     };
-    exit::leave_to_the_system(outcome);
+    exit::skip_drop(outcome);
 
     let messages = sink.take();
     if !settings.quiet {
@@ -61,11 +64,12 @@ fn program(settings: &Settings) -> Result<Program> {
     let step = SliceAll {
         template,
         filter: Filter::new(settings)?,
-        says_where_each_goes: settings.debug,
+        reports_file_names: settings.debug,
     };
     Ok(Program::of_step("slice", step))
 }
 
+/// Reads the file of `-f`, the folder of `-d`, or stdin.
 fn read(settings: &Settings, environment: &Environment<'_>, sink: &mut Sink) -> Result<Input> {
     let path = match (settings.input_file.as_str(), settings.input_folder.as_str()) {
         ("", "") => "-",
@@ -106,7 +110,7 @@ fn read(settings: &Settings, environment: &Environment<'_>, sink: &mut Sink) -> 
     Ok(input)
 }
 
-/// In the order to report them.
+/// The output files, in the order to print or report them.
 fn files(outcome: &PipelineOutcome, settings: &Settings, sink: &mut Sink) -> Result<OutputFiles> {
     let prune = settings
         .prune
@@ -135,14 +139,14 @@ fn files(outcome: &PipelineOutcome, settings: &Settings, sink: &mut Sink) -> Res
     Ok(files)
 }
 
-/// kubectl-slice does not count the last line break.
+/// The size in bytes to report for a file. kubectl-slice does not count the last line break.
 fn size(file: &OutputFile) -> usize {
     file.text
         .as_ref()
         .map_or(0, |text| text.len().saturating_sub(1))
 }
 
-/// Returns the lines to report.
+/// `--stdout`: prints the files as one stream. Returns the summary for stderr.
 fn print(files: &[OutputFile], settings: &Settings) -> Result<Vec<Message>> {
     let mut text = String::new();
     for (index, file) in files.iter().enumerate() {
@@ -164,7 +168,7 @@ fn print(files: &[OutputFile], settings: &Settings) -> Result<Vec<Message>> {
     ])
 }
 
-/// Returns the lines to report.
+/// Writes the files, unless this is a dry run. Returns the lines to report on stderr.
 fn write(
     outcome: &PipelineOutcome,
     files: OutputFiles,
@@ -200,10 +204,13 @@ fn write(
     Ok(report)
 }
 
+/// The step that assigns a file to each document that the filter accepts. Unlike an overlay's
+/// `slice` step, it also takes documents that are not Kubernetes resources.
 struct SliceAll {
     filter: Filter,
     template: Template,
-    says_where_each_goes: bool,
+    /// `--debug`: report each document's file.
+    reports_file_names: bool,
 }
 
 impl StreamStep for SliceAll {
@@ -218,7 +225,7 @@ impl StreamStep for SliceAll {
             } else {
                 None
             };
-            if self.says_where_each_goes {
+            if self.reports_file_names {
                 run.sink.report(resource.diagnostic(
                     Severity::Info,
                     &[],

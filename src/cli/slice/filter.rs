@@ -1,4 +1,9 @@
-//! kubectl-slice's `--include` and `--exclude` flags.
+//! Chooses the documents that the `slice` command writes, from kubectl-slice's `--include…`,
+//! `--exclude…` and `--skip-non-k8s` flags.
+//!
+//! Kind and name filters all become case-insensitive globs over `kind/name`:
+//! `--include-kind Secret` is `Secret/*`. A document must match one include glob and one include
+//! group, where any are given, and no exclusion.
 
 use krm_kube::Identity;
 
@@ -7,16 +12,22 @@ use crate::config::Glob;
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
-/// The `--include…` flags, or the `--exclude…` ones.
+/// The values of all the `--include…` flags, or of all the `--exclude…` flags.
 struct FilterGlobs {
-    /// For `kind/name`.
+    /// Patterns for `kind/name`.
     globs: Vec<Glob>,
+    /// API groups, which are not globs.
     groups: Vec<String>,
 }
 
 impl FilterGlobs {
-    fn new(both: &[String], kinds: &[String], names: &[String], groups: &[String]) -> Result<Self> {
-        if let Some(bad) = both
+    fn new(
+        kind_names: &[String],
+        kinds: &[String],
+        names: &[String],
+        groups: &[String],
+    ) -> Result<Self> {
+        if let Some(bad) = kind_names
             .iter()
             .find(|pattern| pattern.matches('/').count() != 1)
         {
@@ -24,7 +35,7 @@ impl FilterGlobs {
                 "`{bad}` is not a pattern of the form kind/name; try {bad}/*"
             )));
         }
-        let mut patterns = both.to_vec();
+        let mut patterns = kind_names.to_vec();
         patterns.extend(kinds.iter().map(|kind| format!("{kind}/*")));
         patterns.extend(names.iter().map(|name| format!("*/{name}")));
         let globs = patterns
@@ -36,13 +47,13 @@ impl FilterGlobs {
         })
     }
 
-    fn has_name(&self, identity: &Identity) -> bool {
+    fn matches_name(&self, identity: &Identity) -> bool {
         self.globs
             .iter()
             .any(|glob| glob.matches_any_case(&identity.to_string()))
     }
 
-    fn has_group(&self, identity: &Identity) -> bool {
+    fn matches_group(&self, identity: &Identity) -> bool {
         self.groups
             .iter()
             .any(|group| group.eq_ignore_ascii_case(identity.group()))
@@ -52,7 +63,8 @@ impl FilterGlobs {
 pub struct Filter {
     included: FilterGlobs,
     excluded: FilterGlobs,
-    skips_other_documents: bool,
+    /// `--skip-non-k8s`.
+    skips_non_kubernetes: bool,
     allows_empty_kinds: bool,
     allows_empty_names: bool,
 }
@@ -73,13 +85,13 @@ impl Filter {
             exclude_group,
             ..
         } = settings;
-        let twins = [
+        let flag_pairs = [
             ("", include, exclude),
             ("-kind", include_kind, exclude_kind),
             ("-name", include_name, exclude_name),
             ("-group", include_group, exclude_group),
         ];
-        for (suffix, included, excluded) in twins {
+        for (suffix, included, excluded) in flag_pairs {
             if !included.is_empty() && !excluded.is_empty() {
                 return Err(Error::new(format!(
                     "give --include{suffix} or --exclude{suffix}, not both"
@@ -89,15 +101,16 @@ impl Filter {
         Ok(Self {
             included: FilterGlobs::new(include, include_kind, include_name, include_group)?,
             excluded: FilterGlobs::new(exclude, exclude_kind, exclude_name, exclude_group)?,
-            skips_other_documents: settings.skip_non_k8s,
+            skips_non_kubernetes: settings.skip_non_k8s,
             allows_empty_kinds: settings.allow_empty_kinds,
             allows_empty_names: settings.allow_empty_names,
         })
     }
 
+    /// Whether the document is to be written. Fails if it lacks a kind or name to filter by.
     pub fn accepts(&self, resource: &Resource) -> Result<bool> {
         let identity = resource.identity();
-        if self.skips_other_documents
+        if self.skips_non_kubernetes
             && [identity.api_version(), identity.kind(), identity.name()].contains(&"")
         {
             return Ok(false);
@@ -112,14 +125,15 @@ impl Filter {
         let Self {
             included, excluded, ..
         } = self;
-        let is_name_included = included.globs.is_empty() || included.has_name(identity);
-        let is_group_included = included.groups.is_empty() || included.has_group(identity);
+        let is_name_included = included.globs.is_empty() || included.matches_name(identity);
+        let is_group_included = included.groups.is_empty() || included.matches_group(identity);
         Ok(is_name_included
             && is_group_included
-            && !excluded.has_name(identity)
-            && !excluded.has_group(identity))
+            && !excluded.matches_name(identity)
+            && !excluded.matches_group(identity))
     }
 
+    /// The field that the globs need but the document lacks, unless a flag allows it to be empty.
     fn missing_field(&self, identity: &Identity) -> Option<&'static str> {
         if self.included.globs.is_empty() && self.excluded.globs.is_empty() {
             None
