@@ -1,4 +1,7 @@
-//! The commands, with their help. The flags of each are beside the code that runs it.
+//! The list of commands, as clap parses them. The doc comments here are the `--help` text.
+//!
+//! A command's flags are mostly defined beside the code that runs it, such as `BuildArgs` in
+//! `build.rs`. `dispatch.rs` maps each command to that code.
 
 use std::path::PathBuf;
 
@@ -138,6 +141,7 @@ named kubectl_complete-overlay.")]
 }
 
 impl CliCommand {
+    /// The shared flags such as `--strict` and `--quiet`, for the commands that take them.
     pub fn check_args(&self) -> Option<&CheckArgs> {
         match self {
             Self::Run { config, .. } => Some(&config.checks),

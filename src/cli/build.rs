@@ -1,4 +1,8 @@
-//! `build`.
+//! The `build` command: builds a kustomization as `kustomize build` does, but keeps comments and
+//! layout.
+//!
+//! The `kustomize` module does the building. This file turns the flags into its options, and
+//! prints, writes or previews the result in the same way as `run`.
 
 use std::path::{Path, PathBuf};
 
@@ -48,7 +52,7 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     let mut outcome = PipelineOutcome::of_build(built, args.checks.validation(), sink)?;
     let destination = args.delivery.destination()?;
     if matches!(destination, Some(OutputDestination::Folder { .. })) {
-        outcome.slice_the_rest()?;
+        outcome.assign_default_files()?;
     }
     let delivery = Delivery {
         args: &args.delivery,
@@ -59,7 +63,8 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     delivery.finish(outcome, sink)
 }
 
-/// Only our own build knows what it reads.
+/// `--inputs`: lists the files that the build reads. It never falls back to the kustomize program,
+/// because only the built-in build knows which files it read.
 fn print_inputs(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Exit> {
     let built = kustomize::build_here(folder, options, sink)?;
     sink.fail_on_warnings()?;

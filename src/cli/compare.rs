@@ -1,4 +1,8 @@
-//! `diff` and `derive`, which both read an old and a new side.
+//! The `diff` and `derive` commands, which both read an old and a new set of resources.
+//!
+//! Each *side* is a file, a folder, stdin, or a kustomization, which is built first. `diff` reports
+//! how the sides differ, and with `--rev` takes the old side from git. `derive` prints an overlay
+//! that turns the old side into the new one.
 
 use std::path::{Path, PathBuf};
 
@@ -45,6 +49,7 @@ pub struct DeriveArgs {
     pub sides: SideArgs,
 }
 
+// The flags for reading a side that is a kustomization.
 #[derive(Args)]
 pub struct SideArgs {
     /// Let the overlays of a kustomization run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
@@ -67,6 +72,8 @@ pub fn diff(args: &DiffArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     if args.old == Path::new("-") {
         return Err(Error::new("stdin has no revisions; give --rev a path"));
     }
+    // There is no second path, so clap has required `--rev`. The old side is read from a temporary
+    // checkout, and messages must name the revision rather than that folder.
     let revision = args.rev.as_deref().unwrap_or_default();
     let checkout = Checkout::new(
         revision,
@@ -74,18 +81,25 @@ pub fn diff(args: &DiffArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
         &KUSTOMIZATION_NAMES,
         Interrupt::BySignal,
     )?;
-    let renamed = |diagnostic| checkout.with_revision_in_names(diagnostic);
+    let name_revision = |diagnostic| checkout.with_revision_in_names(diagnostic);
     reader
         .read_with_revision(&args.old, &checkout, sink)
         .and_then(|[old, new]| {
-            sink.report_all(diff::left_out_warning(&old, &new).map(renamed));
+            sink.report_all(diff::left_out_warning(&old, &new).map(name_revision));
             report(args, old, new, sink)
         })
         .map_err(|error| {
-            Error::from_diagnostics(error.into_diagnostics().into_iter().map(renamed).collect())
+            Error::from_diagnostics(
+                error
+                    .into_diagnostics()
+                    .into_iter()
+                    .map(name_revision)
+                    .collect(),
+            )
         })
 }
 
+/// Prints the differences between the manifests of two sides, and returns the exit code.
 fn report(
     args: &DiffArgs,
     mut old: Vec<Resource>,
@@ -100,7 +114,7 @@ fn report(
         new,
     }];
     let report = args.report.print(&sides, &[], sink)?;
-    exit::leave_to_the_system(sides);
+    exit::skip_drop(sides);
     Ok(if report.changes.is_empty() {
         Exit::Done
     } else {
@@ -115,10 +129,11 @@ pub fn derive(args: &DeriveArgs, registry: &Registry, sink: &mut Sink) -> Result
     };
     let [old, new] = reader.read_both(&args.old, &args.new, sink)?;
     stdout::print(&derive::overlay(&old, &new, registry, sink)?)?;
-    exit::leave_to_the_system([old, new]);
+    exit::skip_drop([old, new]);
     Ok(Exit::Done)
 }
 
+/// Reads the sides of a comparison. Methods that read both return `[old, new]`.
 struct SideReader<'a> {
     args: &'a SideArgs,
     registry: &'a Registry,
@@ -132,7 +147,8 @@ impl SideReader<'_> {
         Ok([self.read_old(old, sink)?, self.read_new(new, sink)?])
     }
 
-    /// A path that one side lacks has no resources there.
+    /// Reads `path` in the checkout and in the working tree. If it is missing from one of them,
+    /// that side has no resources.
     fn read_with_revision(
         &self,
         path: &Path,
@@ -142,7 +158,7 @@ impl SideReader<'_> {
         if !checkout.path.exists() {
             return Ok([Vec::new(), self.read_new(path, sink)?]);
         }
-        // Nobody can mend what an old revision is warned about.
+        // Warnings about an old revision are dropped, as nobody can fix them.
         let old = self
             .read_old(&checkout.path, &mut sink.fork())
             .map_err(|error| checkout.with_true_cause(error))?;
@@ -158,7 +174,7 @@ impl SideReader<'_> {
         self.read(path, Validation::OFF, sink)
     }
 
-    /// A slip in a patch gets its warning, as from `build`.
+    /// Reads with validation, so that a mistake in a patch gets the same warning as from `build`.
     fn read_new(&self, path: &Path, sink: &mut Sink) -> Result<Vec<Resource>> {
         self.read(path, Validation::default(), sink)
     }

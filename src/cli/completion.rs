@@ -1,4 +1,8 @@
-//! Shell completion, directly and through kubectl.
+//! Shell completion, in two forms.
+//!
+//! `completion SHELL` prints a script that completes `kubectl-overlay`. To complete
+//! `kubectl overlay`, kubectl instead runs a program named `kubectl_complete-overlay`, which is a
+//! link to this one, and reads the candidates from its output.
 
 use std::ffi::OsString;
 
@@ -7,14 +11,16 @@ use clap::{Arg, CommandFactory};
 
 use super::args::Cli;
 
+/// The completion script for `kubectl-overlay`.
 pub fn script(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kubectl-overlay", &mut script);
-    // For bash, clap_complete spells a program's name with a `-` in two ways, and then matches no
-    // subcommand.
+    // In its bash script, clap_complete encodes the `-` in the program's name in two different
+    // ways, so that no subcommand matches. Make them agree.
     String::from_utf8_lossy(&script).replace("kubectl__subcmd__overlay", "kubectl__overlay")
 }
 
+/// A word to offer, with its description.
 struct Completion {
     word: String,
     help: String,
@@ -29,8 +35,9 @@ impl Completion {
     }
 }
 
-/// kubectl passes the words so far, and reads one candidate a line and then a directive: `:4` for
-/// only these, `:0` to let the shell offer files.
+/// Answers a completion request from kubectl. `words` is the command line so far, ending with the
+/// word being typed. The reply has one candidate on each line, and then a directive: `:4` to offer
+/// only those, or `:0` to let the shell offer files.
 pub fn for_kubectl(words: &[OsString]) -> String {
     let mut before: Vec<String> = words
         .iter()
@@ -53,6 +60,8 @@ pub fn for_kubectl(words: &[OsString]) -> String {
         }
 }
 
+/// The flags, commands or values that may follow the words `before`. The caller filters them by the
+/// `current` word.
 fn candidates(before: &[String], current: &str) -> Vec<Completion> {
     let mut top = Cli::command();
     top.build();

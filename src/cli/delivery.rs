@@ -1,4 +1,8 @@
-//! Printing, writing or previewing the outcome of a run.
+//! The last stage of `run`, `build` and the one-step commands: sending the result where the flags
+//! say.
+//!
+//! The result is printed to stdout, or written to files with `-o` or `-i`. With `--diff` or
+//! `--check`, the same changes are planned but only shown. The output flags are defined here too.
 
 use std::path::PathBuf;
 
@@ -45,13 +49,14 @@ impl DeliveryArgs {
         self.format.map(OutputFormat::from)
     }
 
-    /// None without `-o`.
+    /// The file or folder that `-o` names, or `None` without `-o`.
     pub fn destination(&self) -> Result<Option<OutputDestination>> {
         let Some(path) = self.output.clone() else {
             return Ok(None);
         };
         let format = self.format();
-        // With a `/` at its end, or as an existing folder, `all.yaml` is a folder.
+        // A name such as `all.yaml` is a folder after all if it ends in `/`, or if that folder
+        // exists.
         let is_file = names::has_extension(&path, &names::MANIFEST_EXTENSIONS) && !path.is_dir();
         if !is_file {
             let prune = self
@@ -73,12 +78,13 @@ impl DeliveryArgs {
         Ok(Some(OutputDestination::NamedFile { path, format }))
     }
 
-    /// None without `-o`.
+    /// What an earlier run left at the `-o` path, which `preserve` steps read. `None` without `-o`.
     pub fn previous_output(&self) -> Option<PreviousOutput> {
         Some(PreviousOutput::new(vec![self.output.clone()?]))
     }
 
-    /// A tree has no one text that a preview could show the changes to.
+    /// For a kustomization, fails if `--diff` or `--check` is given without `-o`. They would
+    /// compare the result with the input text, and a kustomization has no single such text.
     pub fn require_folder_to_compare(&self) -> Result<()> {
         if self.preview.is_on() && self.output.is_none() {
             return Err(Error::new(
@@ -89,7 +95,7 @@ impl DeliveryArgs {
     }
 }
 
-/// What `--prune` asks for, with or without `--allow-empty`.
+/// The pruning rule for `--prune`, with or without `--allow-empty`.
 pub fn pruning(stale: Stale, allow_empty: bool) -> Prune {
     let if_empty = if allow_empty {
         IfEmpty::Prune
@@ -103,18 +109,21 @@ pub fn pruning(stale: Stale, allow_empty: bool) -> Prune {
     }
 }
 
+/// Everything needed to print, write or preview the result of a run.
 pub struct Delivery<'a> {
     pub args: &'a DeliveryArgs,
-    /// None for stdout.
+    /// `None` for stdout.
     pub destination: Option<OutputDestination>,
-    /// With the files that must be kept safe.
+    /// Already knows the files that must not be overwritten or pruned, such as the config's.
     pub writes: Writes,
     pub verbosity: Verbosity,
 }
 
 impl Delivery<'_> {
+    /// Delivers the result, prints the remaining messages, and returns the exit code.
     pub fn finish(self, outcome: PipelineOutcome, sink: &mut Sink) -> Result<Exit> {
         let (args, verbosity) = (self.args, self.verbosity);
+        // With `--keep-going` there may be errors already. The rest is still delivered.
         let has_failed = sink.has_errors();
         let changes = self.deliver(&outcome, sink)?;
         if args.preview.check
@@ -127,7 +136,7 @@ impl Delivery<'_> {
             let resources: Vec<_> = outcome.stream.resources().collect();
             args.preview.print(&changes, &|_| None, &resources, sink)?;
         }
-        exit::leave_to_the_system(outcome);
+        exit::skip_drop(outcome);
         terminal::print(&sink.take(), verbosity);
         let exit = if args.preview.check {
             exit::after_check(&changes, sink)
@@ -137,7 +146,8 @@ impl Delivery<'_> {
         Ok(if has_failed { Exit::Failed } else { exit })
     }
 
-    /// Returns the changes to files.
+    /// Prints or writes the result, unless this is a preview. Returns the file changes that were
+    /// made, or that the preview should show.
     fn deliver(self, outcome: &PipelineOutcome, sink: &mut Sink) -> Result<Vec<FileChange>> {
         let Self {
             args,

@@ -1,4 +1,8 @@
-//! From the process's arguments to a command.
+//! The program's entry point: picks a command from the arguments, runs it and prints its messages.
+//!
+//! The name that the program was called by matters too. As `kubectl-slice` it runs `slice`, and as
+//! `kubectl_complete-overlay` it answers kubectl's completion requests. With no arguments and a
+//! pipe on stdin, it is a KRM function.
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -17,6 +21,7 @@ use crate::overlay::{self, ConfigFile, Registry};
 use crate::plan::{self, ArtifactFilter, Extension, PlanSpec};
 use crate::stream::write::OutputFormat;
 
+/// Runs the command line with the given steps and sources. `extensions` are used only by `render`.
 pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let called_as = arguments
@@ -34,7 +39,8 @@ pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitC
     let outcome = if called_as == "kubectl_complete-overlay" {
         print(&completion::for_kubectl(&arguments[1..]))
     } else if arguments.len() < 2 && !std::io::stdin().is_terminal() {
-        // Hosts call with no arguments, and should not wait for the argument parser to be built.
+        // Orchestrators such as kpt and kustomize pass no arguments. Skipping the argument parser
+        // saves them the time that it takes to build.
         function::serve(registry, &mut sink)
     } else if let Some(command) = Cli::parse_from(arguments).command {
         if let Some(checks) = command.check_args() {
@@ -51,7 +57,7 @@ pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitC
         Exit::Failed
     });
     terminal::print(&sink.take(), verbosity);
-    super::exit::leave_to_the_system(sink);
+    super::exit::skip_drop(sink);
     exit.into()
 }
 

@@ -1,4 +1,6 @@
-//! How the program ends.
+//! The program's exit codes, and the last things that a command does before it exits.
+//!
+//! Scripts rely on the codes: 3 lets CI tell "the output is out of date" from a failure.
 
 use std::process::ExitCode;
 
@@ -6,11 +8,12 @@ use super::terminal;
 use crate::diagnostic::{Message, Sink, counted};
 use crate::fs::FileChange;
 
-/// clap exits with 2 for wrong usage.
+/// The exit code of a command. 2 is missing because clap itself exits with it for wrong usage.
 #[derive(Clone, Copy)]
 pub enum Exit {
     Done = 0,
     Failed = 1,
+    /// `--check` or `diff` found changes.
     WouldChange = 3,
 }
 
@@ -20,7 +23,7 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// For `--check`: names the files that would change.
+/// For `--check`: lists the files that would change on stderr, and returns the exit code.
 pub fn after_check(changes: &[FileChange], sink: &Sink) -> Exit {
     if changes.is_empty() {
         return Exit::Done;
@@ -38,7 +41,8 @@ pub fn after_check(changes: &[FileChange], sink: &Sink) -> Exit {
     Exit::WouldChange
 }
 
-/// The process is about to end, and the system frees memory faster than dropping each node would.
-pub fn leave_to_the_system<T>(value: T) {
+/// Leaks a large value on purpose. The process is about to exit, and the operating system frees the
+/// memory faster than dropping each YAML node would.
+pub fn skip_drop<T>(value: T) {
     std::mem::forget(value);
 }

@@ -1,4 +1,8 @@
-//! The reports of `validate` that other programs read.
+//! The machine-readable reports of `validate --report`: JSON, SARIF for code scanning, and workflow
+//! commands that annotate files in GitHub Actions.
+//!
+//! A *finding* is an error or a warning from validation. Findings arrive with the values of Secrets
+//! already masked.
 
 use std::path::Path;
 
@@ -18,8 +22,8 @@ pub enum FindingsFormat {
     Github,
 }
 
-/// None for the text report, which is the messages as every command prints them.
-/// `input` stands for a finding that has no file of its own.
+/// Formats the findings as a report. Returns `None` for `--report text`, which the caller prints
+/// like any command's messages. `input` is the file that SARIF names for a finding without one.
 pub fn text_of(
     findings: &[MaskedDiagnostic],
     format: FindingsFormat,
@@ -63,8 +67,8 @@ fn as_json(finding: &MaskedDiagnostic) -> Value {
     })
 }
 
-/// The message with its resource and field, on one line.
-fn sentence(finding: &MaskedDiagnostic) -> String {
+/// The finding on one line, such as `Deployment/web: spec.replicas: MESSAGE`.
+fn one_line(finding: &MaskedDiagnostic) -> String {
     let mut parts = Vec::new();
     parts.extend(
         finding
@@ -76,22 +80,22 @@ fn sentence(finding: &MaskedDiagnostic) -> String {
     escape(&parts.join(": "))
 }
 
-/// GitHub refuses a whole upload in which one result has no location.
+/// The SARIF log. Every result gets a location, as GitHub refuses the whole upload if one has none.
 fn sarif(findings: &[MaskedDiagnostic], input: &Path) -> Value {
     const RULE: &str = "validate";
     let files = RepositoryFiles::new();
     let mut results = Vec::new();
     for finding in findings {
         let file = files.name_of(finding.file().map_or(input, Path::new));
-        let place = json!({
+        let location = json!({
             "artifactLocation": {"uri": uri_of(&file)},
             "region": {"startLine": finding.line().unwrap_or(1)},
         });
         results.push(json!({
             "ruleId": RULE,
             "level": finding.severity().name(),
-            "message": {"text": sarif_text(&sentence(finding))},
-            "locations": [{"physicalLocation": place}],
+            "message": {"text": sarif_text(&one_line(finding))},
+            "locations": [{"physicalLocation": location}],
         }));
     }
     let rule = json!({
@@ -112,7 +116,7 @@ fn sarif(findings: &[MaskedDiagnostic], input: &Path) -> Value {
     })
 }
 
-/// In SARIF, `{0}` is a placeholder and `[a](b)` a link.
+/// Escapes a message for SARIF, where `{0}` is a placeholder and `[a](b)` is a link.
 fn sarif_text(text: &str) -> String {
     let text = text.replace('{', "{{").replace('}', "}}");
     if text.contains("](") {
@@ -124,6 +128,7 @@ fn sarif_text(text: &str) -> String {
     }
 }
 
+/// A percent-encoded URI: a `file://` one for an absolute path, and otherwise a relative one.
 fn uri_of(path: &str) -> String {
     const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')
@@ -134,25 +139,26 @@ fn uri_of(path: &str) -> String {
     format!("{scheme}{}", utf8_percent_encode(path, UNSAFE))
 }
 
+/// A workflow command, such as `::error file=app.yaml,line=3::MESSAGE`.
 fn github_command(finding: &MaskedDiagnostic, files: &RepositoryFiles) -> String {
-    let data = |text: &str| {
+    let escape_data = |text: &str| {
         text.replace('%', "%25")
             .replace('\r', "%0D")
             .replace('\n', "%0A")
     };
-    let place = match (finding.file(), finding.line()) {
+    let location = match (finding.file(), finding.line()) {
         (Some(file), Some(line)) => {
             let file = files.name_of(Path::new(file));
             format!(
                 " file={},line={line}",
-                data(&file).replace(':', "%3A").replace(',', "%2C")
+                escape_data(&file).replace(':', "%3A").replace(',', "%2C")
             )
         }
         _ => String::new(),
     };
     format!(
-        "::{}{place}::{}\n",
+        "::{}{location}::{}\n",
         finding.severity().name(),
-        data(&sentence(finding))
+        escape_data(&one_line(finding))
     )
 }

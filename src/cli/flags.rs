@@ -1,4 +1,8 @@
-//! The flags that every command which runs a config has.
+//! The groups of flags that several commands share, and their conversion to the types that the
+//! other layers take.
+//!
+//! They give a config its parameters (`--set`, `--params`), say what it may read and run (`--root`,
+//! `--allow-exec`), and control the checks (`--strict`, `--validate`).
 
 use std::path::PathBuf;
 
@@ -14,6 +18,7 @@ use crate::overlay::{self, Explain, Validation};
 use crate::pipeline::Writes;
 use crate::sources::{ExecPermission, OnError};
 
+// The flags of every command that runs an overlay or a plan.
 #[derive(Args)]
 pub struct ConfigArgs {
     #[command(flatten)]
@@ -38,6 +43,7 @@ impl ConfigArgs {
     }
 }
 
+// The part of `ConfigArgs` that `build` takes too, although it has no config.
 #[derive(Args)]
 pub struct CheckArgs {
     /// Treat warnings as errors
@@ -104,6 +110,7 @@ impl ExplainArg {
     }
 }
 
+/// Whether a config may run programs: `--allow-exec` or the environment variable must allow it.
 pub fn exec_permission(has_flag: bool) -> ExecPermission {
     if has_flag {
         ExecPermission::Granted
@@ -112,6 +119,7 @@ pub fn exec_permission(has_flag: bool) -> ExecPermission {
     }
 }
 
+/// Reads `KRM_OVERLAY_ALLOW_EXEC`. A KRM function has no flags, so this is all that it can use.
 pub fn exec_permission_of_environment() -> ExecPermission {
     match std::env::var("KRM_OVERLAY_ALLOW_EXEC").as_deref() {
         Ok("1" | "true") => ExecPermission::Granted,
@@ -119,6 +127,7 @@ pub fn exec_permission_of_environment() -> ExecPermission {
     }
 }
 
+// The flags that give a config its parameters.
 #[derive(Args)]
 pub struct ParamArgs {
     /// Set a parameter; it beats --params
@@ -130,6 +139,7 @@ pub struct ParamArgs {
 }
 
 impl ParamArgs {
+    /// The parameter values in rising order of precedence: each `--params` file, then each `--set`.
     pub fn settings(&self, sink: &mut Sink) -> Result<Vec<Setting>> {
         let mut settings = Vec::new();
         for file in &self.files {
@@ -140,8 +150,9 @@ impl ParamArgs {
         Ok(settings)
     }
 
-    /// Writes that keep the parameter files safe. One may be a pipe, which has no real path.
-    pub fn guarded_writes(&self) -> Writes {
+    /// A new `Writes` that refuses to overwrite or prune the parameter files. A file that is a pipe
+    /// has no canonical path, and is skipped.
+    pub fn writes_protecting_files(&self) -> Writes {
         let mut writes = Writes::default();
         for real in self.files.iter().flat_map(|file| file.canonicalize()) {
             writes.protect_file(real, "a parameter file");

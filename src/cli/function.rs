@@ -1,4 +1,8 @@
-//! Running as a KRM function.
+//! Runs as a KRM function, which is how kustomize and kpt call this program.
+//!
+//! The orchestrator sends a ResourceList on stdin, with the resources in `items` and the overlay in
+//! `functionConfig`. The reply on stdout is that ResourceList with the edited items, and with
+//! errors and warnings in `results`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,11 +20,11 @@ use crate::pipeline::{Input, Pipeline, Results};
 use crate::process::Interrupt;
 use crate::stream::resource_list::{self, ItemsAsFiles};
 
-/// Messages go into the reply. They also stay in the sink for stderr, which is all that kustomize
-/// shows.
+/// Answers one request. After a failure the reply has the items unchanged. Messages go into the
+/// reply, and also stay in the sink to be printed on stderr, which is all that kustomize shows.
 pub fn serve(registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     let documents = krm_yaml::parse(&fs::read::stdin()?)?;
-    let request = resource_list::find(&documents).ok_or_else(|| no_request(&documents))?;
+    let request = resource_list::find(&documents).ok_or_else(|| not_a_resource_list(&documents))?;
     resource_list::check(request.root())?;
     sink.request = Some(request.clone());
     match reply(request, registry, sink) {
@@ -41,7 +45,8 @@ pub fn serve(registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     }
 }
 
-fn no_request(documents: &[Document]) -> Error {
+/// The error for stdin that is not a ResourceList, as when a user forgets to name a command.
+fn not_a_resource_list(documents: &[Document]) -> Error {
     let first = documents
         .iter()
         .map(Document::root)
@@ -58,6 +63,7 @@ fn no_request(documents: &[Document]) -> Error {
     Error::at(first.unwrap_or(Value::MISSING), message)
 }
 
+/// Compiles and runs the request's overlay, and returns the text of the reply.
 fn reply(request: &Document, registry: &Registry, sink: &mut Sink) -> Result<String> {
     let file = config_in(request.root())?;
     let exec = exec_permission_of_environment();
@@ -76,21 +82,23 @@ fn reply(request: &Document, registry: &Registry, sink: &mut Sink) -> Result<Str
     };
     let outcome = pipeline.run(input, sink)?;
     let reply = outcome.text(None, Results::All, sink, &mut |_| {});
-    exit::leave_to_the_system(outcome);
+    exit::skip_drop(outcome);
     reply
 }
 
+/// The overlay in the request's `functionConfig`, which may be a ConfigMap shorthand. The overlay
+/// can read the request's items as files, because kpt sends a package's patches that way.
 fn config_in(request: Value<'_>) -> Result<ConfigFile> {
-    let given = request.get("functionConfig");
-    if given.is_unset() {
+    let function_config = request.get("functionConfig");
+    if function_config.is_unset() {
         return Err(Error::new(
             "there is no functionConfig; give an Overlay, or with kpt `-- namespace=NAME`",
         ));
     }
-    let root = if given.get("kind").text() == Some("ConfigMap") {
-        shorthand::overlay(given)?
+    let root = if function_config.get("kind").text() == Some("ConfigMap") {
+        shorthand::overlay(function_config)?
     } else {
-        given.to_node()
+        function_config.to_node()
     };
     let sandbox = Sandbox::new(Path::new(""), &[]).with_package(ItemsAsFiles {
         items: request.get("items").to_node(),

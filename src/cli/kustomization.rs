@@ -1,4 +1,9 @@
-//! Building a kustomization: for `build`, for `-k`, and for a side of `diff` or `derive`.
+//! The flags and helpers for commands that build a kustomization: `build`, any command with `-k`,
+//! and `diff` and `derive` when a side is a kustomization.
+//!
+//! The `kustomize` module builds most kustomizations itself. For one that needs more, such as a
+//! Helm chart or a plugin, it falls back to the kustomize program, which gets the `--enable-…`
+//! flags.
 
 use std::path::Path;
 
@@ -12,24 +17,26 @@ use crate::pipeline::{Input, PipelineOutcome};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
+const FALLBACK_HEADING: &str = "For a kustomization that needs the kustomize program";
+
 #[derive(Args)]
 pub struct KustomizationArgs {
     /// Which files a kustomization may read
     #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
     pub load_restrictor: LoadRestrictorArg,
     /// Let kustomize render charts
-    #[arg(long, help_heading = "For a tree that needs the kustomize program")]
+    #[arg(long, help_heading = FALLBACK_HEADING)]
     pub enable_helm: bool,
     /// Let kustomize run plugins
-    #[arg(long, help_heading = "For a tree that needs the kustomize program")]
+    #[arg(long, help_heading = FALLBACK_HEADING)]
     pub enable_alpha_plugins: bool,
     /// Let kustomize run plugins that are programs
-    #[arg(long, help_heading = "For a tree that needs the kustomize program")]
+    #[arg(long, help_heading = FALLBACK_HEADING)]
     pub enable_exec: bool,
 }
 
 impl KustomizationArgs {
-    /// What the kustomize program gets, if the tree is handed over.
+    /// The flags to pass to the kustomize program, if the build falls back to it.
     pub fn program_flags(&self) -> Vec<&'static str> {
         let flags = [
             ("--enable-helm", self.enable_helm),
@@ -44,6 +51,7 @@ impl KustomizationArgs {
     }
 }
 
+/// The default build options, which a command then overrides from its flags.
 pub fn options(registry: &Registry, exec: ExecPermission, explain: Explain) -> Options<'_> {
     Options {
         restrictor: LoadRestrictor::RootOnly,
@@ -53,12 +61,13 @@ pub fn options(registry: &Registry, exec: ExecPermission, explain: Explain) -> O
         explain,
         interrupt: Interrupt::BySignal,
         program_flags: &[],
-        // For a command that judges the result itself, or only compares it.
+        // Off suits a command that validates the result itself, or only compares it.
         validation: Validation::OFF,
     }
 }
 
-/// The resources of a tree, as the input of a command.
+/// Builds a kustomization, and returns its resources as the input of a command. `validation` is for
+/// the built result, while `options.validation` is for the overlays inside the kustomization.
 pub fn input(
     folder: &Path,
     options: Options<'_>,
@@ -69,6 +78,7 @@ pub fn input(
     Ok(PipelineOutcome::of_build(built, validation, sink)?.into_input())
 }
 
+/// Whether the path is a folder with a `kustomization.yaml`, under any of that file's names.
 pub fn has_kustomization(folder: &Path) -> bool {
     kustomize::kustomization_files(folder).next().is_some()
 }

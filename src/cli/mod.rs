@@ -1,4 +1,14 @@
-//! The command line: flags and the terminal.
+//! The command line. Only this layer knows about flags, exit codes and the terminal.
+//!
+//! - `dispatch.rs` is the entry point, and `args.rs` lists the commands.
+//! - Commands: `run.rs`, `one_step.rs`, `build.rs`, `render.rs`, `compare.rs`, `completion.rs`,
+//!   `slice/`, and `validate.rs` with its reports in `findings.rs` and `repository_files.rs`.
+//! - The KRM function: `function.rs`, with `shorthand.rs`.
+//! - Shared flags: `flags.rs`, `values.rs`, `kustomization.rs`, `delivery.rs` (`-o`) and
+//!   `preview.rs` (`--diff`, `--check`).
+//! - Output: `stdout.rs` for results, `terminal.rs` for messages, and `exit.rs`.
+//!
+//! clap turns doc comments into `--help` text, so its structs have plain `//` comments.
 
 mod args;
 mod build;

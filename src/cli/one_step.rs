@@ -1,4 +1,9 @@
-//! The one-step commands, and the overlay that each stands for.
+//! The commands that run a single step without an overlay file: `namespace`, `patch`, `label`,
+//! `annotate` and `image`.
+//!
+//! Each is translated to an overlay of one step, which `run.rs` then runs like any other. For
+//! example, `namespace prod --kind Service` becomes
+//! `{select: {kind: [Service]}, namespace: {name: prod}}`.
 
 use std::path::{Path, PathBuf};
 
@@ -82,6 +87,7 @@ impl OneStep {
     }
 }
 
+// The flags that all the one-step commands share.
 #[derive(Args)]
 pub struct OneStepArgs {
     /// Only resources of these kinds (globs)
@@ -99,6 +105,7 @@ pub struct OneStepArgs {
     pub config: ConfigArgs,
 }
 
+/// The overlay that the command is short for.
 pub fn config(command: &OneStep) -> Result<ConfigFile> {
     let mut sandbox = Sandbox::new(Path::new(""), &[]);
     let mut step = Node::empty_map();
@@ -114,7 +121,8 @@ pub fn config(command: &OneStep) -> Result<ConfigFile> {
             step.insert("namespace", body);
         }
         OneStep::Patch { file, .. } => {
-            // The user named it, so it may be anywhere, even a pipe.
+            // The user named the file, so it may be outside the sandbox, or even be a pipe. Read it
+            // here and embed it.
             let name = names::clean(&file.to_string_lossy());
             sandbox.embed(&name, read::text(file)?.text.clone());
             step.insert("patch", Node::map([("file", text(&name))]));
@@ -129,11 +137,12 @@ pub fn config(command: &OneStep) -> Result<ConfigFile> {
     Ok(ConfigFile::new(overlay_of_steps([step]), sandbox))
 }
 
-/// An argument as a value of the config. It is text, never a parameter.
+/// An argument as a string in the config, escaped so that `${{ … }}` is not read as a parameter.
 fn text(argument: &str) -> Node {
     Node::string(escape_text(argument))
 }
 
+/// A list of arguments. Empty ones are dropped, so `--from ''` gives an empty list.
 fn texts(arguments: &[String]) -> Node {
     Node::seq(
         arguments
@@ -143,6 +152,7 @@ fn texts(arguments: &[String]) -> Node {
     )
 }
 
+/// The step's `select`, or `None` if no flag narrows the selection.
 fn selector(args: &OneStepArgs) -> Option<Node> {
     let mut selector = Node::empty_map();
     if !args.kind.is_empty() {
@@ -157,6 +167,7 @@ fn selector(args: &OneStepArgs) -> Option<Node> {
     selector.value().has_children().then_some(selector)
 }
 
+/// The body of a `labels` or `annotations` step.
 fn metadata(changes: &[MetadataChange]) -> Node {
     let mut set = Node::empty_map();
     let mut remove = Vec::new();
@@ -169,6 +180,8 @@ fn metadata(changes: &[MetadataChange]) -> Node {
     Node::map([("set", set), ("remove", texts(&remove))])
 }
 
+/// One rule of an `images` step. A new name that is empty or `*` keeps the old name, as in
+/// `redis=:7.4`.
 fn image_rule(ImageChange { old, new }: &ImageChange) -> Node {
     let Image { name, tag, digest } = Image::split(new);
     let mut rule = Node::map([("name", text(old))]);

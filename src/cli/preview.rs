@@ -1,4 +1,7 @@
-//! The flags that show changes in place of making them, and the reports that they print.
+//! `--diff` and `--check`, which show the changes that a run would make instead of making them.
+//!
+//! `--diff` prints a unified diff of the files. `--diff=resources` compares resources field by
+//! field instead, and prints the same report as the `diff` command, which shares [`ReportArgs`].
 
 use std::sync::Arc;
 
@@ -33,6 +36,7 @@ enum DiffBy {
     Resources,
 }
 
+// The flags that shape a report of differences.
 #[derive(Args)]
 pub struct ReportArgs {
     /// The form of the report [default: text]
@@ -60,12 +64,14 @@ enum ReportFormat {
 }
 
 impl PreviewArgs {
+    /// Whether this run is a preview, and so must write nothing.
     pub fn is_on(&self) -> bool {
         self.diff.is_some() || self.check
     }
 
-    /// Prints what `--diff` asks for. `title_of` names the artifact of a file; `resources` are all
-    /// that the run has made.
+    /// Prints the diff, if `--diff` was given. `title_of` returns the name of the plan artifact
+    /// that a file belongs to, by which a report is grouped. `resources` are all those that the run
+    /// made.
     pub fn print(
         &self,
         changes: &[FileChange],
@@ -100,6 +106,8 @@ impl PreviewArgs {
 }
 
 impl ReportArgs {
+    /// Whether a flag was given that only a report of resources supports, which then replaces the
+    /// unified diff.
     fn asks_for_resources(&self) -> bool {
         self.report.is_some() || !self.ignore.is_empty()
     }
@@ -112,6 +120,7 @@ impl ReportArgs {
         }
     }
 
+    /// Compares each pair of sides, prints the report and returns it.
     pub fn print(
         &self,
         all_sides: &[Sides],

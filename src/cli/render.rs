@@ -1,4 +1,8 @@
-//! `render`.
+//! The `render` command: builds the artifacts of a plan. An artifact is one output, made from its
+//! own sources and steps.
+//!
+//! The `plan` module does the work. This file turns the flags into its options, and implements the
+//! [`Console`] through which it prints messages, progress and previews.
 
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
@@ -89,7 +93,7 @@ pub fn render(
     let changes = plan::render(
         file,
         &options,
-        args.config.params.guarded_writes(),
+        args.config.params.writes_protecting_files(),
         extensions,
         sink,
     )?;
@@ -100,6 +104,7 @@ pub fn render(
     })
 }
 
+/// Prints for a running plan. Artifacts are built in parallel, hence the lock.
 struct Terminal<'a> {
     args: &'a RenderArgs,
     progress: Mutex<ProgressLine>,
@@ -143,10 +148,12 @@ impl Console for Terminal<'_> {
     }
 }
 
-/// A status that wrapped could not be erased.
+/// The status line is cut to this width, because a line that wrapped could not be erased.
 const STATUS_WIDTH: usize = 70;
 const ERASE_LINE: &str = "\r\x1b[2K";
 
+/// Prints a line for each finished artifact. On a terminal, it also keeps a status line below them,
+/// such as `[2/5] prod, staging`.
 #[derive(Default)]
 struct ProgressLine {
     total: usize,
@@ -166,6 +173,7 @@ impl ProgressLine {
         self.print(&format!("{}: {summary}\n", escape(name)));
     }
 
+    /// Prints `line`, which may be empty, and redraws the status line.
     fn print(&self, line: &str) {
         let mut stderr = std::io::stderr();
         let mut text = line.to_owned();

@@ -1,13 +1,16 @@
-//! Names files as GitHub needs them in a report: from the repository's root, with no `..` and no
-//! symlink. It shows nothing for any other path.
+//! Converts file paths to the form that GitHub needs in `validate`'s SARIF and Actions reports.
+//!
+//! GitHub annotates a file only if its path is relative to the repository's root, with no `..` and
+//! no symlink. So `../app.yaml`, given in the folder `deploy/prod`, must become `deploy/app.yaml`.
 
 use std::path::{Path, PathBuf};
 
 use crate::fs::names;
 use crate::fs::read::STDIN_NAME;
 
+/// Names files relative to the root of their repository.
 pub struct RepositoryFiles {
-    /// The real path of `GITHUB_WORKSPACE`, which counts as a root even without a `.git`.
+    /// The canonical path of `GITHUB_WORKSPACE`, which counts as a root even without a `.git`.
     workspace: Option<PathBuf>,
     working_folder: PathBuf,
 }
@@ -21,8 +24,8 @@ impl RepositoryFiles {
         }
     }
 
-    /// Outside a repository, a file is named from the working folder. The standard input is in no
-    /// folder, and keeps its name.
+    /// The file's path from the repository's root. Outside a repository, a relative path is given
+    /// from the working folder, and an absolute one stays absolute. Stdin keeps its name.
     pub fn name_of(&self, file: &Path) -> String {
         if file == Path::new(STDIN_NAME) && !file.is_file() {
             return STDIN_NAME.to_owned();
@@ -41,8 +44,9 @@ impl RepositoryFiles {
         }
     }
 
-    /// The working folder's repository comes first, so that a file in a submodule keeps its full
-    /// path. The workspace comes last, as a job may check the repository out below it.
+    /// The root to name a file from. The working folder's repository is tried first, so that a file
+    /// in a submodule keeps its full path, and then the file's own repository. The workspace comes
+    /// last, as a job may check the repository out into a subfolder of it.
     fn root_of<'a>(&'a self, real: &'a Path) -> Option<&'a Path> {
         let workspace = self.workspace.as_deref();
         let git_root = |path: &'a Path| {

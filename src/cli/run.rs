@@ -1,4 +1,8 @@
-//! `run`, and the one-step commands.
+//! The `run` command, which applies an overlay to manifests. The one-step commands, such as
+//! `namespace`, use it too, with an overlay that `one_step.rs` makes.
+//!
+//! It compiles the overlay, reads the input (`-f`, `-k` or stdin), runs the pipeline, and passes
+//! the result to `delivery.rs` to be printed, written or previewed.
 
 use std::path::PathBuf;
 
@@ -17,6 +21,7 @@ use crate::process::Interrupt;
 use crate::sources::{Environment, InputFiles, PreviousOutput};
 use crate::stream::read::ResourceLists;
 
+// Where the resources come from, and where they go.
 #[derive(Args)]
 pub struct StreamArgs {
     /// A file, a folder or -; may be repeated [default: stdin]
@@ -47,6 +52,7 @@ pub fn run(
         config.checks.exec(),
         sink,
     )?;
+    // `--validate` and `--kube-version` win over the overlay's own settings.
     compiled.program.validation = config.checks.validation().or(compiled.program.validation);
     let Compiled {
         program,
@@ -107,8 +113,9 @@ pub fn run(
     } else {
         args.delivery.destination()?
     };
-    let mut writes = config.params.guarded_writes();
-    // In place, a Secret leaves the files only because a step was told to drop or rename it.
+    let mut writes = config.params.writes_protecting_files();
+    // Refuse to lose a Secret that a `preserve` step keeps. An in-place run is exempt: there a
+    // Secret leaves the files only because a step was told to drop or rename it.
     if let Some(previous) = previous
         .as_ref()
         .filter(|_| input_files == InputFiles::Kept)

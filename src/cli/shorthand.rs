@@ -1,5 +1,8 @@
-//! A ConfigMap as the function's config: what `kpt fn eval -- key=value` sends, or kpt's
-//! `package-context.yaml`.
+//! Translates a ConfigMap that is given as the KRM function's config into an overlay.
+//!
+//! `kpt fn eval -- namespace=prod slice=true` sends its `key=value` arguments as the `data` of a
+//! ConfigMap. kpt's `package-context.yaml` is a ConfigMap too, and sets the namespace to the
+//! package's name.
 
 use krm_yaml::{Node, Value};
 use serde::Deserialize;
@@ -11,14 +14,19 @@ use crate::overlay::overlay_of_steps;
 /// The name of the ConfigMap in `package-context.yaml`.
 const PACKAGE_CONTEXT: &str = "kptfile.kpt.dev";
 
+/// The keys that the ConfigMap's `data` may have.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Shorthand {
+    /// The namespace to move resources to.
     namespace: Option<Node>,
+    /// The namespaces to move them out of, separated by commas.
     from: Option<Node>,
+    /// `true`, `false`, or a template for the file names.
     slice: Option<Node>,
 }
 
+/// The overlay that the ConfigMap is short for.
 pub fn overlay(config_map: Value<'_>) -> Result<Node> {
     let data = config_map.get("data");
     // As for kpt's own `set-namespace`, the package's name is the namespace.
@@ -60,9 +68,10 @@ pub fn overlay(config_map: Value<'_>) -> Result<Node> {
     Ok(overlay_of_steps(steps))
 }
 
-/// What was typed after `=` is text, however the host wrote it down.
-fn text(text: &str, written: Value<'_>) -> Node {
-    Node::string(text).in_place_of(written)
+/// A string for the overlay, with the position of `original` for error messages. What the user
+/// typed after `=` is always text, even if the orchestrator sent it as a number or a boolean.
+fn text(text: &str, original: Value<'_>) -> Node {
+    Node::string(text).in_place_of(original)
 }
 
 fn namespace_step(name: Value<'_>, from: Option<Value<'_>>) -> Node {

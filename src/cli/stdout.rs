@@ -1,4 +1,6 @@
-//! Printing to stdout.
+//! Prints a command's result to stdout. Messages go to stderr instead, through `terminal.rs`.
+//!
+//! Unlike `print!`, this does not panic when the reader closes the pipe, as `head` does.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -6,14 +8,15 @@ use std::path::Path;
 use crate::diagnostic::{Error, Result};
 use crate::diff::unified::Colour;
 
-/// Prints a text that is made in parts, so that the whole is never in memory.
+/// Prints a text while it is being made, so that a large output is never all in memory.
 #[derive(Default)]
 pub struct Printer {
+    /// The first write error. Nothing more is written after it, and `finish` reports it.
     failure: Option<io::Error>,
 }
 
 impl Printer {
-    /// Takes the text away, once there is enough of it for a system call.
+    /// Prints and clears `text`, once it is long enough to be worth a system call.
     pub fn drain(&mut self, text: &mut String) {
         const BATCH: usize = 60 << 10;
         if text.len() >= BATCH {
@@ -22,7 +25,8 @@ impl Printer {
         }
     }
 
-    /// A closed pipe is no error: the reader has all that it wants.
+    /// Prints the rest of the text. A closed pipe is not an error: the reader has all that it
+    /// wants.
     pub fn finish(mut self, rest: &str) -> Result<()> {
         self.send(rest);
         match self.failure {
@@ -48,8 +52,8 @@ pub fn print(text: &str) -> Result<()> {
     Printer::default().finish(text)
 }
 
-/// Not through `anstream::stdout`, which would also strip what looks like a colour from the files'
-/// own text.
+/// Whether a diff on stdout should be coloured. Output does not go through `anstream::stdout`,
+/// which would also strip escape sequences that are part of the files' own text.
 pub fn colour() -> Colour {
     match anstream::AutoStream::choice(&io::stdout()) {
         anstream::ColorChoice::Never => Colour::Off,

@@ -1,4 +1,7 @@
-//! The terminal: messages go to stderr, which may be closed.
+//! Prints errors, warnings and notes to stderr.
+//!
+//! The functions take only messages that the `Sink` has masked, so that they cannot print the
+//! values of a Secret. Write errors are ignored, as stderr may be closed.
 
 use std::borrow::Borrow;
 use std::fs::File;
@@ -13,6 +16,7 @@ use crate::diagnostic::{Error, MaskedDiagnostic, MaskedLine, Result, Severity};
 pub enum Verbosity {
     #[default]
     Normal,
+    /// `--quiet`.
     NoWarnings,
 }
 
@@ -24,6 +28,7 @@ fn style(severity: Severity) -> Style {
     }
 }
 
+/// Prints each diagnostic after its severity, with its source excerpt if it has one.
 pub fn print(diagnostics: &[MaskedDiagnostic], verbosity: Verbosity) {
     let mut lines = Vec::new();
     for diagnostic in diagnostics {
@@ -42,7 +47,7 @@ pub fn print_lines(lines: &[MaskedLine]) {
     write_lines(&Vec::from_iter(lines.iter().map(MaskedLine::as_str)));
 }
 
-/// `anstream` drops the colours where they are not wanted.
+/// Writes to stderr through `anstream`, which strips the colours where they are not wanted.
 fn write_lines(lines: &[impl Borrow<str>]) {
     if lines.is_empty() {
         return;
@@ -54,7 +59,8 @@ fn write_lines(lines: &[impl Borrow<str>]) {
     }
 }
 
-/// Helm 4 drops what a post-renderer writes to stderr, so the user's terminal gets it too.
+/// The user's terminal, if we run as a Helm plugin and stderr is not a terminal. Helm 4 discards
+/// what a post-renderer writes to stderr, so messages are written to the terminal too.
 fn terminal_behind_helm() -> Option<File> {
     const TERMINAL: &str = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
     let is_our_plugin = std::env::var_os("HELM_PLUGIN_NAME").is_some_and(|name| name == "overlay");
@@ -64,7 +70,7 @@ fn terminal_behind_helm() -> Option<File> {
     File::options().write(true).open(TERMINAL).ok()
 }
 
-/// Someone who names no input on a terminal would wait for ever.
+/// Fails if no input is named and stdin is a terminal, where the program would seem to hang.
 pub fn require_input(inputs: &[PathBuf]) -> Result<()> {
     if inputs.is_empty() && std::io::stdin().is_terminal() {
         return Err(Error::new(

@@ -1,4 +1,8 @@
-//! `validate`.
+//! The `validate` command: reports what an API server would reject, without a cluster.
+//!
+//! It runs the input through a program of one validation step. Unlike the check that follows an
+//! overlay, which reports only the errors that steps introduced, this reports every error in the
+//! input. `findings.rs` formats the machine-readable reports.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +36,7 @@ pub struct ValidateArgs {
     /// Files or folders with CRDs, besides those in the input
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub schemas: Vec<PathBuf>,
-    /// The Kubernetes version to judge for [default: the newest known]
+    /// The Kubernetes version to validate for [default: the newest known]
     #[arg(long, value_name = "1.NN")]
     pub kube_version: Option<KubeVersion>,
     /// Also report ConfigMaps, Secrets, keys, ports and so on that are named but not there
@@ -56,7 +60,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     if args.strict {
         sink.strictness = Strictness::WarningsFail;
     }
-    if let Err(error) = judge(args, registry, sink) {
+    if let Err(error) = validate_input(args, registry, sink) {
         sink.report_error(error);
     }
     let exit = if sink.has_errors() {
@@ -67,7 +71,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
 
     let mut messages = sink.take();
     for message in &mut messages {
-        // There is no config, and so no step to name.
+        // The user wrote no config, so naming the internal step would only confuse.
         message.remove_frames();
     }
     if args.quiet {
@@ -84,7 +88,8 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     Ok(exit)
 }
 
-/// The kustomization file, or else the first input.
+/// The file to report for a finding that has none: the kustomization file, or else the first named
+/// input, or else stdin.
 fn main_input(args: &ValidateArgs) -> PathBuf {
     let Some(folder) = &args.kustomize else {
         let named = args.inputs.iter().find(|path| *path != Path::new("-"));
@@ -95,10 +100,11 @@ fn main_input(args: &ValidateArgs) -> PathBuf {
         .unwrap_or(folder.clone())
 }
 
-fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()> {
+/// Reads the input and validates it. The findings go to the sink, or are returned as the error.
+fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()> {
     let no_config = Compiled::without_config(Program::default());
     let environment = &Environment {
-        // One broken file should not hide the faults of the others.
+        // One broken file should not hide the errors in the others.
         on_error: OnError::KeepGoing,
         ..no_config.environment(Interrupt::BySignal)
     };
@@ -121,7 +127,7 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
     };
     let input = match &args.kustomize {
         Some(folder) => {
-            // Every fault is about to be reported, whoever wrote it.
+            // The build itself need not validate: the pipeline is about to report every error.
             kustomization::input(
                 folder,
                 kustomization::options(registry, ExecPermission::Denied, Explain::Off),
@@ -130,34 +136,37 @@ fn judge(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<()
             )?
         }
         None => {
-            let trees = args
+            let kustomizations = args
                 .inputs
                 .iter()
                 .filter(|path| kustomization::has_kustomization(path));
-            sink.report_all(trees.map(|folder| note_about_tree(folder)));
+            sink.report_all(kustomizations.map(|folder| note_about_kustomization(folder)));
             reader.read(&args.inputs, sink)?
         }
     };
-    exit::leave_to_the_system(pipeline.run(input, sink)?);
+    exit::skip_drop(pipeline.run(input, sink)?);
     Ok(())
 }
 
-fn note_about_tree(folder: &Path) -> Diagnostic {
+/// The note for `-f` on a kustomization's folder, where `-k` was probably meant.
+fn note_about_kustomization(folder: &Path) -> Diagnostic {
     let message = format!(
-        "{} has a kustomization, and -f takes any patch there for a whole resource; \
-        use -k to judge what it builds",
+        "{} has a kustomization, and -f treats any patch there as a whole resource; \
+        use -k to validate what it builds",
         folder.display()
     );
     Diagnostic::new(Severity::Info, message)
 }
 
+/// Reads the CRDs that `--schemas` names. Warnings about those files are dropped, unless there is
+/// an error too.
 fn read_crds(paths: &[PathBuf], reader: &InputReader<'_>, sink: &mut Sink) -> Result<Vec<Node>> {
     let mut crds = Vec::new();
     for path in paths {
-        let mut own = sink.fork();
-        let input = reader.read(std::slice::from_ref(path), &mut own)?;
+        let mut schema_sink = sink.fork();
+        let input = reader.read(std::slice::from_ref(path), &mut schema_sink)?;
         match read::crds(input.resources(), &path.display().to_string()) {
-            _ if own.has_errors() => sink.join(own),
+            _ if schema_sink.has_errors() => sink.join(schema_sink),
             Ok(found) => crds.extend(found),
             Err(error) => sink.report_error(error),
         }

@@ -1,4 +1,7 @@
-//! The values of flags and arguments.
+//! The types and clap value parsers for the values of flags and arguments, such as `NAME=VALUE`.
+//!
+//! clap reports a parser's error as wrong usage. The `…Arg` enums mirror types of other layers, so
+//! that those layers need not depend on clap.
 
 use std::path::PathBuf;
 
@@ -21,18 +24,21 @@ impl From<FormatArg> for OutputFormat {
     }
 }
 
+/// An argument of `label` or `annotate`: `KEY=VALUE` or `KEY-`.
 #[derive(Clone)]
 pub enum MetadataChange {
     Set { key: String, value: String },
     Remove { key: String },
 }
 
+/// An argument of `image`: `OLD=NEW`.
 #[derive(Clone)]
 pub struct ImageChange {
     pub old: String,
     pub new: String,
 }
 
+/// Parses the `NAME=VALUE` of `--set`.
 pub fn setting(text: &str) -> Result<Setting, &'static str> {
     let (name, text) = text.split_once('=').ok_or("it needs a `=`")?;
     Ok(Setting::Text {
@@ -64,6 +70,7 @@ pub fn metadata_change(text: &str) -> Result<MetadataChange, &'static str> {
     })
 }
 
+/// Parses `-o`. Rejects `-o yaml` and `-o json`, which kubectl users type out of habit, and `-o -`.
 pub fn output_path(text: &str) -> Result<PathBuf, String> {
     match text {
         "yaml" | "json" => Err(format!(
@@ -74,7 +81,7 @@ pub fn output_path(text: &str) -> Result<PathBuf, String> {
     }
 }
 
-/// With kustomize's names.
+/// The values of `--load-restrictor`, named as in kustomize.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum LoadRestrictorArg {
     /// Those in or below its own folder
