@@ -5,5 +5,5 @@
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // Seeded by the text, so that a finding can be replayed from the text alone.
-    krm_yaml::properties::edits_hold(text, &mut krm_yaml::properties::seeded_by(text));
+    krm_yaml::properties::check_random_edits(text, &mut krm_yaml::properties::seeded_by(text));
 });

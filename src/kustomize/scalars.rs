@@ -113,7 +113,7 @@ pub fn root_of(document: &Document) -> Node {
 /// Whether kustomize may read a scalar or key of the document differently from Kubernetes, leaving
 /// annotations aside. This quick check lets most documents skip normalisation.
 pub fn may_differ_in(document: &Document) -> bool {
-    document.doubtful_scalars().any(|value| {
+    document.parser_dependent_scalars().any(|value| {
         let text = value.raw_text();
         if value.is_folded() {
             folded_blocks::after_round_trip(text).is_some()

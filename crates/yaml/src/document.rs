@@ -36,7 +36,7 @@ impl Document {
     /// The keys and scalars that YAML parsers may read differently: `>` blocks, and unquoted
     /// scalars that are short (`on`, `no`) or start like a number (`0440`). This scans the flat
     /// tree, which is much faster than a walk.
-    pub fn doubtful_scalars(&self) -> impl Iterator<Item = Value<'_>> {
+    pub fn parser_dependent_scalars(&self) -> impl Iterator<Item = Value<'_>> {
         self.tree.iter().flat_map(|tree| {
             let depends_on_parser = |span: &Span| {
                 let text = &tree.source.text[span.range()];

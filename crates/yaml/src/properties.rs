@@ -104,7 +104,7 @@ pub fn parsers_agree(text: &str) -> bool {
 /// parses to the edited model, both with our parser and with `serde_yaml`.
 ///
 /// Returns whether `serde_yaml` took part. It can do so only if it reads the input as we do.
-pub fn edits_hold(text: &str, rng: &mut Rng) -> bool {
+pub fn check_random_edits(text: &str, rng: &mut Rng) -> bool {
     let source = SourceText::new("input", text.to_owned());
     let Ok(documents) = parse(&source) else {
         return false;

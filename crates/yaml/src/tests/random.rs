@@ -33,7 +33,7 @@ fn damaged(text: &str, rng: &mut Rng) -> String {
 fn edits_to_generated_yaml_read_back_in_an_independent_parser() {
     let cross_checked = seeds().filter(|&seed| {
         let mut rng = Rng::with_seed(seed);
-        properties::edits_hold(&generate::stream(&mut rng), &mut rng)
+        properties::check_random_edits(&generate::stream(&mut rng), &mut rng)
     });
     assert!(
         cross_checked.count() * 10 > seeds().count() * 8,
@@ -50,7 +50,7 @@ fn scanner_and_parser_agree_on_generated_and_damaged_yaml() {
         for _ in 0..4 {
             let damaged = damaged(&text, &mut rng);
             properties::parsers_agree(&damaged);
-            properties::edits_hold(&damaged, &mut rng);
+            properties::check_random_edits(&damaged, &mut rng);
         }
         scanned += usize::from(properties::parsers_agree(&text));
     }
@@ -81,9 +81,9 @@ fn fuzz_findings_stay_fixed() {
         .map(|line| serde_json::from_str::<String>(line).unwrap())
     {
         properties::parsers_agree(&text);
-        properties::edits_hold(&text, &mut properties::seeded_by(&text));
+        properties::check_random_edits(&text, &mut properties::seeded_by(&text));
         for seed in 0..50 {
-            properties::edits_hold(&text, &mut Rng::with_seed(seed));
+            properties::check_random_edits(&text, &mut Rng::with_seed(seed));
         }
     }
 }
