@@ -133,6 +133,7 @@ fn apply(step: &Value, resources: &[Value]) -> Result<Outcome, krm_overlay::Erro
 fn owner_after(step: &Value, resources: &[Value]) -> Value {
     let outcome = apply(step, resources).unwrap();
     let warnings = outcome.diagnostics().iter().map(ToString::to_string);
+    // A SealedSecret that moves gets a warning of its own, which is not about the row.
     let warnings: Vec<_> = warnings.filter(|text| !text.contains("sealed")).collect();
     assert!(warnings.is_empty(), "{warnings:?}");
     let first = serde_yaml::Deserializer::from_str(outcome.text()).next();
@@ -154,10 +155,12 @@ fn check_move(row: &Row) {
 fn check_rename(row: &Row) {
     let mut target = resource(row.target_kind(), "old");
     target["metadata"]["labels"] = json!({"is": "target"});
-    let mut namesake = resource("Namesake.example.com", "old");
-    namesake["metadata"]["labels"] = json!({"is": "namesake"});
-    let resources = [row.owner_with(&row.text("shop", "old")), target, namesake];
-    for (chosen, name) in [("target", "new"), ("namesake", "old")] {
+    // Only a cluster-wide SealedSecret may be renamed.
+    target["metadata"]["annotations"] = json!({"sealedsecrets.bitnami.com/cluster-wide": "true"});
+    let mut unrelated = resource("Unrelated.example.com", "old");
+    unrelated["metadata"]["labels"] = json!({"is": "unrelated"});
+    let resources = [row.owner_with(&row.text("shop", "old")), target, unrelated];
+    for (chosen, name) in [("target", "new"), ("unrelated", "old")] {
         let step = json!({"select": {"labels": format!("is={chosen}")}, "rename": {"name": "new"}});
         let wanted = row.owner_with(&row.text("shop", name));
         assert_eq!(owner_after(&step, &resources), wanted);

@@ -276,7 +276,7 @@ spec:
 }
 
 #[test]
-fn every_slip_in_a_long_patch_file_gets_a_warning_and_the_first_ones_their_line() {
+fn every_typo_in_a_long_patch_file_is_reported_and_the_first_ones_get_their_line() {
     const COUNT: usize = 1200;
     let config_maps = |rest: fn(usize) -> String| -> String {
         let one = |number| {
@@ -293,9 +293,10 @@ fn every_slip_in_a_long_patch_file_gets_a_warning_and_the_first_ones_their_line(
         &config_maps(|number| format!(", slip{number}: a")),
     );
     let output = sandbox.overlay("- patch: {file: all.yaml}", &config_maps(|_| String::new()));
-    let warnings = stderr(&output);
-    let lines: Vec<_> = warnings.lines().collect();
+    let errors = stderr(&output);
+    let lines: Vec<_> = errors.lines().collect();
     assert_eq!(lines.len(), COUNT);
-    assert!(lines[2].starts_with("warning: all.yaml:3: ConfigMap/c2"));
-    assert!(lines[COUNT - 1].starts_with("warning: overlay.yaml:"));
+    assert!(lines[2].starts_with("error: all.yaml:3:"), "{}", lines[2]);
+    assert!(lines[2].contains("ConfigMap/c2"));
+    assert!(lines[COUNT - 1].starts_with("error: overlay.yaml:"));
 }

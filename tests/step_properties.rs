@@ -48,7 +48,7 @@ const STEPS: &[(&str, &[&str])] = &[
     ("delete: {path: $.spec.replicas}", &["replicas"]),
     (
         "{select: {kind: Service}, copy: {from: {select: {name: app-0, kind: ConfigMap}, \
-        path: $.kind}, to: $.spec.copied}}",
+        path: $.kind}, to: $.spec.selector.copied}}",
         &["copied"],
     ),
     ("checksum: {}", &["annotations", "checksum"]),

@@ -360,7 +360,7 @@ mod tests {
             (
                 "[{name: a, x: 1}]",
                 "[{name: b}, {name: a, x: 2}]",
-                "[name=b], [name=a].x",
+                "[name=b].name, [name=a].x",
             ),
             ("[--level=info]", "[-v, --level=debug]", "[0], [1]"),
             ("[a, b, c]", "[b, c]", "[0]"),
