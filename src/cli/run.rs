@@ -16,7 +16,7 @@ use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
 use crate::kustomize::Options;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry};
-use crate::pipeline::{InputReader, OutputDestination, Pipeline};
+use crate::pipeline::{Input, InputReader, OutputDestination, Pipeline};
 use crate::process::Interrupt;
 use crate::sources::{Environment, InputFiles, PreviousOutput};
 use crate::stream::read::ResourceLists;
@@ -69,28 +69,7 @@ pub fn run(
         previous: previous.as_ref(),
         ..compiled.environment(Interrupt::BySignal)
     };
-    let reader = InputReader {
-        listing: Listing::manifests(),
-        resource_lists: if args.in_place {
-            ResourceLists::Keep
-        } else {
-            ResourceLists::TakeApart
-        },
-        output_folder: args.delivery.output.as_deref(),
-        environment,
-    };
-    let explain = args.delivery.explain.get();
-    let input = if let Some(folder) = &args.kustomize {
-        args.delivery.require_folder_to_compare()?;
-        let options = Options {
-            validation: config.checks.validation(),
-            ..kustomization::options(registry, config.checks.exec(), explain)
-        };
-        kustomization::input(folder, options, program.validation, sink)?
-    } else {
-        terminal::require_input(&args.inputs)?;
-        reader.read(&args.inputs, sink)?
-    };
+    let input = read_input(&compiled, environment, registry, config, args, sink)?;
     let output = args.delivery.output.as_deref();
     let input_files =
         if args.in_place || output.is_some_and(|path| input.is_replaced_by_output(path)) {
@@ -104,7 +83,7 @@ pub fn run(
             input_files,
             ..*environment
         },
-        explain,
+        explain: args.delivery.explain.get(),
     };
     let outcome = pipeline.run(input, sink)?;
 
@@ -137,4 +116,35 @@ pub fn run(
         verbosity: config.checks.verbosity(),
     };
     delivery.finish(outcome, sink)
+}
+
+/// Builds the kustomization of `-k`, or else reads the files of `-f` or stdin.
+fn read_input(
+    compiled: &Compiled,
+    environment: &Environment<'_>,
+    registry: &Registry,
+    config: &ConfigArgs,
+    args: &StreamArgs,
+    sink: &mut Sink,
+) -> Result<Input> {
+    if let Some(folder) = &args.kustomize {
+        args.delivery.require_folder_to_compare()?;
+        let options = Options {
+            validation: config.checks.validation(),
+            ..kustomization::options(registry, config.checks.exec(), args.delivery.explain.get())
+        };
+        return kustomization::input(folder, options, compiled.program.validation, sink);
+    }
+    terminal::require_input(&args.inputs)?;
+    let reader = InputReader {
+        listing: Listing::manifests(),
+        resource_lists: if args.in_place {
+            ResourceLists::Keep
+        } else {
+            ResourceLists::TakeApart
+        },
+        output_folder: args.delivery.output.as_deref(),
+        environment,
+    };
+    reader.read(&args.inputs, sink)
 }

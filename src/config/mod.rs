@@ -20,7 +20,7 @@ mod types;
 pub use de::{Numbers, read, read_with, unknown_key};
 pub use evaluate::Params;
 pub use glob::Glob;
-pub use params::{Declarations, ParamValues, Setting, parse_setting_like};
+pub use params::{Declarations, ParamValues, Setting, parse_as_type_of};
 pub use substitute::{escape_parameters, escape_text, is_parameter};
 pub use types::{Argv, Located, OneOrMany, Timeout};
 

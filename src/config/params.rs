@@ -192,7 +192,7 @@ impl Declaration {
 
 /// Reads the text of `--set` for a parameter that has no declaration, with the type of the value
 /// that it replaces.
-pub fn parse_setting_like(name: &str, text: &str, replaced: Value<'_>) -> Result<Node> {
+pub fn parse_as_type_of(name: &str, text: &str, replaced: Value<'_>) -> Result<Node> {
     let declaration = Declaration {
         r#type: ParamType::of(replaced),
         default: None,

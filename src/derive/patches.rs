@@ -20,7 +20,7 @@ use crate::stream::Resource;
 /// How a resource is patched, from most to least readable. If the overlay gives a wrong result for
 /// a resource, `proof.rs` moves that resource to the next method.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Method {
+pub enum PatchMethod {
     /// By steps that it shares with other resources that need the same edits.
     Shared,
     /// By steps of its own.
@@ -32,7 +32,7 @@ pub enum Method {
     Replaced,
 }
 
-impl Method {
+impl PatchMethod {
     pub fn next(self) -> Option<Self> {
         match self {
             Self::Shared => Some(Self::Alone),
@@ -87,8 +87,8 @@ pub fn change_identities(progress: &mut DeriveProgress<'_>) {
 /// The edits of one resource.
 pub struct ResourceEdits {
     /// The resource's index in [`DeriveProgress::pairs`].
-    pub pair: usize,
-    pub method: Method,
+    pub pair_index: usize,
+    pub method: PatchMethod,
     edits: Edits,
 }
 
@@ -98,11 +98,11 @@ pub fn find_edits(progress: &DeriveProgress<'_>) -> Vec<ResourceEdits> {
     let patched = |index: usize| {
         let edits = exact_edits(&progress.pairs[index], progress);
         ResourceEdits {
-            pair: index,
+            pair_index: index,
             method: if edits.is_some() {
-                Method::Shared
+                PatchMethod::Shared
             } else {
-                Method::Whole
+                PatchMethod::Whole
             },
             edits: edits.unwrap_or_default(),
         }
@@ -186,7 +186,7 @@ struct TargetedAction {
 pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> {
     let (shared, others): (Vec<_>, Vec<_>) = all
         .iter()
-        .partition(|patched| patched.method == Method::Shared);
+        .partition(|patched| patched.method == PatchMethod::Shared);
     let mut actions = grouped(&shared, |edits| &edits.before);
     actions.extend(merges(&shared, progress));
     actions.extend(grouped(&shared, |edits| &edits.after));
@@ -194,20 +194,20 @@ pub fn steps(all: &[ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Node> 
     for patched in others {
         let ResourcePair {
             current, target, ..
-        } = &progress.pairs[patched.pair];
+        } = &progress.pairs[patched.pair_index];
         let own = match patched.method {
-            Method::Replaced => {
+            PatchMethod::Replaced => {
                 replaced.push(target.standalone());
                 vec![DerivedAction {
                     key: "drop",
                     body: Node::empty_map(),
                 }]
             }
-            Method::Whole => vec![fallbacks::json_patch(current.root(), target.root())],
-            Method::Shared | Method::Alone => patched.edits.actions(),
+            PatchMethod::Whole => vec![fallbacks::json_patch(current.root(), target.root())],
+            PatchMethod::Shared | PatchMethod::Alone => patched.edits.actions(),
         };
         for action in own {
-            let pairs = vec![patched.pair];
+            let pairs = vec![patched.pair_index];
             actions.push(TargetedAction { action, pairs });
         }
     }
@@ -241,7 +241,7 @@ fn grouped(
             by_action
                 .entry(action.clone())
                 .or_default()
-                .push(patched.pair);
+                .push(patched.pair_index);
         }
     }
     by_action
@@ -256,11 +256,12 @@ fn merges(all: &[&ResourceEdits], progress: &DeriveProgress<'_>) -> Vec<Targeted
     let mut by_shape: IndexMap<Fragment, Vec<(&Fragment, usize)>> = IndexMap::new();
     for patched in all {
         for fragment in &patched.edits.fragments {
-            let shape = for_any_container(fragment, progress.pairs[patched.pair].target.root());
+            let shape =
+                for_any_container(fragment, progress.pairs[patched.pair_index].target.root());
             by_shape
                 .entry(shape.unwrap_or_else(|| fragment.clone()))
                 .or_default()
-                .push((fragment, patched.pair));
+                .push((fragment, patched.pair_index));
         }
     }
     let mut by_holders: IndexMap<Vec<usize>, Vec<&Fragment>> = IndexMap::new();

@@ -1,8 +1,10 @@
 //! The last stage of `derive`: writes the overlay as YAML and runs it on the old manifests, to
 //! prove that it gives exactly the new ones.
 //!
-//! A resource that comes out wrong is patched by a cruder method, and the overlay is run again. No
-//! overlay is returned unless it has passed.
+//! There are four ways to patch a resource (`PatchMethod`), from most to least readable: by steps
+//! that it shares with others, by steps of its own, by a JSON patch of whole fields, and by dropping
+//! it and adding the new version. A resource that comes out wrong moves to the next one, and the
+//! overlay is run again. No overlay is returned unless it has passed.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -17,6 +19,7 @@ use crate::stream::{Resource, ResourceOrigin, read};
 
 /// What is needed to write the overlay and check it.
 pub struct Proof<'a> {
+    /// The steps chosen so far, and the `pairs` of an old resource and its new version (`target`).
     pub progress: &'a DeriveProgress<'a>,
     pub old: &'a [Resource],
     pub new: &'a [&'a Resource],
@@ -41,9 +44,9 @@ struct TrialResult {
 impl Proof<'_> {
     /// Runs the overlay, and moves the resources that come out wrong to their next patch method,
     /// until none is wrong or no method is left.
-    pub fn exact_overlay(&self, mut all: Vec<ResourceEdits>) -> Result<ExactOverlay> {
+    pub fn exact_overlay(&self, mut resource_edits: Vec<ResourceEdits>) -> Result<ExactOverlay> {
         loop {
-            let mut config = self.config(&all);
+            let mut config = self.config(&resource_edits);
             let outcome = self.try_out(&krm_yaml::write::yaml(config.value()));
             let wrong: HashSet<_> = match &outcome {
                 Ok(TrialResult { wrong, is_refused }) if wrong.is_empty() => {
@@ -56,21 +59,21 @@ impl Proof<'_> {
                         skips_validation: *is_refused,
                     });
                 }
-                Ok(TrialResult { wrong, .. }) => wrong.iter().map(KindAndName::of).collect(),
+                Ok(TrialResult { wrong, .. }) => wrong.iter().map(ResourceKey::of).collect(),
                 Err(error) => error
                     .diagnostics()
                     .iter()
-                    .filter_map(KindAndName::in_message)
+                    .filter_map(ResourceKey::in_message)
                     .collect(),
             };
             let mut has_changed = false;
-            for patched in &mut all {
-                let target = self.progress.pairs[patched.pair].target;
+            for edits in &mut resource_edits {
+                let new_version = self.progress.pairs[edits.pair_index].target;
                 // If an error names no resource, all of them move to their next method.
-                if (wrong.is_empty() || wrong.contains(&KindAndName::of(target)))
-                    && let Some(next) = patched.method.next()
+                if (wrong.is_empty() || wrong.contains(&ResourceKey::of(new_version)))
+                    && let Some(next) = edits.method.next()
                 {
-                    patched.method = next;
+                    edits.method = next;
                     has_changed = true;
                 }
             }
@@ -81,9 +84,9 @@ impl Proof<'_> {
     }
 
     /// The whole overlay, with the present patch methods.
-    fn config(&self, all: &[ResourceEdits]) -> Node {
+    fn config(&self, resource_edits: &[ResourceEdits]) -> Node {
         let mut steps = self.progress.steps.clone();
-        steps.extend(patches::steps(all, self.progress));
+        steps.extend(patches::steps(resource_edits, self.progress));
         let added = self.added.iter().map(|resource| resource.standalone());
         steps.extend(patches::add_step(added.collect()));
         let mut config = trial::config_of(&steps);
@@ -114,17 +117,17 @@ impl Proof<'_> {
             &mut Sink::default(),
         );
 
-        let mut wanted: IndexMap<KindAndName, Vec<&Resource>> = IndexMap::new();
+        let mut wanted: IndexMap<ResourceKey, Vec<&Resource>> = IndexMap::new();
         for &resource in self.new {
             wanted
-                .entry(KindAndName::of(resource))
+                .entry(ResourceKey::of(resource))
                 .or_default()
                 .push(resource);
         }
         let mut wrong = Vec::new();
         for resource in got.into_iter().filter(Resource::is_manifest) {
             let root = resource.standalone();
-            let candidates = wanted.entry(KindAndName::of(&resource)).or_default();
+            let candidates = wanted.entry(ResourceKey::of(&resource)).or_default();
             match candidates
                 .iter()
                 .position(|wanted| wanted.standalone() == root)
@@ -141,19 +144,19 @@ impl Proof<'_> {
 
 /// Identifies a resource without its API group, which error messages do not give.
 #[derive(PartialEq, Eq, Hash)]
-struct KindAndName {
+struct ResourceKey {
     kind: String,
     namespace: String,
     name: String,
 }
 
-impl KindAndName {
+impl ResourceKey {
     fn of(resource: &Resource) -> Self {
         let identity = resource.identity();
         Self {
             kind: identity.kind().to_owned(),
             namespace: identity.namespace().to_owned(),
-            name: identity.shown_name().to_owned(),
+            name: identity.name_or_generate_name().to_owned(),
         }
     }
 

@@ -46,7 +46,10 @@ impl Selectors {
         }
         let mut by_kind_and_name = HashMap::new();
         for identity in identities.iter().cloned().chain(others.cloned()) {
-            let key = (identity.kind().to_owned(), identity.shown_name().to_owned());
+            let key = (
+                identity.kind().to_owned(),
+                identity.name_or_generate_name().to_owned(),
+            );
             let known = by_kind_and_name
                 .entry(key)
                 .or_insert_with(|| SameKindAndName {
@@ -119,8 +122,10 @@ impl Selectors {
     pub fn by_name(&self, chosen: &[usize]) -> Node {
         let mut names: IndexMap<SelectorScope<'_>, Vec<Node>> = IndexMap::new();
         for identity in chosen.iter().map(|&index| &self.identities[index]) {
-            let shared = &self.by_kind_and_name
-                [&(identity.kind().to_owned(), identity.shown_name().to_owned())];
+            let shared = &self.by_kind_and_name[&(
+                identity.kind().to_owned(),
+                identity.name_or_generate_name().to_owned(),
+            )];
             let scope = SelectorScope {
                 kind: identity.kind(),
                 group: shared.differ_in_group.then(|| identity.group()),
@@ -129,7 +134,7 @@ impl Selectors {
             names
                 .entry(scope)
                 .or_default()
-                .push(glob(identity.shown_name()));
+                .push(glob(identity.name_or_generate_name()));
         }
         let selector = |(scope, names): (SelectorScope<'_>, Vec<Node>)| {
             let entries = [

@@ -58,18 +58,29 @@ pub fn pair<'a>(old: &'a [&'a Resource], new: &'a [&'a Resource]) -> Result<Item
         },
     };
     // Several resources may share a `generateName`; they are paired in order.
-    let full_identity = |identity: &'a Identity| (identity.key(), identity.shown_name());
+    let full_identity = |identity: &'a Identity| (identity.key(), identity.name_or_generate_name());
     pairer.pair_by(full_identity, full_identity);
     // Allow for a changed API group, and then for a changed namespace.
-    pairer
-        .pair_if_unique(|identity| (identity.kind(), identity.namespace(), identity.shown_name()));
-    pairer.pair_if_unique(|identity| (identity.kind(), identity.group(), identity.shown_name()));
+    pairer.pair_if_unique(|identity| {
+        (
+            identity.kind(),
+            identity.namespace(),
+            identity.name_or_generate_name(),
+        )
+    });
+    pairer.pair_if_unique(|identity| {
+        (
+            identity.kind(),
+            identity.group(),
+            identity.name_or_generate_name(),
+        )
+    });
     // The same two passes, ignoring the hash that a generator appends to the name.
     pairer
         .pair_if_unique(|identity| (identity.kind(), identity.namespace(), stable_name(identity)));
     pairer.pair_if_unique(|identity| (identity.kind(), identity.group(), stable_name(identity)));
     for (from, to) in pairer.commonest_moves() {
-        pairer.pair_across_move(from, to, Identity::shown_name);
+        pairer.pair_across_move(from, to, Identity::name_or_generate_name);
         pairer.pair_across_move(from, to, stable_name);
     }
     pairer.pair_by_similarity();

@@ -266,7 +266,7 @@ impl<'a> ResourceLabels<'a> {
             .map(|resource| resource.identity())
         {
             let known = namespaces
-                .entry((identity.kind(), identity.shown_name()))
+                .entry((identity.kind(), identity.name_or_generate_name()))
                 .or_insert(Some(identity.namespace()));
             if *known != Some(identity.namespace()) {
                 *known = None;
@@ -281,7 +281,7 @@ impl<'a> ResourceLabels<'a> {
     fn of(&self, identity: &Identity) -> String {
         let name = match self
             .namespaces
-            .get(&(identity.kind(), identity.shown_name()))
+            .get(&(identity.kind(), identity.name_or_generate_name()))
         {
             Some(None) => identity.with_namespace(),
             _ => identity.to_string(),

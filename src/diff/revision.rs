@@ -115,7 +115,7 @@ impl Checkout {
                     .and_then(|submodule| Some((submodule.tree_of(entry.hash).ok()?, submodule)))
                 {
                     Some((tree, submodule)) => {
-                        links.extend(self.copy(&submodule, &tree, &name, None)?)
+                        links.extend(self.copy(&submodule, &tree, &name, None)?);
                     }
                     None => self.missing_submodules.push(name),
                 }

@@ -163,11 +163,8 @@ impl PluginConfig {
                 Box::new(patch)
             }
             "PatchStrategicMergeTransformer" => {
-                return strategic_merge_transformer(
-                    settings(&["paths", "patches"])?,
-                    root,
-                    workspace,
-                );
+                let config = settings(&["paths", "patches"])?;
+                return strategic_merge_transformer(config, root, workspace);
             }
             "PatchTransformer" => Box::new(PatchTransformer::of_patches(
                 settings(&PatchTransformer::KEYS)?,

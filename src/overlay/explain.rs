@@ -82,7 +82,7 @@ fn field_notes(resource: &Resource, before: Value<'_>, catalog: &Catalog) -> Vec
 }
 
 /// The resource's file name, masked if it might reveal a Secret. A `slice` template can build the
-/// name from the Secret's values, transformed so that the sink's own masking would miss them.
+/// name from the Secret's values, transformed so that the masking of messages would miss them.
 fn masked_file_name(resource: &Resource) -> &str {
     let file = resource.file().as_str();
     if secrets::holds_values(resource.object()) && !file.contains(resource.identity().name()) {

@@ -229,7 +229,9 @@ impl Runner<'_> {
         if !selected.is_empty()
             && !step.is_optional
             && step.drops_resources()
-            && let Some(message) = step.selection.unmatched_exception(&self.stream, visible)
+            && let Some(message) = step
+                .selection
+                .unmatched_except_message(&self.stream, visible)
         {
             return Err(Error::new(format!(
                 "{message}; the step would drop what it was meant to spare, so correct it, \
@@ -245,7 +247,7 @@ impl Runner<'_> {
                 for steps in uses {
                     let visible = Visible::Module {
                         given: &selected,
-                        first_own: self.stream.next_id(),
+                        first_added: self.stream.next_id(),
                     };
                     self.run_steps(steps, &visible, sink)?;
                 }

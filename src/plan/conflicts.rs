@@ -64,7 +64,7 @@ fn is_same_ignoring_namespace(first: &Resource, second: &Resource) -> bool {
 /// Returns a diagnostic for each resource that is sent twice with different content, as the later
 /// version would overwrite the earlier. It is an error for `--apply`, but only a warning for
 /// `--stdout`, whose output may never go to a cluster.
-pub fn conflicting_versions(
+pub fn conflicting_copies(
     artifacts: &[(&ResolvedArtifact, &Stream)],
     recipient: Recipient,
 ) -> Vec<Diagnostic> {
@@ -96,12 +96,10 @@ pub fn conflicting_versions(
                 continue;
             }
             let message = if owner == artifact.name() {
-                format!(
-                    "the artifact {owner} has it twice, with different values; drop one of them"
-                )
+                format!("the artifact {owner} contains it twice, with different values; drop one")
             } else {
                 format!(
-                    "the artifacts {owner} and {} both have it, with different values; \
+                    "the artifacts {owner} and {} both contain it, with different values; \
                     choose one with -l",
                     artifact.name()
                 )

@@ -91,7 +91,7 @@ impl EachExpander<'_> {
                 Some(ParamOverride::Declared(given)) => overridden.insert(name, given.clone()),
                 Some(ParamOverride::Undeclared { text, is_used }) => {
                     *is_used = true;
-                    overridden.insert(name, config::parse_setting_like(name, text, value)?);
+                    overridden.insert(name, config::parse_as_type_of(name, text, value)?);
                 }
                 None => {}
             }
@@ -117,6 +117,7 @@ impl EachExpander<'_> {
     /// globs, and sorted by name within a glob. A file that several globs match counts once.
     fn entries_in_files(&mut self, each: Value<'_>, outer: &Params) -> Result<Vec<EachEntry>> {
         let EachFiles { files } = config::read(each)?;
+        // Record the files as inputs of the plan, so that no output overwrites or prunes them.
         let mut declarer = Declarer {
             inputs: &mut self.inputs,
             folder: "",

@@ -146,7 +146,7 @@ impl<'a> Render<'a> {
             return Ok(FileChanges::default());
         }
         if self.options.mode == RenderMode::WriteAndApply {
-            Error::if_any(conflicts::conflicting_versions(
+            Error::if_any(conflicts::conflicting_copies(
                 &self.final_artifacts(),
                 Recipient::Clusters,
             ))?;
@@ -275,7 +275,7 @@ impl<'a> Render<'a> {
                 \"delete everything\"; if that is right, add an artifact with `allowEmpty: true`",
             ));
         }
-        let warnings = conflicts::conflicting_versions(&artifacts, Recipient::Stdout);
+        let warnings = conflicts::conflicting_copies(&artifacts, Recipient::Stdout);
         let manifests = artifacts.iter().flat_map(|(_, stream)| stream.manifests());
         let text = write::text(
             manifests.map(|(_, resource)| resource),

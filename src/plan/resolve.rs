@@ -16,7 +16,9 @@ use super::each::{EachEntry, EachExpander, ParamOverride};
 use super::filter::ArtifactFilter;
 use super::graph;
 use super::spec::PlanSpec;
-use crate::config::{self, Located, Numbers, OneOrMany, ParamValues, Params, Setting};
+use crate::config::{
+    self, Declarations, Located, Numbers, OneOrMany, ParamValues, Params, Setting,
+};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::names;
 use crate::overlay::{ConfigFile, ConfigKind, Shared, Validation, read_spec};
@@ -92,15 +94,7 @@ pub fn resolve(
         &params,
         &mut expander,
     )?;
-    for setting in undeclared {
-        if let Setting::Text { name, .. } = &setting
-            && let Some(ParamOverride::Undeclared { is_used: false, .. }) =
-                expander.overrides.get(name.as_str())
-        {
-            // No entry has this key either. This call fails, and suggests a similar parameter name.
-            spec.params.parse_settings(&[setting])?;
-        }
-    }
+    check_overrides_are_used(undeclared, &expander, &spec.params)?;
     let mut artifacts = copies.used;
     if artifacts.is_empty()
         && let Some(folder) = owns.first()
@@ -133,6 +127,24 @@ pub fn resolve(
         owns,
         entry_files: expander.inputs,
     })
+}
+
+/// Fails on a `--set` whose name is neither a declared parameter nor a key of an entry of `each`.
+fn check_overrides_are_used(
+    undeclared: Vec<Setting>,
+    expander: &EachExpander<'_>,
+    declarations: &Declarations,
+) -> Result<()> {
+    for setting in undeclared {
+        if let Setting::Text { name, .. } = &setting
+            && let Some(ParamOverride::Undeclared { is_used: false, .. }) =
+                expander.overrides.get(name.as_str())
+        {
+            // This call fails, and suggests a similar parameter name.
+            declarations.parse_settings(&[setting])?;
+        }
+    }
+    Ok(())
 }
 
 /// Collects the `--set` values by name, so that they can override the keys of `each` entries.

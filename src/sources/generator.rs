@@ -308,7 +308,7 @@ impl GeneratorSource {
             }
             match (self.kind, std::str::from_utf8(&bytes)) {
                 (GeneratedKind::Secret, _) => {
-                    data.insert(&key, Node::string(base64::encode(&bytes)))
+                    data.insert(&key, Node::string(base64::encode(&bytes)));
                 }
                 (GeneratedKind::ConfigMap, Ok(text)) => data.insert(&key, Node::string(text)),
                 (GeneratedKind::ConfigMap, Err(_)) => {

@@ -75,7 +75,7 @@ impl NameIndex {
 
     fn entry(&self, id: ResourceId, identity: &Identity) -> NameIndexEntry {
         NameIndexEntry {
-            name: self.hash(identity.shown_name()),
+            name: self.hash(identity.name_or_generate_name()),
             namespace: self.hash(identity.namespace()),
             id,
         }

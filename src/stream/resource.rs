@@ -464,7 +464,7 @@ impl Resource {
         ResourceRef {
             api_version: self.identity.api_version().to_owned(),
             kind: self.identity.kind().to_owned(),
-            name: self.identity.shown_name().to_owned(),
+            name: self.identity.name_or_generate_name().to_owned(),
             namespace: self.identity.namespace().to_owned(),
             orchestrator_file,
         }

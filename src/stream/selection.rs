@@ -26,7 +26,7 @@ pub enum Visible<'a> {
         /// The resources selected for the module, sorted by id.
         given: &'a [ResourceId],
         /// Ids from this one upwards belong to resources that the module added.
-        first_own: ResourceId,
+        first_added: ResourceId,
     },
 }
 
@@ -34,8 +34,8 @@ impl Visible<'_> {
     pub fn contains(&self, id: ResourceId) -> bool {
         match self {
             Self::All => true,
-            Self::Module { given, first_own } => {
-                id >= *first_own || given.binary_search(&id).is_ok()
+            Self::Module { given, first_added } => {
+                id >= *first_added || given.binary_search(&id).is_ok()
             }
         }
     }
@@ -44,11 +44,11 @@ impl Visible<'_> {
     pub fn ids(&self, stream: &Stream) -> Vec<ResourceId> {
         match self {
             Self::All => stream.ids().collect(),
-            Self::Module { given, first_own } => stream.in_order(
+            Self::Module { given, first_added } => stream.in_order(
                 given
                     .iter()
                     .copied()
-                    .chain(stream.ids_since(*first_own))
+                    .chain(stream.ids_since(*first_added))
                     .collect(),
             ),
         }
@@ -85,7 +85,7 @@ impl Selection {
             Some(selectors) if selectors.iter().all(Selector::has_only_literal_names) => {
                 let names = selectors.iter().flat_map(Selector::names);
                 let named = names
-                    .flat_map(|name| stream.called(name.as_str(), None))
+                    .flat_map(|name| stream.named_or_generated(name.as_str(), None))
                     .map(|(id, _)| id);
                 stream.in_order(named.filter(|&id| visible.contains(id)).collect())
             }
@@ -97,7 +97,11 @@ impl Selection {
 
     /// Returns a message for the first `except` selector, or name in one, that matches no resource.
     /// `None` if they all match something.
-    pub fn unmatched_exception(&self, stream: &Stream, visible: &Visible<'_>) -> Option<String> {
+    pub fn unmatched_except_message(
+        &self,
+        stream: &Stream,
+        visible: &Visible<'_>,
+    ) -> Option<String> {
         if self.except.is_empty() {
             return None;
         }
@@ -112,7 +116,7 @@ impl Selection {
                 .iter()
                 .filter(|resource| selector.matches(resource));
             let names: HashSet<_> = matches
-                .map(|resource| resource.identity().shown_name())
+                .map(|resource| resource.identity().name_or_generate_name())
                 .collect();
             let is_found = |glob: &Glob| {
                 names.contains(glob.as_str()) || names.iter().any(|name| glob.matches(name))
@@ -132,7 +136,7 @@ impl Selection {
     }
 
     /// Whether `resource` is selected. A `select` matches local config only if it names the kind
-    /// without wildcards, and pass-through documents are never selected.
+    /// without wildcards, and a document that is not a resource is never selected.
     pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
         let is_selected = match (&self.select, resource.role) {
             (_, ObjectRole::PassThrough) => false,
@@ -143,9 +147,9 @@ impl Selection {
             }
             (Some(selectors), ObjectRole::LocalConfig) => {
                 let kind = resource.identity().kind();
-                selectors.iter().any(|selector| {
-                    selector.names_kind_literally(kind) && selector.matches(resource)
-                })
+                selectors
+                    .iter()
+                    .any(|selector| selector.lists_exact_kind(kind) && selector.matches(resource))
             }
         };
         is_selected

@@ -31,9 +31,9 @@ pub struct Selector {
     kind: Option<OneOrMany<KindGlob>>,
     /// Globs for the name, or for the `generateName` of a resource that has none.
     name: Option<OneOrMany<Glob>>,
-    /// Globs for the namespace; "" matches none.
+    /// Globs for the namespace; "" matches a resource that has no namespace.
     namespace: Option<OneOrMany<Glob>>,
-    /// Globs for the file that the resource would now be written to.
+    /// Globs for the resource's output file, as of this step.
     file: Option<OneOrMany<Glob>>,
     /// A map of globs, or a string in kubectl's selector syntax.
     labels: Option<LabelFilter>,
@@ -115,7 +115,7 @@ impl Selector {
     pub fn matches(&self, resource: &Resource) -> bool {
         let identity = resource.identity();
         let root = resource.root();
-        any_matches(self.name.as_ref(), identity.shown_name())
+        any_matches(self.name.as_ref(), identity.name_or_generate_name())
             && (self.kind.is_none()
                 || self
                     .kinds()
@@ -146,7 +146,7 @@ impl Selector {
     }
 
     /// Whether the selector lists this very kind, rather than matching it through a wildcard.
-    pub fn names_kind_literally(&self, kind: &str) -> bool {
+    pub fn lists_exact_kind(&self, kind: &str) -> bool {
         self.kinds()
             .any(|glob| glob.as_str().eq_ignore_ascii_case(kind))
     }

@@ -133,7 +133,7 @@ impl Stream {
         name: &'a str,
         namespace: Option<&'a str>,
     ) -> impl Iterator<Item = (ResourceId, &'a Resource)> {
-        self.called(name, namespace)
+        self.named_or_generated(name, namespace)
             .filter(move |(_, resource)| resource.identity().name() == name)
     }
 
@@ -157,7 +157,7 @@ impl Stream {
     }
 
     /// Like `named`, but a resource that has no name is matched by its `generateName`.
-    pub fn called<'a>(
+    pub fn named_or_generated<'a>(
         &'a self,
         name: &'a str,
         namespace: Option<&'a str>,
@@ -168,7 +168,7 @@ impl Stream {
             .filter(move |&(id, resource)| {
                 let identity = resource.identity();
                 self.position(id).is_some()
-                    && identity.shown_name() == name
+                    && identity.name_or_generate_name() == name
                     && namespace.is_none_or(|wanted| identity.namespace() == wanted)
             })
     }

@@ -3,7 +3,7 @@
 //!
 //! Text is indexed by token: a run of ASCII letters and digits, in any letter case. `db.shop.svc`
 //! has the tokens `db`, `shop` and `svc`. A search may return resources that do not match, but
-//! never misses one that does.
+//! never misses one that has the whole token.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -124,7 +124,7 @@ impl TokenIndex {
             self.add(id, reference.name.word, Within::BareReferences);
         }
         self.add_all(id, object.root, Within::Text);
-        if !text_fields::has_opaque_text(object) {
+        if !text_fields::has_encoded_text(object) {
             return;
         }
         text_fields::visit_decoded(object, Texts::All, |_, value, decoded| {

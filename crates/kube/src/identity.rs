@@ -132,7 +132,7 @@ impl Identity {
 
     /// The name to show to users: `metadata.name`, or else `metadata.generateName`.
     #[inline]
-    pub fn shown_name(&self) -> &str {
+    pub fn name_or_generate_name(&self) -> &str {
         &self.text[self.namespace_end as usize..]
     }
 
@@ -173,6 +173,6 @@ impl Identity {
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind(), self.shown_name())
+        write!(f, "{}/{}", self.kind(), self.name_or_generate_name())
     }
 }

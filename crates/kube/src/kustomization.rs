@@ -23,7 +23,7 @@ pub fn looks_like_one(root: Value<'_>) -> bool {
 pub fn stable_name(identity: &Identity) -> &str {
     const HASH_LENGTH: usize = 10;
     const HASH_DIGITS: &str = "2456789bcdfghkmt";
-    let name = identity.shown_name();
+    let name = identity.name_or_generate_name();
     let is_hash = |text: &str| {
         text.len() == HASH_LENGTH && text.chars().all(|digit| HASH_DIGITS.contains(digit))
     };

@@ -73,7 +73,7 @@ pub fn visit_decoded<'a>(
 
 /// Whether a resource may hold names that a search of its source text would miss, because they are
 /// in base64 or in a certificate.
-pub fn has_opaque_text(object: Object<'_>) -> bool {
+pub fn has_encoded_text(object: Object<'_>) -> bool {
     let is_certificate = |(_, value): (_, Value<'_>)| certificates::is_in(value.raw_text());
     object.identity.is_secret()
         || (object.identity.kind() == "ConfigMap"

@@ -134,7 +134,7 @@ impl BlockScalar {
 }
 
 /// The length of the `&anchor`, `!tag` or `!<verbatim tag>` that starts `text`.
-pub fn property_length(text: &str) -> usize {
+pub fn anchor_or_tag_length(text: &str) -> usize {
     if text.starts_with("!<")
         && let Some(end) = text.find('>')
     {

@@ -135,7 +135,7 @@ impl<'a> NamespaceMoves<'a> {
     /// do not, and a search of the source text shows that without walking the fields.
     pub fn may_be_mentioned_in(&self, resource: &Resource) -> bool {
         let text = match resource.root().verbatim_text() {
-            Some(text) if !text_fields::has_opaque_text(resource.object()) => text,
+            Some(text) if !text_fields::has_encoded_text(resource.object()) => text,
             _ => return !self.from.names.is_empty(),
         };
         let own_mentions = usize::from(self.from.contains(resource.identity().namespace()));

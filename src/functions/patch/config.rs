@@ -177,7 +177,7 @@ impl Patch {
 fn named_target(body: &PatchBody) -> Result<NamedTarget> {
     if let PatchBody::Merge(patch, _) | PatchBody::JsonMerge(patch) = body {
         let identity = Identity::of(patch.value());
-        if !identity.kind().is_empty() && !identity.shown_name().is_empty() {
+        if !identity.kind().is_empty() && !identity.name_or_generate_name().is_empty() {
             return Ok(NamedTarget {
                 identity,
                 position: patch.value().position(),

@@ -123,10 +123,9 @@ impl TargetedPatch {
             namespace => &[Some(namespace)],
         };
         let mut ids = Vec::new();
-        for (id, resource) in namespaces
-            .iter()
-            .flat_map(|namespace| stream.called(identity.shown_name(), *namespace))
-        {
+        for (id, resource) in namespaces.iter().flat_map(|namespace| {
+            stream.named_or_generated(identity.name_or_generate_name(), *namespace)
+        }) {
             let is_selected = selected
                 .binary_search_by_key(&stream.position(id), |&other| stream.position(other))
                 .is_ok();
@@ -241,7 +240,7 @@ impl PatchStep {
             let similar_names = || {
                 near_misses(
                     identity.kind(),
-                    identity.shown_name(),
+                    identity.name_or_generate_name(),
                     selected.iter().map(|&id| &stream[id]),
                 )
             };

@@ -134,8 +134,8 @@ impl<'a> ReferenceUpdater<'a> {
         let paths = self.overrides;
         let overrides = LazyCell::new(|| paths.of(resource));
         // Base64 and certificates hide names from the text filter, so visit every string.
-        let has_opaque_text = text_fields::has_opaque_text(resource.object());
-        let texts = if has_opaque_text {
+        let has_encoded_text = text_fields::has_encoded_text(resource.object());
+        let texts = if has_encoded_text {
             Texts::All
         } else {
             rules.texts()
@@ -151,7 +151,7 @@ impl<'a> ReferenceUpdater<'a> {
             };
             let field_override = LazyCell::new(|| overrides.at(&trail.path()));
             self.scan_string(&field, rules, &|| *field_override, sink);
-            if has_opaque_text
+            if has_encoded_text
                 && let Some(report) = outdated_certificate(&field, rules)
                 && !field_override.is_some_and(Override::suppresses_problems)
             {

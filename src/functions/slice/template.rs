@@ -105,7 +105,7 @@ impl Template {
             .render(root.value(), Punctuation::Keep)
             .map_err(|why| fail(format!("the template fails: {why}")))?;
         if let Some(problem) = self.name_problem(&name, root.value()) {
-            let message = Message::from("cannot have the file `").value(&name);
+            let message = Message::from("cannot be written to `").value(&name);
             return Err(resource.error(
                 &[],
                 message.words(&format!("`: {problem}; change the template or the name")),

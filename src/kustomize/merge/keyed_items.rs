@@ -22,7 +22,7 @@ pub enum ItemAction {
     /// The patch item is merged into the old item.
     Merge,
     /// Like `Merge`, but `$patch: delete` has no effect, because kustomize fails to find the item.
-    MergeButKeep,
+    MergeIgnoringDelete,
     /// The old item is left unchanged, unless the patch deletes it.
     DeleteOnly,
     /// The old item is left unchanged.
@@ -58,7 +58,10 @@ pub fn pairs<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: &[&str]) -> Vec<I
 pub fn of_new_list<'a>(patch: &[Value<'a>], keys: &[&str]) -> Vec<ItemPair<'a>> {
     let mut pairs = pairs(patch, &[], keys);
     for pair in &mut pairs {
-        if matches!(pair.action, ItemAction::Merge | ItemAction::MergeButKeep) {
+        if matches!(
+            pair.action,
+            ItemAction::Merge | ItemAction::MergeIgnoringDelete
+        ) {
             pair.patch = std::mem::replace(&mut pair.old, Value::MISSING);
         }
     }
@@ -82,7 +85,7 @@ pub fn ambiguous_directive<'a>(
             .filter(|&&item| has_second(item) == with_second);
         chosen.map(|&item| key_of(item, Some(first))).collect()
     };
-    let (bare_in_patch, bare_in_old, full_in_old) = (
+    let (bare_in_patch, old_without_protocol, old_with_protocol) = (
         first_keys(patch, false),
         first_keys(old, false),
         first_keys(old, true),
@@ -92,7 +95,7 @@ pub fn ambiguous_directive<'a>(
         item.get("$patch").exists()
             && has_second(item)
             && (bare_in_patch.contains(port)
-                || (bare_in_old.contains(port) && full_in_old.contains(port)))
+                || (old_without_protocol.contains(port) && old_with_protocol.contains(port)))
     })
 }
 
@@ -124,8 +127,9 @@ fn by_one_key<'a>(old: &[Value<'a>], patch: &[Value<'a>], key: Option<&&str>) ->
 
 /// Pairs ports by number and protocol, which kustomize does as soon as any item has a protocol.
 ///
-/// New items come first, and old ones keep their order. A port without a protocol does not pair
-/// with the same port that has one, but replaces it.
+/// New items come first, and old ones keep their order. A port without a protocol never pairs with
+/// the same port that has one: in the patch it is ignored, and in the old list it replaces the
+/// earlier ports of that number.
 fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> Vec<ItemPair<'a>> {
     let id = |item: Value<'a>| keys.map(|key| key_of(item, Some(&key)));
     let ids = old.iter().chain(patch).map(|&item| id(item));
@@ -158,7 +162,7 @@ fn by_two_keys<'a>(old: &[Value<'a>], patch: &[Value<'a>], keys: [&str; 2]) -> V
         let action = match id(item) {
             id if is_unreachable(id) => ItemAction::Keep,
             [_, ""] if old_counts[&id(item)] > 1 => ItemAction::Keep,
-            [_, ""] => ItemAction::MergeButKeep,
+            [_, ""] => ItemAction::MergeIgnoringDelete,
             id if old_counts[&id] > 1 => ItemAction::DeleteOnly,
             _ => ItemAction::Merge,
         };

@@ -261,7 +261,7 @@ impl KustomizeMerger<'_> {
     ) -> Result<Option<Node>> {
         let &ItemPair { old, patch, action } = pair;
         let is_kept = match (action, Directive::of(patch)?) {
-            (ItemAction::Keep, _) | (ItemAction::MergeButKeep, Directive::Delete) => true,
+            (ItemAction::Keep, _) | (ItemAction::MergeIgnoringDelete, Directive::Delete) => true,
             (_, Directive::Delete) => return Ok(None),
             (ItemAction::DeleteOnly, _) => true,
             // `$patch: replace` has no effect on an existing item: kustomize restores the old one.

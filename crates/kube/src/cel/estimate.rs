@@ -234,6 +234,14 @@ fn estimate_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> 
             boolean(left.size.saturating_mul(right.size).saturating_mul(2))
         }
         ("startsWith" | "endsWith", [_, part]) => boolean(read_cost(part.size)),
+        ("size" | operators::NOT_STRICTLY_FALSE | operators::LOGICAL_NOT | IN, _) => boolean(1),
+        _ => estimate_library_call(function, operands),
+    }
+}
+
+/// Like [`estimate_call`], for the functions that transform or parse a string or a list.
+fn estimate_library_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
+    match (function, operands) {
         ("lowerAscii" | "upperAscii" | "trim" | "substring", [text, ..]) => {
             Estimate::computed(read_cost(text.size), SizedKind::String, text.size)
         }
@@ -262,7 +270,6 @@ fn estimate_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> 
             Estimate::of_cost(read_cost(text.size))
         }
         ("validate", [_, text]) => Estimate::of_cost(read_cost(text.size).saturating_mul(32)),
-        ("size" | operators::NOT_STRICTLY_FALSE | operators::LOGICAL_NOT | IN, _) => boolean(1),
         // The API server usually charges 1, but a few functions are free on an empty value, so only
         // 0 is a safe lower bound.
         _ => Estimate::of_cost(0),

@@ -1,9 +1,11 @@
 //! The ordered list of all forms: the patterns in which a string can mention a namespace or a
 //! resource, such as `db.<shop>.svc`.
 //!
-//! [`meanings`] tries each form on an occurrence of a name. If several forms match, the earlier one
-//! is the better guess. To add a form, write its function in a sibling file and list it here with
-//! an example; a test checks that no earlier form hides that example.
+//! The `namespace` and `rename` steps use them to tell a reference from a word that only looks like
+//! one. [`meanings`] tries each form on a `Site`, which is one occurrence of a name with the field
+//! and the text around it. If several forms match, the earlier one is the better guess. To add a
+//! form, write its function in a sibling file and list it here with an example; a test checks that
+//! no earlier form hides that example.
 
 use super::meaning::{Meaning, Site};
 use super::{accounts, addresses, non_references, settings};

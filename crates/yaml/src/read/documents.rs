@@ -55,8 +55,8 @@ fn parse_document(
     builder: &mut TreeBuilder<'_>,
 ) -> Result<Option<DetachedTree>, SyntaxError> {
     builder.reset();
-    let is_scanned = scanner::scan(&source.text, range.clone(), builder).is_some();
-    if !is_scanned {
+    let fast_scan_succeeded = scanner::scan(&source.text, range.clone(), builder).is_some();
+    if !fast_scan_succeeded {
         builder.reset();
         parse_fully(&source.text, range.clone(), builder)?;
     }
@@ -71,7 +71,7 @@ fn parse_document(
     }
     // The scanner never accepts a template or a conflict marker, and ASCII text has no no-break
     // spaces, so most documents can skip this check.
-    let may_hide_mistake = !is_scanned || !source.text[range].is_ascii();
+    let may_hide_mistake = !fast_scan_succeeded || !source.text[range].is_ascii();
     if may_hide_mistake && let Some(mistake) = hints::mistake_in_valid_yaml(source, &tree.spans) {
         return Err(mistake);
     }

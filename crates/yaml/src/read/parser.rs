@@ -16,7 +16,9 @@ use granit_parser::{
 use super::builder::TreeBuilder;
 use crate::limits::MAX_DEPTH;
 use crate::source::SyntaxError;
-use crate::text::{self, BlockScalar, byte, is_blank, property_length, quoted_end, skip_trivia};
+use crate::text::{
+    self, BlockScalar, anchor_or_tag_length, byte, is_blank, quoted_end, skip_trivia,
+};
 use crate::tree::{NodeId, NodeStyle, flag};
 
 /// Why a document could not be parsed.
@@ -210,7 +212,7 @@ impl EventReader<'_, '_> {
         for _ in 0..usize::from(anchor_id != 0) + usize::from(tag.is_some()) {
             let start = skip_trivia(self.text, self.cursor);
             let rest = self.text.get(start..).unwrap_or_default();
-            self.cursor = start + property_length(rest);
+            self.cursor = start + anchor_or_tag_length(rest);
             if rest.starts_with('&') {
                 properties.anchor_name = Some(start + 1..self.cursor);
             }
@@ -270,7 +272,12 @@ impl EventReader<'_, '_> {
             .get(range.start + quotes..range.end.saturating_sub(quotes))
         {
             Some(source_text) if range.is_empty() || range.start == start => source_text,
-            _ => return Err(self.invalid(start, "this value cannot stand here")),
+            _ => {
+                return Err(self.invalid(
+                    start,
+                    "unexpected value; check the indentation and punctuation before it",
+                ));
+            }
         };
         // The parser reads the `?` of `{?}` as a string, but Kubernetes reads it as the start of a
         // key.

@@ -9,8 +9,8 @@ use std::sync::{LazyLock, OnceLock};
 use super::checks::RuleFunction;
 use super::row::RuleRow;
 use super::{
-    access, admission, autoscalers, choices, compute_resources, containers, data, definitions,
-    namespaces, network, pod_annotations, pods, services, workloads,
+    access, admission, autoscalers, choices, compute_resources, containers, crds_and_api_services,
+    data, namespaces, network, pod_annotations, pods, services, workloads,
 };
 use crate::KubeVersion;
 use crate::table::{self, TableSection};
@@ -55,11 +55,11 @@ const FUNCTIONS: &[(&str, RuleFunction)] = &[
     ),
     (
         "apiextensions.v1.CustomResourceDefinition",
-        definitions::check_crd,
+        crds_and_api_services::check_crd,
     ),
     (
         "apiregistration.v1.APIService",
-        definitions::check_api_service,
+        crds_and_api_services::check_api_service,
     ),
     ("apps.v1.DaemonSetSpec", workloads::check_daemon_set),
     ("apps.v1.DeploymentSpec", workloads::check_deployment),

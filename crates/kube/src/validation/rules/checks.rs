@@ -65,7 +65,7 @@ const FUNCTIONS: &[(&str, RuleFunction)] = &[
     ("node-port", check_node_port),
     ("set", repeated_keys::check_set),
     ("admission-cel", |cursor| {
-        check_cel(cursor, &ADMISSION_VARIABLES)
+        check_cel(cursor, &ADMISSION_VARIABLES);
     }),
     ("device-cel", |cursor| check_cel(cursor, &["device"])),
 ];
@@ -290,7 +290,7 @@ fn check_cel(cursor: Cursor<'_>, variables: &[&str]) {
             }
         }
         Err(syntax @ CelParseError::Syntax { .. }) => {
-            cursor.report(Cause::Value, syntax.to_string())
+            cursor.report(Cause::Value, syntax.to_string());
         }
         _ => {}
     }
