@@ -48,8 +48,8 @@ const STEPS: &[(&str, &[&str])] = &[
     ("delete: {path: $.spec.replicas}", &["replicas"]),
     (
         "{select: {kind: Service}, copy: {from: {select: {name: app-0, kind: ConfigMap}, \
-        path: $.kind}, to: $.spec.selector.copied}}",
-        &["copied"],
+        path: $.kind}, to: $.metadata.annotations.copied}}",
+        &["annotations", "copied"],
     ),
     ("checksum: {}", &["annotations", "checksum"]),
 ];
