@@ -55,6 +55,7 @@ mod equality;
 pub mod jsonpath;
 mod limits;
 mod measure;
+pub mod memo;
 mod node;
 mod origin;
 pub mod parallel;

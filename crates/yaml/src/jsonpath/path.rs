@@ -5,6 +5,7 @@
 //! matched.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 use super::compile;
 use super::evaluate::{QueryMatch, find};
 use super::query::QuerySegment;
+use crate::memo::Memo;
 use crate::wording::suggestion;
 use crate::{Path, Value};
 
@@ -24,30 +26,36 @@ const MAX_PATH_BYTES: usize = 65_536;
 #[schemars(with = "String")]
 pub struct JsonPath {
     text: String,
-    segments: Vec<QuerySegment>,
+    segments: Arc<Vec<QuerySegment>>,
 }
 
 impl TryFrom<String> for JsonPath {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.len() > MAX_PATH_BYTES {
-            return Err(format!(
-                "this JSONPath is longer than the limit of {MAX_PATH_BYTES} bytes"
-            ));
+        thread_local! {
+            static PARSED: Memo<Vec<QuerySegment>> = Memo::new(256);
         }
-        let Ok(query) = jsonpath_rust::parser::parse_json_path(&text) else {
-            return Err(format!("`{text}` is not a valid JSONPath; {}", hint(&text)));
-        };
-        if has_blank_inside_word(&text) {
-            let hint = "a key with a space needs brackets, as in $.data['a b']";
-            return Err(format!("`{text}` is not a valid JSONPath; {hint}"));
-        }
-        match compile::segments(&query.segments) {
-            Ok(segments) => Ok(Self { text, segments }),
-            Err(why) => Err(format!("`{text}` is not a valid JSONPath: {why}")),
-        }
+        let segments = PARSED.with(|parsed| parsed.get_or_parse(&text, parse))?;
+        Ok(Self { text, segments })
     }
+}
+
+fn parse(text: &str) -> Result<Vec<QuerySegment>, String> {
+    if text.len() > MAX_PATH_BYTES {
+        return Err(format!(
+            "this JSONPath is longer than the limit of {MAX_PATH_BYTES} bytes"
+        ));
+    }
+    let Ok(query) = jsonpath_rust::parser::parse_json_path(text) else {
+        return Err(format!("`{text}` is not a valid JSONPath; {}", hint(text)));
+    };
+    if has_blank_inside_word(text) {
+        let hint = "a key with a space needs brackets, as in $.data['a b']";
+        return Err(format!("`{text}` is not a valid JSONPath; {hint}"));
+    }
+    compile::segments(&query.segments)
+        .map_err(|why| format!("`{text}` is not a valid JSONPath: {why}"))
 }
 
 /// Whether there is white space between two words, or after a dot, outside quotes. `jsonpath-rust`
@@ -101,6 +109,10 @@ impl fmt::Display for JsonPath {
 }
 
 impl JsonPath {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     /// Returns every match once, in document order.
     pub fn find<'a>(&self, root: Value<'a>) -> Vec<QueryMatch<'a>> {
         find(&self.segments, root)
