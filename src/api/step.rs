@@ -122,6 +122,7 @@ pub fn step_type<S: Step>(key: &'static str) -> StepType {
                 step,
             }))
         },
+        computed_key: |_, _| functions::ComputedKey::Unchecked,
         // The JSON Schema accepts any config for it.
         schema: |_| true.into(),
     }

@@ -6,7 +6,6 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueHint};
-use krm_kube::selector_syntax::{self, LabelQuery};
 
 use super::build::BuildArgs;
 use super::compare::{DeriveArgs, DiffArgs};
@@ -14,9 +13,9 @@ use super::flags::{CheckArgs, ConfigArgs, ParamArgs};
 use super::one_step::OneStep;
 use super::render::RenderArgs;
 use super::run::StreamArgs;
+use super::show::ShowArgs;
 use super::slice::SliceArgs;
 use super::validate::ValidateArgs;
-use super::values::FormatArg;
 
 /// Change Kubernetes manifests without forking them. Only what you ask for changes.
 ///
@@ -92,24 +91,11 @@ Exits with 0 if they are the same, and with 3 if not.")]
     #[command(after_help = "Example:
   kubectl overlay render plan.yaml -l tier=edge --diff")]
     Render(RenderArgs),
-    /// Check a plan, and print it with its parameters put in and `each` expanded
+    /// Check an overlay or a plan, and print it with its parameters put in
     #[command(after_help = "Example:
+  kubectl overlay show overlay.yaml --set env=prod
   kubectl overlay show plan.yaml -l env=prod --format json")]
-    Show {
-        /// The plan
-        plan: PathBuf,
-        /// Only the artifacts with these labels
-        #[arg(short = 'l', long, value_parser = selector_syntax::parse)]
-        selector: Option<LabelQuery>,
-        /// The format to print
-        #[arg(long, default_value = "yaml")]
-        format: FormatArg,
-        #[command(flatten)]
-        params: ParamArgs,
-        /// Let the config read files below this folder too
-        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-        root: Vec<PathBuf>,
-    },
+    Show(ShowArgs),
     /// Print an overlay with the files that it names inside it, for use in the container
     #[command(after_help = "Example:
   kubectl overlay bundle overlay.yaml --set team=red > bundled.yaml

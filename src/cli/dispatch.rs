@@ -10,16 +10,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use krm_yaml::write;
 
 use super::args::{Cli, CliCommand};
 use super::exit::Exit;
+use super::one_step::OneStep;
 use super::terminal::{self, Verbosity};
-use super::{build, compare, completion, function, one_step, render, run, slice, stdout, validate};
+use super::{
+    build, compare, completion, function, one_step, render, run, show, slice, stdout, validate,
+};
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{self, ConfigFile, Registry};
-use crate::plan::{self, ArtifactFilter, Extension, PlanSpec};
-use crate::stream::write::OutputFormat;
+use crate::plan::{Extension, PlanSpec};
 
 /// Runs the command line with the given steps and sources. `extensions` are used only by `render`.
 pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitCode {
@@ -76,6 +77,9 @@ fn run_command(
             let file = ConfigFile::load(&overlay, &config.root, sink)?;
             run::run(file, registry, &config, &stream, sink)
         }
+        CliCommand::OneStep(OneStep::Image {
+            list: true, args, ..
+        }) => one_step::list_images(&args, registry, sink),
         CliCommand::OneStep(step) => {
             let args = step.args();
             run::run(
@@ -92,29 +96,7 @@ fn run_command(
         CliCommand::Derive(args) => compare::derive(&args, registry, sink),
         CliCommand::Slice(args) => slice::run(*args, sink),
         CliCommand::Render(args) => render::render(&args, registry, extensions, sink),
-        CliCommand::Show {
-            plan,
-            selector,
-            format,
-            params,
-            root,
-        } => {
-            let file = ConfigFile::load(&plan, &root, sink)?;
-            let shown = plan::show(
-                file,
-                registry,
-                &params.settings(sink)?,
-                &ArtifactFilter {
-                    labels: selector,
-                    shard: None,
-                },
-                sink,
-            )?;
-            print(&match format.into() {
-                OutputFormat::Json => write::json(shown.value()),
-                OutputFormat::Yaml => write::yaml(shown.value()),
-            })
-        }
+        CliCommand::Show(args) => print(&show::text(args, registry, sink)?),
         CliCommand::Bundle {
             overlay,
             params,

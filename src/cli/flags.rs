@@ -26,6 +26,9 @@ pub struct ConfigArgs {
     /// Skip what fails, report every error, emit the rest, and exit with 1
     #[arg(long)]
     pub keep_going: bool,
+    /// Warn about each step that changes nothing
+    #[arg(long)]
+    pub unused: bool,
     /// Let the config read files below this folder too
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub root: Vec<PathBuf>,

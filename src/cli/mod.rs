@@ -27,6 +27,7 @@ mod render;
 mod repository_files;
 mod run;
 mod shorthand;
+mod show;
 mod slice;
 mod stdout;
 mod terminal;

@@ -11,13 +11,19 @@ use clap::{Args, Subcommand};
 use krm_kube::image::Image;
 use krm_yaml::Node;
 
+use super::exit::Exit;
 use super::flags::ConfigArgs;
-use super::run::StreamArgs;
+use super::run::{self, StreamArgs};
+use super::stdout;
 use super::values::{ImageChange, MetadataChange, image_change, metadata_change};
-use crate::config::escape_text;
-use crate::diagnostic::Result;
+use crate::config::{self, OneOrMany, Params, escape_text};
+use crate::diagnostic::{Result, Sink, escape};
 use crate::fs::{Sandbox, names, read};
-use crate::overlay::{ConfigFile, overlay_of_steps};
+use crate::functions;
+use crate::overlay::{Compiled, ConfigFile, Program, Registry, overlay_of_steps};
+use crate::process::Interrupt;
+use crate::sources::Environment;
+use crate::stream::{LocalConfig, Selection, Stream, Visible};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -64,13 +70,18 @@ pub enum OneStep {
         #[command(flatten)]
         args: OneStepArgs,
     },
-    /// Change images
+    /// Change images, or list them
     #[command(after_help = "Example:
-  kubectl overlay image nginx=example.com/nginx:1.27 redis=:7.4 -f app.yaml")]
+  kubectl overlay image nginx=example.com/nginx:1.27 redis=:7.4 -f app.yaml
+  kubectl overlay image --list -k overlays/prod")]
     Image {
         /// An image's name, and its new name, :tag or @digest
-        #[arg(required = true, value_name = "OLD=NEW", value_parser = image_change)]
+        #[arg(required_unless_present = "list", value_name = "OLD=NEW")]
+        #[arg(value_parser = image_change)]
         images: Vec<ImageChange>,
+        /// Print each image once, sorted, and change nothing
+        #[arg(long, conflicts_with_all = ["images", "in_place", "output", "format", "diff", "check"])]
+        list: bool,
         #[command(flatten)]
         args: OneStepArgs,
     },
@@ -135,6 +146,43 @@ pub fn config(command: &OneStep) -> Result<ConfigFile> {
         }
     }
     Ok(ConfigFile::new(overlay_of_steps([step]), sandbox))
+}
+
+/// `image --list`.
+pub fn list_images(args: &OneStepArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
+    let mut nothing_to_run = Compiled::without_config(Program::default());
+    nothing_to_run.program.validation = args.config.checks.validation();
+    let environment = Environment {
+        on_error: args.config.on_error(),
+        ..nothing_to_run.environment(Interrupt::BySignal)
+    };
+    let input = run::read_input(
+        &nothing_to_run,
+        &environment,
+        registry,
+        &args.config,
+        &args.stream,
+        sink,
+    )?;
+    let select = match selector(args) {
+        Some(selector) => config::read(Params::default().substitute(selector.value())?.value())?,
+        None => None,
+    };
+    let selection = Selection::new(select, OneOrMany::default(), &Params::default())?;
+    let stream = Stream::new(input.into_resources());
+    let selected = selection.resolve(&stream, &Visible::All, LocalConfig::Skip)?;
+    sink.fail_on_warnings()?;
+    let images = functions::list_images(selected.iter().map(|&id| &stream[id]));
+    let lines: String = images
+        .iter()
+        .map(|image| format!("{}\n", escape(image)))
+        .collect();
+    stdout::print(&lines)?;
+    Ok(if sink.has_errors() {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
 }
 
 /// An argument as a string in the config, escaped so that `${{ … }}` is not read as a parameter.

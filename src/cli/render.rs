@@ -84,6 +84,7 @@ pub fn render(
         concurrency: args.concurrency.map(usize::from),
         mode,
         explain: args.explain.get(),
+        reports_idle_steps: args.config.unused,
         interrupt: Interrupt::BySignal,
         console: &Terminal {
             args,

@@ -15,7 +15,7 @@ use super::{kustomization, terminal};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
 use crate::kustomize::Options;
-use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry};
+use crate::overlay::{Compiled, ConfigFile, MissingParams, Registry, idle_steps};
 use crate::pipeline::{Input, InputReader, OutputDestination, Pipeline};
 use crate::process::Interrupt;
 use crate::sources::{Environment, InputFiles, PreviousOutput};
@@ -38,6 +38,17 @@ pub struct StreamArgs {
     pub delivery: DeliveryArgs,
 }
 
+impl StreamArgs {
+    /// Where files are written. `None` for stdout.
+    fn destination(&self) -> Result<Option<OutputDestination>> {
+        if self.in_place {
+            Ok(Some(OutputDestination::InPlace))
+        } else {
+            self.delivery.destination()
+        }
+    }
+}
+
 pub fn run(
     file: ConfigFile,
     registry: &Registry,
@@ -54,6 +65,7 @@ pub fn run(
     )?;
     // `--validate` and `--kube-version` win over the overlay's own settings.
     compiled.program.validation = config.checks.validation().or(compiled.program.validation);
+    compiled.program.tracks_changes = config.unused;
     let Compiled {
         program,
         inputs,
@@ -86,12 +98,12 @@ pub fn run(
         explain: args.delivery.explain.get(),
     };
     let outcome = pipeline.run(input, sink)?;
+    if config.unused {
+        sink.report_all(idle_steps(&[program]));
+        sink.fail_on_warnings()?;
+    }
 
-    let destination = if args.in_place {
-        Some(OutputDestination::InPlace)
-    } else {
-        args.delivery.destination()?
-    };
+    let destination = args.destination()?;
     let mut writes = config.params.writes_protecting_files();
     // Refuse to lose a Secret that a `preserve` step keeps. An in-place run is exempt: there a
     // Secret leaves the files only because a step was told to drop or rename it.
@@ -119,7 +131,7 @@ pub fn run(
 }
 
 /// Builds the kustomization of `-k`, or else reads the files of `-f` or stdin.
-fn read_input(
+pub fn read_input(
     compiled: &Compiled,
     environment: &Environment<'_>,
     registry: &Registry,

@@ -1,18 +1,16 @@
-//! Evaluates one `${{ … }}` expression of a config.
+//! Evaluates a `${{ … }}` expression that depends only on the config's parameters.
 //!
 //! A plain lookup such as `params.db.host` is answered directly. Anything else, such as
 //! `params.replicas * 2`, is evaluated as CEL, with `params` as its only variable.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
+use std::collections::BTreeMap;
 
-use krm_kube::cel::{Budget, EvaluationError, Expression, FieldNames, Nulls};
+use krm_kube::cel::{Budget, EvaluationError, Expression, Nulls, YamlResult};
 use krm_yaml::{Node, Value};
 
+use super::cel_text::{self, PARAMS};
 use crate::diagnostic::{Error, ErrorKind, Result, suggestion};
 
-const PARAMS: &str = "params";
 pub(super) const ESCAPE_ADVICE: &str = "write `$${{` for the text `${{`";
 
 /// The values of the parameters in scope.
@@ -65,21 +63,42 @@ impl Params {
         if let Some(value) = self.plain_lookup(text)? {
             return Ok(value.to_node());
         }
-        let expression = parse_cached(text)?;
+        let expression =
+            cel_text::parse(text).map_err(|why| Error::new(format!("{why}; {ESCAPE_ADVICE}")))?;
+        if cel_text::uses_resource(&expression) {
+            return Err(Error::new(format!(
+                "`{text}` needs a resource, and here there is none; `object` and `resource` are \
+                known in a step, and in the templates of an `add` that has `select`"
+            )));
+        }
         let used = self.used_by(&expression);
-        let variables = expression.variable(PARAMS, used.value(), Nulls::Present);
+        let variables = expression.variables([(PARAMS, used.value(), Nulls::Present)]);
         let why = match expression.evaluate_to_yaml(&variables, budget) {
-            Ok(Some(value)) => return Ok(value),
+            Ok(YamlResult::Value(value)) => return Ok(value),
+            Ok(YamlResult::Absent) => "has no value; give it a default with orValue()".into(),
             Err(EvaluationError::NoSuchField(key)) => {
-                return Err(self.missing_field_error(&key, &expression));
+                return Err(self.missing_field(&key, &expression).unwrap_or_else(|| {
+                    let message =
+                        format!("there is no field `{key}`; test optional fields with has()");
+                    Error::of_kind(ErrorKind::MissingValue, message)
+                }));
             }
-            Ok(None) => {
+            Err(EvaluationError::NoSuchItem(index)) => {
+                format!("cannot be evaluated: the list has no item {index}")
+            }
+            Ok(YamlResult::NotYaml) => {
                 "gives a value that YAML does not have; convert it, as with string()".into()
             }
             Err(EvaluationError::TooCostly) => "is over the cost limit; nest fewer loops".into(),
             Err(EvaluationError::Other(_, why)) => format!("cannot be evaluated: {why}"),
         };
         Err(Error::new(format!("`{text}` {why}")))
+    }
+
+    /// Whether `text` is a plain lookup of a parameter, whose name may look like CEL, as
+    /// `params.max-object` does.
+    pub(super) fn is_lookup(&self, text: &str) -> bool {
+        !matches!(self.plain_lookup(text), Ok(None))
     }
 
     /// Looks up `params.NAME` or `params.NAME.FIELD` without CEL, which would lose the source text
@@ -160,21 +179,28 @@ impl Params {
     }
 
     /// CEL reports only the key that was missing. This finds the whole path to it, for a better
-    /// message.
-    fn missing_field_error(&self, key: &str, expression: &Expression) -> Error {
-        for fields in expression.uses_of(PARAMS) {
-            if let Some(last) = fields.iter().rposition(|field| field == key)
-                && let Err(error) = self.value_at(&fields[..=last])
-            {
-                return error;
-            }
+    /// message. Returns `None` if the key is not one that the expression reads from a parameter.
+    pub(super) fn missing_field(&self, key: &str, expression: &Expression) -> Option<Error> {
+        expression.uses_of(PARAMS).find_map(|fields| {
+            let last = fields.iter().rposition(|field| field == key)?;
+            self.value_at(&fields[..=last]).err()
+        })
+    }
+
+    /// Fails if the expression names a parameter that does not exist, without testing for it.
+    pub(super) fn check_names(&self, expression: &Expression) -> Result<()> {
+        let mut names = expression.uses_of(PARAMS).filter_map(<[String]>::first);
+        let is_unknown = |name: &&String| {
+            !self.values.contains_key(*name) && !expression.tests_field(PARAMS, name)
+        };
+        match names.find(is_unknown) {
+            Some(name) => Err(self.unknown(name)),
+            None => Ok(()),
         }
-        let message = format!("there is no field `{key}`; test optional fields with has()");
-        Error::of_kind(ErrorKind::MissingValue, message)
     }
 
     /// A map of only those parameters that the expression uses, to save converting the rest to CEL.
-    fn used_by(&self, expression: &Expression) -> Node {
+    pub(super) fn used_by(&self, expression: &Expression) -> Node {
         let mut used = Node::empty_map();
         for fields in expression.uses_of(PARAMS) {
             let Some(name) = fields.first() else {
@@ -186,41 +212,4 @@ impl Params {
         }
         used
     }
-}
-
-/// Parses an expression, with a cache. Parsing costs far more than evaluating, and a module repeats
-/// its expressions each time it is used.
-fn parse_cached(text: &str) -> Result<Rc<Expression>> {
-    const MAX_CACHED: usize = 4096;
-    thread_local! {
-        static PARSED: RefCell<HashMap<String, Rc<Expression>>> = RefCell::default();
-    }
-    PARSED.with_borrow_mut(|known| {
-        if let Some(expression) = known.get(text) {
-            return Ok(expression.clone());
-        }
-        if known.len() == MAX_CACHED {
-            known.clear();
-        }
-        let expression = Rc::new(parse(text)?);
-        known.insert(text.to_owned(), expression.clone());
-        Ok(expression)
-    })
-}
-
-/// Parses an expression, and refuses unknown variables and functions.
-fn parse(text: &str) -> Result<Expression> {
-    let expression = Expression::parse(text, FieldNames::Plain)
-        .map_err(|why| Error::new(format!("{why}; {ESCAPE_ADVICE}")))?;
-    if let Some(name) = expression.unknown_variable(&[PARAMS]) {
-        return Err(Error::new(format!(
-            "`{name}` is unknown; write `${{{{ params.NAME }}}}` for a parameter, and {ESCAPE_ADVICE}"
-        )));
-    }
-    if let Some(name) = expression.unknown_function() {
-        return Err(Error::new(format!(
-            "there is no function `{name}` in this CEL"
-        )));
-    }
-    Ok(expression)
 }

@@ -3,15 +3,19 @@
 //! This works on parsed YAML, not on its text, so a parameter cannot inject YAML syntax. A string
 //! that is one whole expression takes the value's type: `replicas: ${{ params.count }}` becomes a
 //! number. `$${{` stands for a literal `${{`.
+//!
+//! In a step, a string whose expression names `object` or `resource` is left for `computed.rs`.
+
+use std::sync::Arc;
 
 use krm_kube::cel::Budget;
-use krm_yaml::{Growth, MAX_DEPTH, Node, Size, Value, ValueKind};
+use krm_yaml::{Growth, MAX_DEPTH, Node, Path, Segment, Size, Value, ValueKind};
 
+use super::braces::{CLOSE, OPEN, path_segments, split_at_close, whole_expression};
+use super::computed::{self, ComputedField, ComputedForm, StringPiece, Substituted};
 use super::evaluate::{ESCAPE_ADVICE, Params};
+use super::expression::{ResourceExpression, names_resource};
 use crate::diagnostic::{Error, ErrorKind, Result};
-
-const OPEN: &str = "${{";
-const CLOSE: &str = "}}";
 
 /// What to do when an expression reads a parameter or field that does not exist.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,11 +25,26 @@ enum IfMissing {
     Leave,
 }
 
+/// What to do with an expression that names `object` or `resource`.
+#[derive(Clone, Copy, PartialEq)]
+enum IfComputed {
+    Fail,
+    /// Record it, to be evaluated for each resource.
+    SetAside,
+}
+
 impl Params {
     /// A copy of the value with every `${{ … }}` replaced. A `${{` inside a parameter's own value
     /// is not expanded.
     pub fn substitute(&self, value: Value<'_>) -> Result<Node> {
-        self.substitute_with(value, IfMissing::Fail)
+        Ok(self
+            .substitute_with(value, IfMissing::Fail, IfComputed::Fail)?
+            .node)
+    }
+
+    /// Like [`Self::substitute`], for a value in which expressions may read a resource.
+    pub fn substitute_with_computed(&self, value: Value<'_>) -> Result<Substituted> {
+        self.substitute_with(value, IfMissing::Fail, IfComputed::SetAside)
     }
 
     /// Evaluates the `when` of a step or an artifact.
@@ -39,18 +58,28 @@ impl Params {
                 "write this condition between `${{` and `}}`",
             ));
         }
-        self.substitute(when)
+        let substituted = self.substitute_with_computed(when)?;
+        if !substituted.computed.is_empty() {
+            return Err(Error::at(
+                when,
+                "`when` is decided before any resource is read; \
+                to choose resources, use `select: {cel: …}`",
+            ));
+        }
+        Ok(substituted.node)
     }
 
-    /// Like [`Self::substitute`], for a step or an artifact, which may have a `when`. If that is
-    /// false, missing values are not errors: `when: ${{ has(params.db.host) }}` exists to guard
-    /// against them.
-    pub fn substitute_switchable(&self, map: Value<'_>) -> Result<Node> {
-        if self.condition(map.get("when"))?.value().as_bool() == Some(false) {
-            self.substitute_with(map, IfMissing::Leave)
+    /// Like [`Self::substitute_with_computed`], for a step or an artifact, which may have a `when`.
+    /// If that is false, missing values are not errors: `when: ${{ has(params.db.host) }}` exists
+    /// to guard against them.
+    pub fn substitute_step(&self, map: Value<'_>) -> Result<Substituted> {
+        let is_off = self.condition(map.get("when"))?.value().as_bool() == Some(false);
+        let if_missing = if is_off {
+            IfMissing::Leave
         } else {
-            self.substitute(map)
-        }
+            IfMissing::Fail
+        };
+        self.substitute_with(map, if_missing, IfComputed::SetAside)
     }
 
     /// The first segment of a path template that comes out empty, such as `${{ params.env }}` in
@@ -89,10 +118,17 @@ impl Params {
         None
     }
 
-    fn substitute_with(&self, value: Value<'_>, if_missing: IfMissing) -> Result<Node> {
+    fn substitute_with(
+        &self,
+        value: Value<'_>,
+        if_missing: IfMissing,
+        if_computed: IfComputed,
+    ) -> Result<Substituted> {
         let mut substitution = Substitution {
             params: self,
             if_missing,
+            if_computed,
+            computed: Vec::new(),
             growth: Growth::default(),
             budget: Budget::for_resource(),
         };
@@ -103,82 +139,10 @@ impl Params {
                 format!("parameters nest this deeper than the limit of {MAX_DEPTH} levels"),
             ));
         }
-        Ok(node)
-    }
-}
-
-/// Splits the text after a `${{` into the expression and what follows its `}}`. A `}}` inside a CEL
-/// string or map literal does not end the expression.
-fn split_at_close(text: &str) -> Option<(&str, &str)> {
-    let mut depth = 0_usize;
-    let mut open_quote = None;
-    let mut is_escaped = false;
-    for (at, character) in text.char_indices() {
-        match (open_quote, character) {
-            (Some(quote), _) if character == quote && !is_escaped => open_quote = None,
-            (Some(_), _) => {}
-            (None, '\'' | '"') => open_quote = Some(character),
-            (None, '{') => depth += 1,
-            (None, '}') if depth == 0 && text[at..].starts_with(CLOSE) => {
-                return Some((&text[..at], &text[at + CLOSE.len()..]));
-            }
-            (None, '}') => depth = depth.saturating_sub(1),
-            (None, _) => {}
-        }
-        is_escaped = character == '\\' && !is_escaped;
-    }
-    // With a quote or a brace left open, CEL's parser has the better message.
-    text.split_once(CLOSE)
-}
-
-/// Splits a template at each `/` that is outside its expressions.
-fn path_segments(template: &str) -> Vec<&str> {
-    let mut segments = Vec::new();
-    let mut start = 0;
-    let mut end_of_expression = 0;
-    for (at, character) in template.char_indices() {
-        if at < end_of_expression {
-            continue;
-        }
-        if character == '/' {
-            segments.push(&template[start..at]);
-            start = at + 1;
-        } else if let Some((_, after)) = template[at..].strip_prefix(OPEN).and_then(split_at_close)
-        {
-            end_of_expression = template.len() - after.len();
-        }
-    }
-    segments.push(&template[start..]);
-    segments
-}
-
-/// The expression inside `text`, if `text` is one `${{ … }}` and nothing else.
-fn whole_expression(text: &str) -> Option<&str> {
-    let (expression, after) = split_at_close(text.strip_prefix(OPEN)?)?;
-    after.is_empty().then_some(expression)
-}
-
-/// Whether this value is the result of a string that was one whole `${{ … }}`.
-pub fn is_parameter(value: Value<'_>) -> bool {
-    value.replaced_text().and_then(whole_expression).is_some()
-}
-
-/// Escapes each `${{`, so that substitution gives the original text back.
-pub fn escape_text(text: &str) -> String {
-    text.replace(OPEN, "$${{")
-}
-
-/// Applies [`escape_text`] to every string and key of a value.
-pub fn escape_parameters(value: Value<'_>) -> Node {
-    match value.as_str() {
-        Some(text) if text.contains(OPEN) => Node::respelled(value, escape_text(text)),
-        _ if value.is_seq() => Node::seq(value.items().map(escape_parameters)),
-        _ if value.is_map() => Node::map(
-            value
-                .entries()
-                .map(|(key, child)| (escape_text(key), escape_parameters(child))),
-        ),
-        _ => value.to_node(),
+        Ok(Substituted {
+            node,
+            computed: substitution.computed,
+        })
     }
 }
 
@@ -186,6 +150,9 @@ pub fn escape_parameters(value: Value<'_>) -> Node {
 struct Substitution<'a> {
     params: &'a Params,
     if_missing: IfMissing,
+    if_computed: IfComputed,
+    /// The fields set aside so far. Their paths are completed on the way back up.
+    computed: Vec<ComputedField>,
     /// Limits how much the parameters may add, since they can be repeated without bound.
     growth: Growth,
     /// Limits the CEL cost of all the expressions together.
@@ -213,7 +180,9 @@ impl Substitution<'_> {
     fn in_list(&mut self, list: Value<'_>) -> Result<Node> {
         let mut node = list.to_node();
         for (index, item) in list.items().enumerate() {
+            let first_computed = self.computed.len();
             let new = self.in_value(item)?;
+            self.prefix_paths(first_computed, || index.into());
             if !new.value().is(item)
                 && let Some(items) = node.items_mut()
             {
@@ -226,33 +195,58 @@ impl Substitution<'_> {
     fn in_map(&mut self, map: Value<'_>) -> Result<Node> {
         let mut node = map.to_node();
         for (key, child) in map.pairs() {
-            let name = key.raw_text();
+            let old_name = key.raw_text();
+            let first_computed = self.computed.len();
             let new = self.in_value(child)?;
-            if name.contains(OPEN) {
-                let new_name = self
-                    .interpolate(name)
+            let new_name = self
+                .in_key(key)
+                .map_err(|error| error.or_at(key.position()))?;
+            self.prefix_paths(first_computed, || {
+                new_name.as_deref().unwrap_or(old_name).to_owned().into()
+            });
+            if let Some(new_name) = new_name {
+                computed::rename_key(&mut node, old_name, &new_name, new)
                     .map_err(|error| error.or_at(key.position()))?;
-                if node.value().get(&new_name).exists() {
-                    return Err(Error::at(
-                        key,
-                        format!("with its parameters, this key repeats `{new_name}`"),
-                    ));
-                }
-                node.insert(&new_name, new);
-                node.move_key_after(&new_name, name);
-                node.remove_key(name);
             } else if !new.value().is(child) {
-                node.insert(name, new);
+                node.insert(old_name, new);
             }
         }
         Ok(node)
     }
 
+    /// Puts `segment` before the paths of the computed fields from index `first` on.
+    fn prefix_paths(&mut self, first: usize, segment: impl Fn() -> Segment) {
+        for field in &mut self.computed[first..] {
+            field.path = Path::default().join(segment()).concat(&field.path);
+        }
+    }
+
+    /// The new text of a key, or `None` if it stays as it is for now.
+    fn in_key(&mut self, key: Value<'_>) -> Result<Option<String>> {
+        if !key.raw_text().contains(OPEN) {
+            return Ok(None);
+        }
+        let pieces = self.pieces(key.raw_text())?;
+        Ok(self.text_or_set_aside(pieces, ComputedForm::Key, key))
+    }
+
     /// Substitutes in a string. If it is one whole expression, the result keeps its own type.
     fn in_string(&mut self, string: Value<'_>, text: &str) -> Result<Node> {
-        let Some(expression) = whole_expression(text) else {
-            return Ok(Node::respelled(string, self.interpolate(text)?));
+        let form = match whole_expression(text) {
+            Some(expression) if !self.is_computed(expression) => {
+                return self.in_whole_expression(string, expression);
+            }
+            Some(_) => ComputedForm::WholeValue,
+            None => ComputedForm::Text,
         };
+        let pieces = self.pieces(text)?;
+        Ok(match self.text_or_set_aside(pieces, form, string) {
+            Some(text) => Node::respelled(string, text),
+            None => string.to_node(),
+        })
+    }
+
+    fn in_whole_expression(&mut self, string: Value<'_>, expression: &str) -> Result<Node> {
         let node = self.evaluate(expression)?;
         let value = node.value();
         if value.kind() == ValueKind::String {
@@ -263,8 +257,37 @@ impl Substitution<'_> {
         Ok(node.in_place_of(string))
     }
 
-    /// Replaces each expression in `text` with its value, which must be a scalar.
-    fn interpolate(&mut self, mut text: &str) -> Result<String> {
+    /// Returns the finished text if `pieces` hold no expression. Otherwise records a computed field.
+    fn text_or_set_aside(
+        &mut self,
+        mut pieces: Vec<StringPiece>,
+        form: ComputedForm,
+        original: Value<'_>,
+    ) -> Option<String> {
+        if let [StringPiece::Text(text)] = &mut pieces[..] {
+            return Some(std::mem::take(text));
+        }
+        self.computed.push(ComputedField {
+            path: Path::default(),
+            form,
+            original: original.to_node(),
+            pieces,
+            escape: None,
+        });
+        None
+    }
+
+    fn is_computed(&self, expression: &str) -> bool {
+        let expression = expression.trim();
+        self.if_computed == IfComputed::SetAside
+            && names_resource(expression)
+            && !self.params.is_lookup(expression)
+    }
+
+    /// Splits `text` at the expressions that need a resource, and replaces each other one with its
+    /// value, which must be a scalar. The last piece is always text.
+    fn pieces(&mut self, mut text: &str) -> Result<Vec<StringPiece>> {
+        let mut pieces = Vec::new();
         let mut out = String::new();
         while let Some((before, after)) = text.split_once(OPEN) {
             if let Some(before) = before.strip_suffix('$') {
@@ -277,27 +300,46 @@ impl Substitution<'_> {
                     "`{OPEN}` has no `{CLOSE}`; {ESCAPE_ADVICE}"
                 )));
             };
-            let node = self.evaluate(expression)?;
-            let Some(inserted) = node.value().text() else {
-                return Err(Error::new(format!(
-                    "`{}` is {}, so it can only be a whole value",
-                    expression.trim(),
-                    node.value().kind()
-                )));
-            };
-            self.grow(Size::of_text(inserted.len()))?;
-            out.extend([before, inserted]);
+            out.push_str(before);
             text = after;
+            if !self.is_computed(expression) {
+                out.push_str(&self.text_of(expression)?);
+                continue;
+            }
+            match ResourceExpression::new(expression, self.params) {
+                Ok(expression) => pieces.extend([
+                    StringPiece::Text(std::mem::take(&mut out)),
+                    StringPiece::Expression(Arc::new(expression)),
+                ]),
+                Err(error) if self.tolerates(&error) => out.extend([OPEN, expression, CLOSE]),
+                Err(error) => return Err(error),
+            }
         }
-        Ok(out + text)
+        pieces.push(StringPiece::Text(out + text));
+        Ok(pieces)
+    }
+
+    /// The value of an expression that stands inside a longer text.
+    fn text_of(&mut self, expression: &str) -> Result<String> {
+        let node = self.evaluate(expression)?;
+        let Some(text) = node.value().text() else {
+            return Err(Error::new(format!(
+                "`{}` is {}, so it can only be a whole value",
+                expression.trim(),
+                node.value().kind()
+            )));
+        };
+        self.grow(Size::of_text(text.len()))?;
+        Ok(text.to_owned())
+    }
+
+    fn tolerates(&self, error: &Error) -> bool {
+        self.if_missing == IfMissing::Leave && error.has_kind(ErrorKind::MissingValue)
     }
 
     fn evaluate(&mut self, expression: &str) -> Result<Node> {
         match self.params.evaluate(expression, &mut self.budget) {
-            Err(error)
-                if self.if_missing == IfMissing::Leave
-                    && error.has_kind(ErrorKind::MissingValue) =>
-            {
+            Err(error) if self.tolerates(&error) => {
                 Ok(Node::string([OPEN, expression, CLOSE].concat()))
             }
             outcome => outcome,

@@ -39,32 +39,46 @@ pub struct Secrets {
     files: HashSet<String>,
 }
 
-/// Where a secret value has been seen. If it was seen in several ways, the latest variant counts.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exposure {
-    /// Only in its Secret.
-    InSecret,
+/// Where a secret value has been seen, besides in its Secret.
+#[derive(Clone, Copy)]
+struct Exposure {
     /// A step copied the value out of its Secret, so a match in another value is no coincidence.
-    Copied,
-    /// The value was read as a key. It is therefore among the public names, but must not count as
-    /// one.
-    AsKey,
+    is_copied: bool,
+    /// The value became a key or a name. It is therefore among the public names, but must not count
+    /// as one.
+    is_key: bool,
+}
+
+impl Exposure {
+    const IN_SECRET: Self = Self {
+        is_copied: false,
+        is_key: false,
+    };
+    const COPIED: Self = Self {
+        is_copied: true,
+        is_key: false,
+    };
+    const AS_KEY: Self = Self {
+        is_copied: false,
+        is_key: true,
+    };
 }
 
 impl Secrets {
     pub fn add_value(&mut self, value: &str) {
-        self.add(value, Exposure::InSecret);
+        self.add(value, Exposure::IN_SECRET);
     }
 
     /// Adds a value that a step has copied out of a Secret. It is masked in quoted values even if
     /// short.
     pub fn add_copied_value(&mut self, value: &str) {
-        self.add(value, Exposure::Copied);
+        self.add(value, Exposure::COPIED);
     }
 
-    /// Adds a line of an env file that was read as a key, but may be part of a value.
+    /// Adds a key or name that reveals a value: one that was computed from a Secret, or a line of an
+    /// env file that was read as a key.
     pub fn add_secret_key(&mut self, key: &str) {
-        self.add(key, Exposure::AsKey);
+        self.add(key, Exposure::AS_KEY);
         Arc::make_mut(&mut self.keys).insert(key.to_owned());
     }
 
@@ -89,7 +103,8 @@ impl Secrets {
             for form in printed_forms(piece) {
                 if !form.is_empty() {
                     let known = self.forms.entry(form).or_insert(exposure);
-                    *known = exposure.max(*known);
+                    known.is_copied |= exposure.is_copied;
+                    known.is_key |= exposure.is_key;
                 }
             }
         }
@@ -139,10 +154,10 @@ impl Secrets {
         }
         let mut masked_from = Vec::with_capacity(forms.len());
         for ((form, exposure), is_public) in forms.into_iter().zip(is_public) {
-            let is_public = is_public && *exposure != Exposure::AsKey;
+            let is_public = is_public && !exposure.is_key;
             masked_from.push(if form.len() >= MIN_DISTINCTIVE_LENGTH && !is_public {
                 TextAuthor::Ours
-            } else if *exposure == Exposure::Copied {
+            } else if exposure.is_copied {
                 TextAuthor::Value
             } else {
                 TextAuthor::Foreign

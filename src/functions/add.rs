@@ -1,15 +1,16 @@
 //! The `add` step, which loads resources from a source, such as files or a ConfigMap generator, and
-//! appends them to the stream.
+//! appends them to the stream. With `select`, it does so for each selected resource.
 //!
 //! A resource that already exists with the same content is skipped, so the step can run again on
 //! its own output. A different resource with the same kind and name is an error, unless the step
 //! has `replace: true` or, for a generated ConfigMap or Secret, `merge: true`.
 
 use krm_kube::{ObjectRole, base64};
-use krm_yaml::{Node, Path, Value};
+use krm_yaml::{Node, Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::computed_key::{ComputedKey, key_at};
 use super::shared::typing;
 use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
@@ -26,7 +27,12 @@ pub struct Add(Node);
 struct AddStep {
     source: Box<dyn ResourceSource>,
     on_conflict: OnConflict,
+    /// Whether it runs for each selected resource, and not just once.
+    is_for_each: bool,
 }
+
+/// Each `add` for each resource can double their number.
+const MAX_RESOURCES: usize = 1_000_000;
 
 /// What to do if the stream already has a different resource with the same kind and name.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,13 +47,17 @@ impl StepConfig for Add {
         sources::declare(body, sources, declarer);
     }
 
-    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
-        if build.select.is_some() {
-            return Err(Error::new(
-                "`add` takes no `select`, as it only adds resources; \
-                use `when` to make it conditional",
-            ));
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match (key_at(path, 0), key_at(path, 1)) {
+            ("resources" | "with", _)
+            | ("configMap" | "secret", "name" | "namespace" | "literals" | "type")
+            | ("helm", "values" | "release" | "namespace") => ComputedKey::Unchecked,
+            ("replace" | "merge", _) => ComputedKey::FIXED,
+            _ => ComputedKey::FILE_OR_PROGRAM,
         }
+    }
+
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let Self(body) = self;
         let body = body.value();
         let source = sources::build(body, &["replace", "merge"], build.sources, &build.setup)?;
@@ -76,17 +86,30 @@ impl StepConfig for Add {
         Ok(Box::new(AddStep {
             source,
             on_conflict,
+            is_for_each: build.select.is_some() || build.computed_for.is_some(),
         }))
     }
 }
 
 impl StreamStep for AddStep {
-    fn apply(&self, stream: &mut Stream, _: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+    fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+        let loaded = if self.is_for_each {
+            if stream.next_id().index() + selected.len() > MAX_RESOURCES {
+                return Err(Error::new(
+                    "this would make more than the limit of a million resources",
+                ));
+            }
+            let subjects: Vec<_> = selected.iter().map(|&id| &stream[id]).collect();
+            self.source
+                .load_for_each(&subjects, run.environment, run.sink)?
+        } else {
+            self.source.load(run.environment, run.sink)?
+        };
         // Hold back documents that are not resources, such as comments, until the first resource is
         // added. Otherwise a second run, which adds no resource, would add them again.
         let mut held_back = Vec::new();
         let mut has_added = false;
-        for mut new in self.source.load(run.environment, run.sink)? {
+        for mut new in loaded {
             if new.author == ResourceAuthor::Config {
                 typing::type_parameters(&mut new, run.catalog)?;
             }
@@ -107,7 +130,7 @@ impl StreamStep for AddStep {
     }
 
     fn takes_resources(&self) -> bool {
-        false
+        self.is_for_each
     }
 }
 
@@ -195,7 +218,7 @@ fn merge_target(stream: &Stream, new: &Resource, run: &mut Run<'_>) -> Result<Op
     match ids[..] {
         [id] => Ok(Some(id)),
         [] => {
-            run.no_match(Severity::Error, |_| {
+            run.not_found(Severity::Error, |_| {
                 let resources = visible.ids(stream).into_iter().map(|id| &stream[id]);
                 let near = near_misses(identity.kind(), identity.name(), resources);
                 let wanted = identity.with_namespace();

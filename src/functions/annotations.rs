@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::metadata::{self, TemplatePolicy};
+use super::shared::metadata::{self, KeyToRemove, TemplatePolicy};
 use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::OneOrMany;
 use crate::config::names::AnnotationKey;
@@ -21,9 +21,9 @@ pub struct Annotations {
     /// Annotations to set.
     #[serde(default)]
     set: IndexMap<AnnotationKey, String>,
-    /// Keys to remove.
+    /// Keys to remove, or globs for them.
     #[serde(default)]
-    remove: OneOrMany<AnnotationKey>,
+    remove: OneOrMany<KeyToRemove<AnnotationKey>>,
     /// Also change pod templates.
     #[serde(default)]
     include_templates: bool,

@@ -5,15 +5,17 @@
 //! that is copied out of a Secret is recorded as secret, so that messages mask the copy too.
 
 use krm_yaml::jsonpath::{JsonPath, QueryMatch};
-use krm_yaml::{Growth, Node, Size};
+use krm_yaml::{Growth, Node, Segment, Size, Value};
 use regex::NoExpand;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shared::paths::{self, TargetField};
+use super::computed_key::{ComputedKey, key_at};
+use super::shared::paths::{self, Assignment, TargetField};
 use super::shared::pattern::ConfigRegex;
+use super::shared::places::Places;
 use super::shared::typing::Retype;
-use super::step::{Build, Run, StepConfig, StreamStep};
+use super::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible, secrets};
@@ -49,15 +51,21 @@ struct CopyStep {
 }
 
 impl StepConfig for CopyValue {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match (key_at(path, 0), key_at(path, 1)) {
+            ("to", _) | ("from", "path") => ComputedKey::JSON_PATH,
+            ("pattern", _) => ComputedKey::REGEX,
+            _ if path.last().and_then(Segment::key) == Some("cel") => ComputedKey::CEL,
+            _ => ComputedKey::Unchecked,
+        }
+    }
+
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let Located {
             value: selectors,
             position,
         } = self.from.select;
-        let selection = Selection {
-            select: Some(selectors),
-            ..Selection::default()
-        };
+        let selection = Selection::new(Some(selectors), OneOrMany::default(), build.setup.params)?;
         Ok(Box::new(CopyStep {
             sources: Located {
                 value: selection,
@@ -74,20 +82,20 @@ impl StreamStep for CopyStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
         let sources = self
             .sources
-            .resolve(stream, &Visible::All, LocalConfig::Skip);
+            .resolve(stream, &Visible::All, LocalConfig::Skip)?;
         if sources.is_empty() {
-            return run.no_match(Severity::Error, |_| {
+            return run.not_found(Severity::Error, |_| {
                 let near = self.sources.near_misses(stream.resources());
                 Diagnostic::warning(format!("`from.select` matches nothing; {near}"))
                     .at(self.sources.position.clone())
             });
         }
         let Some((source, found)) = self.only_match(stream, &sources)? else {
-            return run.no_match(Severity::Error, |hint| {
+            return run.not_found(Severity::Error, |hint| {
                 paths::no_match(&self.from, stream, &sources, hint)
             });
         };
-        let is_secret = stream.is_secret_field(source, &found.path);
+        let is_secret = stream[source].is_secret_or_copy(&found.path);
         if is_secret {
             secrets::note_copy(found.value, run.sink);
         }
@@ -95,7 +103,13 @@ impl StreamStep for CopyStep {
         let written = match &self.pattern {
             Some(pattern) => self.replace_matches(pattern, &value, stream, selected, run)?,
             None => {
-                paths::set_everywhere(&self.to, &value, Retype::Everything, stream, selected, run)?
+                let assignment = Assignment {
+                    path: &self.to,
+                    value: &value,
+                    retype: Retype::Everything,
+                };
+                let resources = Place::whole_resources(selected);
+                paths::set_everywhere(&assignment, &Places::default(), &resources, stream, run)?
             }
         };
         if is_secret {

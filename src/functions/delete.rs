@@ -6,12 +6,14 @@
 
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::parallel::Workers;
-use krm_yaml::{Path, Value};
+use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::computed_key::{ComputedKey, key_at};
+use super::shared::places::{self, At, Places};
 use super::shared::{embedded, paths};
-use super::step::{Build, Run, StepConfig, StreamStep};
+use super::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::stream::{ResourceId, Stream};
@@ -24,26 +26,65 @@ pub struct Delete {
     path: OneOrMany<Located<JsonPath>>,
     /// Makes the paths start at the YAML or JSON document in this string.
     r#in: Option<Located<JsonPath>>,
+    /// Makes the paths start at each pod spec, pod template or container, in any kind.
+    at: Option<At>,
+    /// A CEL condition. Only the resources, or the places under `at`, that meet it are changed.
+    r#where: Option<Located<String>>,
+}
+
+struct DeleteStep {
+    path: OneOrMany<Located<JsonPath>>,
+    r#in: Option<Located<JsonPath>>,
+    places: Places,
 }
 
 impl StepConfig for Delete {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
-        Ok(Box::new(self))
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        ComputedKey::of_place_key(key_at(path, 0))
+    }
+
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
+        places::check_not_both(self.at, self.r#in.as_ref())?;
+        Ok(Box::new(DeleteStep {
+            places: Places::new(self.at, self.r#where.as_ref(), build)?,
+            path: self.path,
+            r#in: self.r#in,
+        }))
     }
 }
 
-impl StreamStep for Delete {
+impl StreamStep for DeleteStep {
+    fn places(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        self.places
+            .find(stream, selected, Some(Severity::Warning), run)
+    }
+
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        if let Some(string_path) = &self.r#in {
-            return self.delete_inside(string_path, stream, selected, run);
+        let found = self.places(stream, selected, run)?;
+        if found.is_empty() && self.places.is_restricted() {
+            return Ok(());
         }
-        let roots: Vec<_> = selected.iter().map(|&id| stream[id].root()).collect();
+        if let Some(string_path) = &self.r#in {
+            let ids: Vec<_> = found.iter().map(|place| place.id).collect();
+            return self.delete_inside(string_path, stream, &ids, run);
+        }
+        let roots: Vec<_> = found.iter().map(|place| place.value(stream)).collect();
         let fields_by_root = self.fields_to_remove(&roots, run, |path, hint| {
-            paths::no_match(path, stream, selected, hint)
+            paths::no_match_in(path, roots.iter().copied(), hint)
         })?;
-        for (&id, fields) in selected.iter().zip(fields_by_root) {
+        let mut removals: Vec<_> = found.iter().zip(fields_by_root).collect();
+        if self.places.at.is_some() {
+            // Last first, so that removing a container does not shift the paths of the others.
+            removals.reverse();
+        }
+        for (place, fields) in removals {
             for field in fields {
-                stream.remove_field(id, &field);
+                stream.remove_field(place.id, &place.path.concat(&field));
             }
         }
         Ok(())
@@ -54,7 +95,7 @@ impl StreamStep for Delete {
     }
 }
 
-impl Delete {
+impl DeleteStep {
     /// Deletes from the documents embedded in the strings at `string_path`, which is the step's
     /// `in`.
     fn delete_inside(
@@ -85,6 +126,16 @@ impl Delete {
         Ok(())
     }
 
+    /// Fails for the path `$`, unless that is a container.
+    fn check_may_delete_root(&self, path: &Located<JsonPath>) -> Result<()> {
+        Err(path.error(match (self.places.at, &self.r#in) {
+            (Some(At::Container), _) => return Ok(()),
+            (Some(_), _) => "`$` is the whole pod; use the `drop` step to remove its resource",
+            (None, None) => "`$` is the whole resource; use the `drop` step to remove it",
+            (None, Some(_)) => "`$` is the whole string; to delete it, give its path without `in`",
+        }))
+    }
+
     /// Returns the fields to remove from each of `roots`. They are sorted last first, so that
     /// removing one list item does not shift the index of another. `no_match` builds the warning
     /// for a path that matches in no root.
@@ -101,13 +152,8 @@ impl Delete {
             let matches_by_root = workers.map(roots, |root| path.find(*root));
             for (root_matches, fields) in matches_by_root.into_iter().zip(&mut fields_by_root) {
                 for found in root_matches {
-                    if found.path.is_empty() && self.r#in.is_none() {
-                        return Err(path
-                            .error("`$` is the whole resource; use the `drop` step to remove it"));
-                    } else if found.path.is_empty() {
-                        let message =
-                            "`$` is the whole string; to delete it, give its path without `in`";
-                        return Err(path.error(message));
+                    if found.path.is_empty() {
+                        self.check_may_delete_root(path)?;
                     }
                     fields.push(found.path);
                     has_matched = true;

@@ -9,8 +9,9 @@ use std::collections::HashMap;
 
 use krm_kube::annotations::{self, PATH};
 use krm_kube::{Identity, ObjectRole};
-use krm_yaml::Value;
+use krm_yaml::{Segment, Value};
 
+use super::computed_key::{ComputedKey, key_at};
 use super::shared::function::{self, Exec, ExecFunction, Expect, ID};
 use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::diagnostic::Result;
@@ -23,6 +24,13 @@ struct ExecStep {
 }
 
 impl StepConfig for Exec {
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "config" => ComputedKey::Anything,
+            _ => ComputedKey::FILE_OR_PROGRAM,
+        }
+    }
+
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
         declarer.declare(body.get("command"), Usage::Argument);
     }

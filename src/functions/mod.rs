@@ -2,6 +2,7 @@
 //! values should change; it never deals with indentation, quotes or output files.
 //!
 //! `step.rs` defines the traits that steps implement, and `registry.rs` maps config keys to steps.
+//! `computed_key.rs` and `no_matches.rs` serve steps whose values are computed for each resource.
 //! Every other module is one step, apart from `shared/`. Steps do not use each other, so code that
 //! several need goes there. To add a step, write a module here, list it in `registry.rs`, and give
 //! it a manual page and an example in the repository's top-level `functions/` folder.
@@ -9,6 +10,7 @@
 mod add;
 mod annotations;
 mod checksum;
+mod computed_key;
 mod copy;
 mod delete;
 mod drop;
@@ -16,6 +18,7 @@ mod exec;
 mod images;
 mod labels;
 mod namespace;
+mod no_matches;
 mod patch;
 mod preserve;
 mod registry;
@@ -29,8 +32,11 @@ mod step;
 mod validate;
 
 pub use checksum::refresh_checksums;
+pub use computed_key::{ComputedKey, PLACEHOLDER, key_at};
+pub use images::list_images;
+pub use no_matches::NoMatches;
 pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
 pub use shared::typing;
-pub use step::{Build, Run, StepType, StreamStep};
+pub use step::{Build, Place, Run, StepType, StreamStep};
 pub use validate::ValidateInput;

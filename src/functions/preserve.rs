@@ -10,6 +10,7 @@ use krm_yaml::{Node, Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::computed_key::ComputedKey;
 use super::shared::paths;
 use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::{Located, OneOrMany};
@@ -26,6 +27,10 @@ pub struct Preserve {
 }
 
 impl StepConfig for Preserve {
+    fn computed_key(_: &[Segment], _: Value<'_>) -> ComputedKey {
+        ComputedKey::FIXED
+    }
+
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if self.path.is_empty() {
             return Err(Error::new("`path` is empty"));
@@ -71,7 +76,11 @@ impl StreamStep for Preserve {
             if has_new_resource {
                 secrets.extend(previous.secrets_of_other_artifacts(&path.to_string(), run.sink));
             } else {
-                secrets.retain(|old| run.selection.includes(&old.resource, LocalConfig::Skip));
+                // If a `cel` cannot tell, guard the Secret.
+                secrets.retain(|old| {
+                    let is_selected = run.selection.includes(&old.resource, LocalConfig::Skip);
+                    is_selected.unwrap_or(true)
+                });
             }
             secrets.retain(|old| !path.find(old.resource.root()).is_empty());
             previous.guard(secrets);

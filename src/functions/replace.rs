@@ -8,13 +8,14 @@ use std::borrow::Cow;
 
 use krm_kube::base64;
 use krm_yaml::jsonpath::{JsonPath, QueryMatch};
-use krm_yaml::{Growth, Node, Path, Segment, Size};
+use krm_yaml::{Growth, Node, Path, Segment, Size, Value};
 use regex::Captures;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
+use crate::functions::computed_key::{ComputedKey, PLACEHOLDER, key_at};
 use crate::functions::shared::paths;
 use crate::functions::shared::pattern::ConfigRegex;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
@@ -88,6 +89,19 @@ fn groups_in(replacement: &str) -> Vec<&str> {
 }
 
 impl StepConfig for Replace {
+    fn computed_key(path: &[Segment], body: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "pattern" => ComputedKey::REGEX,
+            "path" => ComputedKey::JSON_PATH,
+            "with" if body.get("literal").as_bool() == Some(true) => ComputedKey::Anything,
+            "with" => ComputedKey::InCode {
+                example: PLACEHOLDER,
+                escape: |text| text.replace('$', "$$"),
+            },
+            _ => ComputedKey::FIXED,
+        }
+    }
+
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         // The regex crate would silently replace an unknown group with an empty string.
         if !self.literal

@@ -5,16 +5,19 @@
 //! ```
 //!
 //! With `in`, it writes into a YAML or JSON document held in a string, such as a ConfigMap's file.
+//! With `at`, the path starts at each pod spec or container.
 
-use krm_yaml::Node;
 use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::computed_key::{ComputedKey, key_at};
 use super::shared::embedded::{self, Embedded};
-use super::shared::paths;
+use super::shared::paths::{self, Assignment};
+use super::shared::places::{self, At, Places};
 use super::shared::typing::{self, MapForList, Retype};
-use super::step::{Build, Run, StepConfig, StreamStep};
+use super::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
@@ -29,28 +32,65 @@ pub struct Set {
     value: Node,
     /// Makes `path` start at the YAML or JSON document in this string.
     r#in: Option<Located<JsonPath>>,
+    /// Makes `path` start at each pod spec, pod template or container, in any kind.
+    at: Option<At>,
+    /// A CEL condition. Only the resources, or the places under `at`, that meet it are changed.
+    r#where: Option<Located<String>>,
+}
+
+struct SetStep {
+    path: Located<JsonPath>,
+    value: Node,
+    r#in: Option<Located<JsonPath>>,
+    places: Places,
 }
 
 impl StepConfig for Set {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
-        Ok(Box::new(self))
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "value" => ComputedKey::Anything,
+            other => ComputedKey::of_place_key(other),
+        }
+    }
+
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
+        places::check_not_both(self.at, self.r#in.as_ref())?;
+        Ok(Box::new(SetStep {
+            places: Places::new(self.at, self.r#where.as_ref(), build)?,
+            path: self.path,
+            value: self.value,
+            r#in: self.r#in,
+        }))
     }
 }
 
-impl StreamStep for Set {
+impl StreamStep for SetStep {
+    fn places(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        self.places
+            .find(stream, selected, Some(Severity::Error), run)
+    }
+
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+        let found = self.places(stream, selected, run)?;
+        if found.is_empty() && self.places.is_restricted() {
+            return Ok(());
+        }
         let Some(string_path) = &self.r#in else {
-            paths::set_everywhere(
-                &self.path,
-                &self.value,
-                Retype::Parameters,
-                stream,
-                selected,
-                run,
-            )?;
+            let assignment = Assignment {
+                path: &self.path,
+                value: &self.value,
+                retype: Retype::Parameters,
+            };
+            paths::set_everywhere(&assignment, &self.places, &found, stream, run)?;
             return Ok(());
         };
-        let documents = embedded::open_all(string_path, Severity::Error, stream, selected, run)?;
+        let ids: Vec<_> = found.iter().map(|place| place.id).collect();
+        let documents = embedded::open_all(string_path, Severity::Error, stream, &ids, run)?;
         let mut has_target = false;
         for document in &documents {
             has_target |= self.set_inside(document, stream, run)?;
@@ -64,7 +104,7 @@ impl StreamStep for Set {
     }
 }
 
-impl Set {
+impl SetStep {
     /// Sets the value inside one embedded document. Returns whether `path` found anywhere to write.
     fn set_inside(&self, document: &Embedded, stream: &mut Stream, run: &Run<'_>) -> Result<bool> {
         let old = document.root.value();

@@ -5,10 +5,12 @@
 //! `StreamStep` in turn edits the [`Stream`], which holds all the resources of the run.
 
 use krm_kube::Catalog;
-use krm_yaml::{Node, Value};
+use krm_yaml::{Node, Path, Segment, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 
+use super::computed_key::ComputedKey;
+use super::no_matches::NoMatches;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::sources::{Declarer, Environment, Setup, SourceType};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
@@ -62,6 +64,51 @@ pub trait StreamStep: Send + Sync {
     fn takes_resources(&self) -> bool {
         true
     }
+
+    /// Whether the step reports problems and never edits.
+    fn only_checks(&self) -> bool {
+        false
+    }
+
+    /// The resources, or places in them, for which the step's computed values are needed.
+    fn places(
+        &self,
+        _stream: &Stream,
+        selected: &[ResourceId],
+        _run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        Ok(Place::whole_resources(selected))
+    }
+
+    /// A step with computed values is applied to a few resources at a time. This runs once after
+    /// the last of them, for work that must see all the edits.
+    fn after_last_part(&self, _stream: &mut Stream, _run: &mut Run<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A resource, or a part of one that `at` names, such as a container.
+pub struct Place {
+    pub id: ResourceId,
+    /// Empty for the whole resource.
+    pub path: Path,
+}
+
+impl Place {
+    pub fn whole_resource(id: ResourceId) -> Self {
+        Self {
+            id,
+            path: Path::default(),
+        }
+    }
+
+    pub fn whole_resources(ids: &[ResourceId]) -> Vec<Self> {
+        ids.iter().copied().map(Self::whole_resource).collect()
+    }
+
+    pub fn value<'a>(&self, stream: &'a Stream) -> Value<'a> {
+        stream[self.id].root().at(&self.path)
+    }
 }
 
 /// What a running step can use, besides the stream.
@@ -77,6 +124,8 @@ pub struct Run<'a> {
     pub selection: &'a Selection,
     /// Whether the step has `optional: true`, which allows it to match nothing.
     pub is_optional: bool,
+    /// Set while the step is applied to just a part of its resources.
+    pub no_matches: Option<&'a mut NoMatches>,
 }
 
 impl Run<'_> {
@@ -90,6 +139,27 @@ impl Run<'_> {
         severity: Severity,
         describe: impl FnOnce(Hint) -> Diagnostic,
     ) -> Result<()> {
+        if self.no_matches.is_none() {
+            return self.not_found(severity, describe);
+        }
+        if let Some(no_matches) = self.no_matches.as_mut().filter(|_| !self.is_optional) {
+            let hint = if no_matches.is_first_part() {
+                Hint::Give
+            } else {
+                Hint::Skip
+            };
+            no_matches.push(no_match_report(severity, describe(hint)));
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::no_match`], for something that the step looks up outside the selected
+    /// resources. With computed values, it must be found for each of them, not just for one.
+    pub fn not_found(
+        &mut self,
+        severity: Severity,
+        describe: impl FnOnce(Hint) -> Diagnostic,
+    ) -> Result<()> {
         if self.is_optional {
             return Ok(());
         }
@@ -97,16 +167,39 @@ impl Run<'_> {
             Severity::Error => Hint::Give,
             _ => self.sink.hints.take(),
         };
-        let mut diagnostic = Diagnostic {
-            severity,
-            ..describe(hint)
-        };
-        diagnostic.message = diagnostic.message.words(" (`optional: true` allows this)");
-        if severity == Severity::Error {
+        self.report_or_fail(no_match_report(severity, describe(hint)))
+    }
+
+    /// Returns an error as `Err`, and passes any other message to the sink.
+    pub fn report_or_fail(&mut self, diagnostic: Diagnostic) -> Result<()> {
+        if diagnostic.severity == Severity::Error {
             return Err(diagnostic.into());
         }
         self.sink.report(diagnostic);
         Ok(())
+    }
+
+    /// Runs one part of a step, and puts its reports of [`Self::no_match`] into `no_matches`.
+    pub fn collecting<T>(
+        &mut self,
+        no_matches: &mut NoMatches,
+        apply: impl FnOnce(&mut Run<'_>) -> T,
+    ) -> T {
+        let outcome = apply(&mut Run {
+            sink: self.sink,
+            no_matches: Some(no_matches),
+            ..*self
+        });
+        no_matches.end_part();
+        outcome
+    }
+}
+
+fn no_match_report(severity: Severity, diagnostic: Diagnostic) -> Diagnostic {
+    Diagnostic {
+        severity,
+        message: diagnostic.message.words(" (`optional: true` allows this)"),
+        ..diagnostic
     }
 }
 
@@ -117,6 +210,8 @@ pub struct Build<'a> {
     pub select: Option<&'a [Selector]>,
     /// The known types of source, for steps such as `add` that load resources.
     pub sources: &'a [SourceType],
+    /// If the config's values were computed for some resources, the path of the place in them.
+    pub computed_for: Option<&'a Path>,
 }
 
 /// The body of a step, as the user writes it. Doc comments on an implementing type and its fields
@@ -128,6 +223,11 @@ pub trait StepConfig: DeserializeOwned + JsonSchema {
     /// Declares the files that the step's body names, so that they count as inputs of the overlay.
     /// It takes the raw body because it is also called for steps that are skipped.
     fn declare(_body: Value<'_>, _sources: &[SourceType], _declarer: &mut Declarer<'_>) {}
+
+    /// Whether and how the value at `path` in the step's `body` may be computed for each resource.
+    fn computed_key(_path: &[Segment], _body: Value<'_>) -> ComputedKey {
+        ComputedKey::Unchecked
+    }
 }
 
 /// A registry entry: the config key of a step, and the functions of its [`StepConfig`] type.
@@ -136,6 +236,7 @@ pub struct StepType {
     pub key: &'static str,
     pub declare: fn(Value<'_>, &[SourceType], &mut Declarer<'_>),
     pub build: fn(Value<'_>, &Build<'_>) -> Result<Box<dyn StreamStep>>,
+    pub computed_key: fn(&[Segment], Value<'_>) -> ComputedKey,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
@@ -145,6 +246,7 @@ impl StepType {
             key,
             declare: C::declare,
             build: |body, build| build.setup.read::<C>(body)?.build(build),
+            computed_key: C::computed_key,
             schema: SchemaGenerator::subschema_for::<C>,
         }
     }

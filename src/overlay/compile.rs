@@ -8,14 +8,17 @@
 //! no output overwrites or prunes it. That includes steps that are switched off (`when: false`) or
 //! that fail to compile, which is why compiling carries on after an error.
 
+use std::sync::atomic::AtomicBool;
+
 use krm_yaml::{Node, Value};
 
+use super::computed_step::ComputedStep;
 use super::loader::{FileScope, Loader};
 use super::program::{CompiledStep, Program, StepAction};
 use super::registry::{Registry, USE};
 use super::spec::{Module, StepOptions, UseModule};
 use super::step_keys::{self, StepBody};
-use crate::config::{self, ParamValues, Params};
+use crate::config::{self, ParamValues, Params, Substituted};
 use crate::diagnostic::{Error, ErrorKind, Frame, Result, Sink};
 use crate::fs::{Sandbox, names};
 use crate::functions::{self, Build};
@@ -100,24 +103,20 @@ impl<'a> Compiler<'a> {
     /// Compiles a list of steps whose parameters have already been substituted.
     pub fn program(
         &mut self,
-        steps: &[Node],
+        steps: &[Substituted],
         scope: &FileScope,
         params: &Params,
     ) -> Result<Program> {
         self.counts = StepCounts::default();
         self.module_crds.clear();
-        let steps = all_or_first_error(
-            steps
-                .iter()
-                .map(|step| self.step(step.value(), scope, params)),
-        )?;
+        let steps = all_or_first_error(steps.iter().map(|step| self.step(step, scope, params)))?;
         Ok(self.finish(steps.into_iter().flatten().collect(), scope))
     }
 
     /// Compiles one of a plan's validators into a program with a single `validate` step.
     pub fn validator(
         &mut self,
-        body: Value<'_>,
+        body: &Substituted,
         scope: &FileScope,
         params: &Params,
     ) -> Result<Program> {
@@ -136,6 +135,7 @@ impl<'a> Compiler<'a> {
             steps,
             crds,
             validation: scope.validation,
+            tracks_changes: false,
         }
     }
 
@@ -162,8 +162,8 @@ impl<'a> Compiler<'a> {
         self.module_stack.push(label);
         let steps = all_or_first_error(module.steps.iter().map(|raw_step| {
             self.count_step(raw_step.value())?;
-            let step = params.substitute_switchable(raw_step.value())?;
-            self.step(step.value(), scope, params)
+            let step = params.substitute_step(raw_step.value())?;
+            self.step(&step, scope, params)
         }));
         self.module_stack.pop();
         Ok(steps?.into_iter().flatten().collect())
@@ -187,12 +187,13 @@ impl<'a> Compiler<'a> {
     /// Declares a step's files and compiles it. Returns `None` if the step is switched off.
     fn step(
         &mut self,
-        step: Value<'_>,
+        substituted: &Substituted,
         scope: &FileScope,
         params: &Params,
     ) -> Result<Option<CompiledStep>> {
+        let step = substituted.node.value();
         self.loader.declare_step(step, scope);
-        let compiled = self.check_and_build(step, scope, params);
+        let compiled = self.check_and_build(substituted, scope, params);
         // A `use` step may not have compiled its module: it is switched off, it failed first, or
         // `with` is an empty list. The module's files must be declared all the same.
         if !matches!(&compiled, Ok(Some(step)) if step.is_used()) {
@@ -203,10 +204,11 @@ impl<'a> Compiler<'a> {
 
     fn check_and_build(
         &mut self,
-        step: Value<'_>,
+        substituted: &Substituted,
         scope: &FileScope,
         params: &Params,
     ) -> Result<Option<CompiledStep>> {
+        let step = substituted.node.value();
         let body = step_keys::body(step, self.registry)?;
         let frame = Frame {
             name: body.key.to_owned(),
@@ -216,13 +218,13 @@ impl<'a> Compiler<'a> {
         let locate = |error: Error| error.or_at(body.value.position()).within(&frame);
         if !step_keys::is_off(step) {
             return self
-                .build(step, body, scope, params)
+                .build(substituted, body, scope, params)
                 .map(Some)
                 .map_err(locate);
         }
         // A step that is switched off is compiled only to declare its files and to catch misspelt
         // keys. Its other errors are ignored.
-        match self.switched_off(|compiler| compiler.build(step, body, scope, params)) {
+        match self.switched_off(|compiler| compiler.build(substituted, body, scope, params)) {
             Err(error) if body.key != USE && error.has_kind(ErrorKind::UnknownKey) => {
                 Err(locate(error))
             }
@@ -244,17 +246,20 @@ impl<'a> Compiler<'a> {
     /// Builds a step from the registry, or expands the module of a `use` step.
     fn build(
         &mut self,
-        step: Value<'_>,
+        substituted: &Substituted,
         body: StepBody<'_>,
         scope: &FileScope,
         params: &Params,
     ) -> Result<CompiledStep> {
+        let step = substituted.node.value();
+        let computed_body = step_keys::computed_body(substituted, body)?;
         let StepOptions {
             select,
             except,
             optional,
             ..
         } = config::read_with(step, scope.numbers)?;
+        let selection = Selection::new(select, except, params)?;
         let mut frame = Frame {
             name: body.key.to_owned(),
             position: step.position(),
@@ -262,10 +267,16 @@ impl<'a> Compiler<'a> {
         let action = if let Some(step_type) = self.registry.step(body.key) {
             let build = Build {
                 setup: self.setup(scope, params),
-                select: select.as_deref(),
+                select: selection.select(),
                 sources: &self.registry.sources,
+                computed_for: None,
             };
-            StepAction::Apply((step_type.build)(body.value, &build)?)
+            if computed_body.computed.is_empty() {
+                StepAction::Apply((step_type.build)(body.value, &build)?)
+            } else {
+                let step = ComputedStep::new(*step_type, computed_body, &build)?;
+                StepAction::Computed(Box::new(step))
+            }
         } else {
             let call: UseModule = config::read_with(body.value, scope.numbers)?;
             if let Some(module) = call.file.as_ref().or(call.name.as_ref()) {
@@ -274,7 +285,7 @@ impl<'a> Compiler<'a> {
             let uses = self.expand(&call, body.value, scope)?;
             if !call.isolated {
                 StepAction::Use(uses)
-            } else if select.is_none() && except.is_empty() {
+            } else if selection.is_everything() {
                 StepAction::UseIsolated(uses)
             } else {
                 return Err(Error::new(
@@ -285,9 +296,10 @@ impl<'a> Compiler<'a> {
         Ok(CompiledStep {
             frame,
             config: step.to_node(),
-            selection: Selection { select, except },
+            selection,
             is_optional: optional,
             action,
+            has_changed_something: AtomicBool::default(),
         })
     }
 

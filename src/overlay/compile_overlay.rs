@@ -9,8 +9,8 @@ use super::compile::Compiler;
 use super::config_file::{ConfigFile, ConfigKind, read_spec};
 use super::program::Program;
 use super::registry::Registry;
-use super::spec::OverlaySpec;
-use crate::config::{self, Numbers, ParamValues, Setting};
+use super::spec::{Module, OverlaySpec, Shared};
+use crate::config::{self, Numbers, ParamValues, Params, Setting};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Sandbox;
 use crate::process::Interrupt;
@@ -51,15 +51,13 @@ pub enum MissingParams {
 }
 
 impl ConfigFile {
-    /// Compiles this file as an `Overlay`. `settings` are the parameter values that the user gave.
-    pub fn compile_overlay(
-        mut self,
-        registry: &Registry,
+    /// Reads this file as an `Overlay`: its own steps, the rest of its `spec`, and the values of its
+    /// parameters. `settings` are those that the user gave.
+    pub(super) fn read_overlay(
+        &self,
         settings: &[Setting],
         missing: MissingParams,
-        exec: ExecPermission,
-        sink: &mut Sink,
-    ) -> Result<Compiled> {
+    ) -> Result<(Module, Shared, Params)> {
         let spec: OverlaySpec = config::read_with(
             read_spec(self.root.value(), ConfigKind::Overlay)?,
             self.numbers,
@@ -76,7 +74,19 @@ impl ConfigFile {
             },
             self.numbers,
         )?;
+        Ok((module, shared, params))
+    }
 
+    /// Compiles this file as an `Overlay`. `settings` are the parameter values that the user gave.
+    pub fn compile_overlay(
+        mut self,
+        registry: &Registry,
+        settings: &[Setting],
+        missing: MissingParams,
+        exec: ExecPermission,
+        sink: &mut Sink,
+    ) -> Result<Compiled> {
+        let (module, shared, params) = self.read_overlay(settings, missing)?;
         let mut compiler = Compiler::new(registry, &mut self.sandbox, exec, sink);
         let scope = compiler
             .loader

@@ -124,13 +124,21 @@ fn shared_keys(trail: &Trail<'_>, keys: &[&str]) -> usize {
     shared
 }
 
+/// Whether a string of a step still has an expression, which may give any value.
+fn is_computed(in_config: Value<'_>) -> bool {
+    in_config.raw_text().contains("${{")
+}
+
 /// Whether writing `in_config` could have produced `value`. Scalars must be equal. For maps, only
 /// the scalar entries are compared, ignoring `*` and directives such as `$patch`. Any two lists
 /// match.
 fn could_have_produced(in_config: Value<'_>, value: Value<'_>) -> bool {
-    if in_config.is_map() {
+    if is_computed(in_config) {
+        true
+    } else if in_config.is_map() {
         let agrees = |(key, child): (&str, Value<'_>)| {
             key.starts_with('$')
+                || is_computed(child)
                 || child
                     .text()
                     .is_none_or(|text| text == "*" || value.get(key).text() == Some(text))

@@ -11,6 +11,13 @@ use crate::diagnostic::{Diagnostic, MASK, Message, Severity};
 use crate::diff::{self, Sameness};
 use crate::stream::{EditKind, RecordedEdit, Resource, ResourceId, Stream};
 
+/// Whether to report each change as a note, for `--explain`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Explain {
+    On,
+    Off,
+}
+
 /// The notes for the step that has just been applied, before `Stream::end_step` is called.
 /// `selected` must be in the order that the stream had before the step, to detect reordering.
 pub fn notes_on_step(

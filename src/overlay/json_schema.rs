@@ -96,8 +96,11 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
     for definition in definitions.values_mut() {
         loosen(definition);
     }
-    let mut parameter = described("string", "A parameter: ${{ params.NAME }}.");
-    parameter["pattern"] = r"\$\{\{.*\}\}".into();
+    let mut parameter = described(
+        "string",
+        "A CEL expression over `params`, or in a step also over `object` and `resource`: ${{ params.NAME }}.",
+    );
+    parameter["pattern"] = r"\$\{\{[\s\S]*\}\}".into();
     definitions.insert("Parameter".to_owned(), parameter);
     definitions
 }

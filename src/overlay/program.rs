@@ -4,8 +4,11 @@
 //! `compile.rs` makes a [`Program`], and `run.rs` runs it. Commands that have no config, such as
 //! `validate` and `slice`, make one with [`Program::of_step`].
 
+use std::sync::atomic::AtomicBool;
+
 use krm_yaml::Node;
 
+use super::computed_step::ComputedStep;
 use crate::diagnostic::Frame;
 use crate::functions::StreamStep;
 use crate::sources::Validation;
@@ -19,6 +22,8 @@ pub struct Program {
     pub(super) crds: Vec<Node>,
     /// Whether to validate the result, and for which Kubernetes version.
     pub validation: Validation,
+    /// Whether to note which steps change something, for `--unused`.
+    pub tracks_changes: bool,
 }
 
 pub(super) struct CompiledStep {
@@ -31,15 +36,47 @@ pub(super) struct CompiledStep {
     /// `optional: true`: it is not an error for the step to match nothing.
     pub is_optional: bool,
     pub action: StepAction,
+    /// Set by a run of a program that `tracks_changes`.
+    pub has_changed_something: AtomicBool,
 }
 
 impl CompiledStep {
+    /// The step that answers questions about its behaviour. `None` for `use`, and for a computed
+    /// step that has no sample.
+    pub fn sample(&self) -> Option<&dyn StreamStep> {
+        match &self.action {
+            StepAction::Apply(step) => Some(step.as_ref()),
+            StepAction::Computed(step) => step.sample.as_deref(),
+            StepAction::Use(_) | StepAction::UseIsolated(_) => None,
+        }
+    }
+
+    /// For `use`, the steps of each run of the module.
+    pub fn module_steps(&self) -> impl Iterator<Item = &Self> {
+        let uses = match &self.action {
+            StepAction::Use(uses) | StepAction::UseIsolated(uses) => &uses[..],
+            StepAction::Apply(_) | StepAction::Computed(_) => &[],
+        };
+        uses.iter().flatten()
+    }
+
     /// Whether the step, or a step of its module, removes resources that it is given.
     pub fn drops_resources(&self) -> bool {
         match &self.action {
-            StepAction::Apply(step) => step.drops_resources(),
-            StepAction::Use(uses) => uses.iter().flatten().any(Self::drops_resources),
-            StepAction::UseIsolated(_) => false,
+            StepAction::Use(_) => self.module_steps().any(Self::drops_resources),
+            _ => self.sample().is_some_and(StreamStep::drops_resources),
+        }
+    }
+
+    /// False for a step that is of use even if it changes nothing, as `validate` and `preserve` are.
+    pub fn is_meant_to_change(&self) -> bool {
+        match &self.action {
+            StepAction::Use(_) | StepAction::UseIsolated(_) => {
+                self.module_steps().any(Self::is_meant_to_change)
+            }
+            _ => !self
+                .sample()
+                .is_some_and(|step| step.only_checks() || step.runs_without_matches()),
         }
     }
 
@@ -50,8 +87,10 @@ impl CompiledStep {
 }
 
 pub(super) enum StepAction {
-    /// Any step other than `use`.
+    /// A step whose config is the same for all resources.
     Apply(Box<dyn StreamStep>),
+    /// A step with values that are computed for each resource.
+    Computed(Box<ComputedStep>),
     /// The steps of a module, once for each entry of `with`.
     Use(Vec<Vec<CompiledStep>>),
     /// Like `Use`, but each run starts with no resources, and what it makes is then added.
@@ -70,6 +109,7 @@ impl Program {
             selection: Selection::default(),
             is_optional: false,
             action: StepAction::Apply(Box::new(step)),
+            has_changed_something: AtomicBool::default(),
         };
         Self {
             steps: vec![step],

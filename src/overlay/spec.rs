@@ -72,7 +72,7 @@ pub struct StepOptions {
     /// Resources to leave out.
     #[serde(default)]
     pub except: OneOrMany<Selector>,
-    /// Allows a selector, target, image or path to match nothing.
+    /// Allows a selector, target, image or path to match nothing. On `use`, also in the module.
     #[serde(default)]
     pub optional: bool,
     /// The step is skipped if this is false.

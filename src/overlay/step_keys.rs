@@ -4,12 +4,14 @@
 //! `{select: {kind: Service}, patch: {file: a.yaml}}`, `patch` and its value are the *body*, and
 //! `select` is an option.
 
-use krm_yaml::{Node, Value};
+use krm_yaml::{Node, Path, Value};
 
+use super::computed_step::refusal;
 use super::registry::{Registry, USE};
 use super::spec::{FLAT_OPTION_KEYS, STEP_OPTION_KEYS};
-use crate::config::{self, unknown_key};
+use crate::config::{self, Substituted, unknown_key};
 use crate::diagnostic::{Error, Result};
+use crate::functions::key_at;
 use crate::sources::{Declarer, Usage};
 
 /// The key that says what a step does, and its value.
@@ -82,8 +84,8 @@ pub fn declare(step: Value<'_>, registry: &Registry, declarer: &mut Declarer<'_>
 
 /// Makes a step from a map that mixes step options with the keys of the body, as a plan's validator
 /// does. `{select: S, a: 1}` becomes `{select: S, KEY: {a: 1}}`.
-pub fn from_flat_map(key: &str, flat: Value<'_>) -> Node {
-    let mut body = flat.to_node();
+pub fn from_flat_map(key: &'static str, flat: &Substituted) -> Substituted {
+    let mut body = flat.node.clone();
     let mut step = Node::empty_map();
     for option in FLAT_OPTION_KEYS {
         if let Some(value) = body.remove_key(option) {
@@ -91,5 +93,35 @@ pub fn from_flat_map(key: &str, flat: Value<'_>) -> Node {
         }
     }
     step.insert(key, body);
-    step.in_place_of(flat)
+    let mut computed = flat.computed.clone();
+    for field in &mut computed {
+        if !FLAT_OPTION_KEYS.contains(&key_at(&field.path, 0)) {
+            field.path = Path::of(&[key]).concat(&field.path);
+        }
+    }
+    Substituted {
+        node: step.in_place_of(flat.node.value()),
+        computed,
+    }
+}
+
+/// A step's body with its computed fields, whose paths then start there. Fails for a field anywhere
+/// else in the step, as the options are needed before any resource is known.
+pub fn computed_body(step: &Substituted, body: StepBody<'_>) -> Result<Substituted> {
+    let mut computed = step.computed.clone();
+    for field in &mut computed {
+        let advice = match key_at(&field.path, 0) {
+            USE => "the module's own steps can read the resource",
+            key if key == body.key => {
+                field.path = Path::from(&field.path[1..]);
+                continue;
+            }
+            _ => "to choose resources by their fields, give a selector `cel`, without `${{ }}`",
+        };
+        return Err(refusal(field, advice));
+    }
+    Ok(Substituted {
+        node: body.value.to_node(),
+        computed,
+    })
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use krm_yaml::{Node, Value};
 
 use super::spec::ArtifactSpec;
-use crate::config::{self, Params};
+use crate::config::{self, Params, Substituted};
 use crate::diagnostic::{Error, Frame, Result};
 use crate::fs::names;
 use crate::pipeline::{IfEmpty, OutputDestination, Prune, Stale};
@@ -31,6 +31,9 @@ pub struct ResolvedArtifact {
     pub spec: ArtifactSpec,
     /// The YAML that `spec` was read from, which `show` prints.
     pub value: Node,
+    /// The entries of `spec.steps` and `spec.validators`, with their computed fields.
+    pub steps: Vec<Substituted>,
+    pub validators: Vec<Substituted>,
     /// The plan's parameters, with those of this artifact's `each` entries.
     pub params: Params,
     /// The context to add to messages: the artifact's name and its position in the plan.
@@ -53,8 +56,17 @@ impl ResolvedArtifact {
     /// Substitutes `params` in an artifact's config, and checks its `output`. `config_node` is the
     /// artifact as the user wrote it, without its `each`.
     pub fn new(config_node: &Node, params: Params, environment: usize) -> Result<Self> {
-        let value = substitute(config_node, &params)?;
+        let mut without_steps = config_node.clone();
+        for key in STEP_LISTS {
+            if config_node.value().get(key).is_seq() {
+                without_steps.insert(key, Node::null());
+            }
+        }
+        let value = params.substitute(without_steps.value())?;
         let spec: ArtifactSpec = config::read(value.value())?;
+        let steps = substitute_steps(config_node.value().get("steps"), &spec.steps, &params)?;
+        let validators = config_node.value().get("validators");
+        let validators = substitute_steps(validators, &spec.validators, &params)?;
         let frame = Frame {
             name: format!("artifact {}", spec.name.value),
             position: config_node.value().position(),
@@ -62,6 +74,8 @@ impl ResolvedArtifact {
         let artifact = Self {
             spec,
             value,
+            steps,
+            validators,
             params,
             frame,
             dependencies: Vec::new(),
@@ -123,22 +137,20 @@ impl ResolvedArtifact {
     }
 }
 
-/// Substitutes parameters in an artifact. Its steps are substituted one by one, because each can be
-/// switched off by its own `when`.
-fn substitute(config_node: &Node, params: &Params) -> Result<Node> {
-    let steps = config_node.value().get("steps");
-    if !steps.is_seq() {
-        return params.substitute(config_node.value());
-    }
-    let mut without_steps = config_node.clone();
-    without_steps.insert("steps", Node::null());
-    let mut value = params.substitute(without_steps.value())?;
-    let substituted: Result<Vec<_>> = steps
-        .items()
-        .map(|step| params.substitute_switchable(step))
-        .collect();
-    value.insert("steps", Node::seq(substituted?).in_place_of(steps));
-    Ok(value)
+/// The keys of an artifact whose entries are substituted one by one, because each can be switched
+/// off by its own `when`, and can read the resource.
+const STEP_LISTS: [&str; 2] = ["steps", "validators"];
+
+/// Substitutes parameters in each step of the list `configured`. If that is one whole expression,
+/// its result is in `from_expression` already.
+fn substitute_steps(
+    configured: Value<'_>,
+    from_expression: &[Node],
+    params: &Params,
+) -> Result<Vec<Substituted>> {
+    let listed = configured.items().map(|step| params.substitute_step(step));
+    let given = from_expression.iter().cloned().map(Substituted::constant);
+    listed.chain(given.map(Ok)).collect()
 }
 
 /// Whether the artifact has a `when` that is false.

@@ -27,6 +27,25 @@ pub struct CompiledPlan {
     pub validation: Validation,
 }
 
+impl CompiledPlan {
+    /// Has each artifact's steps note whether they change something, for `--unused`.
+    pub fn track_changes(&mut self) {
+        let recipes = self
+            .artifacts
+            .iter_mut()
+            .flat_map(|artifact| &mut artifact.recipe);
+        for recipe in recipes.flatten() {
+            recipe.steps.tracks_changes = true;
+        }
+    }
+
+    /// The steps of each artifact that this run builds.
+    pub fn programs(&self) -> Vec<&Program> {
+        let recipes = self.artifacts.iter().flat_map(|artifact| &artifact.recipe);
+        recipes.flatten().map(|recipe| &recipe.steps).collect()
+    }
+}
+
 pub struct CompiledArtifact {
     /// `None` if this run does not build the artifact. A compile error is stored here, so that
     /// `--keep-going` can still build the other artifacts.
@@ -126,11 +145,12 @@ fn compile_recipe(
             .source(source, &["artifact"], scope, params)
             .map(ArtifactSource::Source)
     }));
-    let steps = compiler.program(&spec.steps, scope, params);
+    let steps = compiler.program(&artifact.steps, scope, params);
     let validators = all_or_first_error(
-        spec.validators
+        artifact
+            .validators
             .iter()
-            .map(|body| compiler.validator(body.value(), scope, params)),
+            .map(|body| compiler.validator(body, scope, params)),
     );
     let apply = match &spec.apply {
         None => Ok(Applier::Kubectl(Timeout::default())),

@@ -42,6 +42,8 @@ pub struct RenderOptions<'a> {
     pub concurrency: Option<usize>,
     pub mode: RenderMode,
     pub explain: Explain,
+    /// `--unused`: warn about each step that changes nothing in any artifact.
+    pub reports_idle_steps: bool,
     pub interrupt: Interrupt,
     pub console: &'a dyn Console,
 }

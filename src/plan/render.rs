@@ -24,7 +24,7 @@ use super::outputs::OutputPaths;
 use super::resolve::{ResolvedPlan, resolve};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::{FileChange, FileChanges, Sandbox};
-use crate::overlay::ConfigFile;
+use crate::overlay::{ConfigFile, idle_steps};
 use crate::pipeline::{self, Completeness, Writes};
 use crate::sources::{OnError, OtherOutputs, SavedResource};
 use crate::stream::Stream;
@@ -45,7 +45,10 @@ pub fn render(
     let mut plan = resolve(&mut file, options.settings, &options.choice, sink)?;
     plan.shared.validation = options.validation.or(plan.shared.validation);
     let outputs = OutputPaths::resolve(&plan, &options.base)?;
-    let compiled = compile(&mut plan, &mut file, options.registry, options.exec, sink)?;
+    let mut compiled = compile(&mut plan, &mut file, options.registry, options.exec, sink)?;
+    if options.reports_idle_steps {
+        compiled.track_changes();
+    }
     check_recipes(&plan, &compiled, options)?;
     if options.mode == RenderMode::WriteAndApply && options.choice.labels.is_none() {
         conflicts::check_one_environment(&plan.artifacts)?;
@@ -140,6 +143,10 @@ impl<'a> Render<'a> {
         self.build_all()?;
         if !self.errors.is_empty() && self.options.on_error == OnError::Stop {
             return Ok(FileChanges::default());
+        }
+        if self.options.reports_idle_steps && self.errors.is_empty() {
+            self.sink.report_all(idle_steps(&self.compiled.programs()));
+            self.sink.fail_on_warnings()?;
         }
         if self.options.mode == RenderMode::Print {
             self.print_manifests()?;

@@ -215,8 +215,7 @@ impl ArtifactCopies {
 
     fn add(&mut self, body: &Node, params: &Params, environment: usize) -> Result<()> {
         if artifact::is_disabled(body.value(), params)? {
-            self.unused
-                .push(params.substitute_switchable(body.value())?);
+            self.unused.push(params.substitute_step(body.value())?.node);
         } else {
             self.used
                 .push(ResolvedArtifact::new(body, params.clone(), environment)?);

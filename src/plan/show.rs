@@ -10,9 +10,9 @@ use super::artifact::{Involvement, ResolvedArtifact};
 use super::compile::{CompiledArtifact, compile};
 use super::filter::ArtifactFilter;
 use super::resolve::resolve;
-use crate::config::{Setting, escape_parameters, escape_text};
+use crate::config::{Setting, Substituted, escape_parameters, escape_text};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity, Sink};
-use crate::overlay::{ConfigFile, Registry};
+use crate::overlay::{ConfigFile, Registry, mentions_params};
 use crate::sources::ExecPermission;
 
 /// Returns the expanded plan, with only the artifacts that `filter` selects.
@@ -98,12 +98,25 @@ fn fail_unless_outside_sandbox(error: Error, sink: &mut Sink) -> Result<()> {
 fn expanded_artifact(artifact: &ResolvedArtifact, compiled: Option<&CompiledArtifact>) -> Node {
     let mut value = artifact.value.clone();
     value.remove_key("when");
-    // Parameters are substituted in `templates` files only when those are read, so pass them on in
-    // an `each` with a single entry.
-    if compiled.is_none_or(|compiled| compiled.inputs.has_templates())
-        && !artifact.params.is_empty()
-    {
+    let lists = [
+        ("steps", &artifact.steps),
+        ("validators", &artifact.validators),
+    ]
+    .map(|(key, steps)| (key, Node::seq(steps.iter().map(Substituted::to_config))));
+    // Templates and CEL conditions read parameters only when they are used, so pass those on in an
+    // `each` with a single entry.
+    let needs_params = compiled.is_none_or(|compiled| compiled.inputs.has_templates())
+        || lists
+            .iter()
+            .any(|(_, steps)| mentions_params(steps.value()));
+    if needs_params && !artifact.params.is_empty() {
         value.insert("each", Node::seq([artifact.params.to_map()]));
     }
-    escape_parameters(value.value())
+    let mut value = escape_parameters(value.value());
+    for (key, steps) in lists {
+        if value.value().get(key).exists() {
+            value.insert(key, steps);
+        }
+    }
+    value
 }

@@ -5,17 +5,17 @@
 //! entry. Both try every file before they fail, so that the user sees all errors at once.
 
 use indexmap::IndexMap;
-use krm_yaml::{Node, Value};
+use krm_yaml::{Node, Path, Value};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::inputs::Usage;
 use super::setup::{Environment, OnError, Setup};
 use super::source::{ResourceSource, SourceConfig, SourceType};
-use crate::config::{Located, OneOrMany, Params};
+use crate::config::{Located, OneOrMany, Params, Substituted};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
 use crate::fs::names;
-use crate::stream::{Resource, ResourceAuthor, ResourceOrigin, read, secrets};
+use crate::stream::{ComputedValues, Resource, ResourceAuthor, ResourceOrigin, read, secrets};
 
 pub const FILES: SourceType = SourceType {
     key: "files",
@@ -91,36 +91,85 @@ fn build_templates(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dy
     }))
 }
 
-/// Reads one template file, and substitutes `params` in its resources.
-fn render_template(
-    file: &MatchedFile<'_>,
-    params: &Params,
-    environment: &Environment<'_>,
-    sink: &mut Sink,
-) -> Result<Vec<Resource>> {
-    let mut resources = Vec::new();
-    for template in file.resources(environment, sink)? {
-        let root = params.substitute(template.root())?;
-        resources.push(template.with_root(root).by(ResourceAuthor::Config));
-    }
-    secrets::note_new(&resources, sink);
-    Ok(resources)
+/// A resource of a template file, with the parameters put in.
+struct TemplateResource {
+    resource: Resource,
+    root: Substituted,
 }
 
-impl ResourceSource for TemplatesSource {
-    fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+impl TemplateResource {
+    /// Evaluates the expressions that read `object`, which is `subject`.
+    fn for_subject(&self, subject: &Resource, sink: &Sink) -> Result<Resource> {
+        let values = ComputedValues::new(&self.root.computed, subject, &Path::default())?;
+        values.hide_secrets(sink);
+        let mut resource = self.with_root(self.root.filled(&values.values)?);
+        values.mark_secret_copies(&mut resource, self.root.node.value());
+        Ok(resource)
+    }
+
+    fn with_root(&self, root: Node) -> Resource {
+        self.resource.with_root(root).by(ResourceAuthor::Config)
+    }
+}
+
+impl TemplatesSource {
+    /// Reads the files once for each entry of `with`, and applies `substitute` to their resources.
+    fn read(
+        &self,
+        substitute: impl Fn(&Params, Value<'_>) -> Result<Substituted>,
+        environment: &Environment<'_>,
+        sink: &mut Sink,
+    ) -> Result<Vec<TemplateResource>> {
         let mut errors = Vec::new();
         let files = self.patterns.expand(environment, &mut errors);
-        let mut resources = Vec::new();
+        let mut templates = Vec::new();
         for params in &self.copies {
+            let template = |resource: Resource| {
+                let root = substitute(params, resource.root())?;
+                Ok(TemplateResource { resource, root })
+            };
             for file in &files {
-                match render_template(file, params, environment, sink) {
-                    Ok(rendered) => resources.extend(rendered),
+                let of_file: Result<Vec<_>> = file
+                    .resources(environment, sink)
+                    .and_then(|resources| resources.into_iter().map(template).collect());
+                match of_file {
+                    Ok(of_file) => templates.extend(of_file),
                     Err(error) => errors.extend(error.into_diagnostics()),
                 }
             }
         }
         fail_or_report(errors, environment, sink)?;
+        Ok(templates)
+    }
+}
+
+impl ResourceSource for TemplatesSource {
+    fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let substitute =
+            |params: &Params, root: Value<'_>| params.substitute(root).map(Substituted::constant);
+        let resources: Vec<_> = self
+            .read(substitute, environment, sink)?
+            .iter()
+            .map(|template| template.with_root(template.root.node.clone()))
+            .collect();
+        secrets::note_new(&resources, sink);
+        Ok(resources)
+    }
+
+    fn load_for_each(
+        &self,
+        selected: &[&Resource],
+        environment: &Environment<'_>,
+        sink: &mut Sink,
+    ) -> Result<Vec<Resource>> {
+        let templates = self.read(Params::substitute_with_computed, environment, sink)?;
+        let mut resources = Vec::new();
+        for subject in selected {
+            for template in &templates {
+                resources.push(template.for_subject(subject, sink)?);
+            }
+        }
+        secrets::note_new(&resources, sink);
         Ok(resources)
     }
 }

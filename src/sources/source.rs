@@ -18,6 +18,17 @@ use crate::stream::{Resource, ResourceOrigin, read};
 /// A source whose config has been checked, and which can produce its resources.
 pub trait ResourceSource: Send + Sync {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>>;
+
+    /// Loads the resources for each of those that an `add` step has selected. Only templates can
+    /// read them, so other sources give the same for all, and are loaded once.
+    fn load_for_each(
+        &self,
+        _selected: &[&Resource],
+        environment: &Environment<'_>,
+        sink: &mut Sink,
+    ) -> Result<Vec<Resource>> {
+        self.load(environment, sink)
+    }
 }
 
 /// A source's part of a config.

@@ -9,6 +9,7 @@
 //! KRM function protocol.
 
 mod container;
+mod expressions;
 mod growth;
 mod history;
 mod id;
@@ -29,6 +30,7 @@ mod targets;
 mod token_index;
 pub mod write;
 
+pub use expressions::{ComputedValues, Condition};
 pub use history::{EditKind, RecordedEdit, StepRecord};
 pub use id::ResourceId;
 pub use identity_check::check_identities;

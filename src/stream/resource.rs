@@ -225,6 +225,13 @@ impl Resource {
         SecretScope::from(self.object()).is_secret_field(field)
     }
 
+    /// Like [`Self::is_secret_field`], but also true for a field that a step has filled from a
+    /// Secret. Such a copy stays secret however later steps edit it.
+    pub fn is_secret_or_copy(&self, field: &Path) -> bool {
+        let overlaps = |copy: &Path| copy.starts_with(field) || field.starts_with(copy);
+        self.is_secret_field(field) || self.marks().secret_copies.iter().any(overlaps)
+    }
+
     /// Whether this is an empty or comment-only document.
     pub fn is_blank(&self) -> bool {
         self.container

@@ -139,6 +139,12 @@ pub fn note_copy(value: Value<'_>, sink: &Sink) {
     });
 }
 
+/// Registers a copied value that becomes a key or a name, and so must not count as public.
+pub fn note_copy_as_name(value: Value<'_>, sink: &Sink) {
+    let name = value.raw_text().to_owned();
+    sink.hide(move |known| known.add_secret_key(&name));
+}
+
 /// Treats all of a resource's Secret values as copied. For an edit, such as a patch, that may copy
 /// any of them to another field.
 pub fn note_all_as_copied(resource: &Resource, sink: &Sink) {

@@ -13,8 +13,8 @@ use super::id::ResourceId;
 use super::resource::Resource;
 use super::selector::Selector;
 use super::store::Stream;
-use crate::config::{Glob, OneOrMany};
-use crate::diagnostic::nearest;
+use crate::config::{Glob, OneOrMany, Params};
+use crate::diagnostic::{Result, nearest};
 
 /// The resources that a step can select from.
 pub enum Visible<'a> {
@@ -67,20 +67,44 @@ pub enum LocalConfig {
 #[derive(Default)]
 pub struct Selection {
     /// A resource must match one of these. `None` selects every manifest.
-    pub select: Option<OneOrMany<Selector>>,
+    select: Option<OneOrMany<Selector>>,
     /// A resource must match none of these.
-    pub except: OneOrMany<Selector>,
+    except: OneOrMany<Selector>,
 }
 
 impl Selection {
+    /// `params` are for the selectors' `cel`.
+    pub fn new(
+        mut select: Option<OneOrMany<Selector>>,
+        mut except: OneOrMany<Selector>,
+        params: &Params,
+    ) -> Result<Self> {
+        for selectors in select.iter_mut().chain([&mut except]) {
+            for selector in &mut selectors.0 {
+                selector.compile(params)?;
+            }
+        }
+        Ok(Self { select, except })
+    }
+
+    /// The selectors of `select`, if the step has it.
+    pub fn select(&self) -> Option<&[Selector]> {
+        self.select.as_deref()
+    }
+
+    /// Whether there is neither `select` nor `except`.
+    pub fn is_everything(&self) -> bool {
+        self.select.is_none() && self.except.is_empty()
+    }
+
     /// Returns the selected resources, in stream order.
     pub fn resolve(
         &self,
         stream: &Stream,
         visible: &Visible<'_>,
         local_config: LocalConfig,
-    ) -> Vec<ResourceId> {
-        let mut ids = match &self.select {
+    ) -> Result<Vec<ResourceId>> {
+        let candidates = match &self.select {
             // Literal names can be looked up in the index, without reading the whole stream.
             Some(selectors) if selectors.iter().all(Selector::has_only_literal_names) => {
                 let names = selectors.iter().flat_map(Selector::names);
@@ -91,8 +115,13 @@ impl Selection {
             }
             _ => visible.ids(stream),
         };
-        ids.retain(|&id| self.includes(&stream[id], local_config));
-        ids
+        let mut ids = Vec::with_capacity(candidates.len());
+        for id in candidates {
+            if self.includes(&stream[id], local_config)? {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
     }
 
     /// Returns a message for the first `except` selector, or name in one, that matches no resource.
@@ -114,7 +143,8 @@ impl Selection {
         for selector in self.except.iter() {
             let matches = resources
                 .iter()
-                .filter(|resource| selector.matches(resource));
+                // A `cel` may fail on a resource that `select` would never have shown it.
+                .filter(|resource| selector.matches(resource).unwrap_or(false));
             let names: HashSet<_> = matches
                 .map(|resource| resource.identity().name_or_generate_name())
                 .collect();
@@ -137,26 +167,19 @@ impl Selection {
 
     /// Whether `resource` is selected. A `select` matches local config only if it names the kind
     /// without wildcards, and a document that is not a resource is never selected.
-    pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> bool {
+    pub fn includes(&self, resource: &Resource, local_config: LocalConfig) -> Result<bool> {
         let is_selected = match (&self.select, resource.role) {
             (_, ObjectRole::PassThrough) => false,
             (None, ObjectRole::Manifest) => true,
             (None, ObjectRole::LocalConfig) => local_config == LocalConfig::Include,
-            (Some(selectors), ObjectRole::Manifest) => {
-                selectors.iter().any(|selector| selector.matches(resource))
-            }
+            (Some(selectors), ObjectRole::Manifest) => any_matches(selectors.iter(), resource)?,
             (Some(selectors), ObjectRole::LocalConfig) => {
                 let kind = resource.identity().kind();
-                selectors
-                    .iter()
-                    .any(|selector| selector.lists_exact_kind(kind) && selector.matches(resource))
+                let for_kind = selectors.iter().filter(|each| each.lists_exact_kind(kind));
+                any_matches(for_kind, resource)?
             }
         };
-        is_selected
-            && !self
-                .except
-                .iter()
-                .any(|selector| selector.matches(resource))
+        Ok(is_selected && !any_matches(self.except.iter(), resource)?)
     }
 
     fn selectors(&self) -> &[Selector] {
@@ -166,11 +189,12 @@ impl Selection {
     /// Describes the selection for a message, such as "`select` for Deployment/web".
     pub fn describe(&self) -> String {
         let wanted = self.selectors().iter().map(|selector| {
-            format!(
-                "{}/{}",
-                comma_separated(selector.kinds()),
-                comma_separated(selector.names())
-            )
+            let kinds = comma_separated(selector.kinds());
+            let names = comma_separated(selector.names());
+            match selector.cel() {
+                Some(cel) => format!("{kinds}/{names} with `{cel}`"),
+                None => format!("{kinds}/{names}"),
+            }
         });
         let wanted: Vec<_> = wanted.filter(|text| text != "*/*").collect();
         if wanted.is_empty() {
@@ -191,6 +215,19 @@ impl Selection {
             .map_or("", Glob::as_str);
         near_misses(kind, name, resources)
     }
+}
+
+#[inline]
+fn any_matches<'a>(
+    selectors: impl Iterator<Item = &'a Selector>,
+    resource: &Resource,
+) -> Result<bool> {
+    for selector in selectors {
+        if selector.matches(resource)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Joins globs for a message. No globs at all are shown as `*`.

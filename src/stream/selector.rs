@@ -9,14 +9,16 @@ use std::fmt;
 use indexmap::IndexMap;
 use krm_kube::label_selectors::labels_in;
 use krm_kube::{annotations, selector_syntax};
-use krm_yaml::{Node, Value};
+use krm_yaml::{Node, Path, Value};
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::expressions::Condition;
 use super::resource::Resource;
-use crate::config::{Glob, OneOrMany};
+use crate::config::{Glob, Located, OneOrMany, Params};
+use crate::diagnostic::Error;
 
 /// Chooses resources. Every key that is given must match.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,6 +41,12 @@ pub struct Selector {
     labels: Option<LabelFilter>,
     /// A map of globs.
     annotations: Option<IndexMap<String, Glob>>,
+    /// A CEL expression that must be true, such as `object.spec.replicas > 1`. If it reads a field
+    /// that the resource lacks, the resource does not match.
+    cel: Option<Located<String>>,
+    /// `cel` with the parameters that it sees. [`Self::compile`] sets it.
+    #[serde(skip)]
+    condition: Option<Condition>,
 }
 
 // A glob that ignores letter case, so that `deployment` matches `Deployment`.
@@ -111,8 +119,28 @@ impl LabelFilter {
 }
 
 impl Selector {
+    pub(super) fn compile(&mut self, params: &Params) -> Result<(), Error> {
+        let condition = self.cel.as_ref().map(|text| Condition::new(text, params));
+        self.condition = condition.transpose()?;
+        Ok(())
+    }
+
+    /// Fails only if `cel` cannot be evaluated for a resource that the other keys match.
     #[inline]
-    pub fn matches(&self, resource: &Resource) -> bool {
+    pub fn matches(&self, resource: &Resource) -> Result<bool, Error> {
+        let matches = self.matches_metadata(resource);
+        match &self.condition {
+            Some(condition) if matches => condition.matches(resource, &Path::default()),
+            _ => Ok(matches),
+        }
+    }
+
+    pub(super) fn cel(&self) -> Option<&str> {
+        self.condition.as_ref().map(Condition::text)
+    }
+
+    #[inline]
+    fn matches_metadata(&self, resource: &Resource) -> bool {
         let identity = resource.identity();
         let root = resource.root();
         any_matches(self.name.as_ref(), identity.name_or_generate_name())

@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use krm_kube::{ObjectRole, annotations};
 use krm_yaml::parallel::lock;
-use krm_yaml::{Node, Path, Segment, Value};
+use krm_yaml::{Node, Segment, Size, Value};
 
 use super::growth::GrowthBudget;
 use super::history::{EditHistory, EditKind, RecordedEdit, StepRecord};
@@ -122,7 +122,7 @@ impl Stream {
     }
 
     /// The ids issued since `next_id` returned `first`, including those of removed resources.
-    pub(super) fn ids_since(&self, first: ResourceId) -> impl Iterator<Item = ResourceId> {
+    pub fn ids_since(&self, first: ResourceId) -> impl Iterator<Item = ResourceId> + use<> {
         (first.index()..self.resources.len()).map(ResourceId::new)
     }
 
@@ -283,10 +283,14 @@ impl Stream {
         value: &Node,
     ) -> Result<()> {
         let added = value.value().size().beyond(self[id].root().at(path).size());
-        if let Err(message) = self.growth.spend(id, added) {
-            return Err(self[id].error(path, message));
-        }
+        self.count_growth(id, path, added)?;
         self.set(id, path, value)
+    }
+
+    /// Counts data that a step adds at `path`, and fails if that is over the size limits.
+    pub fn count_growth(&mut self, id: ResourceId, path: &[Segment], added: Size) -> Result<()> {
+        let outcome = self.growth.spend(id, added);
+        outcome.map_err(|message| self[id].error(path, message))
     }
 
     /// Replaces a resource's whole value with that of `new`, which a source has loaded. The
@@ -316,15 +320,6 @@ impl Stream {
             },
         );
         resource.sliced = Some(Box::new(FileName::new(file)));
-    }
-}
-
-/// Copies of Secrets' values, which stay secret however later steps edit them.
-impl Stream {
-    /// Whether the value at `path`, or a part of it, is a Secret's content or a copy of that.
-    pub fn is_secret_field(&self, id: ResourceId, path: &Path) -> bool {
-        let overlaps = |copy: &Path| copy.starts_with(path) || path.starts_with(copy);
-        self[id].is_secret_field(path) || self[id].marks().secret_copies.iter().any(overlaps)
     }
 }
 

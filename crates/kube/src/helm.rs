@@ -92,3 +92,12 @@ fn template_section(template: &str, start: usize) -> TextSection {
         start,
     }
 }
+
+/// Whether a key holds the values of a Helm chart, as in a HelmRelease. Something in them may look
+/// like a pod spec, but only the chart knows what it means.
+pub fn is_values_key(key: &str) -> bool {
+    matches!(
+        key,
+        "values" | "valuesObject" | "helmValues" | "chartValues"
+    )
+}

@@ -54,6 +54,18 @@ impl Message {
         self.quote(text, TextAuthor::Foreign)
     }
 
+    /// Appends another message, with its quotes.
+    pub fn then(mut self, next: Self) -> Self {
+        let start = self.text.len();
+        self.text.push_str(&next.text);
+        self.quotes
+            .extend(next.quotes.into_iter().map(|quote| Quote {
+                range: start + quote.range.start..start + quote.range.end,
+                ..quote
+            }));
+        self
+    }
+
     fn quote(mut self, text: &str, author: TextAuthor) -> Self {
         let start = self.text.len();
         self.text.push_str(text);

@@ -11,6 +11,7 @@ use foldhash::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::image::{self, Image};
 use krm_kube::mentions::{self, Mention};
+use krm_kube::pods;
 
 use super::fields::{self, Purpose};
 
@@ -33,9 +34,18 @@ pub struct FoundImage<'a> {
     pub kind: ImageMatchKind,
 }
 
+/// Returns the images and registries in a string field. The mention in `field` must span the whole
+/// string. `registries` are the hosts that are known to be registries.
+pub fn in_field<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
+    match container_image(field) {
+        Some(image) if pods::may_hold_pods(field.identity) => vec![image],
+        _ => in_text(field, registries),
+    }
+}
+
 /// Returns the image if `field` is the `image` of a container, or of something shaped like one. The
 /// value is not checked for form, because its name or tag may be a placeholder.
-pub fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
+fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
     let image = LazyCell::new(|| Image::split(field.mention.word));
     let purpose = if fields::is_container_image(field.trail) {
         Purpose::Image
@@ -53,9 +63,8 @@ pub fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
     })
 }
 
-/// Returns the images and registries in a string, from left to right. The mention in `field` must
-/// span the whole string. `registries` are the hosts that are known to be registries.
-pub fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
+/// Returns the images and registries in a string, from left to right.
+fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
     let has_separator = |text: &str| text.bytes().any(|byte| matches!(byte, b'/' | b':' | b'.'));
     let mut found = Vec::new();
     if !has_separator(field.mention.word) {

@@ -1,8 +1,8 @@
 //! Applies the rules of the `images` step to every image in a resource.
 //!
 //! Each string is searched with `find.rs`. An image that is certain gets a queued edit. If a rule
-//! covers something that is not safe to change, such as an image inside base64 or one that is split
-//! over several fields, the user gets a warning instead.
+//! covers something that is not safe to change, such as an image inside base64, the user gets a
+//! warning instead.
 
 use std::collections::BTreeSet;
 
@@ -10,16 +10,17 @@ use foldhash::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::image::Image;
 use krm_kube::mentions::Mention;
+use krm_kube::text_fields;
 use krm_kube::text_fields::Texts;
-use krm_kube::{pods, text_fields};
-use krm_yaml::Value;
-use krm_yaml::jsonpath;
+use krm_yaml::{Path, Value, jsonpath};
 
 use super::fields::Purpose;
 use super::find::{self, FoundImage, ImageMatchKind};
 use super::rules::{ImageRules, MatchedRules};
+use super::split::{self, FieldChange, SplitImage};
 use crate::diagnostic::Diagnostic;
 use crate::functions::shared::text_edits::{Rewritten, TextEdits};
+use crate::functions::step::Place;
 use crate::stream::{Resource, ResourceId};
 
 /// A string value in which images were found.
@@ -34,7 +35,7 @@ struct SearchedString<'a> {
 /// What was left unchanged although a rule covers it. This selects the warning.
 #[derive(Clone, Copy)]
 enum SkippedChange {
-    /// An image that is uncertain, split over several fields, or inside base64.
+    /// An image that is uncertain, split in a way that `split.rs` does not know, or inside base64.
     Image,
     /// A registry that is named outside an image.
     Registry,
@@ -46,6 +47,8 @@ enum SkippedChange {
 #[derive(Default)]
 pub struct ImageSearchResult<'a> {
     pub edits: TextEdits,
+    /// The `digest` fields that a new tag has made wrong.
+    pub removals: Vec<Place>,
     pub warnings: Vec<Diagnostic>,
     pub matches: MatchedRules<'a>,
     /// The names of the images found outside secret fields, to suggest when a rule matches nothing.
@@ -55,6 +58,7 @@ pub struct ImageSearchResult<'a> {
 impl ImageSearchResult<'_> {
     pub fn append(&mut self, later: Self) {
         self.edits.append(later.edits);
+        self.removals.extend(later.removals);
         self.warnings.extend(later.warnings);
         self.matches.append(later.matches);
         self.names.extend(later.names);
@@ -72,17 +76,19 @@ pub struct ImageSearch<'a> {
 impl ImageSearch<'_> {
     /// Searches every string of a resource, and records the edits and warnings.
     pub fn visit(&mut self, id: ResourceId, resource: &Resource) {
-        let may_hold_pods = pods::may_hold_pods(resource.identity());
         text_fields::visit_decoded(resource.object(), Texts::All, |trail, value, decoded| {
+            if let Some(split) = SplitImage::around(trail).filter(|_| decoded.is_none()) {
+                if trail.key(0) == split::REPOSITORY {
+                    self.rewrite_split(id, resource, &split, &trail.path());
+                }
+                return;
+            }
             let site = Site {
                 identity: resource.identity(),
                 trail,
                 mention: Mention::whole(decoded.or(value.text()).unwrap_or_default()),
             };
-            let found = match find::container_image(&site) {
-                Some(image) if may_hold_pods => vec![image],
-                _ => find::in_text(&site, self.registries),
-            };
+            let found = find::in_field(&site, self.registries);
             if found.is_empty() {
                 return;
             }
@@ -96,6 +102,36 @@ impl ImageSearch<'_> {
                 self.result.edits.push(id, trail.path(), text);
             }
         });
+    }
+
+    /// Applies the rules to an image that is split over the fields beside `repository`.
+    fn rewrite_split(
+        &mut self,
+        id: ResourceId,
+        resource: &Resource,
+        split: &SplitImage<'_>,
+        repository: &Path,
+    ) {
+        let old = split.image();
+        let changed = self.rules.apply(old, &mut self.result.matches);
+        let new = Image::split(&changed);
+        for FieldChange { key, text } in split.changes_for(&new) {
+            let field = repository.parent().join(key);
+            match text {
+                Some(text) => self.result.edits.push(id, field, text),
+                None => self.result.removals.push(Place { id, path: field }),
+            }
+        }
+        if split.may_get_two_registries(&new) {
+            let message = "this repository had no registry, and now has one; if the chart puts its \
+                own in front, add that as `registry` beside it, in a step before this one";
+            self.result
+                .warnings
+                .push(resource.warning(repository, message));
+        }
+        if !resource.is_secret_field(repository) {
+            self.result.names.insert(old.name.to_owned());
+        }
     }
 
     /// Applies the rules to the images `found` in one string, and returns the new text if it

@@ -17,8 +17,8 @@ use super::rules::ImageRules;
 use super::search::{ImageSearch, ImageSearchResult};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
-use crate::functions::step::{Build, Run, StepConfig, StreamStep};
-use crate::stream::{ResourceId, Stream};
+use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
+use crate::stream::{Resource, ResourceId, Stream};
 
 /// Changes images, by name or by registry.
 #[derive(Deserialize, JsonSchema)]
@@ -26,20 +26,28 @@ pub struct Images(OneOrMany<Located<RuleConfig>>);
 
 struct ImagesStep {
     rules: ImageRules,
+    /// Whether the rules were computed for just some of the selected resources.
+    is_one_part: bool,
 }
 
 impl StepConfig for Images {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let Self(OneOrMany(configs)) = self;
         Ok(Box::new(ImagesStep {
             rules: ImageRules::new(configs)?,
+            is_one_part: build.computed_for.is_some(),
         }))
     }
 }
 
 impl StreamStep for ImagesStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let registries = self.known_registries(stream);
+        // One of many parts must not read the whole stream.
+        let registries = if self.is_one_part {
+            self.known_registries(selected.iter().map(|&id| &stream[id]))
+        } else {
+            self.known_registries(stream.manifests().map(|(_, resource)| resource))
+        };
         let batch_results = Workers::for_resources(selected.len()).map_batches(selected, |ids| {
             let mut search = ImageSearch {
                 rules: &self.rules,
@@ -59,21 +67,27 @@ impl StreamStep for ImagesStep {
         for wanted in self.rules.unmatched(result.matches) {
             run.no_match(Severity::Error, |_| no_match(wanted, &result.names))?;
         }
+        for Place { id, path } in result.removals {
+            stream.remove_field(id, &path);
+        }
         result.edits.apply(stream)
     }
 }
 
 impl ImagesStep {
     /// Returns the hosts that are known to be registries: those that the rules name, and those that
-    /// the stream's containers pull from. The search uses them to warn about a registry that is
+    /// containers of `resources` pull from. The search uses them to warn about a registry that is
     /// named outside an image. The set is empty if there are no registry rules.
-    fn known_registries(&self, stream: &Stream) -> HashSet<String> {
+    fn known_registries<'a>(
+        &self,
+        resources: impl Iterator<Item = &'a Resource>,
+    ) -> HashSet<String> {
         let mut hosts = HashSet::default();
         let rules = self.rules.by_registry.all();
         if rules.is_empty() {
             return hosts;
         }
-        for (_, resource) in stream.manifests() {
+        for resource in resources {
             for container in pods::specs(resource.object())
                 .iter()
                 .flat_map(pods::containers)

@@ -17,23 +17,24 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::{ResourceId, Stream};
 
 /// The new value of each changed label, or `None` for a label that is removed.
-pub type LabelChanges<'a> = IndexMap<&'a str, Option<&'a str>>;
+type LabelChanges<'a> = IndexMap<&'a str, Option<&'a str>>;
 
 /// A pending change to one label in a selector. A `value` of `None` removes the label.
-struct LabelEdit<'a> {
+struct LabelEdit {
     id: ResourceId,
     path: Path,
-    value: Option<&'a str>,
+    value: Option<String>,
 }
 
 /// Updates each selector that would stop matching a resource, provided that all the resources it
-/// matched were relabelled. The resource with the selector need not be selected by the step.
-pub fn update(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) -> Result<()> {
-    let keys: Vec<_> = changes.keys().copied().collect();
+/// matched now have the same labels. The resource with the selector need not be selected by the
+/// step. `keys` are the labels that the step set or removed.
+pub fn update(stream: &mut Stream, keys: &[&str], sink: &mut Sink) -> Result<()> {
     let mut edits = Vec::new();
-    at_risk::for_each_group(stream, &keys, |group, matched| {
+    at_risk::for_each_group(stream, keys, |group, matched| {
         let selector = &group[0];
-        if selector.first_lost(matched).is_some() && are_all_relabelled(selector, matched, changes)
+        if selector.first_lost(matched).is_some()
+            && let Some(changes) = &shared_new_labels(selector, matched, keys)
         {
             let old_labels = old_labels(matched, changes);
             if selector.before.reach == Reach::Labelled {
@@ -48,27 +49,36 @@ pub fn update(stream: &mut Stream, changes: &LabelChanges<'_>, sink: &mut Sink) 
     });
     for LabelEdit { id, path, value } in edits {
         match value {
-            Some(value) => stream.set_text(id, &path, value)?,
+            Some(value) => stream.set_text(id, &path, &value)?,
             None => stream.remove_field(id, &path),
         }
     }
     Ok(())
 }
 
-/// Whether every matched resource has the new value of each changed label that the selector uses.
-fn are_all_relabelled(
+/// The values that the matched resources now have for those of `keys` that the selector uses.
+/// `None` if they differ, as when only some of the resources were relabelled.
+fn shared_new_labels<'a>(
     selector: &SelectorAtRisk<'_>,
-    matched: &[MatchedResource<'_>],
-    changes: &LabelChanges<'_>,
-) -> bool {
-    let mut in_selector = changes
-        .iter()
-        .filter(|(key, _)| selector.after.mentions(key));
-    in_selector.all(|(&key, &new)| {
-        matched
+    matched: &[MatchedResource<'a>],
+    keys: &[&'a str],
+) -> Option<LabelChanges<'a>> {
+    let mut changes = LabelChanges::new();
+    for &key in keys.iter().filter(|key| selector.after.mentions(key)) {
+        let mut values = matched.iter().map(|matched| matched.labels_now.get(key));
+        let first = values.next()?;
+        if values.any(|value| value != first) {
+            return None;
+        }
+        // Resources that the step left alone give no reason to change their selector.
+        if matched
             .iter()
-            .all(|matched| matched.labels_now.get(key).map(String::as_str) == new)
-    })
+            .any(|matched| matched.labels_before.get(key) != first)
+        {
+            changes.insert(key, first.map(String::as_str));
+        }
+    }
+    Some(changes)
 }
 
 /// Returns the `[key, value]` pairs that the matched resources had for the changed labels.
@@ -86,11 +96,11 @@ fn old_labels<'a>(
 
 /// Returns the edits that update one selector. Only values in `old_labels` change, so an `In`
 /// expression keeps the values that select other resources.
-fn selector_edits<'a>(
+fn selector_edits(
     selector: &SelectorAtRisk<'_>,
     old_labels: &HashSet<[&str; 2]>,
-    changes: &LabelChanges<'a>,
-) -> Vec<LabelEdit<'a>> {
+    changes: &LabelChanges<'_>,
+) -> Vec<LabelEdit> {
     let mut edits = Vec::new();
     for wanted in selector.after.wanted_labels() {
         let Some(&value) = changes.get(wanted.key) else {
@@ -103,7 +113,7 @@ fn selector_edits<'a>(
             edits.push(LabelEdit {
                 id: selector.id,
                 path: wanted.path,
-                value,
+                value: value.map(str::to_owned),
             });
         }
     }

@@ -3,17 +3,18 @@
 //! The step edits the labels of the selected resources, updates selectors if `includeSelectors` is
 //! set, and finally checks that every selector still matches what it matched before.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use krm_kube::label_selectors::{self, SelectorRole};
-use krm_yaml::Path;
+use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::selectors::{self, LabelChanges};
+use super::selectors;
 use crate::config::OneOrMany;
 use crate::config::names::{LabelValue, MetadataKey};
 use crate::diagnostic::Result;
-use crate::functions::shared::metadata::{self, TemplatePolicy};
+use crate::functions::computed_key::{ComputedKey, key_at};
+use crate::functions::shared::metadata::{self, KeyToRemove, TemplatePolicy};
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
@@ -24,9 +25,9 @@ pub struct Labels {
     /// Labels to set.
     #[serde(default)]
     set: IndexMap<MetadataKey, LabelValue>,
-    /// Keys to remove.
+    /// Keys to remove, or globs for them.
     #[serde(default)]
-    remove: OneOrMany<MetadataKey>,
+    remove: OneOrMany<KeyToRemove<MetadataKey>>,
     /// Also change pod templates.
     #[serde(default)]
     include_templates: bool,
@@ -34,11 +35,25 @@ pub struct Labels {
     /// refuses to change a workload's selector.
     #[serde(default)]
     include_selectors: bool,
+    /// Whether this is one of several runs with computed values. Selectors must then wait until all
+    /// resources have their labels.
+    #[serde(skip)]
+    is_one_part: bool,
 }
 
 impl StepConfig for Labels {
-    fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
-        Ok(Box::new(self))
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "set" | "remove" => ComputedKey::Unchecked,
+            _ => ComputedKey::FIXED,
+        }
+    }
+
+    fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
+        Ok(Box::new(Self {
+            is_one_part: build.computed_for.is_some(),
+            ..self
+        }))
     }
 }
 
@@ -49,23 +64,51 @@ impl StreamStep for Labels {
                 metadata::edit(stream, id, &map, &self.set, &self.remove)?;
             }
         }
-        let changes = self.changes();
-        if self.include_selectors {
-            selectors::update(stream, &changes, run.sink)?;
+        if self.is_one_part {
+            return Ok(());
         }
-        selectors::check(stream, &Vec::from_iter(changes.into_keys()), run.sink)
+        let mut keys: IndexSet<_> = self.set.keys().map(|key| key.as_ref().to_owned()).collect();
+        if !self.remove.is_empty() {
+            keys.extend(self.changed_keys(stream));
+        }
+        self.keep_selectors_working(&keys, stream, run)
+    }
+
+    fn after_last_part(&self, stream: &mut Stream, run: &mut Run<'_>) -> Result<()> {
+        self.keep_selectors_working(&self.changed_keys(stream), stream, run)
     }
 }
 
 impl Labels {
-    /// Combines `set` and `remove`. A key that is in both is set.
-    fn changes(&self) -> LabelChanges<'_> {
-        let removed = self.remove.iter().map(|key| (key.as_ref(), None));
-        let set = self
-            .set
-            .iter()
-            .map(|(key, value)| (key.as_ref(), Some(value.as_ref())));
-        removed.chain(set).collect()
+    fn keep_selectors_working(
+        &self,
+        keys: &IndexSet<String>,
+        stream: &mut Stream,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
+        let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        if self.include_selectors {
+            selectors::update(stream, &keys, run.sink)?;
+        }
+        selectors::check(stream, &keys, run.sink)
+    }
+
+    /// The keys of the labels that the running step has set or removed.
+    fn changed_keys(&self, stream: &Stream) -> IndexSet<String> {
+        let mut keys = IndexSet::new();
+        for id in stream.edits_of_step().iter().map(|edit| edit.resource) {
+            let (before, after) = (stream.root_before_step(id), stream[id].root());
+            // A selector that the step has emptied is found only in the resource as it was.
+            for map in self.label_maps(&stream[id].with_root(before.to_node())) {
+                let (old, new) = (before.at(&map), after.at(&map));
+                for (key, _) in old.entries().chain(new.entries()) {
+                    if !keys.contains(key) && old.get(key) != new.get(key) {
+                        keys.insert(key.to_owned());
+                    }
+                }
+            }
+        }
+        keys
     }
 
     /// Returns the paths of the label maps to edit in a resource. With `includeSelectors`, these

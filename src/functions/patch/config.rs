@@ -9,17 +9,18 @@
 
 use krm_kube::{Identity, annotations};
 use krm_yaml::jsonpath::JsonPath;
-use krm_yaml::{Document, Node, Path, Value};
+use krm_yaml::{Document, Node, Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::body::PatchBody;
 use super::directives::{self, Mode};
 use super::json_patch::{JsonPatch, MissingParents};
-use super::step::{NamedTarget, PatchScope, PatchStep, TargetedPatch};
+use super::step::{NamedTarget, PatchStep, TargetedPatch};
 use crate::config::Located;
 use crate::diagnostic::{Error, Result};
-use crate::functions::shared::places::{At, Places};
+use crate::functions::computed_key::{ComputedKey, key_at};
+use crate::functions::shared::places::{self, At, Places};
 use crate::functions::step::{Build, StepConfig, StreamStep};
 use crate::sources::{Declarer, SourceType, Usage};
 
@@ -42,6 +43,8 @@ pub struct Patch {
     create_parents: bool,
     /// Applies the patch to each pod spec, pod template or container, in any kind.
     at: Option<At>,
+    /// A CEL condition. Only the resources, or the places under `at`, that meet it are patched.
+    r#where: Option<Located<String>>,
     /// Applies the patch to the YAML or JSON document in this string.
     r#in: Option<Located<JsonPath>>,
 }
@@ -51,22 +54,41 @@ impl StepConfig for Patch {
         declarer.declare(body.get("file"), Usage::Patch);
     }
 
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match (key_at(path, 0), path.len()) {
+            ("merge" | "defaults" | "jsonMerge", 1) => ComputedKey::Like(Node::empty_map()),
+            ("merge" | "defaults" | "jsonMerge", _) => ComputedKey::Anything,
+            ("json", 1) => ComputedKey::Like(Node::seq([])),
+            ("json", 2) => ComputedKey::Refused("compute the whole list, or the `value`"),
+            ("json", _) => match key_at(path, 2) {
+                "path" | "from" => ComputedKey::InCode {
+                    example: "/placeholder",
+                    escape: |text| jsonptr::Token::new(text).encoded().to_owned(),
+                },
+                "op" => ComputedKey::FIXED,
+                _ => ComputedKey::Anything,
+            },
+            (other, _) => ComputedKey::of_place_key(other),
+        }
+    }
+
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         self.check_has_one_patch()?;
         let files = self.documents_in_file(build)?;
         let bodies = self.bodies(&files)?;
-        let scope = match (self.at, self.r#in) {
-            (None, None) => PatchScope::Resource,
-            (Some(at), None) => PatchScope::At(Places::new(at, build)),
-            (None, Some(path)) => PatchScope::In(path),
-            (Some(_), Some(_)) => return Err(Error::new("give `at` or `in`, not both")),
-        };
+        places::check_not_both(self.at, self.r#in.as_ref())?;
         let mut patches = Vec::new();
         for mut body in bodies {
             let mut target = None;
-            if matches!(scope, PatchScope::Resource) {
+            if self.at.is_none() && self.r#in.is_none() {
                 if build.select.is_none() {
-                    target = Some(named_target(&body)?);
+                    target = named_target(&body);
+                    if target.is_none() && self.r#where.is_none() {
+                        return Err(Error::new(
+                            "the patch has no target; add `select` (--kind, --name or -l), \
+                            or give a merge patch a `kind` and `metadata.name`",
+                        ));
+                    }
                 }
                 remove_identity(&mut body);
             }
@@ -74,7 +96,8 @@ impl StepConfig for Patch {
         }
         Ok(Box::new(PatchStep {
             patches,
-            scope,
+            places: Places::new(self.at, self.r#where.as_ref(), build)?,
+            r#in: self.r#in,
             files,
         }))
     }
@@ -172,22 +195,17 @@ impl Patch {
     }
 }
 
-/// Reads the target of a patch from its own `kind` and `metadata`. Fails if it has none, as is
-/// always the case for a JSON patch.
-fn named_target(body: &PatchBody) -> Result<NamedTarget> {
-    if let PatchBody::Merge(patch, _) | PatchBody::JsonMerge(patch) = body {
-        let identity = Identity::of(patch.value());
-        if !identity.kind().is_empty() && !identity.name_or_generate_name().is_empty() {
-            return Ok(NamedTarget {
-                identity,
-                position: patch.value().position(),
-            });
-        }
-    }
-    Err(Error::new(
-        "the patch has no target; add `select` (--kind, --name or -l), \
-        or give a merge patch a `kind` and `metadata.name`",
-    ))
+/// Reads the target of a patch from its own `kind` and `metadata`. A JSON patch never has one.
+fn named_target(body: &PatchBody) -> Option<NamedTarget> {
+    let (PatchBody::Merge(patch, _) | PatchBody::JsonMerge(patch)) = body else {
+        return None;
+    };
+    let identity = Identity::of(patch.value());
+    let is_named = !identity.kind().is_empty() && !identity.name_or_generate_name().is_empty();
+    is_named.then(|| NamedTarget {
+        identity,
+        position: patch.value().position(),
+    })
 }
 
 /// Removes `apiVersion`, `kind`, name and namespace from a strategic merge patch. These fields say

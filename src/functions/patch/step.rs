@@ -7,28 +7,19 @@
 
 use krm_kube::{Catalog, Identity};
 use krm_yaml::jsonpath::JsonPath;
-use krm_yaml::{Node, Path, Position};
+use krm_yaml::{Node, Path, Position, Value};
 
 use super::body::PatchBody;
 use super::directives::is_wildcard;
 use super::strategic::StrategicMerger;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
+use crate::functions::computed_key::PLACEHOLDER;
 use crate::functions::shared::embedded::Embedded;
 use crate::functions::shared::paths;
-use crate::functions::shared::places::{At, Places};
-use crate::functions::step::{Run, StreamStep};
-use crate::stream::{LocalConfig, Resource, ResourceId, Stream, near_misses, secrets};
-
-/// The part of a resource that a patch applies to.
-pub enum PatchScope {
-    /// The whole resource.
-    Resource,
-    /// `at`: each pod spec, pod template or container.
-    At(Places),
-    /// `in`: the YAML or JSON document in each string that the JSONPath finds.
-    In(Located<JsonPath>),
-}
+use crate::functions::shared::places::{At, NO_POD, Places};
+use crate::functions::step::{Place, Run, StreamStep};
+use crate::stream::{LocalConfig, ResourceId, Stream, near_misses, secrets};
 
 /// The resource that a patch names by its own `kind` and `metadata`.
 pub struct NamedTarget {
@@ -45,7 +36,9 @@ pub struct TargetedPatch {
 
 pub struct PatchStep {
     pub patches: Vec<TargetedPatch>,
-    pub scope: PatchScope,
+    pub places: Places,
+    /// Patches the YAML or JSON document in each string that this finds, and not the resource.
+    pub r#in: Option<Located<JsonPath>>,
     /// The documents of the patch file. Empty for an inline patch.
     pub files: Vec<Node>,
 }
@@ -63,22 +56,26 @@ impl StreamStep for PatchStep {
         for (patch, ids) in self.patches.iter().zip(targets) {
             deleted.extend(self.apply_patch(patch, &ids, stream, selected, run)?);
         }
-        // Unless every patch is for a named container, warn about resources that seem to run
-        // containers which `at` cannot reach.
-        if let PatchScope::At(places) = &self.scope
-            && self
-                .patches
-                .iter()
-                .any(|patch| container_name(&patch.body, places).is_none())
-        {
-            for &id in selected {
-                places.warn_if_out_of_reach(&stream[id], run.sink);
-            }
-        }
+        self.warn_about_unreached_pods(stream, selected, run);
         for id in deleted {
             stream.remove(id);
         }
         Ok(())
+    }
+
+    fn places(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        self.warn_about_unreached_pods(stream, selected, run);
+        // Only an inline patch can have computed values, so there is just one.
+        let Some(patch) = self.patches.first() else {
+            return Ok(Vec::new());
+        };
+        let ids = patch.target_ids(stream, selected);
+        self.places_of(patch, &ids, stream, selected, run)
     }
 
     fn files(&self) -> Vec<Node> {
@@ -86,7 +83,8 @@ impl StreamStep for PatchStep {
     }
 
     fn drops_resources(&self) -> bool {
-        matches!(self.scope, PatchScope::Resource)
+        self.places.at.is_none()
+            && self.r#in.is_none()
             && self.patches.iter().any(|patch| patch.body.is_deletion())
     }
 
@@ -116,6 +114,14 @@ impl TargetedPatch {
         let Some(NamedTarget { identity, .. }) = &self.target else {
             return selected.to_vec();
         };
+        let names = [
+            identity.kind(),
+            identity.namespace(),
+            identity.name_or_generate_name(),
+        ];
+        if names.iter().any(|name| name.contains(PLACEHOLDER)) {
+            return selected.to_vec();
+        }
         let namespaces: &[_] = match identity.namespace() {
             "" => &[None],
             // kubectl puts a resource with no namespace into `default`.
@@ -161,42 +167,73 @@ impl PatchStep {
         let body = &patch.body;
         let mut merger = body.new_merger();
         let mut deleted = Vec::new();
-        let mut has_matched = false;
-        for &id in ids {
+        let places = self.places_of(patch, ids, stream, selected, run)?;
+        for of_resource in places.chunk_by(|left, right| left.id == right.id) {
+            let id = of_resource[0].id;
             if body.can_copy() {
                 // `copy` or `move` may put a Secret's value into a field that messages quote, so
                 // have all of its values masked.
                 secrets::note_all_as_copied(&stream[id], run.sink);
             }
+            if let Some(strings) = &self.r#in {
+                let root = stream[id].root().to_node();
+                for found in strings.find(root.value()) {
+                    let document = Embedded::open(stream, id, found.path)?;
+                    patch_embedded_document(&document, body, &mut merger, stream, run.catalog)?;
+                }
+                continue;
+            }
             // Go in reverse, so that deleting a container does not shift the remaining paths.
-            for path in self.paths(&stream[id], body).into_iter().rev() {
-                has_matched = true;
-                let schema = match &self.scope {
-                    PatchScope::Resource => run.catalog.schema(stream[id].identity()),
-                    PatchScope::At(places) => places.schema(),
-                    PatchScope::In(_) => {
-                        let document = Embedded::open(stream, id, path)?;
-                        patch_embedded_document(&document, body, &mut merger, stream, run.catalog)?;
-                        continue;
-                    }
-                };
+            for Place { path, .. } in of_resource.iter().rev() {
+                let schema = self.places.schema(&stream[id], run.catalog);
                 let patched = body
-                    .apply(stream[id].root().at(&path), schema, &mut merger)
-                    .map_err(|error| error.into_error(&stream[id], &path))?;
+                    .apply(stream[id].root().at(path), schema, &mut merger)
+                    .map_err(|error| error.into_error(&stream[id], path))?;
                 match patched {
-                    Some(new) if body.can_copy() => stream.set_within_limits(id, &path, &new)?,
-                    Some(new) => stream.set(id, &path, &new)?,
+                    Some(new) if body.can_copy() => stream.set_within_limits(id, path, &new)?,
+                    Some(new) => stream.set(id, path, &new)?,
                     None if path.is_empty() => deleted.push(id),
-                    None => stream.remove_field(id, &path),
+                    None => stream.remove_field(id, path),
                 }
             }
         }
-        if has_matched {
+        if !places.is_empty() {
             for warning in body.unused_deletions(&merger) {
                 run.no_match(Severity::Warning, |_| warning)?;
             }
-        } else {
-            let severity = if body.is_deletion() {
+        }
+        Ok(deleted)
+    }
+
+    /// Returns the places in the resources `ids` that a patch applies to. Reports if there are none
+    /// even without `where`.
+    fn places_of(
+        &self,
+        patch: &TargetedPatch,
+        ids: &[ResourceId],
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        let name =
+            container_name(&patch.body, &self.places).filter(|name| !name.contains(PLACEHOLDER));
+        let mut places = Vec::with_capacity(ids.len());
+        for &id in ids {
+            let root = stream[id].root();
+            if self.places.at.is_some() {
+                let mut paths = self.places.paths(&stream[id]);
+                paths.retain(|path| name.is_none() || root.at(path).get("name").text() == name);
+                places.extend(paths.into_iter().map(|path| Place { id, path }));
+            } else if self
+                .r#in
+                .as_ref()
+                .is_none_or(|strings| may_match(strings, root))
+            {
+                places.push(Place::whole_resource(id));
+            }
+        }
+        if places.is_empty() {
+            let severity = if patch.body.is_deletion() {
                 Severity::Warning
             } else {
                 Severity::Error
@@ -205,25 +242,22 @@ impl PatchStep {
                 self.no_match_message(patch, stream, selected, hint)
             })?;
         }
-        Ok(deleted)
+        self.places.meeting_where(places, stream)
     }
 
-    /// Returns the paths in `resource` of the values that the patch applies to.
-    fn paths(&self, resource: &Resource, body: &PatchBody) -> Vec<Path> {
-        let root = resource.root();
-        match &self.scope {
-            PatchScope::Resource => vec![Path::default()],
-            PatchScope::In(strings) => strings
-                .find(root)
-                .into_iter()
-                .map(|found| found.path)
-                .collect(),
-            PatchScope::At(places) => {
-                let mut paths = places.paths(resource);
-                if let Some(name) = container_name(body, places) {
-                    paths.retain(|path| root.at(path).get("name").text() == Some(name));
-                }
-                paths
+    /// Unless every patch is for a named container, warns about resources that seem to run
+    /// containers which `at` cannot reach.
+    fn warn_about_unreached_pods(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) {
+        let is_for_any =
+            |patch: &TargetedPatch| container_name(&patch.body, &self.places).is_none();
+        if self.places.at.is_some() && self.patches.iter().any(is_for_any) {
+            for &id in selected {
+                self.places.warn_if_out_of_reach(&stream[id], run.sink);
             }
         }
     }
@@ -251,14 +285,20 @@ impl PatchStep {
             return Diagnostic::warning(hint.add_to(message, "; ", similar_names))
                 .at(position.clone());
         }
-        match &self.scope {
-            PatchScope::In(path) => paths::no_match(path, stream, selected, hint),
-            PatchScope::At(places) if places.at == At::Container => {
+        match (&self.r#in, self.places.at) {
+            (Some(path), _) => paths::no_match(path, stream, selected, hint),
+            (None, Some(At::Container)) => {
                 Diagnostic::warning("`at` finds no such container in the selected resources")
             }
-            _ => Diagnostic::warning("`at` finds no pod in the selected resources"),
+            (None, Some(_)) => Diagnostic::warning(NO_POD),
+            (None, None) => Diagnostic::warning("there are no resources to patch"),
         }
     }
+}
+
+/// Whether the path of `in` finds a string in a resource, or is yet to be computed for it.
+fn may_match(strings: &JsonPath, root: Value<'_>) -> bool {
+    !strings.find(root).is_empty() || strings.as_str().contains(PLACEHOLDER)
 }
 
 /// Patches the document that is embedded in a string (`in`), and writes it back. Deleting the whole
@@ -288,7 +328,7 @@ fn patch_embedded_document(
 /// Nobody means to give every container the same name, so a `name` in the patch selects containers.
 fn container_name<'a>(body: &'a PatchBody, places: &Places) -> Option<&'a str> {
     match body {
-        PatchBody::Merge(patch, _) if places.at == At::Container => {
+        PatchBody::Merge(patch, _) if places.at == Some(At::Container) => {
             let name = patch.value().get("name");
             name.text().filter(|_| !is_wildcard(name))
         }

@@ -102,7 +102,7 @@ impl Embedded {
             .ok_or_else(|| fail("`in` needs a string that holds one YAML or JSON map or list"))?;
         Ok(Self {
             id,
-            is_secret: stream.is_secret_field(id, &path),
+            is_secret: resource.is_secret_or_copy(&path),
             path,
             root,
             is_encoded,

@@ -1,12 +1,14 @@
 //! Sets and removes keys in `metadata.labels` and `metadata.annotations`, for the `labels` and
 //! `annotations` steps. [`maps`] finds the maps in a resource, and [`edit`] changes one of them.
 
-use std::hash::Hash;
-
 use indexmap::IndexMap;
+use krm_kube::annotations::is_orchestrator_annotation;
 use krm_kube::pods;
 use krm_yaml::Path;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
+use crate::config::Glob;
 use crate::diagnostic::Result;
 use crate::stream::{Resource, ResourceId, Stream};
 
@@ -33,20 +35,55 @@ pub fn maps(resource: &Resource, key: &'static str, templates: TemplatePolicy) -
         .collect()
 }
 
+/// An entry of `remove`: a valid key, or a glob such as `helm.sh/*`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(try_from = "String", bound = "Key: TryFrom<String, Error = String>")]
+#[schemars(with = "String", bound = "", rename = "KeyToRemove")]
+pub enum KeyToRemove<Key> {
+    Exact(Key),
+    Matching(Glob),
+}
+
+impl<Key: TryFrom<String, Error = String>> TryFrom<String> for KeyToRemove<Key> {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let glob = Glob::try_from(text.clone())?;
+        if glob.is_literal() {
+            Key::try_from(text).map(Self::Exact)
+        } else {
+            Ok(Self::Matching(glob))
+        }
+    }
+}
+
 /// Sets and removes keys in the map at the path `map`. A key in both `set` and `remove` is set.
-pub fn edit<Key: AsRef<str> + Hash + Eq>(
+pub fn edit<Key: AsRef<str>>(
     stream: &mut Stream,
     id: ResourceId,
     map: &Path,
     set: &IndexMap<Key, impl AsRef<str>>,
-    remove: &[Key],
+    remove: &[KeyToRemove<Key>],
 ) -> Result<()> {
-    let path_of = |key: &Key| map.join(key.as_ref().to_owned());
-    for key in remove.iter().filter(|key| !set.contains_key(*key)) {
-        stream.remove_field(id, &path_of(key));
+    let mut unwanted = Vec::new();
+    for entry in remove {
+        match entry {
+            KeyToRemove::Exact(key) => unwanted.push(key.as_ref().to_owned()),
+            KeyToRemove::Matching(glob) => {
+                let keys = stream[id].root().at(map).entries().map(|(key, _)| key);
+                // A wildcard does not mean the annotations that kustomize and kpt add in passing.
+                let is_meant = |key: &&str| glob.matches(key) && !is_orchestrator_annotation(key);
+                unwanted.extend(keys.filter(is_meant).map(str::to_owned));
+            }
+        }
+    }
+    for key in unwanted {
+        if !set.keys().any(|kept| kept.as_ref() == key) {
+            stream.remove_field(id, &map.join(key));
+        }
     }
     for (key, value) in set {
-        stream.set_text(id, &path_of(key), value.as_ref())?;
+        stream.set_text(id, &map.join(key.as_ref().to_owned()), value.as_ref())?;
     }
     Ok(())
 }

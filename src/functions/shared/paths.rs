@@ -6,10 +6,11 @@
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::{Node, Path, Value};
 
+use super::places::Places;
 use super::typing::{self, MapForList, Retype};
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
-use crate::functions::step::Run;
+use crate::functions::step::{Place, Run};
 use crate::stream::{ResourceId, Stream};
 
 /// A field that was written, and the resource that it is in.
@@ -26,7 +27,16 @@ pub fn no_match(
     searched: &[ResourceId],
     hint: Hint,
 ) -> Diagnostic {
-    let near = || path.near_miss(searched.iter().map(|&id| stream[id].root()));
+    no_match_in(path, searched.iter().map(|&id| stream[id].root()), hint)
+}
+
+/// Like [`no_match`], for a path that starts at each of `roots`.
+pub fn no_match_in<'a>(
+    path: &Located<JsonPath>,
+    roots: impl Iterator<Item = Value<'a>>,
+    hint: Hint,
+) -> Diagnostic {
+    let near = || path.near_miss(roots);
     let message = format!("`{}` matches nothing", path.value);
     Diagnostic::warning(hint.add_to(message, ": ", near)).at(path.position.clone())
 }
@@ -39,32 +49,50 @@ pub fn outermost_targets(path: &JsonPath, root: Value<'_>) -> Vec<Path> {
     targets
 }
 
-/// Writes `value` at every target of `path` in the selected resources, converting scalars to the
-/// field's type as `retype` allows. Returns the fields written; having none is an error unless the
-/// step is optional.
+/// A value to write at every target of a path.
+pub struct Assignment<'a> {
+    pub path: &'a Located<JsonPath>,
+    pub value: &'a Node,
+    /// Which scalars to convert to the type of their field.
+    pub retype: Retype,
+}
+
+/// Carries out an assignment with each of `found`, which are some of `places`, as the path's `$`.
+/// Returns the fields written; having none is an error unless the step is optional.
 pub fn set_everywhere(
-    path: &Located<JsonPath>,
-    value: &Node,
-    retype: Retype,
+    assignment: &Assignment<'_>,
+    places: &Places,
+    found: &[Place],
     stream: &mut Stream,
-    selected: &[ResourceId],
     run: &mut Run<'_>,
 ) -> Result<Vec<TargetField>> {
+    let &Assignment {
+        path,
+        value,
+        retype,
+    } = assignment;
     let mut written = Vec::new();
-    for &id in selected {
-        for field in outermost_targets(path, stream[id].root()) {
-            let (resource, root) = (&stream[id], stream[id].root());
-            let schema = run.catalog.schema(resource.identity()).at(root, &field);
-            let fitted = typing::fitted(value.value(), root.at(&field), schema, retype).map_err(
-                |error| resource.error(&field.concat(&error.field), MapForList::MESSAGE),
-            )?;
+    for place in found {
+        let id = place.id;
+        for target in outermost_targets(path, place.value(stream)) {
+            let (resource, start) = (&stream[id], place.value(stream));
+            let schema = places.schema(resource, run.catalog).at(start, &target);
+            let old = start.at(&target);
+            let field = if place.path.is_empty() {
+                target
+            } else {
+                place.path.concat(&target)
+            };
+            let fitted = typing::fitted(value.value(), old, schema, retype).map_err(|error| {
+                resource.error(&field.concat(&error.field), MapForList::MESSAGE)
+            })?;
             stream.set_within_limits(id, &field, &fitted)?;
             written.push(TargetField { id, field });
         }
     }
     if written.is_empty() {
         run.no_match(Severity::Error, |hint| {
-            no_match(path, stream, selected, hint)
+            no_match_in(path, found.iter().map(|place| place.value(stream)), hint)
         })?;
     }
     Ok(written)

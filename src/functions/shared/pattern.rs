@@ -1,6 +1,9 @@
 //! The `pattern` key of the `replace` and `copy` steps. The regex is compiled while the config is
 //! read, so that a mistake in it is reported before any step runs.
 
+use std::sync::Arc;
+
+use krm_yaml::memo::Memo;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,14 +13,18 @@ use serde::Deserialize;
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct ConfigRegex {
-    pub regex: Regex,
+    pub regex: Arc<Regex>,
 }
 
 impl TryFrom<String> for ConfigRegex {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        Regex::new(&text)
+        thread_local! {
+            static COMPILED: Memo<Regex> = Memo::new(16);
+        }
+        COMPILED
+            .with(|compiled| compiled.get_or_parse(&text, Regex::new))
             .map(|regex| Self { regex })
             .map_err(|error| format!("this is not a valid regex: {}", one_line_reason(&error)))
     }

@@ -4,11 +4,13 @@
 //! resource, which the pipeline uses when it writes the output folder. For example,
 //! `slice: {template: "{{.metadata.name}}.yaml"}` puts the resources named `web` into `web.yaml`.
 
+use krm_yaml::{Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::template::Template;
 use crate::diagnostic::{Error, Result};
+use crate::functions::computed_key::ComputedKey;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::sources::ExecPermission;
 use crate::stream::{ResourceId, Stream};
@@ -25,6 +27,12 @@ pub struct Slice {
 }
 
 impl StepConfig for Slice {
+    /// A value that reaches a file name through the template is checked, as one that is written
+    /// into the template would not be.
+    fn computed_key(_: &[Segment], _: Value<'_>) -> ComputedKey {
+        ComputedKey::Refused("the template sees the resource itself, as in {{.metadata.name}}")
+    }
+
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if build.setup.exec == ExecPermission::Denied
             && self

@@ -4,18 +4,20 @@
 //! run, so that the user sees every problem at once. Each problem then gets the step's `severity`,
 //! whatever severity the check gave it, and only `error` fails the run.
 
-use krm_yaml::{Node, Path, Value};
+use krm_yaml::{Node, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{cel, references, schema, unique};
-use crate::config::{Glob, OneOrMany};
+use super::cel::CelCheck;
+use super::{references, schema, unique};
+use crate::config::{Glob, Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
+use crate::functions::computed_key::{ComputedKey, key_at};
 use crate::functions::shared::function::{Exec, ExecFunction, Expect};
 use crate::functions::shared::places::{At, Places};
-use crate::functions::step::{Build, Run, StepConfig, StreamStep};
+use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::sources::{Declarer, Setup, SourceType, Usage};
-use crate::stream::{ResourceId, Stream};
+use crate::stream::{Condition, ResourceId, Stream};
 
 /// Checks the selected resources and changes nothing. Give one or more of `schema`, `cel`,
 /// `unique`, `references` and `exec`.
@@ -25,9 +27,11 @@ pub struct Validate {
     /// Checks that an API server would accept the resources: by schema, built-in rules and CRDs.
     schema: Option<bool>,
     /// A CEL expression that must be true. The resource is `object`.
-    cel: Option<cel::CelCondition>,
+    cel: Option<Located<String>>,
     /// Tests `cel` on each pod spec, pod template or container, which is then `object`.
     at: Option<At>,
+    /// A CEL condition. Only the resources, or the places under `at`, that meet it are checked.
+    r#where: Option<Located<String>>,
     /// The message for a resource for which `cel` is false.
     message: Option<String>,
     /// Default: error. A warning or info does not fail the run.
@@ -46,12 +50,7 @@ pub struct Validate {
 /// One of the checks that the config asks for.
 enum ValidateCheck {
     Schema,
-    Cel {
-        condition: cel::CelCondition,
-        /// The config's `at`. `None` checks the whole resource.
-        places: Option<Places>,
-        message: Option<String>,
-    },
+    Cel(CelCheck),
     Unique,
     References {
         allowed: OneOrMany<Glob>,
@@ -62,6 +61,7 @@ enum ValidateCheck {
 
 struct ValidateStep {
     checks: Vec<ValidateCheck>,
+    places: Places,
     severity: Severity,
 }
 
@@ -69,6 +69,17 @@ impl StepConfig for Validate {
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
         declarer.declare(body.get("exec"), Usage::Argument);
         declarer.declare(body.get("exec").get("command"), Usage::Argument);
+    }
+
+    fn computed_key(path: &[Segment], body: Value<'_>) -> ComputedKey {
+        let other_checks = ["schema", "unique", "references", "exec"];
+        match key_at(path, 0) {
+            "message" if other_checks.iter().any(|key| body.get(key).exists()) => {
+                ComputedKey::Refused("give `cel` and `message` a step of their own")
+            }
+            "message" => ComputedKey::Anything,
+            other => ComputedKey::of_place_key(other),
+        }
     }
 
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
@@ -88,13 +99,11 @@ impl StepConfig for Validate {
         if self.schema == Some(true) {
             checks.push(ValidateCheck::Schema);
         }
-        if let Some(condition) = self.cel {
-            let places = self.at.map(|at| Places::new(at, build));
-            checks.push(ValidateCheck::Cel {
-                condition,
-                places,
+        if let Some(text) = &self.cel {
+            checks.push(ValidateCheck::Cel(CelCheck {
+                condition: Condition::new(text, build.setup.params)?,
                 message: self.message,
-            });
+            }));
         }
         if self.unique == Some(true) {
             checks.push(ValidateCheck::Unique);
@@ -112,6 +121,7 @@ impl StepConfig for Validate {
         }
         Ok(Box::new(ValidateStep {
             checks,
+            places: Places::new(self.at, self.r#where.as_ref(), build)?,
             severity: self.severity.unwrap_or(Severity::Error),
         }))
     }
@@ -132,36 +142,22 @@ fn read_exec_function(config_value: Value<'_>, setup: &Setup<'_>) -> Result<Exec
 }
 
 impl ValidateCheck {
-    /// Runs the check on the selected resources, and returns the problems that it finds.
+    /// Returns the problems that the check finds: at the `places` for `cel`, and in the `selected`
+    /// resources for the others.
     fn find_problems(
         &self,
         stream: &Stream,
         selected: &[ResourceId],
+        places: &[Place],
         run: &mut Run<'_>,
     ) -> Vec<Diagnostic> {
         let resources = selected.iter().map(|&id| &stream[id]);
         match self {
             Self::Schema => schema::errors(resources, stream, run.catalog, run.sink),
-            Self::Cel {
-                condition,
-                places,
-                message,
-            } => {
-                let mut problems = Vec::new();
-                for resource in resources {
-                    let mut paths = vec![Path::default()];
-                    if let Some(places) = places {
-                        places.warn_if_out_of_reach(resource, run.sink);
-                        paths = places.paths(resource);
-                    }
-                    problems.extend(
-                        paths
-                            .iter()
-                            .filter_map(|path| condition.check(resource, path, message.as_deref())),
-                    );
-                }
-                problems
-            }
+            Self::Cel(check) => places
+                .iter()
+                .filter_map(|place| check.problem(&stream[place.id], &place.path))
+                .collect(),
             Self::Unique => unique::duplicates(resources),
             Self::References { allowed } => {
                 let advice = "add it, or leave this one out with `except`";
@@ -178,10 +174,34 @@ impl ValidateCheck {
 }
 
 impl StreamStep for ValidateStep {
+    fn only_checks(&self) -> bool {
+        true
+    }
+
+    /// Only an offender needs a `message`, which may read fields that the others lack.
+    fn places(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Place>> {
+        let mut places = self.places.find(stream, selected, None, run)?;
+        if let [ValidateCheck::Cel(check)] = &self.checks[..] {
+            places.retain(|place| check.problem(&stream[place.id], &place.path).is_some());
+        }
+        Ok(places)
+    }
+
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+        let places = self.places.find(stream, selected, None, run)?;
+        // Under `at`, `where` is about the places, and so does not limit the other checks.
+        let ids = match self.places.at {
+            Some(_) => selected.to_vec(),
+            None => places.iter().map(|place| place.id).collect(),
+        };
         let mut problems = Vec::new();
         for check in &self.checks {
-            for problem in check.find_problems(stream, selected, run) {
+            for problem in check.find_problems(stream, &ids, &places, run) {
                 problems.push(Diagnostic {
                     severity: self.severity,
                     ..problem

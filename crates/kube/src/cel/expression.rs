@@ -7,7 +7,7 @@ use cel::ExecutionError;
 use cel::common::ast::IdedExpr;
 use cel::common::types::{CelBool, CelString};
 use cel::common::value::Val;
-use krm_yaml::{Node, Value};
+use krm_yaml::{Path, Value};
 
 use super::cost::Budget;
 use super::environment::{self, ENVIRONMENT};
@@ -15,8 +15,9 @@ use super::estimate;
 use super::field_names::FieldNames;
 use super::prepare::{self, FieldSelection, Summary};
 use super::reads::Reads;
-use super::results;
+use super::results::{self, YamlResult};
 use super::variables::{Nulls, Variables};
+use crate::regex::{GoRegex, RegexError};
 
 /// Longer expressions could overflow the stack of the parser.
 const MAX_LENGTH: usize = 4096;
@@ -57,6 +58,8 @@ pub enum Answer {
 pub enum EvaluationError {
     /// The expression read a field or map key, of this name, that does not exist.
     NoSuchField(String),
+    /// The expression read a list at this index, which is out of range.
+    NoSuchItem(String),
     /// The evaluation went over the cost limit.
     TooCostly,
     /// Any other error, with a description from which quoted strings have been removed, as they may
@@ -81,6 +84,9 @@ impl EvaluationError {
     fn of(error: &ExecutionError) -> Self {
         let failure = match error {
             ExecutionError::NoSuchKey(key) => return Self::NoSuchField(key.to_string()),
+            ExecutionError::IndexOutOfBounds(cel::Value::Int(index)) => {
+                return Self::NoSuchItem(format!("[{index}]"));
+            }
             ExecutionError::InternalError(why) => {
                 return Self::Other(FailureKind::Unsupported, why.clone());
             }
@@ -148,10 +154,11 @@ impl Expression {
         variables.find(|name| !known.contains(name) && !environment::has_type(name))
     }
 
-    /// The regexes that are written as literals. The API server compiles them with the expression,
-    /// so an invalid one is an error even if it is never evaluated.
-    pub fn regex_literals(&self) -> &[String] {
-        &self.summary.regex_literals
+    /// What is wrong with the first invalid regex that is written as a literal. The API server
+    /// compiles those with the expression, so it is an error even if it is never evaluated.
+    pub fn regex_error(&self) -> Option<RegexError> {
+        let mut literals = self.summary.regex_literals.iter();
+        literals.find_map(|regex| GoRegex::cached(regex).err())
     }
 
     /// For each use of the variable `name`, the fields selected from it: `["spec", "size"]` for
@@ -163,6 +170,13 @@ impl Expression {
             .iter()
             .filter(move |selection| selection.variable == name);
         uses.map(|FieldSelection { fields, .. }| fields.as_slice())
+    }
+
+    /// Whether the expression tests this field of a variable, as in `has(params.tier)`.
+    pub fn tests_field(&self, variable: &str, field: &str) -> bool {
+        self.summary.selections.iter().any(|selection| {
+            selection.is_tested && selection.variable == variable && selection.fields == [field]
+        })
     }
 
     /// A lower bound of the cost that the API server estimates for one evaluation. `schema` is the
@@ -178,10 +192,25 @@ impl Expression {
         stacker::maybe_grow(stack, 2 * stack, walk)
     }
 
-    /// Binds `value` to the variable `name`. Only the parts of `value` that this expression reads
-    /// are converted, so do not use the result with another expression.
-    pub fn variable<'a>(&'a self, name: &'a str, value: Value<'a>, nulls: Nulls) -> Variables<'a> {
-        Variables::of_part(name, value, nulls, &Reads::of(&self.tree, name, value))
+    /// Binds each value to the variable of its name. Only the parts that this expression reads are
+    /// converted, so do not use the result with another expression.
+    pub fn variables<'a>(
+        &'a self,
+        values: impl IntoIterator<Item = (&'a str, Value<'a>, Nulls)>,
+    ) -> Variables<'a> {
+        let mut variables = Variables::none();
+        for (name, value, nulls) in values {
+            if self.uses_of(name).next().is_some() {
+                variables.add_part(name, value, nulls, &Reads::of(&self.tree, name, value));
+            }
+        }
+        variables
+    }
+
+    /// The paths in the variable `name` of the values that can affect the result. A field that is
+    /// only tested with `has()` is not among them.
+    pub fn paths_read(&self, name: &str) -> Vec<Path> {
+        Reads::of(&self.tree, name, Value::MISSING).paths()
     }
 
     /// Evaluates a condition or a message, and deducts the cost from `budget`.
@@ -201,14 +230,13 @@ impl Expression {
         })
     }
 
-    /// Evaluates the expression to a YAML value. Returns `Ok(None)` if YAML cannot represent the
-    /// result, such as a duration.
+    /// Evaluates the expression to a YAML value.
     pub fn evaluate_to_yaml(
         &self,
         variables: &Variables<'_>,
         budget: &mut Budget,
-    ) -> Result<Option<Node>, EvaluationError> {
-        self.resolve(variables, budget, results::to_node)
+    ) -> Result<YamlResult, EvaluationError> {
+        self.resolve(variables, budget, results::to_yaml)
     }
 
     fn resolve<T>(
@@ -366,6 +394,8 @@ mod tests {
             "o.list.sortBy(i, -size(i.ports))",
             "{o.env: o.list.map(i, i.?extra.orValue(0))}",
             "o.?sizes.optMap(s, s.a).orValue(0)",
+            "[o.?sizes.a.orValue(0), o.?gone.a.orValue(0), o.sizes[?'b'].orValue(0)]",
+            "[o.?none.hasValue(), o.?sizes.orValue({}), o.?sizes[?o.env].orValue(0)]",
             "o.list.all(i, i.extra == {})",
             "o.list.name",
             "o.env.a",
@@ -374,7 +404,7 @@ mod tests {
         ] {
             let expression = Expression::parse(text, FieldNames::Plain).expect(text);
             let [part, whole] = [
-                expression.variable("o", root, Nulls::Absent),
+                expression.variables([("o", root, Nulls::Absent)]),
                 Variables::with_schema("o", root, Value::MISSING),
             ]
             .map(|variables| expression.evaluate_to_yaml(&variables, &mut Budget::for_resource()));

@@ -31,4 +31,5 @@ mod variables;
 pub use cost::Budget;
 pub use expression::{Answer, CelParseError, EvaluationError, Expression, FailureKind};
 pub use field_names::{FieldNames, property_name};
+pub use results::YamlResult;
 pub use variables::{Nulls, Variables};

@@ -43,6 +43,8 @@ const FREE_FUNCTIONS: [&str; 12] = [
 pub struct FieldSelection {
     pub variable: String,
     pub fields: Vec<String>,
+    /// Whether it is the argument of `has()`, so that the last field may be missing.
+    pub is_tested: bool,
 }
 
 /// What an expression uses, so that callers can check it without evaluating it.
@@ -130,6 +132,7 @@ impl SyntaxVisitor {
 
     /// Records a chain of fields such as `self.spec.size`, and unescapes reserved words in it.
     fn visit_selection(&mut self, mut node: &mut IdedExpr) {
+        let is_tested = matches!(&node.expr, Expr::Select(select) if select.test);
         let mut fields = Vec::new();
         while let Expr::Select(_) = node.expr {
             let Expr::Select(select) = &mut node.expr else {
@@ -147,6 +150,7 @@ impl SyntaxVisitor {
             Expr::Ident(name) => self.summary.selections.push(FieldSelection {
                 variable: name.clone(),
                 fields,
+                is_tested,
             }),
             _ => self.visit(node),
         }

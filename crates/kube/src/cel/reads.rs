@@ -6,7 +6,7 @@
 use cel::common::ast::{
     CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
 };
-use krm_yaml::Value;
+use krm_yaml::{Path, Value};
 
 use super::cost::CHARGE_LOOP;
 
@@ -63,6 +63,19 @@ impl<'a> Reads<'a> {
             Some(items) if !self.is_whole && self.fields.is_empty() => items,
             _ => Self::WHOLE,
         }
+    }
+
+    /// The paths of the values that are read. A list or map that is looped over counts as a whole.
+    pub fn paths(&self) -> Vec<Path> {
+        if self.is_whole || self.items.is_some() {
+            return vec![Path::default()];
+        }
+        let mut paths = Vec::new();
+        for (key, reads) in &self.fields {
+            let field = Path::default().join((*key).to_owned());
+            paths.extend(reads.paths().iter().map(|rest| field.concat(rest)));
+        }
+        paths
     }
 
     /// Records that the part at `path` is needed, and returns its node of the tree.
@@ -149,9 +162,12 @@ impl<'a> ReadsVisitor<'a> {
         }
     }
 
-    /// Treats `map['key']` like `map.key`. Every other call reads its operands in full.
+    /// Treats `map['key']`, `map[?'key']` and `map.?key` like `map.key`. Every other call reads its
+    /// operands in full.
     fn visit_call(&mut self, call: &'a CallExpr) -> Option<ReadPath<'a>> {
-        if let (operators::INDEX, [container, key]) = (call.func_name.as_str(), &call.args[..]) {
+        if let (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [container, key]) =
+            (call.func_name.as_str(), &call.args[..])
+        {
             let path = self.visit(container);
             match (path, self.visit_key(key)) {
                 (Some(mut path), Some(key)) => {

@@ -2,18 +2,32 @@
 //! `${{ params.replicas + 1 }}` in a config can be replaced by its value.
 
 use cel::common::types::{
-    CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelString, CelUInt,
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelOptional, CelString, CelUInt,
 };
 use cel::common::value::Val;
 use krm_yaml::{MAX_DEPTH, Node, Number};
 
 use super::support::sorted_entries;
 
-/// Returns `None` if the value is nested too deeply, or holds something that YAML cannot represent,
-/// such as a duration, an optional or infinity. A map's keys are sorted, as CEL gives them no
-/// order.
-pub fn to_node(value: &dyn Val) -> Option<Node> {
-    to_node_at_depth(value, 0)
+/// The result of an expression, for use in YAML.
+#[derive(Debug)]
+pub enum YamlResult {
+    /// A map's keys are sorted, as CEL gives them no order.
+    Value(Node),
+    /// An optional without a value, as `object.?field` gives for a missing field.
+    Absent,
+    /// The value is nested too deeply, or holds something that YAML cannot represent, such as a
+    /// duration or infinity.
+    NotYaml,
+}
+
+pub fn to_yaml(value: &dyn Val) -> YamlResult {
+    let value = match value.downcast_ref().map(CelOptional::inner) {
+        Some(None) => return YamlResult::Absent,
+        Some(Some(inner)) => inner,
+        None => value,
+    };
+    to_node_at_depth(value, 0).map_or(YamlResult::NotYaml, YamlResult::Value)
 }
 
 fn to_node_at_depth(value: &dyn Val, depth: usize) -> Option<Node> {

@@ -33,9 +33,22 @@ impl<'a> Variables<'a> {
         Self::of(name, to_cel(value, schema, Nulls::Absent, Reads::WHOLE))
     }
 
-    /// Converts only the parts of `value` that one expression `reads`.
-    pub(super) fn of_part(name: &str, value: Value<'a>, nulls: Nulls, reads: &Reads<'a>) -> Self {
-        Self::of(name, to_cel(value, Value::MISSING, nulls, reads))
+    pub(super) fn none() -> Self {
+        Self {
+            context: environment::context(),
+        }
+    }
+
+    /// Adds a variable with only the parts of `value` that one expression `reads`.
+    pub(super) fn add_part(
+        &mut self,
+        name: &str,
+        value: Value<'a>,
+        nulls: Nulls,
+        reads: &Reads<'a>,
+    ) {
+        self.context
+            .add_variable_as_val(name, to_cel(value, Value::MISSING, nulls, reads));
     }
 
     fn of(name: &str, value: Box<dyn Val + 'a>) -> Self {

@@ -133,6 +133,9 @@ impl CelRuleCache {
                 .words("needs the field `")
                 .value(&property_name(&field))
                 .words("`"),
+            Err(EvaluationError::NoSuchItem(index)) => about_rule()
+                .words("cannot be evaluated: the list has no item ")
+                .value(&index),
             Err(EvaluationError::Other(failure, why))
                 if failure == FailureKind::BadValue
                     || (failure == FailureKind::WrongType

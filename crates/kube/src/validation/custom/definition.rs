@@ -186,8 +186,7 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRuleCache) {
 
 /// A message about the first regex literal in the expression that Go would not compile.
 fn invalid_regex(expression: &Expression) -> Option<String> {
-    let mut regexes = expression.regex_literals().iter();
-    let reason = regexes.find_map(|regex| GoRegex::cached(regex).err())?;
+    let reason = expression.regex_error()?;
     Some(format!(
         "a regular expression in this rule is not valid in Go's syntax: {reason}"
     ))
