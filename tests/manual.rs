@@ -32,7 +32,7 @@ fn step_names() -> Vec<String> {
 /// checked.
 #[test]
 fn every_step_has_a_page_and_examples_that_hold() {
-    for step in step_names() {
+    for step in step_names().into_iter().chain(["modules".to_owned()]) {
         assert!(read(&format!("functions/{step}/README.md")).starts_with(&format!("# {step}\n")));
         let files = files_in(&project().join("functions").join(&step));
         let examples: Vec<_> = files
