@@ -7,6 +7,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
 mod compare;
+mod computed;
 mod input;
 mod timing;
 
@@ -332,4 +333,5 @@ fn main() {
     );
     compare::print_validate();
     compare::print_table();
+    computed::print_table();
 }
