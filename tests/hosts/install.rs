@@ -13,9 +13,11 @@ fn the_packed_crate_and_a_git_url_both_install() {
         let line = lines.find(|line| line.starts_with("cargo install") && line.contains(source));
         line.unwrap().replace("--profile dist", "--quiet --debug")
     };
+    // Sharing the build folder of the tests saves compiling most dependencies again.
     // The two inner crates are not published, so the packed ones stand in for them.
     let script = format!(
-        "export CARGO_TARGET_DIR='{kept}/install' PROJECT='{project}'
+        "export CARGO_TARGET_DIR='{kept}/install' CARGO_BUILD_BUILD_DIR='{kept}/..'
+        export PROJECT='{project}'
         cargo package --quiet --workspace --no-verify --allow-dirty --manifest-path \"$PROJECT/Cargo.toml\"
         for crate in krm-overlay krm-kube krm-yaml; do
           tar -xzf \"$CARGO_TARGET_DIR/package/$crate-{version}.crate\"
