@@ -204,7 +204,8 @@ fn generated_patches_agree_with_kubectl() {
             .write("resource.json", &resource.to_string())
             .write("patch.json", &patch.to_string());
         let [ours, theirs] = [
-            "kubectl-overlay patch patch.json -f resource.json",
+            // The generated resources are no valid Deployments, which a merge does not need.
+            "kubectl-overlay patch patch.json -f resource.json --validate=false",
             "kubectl patch --local -f resource.json --patch-file patch.json -o json",
         ]
         .map(|command| {

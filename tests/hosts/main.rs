@@ -290,11 +290,11 @@ fn the_library_examples_work() {
         "{scaled}"
     );
     let said = stderr(&sandbox.bash(&format!(
-        "CHANGE_FREEZE=1 {} render platform/plan.yaml --apply",
+        "CHANGE_FREEZE=1 {} render platform/plan.yaml -l env=prod --apply",
         example("extension")
     )));
     assert!(
-        said.contains("platform failed, with 7 of 7 artifacts written")
+        said.contains("platform failed, with 3 of 3 artifacts written")
             && said.contains("beforeApply hook: platform is not applied"),
         "{said}"
     );

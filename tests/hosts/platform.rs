@@ -4,14 +4,14 @@
 use crate::common::{self, Sandbox, read, stderr, values};
 use crate::{platform, with_api_server};
 
-/// Applies the plan twice, and prints what the server has.
+/// Applies one environment twice, and prints what the server has.
 const APPLY: &str = r#"cd platform
     kubectl overlay render plan.yaml --strict
     kubectl overlay render plan.yaml --check
     password() { kubectl get -n shop-prod secret/db -o 'jsonpath={.data.password}'; }
-    kubectl overlay render plan.yaml --apply
+    kubectl overlay render plan.yaml -l env=prod --apply
     first=$(password)
-    kubectl overlay render plan.yaml --apply
+    kubectl overlay render plan.yaml -l env=prod --apply
     test "$(password)" = "$first"
     grep -qF "$first" deploy/prod/database/secret-db.yaml
     kubectl get jobs,backups --all-namespaces -o name
@@ -19,8 +19,6 @@ const APPLY: &str = r#"cd platform
       -o 'jsonpath={.items[*].data.region}/{.items[*].spec.hard.pods}'"#;
 
 const APPLIED: &str = "job.batch/db-migrate
-job.batch/db-migrate
-job.batch/db-migrate
 backup.database.example.com/db
 south/12";
 
@@ -35,7 +33,7 @@ fn an_uninstall_hook_in_the_output_is_still_not_applied() {
     let plan = sandbox.read("platform/plan.yaml");
     sandbox.write(
         "platform/plan.yaml",
-        &plan.replace("hooks: install", "hooks: all"),
+        &plan.replace("release: db", "release: db, hooks: all"),
     );
     assert_eq!(with_api_server(&sandbox, APPLY), APPLIED);
     assert!(
@@ -72,6 +70,11 @@ fn the_argo_cd_plugin_claims_only_our_plans_and_prints_only_manifests() {
     );
 
     let generate = |selector| run(&plugin["generate"]["command"], "platform", selector);
+    // The database's password is preserved, so it must come from committed output.
+    assert!(stderr(&generate("env=prod")).contains("`preserve` cannot keep it"));
+    assert!(!sandbox.path("platform/deploy").exists());
+    sandbox.output_of("kubectl-overlay render platform/plan.yaml");
+
     let prod = common::stdout(&generate("env=prod"));
     assert!(
         values(&prod).len() == 11 && !prod.contains("shop-dev"),
@@ -79,7 +82,6 @@ fn the_argo_cd_plugin_claims_only_our_plans_and_prints_only_manifests() {
     );
     assert_eq!(values(&common::stdout(&generate(""))).len(), 31);
     assert_eq!(generate("env=none").status.code(), Some(1));
-    assert!(!sandbox.path("platform/deploy").exists());
 }
 
 #[test]

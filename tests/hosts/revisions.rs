@@ -90,7 +90,7 @@ fn a_submodule_is_read_at_the_commit_that_the_revision_gives_it() {
 
 #[test]
 fn a_submodule_that_is_not_there_is_named_only_where_it_is_needed() {
-    let without = format!("{SUBMODULE} git submodule deinit -q -f vendor\n");
+    let without = format!("{SUBMODULE} git submodule deinit -q -f vendor && rm -rf .git/modules\n");
     for path in ["app", "linked", "vendor", "vendor/a.yaml"] {
         let error = error_of(&format!("{without} kubectl-overlay diff --rev HEAD {path}"));
         assert!(error.contains("vendor is a submodule"), "{path}: {error}");
