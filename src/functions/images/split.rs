@@ -14,6 +14,7 @@ use krm_yaml::{Trail, Value};
 const REGISTRY: &str = "registry";
 pub const REPOSITORY: &str = "repository";
 const TAG: &str = "tag";
+const VERSION: &str = "version";
 const DIGEST: &str = "digest";
 
 /// Keys that show the map to be something else: a git or chart source, or an image whose
@@ -27,6 +28,8 @@ pub struct SplitImage<'a> {
     map: Value<'a>,
     /// `registry` and `repository`, joined.
     name: String,
+    /// `tag`, or `version` in a map that has that instead.
+    tag_key: &'static str,
     /// In Helm values, a field that is removed would get the chart's default back.
     is_in_helm_values: bool,
 }
@@ -68,19 +71,24 @@ impl<'a> SplitImage<'a> {
             || Image::split(&name)
                 .registry()
                 .is_some_and(|host| GIT_HOSTS.contains(&host));
-        (image::is_name(&name) && !is_git).then(|| Self {
+        // Under any other key, `{repository: my-backups, tag: nightly}` is too weak a sign.
+        let looks_like_image = image::is_name(&name) && (is_under_image || name.contains('/'));
+        let uses_version = !map.get(TAG).exists() && map.get(VERSION).exists();
+        (looks_like_image && !is_git).then(|| Self {
             map,
             name,
+            tag_key: if uses_version { VERSION } else { TAG },
             is_in_helm_values: trail.keys().any(helm::is_values_key),
         })
     }
 
     /// The whole reference. Many repositories pin a digest inside the tag: `1.2@sha256:…`.
     pub fn image(&self) -> Image<'_> {
-        let (tag, digest_in_tag) = match filled(self.map, TAG).map(|tag| tag.split_once('@')) {
-            Some(Some((tag, digest))) => (Some(tag), Some(digest)),
-            _ => (filled(self.map, TAG), None),
-        };
+        let (tag, digest_in_tag) =
+            match filled(self.map, self.tag_key).map(|tag| tag.split_once('@')) {
+                Some(Some((tag, digest))) => (Some(tag), Some(digest)),
+                _ => (filled(self.map, self.tag_key), None),
+            };
         Image {
             name: &self.name,
             tag,
@@ -116,14 +124,14 @@ impl<'a> SplitImage<'a> {
         if (new.tag, new.digest) == (old.tag, old.digest) {
             return changes;
         }
-        let has_digest_in_tag = self.map.get(TAG).raw_text().contains('@');
+        let has_digest_in_tag = self.map.get(self.tag_key).raw_text().contains('@');
         match (new.tag, new.digest) {
             // Without a `digest` key, the chart may have no such setting. Any chart takes this form.
             (Some(tag), Some(digest)) if has_digest_in_tag || !self.map.get(DIGEST).exists() => {
-                set(TAG, &format!("{tag}@{digest}"));
+                set(self.tag_key, &format!("{tag}@{digest}"));
             }
             (tag, digest) => {
-                set(TAG, tag.unwrap_or_default());
+                set(self.tag_key, tag.unwrap_or_default());
                 set(DIGEST, digest.unwrap_or_default());
             }
         }
