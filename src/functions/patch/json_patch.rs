@@ -252,9 +252,12 @@ impl PatchedValue<'_> {
         let parent = pointer
             .resolve_prefix(self.root.value(), parents.len())
             .map_err(|error| {
-                let hint = error
-                    .hint
-                    .map(|hint| format!("{hint} (`createParents: true` makes missing maps)"));
+                let hint = error.hint.map(|hint| match self.missing_parents {
+                    MissingParents::Fail => {
+                        format!("{hint} (`createParents: true` makes missing maps)")
+                    }
+                    MissingParents::Create => hint,
+                });
                 PatchError { hint, ..error }
             })?;
         let found = self.root.value().at(&parent);
@@ -312,10 +315,11 @@ impl PatchedValue<'_> {
     }
 
     /// Returns the empty map or list to create at `path`, based on the pointer's `next` token.
-    /// `-` needs a list, and so does `0` unless the schema says that the field is a map.
+    /// `-` needs a list, and so do `0` and `-1` unless the schema says that the field is a map. Some
+    /// tools take `-1` for the last index, so it must get an error and not become a key.
     fn empty_parent(&self, path: &Path, next: &str) -> Node {
         let is_known_map = self.schema.at(self.root.value(), path).expected() == Expected::Map;
-        if next == END_OF_LIST || (next == "0" && !is_known_map) {
+        if next == END_OF_LIST || (matches!(next, "0" | "-1") && !is_known_map) {
             Node::seq([])
         } else {
             Node::empty_map()
