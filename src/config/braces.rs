@@ -62,6 +62,10 @@ pub fn is_parameter(value: Value<'_>) -> bool {
     value.replaced_text().and_then(whole_expression).is_some()
 }
 
+fn is_number_or_boolean(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(f64::is_finite) || text.parse::<bool>().is_ok()
+}
+
 /// Escapes each `${{`, so that substitution gives the original text back.
 pub fn escape_text(text: &str) -> String {
     text.replace(OPEN, "$${{")
@@ -71,6 +75,10 @@ pub fn escape_text(text: &str) -> String {
 pub fn escape_parameters(value: Value<'_>) -> Node {
     match value.as_str() {
         Some(text) if text.contains(OPEN) => Node::respelled(value, escape_text(text)),
+        // A parameter takes the type of its field, and a string in a config does not.
+        Some(text) if is_parameter(value) && is_number_or_boolean(text) => {
+            Node::string(format!("{OPEN} '{text}' {CLOSE}"))
+        }
         _ if value.is_seq() => Node::seq(value.items().map(escape_parameters)),
         _ if value.is_map() => Node::map(
             value

@@ -20,6 +20,10 @@ pub(super) fn parse(text: &str) -> Result<Arc<Expression>, String> {
 
 fn parse_and_check(text: &str) -> Result<Expression, String> {
     let expression = Expression::parse(text, FieldNames::Plain).map_err(|why| why.to_string())?;
+    // First, because the variables of an unknown macro, such as `cel.bind`, are unknown as well.
+    if let Some(name) = expression.unknown_function() {
+        return Err(format!("there is no function `{name}` in this CEL"));
+    }
     if let Some(name) = expression.unknown_variable(&VARIABLES) {
         let hint = if text.contains(&format!("-{name}")) {
             "a key with `-` needs brackets, as in object.metadata.labels['pod-name']"
@@ -27,9 +31,6 @@ fn parse_and_check(text: &str) -> Result<Expression, String> {
             "write `params.NAME` for a parameter, or `object` for the resource"
         };
         return Err(format!("`{name}` is unknown; {hint}"));
-    }
-    if let Some(name) = expression.unknown_function() {
-        return Err(format!("there is no function `{name}` in this CEL"));
     }
     if let Some(why) = expression.regex_error() {
         return Err(format!(

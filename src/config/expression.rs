@@ -11,6 +11,7 @@ use krm_yaml::{Node, Path, Value};
 
 use super::cel_text::{OBJECT, PARAMS, RESOURCE, parse, uses_resource};
 use super::evaluate::Params;
+use super::lookup::Lookup;
 use crate::diagnostic::{Error, Result};
 
 /// What an expression is evaluated for.
@@ -29,32 +30,10 @@ struct FieldRead {
     path: Path,
 }
 
-impl FieldRead {
-    /// Reads a text that is only a chain of field names, such as `object.metadata.name`.
-    fn of_lookup(text: &str) -> Option<Self> {
-        let is_name = |word: &str| {
-            word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-                && word
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        };
-        let mut words = text.split('.');
-        let variable = words
-            .next()
-            .filter(|&word| word == OBJECT || word == RESOURCE)?;
-        words.clone().all(is_name).then(|| Self {
-            is_in_object: variable == OBJECT,
-            path: words.map(|word| word.to_owned().into()).collect(),
-        })
-    }
-
-    fn start<'a>(&self, subject: Subject<'a>) -> Value<'a> {
-        if self.is_in_object {
-            subject.resource.at(subject.place)
-        } else {
-            subject.resource
-        }
-    }
+/// How an expression is answered.
+enum Evaluator {
+    Lookup(Lookup),
+    Cel(Arc<Expression>),
 }
 
 /// Why an expression gave no value for a subject.
@@ -72,10 +51,9 @@ pub enum ExpressionFailure {
 
 /// An expression with the parameters that it sees.
 pub struct ResourceExpression {
+    source: String,
     text: String,
-    /// `None` for a plain lookup such as `object.spec.selector`, which is then the only entry of
-    /// `reads`. Without CEL it is faster, and keeps the order of keys and the spelling of numbers.
-    cel: Option<Arc<Expression>>,
+    evaluator: Evaluator,
     reads: Vec<FieldRead>,
     params: Params,
     /// The parameters that the expression uses, as a map.
@@ -86,31 +64,30 @@ impl ResourceExpression {
     /// Parses `text`, and refuses unknown variables, functions and parameters.
     pub fn new(text: &str, params: &Params) -> Result<Self> {
         let text = text.trim();
-        let mut expression = Self {
-            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
-            cel: None,
-            reads: Vec::from_iter(FieldRead::of_lookup(text)),
-            params: Params::default(),
-            used_params: Node::empty_map(),
+        let evaluator = match Lookup::parse(text) {
+            Some(lookup) => Evaluator::Lookup(lookup),
+            None => Evaluator::Cel(parse(text).map_err(Error::new)?),
         };
-        if !expression.reads.is_empty() {
-            return Ok(expression);
-        }
-        let cel = parse(text).map_err(Error::new)?;
-        for variable in [OBJECT, RESOURCE] {
-            let reads = cel.paths_read(variable).into_iter().map(|path| FieldRead {
-                is_in_object: variable == OBJECT,
-                path,
-            });
-            expression.reads.extend(reads);
-        }
-        if cel.uses_of(PARAMS).next().is_some() {
-            params.check_names(&cel)?;
-            expression.params = params.clone();
-            expression.used_params = params.used_by(&cel);
-        }
-        expression.cel = Some(cel);
-        Ok(expression)
+        let (params, used_params) = match &evaluator {
+            Evaluator::Cel(cel) if cel.uses_of(PARAMS).next().is_some() => {
+                params.check_names(cel)?;
+                (params.clone(), params.used_by(cel))
+            }
+            _ => (Params::default(), Node::empty_map()),
+        };
+        Ok(Self {
+            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+            source: text.to_owned(),
+            reads: evaluator.reads(),
+            evaluator,
+            params,
+            used_params,
+        })
+    }
+
+    /// The expression as it was written.
+    pub fn source(&self) -> &str {
+        &self.source
     }
 
     /// The expression on one line, for messages.
@@ -136,8 +113,9 @@ impl ResourceExpression {
         subject: Subject<'_>,
         budget: &mut Budget,
     ) -> Result<Option<Node>, ExpressionFailure> {
-        let Some(cel) = &self.cel else {
-            return look_up(&self.reads[0], subject).map(Some);
+        let cel = match &self.evaluator {
+            Evaluator::Lookup(lookup) => return look_up(lookup, subject),
+            Evaluator::Cel(cel) => cel,
         };
         let variables = cel.variables([
             (PARAMS, self.used_params.value(), Nulls::Present),
@@ -168,16 +146,38 @@ impl ResourceExpression {
     }
 }
 
-/// Follows a chain of field names. As in CEL, a field that is null counts as missing.
-fn look_up(read: &FieldRead, subject: Subject<'_>) -> Result<Node, ExpressionFailure> {
-    let mut value = read.start(subject);
-    for key in read.path.iter().filter_map(|segment| segment.key()) {
-        value = value.get(key);
-        if value.is_unset() {
-            return Err(ExpressionFailure::MissingField(key.to_owned()));
+impl Evaluator {
+    fn reads(&self) -> Vec<FieldRead> {
+        match self {
+            Self::Lookup(lookup) => vec![FieldRead {
+                is_in_object: lookup.is_in_object,
+                path: lookup.path.clone(),
+            }],
+            Self::Cel(cel) => {
+                let reads_of = |variable| {
+                    cel.paths_read(variable)
+                        .into_iter()
+                        .map(move |path| FieldRead {
+                            is_in_object: variable == OBJECT,
+                            path,
+                        })
+                };
+                [OBJECT, RESOURCE].into_iter().flat_map(reads_of).collect()
+            }
         }
     }
-    Ok(value.to_node())
+}
+
+fn look_up(lookup: &Lookup, subject: Subject<'_>) -> Result<Option<Node>, ExpressionFailure> {
+    let start = if lookup.is_in_object {
+        subject.resource.at(subject.place)
+    } else {
+        subject.resource
+    };
+    let found = lookup
+        .follow(start)
+        .map_err(ExpressionFailure::MissingField)?;
+    Ok(found.map(Value::to_node))
 }
 
 /// Whether an expression names `object` or `resource`. One that does not parse names neither.
@@ -185,5 +185,5 @@ pub(super) fn names_resource(text: &str) -> bool {
     if !text.contains(OBJECT) && !text.contains(RESOURCE) {
         return false;
     }
-    FieldRead::of_lookup(text).is_some() || parse(text).is_ok_and(|cel| uses_resource(&cel))
+    Lookup::parse(text).is_some() || parse(text).is_ok_and(|cel| uses_resource(&cel))
 }

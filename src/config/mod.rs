@@ -19,13 +19,14 @@ mod de;
 mod evaluate;
 mod expression;
 mod glob;
+mod lookup;
 pub mod names;
 mod params;
 mod substitute;
 mod types;
 
 pub use braces::{escape_parameters, escape_text, is_parameter};
-pub use computed::{ComputedField, ComputedForm, Substituted};
+pub use computed::{ComputedField, ComputedForm, Escape, Refuse, Substituted};
 pub use de::{Numbers, read, read_with, unknown_key};
 pub use evaluate::Params;
 pub use expression::{ExpressionFailure, ResourceExpression, Subject};

@@ -273,6 +273,8 @@ impl Substitution<'_> {
             original: original.to_node(),
             pieces,
             escape: None,
+            refuse: None,
+            is_required: false,
         });
         None
     }

@@ -155,7 +155,10 @@ impl Secrets {
         let mut masked_from = Vec::with_capacity(forms.len());
         for ((form, exposure), is_public) in forms.into_iter().zip(is_public) {
             let is_public = is_public && !exposure.is_key;
-            masked_from.push(if form.len() >= MIN_DISTINCTIVE_LENGTH && !is_public {
+            // A name that a step made from a Secret is printed as our own words, however short.
+            let is_in_our_words = exposure.is_key && exposure.is_copied;
+            let is_distinctive = form.len() >= MIN_DISTINCTIVE_LENGTH && !is_public;
+            masked_from.push(if is_distinctive || is_in_our_words {
                 TextAuthor::Ours
             } else if exposure.is_copied {
                 TextAuthor::Value

@@ -29,6 +29,7 @@ struct AddStep {
     on_conflict: OnConflict,
     /// Whether it runs for each selected resource, and not just once.
     is_for_each: bool,
+    has_templates: bool,
 }
 
 /// Each `add` for each resource can double their number.
@@ -87,6 +88,7 @@ impl StepConfig for Add {
             source,
             on_conflict,
             is_for_each: build.select.is_some() || build.computed_for.is_some(),
+            has_templates: body.get("templates").exists(),
         }))
     }
 }
@@ -127,6 +129,11 @@ impl StreamStep for AddStep {
             }
         }
         Ok(())
+    }
+
+    /// With no resource, templates add nothing, but a mistake in one is still found.
+    fn runs_without_matches(&self) -> bool {
+        self.has_templates
     }
 
     fn takes_resources(&self) -> bool {

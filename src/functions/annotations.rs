@@ -4,9 +4,11 @@
 //! The editing is in `shared/metadata.rs`, because the `labels` step does the same.
 
 use indexmap::IndexMap;
+use krm_yaml::{Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::computed_key::{ComputedKey, key_at};
 use super::shared::metadata::{self, KeyToRemove, TemplatePolicy};
 use super::step::{Build, Run, StepConfig, StreamStep};
 use crate::config::OneOrMany;
@@ -30,6 +32,10 @@ pub struct Annotations {
 }
 
 impl StepConfig for Annotations {
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        ComputedKey::of_metadata_key(key_at(path, 0))
+    }
+
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }

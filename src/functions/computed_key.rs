@@ -5,6 +5,8 @@
 
 use krm_yaml::{Node, Segment};
 
+use crate::config::{Escape, Refuse};
+
 /// Stands for a computed value while a step's config is checked. It is valid as a name, a label and
 /// a tag.
 pub const PLACEHOLDER: &str = "computed-for-each-resource";
@@ -18,10 +20,18 @@ pub enum ComputedKey {
     Anything,
     /// It may be computed, and the step takes this value there.
     Like(Node),
+    /// Like `Anything`, but without a value the map that holds it is left out.
+    Required,
     /// It is code. `example` is valid code, and `escape` makes a value literal text in it.
     InCode {
         example: &'static str,
-        escape: fn(&str) -> String,
+        escape: Escape,
+    },
+    /// Some values would be read as instructions, and cannot be escaped. `refuse` finds them. The
+    /// step takes `example` there, or if that is `None`, any string.
+    Data {
+        example: Option<Node>,
+        refuse: Refuse,
     },
     /// It must be the same for all resources. The text tells the user what to do instead.
     Refused(&'static str),
@@ -33,19 +43,27 @@ impl ComputedKey {
         Self::Refused("a resource may not choose a file to read or a program to run");
     pub const CEL: Self = Self::Refused("this is CEL already, so write it without `${{ }}`");
 
-    /// A JSONPath, in which a value may stand between quotes: `$.data['${{ object.spec.key }}']`.
     pub const JSON_PATH: Self = Self::InCode {
         example: "$['computed-for-each-resource']",
-        escape: |text| {
-            text.replace('\\', r"\\")
-                .replace('\'', r"\u0027")
-                .replace('"', r"\u0022")
-        },
+        escape: escape_in_json_path,
     };
     pub const REGEX: Self = Self::InCode {
         example: PLACEHOLDER,
-        escape: regex::escape,
+        escape: |_, text| Ok(regex::escape(text)),
     };
+    pub const GLOB: Self = Self::InCode {
+        example: PLACEHOLDER,
+        escape: |_, text| Ok(globset::escape(&text.replace('\\', r"\\"))),
+    };
+
+    /// The rule for the keys of `labels` and `annotations`.
+    pub fn of_metadata_key(key: &str) -> Self {
+        match key {
+            "set" => Self::Unchecked,
+            "remove" => Self::GLOB,
+            _ => Self::FIXED,
+        }
+    }
 
     /// The rule for the keys that all steps with `at` and `where` share.
     pub fn of_place_key(key: &str) -> Self {
@@ -55,6 +73,35 @@ impl ComputedKey {
             "file" | "exec" => Self::FILE_OR_PROGRAM,
             _ => Self::FIXED,
         }
+    }
+}
+
+/// Any text may stand between the quotes of a JSONPath: `$.data['${{ object.spec.key }}']`.
+/// Elsewhere, only a plain name or an index means nothing but itself.
+fn escape_in_json_path(before: &str, text: &str) -> Result<String, &'static str> {
+    let mut open_quote = None;
+    let mut characters = before.chars();
+    while let Some(character) = characters.next() {
+        match (character, open_quote) {
+            ('\\', Some(_)) => _ = characters.next(),
+            ('\'' | '"', None) => open_quote = Some(character),
+            (_, Some(quote)) if quote == character => open_quote = None,
+            _ => {}
+        }
+    }
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    if open_quote.is_some() {
+        Ok(text
+            .replace('\\', r"\\")
+            .replace('\'', r"\u0027")
+            .replace('"', r"\u0022"))
+    } else if !before.is_empty() && !text.is_empty() && text.bytes().all(is_plain) {
+        Ok(text.to_owned())
+    } else {
+        Err(
+            "is not a plain name or index, so it must stand between quotes in the path, \
+            as in $.data['${{ … }}']",
+        )
     }
 }
 

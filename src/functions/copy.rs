@@ -55,8 +55,14 @@ impl StepConfig for CopyValue {
         match (key_at(path, 0), key_at(path, 1)) {
             ("to", _) | ("from", "path") => ComputedKey::JSON_PATH,
             ("pattern", _) => ComputedKey::REGEX,
-            _ if path.last().and_then(Segment::key) == Some("cel") => ComputedKey::CEL,
-            _ => ComputedKey::Unchecked,
+            // What is left is in `from.select`, which is a selector or a list of them.
+            _ => match path.iter().filter_map(Segment::key).collect::<Vec<_>>()[..] {
+                [_, _, "cel"] => ComputedKey::CEL,
+                [_] | [_, _] | [_, _, "labels" | "annotations"] => {
+                    ComputedKey::Refused("write the map out, and compute its values one by one")
+                }
+                _ => ComputedKey::GLOB,
+            },
         }
     }
 

@@ -38,5 +38,5 @@ pub use no_matches::NoMatches;
 pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
 pub use shared::typing;
-pub use step::{Build, Place, Run, StepType, StreamStep};
+pub use step::{Build, BuiltPart, Place, Run, StepType, StreamStep};
 pub use validate::ValidateInput;

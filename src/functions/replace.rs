@@ -96,7 +96,7 @@ impl StepConfig for Replace {
             "with" if body.get("literal").as_bool() == Some(true) => ComputedKey::Anything,
             "with" => ComputedKey::InCode {
                 example: PLACEHOLDER,
-                escape: |text| text.replace('$', "$$"),
+                escape: |_, text| Ok(text.replace('$', "$$")),
             },
             _ => ComputedKey::FIXED,
         }

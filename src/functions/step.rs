@@ -4,6 +4,8 @@
 //! deserialised into a [`StepConfig`], which builds a [`StreamStep`]. When the overlay runs, each
 //! `StreamStep` in turn edits the [`Stream`], which holds all the resources of the run.
 
+use std::any::Any;
+
 use krm_kube::Catalog;
 use krm_yaml::{Node, Path, Segment, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -17,7 +19,7 @@ use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visibl
 
 /// A step that is ready to run. Only `apply` is required; the other methods tell the runner how to
 /// treat the step.
-pub trait StreamStep: Send + Sync {
+pub trait StreamStep: Any + Send + Sync {
     /// Runs the step. `selected` holds the resources that its `select` and `except` matched, in
     /// stream order. A step may also edit other resources, for example to update references.
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()>;
@@ -80,10 +82,39 @@ pub trait StreamStep: Send + Sync {
         Ok(Place::whole_resources(selected))
     }
 
+    /// Runs all the parts of a step that has computed values and follows references. They must be
+    /// worked out together, or a reference that one part has updated would be taken for an old one by
+    /// the next.
+    fn apply_together(
+        &self,
+        parts: &[BuiltPart<'_>],
+        stream: &mut Stream,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
+        parts
+            .iter()
+            .try_for_each(|part| part.step.apply(stream, part.selected, run))
+    }
+
     /// A step with computed values is applied to a few resources at a time. This runs once after
     /// the last of them, for work that must see all the edits.
     fn after_last_part(&self, _stream: &mut Stream, _run: &mut Run<'_>) -> Result<()> {
         Ok(())
+    }
+}
+
+/// A step as it was built with the computed values of some resources.
+#[derive(Clone, Copy)]
+pub struct BuiltPart<'a> {
+    pub step: &'a dyn StreamStep,
+    pub selected: &'a [ResourceId],
+}
+
+impl<'a> BuiltPart<'a> {
+    /// The steps of `parts` as their own type, which they all share, each with its resources.
+    pub fn as_type<Step: Any>(parts: &[Self]) -> Vec<(&'a Step, &'a [ResourceId])> {
+        let typed = |part: &Self| Some(((part.step as &dyn Any).downcast_ref()?, part.selected));
+        parts.iter().filter_map(typed).collect()
     }
 }
 

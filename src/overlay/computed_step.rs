@@ -15,7 +15,7 @@ use krm_yaml::{Node, Path, Position, Value};
 use crate::config::{ComputedField, ComputedForm, Numbers, Params, Substituted};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Message, Result};
 use crate::functions::{
-    Build, ComputedKey, NoMatches, PLACEHOLDER, Place, Run, StepType, StreamStep,
+    Build, BuiltPart, ComputedKey, NoMatches, PLACEHOLDER, Place, Run, StepType, StreamStep,
 };
 use crate::sources::{ExecPermission, Setup, SourceType};
 use crate::stream::{ComputedValues, ResourceId, Stream};
@@ -56,7 +56,12 @@ impl ComputedStep {
             let mut placeholder = Node::string(format!("{PLACEHOLDER}-{index}"));
             match key {
                 ComputedKey::Refused(advice) => return Err(refusal(field, advice)),
+                ComputedKey::Data { example, refuse } => {
+                    placeholder = example.unwrap_or(placeholder);
+                    field.refuse = Some(refuse);
+                }
                 _ if field.form == ComputedForm::Key => {}
+                ComputedKey::Required => field.is_required = true,
                 ComputedKey::Unchecked => unchecked.push(field.path.clone()),
                 ComputedKey::Anything => {}
                 ComputedKey::Like(example) => placeholder = example,
@@ -177,6 +182,28 @@ impl ComputedStep {
         }
         Error::if_any(findings)?;
         last.map_or(Ok(()), |step| step.after_last_part(stream, run))
+    }
+
+    /// Like [`Self::apply`], for a step that follows references.
+    pub fn apply_together(
+        &self,
+        parts: &[StepPart],
+        stream: &mut Stream,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
+        let steps = parts.iter().map(|part| self.build(part, stream, run));
+        let steps: Vec<_> = steps.collect::<Result<_>>()?;
+        let mut built = Vec::new();
+        for (step, part) in steps.iter().zip(parts) {
+            built.push(BuiltPart {
+                step: step.as_ref(),
+                selected: &part.ids,
+            });
+        }
+        match built.first() {
+            Some(first) => first.step.apply_together(&built, stream, run),
+            None => Ok(()),
+        }
     }
 }
 

@@ -312,23 +312,19 @@ impl Runner<'_> {
             return Ok(());
         };
         let action = computed.build(first, stream, &run)?;
-        // References are followed by name, so no two resources may share one after any part.
-        let parts_per_record = if action.follows_references() {
-            1
+        let ids = if parts.len() == 1 {
+            &first.ids
         } else {
-            parts.len()
+            selected
         };
         let mut no_matches = NoMatches::default();
-        for parts in parts.chunks(parts_per_record) {
-            let ids = if parts.len() == 1 {
-                &parts[0].ids
+        self.record(current, action.as_ref(), ids, sink, |stream, run| {
+            if action.follows_references() {
+                computed.apply_together(&parts, stream, run)
             } else {
-                selected
-            };
-            self.record(current, action.as_ref(), ids, sink, |stream, run| {
-                computed.apply(parts, stream, &mut no_matches, run)
-            })?;
-        }
+                computed.apply(&parts, stream, &mut no_matches, run)
+            }
+        })?;
         let (_, mut run) = self.stream_and_run(current, sink);
         let mut reports = no_matches.in_all_parts().into_iter();
         reports.try_for_each(|report| run.report_or_fail(report))

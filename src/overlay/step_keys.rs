@@ -29,6 +29,13 @@ pub fn body<'a>(step: Value<'a>, registry: &Registry) -> Result<StepBody<'a>> {
         if STEP_OPTION_KEYS.contains(&name) {
             continue;
         }
+        if matches!(name, "where" | "at") {
+            let message = format!(
+                "`{name}` goes inside `patch`, `set`, `delete` or `validate`; \
+                for other steps, choose resources with `select: {{cel: …}}`"
+            );
+            return Err(Error::at(key, message));
+        }
         let Some(known) = registry.step_keys().find(|known| *known == name) else {
             return Err(
                 unknown_key(name, registry.step_keys().chain(STEP_OPTION_KEYS))

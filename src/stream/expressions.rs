@@ -4,6 +4,8 @@
 //! Errors name the resource, the expression and its line. A result that was read from a Secret is
 //! registered for masking, whatever the expression has made of it.
 
+use std::collections::BTreeSet;
+
 use krm_kube::annotations;
 use krm_kube::cel::Budget;
 use krm_yaml::{Growth, MAX_DEPTH, Node, Path, Position, Size, Value};
@@ -137,7 +139,8 @@ pub struct ComputedValues {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct SecretResult {
     value: Node,
-    /// Whether it becomes a key or a name, which messages would otherwise take to be public.
+    /// Whether it becomes a key, a name, a path or a message, which would otherwise be printed as
+    /// public text.
     is_name: bool,
 }
 
@@ -154,6 +157,7 @@ impl ComputedValues {
         let mut secrets = Vec::new();
         for field in fields {
             let fail = |why: Message| error_at(field.position(), resource, place, why);
+            let secrets_before = secrets.len();
             let evaluate = |expression: &ResourceExpression| {
                 let is_secret = reads_secret(expression, resource, place);
                 let result = expression
@@ -173,6 +177,7 @@ impl ComputedValues {
                     return Err(fail(why.into()));
                 }
                 if is_secret {
+                    secrets.extend(secret_keys(&result, field, subject.resource));
                     secrets.push(SecretResult {
                         value: result.clone(),
                         is_name: becomes_name(field),
@@ -180,7 +185,15 @@ impl ComputedValues {
                 }
                 Ok(Some(result))
             };
-            values.push(field.text_or_value(evaluate, |why| fail(why.into()))?);
+            let value = field.value(evaluate, |why| fail(why.into()))?;
+            // Escaping changes how a result is spelt, so the finished code is masked as a whole.
+            if field.escape.is_some() && secrets.len() > secrets_before {
+                secrets.extend(value.clone().map(|value| SecretResult {
+                    value,
+                    is_name: true,
+                }));
+            }
+            values.push(value);
         }
         Ok(Self { values, secrets })
     }
@@ -221,7 +234,7 @@ impl ComputedValues {
         }
         let mut copies = Vec::new();
         resource.root().walk_scalars(|trail, scalar| {
-            if texts.iter().any(|text| scalar.raw_text().contains(text)) {
+            if texts.iter().any(|text| holds_copy(scalar.raw_text(), text)) {
                 let path = trail.path();
                 if before.at(&path) != scalar {
                     copies.push(path);
@@ -232,8 +245,46 @@ impl ComputedValues {
     }
 }
 
+/// Whether `text` seems to hold `secret`. A result such as `1` is also a part of `apps/v1`.
+fn holds_copy(text: &str, secret: &str) -> bool {
+    if secret.len() > 1 {
+        text.contains(secret)
+    } else {
+        text.split(|character: char| !character.is_alphanumeric())
+            .any(|word| word == secret)
+            || text == secret
+    }
+}
+
+/// The keys in a `result` that were made from a Secret's values: all that are neither keys of the
+/// resource nor written in the config.
+fn secret_keys(result: &Node, field: &ComputedField, resource: Value<'_>) -> Vec<SecretResult> {
+    let keys_in = |root: Value<'_>| {
+        let mut keys = BTreeSet::new();
+        root.walk(|_, value| {
+            keys.extend(value.entries().map(|(key, _)| key.to_owned()));
+            true
+        });
+        keys
+    };
+    let mut keys = keys_in(result.value());
+    keys.retain(|key| !field.spells_out(key));
+    if keys.is_empty() {
+        return Vec::new();
+    }
+    let public = keys_in(resource);
+    let secret_key = |key: &String| SecretResult {
+        value: Node::string(key.as_str()),
+        is_name: true,
+    };
+    keys.difference(&public).map(secret_key).collect()
+}
+
 fn becomes_name(field: &ComputedField) -> bool {
     let last_key = field.path.last().and_then(|segment| segment.key());
     field.form == ComputedForm::Key
-        || matches!(last_key, Some("name" | "namespace" | "prefix" | "suffix"))
+        || matches!(
+            last_key,
+            Some("name" | "namespace" | "prefix" | "suffix" | "message")
+        )
 }

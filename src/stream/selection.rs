@@ -107,10 +107,12 @@ impl Selection {
         let candidates = match &self.select {
             // Literal names can be looked up in the index, without reading the whole stream.
             Some(selectors) if selectors.iter().all(Selector::has_only_literal_names) => {
-                let names = selectors.iter().flat_map(Selector::names);
-                let named = names
-                    .flat_map(|name| stream.named_or_generated(name.as_str(), None))
-                    .map(|(id, _)| id);
+                let named = selectors.iter().flat_map(|selector| {
+                    let namespace = selector.only_namespace();
+                    let names = selector.names();
+                    names.flat_map(move |name| stream.named_or_generated(name.as_str(), namespace))
+                });
+                let named = named.map(|(id, _)| id);
                 stream.in_order(named.filter(|&id| visible.contains(id)).collect())
             }
             _ => visible.ids(stream),
@@ -156,6 +158,9 @@ impl Selection {
                 None if names.is_empty() => "*",
                 None => continue,
             };
+            if let Some(cel) = selector.cel() {
+                return Some(format!("`except` with `{cel}` matches nothing"));
+            }
             let kinds = comma_separated(selector.kinds());
             let near = near_misses(&kinds, name, resources.into_iter());
             return Some(format!(

@@ -173,6 +173,14 @@ impl Selector {
         self.name.iter().flat_map(|names| names.iter())
     }
 
+    /// The namespace, if the selector names just one, without wildcards.
+    pub fn only_namespace(&self) -> Option<&str> {
+        match &self.namespace.as_ref()?[..] {
+            [only] if only.is_literal() => Some(only.as_str()),
+            _ => None,
+        }
+    }
+
     /// Whether the selector lists this very kind, rather than matching it through a wildcard.
     pub fn lists_exact_kind(&self, kind: &str) -> bool {
         self.kinds()

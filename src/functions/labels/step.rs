@@ -43,10 +43,7 @@ pub struct Labels {
 
 impl StepConfig for Labels {
     fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
-        match key_at(path, 0) {
-            "set" | "remove" => ComputedKey::Unchecked,
-            _ => ComputedKey::FIXED,
-        }
+        ComputedKey::of_metadata_key(key_at(path, 0))
     }
 
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {

@@ -81,6 +81,15 @@ impl<'a> NamespaceUsage<'a> {
     }
 }
 
+/// Returns the namespaces that the selected resources are in, or are.
+pub fn in_use<'a>(
+    stream: &'a Stream,
+    selected: &[ResourceId],
+    scopes: &Scopes<'_>,
+) -> BTreeSet<&'a str> {
+    NamespaceUsage::new(stream, selected, scopes).in_use
+}
+
 /// Returns the namespaces to move out of. `given` is the step's `from`, and `to` is the new
 /// namespace.
 pub fn resolve<'a>(

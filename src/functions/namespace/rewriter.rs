@@ -65,8 +65,8 @@ impl MentionRules for NamespaceRewriter<'_, '_> {
         }
     }
 
-    fn replacement_for(&self, _: &Mention<'_>) -> String {
-        self.moves.to.to_owned()
+    fn replacement_for(&self, _: &Site<'_>) -> Option<String> {
+        Some(self.moves.to.to_owned())
     }
 
     fn moved_host(&self, host: &str) -> Option<MovedHost> {

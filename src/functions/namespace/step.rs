@@ -5,25 +5,27 @@
 //! old namespaces. This file also reports a step that moves nothing, a SealedSecret that would no
 //! longer decrypt, and an unknown kind that may be cluster-scoped.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use krm_kube::names::{StringFormat, is_dns_label};
 use krm_kube::{Catalog, references, sealed_secrets};
 use krm_yaml::jsonpath::JsonPath;
-use krm_yaml::{Node, Path};
+use krm_yaml::{Node, Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::moves::NamespaceMoves;
+use super::moves::{MetadataField, NamespaceMoves};
 use super::old_namespaces;
 use super::rewriter::NamespaceRewriter;
 use super::scopes::Scopes;
 use crate::config::names::{KindName, NamespaceName, checked_string};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
+use crate::functions::computed_key::{ComputedKey, key_at};
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::reference_updater::ReferenceUpdater;
-use crate::functions::step::{Build, Run, StepConfig, StreamStep};
+use crate::functions::step::{Build, BuiltPart, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 checked_string!(
@@ -60,6 +62,13 @@ pub struct Namespace {
 }
 
 impl StepConfig for Namespace {
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "name" | "from" => ComputedKey::Unchecked,
+            _ => ComputedKey::FIXED,
+        }
+    }
+
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(self))
     }
@@ -73,26 +82,106 @@ struct UnqualifiedReference {
     map: Path,
 }
 
+/// The fields that get the new namespace `to`, other than references in strings.
+struct NamespaceEdits<'a> {
+    to: &'a str,
+    metadata: Vec<MetadataField>,
+    unqualified: Vec<UnqualifiedReference>,
+}
+
+impl NamespaceEdits<'_> {
+    fn apply(self, stream: &mut Stream) -> Result<()> {
+        let name = Node::string(self.to);
+        for field in self.metadata {
+            stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
+        }
+        for UnqualifiedReference { id, map } in self.unqualified {
+            stream.set(id, &map.join("namespace"), &name)?;
+            stream.edit(id, |resource| resource.move_namespace_after_name(&map));
+        }
+        Ok(())
+    }
+}
+
 impl StreamStep for Namespace {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        let overrides = OverridePaths {
+        self.apply_together(
+            &[BuiltPart {
+                step: self,
+                selected,
+            }],
+            stream,
+            run,
+        )
+    }
+
+    // The parts differ only in `name` and `from`.
+    fn apply_together(
+        &self,
+        parts: &[BuiltPart<'_>],
+        stream: &mut Stream,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
+        let all: Vec<_> = parts
+            .iter()
+            .flat_map(|part| part.selected)
+            .copied()
+            .collect();
+        self.overrides().check_all_match(stream, &all, run)?;
+        let scopes = Scopes::new(stream, &self.cluster_scoped, run.catalog);
+        let in_use = LazyCell::new(|| old_namespaces::in_use(stream, &all, &scopes));
+        let mut updater = ReferenceUpdater::new(self.overrides());
+        let mut edits = Vec::new();
+        for (step, selected) in BuiltPart::as_type::<Self>(parts) {
+            let mut given: Option<Vec<&str>> = step
+                .from
+                .as_ref()
+                .map(|names| names.iter().map(AsRef::as_ref).collect());
+            // A namespace that only other parts have resources in is theirs to move.
+            if let Some(given) = given.as_mut().filter(|_| parts.len() > 1) {
+                let own = old_namespaces::in_use(stream, selected, &scopes);
+                given.retain(|name| own.contains(name) || !in_use.contains(name));
+            }
+            let to = step.name.as_ref();
+            let from = old_namespaces::resolve(given.as_deref(), to, stream, selected, &scopes)?;
+            let moves = NamespaceMoves::new(to, from, stream, selected, &scopes, self.overrides())?;
+            run.sink
+                .report_all(step.nothing_moved_warning(&moves, stream, selected));
+            edits.push(step.find_edits(moves, stream, &mut updater, run)?);
+        }
+        drop(in_use);
+        if parts.len() > 1 {
+            updater.reconcile(stream, run.sink);
+        }
+        edits
+            .into_iter()
+            .try_for_each(|edits| edits.apply(stream))?;
+        updater.apply(stream)
+    }
+
+    fn follows_references(&self) -> bool {
+        true
+    }
+}
+
+impl Namespace {
+    fn overrides(&self) -> OverridePaths<'_> {
+        OverridePaths {
             rewrite: &self.rewrite,
             ignore: &self.ignore,
             keep: &self.keep,
-        };
-        overrides.check_all_match(stream, selected, run)?;
-        let to = self.name.as_ref();
-        let scopes = Scopes::new(stream, &self.cluster_scoped, run.catalog);
-        let given: Option<Vec<&str>> = self
-            .from
-            .as_ref()
-            .map(|names| names.iter().map(AsRef::as_ref).collect());
-        let from = old_namespaces::resolve(given.as_deref(), to, stream, selected, &scopes)?;
-        let moves = NamespaceMoves::new(to, from, stream, selected, &scopes, overrides)?;
-        run.sink
-            .report_all(self.nothing_moved_warning(&moves, stream, selected));
+        }
+    }
 
-        let mut updater = ReferenceUpdater::new(overrides);
+    /// Works out what `moves` changes. The edits to references in strings go to `updater`.
+    fn find_edits(
+        &self,
+        moves: NamespaceMoves<'_>,
+        stream: &Stream,
+        updater: &mut ReferenceUpdater<'_>,
+        run: &mut Run<'_>,
+    ) -> Result<NamespaceEdits<'_>> {
+        let (to, overrides) = (self.name.as_ref(), self.overrides());
         let mut unqualified = Vec::new();
         let mut errors = Vec::new();
         for id in moves.resources_to_check() {
@@ -114,24 +203,13 @@ impl StreamStep for Namespace {
         Error::if_any(errors)?;
 
         unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
-
-        let name = Node::string(to);
-        for field in moves.into_metadata_fields() {
-            stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
-        }
-        for UnqualifiedReference { id, map } in unqualified {
-            stream.set(id, &map.join("namespace"), &name)?;
-            stream.edit(id, |resource| resource.move_namespace_after_name(&map));
-        }
-        updater.apply(stream)
+        Ok(NamespaceEdits {
+            to,
+            metadata: moves.into_metadata_fields(),
+            unqualified,
+        })
     }
 
-    fn follows_references(&self) -> bool {
-        true
-    }
-}
-
-impl Namespace {
     /// Returns a warning if the step changes no resource and that looks like a mistake.
     fn nothing_moved_warning(
         &self,

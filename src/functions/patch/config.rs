@@ -56,16 +56,21 @@ impl StepConfig for Patch {
 
     fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
         match (key_at(path, 0), path.len()) {
-            ("merge" | "defaults" | "jsonMerge", 1) => ComputedKey::Like(Node::empty_map()),
-            ("merge" | "defaults" | "jsonMerge", _) => ComputedKey::Anything,
+            ("merge" | "defaults", depth) => ComputedKey::Data {
+                example: (depth == 1).then(Node::empty_map),
+                refuse: directives::from_resource,
+            },
+            ("jsonMerge", 1) => ComputedKey::Like(Node::empty_map()),
+            ("jsonMerge", _) => ComputedKey::Anything,
             ("json", 1) => ComputedKey::Like(Node::seq([])),
             ("json", 2) => ComputedKey::Refused("compute the whole list, or the `value`"),
             ("json", _) => match key_at(path, 2) {
                 "path" | "from" => ComputedKey::InCode {
                     example: "/placeholder",
-                    escape: |text| jsonptr::Token::new(text).encoded().to_owned(),
+                    escape: escape_in_pointer,
                 },
                 "op" => ComputedKey::FIXED,
+                "value" if path.len() == 3 => ComputedKey::Required,
                 _ => ComputedKey::Anything,
             },
             (other, _) => ComputedKey::of_place_key(other),
@@ -193,6 +198,16 @@ impl Patch {
         directives::check(value, mode)?;
         Ok(PatchBody::Merge(patch, mode))
     }
+}
+
+fn escape_in_pointer(before: &str, text: &str) -> Result<String, &'static str> {
+    if before.is_empty() {
+        return Err(
+            "cannot be the whole pointer, because a `/` in it is escaped; \
+            compute the parts, as in /spec/containers/${{ … }}/image",
+        );
+    }
+    Ok(jsonptr::Token::new(text).encoded().to_owned())
 }
 
 /// Reads the target of a patch from its own `kind` and `metadata`. A JSON patch never has one.

@@ -4,8 +4,9 @@
 //! directives with the functions here, and `config.rs` calls [`check`] to reject malformed ones.
 //! Besides kubectl's directives there are `{$patch: append}` and `{$patch: merge, key: KEY}`.
 
-use krm_yaml::{Trail, Value};
+use krm_yaml::{Segment, Trail, Value};
 
+use crate::config::{ComputedField, ComputedForm};
 use crate::diagnostic::{Error, Result, suggestion};
 
 pub const PATCH: &str = "$patch";
@@ -79,6 +80,28 @@ pub fn is_directive(key: &str) -> bool {
             || key == RETAIN_KEYS
             || key.starts_with(SET_ORDER)
             || key.starts_with(DELETE_FROM))
+}
+
+/// Returns an error message if a computed `value` of a patch has a directive or the wildcard name
+/// that came from a resource. The resource would otherwise decide what the patch deletes or reaches.
+pub fn from_resource(field: &ComputedField, value: Value<'_>) -> Option<String> {
+    let is_key = field.form == ComputedForm::Key;
+    let own_key = field.path.last().and_then(Segment::key).unwrap_or_default();
+    let mut found = None;
+    value.walk(|trail, child| {
+        let key = match trail.crumbs() {
+            [] if is_key => child.raw_text(),
+            [] => own_key,
+            _ => trail.key(0),
+        };
+        if is_directive(key) && key != own_key && !field.spells_out(key) {
+            found = Some("a patch directive, such as `$patch`");
+        } else if key == "name" && is_wildcard(child) && !field.spells_out("*") {
+            found = Some("the name `*`, which matches every item of a list");
+        }
+        true
+    });
+    found.map(|what| format!("the computed value holds {what}; to copy it as data, use `set`"))
 }
 
 /// Checks the directives of a patch before any resource is seen.

@@ -12,7 +12,6 @@ use krm_kube::label_selectors::{self, LabelSelector};
 use krm_kube::mentions::{self, Mention, is_word_char};
 use krm_kube::{Catalog, Identity, Scope, annotations, is_built_in, pods, references};
 
-use super::names::Naming;
 use crate::stream::{ReferenceTargets, ResourceId, Stream, TargetQuery, Within};
 
 /// The most hyphens at which a token is split in search of an old name. This bounds the work on
@@ -26,6 +25,8 @@ pub struct RenamedFromName<'a> {
     /// Their namespaces. The empty string stands for a resource that is cluster-scoped or has none.
     namespaces: HashSet<&'a str>,
     kinds: HashSet<&'a str>,
+    /// One of them, if they all get the same new name. Only computed names can differ.
+    example: Option<ResourceId>,
     /// Whether any is a custom resource, whose operator may name other resources after it.
     pub has_custom: bool,
     /// Whether any is a custom resource of a kind that the table of references does not cover.
@@ -52,7 +53,6 @@ impl RenamedFromName<'_> {
 /// The renames that one `rename` step is about to make.
 pub struct Renames<'a> {
     pub stream: &'a Stream,
-    naming: &'a Naming,
     new_names: HashMap<ResourceId, String>,
     targets: ReferenceTargets<'a>,
     by_old_name: HashMap<&'a str, RenamedFromName<'a>>,
@@ -73,20 +73,18 @@ pub struct Renames<'a> {
 }
 
 /// Returns a Service's name as it appears in environment variables: `MY_DB` for `my-db`.
-fn as_variable(service: &str) -> String {
+pub fn as_variable(service: &str) -> String {
     service.to_ascii_uppercase().replace('-', "_")
 }
 
 impl<'a> Renames<'a> {
     pub fn new(
         stream: &'a Stream,
-        naming: &'a Naming,
         new_names: HashMap<ResourceId, String>,
         catalog: &'a Catalog,
     ) -> Self {
         let mut renames = Self {
             stream,
-            naming,
             new_names: HashMap::default(),
             targets: ReferenceTargets::new(stream, catalog),
             by_old_name: HashMap::default(),
@@ -97,7 +95,17 @@ impl<'a> Renames<'a> {
             namespaces: OnceLock::new(),
             labels: OnceLock::new(),
         };
-        for &id in new_names.keys() {
+        for (&id, new_name) in &new_names {
+            let renamed = renames
+                .by_old_name
+                .entry(stream[id].identity().name())
+                .or_default();
+            if renamed.kinds.is_empty() {
+                renamed.example = Some(id);
+            }
+            renamed
+                .example
+                .take_if(|example| new_names[example] != *new_name);
             renames.add_to_indexes(stream[id].identity(), catalog);
         }
         Self {
@@ -170,15 +178,9 @@ impl<'a> Renames<'a> {
         }
     }
 
-    /// Returns the text that replaces a mention: the new name, in upper case within a variable's
-    /// name.
-    pub fn replacement_for(&self, mention: &Mention<'_>) -> String {
-        let new = self.naming.apply(self.old_name(mention));
-        if mention.after.starts_with('_') {
-            as_variable(&new)
-        } else {
-            new
-        }
+    /// Returns the new name of the resources called `old_name`, unless they get different ones.
+    pub fn shared_new_name(&self, old_name: &str) -> Option<&str> {
+        self.new_name(self.with_old_name(old_name)?.example?)
     }
 
     /// Returns each occurrence of an old name in `text`, from left to right.

@@ -13,7 +13,7 @@ use krm_kube::{is_built_in, references, text_fields};
 use krm_yaml::{Path, Value};
 
 use super::fields::FieldStatus;
-use super::renames::Renames;
+use super::renames::{Renames, as_variable};
 use crate::functions::shared::reference_updater::{
     MentionAction, MentionRules, MovedHost, Uncertainty,
 };
@@ -67,8 +67,17 @@ impl MentionRules for NameRewriter<'_, '_> {
         }
     }
 
-    fn replacement_for(&self, mention: &Mention<'_>) -> String {
-        self.renames.replacement_for(mention)
+    /// The new name, in upper case within a variable's name.
+    fn replacement_for(&self, site: &Site<'_>) -> Option<String> {
+        let old = self.renames.old_name(&site.mention);
+        let new = self.renames.shared_new_name(old).or_else(|| {
+            forms::meanings(site).find_map(|meaning| self.new_name_of_target(meaning, old))
+        })?;
+        Some(if site.mention.after.starts_with('_') {
+            as_variable(new)
+        } else {
+            new.to_owned()
+        })
     }
 
     fn moved_host(&self, host: &str) -> Option<MovedHost> {
@@ -104,6 +113,21 @@ impl NameRewriter<'_, '_> {
 
     fn is_renamed(&self, id: ResourceId) -> bool {
         self.renames.new_name(id).is_some()
+    }
+
+    /// Returns the new name of the resource that a mention of `name` stands for with this meaning.
+    fn new_name_of_target(&self, meaning: Meaning<'_>, name: &str) -> Option<&str> {
+        let (kinds, namespace): (&[&str], _) = match meaning {
+            Meaning::Name {
+                kinds, namespace, ..
+            } => (kinds, namespace),
+            Meaning::Host { namespace, .. } => (&["Service"], namespace),
+            Meaning::HostAfterPodOf(_) => (&["Service"], None),
+            Meaning::Pod { namespace, .. } => (&["StatefulSet"], namespace),
+            _ => return None,
+        };
+        let new_name = |kind: &&str| self.renames.new_name(self.find(kind, name, namespace)?);
+        kinds.iter().find_map(new_name)
     }
 
     /// Chooses the action for one possible meaning of a mention. Returns `None` if that meaning

@@ -6,9 +6,9 @@
 
 use foldhash::HashMap;
 use krm_kube::sealed_secrets;
-use krm_yaml::Path;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::parallel::Workers;
+use krm_yaml::{Path, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,10 +18,11 @@ use super::rewriter::{Addresses, NameRewriter};
 use super::{claims, earlier_run, fields};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Error, Result, Severity, Sink};
+use crate::functions::computed_key::{ComputedKey, key_at};
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::reference_updater::ReferenceUpdater;
 use crate::functions::shared::text_edits::TextEdits;
-use crate::functions::step::{Build, Run, StepConfig, StreamStep};
+use crate::functions::step::{Build, BuiltPart, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
 /// Renames resources, and updates the references to them.
@@ -57,6 +58,13 @@ struct RenameStep {
 }
 
 impl StepConfig for Rename {
+    fn computed_key(path: &[Segment], _: Value<'_>) -> ComputedKey {
+        match key_at(path, 0) {
+            "name" | "prefix" | "suffix" => ComputedKey::Unchecked,
+            _ => ComputedKey::FIXED,
+        }
+    }
+
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         Ok(Box::new(RenameStep {
             naming: Naming::new(self.name, self.prefix, self.suffix)?,
@@ -74,11 +82,36 @@ impl StepConfig for Rename {
 
 impl StreamStep for RenameStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
+        self.apply_together(
+            &[BuiltPart {
+                step: self,
+                selected,
+            }],
+            stream,
+            run,
+        )
+    }
+
+    // The parts differ only in their `naming`.
+    fn apply_together(
+        &self,
+        parts: &[BuiltPart<'_>],
+        stream: &mut Stream,
+        run: &mut Run<'_>,
+    ) -> Result<()> {
         let overrides = self.overrides();
-        overrides.check_all_match(stream, selected, run)?;
+        let selected: Vec<_> = parts
+            .iter()
+            .flat_map(|part| part.selected)
+            .copied()
+            .collect();
+        overrides.check_all_match(stream, &selected, run)?;
         let mut name_edits = TextEdits::default();
-        let new_names = self.new_names(stream, selected, &mut name_edits, run)?;
-        let renames = Renames::new(stream, &self.naming, new_names, run.catalog);
+        let mut new_names = HashMap::default();
+        for (step, selected) in BuiltPart::as_type::<Self>(parts) {
+            new_names.extend(step.new_names(stream, selected, &mut name_edits, run)?);
+        }
+        let renames = Renames::new(stream, new_names, run.catalog);
 
         let referrers = renames.possible_referrers();
         let batches = Workers::for_resources(referrers.len()).map_batches(&referrers, |ids| {

@@ -13,5 +13,6 @@ pub mod paths;
 pub mod pattern;
 pub mod places;
 pub mod reference_updater;
+mod string_edit;
 pub mod text_edits;
 pub mod typing;

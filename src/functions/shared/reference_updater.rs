@@ -12,12 +12,12 @@ use std::collections::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::mentions::Mention;
 use krm_kube::text_fields::Texts;
-use krm_kube::{base64, certificates, text_fields};
+use krm_kube::{certificates, text_fields};
 use krm_yaml::jsonpath;
 use krm_yaml::{Path, Trail, Value};
 
 use super::overrides::{Override, OverridePaths};
-use super::text_edits::{Rewritten, TextEdits};
+use super::string_edit::{self, StringEdit};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::stream::{Resource, ResourceId, Stream};
 
@@ -70,8 +70,8 @@ pub trait MentionRules {
     /// Decides what to do about the mention at `site`. `text` is the whole string that contains it.
     fn decide(&self, site: &Site<'_>, text: &str) -> MentionAction;
 
-    /// Returns the text that replaces a mention.
-    fn replacement_for(&self, mention: &Mention<'_>) -> String;
+    /// Returns the text that replaces the mention at `site`, or `None` if it could be one of several.
+    fn replacement_for(&self, site: &Site<'_>) -> Option<String>;
 
     /// Returns what a DNS name in a certificate becomes, or `None` if the step does not affect it.
     fn moved_host(&self, host: &str) -> Option<MovedHost>;
@@ -80,7 +80,7 @@ pub trait MentionRules {
 /// Collects edits and errors while a step reads the stream, and applies them afterwards.
 pub struct ReferenceUpdater<'a> {
     overrides: OverridePaths<'a>,
-    edits: TextEdits,
+    edits: Vec<StringEdit>,
     errors: Vec<Diagnostic>,
     /// The label keys that have already been warned about.
     warned_labels: HashSet<String>,
@@ -102,7 +102,7 @@ impl<'a> ReferenceUpdater<'a> {
     pub fn new(overrides: OverridePaths<'a>) -> Self {
         Self {
             overrides,
-            edits: TextEdits::default(),
+            edits: Vec::new(),
             errors: Vec::new(),
             warned_labels: HashSet::new(),
         }
@@ -111,15 +111,33 @@ impl<'a> ReferenceUpdater<'a> {
     /// Makes the collected edits, or fails without editing if any error was collected.
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
         Error::if_any(self.errors)?;
-        self.edits.apply(stream)
+        self.edits
+            .into_iter()
+            .try_for_each(|edit| edit.apply(stream))
+    }
+
+    /// Call this after scanning resources under several rules, which may have edited one string. A
+    /// mention that they would replace differently is left, with a warning.
+    pub fn reconcile(&mut self, stream: &Stream, sink: &mut Sink) {
+        self.edits = string_edit::merged(std::mem::take(&mut self.edits));
+        for edit in &mut self.edits {
+            let resource = &stream[edit.id];
+            if edit.drop_conflicts() && !self.overrides.suppresses_problems(resource, &edit.path) {
+                let message = format!(
+                    "refers to a namespace whose resources move to several, so it is not updated; \
+                    change it with `set`, and list {} under `ignore`",
+                    jsonpath::of_field(&edit.path)
+                );
+                sink.report(resource.warning(&edit.path, message));
+            }
+        }
     }
 
     /// Queues an edit of the field at `path`, for references that the caller has found itself.
     /// `replacements` pairs each mention with its new text, from left to right.
     pub fn replace(&mut self, id: ResourceId, path: Path, replacements: &[(Mention<'_>, String)]) {
-        if let Some(new) = replace_mentions(replacements) {
-            self.edits.push(id, path, new);
-        }
+        self.edits
+            .extend(StringEdit::new(id, path, replacements, false));
     }
 
     /// Searches the strings of a resource for mentions and outdated certificates. Edits are queued,
@@ -192,9 +210,10 @@ impl<'a> ReferenceUpdater<'a> {
                 mention,
             };
             match with_override(rules.decide(&site, field.text), field_override) {
-                MentionAction::Update => {
-                    replacements.push((mention, rules.replacement_for(&mention)));
-                }
+                MentionAction::Update => match rules.replacement_for(&site) {
+                    Some(new) => replacements.push((mention, new)),
+                    None => uncertain.push((mention, Uncertainty::Reference)),
+                },
                 MentionAction::Warn(uncertainty) => uncertain.push((mention, uncertainty)),
                 MentionAction::Unlikely | MentionAction::Leave => {}
             }
@@ -207,29 +226,9 @@ impl<'a> ReferenceUpdater<'a> {
         if replacements.is_empty() {
             return;
         }
-        let path = field.trail.path();
-        match replace_mentions(&replacements) {
-            Some(new) if field.is_base64 => self.edits.push(field.id, path, base64::encode(new)),
-            Some(new) => self.edits.push(field.id, path, new),
-            None => {}
-        }
+        let edit = StringEdit::new(field.id, field.trail.path(), &replacements, field.is_base64);
+        self.edits.extend(edit);
     }
-}
-
-/// Returns the string that contains these mentions, with each one replaced, or `None` if nothing
-/// changes. All the mentions must be in the same string.
-fn replace_mentions(replacements: &[(Mention<'_>, String)]) -> Option<String> {
-    let Mention {
-        before,
-        word,
-        after,
-    } = replacements.first()?.0;
-    let text = [before, word, after].concat();
-    let mut rewritten = Rewritten::new(&text);
-    for (mention, new) in replacements {
-        rewritten.replace(mention, new);
-    }
-    rewritten.finish()
 }
 
 /// Applies the user's `rewrite`, `ignore` or `keep` for the field to the action that the step
