@@ -4,9 +4,10 @@
 //! `record` defines a diagnostic, and `error` the [`Error`] that carries one or more. `sink`
 //! collects them and, using `secrets`, turns them into the types in `masked`, which are the only
 //! ones that may be printed. `describe` formats a diagnostic as text, `excerpt` adds the source
-//! line with a caret, and `escape` neutralises control characters. `hints` limits the searches for
-//! similar names.
+//! line with a caret, and `escape` neutralises control characters. `credentials` hides the passwords
+//! in URLs. `hints` limits the searches for similar names.
 
+mod credentials;
 mod describe;
 mod error;
 mod escape;
@@ -17,6 +18,7 @@ mod record;
 mod secrets;
 mod sink;
 
+pub use credentials::without_credentials;
 pub use error::{Error, Result};
 pub use escape::escape;
 pub use hints::{Hint, HintBudget};

@@ -12,6 +12,7 @@ use krm_kube::message::{Message, TextAuthor};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Document, Path, Position};
 
+use super::credentials::without_credentials;
 use super::error::{Error, Result};
 use super::escape::escape;
 use super::excerpt::{around, excerpt};
@@ -295,9 +296,9 @@ impl TextToMask<'_> {
     fn apply(&mut self, mask: &Mask) {
         match self {
             Self::Message(message) => **message = safe_text(message, mask).into(),
-            Self::Plain(text, author) => **text = mask.apply(text, *author),
+            Self::Plain(text, author) => **text = masked(text, *author, mask),
             Self::QuotedLine(line) => {
-                line.text = around(&mask.apply(&line.text, TextAuthor::Value), line.offset);
+                line.text = around(&masked(&line.text, TextAuthor::Value, mask), line.offset);
             }
             Self::Field(field) => **field = mask.field(field),
         }
@@ -307,7 +308,7 @@ impl TextToMask<'_> {
 /// The excerpt for `position`, unless its line contains a secret value.
 fn safe_excerpt(position: &Position, mask: &Mask) -> Option<String> {
     let line = position.line_text();
-    if mask.apply(line, TextAuthor::Value) != line {
+    if masked(line, TextAuthor::Value, mask) != line {
         return None;
     }
     excerpt(position)
@@ -319,11 +320,9 @@ fn safe_text(message: &Message, mask: &Mask) -> String {
     let mut text = String::new();
     let mut copied_up_to = 0;
     for quote in &message.quotes {
-        text.push_str(&mask.apply(
-            &message.text[copied_up_to..quote.range.start],
-            TextAuthor::Ours,
-        ));
-        let quoted = mask.apply(&message.text[quote.range.clone()], quote.author);
+        let words = &message.text[copied_up_to..quote.range.start];
+        text.push_str(&masked(words, TextAuthor::Ours, mask));
+        let quoted = masked(&message.text[quote.range.clone()], quote.author, mask);
         if quote.author == TextAuthor::Value && quoted.len() > MAX_VALUE_BYTES {
             text.extend([&quoted[..quoted.floor_char_boundary(MAX_VALUE_BYTES)], "…"]);
         } else {
@@ -331,8 +330,17 @@ fn safe_text(message: &Message, mask: &Mask) -> String {
         }
         copied_up_to = quote.range.end;
     }
-    text.push_str(&mask.apply(&message.text[copied_up_to..], TextAuthor::Ours));
+    text.push_str(&masked(
+        &message.text[copied_up_to..],
+        TextAuthor::Ours,
+        mask,
+    ));
     escape(&text)
+}
+
+/// `text` without the values of Secrets and the credentials in URLs.
+fn masked(text: &str, author: TextAuthor, mask: &Mask) -> String {
+    without_credentials(&mask.apply(text, author)).into_owned()
 }
 
 #[cfg(test)]
