@@ -29,7 +29,7 @@ const SETTINGS: [&str; 3] = [
 /// The variables that tell git where a repository is, which git exports to hooks. They may be
 /// relative, and are valid only in the folder where the hook starts: with `GIT_DIR` alone, git
 /// takes any working folder for the top of the work tree.
-const LOCATING_VARIABLES: [&str; 6] = [
+pub(super) const LOCATING_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_IMPLICIT_WORK_TREE",
@@ -184,13 +184,13 @@ impl Repository {
     /// Runs git with `arguments` in the top folder, and returns its stdout. Fails if git does.
     pub fn run(&self, arguments: &[&str], stdin: Vec<u8>) -> Result<Vec<u8>> {
         let mut variables: Vec<(_, OsString)> = vec![
-            ("GIT_DIR", self.git_dir.clone().into()),
-            ("GIT_WORK_TREE", self.top.clone().into()),
+            ("GIT_DIR".into(), self.git_dir.clone().into()),
+            ("GIT_WORK_TREE".into(), self.top.clone().into()),
         ];
         variables.extend(
             self.index
                 .clone()
-                .map(|index| ("GIT_INDEX_FILE", index.into())),
+                .map(|index| ("GIT_INDEX_FILE".into(), index.into())),
         );
         let process = Process {
             variables,

@@ -33,9 +33,21 @@ pub struct Process {
     pub folder: PathBuf,
     pub timeout: Timeout,
     /// Environment variables to set, besides those that the child inherits.
-    pub variables: Vec<(&'static str, OsString)>,
+    pub variables: Vec<(String, OsString)>,
     /// Environment variables that the child must not inherit.
     pub unset_variables: &'static [&'static str],
+    /// The child is stopped if it prints more bytes than this.
+    pub max_stdout: usize,
+    pub terminal: Terminal,
+}
+
+/// Whether a child can use our terminal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Terminal {
+    /// It gets a process group of its own, which can be killed whole.
+    Detached,
+    /// It stays in our group, as only that may read the terminal, say for a password.
+    Shared,
 }
 
 /// The output and exit status of a child that has exited.
@@ -75,6 +87,8 @@ impl Process {
             timeout,
             variables: Vec::new(),
             unset_variables: &[],
+            max_stdout: MAX_INPUT_BYTES - 1,
+            terminal: Terminal::Detached,
         }
     }
 
@@ -88,7 +102,7 @@ impl Process {
         interrupt.defer();
         interrupt.check()?;
         let mut child = self.spawn().map_err(|error| self.start_error(&error))?;
-        let mut pipes = connect(&mut child, stdin).map_err(|error| {
+        let mut pipes = connect(&mut child, stdin, self.max_stdout).map_err(|error| {
             kill(&mut child);
             self.start_error(&error)
         })?;
@@ -165,7 +179,9 @@ impl Process {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        if self.terminal == Terminal::Detached {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        }
         command.spawn()
     }
 
@@ -230,7 +246,10 @@ impl Process {
                     self.timeout.0
                 )
             }
-            Abandoned::TooMuchOutput => "printed more than the limit of 2 GiB".to_owned(),
+            Abandoned::TooMuchOutput => match self.max_stdout.div_ceil(1 << 20) {
+                size if size < 1024 => format!("printed more than the limit of {size} MiB"),
+                size => format!("printed more than the limit of {} GiB", size / 1024),
+            },
             Abandoned::Lost(error) => {
                 format!("gave output that cannot be read: {}", io_reason(error))
             }
@@ -240,7 +259,7 @@ impl Process {
 
 /// Starts a thread for each of the three pipes. A child that writes before it reads, or never
 /// reads, then cannot deadlock with us.
-fn connect(child: &mut Child, input: Vec<u8>) -> io::Result<Pipes> {
+fn connect(child: &mut Child, input: Vec<u8>, max_stdout: usize) -> io::Result<Pipes> {
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -248,7 +267,7 @@ fn connect(child: &mut Child, input: Vec<u8>) -> io::Result<Pipes> {
     };
     std::thread::Builder::new().spawn(move || stdin.write_all(&input))?;
     Ok(Pipes {
-        stdout: Pipe::read(stdout, MAX_INPUT_BYTES - 1)?,
+        stdout: Pipe::read(stdout, max_stdout)?,
         stderr: Pipe::read(stderr, MAX_STDERR)?,
     })
 }

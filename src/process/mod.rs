@@ -7,5 +7,5 @@ mod child;
 mod interrupt;
 mod pipe;
 
-pub use child::{Finished, Process};
+pub use child::{Finished, Process, Terminal};
 pub use interrupt::Interrupt;

@@ -95,7 +95,7 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Resource
     program.preamble_length = preamble_length;
     if helm.namespace.is_none() {
         // Otherwise Helm would use the namespace of the machine's current kubeconfig context.
-        program.process.variables = vec![(NAMESPACE_VARIABLE, DEFAULT_NAMESPACE.into())];
+        program.process.variables = vec![(NAMESPACE_VARIABLE.into(), DEFAULT_NAMESPACE.into())];
     }
     if let Some(values) = &helm.values {
         program.stdin = write::portable_yaml(values.value());
