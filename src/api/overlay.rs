@@ -12,6 +12,7 @@ use super::source::{Source, source_type};
 use super::step::{Step, step_type};
 use crate::config::Setting;
 use crate::diagnostic::{Diagnostic, Error, MaskedDiagnostic, Result, Sink, Strictness};
+use crate::fetch::{Fetcher, Network};
 use crate::fs::Sandbox;
 use crate::kustomize;
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
@@ -213,7 +214,8 @@ impl OverlayBuilder {
     }
 
     fn compile(&self, file: ConfigFile, sink: &mut Sink) -> Result<Overlay> {
-        let compiled = file.compile_overlay(
+        let fetcher = Fetcher::new(Network::Online, Interrupt::Never, None);
+        let compiled = file.with_fetcher(fetcher).compile_overlay(
             &self.registry,
             &self.settings,
             MissingParams::Fail,

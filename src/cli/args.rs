@@ -9,7 +9,7 @@ use clap::{Parser, Subcommand, ValueHint};
 
 use super::build::BuildArgs;
 use super::compare::{DeriveArgs, DiffArgs};
-use super::flags::{CheckArgs, ConfigArgs, ParamArgs};
+use super::flags::{CheckArgs, ConfigArgs, FetchArgs, ParamArgs};
 use super::one_step::OneStep;
 use super::render::RenderArgs;
 use super::run::StreamArgs;
@@ -109,6 +109,8 @@ The parameters that are given become the bundle's defaults.")]
         /// Let the config read files below this folder too
         #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
         root: Vec<PathBuf>,
+        #[command(flatten)]
+        fetch: FetchArgs,
     },
     /// Print the JSON Schema of overlays and plans, for editors
     #[command(after_help = "Example:

@@ -11,7 +11,7 @@ use clap::{Args, ValueHint};
 use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
 use super::flags::CheckArgs;
-use super::kustomization::{self, KustomizationArgs};
+use super::kustomization::KustomizationArgs;
 use super::stdout;
 use crate::diagnostic::{Result, Sink};
 use crate::fs::names;
@@ -21,7 +21,7 @@ use crate::pipeline::{OutputDestination, PipelineOutcome, Writes};
 
 #[derive(Args)]
 pub struct BuildArgs {
-    /// The folder with the kustomization
+    /// The folder with the kustomization, or its URL in a git repository
     #[arg(default_value = ".", value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub folder: PathBuf,
     /// Print the files that the build reads, and no manifests
@@ -37,12 +37,13 @@ pub struct BuildArgs {
 
 pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     args.delivery.require_folder_to_compare()?;
-    let flags = args.kustomization.program_flags();
+    let checks = &args.checks;
     let options = Options {
-        restrictor: args.kustomization.load_restrictor.into(),
-        program_flags: &flags,
-        validation: args.checks.validation(),
-        ..kustomization::options(registry, args.checks.exec(), args.delivery.explain.get())
+        validation: checks.validation(),
+        explain: args.delivery.explain.get(),
+        ..args
+            .kustomization
+            .options(registry, checks.exec(), checks.fetch.fetcher())
     };
     if args.inputs {
         return print_inputs(&args.folder, options, sink);

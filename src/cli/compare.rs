@@ -16,8 +16,8 @@ use crate::derive;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::diff::{self, Checkout, Sides};
 use crate::fs::Listing;
-use crate::kustomize::{KUSTOMIZATION_NAMES, Options};
-use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
+use crate::kustomize::KUSTOMIZATION_NAMES;
+use crate::overlay::{Compiled, Program, Registry, Validation};
 use crate::pipeline::InputReader;
 use crate::process::Interrupt;
 use crate::stream::Resource;
@@ -55,6 +55,8 @@ pub struct SideArgs {
     /// Let the overlays of a kustomization run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
     #[arg(long)]
     pub allow_exec: bool,
+    #[command(flatten)]
+    pub fetch: flags::FetchArgs,
     #[command(flatten)]
     pub kustomization: KustomizationArgs,
 }
@@ -181,13 +183,12 @@ impl SideReader<'_> {
 
     fn read(&self, path: &Path, validation: Validation, sink: &mut Sink) -> Result<Vec<Resource>> {
         let input = if kustomization::has_kustomization(path) {
-            let program_flags = self.args.kustomization.program_flags();
             let exec = flags::exec_permission(self.args.allow_exec);
-            let options = Options {
-                restrictor: self.args.kustomization.load_restrictor.into(),
-                program_flags: &program_flags,
-                ..kustomization::options(self.registry, exec, Explain::Off)
-            };
+            let fetcher = self.args.fetch.fetcher();
+            let options = self
+                .args
+                .kustomization
+                .options(self.registry, exec, fetcher);
             kustomization::input(path, options, validation, sink)?
         } else {
             let no_config = Compiled::without_config(Program::default());

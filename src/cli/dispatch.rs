@@ -19,7 +19,7 @@ use super::{
     build, compare, completion, function, one_step, render, run, show, slice, stdout, validate,
 };
 use crate::diagnostic::{Result, Sink};
-use crate::overlay::{self, ConfigFile, Registry};
+use crate::overlay::{self, Registry};
 use crate::plan::{Extension, PlanSpec};
 
 /// Runs the command line with the given steps and sources. `extensions` are used only by `render`.
@@ -74,7 +74,7 @@ fn run_command(
             config,
             stream,
         } => {
-            let file = ConfigFile::load(&overlay, &config.root, sink)?;
+            let file = config.load(&overlay, sink)?;
             run::run(file, registry, &config, &stream, sink)
         }
         CliCommand::OneStep(OneStep::Image {
@@ -101,8 +101,9 @@ fn run_command(
             overlay,
             params,
             root,
+            fetch,
         } => {
-            let file = ConfigFile::load(&overlay, &root, sink)?;
+            let file = fetch.load_config(&overlay, &root, sink)?;
             print(&overlay::bundle(
                 file,
                 registry,

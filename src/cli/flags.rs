@@ -4,17 +4,20 @@
 //! They give a config its parameters (`--set`, `--params`), say what it may read and run (`--root`,
 //! `--allow-exec`), and control the checks (`--strict`, `--validate`).
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::{Args, ValueHint};
 use krm_kube::KubeVersion;
 
+use super::progress;
 use super::terminal::Verbosity;
 use super::values::setting;
 use crate::config::Setting;
 use crate::diagnostic::{Result, Sink, Strictness};
+use crate::fetch::{Fetcher, Network};
 use crate::fs;
-use crate::overlay::{self, Explain, Validation};
+use crate::overlay::{self, ConfigFile, Explain, Validation};
 use crate::pipeline::Writes;
 use crate::sources::{ExecPermission, OnError};
 
@@ -37,6 +40,10 @@ pub struct ConfigArgs {
 }
 
 impl ConfigArgs {
+    pub fn load(&self, path: &Path, sink: &mut Sink) -> Result<ConfigFile> {
+        self.checks.fetch.load_config(path, &self.root, sink)
+    }
+
     pub fn on_error(&self) -> OnError {
         if self.keep_going {
             OnError::KeepGoing
@@ -65,6 +72,39 @@ pub struct CheckArgs {
     /// The Kubernetes version to render charts and to validate for [default: the newest known]
     #[arg(long, value_name = "1.NN")]
     kube_version: Option<KubeVersion>,
+    #[command(flatten)]
+    pub fetch: FetchArgs,
+}
+
+// The flag of every command that may meet a remote.
+#[derive(Args)]
+pub struct FetchArgs {
+    /// Take remote bases, files and charts from the cache alone
+    #[arg(long)]
+    offline: bool,
+    #[arg(skip)]
+    fetcher: OnceLock<Fetcher>,
+}
+
+impl FetchArgs {
+    /// The run's one fetcher, so that a branch is the same commit wherever it is used.
+    pub fn fetcher(&self) -> &Fetcher {
+        let network = if self.offline {
+            Network::Offline
+        } else {
+            Network::Online
+        };
+        self.fetcher.get_or_init(|| progress::fetcher(network))
+    }
+
+    pub fn load_config(
+        &self,
+        path: &Path,
+        roots: &[PathBuf],
+        sink: &mut Sink,
+    ) -> Result<ConfigFile> {
+        Ok(ConfigFile::load(path, roots, sink)?.with_fetcher(self.fetcher().clone()))
+    }
 }
 
 impl CheckArgs {

@@ -1,9 +1,7 @@
 //! The flags and helpers for commands that build a kustomization: `build`, any command with `-k`,
 //! and `diff` and `derive` when a side is a kustomization.
 //!
-//! The `kustomize` module builds most kustomizations itself. For one that needs more, such as a
-//! Helm chart or a plugin, it falls back to the kustomize program, which gets the `--enable-…`
-//! flags.
+//! The flags have the names and meanings of those of `kustomize build`.
 
 use std::path::Path;
 
@@ -11,58 +9,91 @@ use clap::Args;
 
 use super::values::LoadRestrictorArg;
 use crate::diagnostic::{Result, Sink};
-use crate::kustomize::{self, LoadRestrictor, Options};
+use crate::fetch::Fetcher;
+use crate::kustomize::{self, HelmOptions, Options, PluginOptions};
 use crate::overlay::{Explain, Registry, Validation};
 use crate::pipeline::{Input, PipelineOutcome};
 use crate::process::Interrupt;
 use crate::sources::ExecPermission;
 
-const FALLBACK_HEADING: &str = "For a kustomization that needs the kustomize program";
+const HEADING: &str = "For a kustomization";
 
 #[derive(Args)]
 pub struct KustomizationArgs {
     /// Which files a kustomization may read
     #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
-    pub load_restrictor: LoadRestrictorArg,
-    /// Let kustomize render charts
-    #[arg(long, help_heading = FALLBACK_HEADING)]
-    pub enable_helm: bool,
-    /// Let kustomize run plugins
-    #[arg(long, help_heading = FALLBACK_HEADING)]
-    pub enable_alpha_plugins: bool,
-    /// Let kustomize run plugins that are programs
-    #[arg(long, help_heading = FALLBACK_HEADING)]
-    pub enable_exec: bool,
+    #[arg(help_heading = HEADING)]
+    load_restrictor: LoadRestrictorArg,
+    /// Render `helmCharts`
+    #[arg(long, help_heading = HEADING)]
+    enable_helm: bool,
+    /// The helm program
+    #[arg(long, value_name = "PATH", default_value = "helm")]
+    #[arg(help_heading = HEADING, hide_short_help = true)]
+    helm_command: String,
+    /// The Kubernetes version for charts that name none
+    #[arg(long, value_name = "VERSION", help_heading = HEADING, hide_short_help = true)]
+    helm_kube_version: Option<String>,
+    /// An API version for charts that name none; may be repeated
+    #[arg(long, value_name = "VERSION", help_heading = HEADING, hide_short_help = true)]
+    helm_api_versions: Vec<String>,
+    /// Give helm --debug
+    #[arg(long, help_heading = HEADING, hide_short_help = true)]
+    helm_debug: bool,
+    /// Run container functions and installed plugins
+    #[arg(long, help_heading = HEADING)]
+    enable_alpha_plugins: bool,
+    /// Run exec functions too
+    #[arg(long, help_heading = HEADING)]
+    enable_exec: bool,
+    /// Give the network to container functions that ask for it
+    #[arg(long, help_heading = HEADING, hide_short_help = true)]
+    network: bool,
+    /// A mount for container functions, such as type=bind,src=data,dst=/data; may be repeated
+    #[arg(long, value_name = "MOUNT", help_heading = HEADING, hide_short_help = true)]
+    mount: Vec<String>,
+    /// A variable for functions; may be repeated
+    #[arg(short, long, value_name = "NAME[=VALUE]", help_heading = HEADING, hide_short_help = true)]
+    env: Vec<String>,
+    /// Run container functions as you, and not as nobody
+    #[arg(long, help_heading = HEADING, hide_short_help = true)]
+    as_current_user: bool,
 }
 
 impl KustomizationArgs {
-    /// The flags to pass to the kustomize program, if the build falls back to it.
-    pub fn program_flags(&self) -> Vec<&'static str> {
-        let flags = [
-            ("--enable-helm", self.enable_helm),
-            ("--enable-alpha-plugins", self.enable_alpha_plugins),
-            ("--enable-exec", self.enable_exec),
-        ];
-        flags
-            .into_iter()
-            .filter(|(_, is_given)| *is_given)
-            .map(|(flag, _)| flag)
-            .collect()
-    }
-}
-
-/// The default build options, which a command then overrides from its flags.
-pub fn options(registry: &Registry, exec: ExecPermission, explain: Explain) -> Options<'_> {
-    Options {
-        restrictor: LoadRestrictor::RootOnly,
-        sandbox: None,
-        registry,
-        exec,
-        explain,
-        interrupt: Interrupt::BySignal,
-        program_flags: &[],
-        // Off suits a command that validates the result itself, or only compares it.
-        validation: Validation::OFF,
+    /// The build options, in which a command then sets `explain` and `validation` from its own flags.
+    pub fn options<'a>(
+        &'a self,
+        registry: &'a Registry,
+        exec: ExecPermission,
+        fetcher: &'a Fetcher,
+    ) -> Options<'a> {
+        Options {
+            restrictor: self.load_restrictor.into(),
+            sandbox: None,
+            registry,
+            exec,
+            explain: Explain::Off,
+            interrupt: Interrupt::BySignal,
+            // Off suits a command that validates the result itself, or only compares it.
+            validation: Validation::OFF,
+            fetcher,
+            helm: HelmOptions {
+                is_enabled: self.enable_helm,
+                command: &self.helm_command,
+                kube_version: self.helm_kube_version.as_deref().unwrap_or_default(),
+                api_versions: &self.helm_api_versions,
+                is_debug: self.helm_debug,
+            },
+            plugins: PluginOptions {
+                are_enabled: self.enable_alpha_plugins,
+                allows_exec: self.enable_exec,
+                allows_network: self.network,
+                runs_as_current_user: self.as_current_user,
+                mounts: &self.mount,
+                variables: &self.env,
+            },
+        }
     }
 }
 

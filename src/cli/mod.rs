@@ -23,6 +23,7 @@ mod function;
 mod kustomization;
 mod one_step;
 mod preview;
+mod progress;
 mod render;
 mod repository_files;
 mod run;

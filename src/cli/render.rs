@@ -4,7 +4,6 @@
 //! The `plan` module does the work. This file turns the flags into its options, and implements the
 //! [`Console`] through which it prints messages, progress and previews.
 
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
@@ -15,9 +14,9 @@ use krm_yaml::parallel::lock;
 use super::exit::{self, Exit};
 use super::flags::{ConfigArgs, ExplainArg};
 use super::preview::PreviewArgs;
-use super::{stdout, terminal};
+use super::{progress, stdout, terminal};
 use crate::diagnostic::{MaskedDiagnostic, MaskedLine, Result, Sink, escape};
-use crate::overlay::{ConfigFile, Registry};
+use crate::overlay::Registry;
 use crate::plan::{
     self, ArtifactFilter, Console, Extension, Preview, RenderMode, RenderOptions, Shard,
 };
@@ -59,7 +58,7 @@ pub fn render(
     extensions: &mut [Box<dyn Extension>],
     sink: &mut Sink,
 ) -> Result<Exit> {
-    let file = ConfigFile::load(&args.plan, &args.config.root, sink)?;
+    let file = args.config.load(&args.plan, sink)?;
     let mode = if args.preview.is_on() {
         RenderMode::Preview
     } else if args.stdout {
@@ -149,10 +148,6 @@ impl Console for Terminal<'_> {
     }
 }
 
-/// The status line is cut to this width, because a line that wrapped could not be erased.
-const STATUS_WIDTH: usize = 70;
-const ERASE_LINE: &str = "\r\x1b[2K";
-
 /// Prints a line for each finished artifact. On a terminal, it also keeps a status line below them,
 /// such as `[2/5] prod, staging`.
 #[derive(Default)]
@@ -176,15 +171,10 @@ impl ProgressLine {
 
     /// Prints `line`, which may be empty, and redraws the status line.
     fn print(&self, line: &str) {
-        let mut stderr = std::io::stderr();
-        let mut text = line.to_owned();
-        if stderr.is_terminal() {
-            text.insert_str(0, ERASE_LINE);
-            if !self.running.is_empty() {
-                let status = format!("[{}/{}] {}", self.done, self.total, self.running.join(", "));
-                text.extend(escape(&status).chars().take(STATUS_WIDTH));
-            }
-        }
-        let _ = stderr.write_all(text.as_bytes());
+        let status = match self.running[..] {
+            [] => String::new(),
+            _ => format!("[{}/{}] {}", self.done, self.total, self.running.join(", ")),
+        };
+        progress::print_with_status(line, &status);
     }
 }

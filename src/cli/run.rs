@@ -11,6 +11,7 @@ use clap::{Args, ValueHint};
 use super::delivery::{Delivery, DeliveryArgs};
 use super::exit::Exit;
 use super::flags::ConfigArgs;
+use super::kustomization::KustomizationArgs;
 use super::{kustomization, terminal};
 use crate::diagnostic::{Result, Sink};
 use crate::fs::Listing;
@@ -36,6 +37,8 @@ pub struct StreamArgs {
     pub in_place: bool,
     #[command(flatten)]
     pub delivery: DeliveryArgs,
+    #[command(flatten)]
+    pub kustomization: KustomizationArgs,
 }
 
 impl StreamArgs {
@@ -141,9 +144,13 @@ pub fn read_input(
 ) -> Result<Input> {
     if let Some(folder) = &args.kustomize {
         args.delivery.require_folder_to_compare()?;
+        let checks = &config.checks;
         let options = Options {
-            validation: config.checks.validation(),
-            ..kustomization::options(registry, config.checks.exec(), args.delivery.explain.get())
+            validation: checks.validation(),
+            explain: args.delivery.explain.get(),
+            ..args
+                .kustomization
+                .options(registry, checks.exec(), checks.fetch.fetcher())
         };
         return kustomization::input(folder, options, compiled.program.validation, sink);
     }

@@ -6,10 +6,10 @@ use clap::{Args, ValueHint};
 use krm_kube::selector_syntax::{self, LabelQuery};
 use krm_yaml::write;
 
-use super::flags::ParamArgs;
+use super::flags::{FetchArgs, ParamArgs};
 use super::values::FormatArg;
 use crate::diagnostic::{Error, Result, Sink};
-use crate::overlay::{self, ConfigFile, Registry};
+use crate::overlay::{self, Registry};
 use crate::plan::{self, ArtifactFilter};
 
 #[derive(Args)]
@@ -27,10 +27,12 @@ pub struct ShowArgs {
     /// Let the config read files below this folder too
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     root: Vec<PathBuf>,
+    #[command(flatten)]
+    fetch: FetchArgs,
 }
 
 pub fn text(args: ShowArgs, registry: &Registry, sink: &mut Sink) -> Result<String> {
-    let file = ConfigFile::load(&args.config, &args.root, sink)?;
+    let file = args.fetch.load_config(&args.config, &args.root, sink)?;
     let settings = args.params.settings(sink)?;
     let shown = if file.root.value().get("kind").text() != Some("Overlay") {
         let filter = ArtifactFilter {

@@ -12,6 +12,8 @@ use krm_yaml::Node;
 
 use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
+use super::flags::FetchArgs;
+use super::kustomization::KustomizationArgs;
 use super::terminal::{self, Verbosity};
 use super::{kustomization, stdout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
@@ -51,6 +53,10 @@ pub struct ValidateArgs {
     /// Print only errors
     #[arg(short, long)]
     pub quiet: bool,
+    #[command(flatten)]
+    pub fetch: FetchArgs,
+    #[command(flatten)]
+    pub kustomization: KustomizationArgs,
 }
 
 pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
@@ -130,7 +136,8 @@ fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> 
             // The build itself need not validate: the pipeline is about to report every error.
             kustomization::input(
                 folder,
-                kustomization::options(registry, ExecPermission::Denied, Explain::Off),
+                args.kustomization
+                    .options(registry, ExecPermission::Denied, args.fetch.fetcher()),
                 Validation::OFF,
                 sink,
             )?

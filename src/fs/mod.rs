@@ -17,6 +17,7 @@ mod lock;
 pub mod names;
 mod permissions;
 pub mod read;
+mod remote_tree;
 mod sandbox;
 mod staged_names;
 
@@ -25,4 +26,5 @@ pub use commit::commit;
 pub use folder::{Folder, real_path};
 pub use list::{ListedFile, Listing, Recursion};
 pub use permissions::Readers;
+pub use remote_tree::RemoteTree;
 pub use sandbox::{Package, Sandbox};

@@ -13,22 +13,42 @@ pub fn has_extension(path: &Path, extensions: &[impl AsRef<str>]) -> bool {
         .any(|extension| name.ends_with(&extension.as_ref().to_lowercase()))
 }
 
-/// `folder/file`, normalised by [`clean`]. An absolute `file` ignores the folder.
+const COMMIT_PREFIX: &str = "git@";
+
+/// The folder that holds the files of a git commit. Bundles store names that start with it.
+pub fn of_commit(id: &str) -> String {
+    format!("{COMMIT_PREFIX}{}", id.to_ascii_lowercase())
+}
+
+/// The first segment of `name`, if that is the folder of a commit.
+pub fn commit_folder(name: &str) -> Option<&str> {
+    let first = name.split('/').next()?;
+    let id = first.strip_prefix(COMMIT_PREFIX)?;
+    (id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(first)
+}
+
+/// `folder/file`, normalised by [`clean`]. An absolute `file` ignores the folder, unless that is in a
+/// commit, whose files may name no others.
 pub fn join(folder: &str, file: &str) -> String {
-    if Path::new(file).is_absolute() || folder.is_empty() {
+    let is_absolute = Path::new(file).is_absolute() && commit_folder(folder).is_none();
+    if is_absolute || folder.is_empty() || commit_folder(file).is_some() {
         clean(file)
     } else {
         clean(&format!("{folder}/{file}"))
     }
 }
 
-/// Removes `.` segments and resolves `..` lexically: `a/./b/../c` gives `a/c`.
+/// Removes `.` segments and resolves `..` lexically: `a/./b/../c` gives `a/c`. The folder of a commit
+/// stays, so that a name which leads out of it can be refused.
 pub fn clean(name: &str) -> String {
+    let kept = usize::from(commit_folder(name).is_some());
     let mut parts: Vec<&str> = Vec::new();
     for part in name.split('/') {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            ".." if parts.len() > kept && parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }

@@ -7,6 +7,8 @@
 //! 2. Among the items of the ResourceList, when we run as a KRM function.
 //! 3. On disk, but only below the working folder, the config's folder and each `--root`. A config
 //!    from someone else therefore cannot read `~/.kube/config`.
+//!
+//! A fetched git commit is *mounted* as the folder `git@COMMIT`. Its files may read only each other.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use krm_yaml::parallel::lock;
 use krm_yaml::{Document, SourceText};
 
+use super::remote_tree::RemoteTree;
 use super::{glob, names, read};
 use crate::diagnostic::{Error, ErrorKind, Result};
 
@@ -30,6 +33,10 @@ pub struct Sandbox {
     base: PathBuf,
     /// The folders below which files on disk may be read.
     roots: Vec<PathBuf>,
+    /// Set if the top config is itself in a remote tree. `roots` then do not count.
+    confined_to: Option<RemoteTree>,
+    /// The fetched commits, by their folder's name.
+    mounts: Mutex<BTreeMap<String, RemoteTree>>,
     package: Option<Box<dyn Package>>,
     /// The texts of `spec.files`, by name.
     embedded: BTreeMap<String, String>,
@@ -50,11 +57,52 @@ impl Sandbox {
         Self {
             base: base.to_owned(),
             roots,
+            confined_to: None,
+            mounts: Mutex::default(),
             package: None,
             embedded: BTreeMap::new(),
             configs: BTreeSet::new(),
             parsed: Mutex::default(),
         }
+    }
+
+    /// For a config in the folder `base` of a remote tree.
+    pub fn confined(base: &Path, tree: RemoteTree) -> Self {
+        Self {
+            confined_to: Some(tree),
+            ..Self::new(base, &[])
+        }
+    }
+
+    pub fn mount(&self, folder: &str, tree: RemoteTree) {
+        lock(&self.mounts).insert(folder.to_owned(), tree);
+    }
+
+    /// Every remote tree whose files the sandbox has.
+    pub fn remote_trees(&self) -> Vec<RemoteTree> {
+        let mounts = lock(&self.mounts);
+        mounts.values().chain(&self.confined_to).cloned().collect()
+    }
+
+    /// The mount that holds `name`, and the rest of the name.
+    fn mount_of<'n>(&self, name: &'n str) -> Option<(RemoteTree, &'n str)> {
+        let folder = names::commit_folder(name)?;
+        let tree = lock(&self.mounts).get(folder)?.clone();
+        Some((tree, name[folder.len()..].trim_start_matches('/')))
+    }
+
+    /// The remote tree to which `name` is limited, if any.
+    pub fn remote_tree_of(&self, name: &str) -> Option<RemoteTree> {
+        let mount = self.mount_of(name).map(|(tree, _)| tree);
+        mount.or_else(|| self.confined_to.clone())
+    }
+
+    pub fn has_embedded_below(&self, folder: &str) -> bool {
+        let prefix = format!("{folder}/");
+        let mut later = self.embedded.range(prefix.clone()..);
+        later
+            .next()
+            .is_some_and(|(name, _)| name.starts_with(&prefix))
     }
 
     pub fn with_package(self, package: impl Package + 'static) -> Self {
@@ -87,8 +135,19 @@ impl Sandbox {
         lock(&self.parsed)
     }
 
-    /// Where a name would be on disk. Messages show this path too.
+    /// What messages call a file.
+    pub fn display_name(&self, name: &str) -> String {
+        match self.mount_of(name) {
+            Some((tree, inside)) => tree.name_of(inside),
+            None => self.disk_path(name).display().to_string(),
+        }
+    }
+
+    /// Where a name would be on disk.
     pub fn disk_path(&self, name: &str) -> PathBuf {
+        if let Some((tree, inside)) = self.mount_of(name) {
+            return tree.top.join(inside);
+        }
         let path = if name.is_empty() {
             self.base.clone()
         } else {
@@ -109,7 +168,10 @@ impl Sandbox {
             return Ok(text.into_bytes());
         }
         let path = self.disk_path(name);
-        self.check_readable(&path)?;
+        match self.remote_tree_of(name) {
+            Some(tree) => tree.check_has_file(&path, &self.display_name(name))?,
+            None => self.check_readable(&path)?,
+        }
         read::bytes(&path)
     }
 
@@ -148,7 +210,7 @@ impl Sandbox {
 
     pub fn text(&self, name: &str) -> Result<Arc<SourceText>> {
         Ok(SourceText::decode(
-            self.disk_path(name).display().to_string(),
+            self.display_name(name),
             self.bytes(name)?,
         )?)
     }
@@ -203,7 +265,7 @@ impl Sandbox {
         if matches.is_empty() {
             return Err(Error::new(format!(
                 "no file matches `{}`",
-                self.disk_path(pattern).display()
+                self.display_name(pattern)
             )));
         }
         Ok(matches.into_iter().collect())

@@ -2,23 +2,24 @@
 //!
 //! The build walks the tree of bases and components (see `layers`), then runs the passes that
 //! kustomize runs once at the end: name hashes, name references, vars, clean-up and sorting. If the
-//! tree uses a feature that is not implemented, [`build`] falls back to the kustomize program.
+//! tree has a Go plugin, [`build`] falls back to the kustomize program.
 
 use std::path::{Path, PathBuf};
 
 use krm_kube::annotations;
-use krm_yaml::Value;
+use krm_yaml::{Path as FieldPath, Value};
 
-use super::files::canonical_folder;
+use super::files::{KustomizationPath, canonical_folder};
 use super::kustomization::Kustomization;
 use super::layers::{KustomizationTree, Layer};
 use super::named_files::named_files;
 use super::options::Options;
 use super::order::KindOrder;
+use super::remotes::EntryKind;
 use super::resources::check_identity;
 use super::transformers::{HashTransformer, Transformer};
 use super::workspace::{Workspace, step_record};
-use super::{fallback, name_references, origins, vars};
+use super::{fallback, name_references, origins, prefetch, vars};
 use crate::diagnostic::{Error, ErrorKind, Result, Sink};
 use crate::stream::{ResourceId, Stream};
 
@@ -33,7 +34,8 @@ pub struct BuiltKustomization {
     pub inputs: Vec<PathBuf>,
 }
 
-/// Builds the kustomization in `folder`, falling back to the kustomize program if necessary.
+/// Builds the kustomization in `folder`, which may be a URL. Falls back to the kustomize program if
+/// necessary.
 pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<BuiltKustomization> {
     // Messages are held back, so that those of an attempt that ends in a fallback are dropped.
     let mut buffered_sink = sink.fork();
@@ -58,9 +60,16 @@ pub fn build_here(
     sink: &mut Sink,
 ) -> Result<BuiltKustomization> {
     let mut workspace = Workspace::new(options, sink)?;
-    let top = Kustomization::load(&canonical_folder(folder)?, &mut workspace.files)?;
-    let layer = KustomizationTree::build(&top, &mut workspace)?;
-    finish(&top, layer, &mut workspace)?;
+    let top = Kustomization::load(&top_folder(folder, &mut workspace)?, &mut workspace.files)?;
+    let outcome = KustomizationTree::build(&top, &mut workspace)
+        .and_then(|layer| finish(&top, layer, &mut workspace));
+    if outcome
+        .as_ref()
+        .is_err_and(|error| error.has_kind(ErrorKind::NeedsKustomize))
+    {
+        prefetch::check_urls(&top.root, &mut workspace)?;
+    }
+    outcome?;
     workspace.warnings.report(workspace.sink);
     let inputs = workspace
         .files
@@ -75,13 +84,26 @@ pub fn build_here(
     })
 }
 
+/// The canonical path of the folder to build, which is fetched if it is a URL.
+fn top_folder(folder: &Path, workspace: &mut Workspace<'_>) -> Result<PathBuf> {
+    let entry = KustomizationPath {
+        root: &workspace.files.working_folder.clone(),
+        path: folder.to_str().unwrap_or_default(),
+        declaration: Value::MISSING,
+    };
+    if entry.is_remote() {
+        workspace.files.locate(entry, EntryKind::Folder)
+    } else {
+        canonical_folder(folder)
+    }
+}
+
 /// kustomize's internal annotations, which it removes from the output along with the path and index
 /// annotations.
-const INTERNAL_ANNOTATIONS: [&str; 4] = [
+const INTERNAL_ANNOTATIONS: [&str; 3] = [
     "config.k8s.io/id",
     "internal.config.kubernetes.io/id",
     "internal.config.kubernetes.io/seqindent",
-    "alpha.config.kubernetes.io/transformations",
 ];
 
 /// Runs the passes that kustomize runs once, after the top kustomization. Afterwards the
@@ -128,9 +150,11 @@ fn prepare_for_output(id: ResourceId, workspace: &mut Workspace<'_>) -> Result<(
         return Ok(());
     }
 
+    let metadata = workspace.build_metadata;
     let is_removed = |key: &str| {
         INTERNAL_ANNOTATIONS.contains(&key)
-            || (key == origins::ANNOTATION && !workspace.wants_origins)
+            || (key == origins::ANNOTATION && !metadata.wants_origins)
+            || (key == origins::TRANSFORMATIONS && !metadata.wants_transformations)
             || annotations::PATH.contains(&key)
             || annotations::INDEX.contains(&key)
     };
@@ -146,6 +170,10 @@ fn prepare_for_output(id: ResourceId, workspace: &mut Workspace<'_>) -> Result<(
         workspace.stream.remove_field(id, &path);
     }
     workspace.make_annotations_strings(id)?;
+    if metadata.wants_managed_by {
+        let (key, value) = origins::MANAGED_BY;
+        workspace.set_text(id, &FieldPath::of(&["metadata", "labels", key]), value)?;
+    }
 
     let mut errors = std::mem::take(&mut workspace.tracking_mut(id).output_errors);
     errors.retain(|error| {

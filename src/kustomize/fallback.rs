@@ -1,5 +1,5 @@
-//! Runs the real kustomize program for features that are not implemented here, such as
-//! `helmCharts`, remote bases and third-party plugins.
+//! Runs the real kustomize program for what only it can do: load a Go plugin, or hash a resource
+//! that is neither a ConfigMap nor a Secret, which it does from its own data structures.
 //!
 //! Code that meets such a feature returns the error made by [`needed_for`]. `build` catches that
 //! error and calls [`run`], which builds the whole tree again with kustomize. Comments are lost.
@@ -22,6 +22,44 @@ pub fn needed_for(value: Value<'_>, what: &str) -> Error {
     Error::of_kind(ErrorKind::NeedsKustomize, message).or_at(value.position())
 }
 
+/// The flags that give kustomize the same options.
+fn flags(options: &Options<'_>) -> Vec<String> {
+    let Options { helm, plugins, .. } = options;
+    let switches = [
+        (
+            "load-restrictor=LoadRestrictionsNone",
+            options.restrictor == LoadRestrictor::None,
+        ),
+        ("enable-helm", helm.is_enabled),
+        ("helm-debug", helm.is_debug),
+        ("enable-alpha-plugins", plugins.are_enabled),
+        ("enable-exec", plugins.allows_exec),
+        ("network", plugins.allows_network),
+        ("as-current-user", plugins.runs_as_current_user),
+    ];
+    let mut values = vec![
+        ("helm-command", helm.command),
+        ("helm-kube-version", helm.kube_version),
+    ];
+    values.retain(|(_, value)| helm.is_enabled && !value.is_empty());
+    for (flag, list) in [
+        ("helm-api-versions", helm.api_versions),
+        ("mount", plugins.mounts),
+        ("env", plugins.variables),
+    ] {
+        values.extend(list.iter().map(|value| (flag, value.as_str())));
+    }
+    let given = switches.iter().filter(|(_, is_on)| *is_on);
+    given
+        .map(|(flag, _)| format!("--{flag}"))
+        .chain(
+            values
+                .iter()
+                .map(|(flag, value)| format!("--{flag}={value}")),
+        )
+        .collect()
+}
+
 /// Runs `kustomize build` in `folder` and returns the resources that it prints.
 ///
 /// `reason` comes from [`needed_for`]. It is reported as a note, or returned as the error if
@@ -32,12 +70,11 @@ pub fn run(
     options: &Options<'_>,
     sink: &mut Sink,
 ) -> Result<Vec<Resource>> {
-    let mut arguments = vec!["build", "."];
-    arguments.extend(options.program_flags);
-    if options.restrictor == LoadRestrictor::None {
-        arguments.push("--load-restrictor=LoadRestrictionsNone");
-    }
-    let command = Argv::new("kustomize", arguments.into_iter().map(str::to_owned));
+    let arguments = ["build", "."]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(flags(options));
+    let command = Argv::new("kustomize", arguments);
     let process = Process::new(command, folder, Timeout::default());
     let outcome = sources::resources_of_program(process, options.interrupt, sink);
     let is_missing = outcome

@@ -8,10 +8,11 @@
 use krm_yaml::{MAX_DEPTH, Node, Path, Segment, SetError, Value, ValueKind};
 
 use super::pattern::{is_plain, plain_matches, regex};
-use super::{fallback, scalars};
+use super::scalars;
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
 
+#[derive(Clone)]
 enum FieldPathSegment {
     /// A map key. In a source path, `-` means the last item of a list.
     Key(String),
@@ -42,6 +43,20 @@ impl FieldPathSegment {
             _ if text == "*" => Self::Wildcard,
             _ => Self::Key(text),
         }
+    }
+
+    /// The one child of `parent` that this names in a source path.
+    fn as_source_segment(&self, parent: Value<'_>) -> Option<Segment> {
+        Some(match self {
+            Self::Key(key) if key == "-" => parent.items().count().checked_sub(1)?.into(),
+            Self::Key(key) => key.clone().into(),
+            Self::Index(index) => (*index).into(),
+            Self::Item { key, value } => {
+                let is_named = |item| item_text(item, key) == Some(value);
+                parent.items().position(is_named)?.into()
+            }
+            Self::Wildcard => return None,
+        })
     }
 
     /// An empty container of the type that this segment can index: a map or a list.
@@ -125,18 +140,7 @@ impl KustomizeFieldPath {
     fn source_field(&self, root: Value<'_>) -> Option<Path> {
         let (mut field, mut parent) = (Path::default(), root);
         for part in &self.parts {
-            let segment: Segment = match part {
-                FieldPathSegment::Key(key) if key == "-" => {
-                    parent.items().count().checked_sub(1)?.into()
-                }
-                FieldPathSegment::Key(key) => key.clone().into(),
-                FieldPathSegment::Index(index) => (*index).into(),
-                FieldPathSegment::Item { key, value } => {
-                    let is_named = |item| item_text(item, key) == Some(value);
-                    parent.items().position(is_named)?.into()
-                }
-                FieldPathSegment::Wildcard => return None,
-            };
+            let segment = part.as_source_segment(parent)?;
             parent = parent.child(&segment);
             field.push(segment);
         }
@@ -153,6 +157,26 @@ impl KustomizeFieldPath {
     pub fn is_secret_in(&self, resource: &Resource) -> bool {
         let field = self.source_field(resource.root());
         field.is_some_and(|field| resource.is_secret_field(&field))
+    }
+
+    /// If this target path goes on inside a string, returns the string's field and the rest of the
+    /// path. As for a source, the way to the string has no regex and no `*`.
+    pub fn split_at_string(&self, root: Value<'_>) -> Option<(Path, Self)> {
+        let with_parts = |parts: &[FieldPathSegment]| Self {
+            text: self.text.clone(),
+            parts: parts.to_vec(),
+        };
+        let mut parent = root;
+        let mut field = Path::default();
+        for (index, part) in self.parts.iter().enumerate() {
+            if parent.kind() == ValueKind::String {
+                return Some((field, with_parts(&self.parts[index..])));
+            }
+            let segment = part.as_source_segment(parent)?;
+            parent = parent.child(&segment);
+            field.push(segment);
+        }
+        None
     }
 
     /// Resolves this as a target path and returns every matching field. With `create`, missing
@@ -205,10 +229,11 @@ impl FieldPathSearch<'_> {
         match parent.kind() {
             ValueKind::Null if !self.create => return Ok(()),
             ValueKind::String => {
-                return Err(fallback::needed_for(
-                    self.declaration,
-                    "a field path that continues inside a string",
-                ));
+                let message = format!(
+                    "`{path}` is a string; a path can go on inside it only if it holds YAML or JSON, \
+                    and there is no `*` or regex on the way to it"
+                );
+                return Err(Error::at(self.declaration, message));
             }
             kind if kind != wanted => {
                 return Err(Error::at(

@@ -38,6 +38,31 @@ pub struct FieldTransformer {
     pub transformer: Box<dyn Transformer>,
 }
 
+/// How many instances of a built-in `plugin` kustomize runs for a kustomization's `fields`.
+/// `transformerAnnotations` lists each.
+pub fn instance_count(plugin: &str, fields: Settings<'_>) -> usize {
+    let count = |key| fields.get(key).items().count();
+    let is_filled = |key| {
+        fields.get(key).has_children()
+            || fields.get(key).text().is_some_and(|text| !text.is_empty())
+    };
+    match plugin {
+        "PatchTransformer" => count("patches"),
+        "PatchJson6902Transformer" => count("patchesJson6902"),
+        "ReplicaCountTransformer" => count("replicas"),
+        "ImageTagTransformer" => count("images") + count("imageTags"),
+        // With any `labels`, there is also one for `commonLabels`, even if that is empty.
+        "LabelTransformer" => {
+            count("labels") + usize::from(is_filled("labels") || is_filled("commonLabels"))
+        }
+        "NamespaceTransformer" => is_filled("namespace").into(),
+        "PrefixTransformer" => is_filled("namePrefix").into(),
+        "SuffixTransformer" => is_filled("nameSuffix").into(),
+        "AnnotationsTransformer" => is_filled("commonAnnotations").into(),
+        _ => 1,
+    }
+}
+
 /// Returns the transformers for all fields of `kustomization`, in the order in which they run.
 pub fn of_fields(
     kustomization: &Kustomization,

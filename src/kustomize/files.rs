@@ -10,9 +10,10 @@ use std::path::{Component, Path, PathBuf};
 
 use krm_yaml::{Document, SourceText, Value};
 
-use super::fallback;
 use super::options::{LoadRestrictor, Options};
+use super::remotes::{self, EntryKind, Remotes};
 use crate::diagnostic::{Error, Result};
+use crate::fetch::Fetcher;
 use crate::fs::{Sandbox, names, read};
 
 /// The file names that kustomize accepts for a kustomization.
@@ -35,12 +36,14 @@ pub fn kustomization_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub struct FileLoader<'a> {
     restrictor: LoadRestrictor,
     sandbox: Option<&'a Sandbox>,
-    working_folder: PathBuf,
+    fetcher: &'a Fetcher,
+    pub remotes: Remotes,
+    pub working_folder: PathBuf,
     /// The documents of each file that has been parsed.
     parsed: HashMap<PathBuf, Vec<Document>>,
     /// The kustomization file of each folder that has been looked at.
     kustomizations: HashMap<PathBuf, KustomizationFile>,
-    /// Every file that has been read.
+    /// Every file that has been read, but for remote ones.
     pub inputs: BTreeSet<PathBuf>,
 }
 
@@ -71,13 +74,9 @@ impl<'a> KustomizationPath<'a> {
         }
     }
 
-    /// Whether the path looks like a URL or a git repository, such as `git@host:repo`.
-    fn is_remote(&self) -> bool {
-        let first = self.path.split('/').next().unwrap_or_default();
-        first.ends_with(':')
-            || first.starts_with("git::")
-            || (first.contains('@') && self.path.contains([':', '/']))
-            || first.to_ascii_lowercase().starts_with("github.com")
+    /// Whether the path is a URL, and not that of a file or folder which happens to look like one.
+    pub fn is_remote(&self) -> bool {
+        remotes::is_remote(self.path) && self.joined().symlink_metadata().is_err()
     }
 
     /// Joins `path` to `root`. Like kustomize, this resolves `..` before following any symlink.
@@ -96,7 +95,17 @@ impl<'a> KustomizationPath<'a> {
 
 impl<'a> FileLoader<'a> {
     pub fn new(options: &Options<'a>) -> Result<Self> {
+        let mut remotes = Remotes::default();
+        for tree in options
+            .sandbox
+            .iter()
+            .flat_map(|sandbox| sandbox.remote_trees())
+        {
+            remotes.add_tree(tree);
+        }
         Ok(Self {
+            fetcher: options.fetcher,
+            remotes,
             restrictor: options.restrictor,
             sandbox: options.sandbox,
             working_folder: canonical_folder(Path::new("."))?,
@@ -106,8 +115,11 @@ impl<'a> FileLoader<'a> {
         })
     }
 
-    /// Returns the path relative to the working folder, as messages show it.
+    /// Returns the path as messages show it: a URL, or relative to the working folder.
     pub fn display_path(&self, canonical: &Path) -> PathBuf {
+        if let Some(label) = self.remotes.label_of(canonical) {
+            return label.into();
+        }
         match pathdiff::diff_paths(canonical, &self.working_folder) {
             Some(path) if path.as_os_str().is_empty() => ".".into(),
             Some(path) => path,
@@ -116,36 +128,72 @@ impl<'a> FileLoader<'a> {
     }
 
     /// Resolves an entry to an existing file or folder, without applying the load restrictor. A
-    /// remote entry triggers the fallback to the kustomize program.
-    pub fn locate(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
+    /// remote entry is fetched, as the `kind` of thing that may stand there.
+    pub fn locate(&mut self, entry: KustomizationPath<'_>, kind: EntryKind) -> Result<PathBuf> {
         if entry.declaration.exists() && entry.declaration.text().is_none() {
             let message = format!("expected a path, found {}", entry.declaration.kind());
             return Err(Error::at(entry.declaration, message));
         }
+        let located = if entry.is_remote() {
+            self.fetch(entry, kind)
+        } else {
+            self.find(entry)
+        };
+        located.map_err(|error| error.or_at(entry.declaration.position()))
+    }
+
+    fn fetch(&mut self, entry: KustomizationPath<'_>, kind: EntryKind) -> Result<PathBuf> {
+        self.remotes.check_may_fetch(entry.root, entry.path)?;
+        Ok(self
+            .remotes
+            .add(remotes::fetch(entry.path, kind, self.fetcher)?))
+    }
+
+    fn find(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
         let path = entry.joined();
-        canonicalize_near(&path, entry.root).map_err(|error| {
-            if entry.is_remote() {
-                fallback::needed_for(entry.declaration, &format!("the remote `{}`", entry.path))
-            } else {
-                Error::io("read it", &self.display_path(&path), &error)
-                    .or_at(entry.declaration.position())
+        // Before the disk is asked too, so that a remote tree cannot learn which files exist.
+        self.remotes.check_inside(entry.root, entry.path, &path)?;
+        let canonical = canonicalize_near(&path, entry.root)
+            .map_err(|error| Error::io("read it", &self.display_path(&path), &error))?;
+        self.remotes
+            .check_inside(entry.root, entry.path, &canonical)?;
+        Ok(canonical)
+    }
+
+    /// Records a folder that Helm is about to read for the kustomization in `root`.
+    pub fn add_folder(&mut self, root: &Path, canonical: &Path) -> Result<()> {
+        if let Some(tree) = self.remotes.tree_of(root) {
+            return tree.check_holds_all(canonical);
+        }
+        let entries = walkdir::WalkDir::new(canonical).follow_links(true);
+        for file in entries
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+        {
+            if let Some(sandbox) = self.sandbox {
+                sandbox.check_readable(&self.display_path(file.path()))?;
             }
-        })
+            self.inputs.extend(file.path().canonicalize());
+        }
+        Ok(())
     }
 
     /// Resolves an entry to a file, and checks that its kustomization may read that file.
-    pub fn file(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
-        let canonical = self.locate(entry)?;
+    pub fn file(&mut self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
+        let canonical = self.locate(entry, EntryKind::File)?;
         self.check_allowed(entry, &canonical)?;
         Ok(canonical)
     }
 
     /// Fails unless `canonical` is a regular file that the load restrictor allows for `entry`.
     pub fn check_allowed(&self, entry: KustomizationPath<'_>, canonical: &Path) -> Result<()> {
+        // As in kustomize, the flag does not loosen the rule for a remote tree.
+        let is_restricted = self.restrictor == LoadRestrictor::RootOnly
+            || self.remotes.tree_of(entry.root).is_some();
         let problem = if !canonical.is_file() {
             "is not a regular file".to_owned()
-        } else if self.restrictor == LoadRestrictor::RootOnly && !canonical.starts_with(entry.root)
-        {
+        } else if is_restricted && !canonical.starts_with(entry.root) && !entry.is_remote() {
             format!(
                 "is not in or below {}, the folder of its kustomization; move it there, make its \
                 folder a base, or use `build --load-restrictor LoadRestrictionsNone`",
@@ -191,6 +239,9 @@ impl<'a> FileLoader<'a> {
 
     /// Reads a file, if the sandbox allows it, and records it as an input of the build.
     pub fn bytes(&mut self, canonical: &Path) -> Result<Vec<u8>> {
+        if self.remotes.tree_of(canonical).is_some() {
+            return read::bytes(canonical);
+        }
         let display_path = self.display_path(canonical);
         if let Some(sandbox) = self.sandbox {
             sandbox.check_readable(&display_path)?;

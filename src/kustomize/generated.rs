@@ -7,8 +7,8 @@
 use krm_kube::annotations;
 use krm_yaml::{Node, Path, Value};
 
-use super::id::KustomizeId;
 use super::origins;
+use super::resources::check_identity;
 use super::settings::Settings;
 use super::target::near_misses;
 use super::tracking::Tracking;
@@ -57,6 +57,46 @@ pub struct GeneratedResource {
     pub behavior: Behavior,
     /// Whether its name gets a content hash as a suffix at the end of the build.
     pub needs_hash: bool,
+    pub is_from_helm: bool,
+}
+
+/// The annotations with which a generator plugin asks for a name hash and, below, sets its
+/// `behavior`.
+const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
+const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
+
+impl GeneratedResource {
+    pub fn new(resource: Resource) -> Self {
+        Self {
+            resource,
+            behavior: Behavior::Create,
+            needs_hash: false,
+            is_from_helm: false,
+        }
+    }
+
+    /// Takes a resource that a plugin has printed, with the requests in its annotations.
+    pub fn of_plugin(resource: &Resource) -> Result<Self> {
+        check_identity(resource)?;
+        let requests = annotations::of(resource.root());
+        let root =
+            annotations::without(resource.root(), |key| key == NEEDS_HASH || key == BEHAVIOR);
+        Ok(Self {
+            behavior: Behavior::named(requests.get(BEHAVIOR).raw_text()),
+            needs_hash: requests.get(NEEDS_HASH).raw_text() == "true",
+            ..Self::new(resource.with_root(root))
+        })
+    }
+}
+
+pub fn add_all(
+    generated: Vec<GeneratedResource>,
+    ids: &mut Vec<ResourceId>,
+    workspace: &mut Workspace<'_>,
+) -> Result<()> {
+    generated
+        .into_iter()
+        .try_for_each(|each| add_generated(each, ids, workspace))
 }
 
 /// Adds a generated resource to the layer's `ids`, or merges it with or replaces the resource whose
@@ -70,6 +110,7 @@ pub fn add_generated(
         mut resource,
         behavior,
         needs_hash,
+        is_from_helm,
     } = generated;
     if let Some(origin) = &workspace.origin_of_plugin
         && !origins::of_resource(resource.root()).exists()
@@ -77,10 +118,13 @@ pub fn add_generated(
         resource.set_text(&annotations::path(origins::ANNOTATION), origin)?;
     }
     secrets::note_new(std::slice::from_ref(&resource), workspace.sink);
-    let wanted = KustomizeId::of(resource.identity());
+    let wanted = workspace.id_of(resource.identity());
     let problem = match (&workspace.find_by_id(ids, wanted)[..], behavior) {
         ([], Behavior::Create) => {
-            let mut tracking = Tracking::default();
+            let mut tracking = Tracking {
+                is_from_helm,
+                ..Tracking::default()
+            };
             tracking.history.needs_hash = needs_hash;
             ids.push(workspace.add(resource, tracking)?);
             return Ok(());

@@ -110,6 +110,7 @@ impl GeneratorEntry<'_> {
                 .by(ResourceAuthor::Config)
                 .generated_at(self.entry.map.position()),
             behavior: Behavior::named(&self.entry.text("behavior")?),
+            is_from_helm: false,
             needs_hash: !is_set("disableNameSuffixHash")?,
         })
     }

@@ -133,6 +133,14 @@ impl<'a> KustomizeId<'a> {
         }
     }
 
+    /// The id of a kind that `openapi` declares to be cluster-scoped.
+    pub fn without_namespace(self) -> Self {
+        Self {
+            namespace: NO_NAMESPACE,
+            ..self
+        }
+    }
+
     pub fn is_cluster_scoped(&self) -> bool {
         self.namespace == NO_NAMESPACE
     }

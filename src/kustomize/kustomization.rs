@@ -1,30 +1,21 @@
 //! Loads one kustomization file and checks its top-level keys, `kind` and `apiVersion`.
 //!
 //! Fields such as `patches` are read later, through [`Kustomization::settings`], by the code that
-//! applies them. A field that is not implemented, such as `helmCharts`, triggers the fallback to
-//! the kustomize program here.
+//! applies them.
 
 use std::path::{Path, PathBuf};
 
 use krm_yaml::{Document, Node};
 
 use super::files::{FileLoader, KustomizationFile};
+use super::scalars;
 use super::settings::{ConfigStrictness, Settings};
-use super::{fallback, scalars};
 use crate::diagnostic::{Diagnostic, Error, Result};
 
 /// A kustomization that has only these fields counts as empty.
 const HEADER_FIELDS: [&str; 2] = ["apiVersion", "kind"];
 
-/// Fields that trigger the fallback to the kustomize program if they are not empty.
-const FALLBACK_FIELDS: [&str; 4] = [
-    "crds",
-    "helmCharts",
-    "helmChartInflationGenerator",
-    "openapi",
-];
-
-const SUPPORTED_FIELDS: [&str; 28] = [
+const FIELDS: [&str; 32] = [
     "metadata",
     "resources",
     "bases",
@@ -52,7 +43,10 @@ const SUPPORTED_FIELDS: [&str; 28] = [
     "vars",
     "sortOptions",
     "buildMetadata",
-    // This only configures `helmCharts`, so on its own it needs no fallback.
+    "crds",
+    "openapi",
+    "helmCharts",
+    "helmChartInflationGenerator",
     "helmGlobals",
 ];
 
@@ -87,28 +81,16 @@ impl Kustomization {
         let mut non_empty = documents.iter().filter(|document| document.root().exists());
         let root_node = non_empty.next().map_or_else(Node::null, scalars::root_of);
         let value = root_node.value();
-        let settings = ConfigStrictness::Strict.settings(
-            value,
-            &[&HEADER_FIELDS[..], &FALLBACK_FIELDS, &SUPPORTED_FIELDS].concat(),
-        )?;
+        let settings =
+            ConfigStrictness::Strict.settings(value, &[&HEADER_FIELDS[..], &FIELDS].concat())?;
 
         let is_given = |key: &&str| settings.has(key) && settings.get(key).as_str() != Some("");
-        if !FALLBACK_FIELDS
-            .iter()
-            .chain(&SUPPORTED_FIELDS)
-            .any(is_given)
-        {
+        if !FIELDS.iter().any(is_given) {
             let message = format!(
                 "{} is empty; list some `resources` in it",
                 files.display_path(&file).display()
             );
             return Err(Error::at(value, message));
-        }
-        if let Some(key) = FALLBACK_FIELDS
-            .iter()
-            .find(|key| settings.get(key).has_children())
-        {
-            return Err(fallback::needed_for(settings.key(key), &format!("`{key}`")));
         }
         settings.settings("metadata", &["name", "namespace", "labels", "annotations"])?;
 
@@ -129,6 +111,12 @@ impl Kustomization {
             warnings,
             value: value.to_node(),
         })
+    }
+
+    /// The namespace for charts here and below: its own, or else the one `inherited` from above.
+    pub fn namespace_or<'a>(&'a self, inherited: &'a str) -> &'a str {
+        let own = self.settings().get("namespace").text();
+        own.filter(|own| !own.is_empty()).unwrap_or(inherited)
     }
 
     /// The kustomization's top-level fields.

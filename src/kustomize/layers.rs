@@ -9,21 +9,24 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use krm_kube::annotations;
-use krm_yaml::{Document, Node, Value};
+use krm_yaml::{Document, Node, Path as FieldPath, Value};
 
 use super::field_config::FieldConfig;
-use super::field_transformers;
 use super::files::KustomizationPath;
-use super::generated::{add_generated, behavior_warning};
+use super::generated::{add_all, add_generated, behavior_warning};
 use super::generators::{self, GeneratorEntry};
 use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kustomization, KustomizationKind};
-use super::origins::{self, OriginPath};
-use super::plugins::PluginConfig;
+use super::origins::{self, BuildMetadata, OriginPath};
+use super::plugin_runs::PluginRun;
+use super::plugins::{PluginConfig, PluginRole};
+use super::remote_url::RemoteBase;
+use super::remotes::EntryKind;
 use super::resources::{self, LoadedResource};
 use super::tracking::Tracking;
 use super::vars::Var;
 use super::workspace::{Workspace, frame, step_record};
+use super::{charts, crd_fields, field_transformers, prefetch};
 use crate::diagnostic::{Error, Result};
 use crate::stream::{Resource, ResourceId, secrets};
 
@@ -50,6 +53,9 @@ pub struct KustomizationTree<'w, 'a> {
     origin_folder: OriginPath,
     /// The folders of the current kustomization and its ancestors, top first, to detect cycles.
     folder_stack: Vec<PathBuf>,
+    /// The `namespace` of the nearest kustomization that has one, which charts get.
+    chart_namespace: String,
+    has_prefetched: bool,
     /// How many times a base or component has been entered.
     uses: usize,
     /// The resources of each file, by canonical path, cached for bases that are used repeatedly.
@@ -68,8 +74,8 @@ struct ResourceFile {
 impl<'w, 'a> KustomizationTree<'w, 'a> {
     /// Builds `top` and everything below it, and returns the top layer.
     pub fn build(top: &Kustomization, workspace: &'w mut Workspace<'a>) -> Result<Layer> {
-        workspace.wants_origins = origins::are_wanted(top)?;
-        let origin_folder = if workspace.wants_origins {
+        workspace.build_metadata = BuildMetadata::of(top)?;
+        let origin_folder = if workspace.build_metadata.tracks_origins() {
             OriginPath::top_folder()
         } else {
             OriginPath::default()
@@ -78,6 +84,8 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
             workspace,
             origin_folder,
             folder_stack: Vec::new(),
+            chart_namespace: String::new(),
+            has_prefetched: false,
             uses: 0,
             loaded: HashMap::new(),
             files: HashMap::new(),
@@ -93,6 +101,11 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         let (fields, root) = (kustomization.settings(), &kustomization.root);
         self.folder_stack.push(root.clone());
         self.workspace.warnings.add(kustomization.warnings.clone());
+        self.workspace
+            .open_api
+            .choose(kustomization, &mut self.workspace.files)?;
+        let own_namespace = kustomization.namespace_or(&self.chart_namespace).to_owned();
+        let outer_namespace = std::mem::replace(&mut self.chart_namespace, own_namespace);
 
         self.add_resources(
             &[fields.list("resources")?, fields.list("bases")?].concat(),
@@ -106,10 +119,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
             .map_err(|error| error.or_at(fields.key("configurations").position()))?;
         self.run_generators(kustomization, &mut layer.ids)?;
         for entry in fields.list("components")? {
-            let folder = self
-                .workspace
-                .files
-                .locate(KustomizationPath::new(root, entry))?;
+            let folder = self.locate(KustomizationPath::new(root, entry), EntryKind::Folder)?;
             self.run_child(entry, &folder, KustomizationKind::Component, layer)?;
             // kustomize merges the fieldSpecs into an empty config here. That can drop some as
             // duplicates: see `field_specs::merge_into`.
@@ -122,31 +132,58 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         layer
             .vars
             .extend(Var::read_list(fields, &layer.ids, self.workspace)?);
+        self.chart_namespace = outer_namespace;
         self.folder_stack.pop();
         Ok(())
+    }
+
+    fn locate(&mut self, entry: KustomizationPath<'_>, kind: EntryKind) -> Result<PathBuf> {
+        if entry.is_remote() {
+            self.prefetch();
+        }
+        self.workspace.files.locate(entry, kind)
+    }
+
+    /// At the first remote or chart, gets all those of the tree side by side.
+    fn prefetch(&mut self) {
+        if !std::mem::replace(&mut self.has_prefetched, true) {
+            prefetch::fetch_and_render(&self.folder_stack[0], self.workspace);
+        }
     }
 
     /// Runs the transformers for fields such as `namespace` and `patches`, then the plugins listed
     /// under `transformers`.
     fn run_transformers(&mut self, kustomization: &Kustomization, layer: &mut Layer) -> Result<()> {
         let kustomization_file = self.origin_folder.join(kustomization.file_name);
-        let mut transformers = Vec::new();
-        for field in field_transformers::of_fields(kustomization, &layer.config, self.workspace)? {
-            transformers.push((
-                field.transformer,
-                kustomization_file.origin_of_built_in(field.plugin),
-            ));
-        }
+        let of_fields =
+            field_transformers::of_fields(kustomization, &layer.config, self.workspace)?;
+        let mut of_plugins = Vec::new();
         for plugin in self.plugins(kustomization, "transformers")? {
-            for transformer in plugin.transformers(&kustomization.root, self.workspace)? {
-                transformers.push((transformer, plugin.origin.clone()));
-            }
+            let root = &kustomization.root;
+            let transformers =
+                plugin.transformers(PluginRole::Transformer, root, self.workspace)?;
+            of_plugins.push((transformers, plugin.origin));
         }
-        for (transformer, origin) in transformers {
-            self.workspace.origin_of_plugin = origin;
-            transformer.apply(&mut layer.ids, self.workspace)?;
+        for fields in of_fields.chunk_by(|left, right| left.plugin == right.plugin) {
+            let plugin = fields[0].plugin;
+            let run = PluginRun {
+                transformers: fields
+                    .iter()
+                    .map(|field| field.transformer.as_ref())
+                    .collect(),
+                origin: kustomization_file.origin_of_built_in(plugin),
+                instances: field_transformers::instance_count(plugin, kustomization.settings()),
+            };
+            run.apply(&mut layer.ids, self.workspace)?;
         }
-        self.workspace.origin_of_plugin = None;
+        for (transformers, origin) in of_plugins {
+            let run = PluginRun {
+                transformers: transformers.iter().map(AsRef::as_ref).collect(),
+                origin,
+                instances: 1,
+            };
+            run.apply(&mut layer.ids, self.workspace)?;
+        }
         Ok(())
     }
 
@@ -186,6 +223,8 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
     /// are over the limits.
     fn check_may_enter(&mut self, entry: Value<'_>, folder: &Path) -> Result<()> {
         self.uses += 1;
+        // A repository's top may list its own folders by URL, and the other way round.
+        let is_url = RemoteBase::parse(entry.raw_text()).is_ok_and(|base| base.is_some());
         let display_path = |path: &Path| {
             self.workspace
                 .files
@@ -200,7 +239,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         } else if let Some(ancestor) = self
             .folder_stack
             .iter()
-            .find(|ancestor| ancestor.starts_with(folder))
+            .find(|ancestor| *ancestor == folder || (!is_url && ancestor.starts_with(folder)))
         {
             let relation = if ancestor == folder {
                 String::new()
@@ -232,7 +271,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         let mut ends = Vec::new();
         for &declaration in entries {
             let entry = KustomizationPath::new(root, declaration);
-            let canonical = self.workspace.files.locate(entry)?;
+            let canonical = self.locate(entry, EntryKind::FileOrFolder)?;
             if canonical.is_dir() {
                 let mut base = Layer::default();
                 self.run_child(
@@ -306,24 +345,29 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         Ok(())
     }
 
-    /// Reads the files under `configurations`. Only the first document of each counts.
+    /// Reads the files under `configurations` and `crds`. Only the first document of each counts.
     fn field_config(&mut self, kustomization: &Kustomization) -> Result<FieldConfig> {
-        let mut documents = Vec::new();
-        for entry in kustomization.settings().list("configurations")? {
-            let in_file = self
-                .workspace
-                .files
-                .documents_at(KustomizationPath::new(&kustomization.root, entry))?;
-            documents.extend(
-                in_file
-                    .into_iter()
-                    .find(|document| document.root().exists()),
-            );
+        let mut configs = Vec::new();
+        for key in ["configurations", "crds"] {
+            for entry in kustomization.settings().list(key)? {
+                let path = KustomizationPath::new(&kustomization.root, entry);
+                let documents = self.workspace.files.documents_at(path)?;
+                match documents
+                    .iter()
+                    .map(Document::root)
+                    .find(|root| root.exists())
+                {
+                    Some(types) if key == "crds" => {
+                        configs.push(crd_fields::as_configuration(types)?);
+                    }
+                    config => configs.extend(config.map(Value::to_node)),
+                }
+            }
         }
-        FieldConfig::read(&Vec::from_iter(documents.iter().map(Document::root)))
+        FieldConfig::read(&Vec::from_iter(configs.iter().map(Node::value)))
     }
 
-    /// Runs `configMapGenerator`, `secretGenerator`, and then the plugins under `generators`.
+    /// Runs `configMapGenerator`, `secretGenerator`, `helmCharts`, and then the plugins under `generators`.
     fn run_generators(
         &mut self,
         kustomization: &Kustomization,
@@ -355,16 +399,23 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
                     })?;
             }
         }
+        self.workspace.origin_of_plugin =
+            kustomization_file.origin_of_built_in(charts::PLUGIN_KIND);
+        for chart in charts::of_kustomization(kustomization, &self.chart_namespace, self.workspace)?
+        {
+            self.prefetch();
+            let record = step_record("helmCharts", chart.declaration.value());
+            self.workspace.step(record, |workspace| {
+                add_all(chart.generate(workspace)?, ids, workspace)
+            })?;
+        }
         self.workspace.origin_of_plugin = None;
         for plugin in self.plugins(kustomization, "generators")? {
             let identity = plugin.resource.identity();
             self.workspace.origin_of_plugin = plugin.origin.clone();
             self.workspace.step(
                 step_record(identity.kind(), plugin.resource.root()),
-                |workspace| {
-                    let mut generated = plugin.generate(root, workspace)?.into_iter();
-                    generated.try_for_each(|each| add_generated(each, ids, workspace))
-                },
+                |workspace| add_all(plugin.generate(root, workspace)?, ids, workspace),
             )?;
         }
         self.workspace.origin_of_plugin = None;
@@ -378,11 +429,21 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
         ids: &mut Vec<ResourceId>,
     ) -> Result<()> {
         for plugin in self.plugins(kustomization, "validators")? {
+            // kustomize lets a validator leave this label as its mark.
+            let mark = FieldPath::of(&["metadata", "labels", "validated-by"]);
+            let without_mark = |root: Value<'_>| {
+                let mut root = root.to_node();
+                if root.remove(&mark).is_some() && !root.value().at(&mark.parent()).has_children() {
+                    root.remove(&mark.parent());
+                }
+                root
+            };
             let values = |ids: &[ResourceId], workspace: &Workspace<'_>| {
-                Node::seq(ids.iter().map(|&id| workspace.root(id).to_node()))
+                Node::seq(ids.iter().map(|&id| without_mark(workspace.root(id))))
             };
             let before = values(ids, self.workspace);
-            for validator in plugin.transformers(&kustomization.root, self.workspace)? {
+            let root = &kustomization.root;
+            for validator in plugin.transformers(PluginRole::Validator, root, self.workspace)? {
                 validator.apply(ids, self.workspace)?;
             }
             if values(ids, self.workspace).value() != before.value() {

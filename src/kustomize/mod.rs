@@ -7,18 +7,26 @@
 //!
 //! - `build` is the entry point, configured by `options`; `source` calls it for a config. It runs
 //!   `layers`, which walks the tree, then the final passes `name_references`, `vars` and `order`.
-//! - `fallback` runs the real kustomize program for features that are not implemented.
+//! - `fallback` runs the real kustomize program for a tree with a Go plugin.
 //! - `files`, `kustomization`, `settings`, `inline` and `resources` read the input. `named_files`
 //!   lists a tree's files without building it.
+//! - `remote_url` and `remotes` turn URLs into fetched files, and `prefetch` gets them side by side.
+//! - `charts` and `chart_job` render `helmCharts`. `plugin_programs` and `external_plugins` run
+//!   functions and exec plugins. `open_api` and `crd_fields` read schemas.
 //! - `generators` and `generated` run generators. `field_transformers` and `plugins` set up the
 //!   `transformers`, whose patch algorithms are in `merge`; `overlays` runs an Overlay as a plugin.
 //! - `id`, `target` and `pattern` select resources. `field_specs`, `field_config` and `field_paths`
 //!   select fields in them.
 //! - `workspace` holds the state of a build, including `tracking`, `origins` and `warnings`.
-//! - `scalars`, `folded_blocks` and `shared_values` reproduce the side effects of how kustomize
-//!   reads, stores and writes YAML.
+//! - `scalars`, `folded_blocks`, `shared_values`, `repeated_keys`, `embedded_text` and `go_json`
+//!   reproduce the side effects of how kustomize reads, stores and writes YAML and JSON.
 
 mod build;
+mod chart_job;
+mod charts;
+mod crd_fields;
+mod embedded_text;
+mod external_plugins;
 mod fallback;
 mod field_config;
 mod field_paths;
@@ -28,6 +36,8 @@ mod files;
 mod folded_blocks;
 mod generated;
 mod generators;
+mod go_json;
+mod iam_policy;
 mod id;
 mod inline;
 mod kustomization;
@@ -35,12 +45,19 @@ mod layers;
 mod merge;
 mod name_references;
 mod named_files;
+mod open_api;
 mod options;
 mod order;
 mod origins;
 mod overlays;
 mod pattern;
+mod plugin_programs;
+mod plugin_runs;
 mod plugins;
+mod prefetch;
+mod remote_url;
+mod remotes;
+mod repeated_keys;
 mod resources;
 mod scalars;
 mod settings;
@@ -56,5 +73,5 @@ mod workspace;
 pub use build::{BuiltKustomization, build, build_here};
 pub use files::{KUSTOMIZATION_NAMES, kustomization_files};
 pub use named_files::named_files;
-pub use options::{LoadRestrictor, Options};
+pub use options::{HelmOptions, LoadRestrictor, Options, PluginOptions};
 pub use source::registry;

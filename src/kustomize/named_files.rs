@@ -2,7 +2,7 @@
 //!
 //! Writing and `--prune` use the list to avoid overwriting or deleting a kustomization's inputs,
 //! and `build` uses it after a fallback to the kustomize program. Every string in a kustomization
-//! is tried as a path, so fields that are not implemented here are covered too.
+//! is tried as a path, so the files of any plugin are covered too.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

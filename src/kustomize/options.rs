@@ -4,6 +4,7 @@
 //! source from the config that it is part of. Several only matter to Overlays (this project's own
 //! configs) that a kustomization lists as plugins.
 
+use crate::fetch::Fetcher;
 use crate::fs::Sandbox;
 use crate::overlay::{Explain, Registry, Validation};
 use crate::process::Interrupt;
@@ -37,7 +38,35 @@ pub struct Options<'a> {
     pub explain: Explain,
     /// Checked before each generator and transformer, so that Ctrl-C stops the build.
     pub interrupt: Interrupt,
-    /// Extra flags for the kustomize program, such as `--enable-helm`, if the build falls back to
-    /// it.
-    pub program_flags: &'a [&'a str],
+    pub fetcher: &'a Fetcher,
+    pub helm: HelmOptions<'a>,
+    pub plugins: PluginOptions<'a>,
+}
+
+/// `--enable-helm`, and the flags that start with `--helm-`.
+#[derive(Clone, Copy, Default)]
+pub struct HelmOptions<'a> {
+    pub is_enabled: bool,
+    pub command: &'a str,
+    /// This and `api_versions` are for charts that name none. They may be empty.
+    pub kube_version: &'a str,
+    pub api_versions: &'a [String],
+    pub is_debug: bool,
+}
+
+/// What plugins that are not built in may do.
+#[derive(Clone, Copy, Default)]
+pub struct PluginOptions<'a> {
+    /// `--enable-alpha-plugins`.
+    pub are_enabled: bool,
+    /// `--enable-exec`.
+    pub allows_exec: bool,
+    /// `--network`.
+    pub allows_network: bool,
+    /// `--as-current-user`.
+    pub runs_as_current_user: bool,
+    /// Each `--mount`.
+    pub mounts: &'a [String],
+    /// Each `--env`.
+    pub variables: &'a [String],
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use krm_kube::annotations::{self, PREVIOUS_NAMES};
 use krm_yaml::Node;
 
-use super::generated::{Behavior, GeneratedResource};
+use super::generated::GeneratedResource;
 use super::named_files::named_files;
 use super::resources::check_identity;
 use super::shared_values::SharedValues;
@@ -20,12 +20,7 @@ use crate::diagnostic::Result;
 use crate::fs::Sandbox;
 use crate::overlay::{Compiled, ConfigFile, MissingParams, RunResult};
 use crate::sources::Usage;
-use crate::stream::{Resource, ResourceAuthor, ResourceId};
-
-/// The annotations with which a generator plugin asks for a name hash and, below, sets its
-/// `behavior`.
-const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
-const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
+use crate::stream::{Resource, ResourceId};
 
 /// An Overlay used as a kustomize plugin: as a transformer or, through `generate`, as a generator.
 pub struct OverlayTransformer {
@@ -39,11 +34,14 @@ impl OverlayTransformer {
     /// Compiles the Overlay and runs it on `resources`. In the returned stream, an input resource's
     /// id is its index in `resources`, and new resources have higher ids.
     fn run(&self, resources: Vec<Resource>, workspace: &mut Workspace<'_>) -> Result<RunResult> {
-        let folder = workspace
-            .files
-            .display_path(self.file.parent().unwrap_or(Path::new("")));
-        let file = ConfigFile::new(self.config.clone(), Sandbox::new(&folder, &[]));
+        let folder = self.file.parent().unwrap_or(Path::new(""));
+        let sandbox = match workspace.files.remotes.tree_of(&self.file) {
+            Some(tree) => Sandbox::confined(folder, tree.clone()),
+            None => Sandbox::new(&workspace.files.display_path(folder), &[]),
+        };
         let options = workspace.options;
+        let file =
+            ConfigFile::new(self.config.clone(), sandbox).with_fetcher(options.fetcher.clone());
         let mut compiled = file.compile_overlay(
             options.registry,
             &[],
@@ -60,6 +58,7 @@ impl OverlayTransformer {
         // The files that the Overlay reads are inputs of the build too.
         for usage in [Usage::Patch, Usage::Template, Usage::Content] {
             let names = inputs.files(usage, sandbox).into_keys();
+            let names = names.filter(|name| sandbox.remote_tree_of(name).is_none());
             workspace
                 .files
                 .inputs
@@ -79,45 +78,19 @@ impl OverlayTransformer {
     /// Runs the Overlay with no input, and returns what it produces as a generator's output.
     pub fn generate(&self, workspace: &mut Workspace<'_>) -> Result<Vec<GeneratedResource>> {
         let stream = self.run(Vec::new(), workspace)?.stream;
-        let generated = |resource: &Resource| {
-            check_identity(resource)?;
-            let requests = annotations::of(resource.root());
-            let root =
-                annotations::without(resource.root(), |key| key == NEEDS_HASH || key == BEHAVIOR);
-            Ok(GeneratedResource {
-                resource: resource.with_root(root),
-                behavior: Behavior::named(requests.get(BEHAVIOR).raw_text()),
-                needs_hash: requests.get(NEEDS_HASH).raw_text() == "true",
-            })
-        };
         stream
             .resources()
             .filter(|resource| !resource.is_blank())
-            .map(generated)
+            .map(GeneratedResource::of_plugin)
             .collect()
     }
-}
-
-/// Copies a resource as input for the Overlay. Like kustomize, this lists the resource's previous
-/// names in an annotation, because references use those names until the end of the build.
-fn function_input(id: ResourceId, workspace: &Workspace<'_>) -> Result<Resource> {
-    // Marked as input, so that errors in a generated resource are not blamed on the Overlay.
-    let mut item = workspace.stream[id].clone().by(ResourceAuthor::Input);
-    let names: Vec<_> = workspace
-        .previous_ids(id)
-        .map(|previous| previous.name)
-        .collect();
-    if names.iter().any(|name| *name != item.identity().name()) {
-        item.set_text(&annotations::path(PREVIOUS_NAMES), &names.join(","))?;
-    }
-    Ok(item)
 }
 
 impl Transformer for OverlayTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
         let items = ids
             .iter()
-            .map(|&id| function_input(id, workspace))
+            .map(|&id| workspace.with_previous_names(id))
             .collect::<Result<_>>()?;
         let RunResult {
             stream,

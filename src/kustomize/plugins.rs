@@ -3,13 +3,14 @@
 //!
 //! Two sorts run in this process: kustomize's built-in plugins (for example `apiVersion: builtin`
 //! with `kind: LabelTransformer`), and Overlays, which are this project's own configs. Any other
-//! plugin triggers the fallback to the kustomize program.
+//! plugin is a program of its own, which `external_plugins` runs.
 
 use std::path::{Path, PathBuf};
 
 use krm_yaml::Value;
 
-use super::fallback;
+use super::charts::{self, ChartConfig};
+use super::external_plugins::ExternalPlugin;
 use super::field_specs::FieldSpec;
 use super::field_transformers::{Transformers, strategic_merges};
 use super::generated::GeneratedResource;
@@ -22,6 +23,7 @@ use super::transformers::{
     ValueAddTransformer,
 };
 use super::workspace::{Workspace, step_record};
+use super::{iam_policy, plugin_programs};
 use crate::config::API_VERSION;
 use crate::diagnostic::{Error, Result};
 use crate::stream::Resource;
@@ -35,7 +37,22 @@ pub struct PluginConfig {
     pub origin: Option<String>,
 }
 
+/// The list that a plugin which edits or checks resources is in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PluginRole {
+    Transformer,
+    Validator,
+}
+
 impl PluginConfig {
+    fn external(&self, root: &Path, workspace: &mut Workspace<'_>) -> Result<ExternalPlugin> {
+        Ok(ExternalPlugin {
+            program: plugin_programs::program_for(&self.resource, root, workspace)?,
+            config: self.resource.clone(),
+            is_validator: false,
+        })
+    }
+
     /// The plugin as an Overlay, or `None` if it is something else.
     fn overlay(&self) -> Option<OverlayTransformer> {
         let identity = self.resource.identity();
@@ -69,19 +86,13 @@ impl PluginConfig {
         )
     }
 
-    /// The error for a plugin that cannot run here as a `role` (generator or transformer). It
-    /// triggers the fallback if the kustomize program might be able to run the plugin.
-    fn unsupported_error(&self, role: &str) -> Error {
-        let (root, kind) = (self.resource.root(), self.resource.identity().kind());
-        match self.built_in_kind() {
-            "" | "HelmChartInflationGenerator" | "IAMPolicyGenerator" => {
-                fallback::needed_for(root, &format!("the plugin {kind}"))
-            }
-            _ => Error::at(
-                root.get("kind"),
-                format!("kustomize has no built-in {role} called {kind}"),
-            ),
-        }
+    /// The error for a `builtin` config of an unknown kind. `role` is "generator" or "transformer".
+    fn unknown_kind_error(&self, role: &str) -> Error {
+        let kind = self.built_in_kind();
+        Error::at(
+            self.resource.root().get("kind"),
+            format!("kustomize has no built-in {role} called {kind}"),
+        )
     }
 
     /// Runs the plugin as a generator. Paths in a built-in plugin's config are relative to `root`,
@@ -94,30 +105,70 @@ impl PluginConfig {
         if let Some(overlay) = self.overlay() {
             return overlay.generate(workspace);
         }
-        let kind = match self.built_in_kind() {
-            "ConfigMapGenerator" => "ConfigMap",
-            "SecretGenerator" => "Secret",
-            _ => return Err(self.unsupported_error("generator")),
-        };
         let strictness = ConfigStrictness::lenient();
+        let generated = match self.built_in_kind() {
+            "" => self.external(root, workspace)?.generate(workspace)?,
+            "ConfigMapGenerator" => {
+                vec![self.generate_data("ConfigMap", &strictness, root, workspace)?]
+            }
+            "SecretGenerator" => {
+                vec![self.generate_data("Secret", &strictness, root, workspace)?]
+            }
+            "IAMPolicyGenerator" => {
+                let config = self.settings(&strictness, &iam_policy::KEYS)?;
+                vec![GeneratedResource::new(iam_policy::service_account(config)?)]
+            }
+            charts::PLUGIN_KIND => {
+                let keys = [&charts::CHART_KEYS[..], &charts::GLOBAL_KEYS].concat();
+                let chart = self.settings(&strictness, &keys)?;
+                let config = ChartConfig {
+                    chart,
+                    globals: chart,
+                    root,
+                };
+                config.entry("", workspace)?.generate(workspace)?
+            }
+            _ => return Err(self.unknown_kind_error("generator")),
+        };
+        workspace.warnings.add(strictness.into_warnings());
+        Ok(generated)
+    }
+
+    /// Runs a `ConfigMapGenerator` or a `SecretGenerator`.
+    fn generate_data(
+        &self,
+        kind: &'static str,
+        strictness: &ConfigStrictness,
+        root: &Path,
+        workspace: &mut Workspace<'_>,
+    ) -> Result<GeneratedResource> {
         let keys = [&generators::KEYS[..], &["type"]].concat();
         let generator = GeneratorEntry {
             kind,
-            entry: self.settings(&strictness, &keys)?,
+            entry: self.settings(strictness, &keys)?,
             env_file: Value::MISSING,
             metadata: self.resource.root().get("metadata"),
             shared_options: strictness.settings(Value::MISSING, &[])?,
             root,
         };
-        let generated = generator.generate(workspace)?;
-        workspace.warnings.add(strictness.into_warnings());
-        Ok(vec![generated])
+        generator.generate(workspace)
     }
 
     /// Reads the config as a transformer. One config can give several, such as one for each patch.
-    pub fn transformers(&self, root: &Path, workspace: &mut Workspace<'_>) -> Result<Transformers> {
+    pub fn transformers(
+        &self,
+        role: PluginRole,
+        root: &Path,
+        workspace: &mut Workspace<'_>,
+    ) -> Result<Transformers> {
         if let Some(overlay) = self.overlay() {
             return Ok(vec![Box::new(overlay)]);
+        }
+        if self.built_in_kind().is_empty() {
+            return Ok(vec![Box::new(ExternalPlugin {
+                is_validator: role == PluginRole::Validator,
+                ..self.external(root, workspace)?
+            })]);
         }
         let strictness = ConfigStrictness::lenient();
         let transformers = self.built_in_transformers(&strictness, root, workspace)?;
@@ -196,7 +247,7 @@ impl PluginConfig {
                 settings(&["value", "targets"])?,
                 root,
             )?),
-            _ => return Err(self.unsupported_error("transformer")),
+            _ => return Err(self.unknown_kind_error("transformer")),
         };
         Ok(vec![transformer])
     }

@@ -125,6 +125,24 @@ pub fn may_differ_in(document: &Document) -> bool {
     })
 }
 
+/// A copy in which unquoted keys such as `on` and `n` are `true` and `false`, as in YAML 1.1.
+pub fn with_boolean_keys(value: Value<'_>) -> Node {
+    let key_text = |key: Value<'_>| match Node::plain(key.raw_text()).value().as_bool() {
+        Some(boolean) if !key.is_quoted() => boolean.to_string(),
+        _ => key.raw_text().to_owned(),
+    };
+    match value.kind() {
+        ValueKind::Map => {
+            let pairs = value
+                .pairs()
+                .map(|(key, child)| (key_text(key), with_boolean_keys(child)));
+            Node::map(pairs).in_place_of(value)
+        }
+        ValueKind::Seq => Node::seq(value.items().map(with_boolean_keys)).in_place_of(value),
+        _ => value.to_node(),
+    }
+}
+
 /// Normalises every scalar of a resource or a strategic merge patch.
 pub fn of_resource(root: Value<'_>) -> Node {
     with_annotations_of(

@@ -9,8 +9,9 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Deserialize;
 
 use super::build::build;
-use super::options::{LoadRestrictor, Options};
+use super::options::{HelmOptions, LoadRestrictor, Options, PluginOptions};
 use crate::diagnostic::{Error, Result, Sink};
+use crate::fetch::Fetcher;
 use crate::overlay::{Explain, Registry};
 use crate::sources::{
     Environment, ExecPermission, ResourceSource, Setup, SourceConfig, SourceType, Usage,
@@ -58,6 +59,7 @@ struct KustomizationSource {
     /// The kustomization's folder, as a name in the config's sandbox.
     folder: String,
     exec: ExecPermission,
+    fetcher: Fetcher,
     /// Where the source is declared, for errors that have no position of their own.
     position: Option<Position>,
 }
@@ -67,12 +69,16 @@ fn read(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceS
     Ok(Box::new(KustomizationSource {
         folder: setup.name_of(&folder),
         exec: setup.exec,
+        fetcher: setup.fetcher.clone(),
         position: config.map.position(),
     }))
 }
 
 impl ResourceSource for KustomizationSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let may_run_programs = self.exec == ExecPermission::Granted;
+        let kube_version = environment.validation.kube_version;
+        let kube_version = kube_version.map(|version| version.to_string());
         let options = Options {
             restrictor: LoadRestrictor::RootOnly,
             sandbox: Some(environment.sandbox),
@@ -81,7 +87,19 @@ impl ResourceSource for KustomizationSource {
             exec: self.exec,
             explain: Explain::Off,
             interrupt: environment.interrupt,
-            program_flags: &[],
+            fetcher: &self.fetcher,
+            // A config needs no flag for the `helm` source either.
+            helm: HelmOptions {
+                is_enabled: true,
+                command: "helm",
+                kube_version: kube_version.as_deref().unwrap_or_default(),
+                ..HelmOptions::default()
+            },
+            plugins: PluginOptions {
+                are_enabled: may_run_programs,
+                allows_exec: may_run_programs,
+                ..PluginOptions::default()
+            },
         };
         let built = build(&environment.sandbox.disk_path(&self.folder), options, sink)
             .map_err(|error| error.or_at(self.position.clone()))?;

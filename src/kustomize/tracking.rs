@@ -38,6 +38,8 @@ pub struct NameHistory {
 #[derive(Clone, Default)]
 pub struct Tracking {
     pub history: NameHistory,
+    /// Whether `helmCharts` made it. kustomize then leaves its namespace to the chart.
+    pub is_from_helm: bool,
     pub quotes: Quotes,
     pub shared: SharedValues,
     pub patched_texts: PatchedTexts,

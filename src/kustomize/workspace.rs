@@ -7,19 +7,22 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
-use krm_kube::{Catalog, KubeVersion, annotations};
-use krm_yaml::{MAX_INPUT_BYTES, Node, Segment, Value, ValueKind};
+use krm_kube::{Catalog, Identity, KubeVersion, annotations, is_built_in};
+use krm_yaml::{MAX_INPUT_BYTES, Node, Segment, SourceText, Value, ValueKind};
 
+use super::chart_job::ChartJob;
 use super::files::FileLoader;
 use super::id::{Gvk, KustomizeId};
+use super::open_api::OpenApi;
 use super::options::Options;
-use super::origins;
+use super::origins::{self, BuildMetadata};
 use super::tracking::{PreviousId, Tracking};
 use super::warnings::Warnings;
 use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
 use crate::overlay::{self, Explain};
-use crate::stream::{Resource, ResourceId, StepRecord, Stream, secrets};
+use crate::stream::{Resource, ResourceAuthor, ResourceId, StepRecord, Stream, secrets};
 
 /// The resources, files, options and messages of one build.
 pub struct Workspace<'a> {
@@ -37,8 +40,10 @@ pub struct Workspace<'a> {
     pub options: Options<'a>,
     pub sink: &'a mut Sink,
     pub warnings: Warnings,
-    /// Whether `buildMetadata` asks for origin annotations.
-    pub wants_origins: bool,
+    pub open_api: OpenApi,
+    /// What Helm printed for the charts that were rendered ahead of the build.
+    pub rendered_charts: HashMap<ChartJob, Result<Arc<SourceText>>>,
+    pub build_metadata: BuildMetadata,
     /// The origin annotation of the running generator or transformer. It is given to each resource
     /// that the plugin creates or edits and that has none.
     pub origin_of_plugin: Option<String>,
@@ -74,7 +79,9 @@ impl<'a> Workspace<'a> {
             options,
             sink,
             warnings: Warnings::default(),
-            wants_origins: false,
+            open_api: OpenApi::default(),
+            rendered_charts: HashMap::new(),
+            build_metadata: BuildMetadata::default(),
             origin_of_plugin: None,
         })
     }
@@ -95,10 +102,13 @@ impl<'a> Workspace<'a> {
                 "this build is over the limit of 2 GiB, or a million resources",
             ));
         }
+        // kustomize loads its schemas to learn the scope of a kind that it does not know.
+        self.open_api.has_used_built_in =
+            self.open_api.has_used_built_in || !is_built_in(resource.identity());
         let id = self.stream.next_id();
         self.stream.add(resource);
         self.tracking.push(tracking);
-        if self.wants_origins {
+        if self.build_metadata.tracks_origins() {
             self.make_annotations_strings(id)?;
         }
         Ok(id)
@@ -195,6 +205,26 @@ impl<'a> Workspace<'a> {
         outcome
     }
 
+    /// For `transformerAnnotations`: records on each resource that the transformer with this
+    /// `origin` has run. A resource without an origin is taken to be of its making.
+    pub fn record_transformation(&mut self, ids: &[ResourceId], origin: &str) -> Result<()> {
+        self.step(step_record("buildMetadata", Value::MISSING), |workspace| {
+            for &id in ids {
+                let root = workspace.root(id);
+                let (key, text) = if origins::of_resource(root).exists() {
+                    (
+                        origins::TRANSFORMATIONS,
+                        origins::transformations_with(root, origin),
+                    )
+                } else {
+                    (origins::ANNOTATION, origin.to_owned())
+                };
+                workspace.set_text(id, &annotations::path(key), &text)?;
+            }
+            Ok(())
+        })
+    }
+
     /// Gives the running plugin's origin annotation to each resource that this step left without
     /// one.
     fn add_missing_origins(&mut self) -> Result<()> {
@@ -215,7 +245,34 @@ impl<'a> Workspace<'a> {
 impl Workspace<'_> {
     /// The resource's current kustomize id.
     pub fn id(&self, id: ResourceId) -> KustomizeId<'_> {
-        KustomizeId::of(self.stream[id].identity())
+        self.id_of(self.stream[id].identity())
+    }
+
+    pub fn id_of<'i>(&self, identity: &'i Identity) -> KustomizeId<'i> {
+        let id = KustomizeId::of(identity);
+        if self.open_api.is_cluster_scoped(identity) {
+            id.without_namespace()
+        } else {
+            id
+        }
+    }
+
+    /// Copies a resource as input for a plugin. Like kustomize, this lists the resource's previous
+    /// names in an annotation, because references use those names until the end of the build.
+    pub fn with_previous_names(&self, id: ResourceId) -> Result<Resource> {
+        // Marked as input, so that errors in a generated resource are not blamed on the plugin.
+        let mut item = self.stream[id].clone().by(ResourceAuthor::Input);
+        let names: Vec<_> = self
+            .previous_ids(id)
+            .map(|previous| previous.name)
+            .collect();
+        if names.iter().any(|name| *name != item.identity().name()) {
+            item.set_text(
+                &annotations::path(annotations::PREVIOUS_NAMES),
+                &names.join(","),
+            )?;
+        }
+        Ok(item)
     }
 
     /// The ids that the resource had before transformers changed it, oldest first.

@@ -16,13 +16,14 @@ use super::computed_step::ComputedStep;
 use super::loader::{FileScope, Loader};
 use super::program::{CompiledStep, Program, StepAction};
 use super::registry::{Registry, USE};
-use super::spec::{Module, StepOptions, UseModule};
+use super::spec::{GitModule, Module, StepOptions, UseModule};
 use super::step_keys::{self, StepBody};
-use crate::config::{self, ParamValues, Params, Substituted};
+use crate::config::{self, Located, ParamValues, Params, Substituted};
 use crate::diagnostic::{Error, ErrorKind, Frame, Result, Sink};
+use crate::fetch::Fetcher;
 use crate::fs::{Sandbox, names};
 use crate::functions::{self, Build};
-use crate::sources::{self, ExecPermission, ResourceSource, Setup, Switch};
+use crate::sources::{self, ConfigCommit, ExecPermission, ResourceSource, Setup, Switch};
 use crate::stream::Selection;
 
 const MAX_MODULE_DEPTH: usize = 32;
@@ -51,6 +52,9 @@ pub struct Compiler<'a> {
     pub loader: Loader<'a>,
     registry: &'a Registry,
     exec: ExecPermission,
+    fetcher: &'a Fetcher,
+    /// Whether the steps will be bundled and not run. Even those that are off then need their files.
+    pub(super) is_for_bundle: bool,
     /// The CRDs from `spec.schemas` of the module files that the current program uses.
     module_crds: Vec<Node>,
     /// The labels of the modules being expanded, outermost first.
@@ -63,12 +67,15 @@ impl<'a> Compiler<'a> {
         registry: &'a Registry,
         sandbox: &'a mut Sandbox,
         exec: ExecPermission,
+        fetcher: &'a Fetcher,
         sink: &'a mut Sink,
     ) -> Self {
         Self {
             loader: Loader::new(registry, sandbox, sink),
             registry,
             exec,
+            fetcher,
+            is_for_bundle: false,
             module_crds: Vec::new(),
             module_stack: Vec::new(),
             counts: StepCounts::default(),
@@ -82,6 +89,8 @@ impl<'a> Compiler<'a> {
             folder: &scope.folder,
             params,
             exec: self.exec,
+            fetcher: self.fetcher,
+            is_for_bundle: self.is_for_bundle,
             numbers: scope.numbers,
         }
     }
@@ -193,7 +202,10 @@ impl<'a> Compiler<'a> {
     ) -> Result<Option<CompiledStep>> {
         let step = substituted.node.value();
         self.loader.declare_step(step, scope);
-        let compiled = self.check_and_build(substituted, scope, params);
+        let compiled = self
+            .loader
+            .check_remote_inputs(scope)
+            .and_then(|()| self.check_and_build(substituted, scope, params));
         // A `use` step may not have compiled its module: it is switched off, it failed first, or
         // `with` is an empty list. The module's files must be declared all the same.
         if !matches!(&compiled, Ok(Some(step)) if step.is_used()) {
@@ -279,7 +291,8 @@ impl<'a> Compiler<'a> {
             }
         } else {
             let call: UseModule = config::read_with(body.value, scope.numbers)?;
-            if let Some(module) = call.file.as_ref().or(call.name.as_ref()) {
+            let in_git = call.git.as_ref().map(|git| &git.file);
+            if let Some(module) = call.file.as_ref().or(call.name.as_ref()).or(in_git) {
                 frame.name = format!("{USE} {}", module.value);
             }
             let uses = self.expand(&call, body.value, scope)?;
@@ -310,28 +323,33 @@ impl<'a> Compiler<'a> {
         body: Value<'_>,
         caller: &FileScope,
     ) -> Result<Vec<Vec<CompiledStep>>> {
-        let from_file;
-        let callee = match (&call.file, &call.name) {
-            (None, Some(name)) => Callee {
+        let open = |compiler: &mut Self, folder: &str, file: &Located<String>| {
+            let name = names::join(folder, file);
+            let opened = compiler.loader.open_module_file(&name);
+            let (module, scope) = opened.map_err(|error| file.locate(error))?;
+            compiler.module_crds.extend(scope.crds.iter().cloned());
+            Ok::<_, Error>((name, module, scope))
+        };
+        let from_file = match (&call.file, &call.git, &call.name) {
+            (Some(file), None, None) => Some(open(self, &caller.folder, file)?),
+            (None, Some(git), None) => {
+                let folder = self.mount(git, caller)?;
+                Some(open(self, &folder, &git.file)?)
+            }
+            _ => None,
+        };
+        let callee = match (&from_file, &call.name) {
+            (Some((name, module, scope)), _) => Callee {
+                label: name.clone(),
+                module,
+                scope,
+            },
+            (None, Some(name)) if call.file.is_none() && call.git.is_none() => Callee {
                 label: format!("{}#{}", caller.name, name.value),
                 module: caller.module(name)?,
                 scope: caller,
             },
-            (Some(file), None) => {
-                let name = names::join(&caller.folder, file);
-                from_file = self
-                    .loader
-                    .open_module_file(&name)
-                    .map_err(|error| file.locate(error))?;
-                let (module, scope) = &from_file;
-                self.module_crds.extend(scope.crds.iter().cloned());
-                Callee {
-                    label: name,
-                    module,
-                    scope,
-                }
-            }
-            _ => return Err(Error::new("give either `file` or `name`")),
+            _ => return Err(Error::new("give one of `file`, `name` and `git`")),
         };
         let no_arguments = [Node::empty_map().in_place_of(body)];
         let mut uses = Vec::new();
@@ -343,6 +361,20 @@ impl<'a> Compiler<'a> {
             uses.push(self.call(&callee, arguments));
         }
         all_or_first_error(uses)
+    }
+
+    /// Fetches the commit of a module, and returns its folder in the sandbox.
+    fn mount(&self, git: &GitModule, caller: &FileScope) -> Result<String> {
+        let sandbox = self.loader.sandbox();
+        // The errors of a step that is off are ignored, so this just saves the fetch.
+        if self.loader.switch() == Switch::Off && !self.is_for_bundle {
+            return Err(Error::new("the step is switched off"));
+        }
+        let commit = ConfigCommit::new(&git.url, git.r#ref.as_ref())?;
+        commit.check_allowed_in(&caller.folder, sandbox)?;
+        let why = "a module is code, so `use` takes only a whole commit id";
+        commit.require_pinned(why, self.fetcher)?;
+        commit.mount(self.fetcher, sandbox)
     }
 
     /// Compiles a module with one set of arguments.

@@ -87,7 +87,8 @@ impl ConfigFile {
         sink: &mut Sink,
     ) -> Result<Compiled> {
         let (module, shared, params) = self.read_overlay(settings, missing)?;
-        let mut compiler = Compiler::new(registry, &mut self.sandbox, exec, sink);
+        let mut compiler = Compiler::new(registry, &mut self.sandbox, exec, &self.fetcher, sink);
+        compiler.is_for_bundle = missing == MissingParams::UsePlaceholders;
         let scope = compiler
             .loader
             .open_top_config(self.name.as_deref(), shared, self.numbers)?;

@@ -14,6 +14,7 @@ use krm_yaml::{Node, Path, Position, Value};
 
 use crate::config::{ComputedField, ComputedForm, Numbers, Params, Substituted};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Message, Result};
+use crate::fetch::Fetcher;
 use crate::functions::{
     Build, BuiltPart, ComputedKey, NoMatches, PLACEHOLDER, Place, Run, StepType, StreamStep,
 };
@@ -30,6 +31,7 @@ pub struct ComputedStep {
     folder: String,
     params: Params,
     exec: ExecPermission,
+    fetcher: Fetcher,
     numbers: Numbers,
     sources: Vec<SourceType>,
 }
@@ -84,6 +86,7 @@ impl ComputedStep {
             folder: build.setup.folder.to_owned(),
             params: build.setup.params.clone(),
             exec: build.setup.exec,
+            fetcher: build.setup.fetcher.clone(),
             numbers: build.setup.numbers,
             sources: build.sources.to_vec(),
         })
@@ -148,6 +151,8 @@ impl ComputedStep {
                 folder: &self.folder,
                 params: &self.params,
                 exec: self.exec,
+                fetcher: &self.fetcher,
+                is_for_bundle: false,
                 numbers: self.numbers,
             },
             select: run.selection.select(),

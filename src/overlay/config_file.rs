@@ -12,6 +12,7 @@ use krm_yaml::{AmbiguousKey, Document, Node, SourceText, Value};
 
 use crate::config::{API_VERSION, Numbers, unknown_key};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
+use crate::fetch::Fetcher;
 use crate::fs::{Sandbox, names, read};
 
 /// The config that a run starts from, as opposed to the module files that it uses.
@@ -23,6 +24,8 @@ pub struct ConfigFile {
     pub numbers: Numbers,
     /// The files that the config is allowed to read.
     pub sandbox: Sandbox,
+    /// Gets the remotes that it names. By default it may name none.
+    pub fetcher: Fetcher,
     /// The parsed source text, which `bundle` writes out again. Empty for a config made in code.
     pub documents: Vec<Document>,
 }
@@ -54,8 +57,13 @@ impl ConfigFile {
             root,
             numbers: Numbers::AsTyped,
             sandbox,
+            fetcher: Fetcher::default(),
             documents: Vec::new(),
         }
+    }
+
+    pub fn with_fetcher(self, fetcher: Fetcher) -> Self {
+        Self { fetcher, ..self }
     }
 }
 

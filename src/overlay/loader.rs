@@ -170,6 +170,24 @@ impl<'a> Loader<'a> {
         step_keys::declare(step, registry, &mut declarer);
     }
 
+    /// Fails if a config in a remote tree gives Helm or kustomize a path that leads out of that tree.
+    /// The files that we read ourselves are checked when they are read.
+    pub(super) fn check_remote_inputs(&self, scope: &FileScope) -> Result<()> {
+        if self.sandbox.remote_tree_of(&scope.folder).is_none() {
+            return Ok(());
+        }
+        for (input, position) in self.inputs.iter() {
+            let name = &input.pattern;
+            if matches!(input.usage, Usage::ForProgram | Usage::Tree)
+                && let Some(tree) = self.sandbox.remote_tree_of(name)
+            {
+                tree.check_holds_all(&self.sandbox.disk_path(name))
+                    .map_err(|error| error.or_at(position.clone()))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Declares the arguments of a command outside any step or source, such as a plan's hook, as
     /// any of them may name a file.
     pub fn declare_command(&mut self, command: &Argv, scope: &FileScope) {

@@ -89,7 +89,7 @@ pub const STEP_OPTION_KEYS: [&str; 4] = ["select", "except", "optional", "when"]
 /// The step options that a plan's validator takes, in the same map as its own keys.
 pub const FLAT_OPTION_KEYS: [&str; 3] = ["select", "except", "optional"];
 
-/// Runs a module on the selected resources. Give `file` or `name`.
+/// Runs a module on the selected resources. Give `file`, `name` or `git`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UseModule {
@@ -97,11 +97,25 @@ pub struct UseModule {
     pub file: Option<Located<String>>,
     /// An entry of this file's `spec.modules`.
     pub name: Option<Located<String>>,
+    /// An overlay in a git repository.
+    pub git: Option<GitModule>,
     /// Its parameters. With a list, the module runs once for each.
     pub with: Option<OneOrMany<Node>>,
     /// The module sees and changes only what it adds, as a kustomize base does.
     #[serde(default)]
     pub isolated: bool,
+}
+
+/// An overlay at a commit of a git repository, fetched with the `git` on the PATH.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GitModule {
+    /// The repository, as `git clone` takes it.
+    pub url: Located<String>,
+    /// A whole commit id.
+    pub r#ref: Option<Located<String>>,
+    /// The overlay, relative to the top of the repository.
+    pub file: Located<String>,
 }
 
 impl OverlaySpec {

@@ -12,7 +12,7 @@ use super::spec::{FLAT_OPTION_KEYS, STEP_OPTION_KEYS};
 use crate::config::{self, Substituted, unknown_key};
 use crate::diagnostic::{Error, Result};
 use crate::functions::key_at;
-use crate::sources::{Declarer, Usage};
+use crate::sources::{Declarer, Usage, declare_git_files};
 
 /// The key that says what a step does, and its value.
 #[derive(Clone, Copy)]
@@ -83,7 +83,10 @@ pub fn declare(step: Value<'_>, registry: &Registry, declarer: &mut Declarer<'_>
     for (key, body) in step.entries() {
         match registry.step(key) {
             Some(step_type) => (step_type.declare)(body, &registry.sources, declarer),
-            None if key == USE => declarer.declare(body.get("file"), Usage::Content),
+            None if key == USE => {
+                declarer.declare(body.get("file"), Usage::Content);
+                declare_git_files(body.get("git"), "file", declarer);
+            }
             None => {}
         }
     }

@@ -82,7 +82,7 @@ pub fn compile(
     sink: &mut Sink,
 ) -> Result<CompiledPlan> {
     let validation = plan.shared.validation;
-    let mut compiler = Compiler::new(registry, &mut file.sandbox, exec, sink);
+    let mut compiler = Compiler::new(registry, &mut file.sandbox, exec, &file.fetcher, sink);
     let scope = compiler.loader.open_top_config(
         file.name.as_deref(),
         std::mem::take(&mut plan.shared),

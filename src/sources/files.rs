@@ -29,8 +29,17 @@ pub const FILES: SourceType = SourceType {
     schema: SchemaGenerator::subschema_for::<FilePatterns>,
 };
 
-struct FilesSource {
+pub struct FilesSource {
     patterns: FilePatterns,
+}
+
+impl FilesSource {
+    /// `patterns` are relative to `folder`, which is a name in the sandbox.
+    pub fn new(folder: &str, patterns: OneOrMany<Located<String>>) -> Self {
+        Self {
+            patterns: FilePatterns(patterns).below(folder),
+        }
+    }
 }
 
 impl ResourceSource for FilesSource {
@@ -188,11 +197,14 @@ struct MatchedFile<'a> {
 impl FilePatterns {
     /// Reads the patterns, and resolves them against the folder of the config.
     fn read(body: Value<'_>, setup: &Setup<'_>) -> Result<Self> {
-        let Self(mut patterns) = setup.read(body)?;
-        for pattern in &mut patterns.0 {
-            pattern.value = setup.name_of(pattern);
+        Ok(setup.read::<Self>(body)?.below(setup.folder))
+    }
+
+    fn below(mut self, folder: &str) -> Self {
+        for pattern in &mut self.0.0 {
+            pattern.value = names::join(folder, pattern);
         }
-        Ok(Self(patterns))
+        self
     }
 
     /// Returns the matching files in the order of the patterns, each file once. The errors of

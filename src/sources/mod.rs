@@ -10,6 +10,7 @@
 mod exec;
 mod files;
 mod generator;
+mod git;
 mod helm;
 mod inputs;
 mod previous;
@@ -20,6 +21,7 @@ mod saved;
 mod setup;
 mod source;
 
+pub use git::{ConfigCommit, declare_git_files};
 pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
 pub use previous::{OtherOutputs, PreviousOutput};
 pub use program::resources_of_program;

@@ -4,14 +4,15 @@
 //! `add` step and in the `sources` of a plan's artifacts.
 
 use super::source::SourceType;
-use super::{exec, files, generator, helm, resources};
+use super::{exec, files, generator, git, helm, resources};
 
-pub const BUILT_IN: [SourceType; 7] = [
+pub const BUILT_IN: [SourceType; 8] = [
     files::FILES,
     files::TEMPLATES,
     resources::RESOURCES,
     generator::CONFIG_MAP,
     generator::SECRET,
+    git::GIT,
     helm::HELM,
     exec::EXEC,
 ];

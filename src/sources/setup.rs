@@ -14,6 +14,7 @@ use super::inputs::{DeclaredInputs, Usage};
 use super::previous::PreviousOutput;
 use crate::config::{self, Argv, Numbers, Params, Timeout};
 use crate::diagnostic::{Error, Result};
+use crate::fetch::Fetcher;
 use crate::fs::{Sandbox, names};
 use crate::process::{Interrupt, Process};
 use crate::stream::Resource;
@@ -34,6 +35,9 @@ pub struct Setup<'a> {
     pub folder: &'a str,
     pub params: &'a Params,
     pub exec: ExecPermission,
+    pub fetcher: &'a Fetcher,
+    /// Whether the config is compiled only to be bundled, for which its remote files are needed now.
+    pub is_for_bundle: bool,
     /// Whether the config's numbers are still as the user wrote them. kustomize turns `1.20` into
     /// `1.2` before it passes a config on.
     pub numbers: Numbers,

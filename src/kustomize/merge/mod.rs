@@ -2,11 +2,13 @@
 //! the RFCs. `transformers::patches` selects the resources and calls them.
 //!
 //! `json_patch` applies JSON patches. `strategic` applies strategic merge patches, using
-//! `list_keys` to look up a list's merge keys and `keyed_items` to pair its items.
+//! `list_keys` to look up a list's merge keys and `keyed_items` to pair its items, or `odd_lists` if
+//! they cannot be paired.
 
 mod json_patch;
 mod keyed_items;
 mod list_keys;
+mod odd_lists;
 mod strategic;
 
 pub use json_patch::KustomizeJsonPatch;

@@ -8,8 +8,9 @@ use krm_yaml::{Node, Path, Segment, Value};
 
 use super::keyed_items::{self, ItemAction, ItemPair, key_of};
 use super::list_keys::ListSchema;
+use super::odd_lists::{self, NotMergeable};
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::kustomize::fallback;
+use crate::kustomize::open_api::CustomSchemas;
 use crate::kustomize::scalars::{self, Quotes};
 use crate::stream::Resource;
 
@@ -25,7 +26,12 @@ pub struct Merged {
 
 /// Merges `patch` into a copy of `resource`. `quotes` says how kustomize would have quoted the
 /// resource's scalars by this point, which affects the type of the values written over them.
-pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Merged> {
+pub fn merge(
+    resource: &Resource,
+    patch: Value<'_>,
+    quotes: Quotes,
+    schemas: Option<&CustomSchemas>,
+) -> Result<Merged> {
     let mut merger = KustomizeMerger {
         resource,
         quotes,
@@ -35,7 +41,7 @@ pub fn merge(resource: &Resource, patch: Value<'_>, quotes: Quotes) -> Result<Me
     let root = merger.value(
         resource.root(),
         patch,
-        ListSchema::of(resource.identity()),
+        ListSchema::of(resource.identity(), schemas),
         MergeParent::Other,
     )?;
     Ok(Merged {
@@ -99,7 +105,7 @@ impl KustomizeMerger<'_> {
         &mut self,
         old: Value<'_>,
         patch: Value<'_>,
-        schema: ListSchema,
+        schema: ListSchema<'_>,
         parent: MergeParent,
     ) -> Result<Option<Node>> {
         if patch.exists() && patch.is_unset() {
@@ -129,7 +135,7 @@ impl KustomizeMerger<'_> {
         let patch_or_old = if patch.exists() { patch } else { old };
         match schema.merge_keys() {
             _ if patch_or_old.is_map() => self.map(old, patch, schema),
-            Some(keys) if patch_or_old.is_seq() => self.list(old, patch, keys, schema, parent),
+            Some(keys) if patch_or_old.is_seq() => self.list(old, patch, &keys, schema, parent),
             _ if patch_or_old.is_seq() || !patch.exists() => Ok(Some(patch_or_old.to_node())),
             _ => Ok(Some(scalars::written_over(old, patch, self.quotes))),
         }
@@ -141,7 +147,7 @@ impl KustomizeMerger<'_> {
         segment: Segment,
         old: Value<'_>,
         patch: Value<'_>,
-        schema: ListSchema,
+        schema: ListSchema<'_>,
         parent: MergeParent,
     ) -> Result<Option<Node>> {
         self.path.push(segment);
@@ -154,7 +160,7 @@ impl KustomizeMerger<'_> {
         &mut self,
         old: Value<'_>,
         patch: Value<'_>,
-        schema: ListSchema,
+        schema: ListSchema<'_>,
     ) -> Result<Option<Node>> {
         let old = match Directive::of(patch)? {
             Directive::Delete => return Ok(None),
@@ -202,17 +208,19 @@ impl KustomizeMerger<'_> {
         old: Value<'_>,
         patch: Value<'_>,
         keys: &[&str],
-        schema: ListSchema,
+        schema: ListSchema<'_>,
         parent: MergeParent,
     ) -> Result<Option<Node>> {
         let mut patch_items: Vec<_> = patch.items().collect();
         let mut old_items: Vec<_> = old.items().collect();
         let mut is_new = !old.exists();
         // kustomize honours a list's `$patch` only if there is an old list to apply it to. It
-        // merges a newly added map into itself, so inside such a map there always is one.
+        // merges a newly added map into itself, so inside such a map there always is one. It looks
+        // no further than the first item with a `$patch`.
         if let Some(at) = patch_items
             .iter()
-            .position(|&item| is_list_directive(item))
+            .position(|item| item.get(DIRECTIVE).exists())
+            .filter(|&at| is_list_directive(patch_items[at]))
             .filter(|_| old.exists() || parent == MergeParent::NewMap)
         {
             match Directive::of(patch_items.remove(at))? {
@@ -224,25 +232,34 @@ impl KustomizeMerger<'_> {
                 Directive::Merge => {}
             }
         }
-        let mut all = old_items.iter().chain(&patch_items).copied();
-        if let Some(keyless) = all.find(|&item| key_of(item, keys.first()).is_empty()) {
-            return self.list_with_keyless_item(keyless, [&old_items, &patch_items], keys);
-        }
-
-        if let Some(item) = keyed_items::ambiguous_directive(&old_items, &patch_items, keys) {
-            let what = "`$patch` on a port that is there both with and without a protocol";
-            return Err(fallback::needed_for(item, what));
-        }
-
-        let pairs = if is_new {
-            keyed_items::of_new_list(&patch_items, keys)
+        let items = if let Some((odd_item, why)) = odd_item(&old_items, &patch_items, keys) {
+            let old_items = (!is_new).then_some(&old_items[..]);
+            let merge_item = |old: Value<'_>, patch: Value<'_>| {
+                self.value(old, patch, schema, MergeParent::Other)
+            };
+            let items = odd_lists::merge(old_items, &patch_items, keys, merge_item)?;
+            let items = items.map_err(|NotMergeable| {
+                let message = "kustomize cannot merge this list, as its items differ in type";
+                self.resource
+                    .error(&self.path, message)
+                    .moved_to(odd_item.position())
+            })?;
+            if old.items().count() + patch_items.len() > 1 {
+                self.warn(odd_item, &why);
+            }
+            items
         } else {
-            keyed_items::pairs(&old_items, &patch_items, keys)
+            let pairs = if is_new {
+                keyed_items::of_new_list(&patch_items, keys)
+            } else {
+                keyed_items::pairs(&old_items, &patch_items, keys)
+            };
+            let mut items = Vec::new();
+            for pair in pairs {
+                items.extend(self.item(&pair, items.len(), schema)?);
+            }
+            items
         };
-        let mut items = Vec::new();
-        for pair in pairs {
-            items.extend(self.item(&pair, items.len(), schema)?);
-        }
         let base = if old.exists() { old } else { patch };
         if base.items().count() == items.len()
             && base.items().zip(&items).all(|(a, b)| a.is(b.value()))
@@ -257,7 +274,7 @@ impl KustomizeMerger<'_> {
         &mut self,
         pair: &ItemPair<'_>,
         index: usize,
-        schema: ListSchema,
+        schema: ListSchema<'_>,
     ) -> Result<Option<Node>> {
         let &ItemPair { old, patch, action } = pair;
         let is_kept = match (action, Directive::of(patch)?) {
@@ -281,56 +298,23 @@ impl KustomizeMerger<'_> {
         self.warnings
             .push(self.resource.warning(&self.path, message).at(at.position()));
     }
+}
 
-    /// Handles a merged list in which `item` lacks the merge key. `lists` holds the old items and
-    /// the patch's items.
-    ///
-    /// kustomize keeps only the last keyless item of the old list, or of the patch if the old list
-    /// is empty. Cases that are not reproduced here fall back to the kustomize program.
-    fn list_with_keyless_item(
-        &mut self,
-        item: Value<'_>,
-        lists: [&[Value<'_>]; 2],
-        keys: &[&str],
-    ) -> Result<Option<Node>> {
+/// The first item that keeps a list from being merged in the usual way, with a warning about it.
+fn odd_item<'a>(
+    old: &[Value<'a>],
+    patch: &[Value<'a>],
+    keys: &[&str],
+) -> Option<(Value<'a>, String)> {
+    let mut all = old.iter().chain(patch).copied();
+    if let Some(item) = all.find(|&item| key_of(item, keys.first()).is_empty()) {
         let key = keys.first().copied().unwrap_or("value");
-        let [old, patch] = lists;
-        let lacks_key =
-            |item: &&Value<'_>| item.is_map() && item.has_children() && !item.get(key).exists();
-        let is_keyed = |item: &Value<'_>| !key_of(*item, keys.first()).is_empty();
-        let is_simple_case = keys.len() == 1
-            && old
-                .iter()
-                .chain(patch)
-                .all(|item| lacks_key(&item) || is_keyed(item));
-        let last_keyless = if old.is_empty() { patch } else { old }
-            .iter()
-            .rfind(lacks_key);
-        let is_only_item = old.len() + patch.len() == 1;
-        match last_keyless {
-            None if is_only_item
-                && (item.is_unset() || (item.is_map() && !item.has_children())) =>
-            {
-                Ok(Some(Node::seq([])))
-            }
-            None if is_only_item && item.get(key).as_str() == Some("") => {
-                Ok(Some(Node::seq([item.to_node()])))
-            }
-            Some(last) if is_simple_case || is_only_item => {
-                if !is_only_item {
-                    self.warn(
-                        *last,
-                        &format!(
-                            "this item has no `{key}`, so kustomize drops all others; give it one"
-                        ),
-                    );
-                }
-                Ok(Some(Node::seq([last.to_node()])))
-            }
-            _ => Err(fallback::needed_for(
-                item,
-                &format!("patching a list in which an item has no `{key}`"),
-            )),
-        }
+        let why = format!(
+            "this item has no `{key}`, so kustomize may drop or repeat others; give it one"
+        );
+        return Some((item, why));
     }
+    let why =
+        "this port is there both with and without a protocol, so kustomize may drop or repeat it";
+    keyed_items::ambiguous_directive(old, patch, keys).map(|item| (item, why.to_owned()))
 }

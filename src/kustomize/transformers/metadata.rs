@@ -55,7 +55,7 @@ impl MetadataTransformer {
             workspace.tracking_mut(id).shared.add(fields);
         }
         // With origin annotations on, kustomize rebuilds the annotations after each transformer.
-        if workspace.wants_origins {
+        if workspace.build_metadata.tracks_origins() {
             workspace.make_annotations_strings(id)?;
         }
         Ok(())

@@ -4,10 +4,13 @@
 //! RoleBindings and ClusterRoleBindings, and the fields in its fieldSpecs, such as a Namespace's
 //! own name. `name_references` updates other references at the end of the build.
 
+use std::cell::LazyCell;
+
+use krm_kube::{Catalog, KubeVersion, Scope};
 use krm_yaml::{Path, Value};
 
 use super::transformer::{Transformer, scalar_at};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::kustomize::field_specs::{FieldSpec, MissingField};
 use crate::kustomize::settings::Settings;
 use crate::kustomize::workspace::Workspace;
@@ -109,6 +112,26 @@ impl NamespaceTransformer {
         Ok(())
     }
 
+    /// A warning if a chart has left one of its resources without a namespace, as the user then
+    /// expects this transformer to give it one.
+    fn chart_warning(
+        &self,
+        of_charts: &[ResourceId],
+        workspace: &Workspace<'_>,
+    ) -> Option<Diagnostic> {
+        let catalog = LazyCell::new(|| Catalog::new([], KubeVersion::NEWEST));
+        let mut identities = of_charts.iter().map(|&id| workspace.stream[id].identity());
+        let first = identities.find(|identity| {
+            identity.namespace().is_empty()
+                && catalog.known_scope(identity) == Some(Scope::Namespaced)
+        })?;
+        let message = format!(
+            "{first} stays without a namespace: as in kustomize 5.8, that of a chart's resources is \
+            left to the chart, which sets none; add it with a patch"
+        );
+        Some(Diagnostic::warning(message).at(self.record.frame.position.clone()))
+    }
+
     fn takes_namespace(&self, subject: Value<'_>) -> bool {
         match self.subjects {
             Subjects::DefaultOnly => subject.get("name").raw_text() == "default",
@@ -124,7 +147,12 @@ impl Transformer for NamespaceTransformer {
             return Ok(());
         }
         workspace.step(self.record.clone(), |workspace| {
-            for &id in ids.iter() {
+            let (of_charts, others): (Vec<_>, Vec<_>) = ids
+                .iter()
+                .partition(|&&id| workspace.tracking(id).is_from_helm);
+            let warning = self.chart_warning(&of_charts, workspace);
+            workspace.warnings.add(warning);
+            for id in others {
                 workspace.remember_id(id);
                 self.set_fields(id, workspace)?;
             }

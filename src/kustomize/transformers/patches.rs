@@ -11,12 +11,11 @@ use krm_kube::annotations;
 use krm_yaml::{Document, Node, Path, Value};
 
 use super::transformer::Transformer;
-use crate::diagnostic::{Error, Result};
-use crate::kustomize::fallback;
+use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::kustomize::files::{FileLoader, KustomizationPath};
-use crate::kustomize::id::KustomizeId;
 use crate::kustomize::inline::{inline_documents, is_inline, trimmed_inline_documents};
 use crate::kustomize::merge::{self, KustomizeJsonPatch, Merged, directive_of};
+use crate::kustomize::repeated_keys;
 use crate::kustomize::resources;
 use crate::kustomize::scalars::{self, Quotes};
 use crate::kustomize::settings::{ConfigStrictness, Settings};
@@ -50,6 +49,7 @@ pub struct PatchTransformer {
     target: Option<TargetSelector>,
     allows_name_change: bool,
     allows_kind_change: bool,
+    warnings: Vec<Diagnostic>,
 }
 
 /// Constructors, one for each field that can list a patch.
@@ -155,11 +155,12 @@ impl PatchTransformer {
             ..0,
             non_empty.clone().map(|document| document.root().to_node()),
         );
+        let mut warnings = Vec::new();
         let body = match non_empty.next() {
             Some(list) if list.root().is_seq() => {
                 KustomizePatchBody::Json(KustomizeJsonPatch::read(scalars::root_of(list).value())?)
             }
-            _ => KustomizePatchBody::Merge(merge_patches(documents)?),
+            _ => KustomizePatchBody::Merge(merge_patches(documents, &mut warnings)?),
         };
         Ok(Self {
             record,
@@ -169,6 +170,7 @@ impl PatchTransformer {
             target: None,
             allows_name_change: false,
             allows_kind_change: false,
+            warnings,
         })
     }
 
@@ -181,14 +183,19 @@ impl PatchTransformer {
 }
 
 /// Reads each document as a strategic merge patch.
-fn merge_patches(documents: &[Document]) -> Result<Vec<Resource>> {
-    let mut keys = documents.iter().flat_map(Document::ambiguous_keys);
-    if let Some(key) = keys.find(|key| key.is_repeated) {
-        let what = "a repeated key in a patch, of which kustomize takes the first,";
-        return Err(fallback::needed_for(Value::MISSING, what).or_at(Some(key.position)));
-    }
-    let loaded = resources::read(documents)?.into_iter();
-    Ok(loaded.map(|each| each.resource).collect())
+fn merge_patches(documents: &[Document], warnings: &mut Vec<Diagnostic>) -> Result<Vec<Resource>> {
+    let Some((marked, about_repeats)) = repeated_keys::with_later_keys_marked(documents)? else {
+        let loaded = resources::read(documents)?.into_iter();
+        return Ok(loaded.map(|each| each.resource).collect());
+    };
+    warnings.extend(about_repeats);
+    let with_first_keys = |patch: Resource| {
+        let mut root = patch.root().to_node();
+        repeated_keys::remove_marked_keys(&mut root);
+        patch.with_root(root)
+    };
+    let loaded = resources::read(&marked)?.into_iter();
+    Ok(loaded.map(|each| with_first_keys(each.resource)).collect())
 }
 
 /// Parses the patch from the file in `path` or the string in `inline_key`. Exactly one must be set.
@@ -233,6 +240,7 @@ fn target_of(entry: Settings<'_>) -> Result<Option<TargetSelector>> {
 impl Transformer for PatchTransformer {
     fn apply(&self, ids: &mut Vec<ResourceId>, workspace: &mut Workspace<'_>) -> Result<()> {
         workspace.step(self.record.clone(), |workspace| {
+            workspace.warnings.add(self.warnings.iter().cloned());
             let selected = self
                 .target
                 .as_ref()
@@ -276,7 +284,7 @@ fn only_target(
     ids: &[ResourceId],
     workspace: &Workspace<'_>,
 ) -> Result<ResourceId> {
-    let wanted = KustomizeId::of(patch.identity());
+    let wanted = workspace.id_of(patch.identity());
     let problem = match workspace.find_by_id(ids, wanted)[..] {
         [only] => return Ok(only),
         [] if wanted.gvk.version.is_empty() => {
@@ -307,7 +315,9 @@ impl PatchTransformer {
             workspace.remember_id(id);
         }
         let mut root = workspace.root_with_annotations(id);
-        if workspace.tracking(id).quotes == Quotes::AsInSource && !workspace.wants_origins {
+        if workspace.tracking(id).quotes == Quotes::AsInSource
+            && !workspace.build_metadata.tracks_origins()
+        {
             scalars::pass_annotations_through_json(&mut root);
         }
         let patched = patch.apply(&workspace.stream[id], root)?;
@@ -336,7 +346,9 @@ impl PatchTransformer {
                 &workspace.stream[id],
                 body.value(),
                 workspace.tracking(id).quotes,
+                workspace.open_api.custom(),
             )?;
+            workspace.open_api.has_used_built_in = true;
             workspace.warnings.add(warnings);
             let Some(mut merged) = root else {
                 workspace.stream.remove(id);

@@ -10,10 +10,11 @@
 
 use std::path::Path;
 
-use krm_yaml::{Node, Number, Value, ValueKind};
+use krm_yaml::{Node, Number, Path as FieldPath, Value, ValueKind};
 
 use super::transformer::Transformer;
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::kustomize::embedded_text::EmbeddedText;
 use crate::kustomize::field_paths::{FoundField, KustomizeFieldPath};
 use crate::kustomize::files::{FileLoader, KustomizationPath};
 use crate::kustomize::id::{GvkPattern, KustomizeId};
@@ -347,6 +348,16 @@ impl ReplacementTarget {
                         .moved_to(declaration.value().position())
                 };
                 let mut root = workspace.root_with_annotations(id);
+                if let Some(edited) =
+                    self.write_into_string(&root, path, value, declaration.value())
+                {
+                    let (field, text) = edited.map_err(|why| error(workspace, why))?;
+                    workspace.set_text(id, &field, &text)?;
+                    workspace
+                        .warnings
+                        .add(self.ignored_delimiter_warning(declaration.value()));
+                    continue;
+                }
                 let fields = path.find(&mut root, self.options.create, declaration.value())?;
                 if fields.is_empty() {
                     let message = format!(
@@ -376,6 +387,55 @@ impl ReplacementTarget {
             }
         }
         Ok(())
+    }
+
+    /// If `path` goes on inside a string that holds YAML or JSON, writes `value` there. Returns the
+    /// string's field and its new text, or why that fails.
+    fn write_into_string(
+        &self,
+        root: &Node,
+        path: &KustomizeFieldPath,
+        value: Value<'_>,
+        declaration: Value<'_>,
+    ) -> Option<Result<(FieldPath, String), String>> {
+        let (string, rest) = path.split_at_string(root.value())?;
+        let embedded = EmbeddedText::parse(root.value().at(&string).raw_text())?;
+        let mut inner = embedded.document.root().to_node();
+        // The errors name no key of the document, which may be a Secret's value.
+        let fields = rest
+            .find(&mut inner, self.options.create, declaration)
+            .unwrap_or_default();
+        if fields.is_empty() {
+            let hint = self.missing_field_hint(&path.text);
+            return Some(Err(format!("has no field `{}`; {hint}", path.text)));
+        }
+        for field in fields {
+            let old = inner.value().at(&field.path);
+            // The text is parsed again, so a scalar that had no quotes takes the new text's type.
+            let new = if old.is_collection() || (field.is_new && value.is_collection()) {
+                self.new_value(old, &field, value)
+            } else {
+                let text = scalars::original_text(value);
+                let stays_text = old.kind() == ValueKind::String && !field.is_new;
+                Ok(if stays_text {
+                    Node::string(text)
+                } else {
+                    scalars::plain(text)
+                })
+            };
+            let set =
+                new.and_then(|new| inner.set(&field.path, &new).map_err(|why| why.to_string()));
+            if let Err(why) = set {
+                return Some(Err(format!("`{}` cannot take the value: {why}", path.text)));
+            }
+        }
+        Some(Ok((string, embedded.text_with(inner.value()))))
+    }
+
+    fn ignored_delimiter_warning(&self, path: Value<'_>) -> Option<Diagnostic> {
+        let message = "inside a string, kustomize ignores `delimiter` and replaces the whole value";
+        (!self.options.delimiter.is_empty())
+            .then(|| Diagnostic::warning(message).at(path.position()))
     }
 
     /// The value to write over `old`, or the reason why it cannot be written. A map or list is
