@@ -1,11 +1,13 @@
 //! Tests with the real programs that run this one or take its output, called its hosts. Run them
 //! with `cargo test --test hosts`, after `scripts/build-image`.
 //!
-//! They need Docker, kustomize, kpt, kubectl, Helm 4, etcd, kube-apiserver, actionlint, git and
-//! Python. If one is missing, its tests fail.
+//! They need Docker, kustomize, kpt, kubectl, Helm 4, etcd, kube-apiserver, actionlint, git, curl
+//! and Python. If one is missing, its tests fail.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
+#[path = "../cases/case.rs"]
+mod case;
 #[path = "../common/mod.rs"]
 mod common;
 mod diff;
@@ -13,7 +15,10 @@ mod install;
 mod kubectl_patch;
 mod kustomize_build;
 mod platform;
+mod remotes;
 mod revisions;
+#[path = "../cases/run.rs"]
+mod run;
 
 use common::{
     Sandbox, check_console_block, files_in, manual_blocks, project, read, stderr, values,

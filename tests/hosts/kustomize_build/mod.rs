@@ -2,7 +2,9 @@
 //! in the same order, or both must fail.
 
 mod every_field;
+mod features;
 mod generated_trees;
+mod odd_lists;
 
 use std::collections::BTreeMap;
 
@@ -15,7 +17,6 @@ use crate::common::{Sandbox, stderr, values};
 enum Agreement {
     SameValues,
     BothFail,
-    HandedOver,
 }
 
 fn leaves(value: &Value, path: String, found: &mut BTreeMap<String, String>) {
@@ -35,11 +36,19 @@ fn leaves(value: &Value, path: String, found: &mut BTreeMap<String, String>) {
 }
 
 fn compare(sandbox: &Sandbox, folder: &str) -> Result<Agreement, String> {
-    let [ours, theirs] = ["kubectl-overlay build -q", "kustomize build"]
-        .map(|command| sandbox.bash(&format!("{command} {folder}")));
+    compare_after(sandbox, "", folder)
+}
+
+/// Runs the shell commands `setup` before each program. Validation is off, as kustomize has none.
+fn compare_after(sandbox: &Sandbox, setup: &str, arguments: &str) -> Result<Agreement, String> {
+    let [ours, theirs] = [
+        "kubectl-overlay build -q --validate=false",
+        "kustomize build",
+    ]
+    .map(|command| sandbox.bash(&format!("{setup}\n{command} {arguments}")));
     assert_ne!(theirs.status.code(), Some(127), "kustomize is missing");
     if stderr(&ours).contains("needs the kustomize program") {
-        return Ok(Agreement::HandedOver);
+        return Err("it was handed to kustomize".to_owned());
     }
     match (ours.status.code(), theirs.status.success()) {
         (Some(0), true) => {}
