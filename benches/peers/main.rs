@@ -1,5 +1,5 @@
 //! `cargo bench --profile dist`: the program beside jaq, kustomize and yq, on generated input. All
-//! must be on the PATH, and GNU time too.
+//! must be on the PATH, and git and GNU time too.
 //!
 //! Each time is the fastest of several whole runs. The run fails if the outputs disagree; it never
 //! fails for a time.
@@ -9,6 +9,7 @@
 mod compare;
 mod computed;
 mod input;
+mod remotes;
 mod timing;
 
 use std::fs;
@@ -334,4 +335,5 @@ fn main() {
     compare::print_validate();
     compare::print_table();
     computed::print_table();
+    remotes::print_table();
 }
