@@ -14,9 +14,9 @@ pub fn without_credentials(text: &str) -> Cow<'_, str> {
     // In each alternative, the group is what stays. Over HTTP, a token may stand as the user's name.
     static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let user_over_http = r"(https?://)[^/\s]+@";
-        let password = r"(://[^/\s:@]*:)[^/\s]*@";
-        let parameter =
-            r#"([?&][\w.-]*(?:token|key|secret|password|sig|signature|credential)=)[^&\s`'"]+"#;
+        // A password may hold a `/`, but digits before one are a port.
+        let password = r"(://[^/\s:@]*:)(?:[^/\s]*|[0-9]*[^0-9/\s?][^\s?]*)@";
+        let parameter = r#"([?&][\w.-]*(?:token|key|secret|pass|password|auth|jwt|sig|signature|credential)=)[^&\s`'"]+"#;
         Regex::new(&format!("(?i){user_over_http}|{password}|{parameter}")).ok()
     });
     let Some(credentials) = text.contains("://").then(|| CREDENTIALS.as_ref()).flatten() else {
@@ -41,6 +41,8 @@ mod tests {
             ("at https://a:p@ss@host/x@y", "at https://(masked)@host/x@y"),
             ("HTTP://token@host", "HTTP://(masked)@host"),
             ("ssh://git:pass@host/x", "ssh://git:(masked)@host/x"),
+            ("http://a:b/c@host/x", "http://a:(masked)@host/x"),
+            ("https://host:8443/a@b", "https://host:8443/a@b"),
             ("ssh://git@host:22/x", "ssh://git@host:22/x"),
             (
                 "`https://h/a?ref=v1&private_token=abc`",

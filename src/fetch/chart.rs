@@ -6,10 +6,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use walkdir::WalkDir;
+
 use super::cache::{CacheEntry, short_hash};
 use super::policy::{FetchPolicy, Network};
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Error, Result};
+use crate::fs::names;
 use crate::process::Process;
 
 const TIMEOUT: Timeout = Timeout(Duration::from_mins(5));
@@ -18,12 +21,22 @@ const TIMEOUT: Timeout = Timeout(Duration::from_mins(5));
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct HelmProgram {
     /// `helm`, or an absolute path.
-    pub command: String,
+    command: String,
     /// A folder for Helm's config, cache and data, in place of the user's own.
-    pub config_home: Option<PathBuf>,
+    config_home: Option<PathBuf>,
 }
 
 impl HelmProgram {
+    /// A `command` that is a path is made absolute, as Helm runs in other folders too.
+    pub fn new(command: &str, config_home: Option<PathBuf>) -> Self {
+        let is_path = Path::new(command).components().count() > 1;
+        let absolute = std::path::absolute(command).ok().filter(|_| is_path);
+        Self {
+            command: absolute.map_or_else(|| command.to_owned(), |path| path.display().to_string()),
+            config_home,
+        }
+    }
+
     pub fn process(&self, arguments: Vec<String>, folder: &Path) -> Process {
         let mut process = Process::new(Argv::new(&self.command, arguments), folder, TIMEOUT);
         if let Some(home) = &self.config_home {
@@ -91,6 +104,20 @@ fn is_exact(version: &str) -> bool {
         && numbers.split('.').all(is_number)
 }
 
+/// A hash of all the files of a chart, since a version may be published again with other content.
+fn content_hash(chart: &Path) -> String {
+    let mut hashes = String::new();
+    for entry in WalkDir::new(chart)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+    {
+        hashes += &short_hash(names::below(chart, entry.path()));
+        hashes += &short_hash(std::fs::read(entry.path()).unwrap_or_default());
+    }
+    short_hash(hashes)
+}
+
 /// Returns the canonical path of the chart's folder in the cache.
 pub fn fetch(request: &ChartRequest, policy: &FetchPolicy) -> Result<PathBuf> {
     let what = request.describe();
@@ -120,11 +147,10 @@ pub fn fetch(request: &ChartRequest, policy: &FetchPolicy) -> Result<PathBuf> {
             .flatten()
             .flatten()
             .map(|entry| entry.path());
-        let (chart, description) = folders
-            .find_map(|chart| Some((chart.clone(), std::fs::read(chart.join("Chart.yaml")).ok()?)))
+        let chart = folders
+            .find(|chart| chart.join("Chart.yaml").is_file())
             .ok_or_else(|| Error::new(format!("{what} has no Chart.yaml")))?;
-        // `Chart.yaml` holds the version that was pulled.
-        let name = short_hash(description);
+        let name = content_hash(&chart);
         let folder = cache.publish(&chart, &name)?;
         cache.set_pointer(&pointer, &name)?;
         Ok(folder)

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::cache::CacheEntry;
-use super::git::LOCATING_VARIABLES;
 use super::policy::{FetchPolicy, Network};
 use crate::config::{Argv, Timeout};
 use crate::diagnostic::{Error, Result, without_credentials};
@@ -16,6 +15,27 @@ use crate::process::{Finished, Process, Terminal};
 
 /// How long each git command may take, unless the config says otherwise.
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(5);
+
+/// A commit's files are cached for good, so they must not depend on the user's line endings.
+const SETTINGS: [&str; 5] = [
+    "protocol.ext.allow=never",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.autocrlf=false",
+    "core.eol=lf",
+];
+
+/// In a git hook, these would send the fetch into the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_COMMON_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+];
 
 /// What git and ssh print when they would have asked a question.
 const WANTED_TO_ASK: [&str; 3] = [
@@ -224,22 +244,12 @@ impl RemoteGit<'_> {
     /// Returns git's stdout. It first runs with no way to ask a question, as many run side by side.
     /// If it wanted to ask and there is a terminal, it then runs again there, alone.
     fn run(&self, arguments: &[&str]) -> Result<String> {
-        let settings = [
-            "-c",
-            "protocol.ext.allow=never",
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-        ];
-        let words = settings
-            .iter()
-            .chain(arguments)
-            .map(|&word| word.to_owned());
+        let settings = SETTINGS.iter().flat_map(|&setting| ["-c", setting]);
+        let words = settings.chain(arguments.iter().copied()).map(str::to_owned);
         let timeout = Timeout(self.request.timeout.unwrap_or(DEFAULT_TIMEOUT));
         let mut process = Process {
             variables: variables_against_prompts(),
-            unset_variables: &LOCATING_VARIABLES,
+            unset_variables: &REPOSITORY_VARIABLES,
             ..Process::new(Argv::new("git", words), self.folder, timeout)
         };
         let mut outcome = process.run(Vec::new(), self.policy.interrupt);

@@ -29,7 +29,7 @@ const SETTINGS: [&str; 3] = [
 /// The variables that tell git where a repository is, which git exports to hooks. They may be
 /// relative, and are valid only in the folder where the hook starts: with `GIT_DIR` alone, git
 /// takes any working folder for the top of the work tree.
-pub(super) const LOCATING_VARIABLES: [&str; 6] = [
+const LOCATING_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_IMPLICIT_WORK_TREE",

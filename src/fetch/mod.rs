@@ -15,6 +15,6 @@ pub mod git;
 mod policy;
 
 pub use chart::{ChartRequest, HelmProgram};
-pub use checkout::{GitRequest, is_commit_id};
+pub use checkout::{Checkout, GitRequest, is_commit_id};
 pub use fetcher::{Fetcher, side_by_side};
 pub use policy::{FetchObserver, Network};

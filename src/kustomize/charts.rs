@@ -119,21 +119,6 @@ pub fn of_kustomization(
     Ok(charts)
 }
 
-/// `--helm-command`. A path is made absolute, as Helm runs in other folders too.
-fn helm_command(workspace: &Workspace<'_>) -> String {
-    let command = workspace.options.helm.command;
-    if Path::new(command).components().count() > 1 {
-        workspace
-            .files
-            .working_folder
-            .join(command)
-            .display()
-            .to_string()
-    } else {
-        command.to_owned()
-    }
-}
-
 /// `valuesInline` after kustomize has decoded it. A top-level value becomes a string if the chart's
 /// entry has a string under the same key, so `version: 5` is `"5"`.
 fn as_kustomize_reads(values: Value<'_>) -> Node {
@@ -198,10 +183,7 @@ impl ChartConfig<'_> {
             }
             home => Some(workspace.files.working_folder.join(home)),
         };
-        let helm = HelmProgram {
-            command: helm_command(workspace),
-            config_home,
-        };
+        let helm = HelmProgram::new(workspace.options.helm.command, config_home);
         let location = self.location(&helm, workspace)?;
         let values_file = match &location {
             _ if !chart.text("valuesFile")?.is_empty() => {

@@ -60,7 +60,7 @@ fn flags(options: &Options<'_>) -> Vec<String> {
         .collect()
 }
 
-/// Runs `kustomize build` in `folder` and returns the resources that it prints.
+/// Runs `kustomize build` on `folder`, which may be a URL, and returns the resources that it prints.
 ///
 /// `reason` comes from [`needed_for`]. It is reported as a note, or returned as the error if
 /// kustomize is not installed.
@@ -70,7 +70,13 @@ pub fn run(
     options: &Options<'_>,
     sink: &mut Sink,
 ) -> Result<Vec<Resource>> {
-    let arguments = ["build", "."]
+    let url = folder.to_str().filter(|_| !folder.exists());
+    let folder = if url.is_some() {
+        Path::new(".")
+    } else {
+        folder
+    };
+    let arguments = ["build", url.unwrap_or(".")]
         .map(str::to_owned)
         .into_iter()
         .chain(flags(options));

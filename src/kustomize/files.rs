@@ -153,11 +153,27 @@ impl<'a> FileLoader<'a> {
         let path = entry.joined();
         // Before the disk is asked too, so that a remote tree cannot learn which files exist.
         self.remotes.check_inside(entry.root, entry.path, &path)?;
-        let canonical = canonicalize_near(&path, entry.root)
-            .map_err(|error| Error::io("read it", &self.display_path(&path), &error))?;
+        let canonical = canonicalize_near(&path, entry.root).map_err(|error| {
+            // As a path, a URL would lose the `//` by which its password is recognised.
+            if entry.path.contains("://") {
+                return Error::new(format!(
+                    "`{}` is neither a file nor a URL that can be fetched; \
+                    write https://HOST/ORG/REPO//FOLDER?ref=REF",
+                    entry.path
+                ));
+            }
+            Error::io("read it", &self.display_path(&path), &error)
+        })?;
         self.remotes
             .check_inside(entry.root, entry.path, &canonical)?;
         Ok(canonical)
+    }
+
+    /// Records a plugin's program as an input, if it is a local file.
+    pub fn note_program(&mut self, path: &Path) {
+        let canonical = path.canonicalize().ok().filter(|file| file.is_file());
+        self.inputs
+            .extend(canonical.filter(|file| self.remotes.tree_of(file).is_none()));
     }
 
     /// Records a folder that Helm is about to read for the kustomization in `root`.

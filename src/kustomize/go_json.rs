@@ -26,6 +26,12 @@ fn sorted(value: Value<'_>) -> Json {
         (ValueKind::Seq, _) => value.items().map(sorted).collect(),
         (ValueKind::String, _) => value.raw_text().into(),
         (ValueKind::Bool, _) => (value.as_bool() == Some(true)).into(),
+        (_, Some(_))
+            if let Ok(whole) = value.raw_text().parse::<u64>()
+                && whole > i64::MAX.unsigned_abs() =>
+        {
+            whole.into()
+        }
         (_, Some(number)) => number
             .as_i64()
             .map_or_else(|| number.as_f64().into(), Json::from),

@@ -11,7 +11,7 @@ use krm_yaml::{Node, Value, write};
 
 use super::kustomization::Kustomization;
 use super::remote_url::RemoteBase;
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, Result, without_credentials};
 use crate::fs::names;
 
 pub const ANNOTATION: &str = "config.kubernetes.io/origin";
@@ -93,14 +93,15 @@ impl OriginPath {
         let Some(folder) = &self.path else {
             return Self::default();
         };
+        let public = without_credentials(entry);
         match (RemoteBase::parse(entry), folder.as_str()) {
             (Ok(Some(base)), _) => Self {
                 repository: base.request.public_url(),
                 path: Some(base.folder),
                 reference: base.reference,
             },
-            (_, "") => self.with_path(entry),
-            _ => self.with_path(&format!("{folder}/{entry}")),
+            (_, "") => self.with_path(&public),
+            _ => self.with_path(&format!("{folder}/{public}")),
         }
     }
 

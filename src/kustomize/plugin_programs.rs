@@ -70,6 +70,8 @@ pub fn program_for(
         let arguments = docker_arguments(container, root, options)?;
         Process::new(Argv::new("docker", arguments), root, TIMEOUT)
     } else {
+        let script = root.join(spec.get("exec").get("path").raw_text());
+        workspace.files.note_program(&script);
         exec_function(
             spec.settings("exec", &["path", "args", "envs"])?,
             root,

@@ -58,7 +58,9 @@ pub fn fetch(entry: &str, kind: EntryKind, fetcher: &Fetcher) -> Result<Fetched>
         _ if remote_url::looks_like_file(entry) && !remote_url::marks_repository(entry) => {
             as_file()
         }
-        _ if RemoteBase::parse(entry)?.is_none() => as_file(),
+        _ if RemoteBase::parse(entry).is_ok_and(|base| base.is_none()) => as_file(),
+        // These parameters are git's, and a second try would go past the `timeout`.
+        _ if entry.contains("timeout=") && remote_url::marks_repository(entry) => as_base(),
         // A server may answer the URL of a repository with a web page.
         _ => as_base().or_else(|error| as_file().ok().filter(holds_resources).ok_or(error)),
     }
@@ -145,8 +147,8 @@ impl Remotes {
     /// Fails if the kustomization in `root` comes from another machine, and the remote `entry` is a
     /// repository on this one.
     pub fn check_may_fetch(&self, root: &Path, entry: &str) -> Result<()> {
-        let is_local =
-            RemoteBase::parse(entry)?.is_some_and(|base| base.request.is_on_this_machine());
+        let base = RemoteBase::parse(entry).ok().flatten();
+        let is_local = base.is_some_and(|base| base.request.is_on_this_machine());
         match self.tree_of(root) {
             Some(tree) if is_local && tree.is_from_another_machine() => Err(Error::new(format!(
                 "{} may not read a repository on this machine",

@@ -16,7 +16,7 @@ use super::setup::{Environment, Setup};
 use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::{Located, OneOrMany, Timeout};
 use crate::diagnostic::{Error, Result, Sink};
-use crate::fetch::{Fetcher, GitRequest, is_commit_id};
+use crate::fetch::{Checkout, Fetcher, GitRequest, is_commit_id};
 use crate::fs::{RemoteTree, Sandbox, names};
 use crate::stream::Resource;
 
@@ -98,15 +98,21 @@ impl ConfigCommit {
         if self.request.pinned_commit().is_some() {
             return Ok(());
         }
-        let message = match fetcher.checkout(&self.request) {
-            Ok(checkout) => format!(
-                "{why}; for {}, write `ref: {}`",
-                self.request.describe(),
-                checkout.commit
+        let (advice, mut cause) = match fetcher.checkout(&self.request) {
+            Ok(Checkout { commit, .. }) => (
+                format!("for {}, write `ref: {commit}`", self.request.describe()),
+                Vec::new(),
             ),
-            Err(_) => format!("{why}; `git ls-remote` gives the id of a branch or a tag"),
+            Err(error) => (
+                "`git ls-remote` gives the id of a branch or a tag".to_owned(),
+                error.into_diagnostics(),
+            ),
         };
-        Err(Error::new(message).or_at(self.position.clone()))
+        cause.splice(
+            ..0,
+            Error::new(format!("{why}; {advice}")).into_diagnostics(),
+        );
+        Err(Error::from_diagnostics(cause).or_at(self.position.clone()))
     }
 }
 

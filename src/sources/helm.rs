@@ -17,7 +17,7 @@ use super::setup::{Environment, Setup};
 use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
 use crate::config::{Argv, OneOrMany};
-use crate::diagnostic::{Result, Sink};
+use crate::diagnostic::{Error, Result, Sink};
 use crate::stream::Resource;
 
 pub const HELM: SourceType = SourceType {
@@ -90,6 +90,14 @@ fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
 
 fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceSource>> {
     let helm: Helm = setup.read(config.body)?;
+    // Helm gets these paths as they are written, and the check of a remote tree's paths would not.
+    let is_remote = setup.sandbox.remote_tree_of(setup.folder).is_some();
+    let is_absolute = |path: &Operand| std::path::Path::new(path.as_ref()).has_root();
+    if is_remote && (is_absolute(&helm.chart) || helm.values_files.iter().any(is_absolute)) {
+        return Err(Error::new(
+            "this has an absolute path, and a remote tree may read only its own files",
+        ));
+    }
     let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);
     let mut program = ProgramSource::new(process, config.map.position());
     program.preamble_length = preamble_length;
