@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
 use clap::{Args, ValueHint};
-use krm_kube::selector_syntax::{self, LabelQuery};
+use krm_kube::label_query::LabelQuery;
+use krm_kube::selector_syntax;
 use krm_yaml::parallel::lock;
 
 use super::exit::{self, Exit};

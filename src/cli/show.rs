@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
-use krm_kube::selector_syntax::{self, LabelQuery};
+use krm_kube::label_query::LabelQuery;
+use krm_kube::selector_syntax;
 use krm_yaml::write;
 
 use super::flags::{FetchArgs, ParamArgs};

@@ -6,8 +6,9 @@
 //!
 //! It also writes the hints that suggest similar resources when nothing matches.
 
+use krm_kube::label_query::LabelQuery;
 use krm_kube::label_selectors::labels_in;
-use krm_kube::selector_syntax::{self, LabelQuery};
+use krm_kube::selector_syntax;
 use krm_yaml::Value;
 
 use super::id::{Gvk, KustomizeId};

@@ -7,8 +7,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
+use krm_kube::label_query::LabelQuery;
 use krm_kube::label_selectors::LabelMap;
-use krm_kube::selector_syntax::LabelQuery;
 
 use super::artifact::{Involvement, ResolvedArtifact};
 use crate::diagnostic::{Error, Result, suggestion};

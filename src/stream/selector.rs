@@ -68,7 +68,7 @@ impl TryFrom<String> for KindGlob {
 #[schemars(with = "Node")]
 enum LabelFilter {
     Globs(IndexMap<String, Glob>),
-    Expression(selector_syntax::LabelQuery),
+    Expression(krm_kube::label_query::LabelQuery),
 }
 
 impl<'de> Deserialize<'de> for LabelFilter {

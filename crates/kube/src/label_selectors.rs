@@ -5,13 +5,13 @@
 //! `tables/selectors.txt`, beside pod templates, and by their shape in custom resources. For
 //! selectors written as a string (`app=web`), see [`crate::selector_syntax`].
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use krm_yaml::{Path, Value};
-use kube_core::Expression;
 
 use super::kinds::is_built_in;
+use super::label_query::LabelQuery;
 use super::object::Object;
 use super::pattern::{PathPattern, PatternFinder};
 use super::pods::{self, PodPart};
@@ -165,31 +165,8 @@ impl<'a> LabelSelector<'a> {
     }
 
     /// Converts the selector to a form that can be matched against labels.
-    pub fn compile(&self) -> kube_core::Selector {
-        let mut selector: kube_core::Selector = labels_in(self.labels()).into_iter().collect();
-        selector.extend(of_expressions(self.value.get("matchExpressions")));
-        selector
-    }
-}
-
-/// Converts a `matchExpressions` list to a selector.
-pub fn of_expressions(expressions: Value<'_>) -> kube_core::Selector {
-    expressions.items().map(expression).collect()
-}
-
-/// Converts one item of `matchExpressions`. An unknown operator is treated as `In`.
-fn expression(item: Value<'_>) -> Expression {
-    let key = item.get("key").raw_text().to_owned();
-    let values: BTreeSet<_> = item
-        .get("values")
-        .items()
-        .map(|value| value.raw_text().to_owned())
-        .collect();
-    match item.get("operator").raw_text() {
-        "NotIn" => Expression::NotIn(key, values),
-        "Exists" => Expression::Exists(key),
-        "DoesNotExist" => Expression::DoesNotExist(key),
-        _ => Expression::In(key, values),
+    pub fn compile(&self) -> LabelQuery {
+        LabelQuery::new(self.labels(), self.value.get("matchExpressions"))
     }
 }
 

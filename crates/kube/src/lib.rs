@@ -32,6 +32,7 @@ pub mod image;
 pub mod immutable;
 pub mod kinds;
 pub mod kustomization;
+pub mod label_query;
 pub mod label_selectors;
 pub mod list_order;
 pub mod lists;

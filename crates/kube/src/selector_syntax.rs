@@ -6,66 +6,9 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::fmt;
 
-use kube_core::{Expression, SelectorExt};
-
-use super::label_selectors::LabelMap;
+use super::label_query::{LabelQuery, LabelRequirement, LabelTest};
 use super::names;
-
-/// A parsed selector. Labels must meet all its requirements, so an empty one matches everything.
-#[derive(Clone, Default)]
-pub struct LabelQuery {
-    requirements: Vec<Requirement>,
-}
-
-#[derive(Clone)]
-enum Requirement {
-    Expression(Expression),
-    /// `key<bound` or `key>bound`. The label's value must be an integer that compares to `bound` as
-    /// `ordering` says.
-    Compare {
-        key: String,
-        ordering: Ordering,
-        bound: i64,
-    },
-}
-
-impl LabelQuery {
-    pub fn matches(&self, labels: &LabelMap) -> bool {
-        self.requirements
-            .iter()
-            .all(|requirement| match requirement {
-                Requirement::Expression(expression) => expression.matches(labels),
-                Requirement::Compare {
-                    key,
-                    ordering,
-                    bound,
-                } => {
-                    let number = labels.get(key).and_then(|value| value.parse::<i64>().ok());
-                    number.is_some_and(|number| number.cmp(bound) == *ordering)
-                }
-            })
-    }
-}
-
-impl fmt::Display for LabelQuery {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let texts = self
-            .requirements
-            .iter()
-            .map(|requirement| match requirement {
-                Requirement::Expression(expression) => expression.to_string(),
-                Requirement::Compare {
-                    key,
-                    ordering: Ordering::Less,
-                    bound,
-                } => format!("{key}<{bound}"),
-                Requirement::Compare { key, bound, .. } => format!("{key}>{bound}"),
-            });
-        f.write_str(&texts.collect::<Vec<_>>().join(","))
-    }
-}
 
 /// Parses a selector. The error is a message for the user.
 pub fn parse(text: &str) -> Result<LabelQuery, String> {
@@ -101,46 +44,45 @@ fn value(text: &str) -> Result<String, String> {
     Ok(text.trim().to_owned())
 }
 
-fn requirement(text: &str) -> Result<Requirement, String> {
+fn requirement(text: &str) -> Result<LabelRequirement, String> {
+    let (name, test) = key_and_test(text)?;
+    Ok(LabelRequirement {
+        key: key(name)?,
+        test,
+    })
+}
+
+fn key_and_test(text: &str) -> Result<(&str, LabelTest), String> {
     for (operator, ordering) in [('<', Ordering::Less), ('>', Ordering::Greater)] {
         if let Some((name, bound)) = text.split_once(operator) {
             let bound = bound
                 .trim()
                 .parse()
                 .map_err(|_| format!("`{operator}` needs an integer"))?;
-            return Ok(Requirement::Compare {
-                key: key(name)?,
-                ordering,
-                bound,
-            });
+            return Ok((name, LabelTest::Compare(ordering, bound)));
         }
     }
-    expression(text).map(Requirement::Expression)
-}
-
-/// Parses any requirement other than `<` and `>`.
-fn expression(text: &str) -> Result<Expression, String> {
     if let Some((head, values)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) {
         let values = values
             .split(',')
             .map(value)
             .collect::<Result<BTreeSet<_>, _>>()?;
         return match head.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, "in"] => Ok(Expression::In(key(name)?, values)),
-            [name, "notin"] => Ok(Expression::NotIn(key(name)?, values)),
+            [name, "in"] => Ok((name, LabelTest::In(values))),
+            [name, "notin"] => Ok((name, LabelTest::NotIn(values))),
             _ => Err("expected `KEY in (…)` or `KEY notin (…)`".to_owned()),
         };
     }
     if let Some((name, text)) = text.split_once("!=") {
-        return Ok(Expression::NotEqual(key(name)?, value(text)?));
+        return Ok((name, LabelTest::NotEqual(value(text)?)));
     }
     if let Some((name, text)) = text.split_once("==").or_else(|| text.split_once('=')) {
-        return Ok(Expression::Equal(key(name)?, value(text)?));
+        return Ok((name, LabelTest::Equal(value(text)?)));
     }
-    match text.strip_prefix('!') {
-        Some(name) => Ok(Expression::DoesNotExist(key(name)?)),
-        None => Ok(Expression::Exists(key(text)?)),
-    }
+    Ok(match text.strip_prefix('!') {
+        Some(name) => (name, LabelTest::DoesNotExist),
+        None => (text, LabelTest::Exists),
+    })
 }
 
 #[cfg(test)]
@@ -160,6 +102,41 @@ mod tests {
             "a in x", "a=b=c", "a,,b", "a in (x", "!a=b", "a b", "a,", "a>=1",
         ] {
             assert!(parse(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_missing_label_meets_only_the_negative_requirements() {
+        let labels = [("a".to_owned(), "2".to_owned())].into();
+        let matches = |text| parse(text).unwrap().matches(&labels);
+        for text in [
+            "a=2",
+            "a!=3",
+            "a in (1,2)",
+            "a notin (1)",
+            "a",
+            "a>1",
+            "a<3",
+            "b!=2",
+            "b notin (2)",
+            "!b",
+        ] {
+            assert!(matches(text), "{text}");
+        }
+        for text in [
+            "a=3",
+            "a!=2",
+            "a in (1)",
+            "a notin (2)",
+            "!a",
+            "a>2",
+            "b=2",
+            "b in (2)",
+            "b",
+            "b<3",
+            "a,b",
+        ] {
+            assert!(!matches(text), "{text}");
         }
     }
 }

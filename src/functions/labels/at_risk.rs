@@ -13,7 +13,6 @@ use krm_kube::label_selectors::{self, LabelMap, LabelSelector, SelectorRole};
 use krm_kube::selector_reach::Reach;
 use krm_yaml::Value;
 use krm_yaml::parallel::Workers;
-use kube_core::SelectorExt;
 
 use crate::stream::{Resource, ResourceId, Stream, Within};
 

@@ -12,7 +12,6 @@ use krm_kube::label_selectors::{self, Selectable};
 use krm_kube::mentions::{self, is_name_char};
 use krm_kube::text_fields::Texts;
 use krm_kube::{Identity, Scope, is_built_in, references, text_fields};
-use kube_core::SelectorExt;
 
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};

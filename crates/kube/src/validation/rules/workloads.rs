@@ -5,12 +5,12 @@
 //! `tables/workloads.txt`.
 
 use krm_yaml::Value;
-use kube_core::SelectorExt;
 
 use super::checks::percent;
 use super::pods;
 use crate::cron;
-use crate::label_selectors::{self, labels_in};
+use crate::label_query::LabelQuery;
+use crate::label_selectors::labels_in;
 use crate::validation::cursor::Cursor;
 
 /// The rules that Deployments, ReplicaSets, DaemonSets and StatefulSets share: `selector` may not
@@ -45,7 +45,7 @@ fn check_selector<'a>(selector: Cursor<'a>, template: Cursor<'a>) {
     let expressions = selector.get("matchExpressions");
     if has_all_labels
         && expressions.has_children()
-        && !label_selectors::of_expressions(expressions.value).matches(&labels_in(labels.value))
+        && !LabelQuery::new(Value::MISSING, expressions.value).matches(&labels_in(labels.value))
     {
         expressions.refuse("the template's labels do not match these");
     }
