@@ -73,8 +73,6 @@
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-// Each module uses only those above it.
-
 // The layers, lowest first. Each may use only those listed before it. The blank lines keep rustfmt
 // from sorting them.
 mod diagnostic;
@@ -104,6 +102,8 @@ mod pipeline;
 mod derive;
 
 mod plan;
+
+mod repo;
 
 mod cli;
 

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueHint};
 
 use super::build::BuildArgs;
-use super::compare::{DeriveArgs, DiffArgs};
+use super::derive::DeriveArgs;
+use super::diff::DiffArgs;
 use super::flags::{CheckArgs, ConfigArgs, FetchArgs, ParamArgs};
 use super::one_step::OneStep;
 use super::render::RenderArgs;

@@ -4,20 +4,22 @@
 //! The `kustomize` module does the building. This file turns the flags into its options, and
 //! prints, writes or previews the result in the same way as `run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 
 use super::delivery::{Delivery, DeliveryArgs};
-use super::exit::Exit;
+use super::exit::{self, Exit};
 use super::flags::CheckArgs;
+use super::folders::SourceArgs;
 use super::kustomization::KustomizationArgs;
 use super::stdout;
-use crate::diagnostic::{Result, Sink};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::fs::names;
-use crate::kustomize::{self, Options};
-use crate::overlay::Registry;
+use crate::kustomize::{self, BuiltKustomization, Options};
+use crate::overlay::{Registry, Validation};
 use crate::pipeline::{OutputDestination, PipelineOutcome, Writes};
+use crate::repo::{self, Folders};
 
 #[derive(Args)]
 pub struct BuildArgs {
@@ -27,12 +29,20 @@ pub struct BuildArgs {
     /// Print the files that the build reads, and no manifests
     #[arg(long, conflicts_with_all = ["output", "format", "diff", "check"])]
     pub inputs: bool,
+    /// Add what its Flux and Argo CD resources deploy; DIR then needs no kustomization
+    #[arg(long)]
+    pub follow: bool,
+    /// Build and follow every root in DIR, each into a folder of its own below -o
+    #[arg(long, requires = "output", conflicts_with_all = ["follow", "inputs"])]
+    pub all: bool,
     #[command(flatten)]
     pub delivery: DeliveryArgs,
     #[command(flatten)]
     pub checks: CheckArgs,
     #[command(flatten)]
     pub kustomization: KustomizationArgs,
+    #[command(flatten)]
+    pub sources: SourceArgs,
 }
 
 pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
@@ -45,13 +55,30 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
             .kustomization
             .options(registry, checks.exec(), checks.fetch.fetcher())
     };
-    if args.inputs {
-        return print_inputs(&args.folder, options, sink);
-    }
-
-    let built = kustomize::build(&args.folder, options, sink)?;
-    let mut outcome = PipelineOutcome::of_build(built, args.checks.validation(), sink)?;
     let destination = args.delivery.destination()?;
+    let (built, validation) = if args.all {
+        (
+            build_all(args, destination.as_ref(), options, sink)?,
+            Validation::OFF,
+        )
+    } else if args.follow {
+        (build_and_follow(args, options, sink)?, Validation::OFF)
+    } else if args.inputs {
+        // Only the built-in build knows which files it has read.
+        (
+            kustomize::build_here(&args.folder, options, sink)?,
+            Validation::OFF,
+        )
+    } else {
+        (
+            kustomize::build(&args.folder, options, sink)?,
+            checks.validation(),
+        )
+    };
+    if args.inputs {
+        return print_inputs(&built, sink);
+    }
+    let mut outcome = PipelineOutcome::of_build(built, validation, sink)?;
     if matches!(destination, Some(OutputDestination::Folder { .. })) {
         outcome.assign_default_files()?;
     }
@@ -64,10 +91,69 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
     delivery.finish(outcome, sink)
 }
 
-/// `--inputs`: lists the files that the build reads. It never falls back to the kustomize program,
-/// because only the built-in build knows which files it read.
-fn print_inputs(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Exit> {
-    let built = kustomize::build_here(folder, options, sink)?;
+/// `--follow`. Nothing is printed if any part fails, as a tool may take what is missing for deleted.
+fn build_and_follow(
+    args: &BuildArgs,
+    options: Options<'_>,
+    sink: &mut Sink,
+) -> Result<BuiltKustomization> {
+    let repository = args.sources.repository_around(&args.folder, options)?;
+    repo::in_parallel(|| {
+        let mut deployments = [repo::build_folder(&args.folder, &repository, sink)?];
+        deployments[0].warn_about_written_faults(options.validation);
+        let mut messages = sink.fork();
+        repo::report_messages(&deployments, &mut messages);
+        let is_error = |message: &Diagnostic| message.severity() == Severity::Error;
+        let (errors, others): (Vec<_>, Vec<_>) =
+            messages.into_pending().into_iter().partition(is_error);
+        sink.report_all(others);
+        Error::if_any(errors)?;
+        let built = repo::one_stream(&deployments[0]);
+        exit::skip_drop(deployments);
+        Ok(built)
+    })
+}
+
+/// `--all`. The errors of roots that fail stay in `sink`, and the other roots are written.
+fn build_all(
+    args: &BuildArgs,
+    destination: Option<&OutputDestination>,
+    options: Options<'_>,
+    sink: &mut Sink,
+) -> Result<BuiltKustomization> {
+    let Some(OutputDestination::Folder { path, .. }) = destination else {
+        return Err(Error::new(
+            "--all writes a folder for each root; give -o a folder",
+        ));
+    };
+    let repository = args.sources.repository_around(&args.folder, options)?;
+    let output = path.canonicalize().ok();
+    if output.as_ref().is_some_and(|output| {
+        args.folder
+            .canonicalize()
+            .is_ok_and(|folder| folder.starts_with(output))
+    }) {
+        return Err(Error::new(
+            "the output would be among the roots; give -o a folder of its own",
+        ));
+    }
+    let folders = Folders {
+        paths: std::slice::from_ref(&args.folder),
+        excluded: output.as_deref(),
+        ..Folders::default()
+    };
+    repo::in_parallel(|| {
+        let mut deployments = repo::build_all(folders, &repository, sink);
+        for deployment in &mut deployments {
+            deployment.warn_about_written_faults(options.validation);
+        }
+        repo::report_messages(&deployments, sink);
+        repo::all_in_folders(&deployments)
+    })
+}
+
+/// `--inputs`: lists the files that the build has read.
+fn print_inputs(built: &BuiltKustomization, sink: &mut Sink) -> Result<Exit> {
     sink.fail_on_warnings()?;
     let mut lines: Vec<_> = built
         .inputs

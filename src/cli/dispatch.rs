@@ -16,7 +16,7 @@ use super::exit::Exit;
 use super::one_step::OneStep;
 use super::terminal::{self, Verbosity};
 use super::{
-    build, compare, completion, function, one_step, render, run, show, slice, stdout, validate,
+    build, completion, derive, diff, function, one_step, render, run, show, slice, stdout, validate,
 };
 use crate::diagnostic::{Result, Sink};
 use crate::overlay::{self, Registry};
@@ -92,8 +92,8 @@ fn run_command(
         }
         CliCommand::Build(args) => build::run(&args, registry, sink),
         CliCommand::Validate(args) => validate::run(&args, registry, sink),
-        CliCommand::Diff(args) => compare::diff(&args, registry, sink),
-        CliCommand::Derive(args) => compare::derive(&args, registry, sink),
+        CliCommand::Diff(args) => diff::run(&args, registry, sink),
+        CliCommand::Derive(args) => derive::run(&args, registry, sink),
         CliCommand::Slice(args) => slice::run(*args, sink),
         CliCommand::Render(args) => render::render(&args, registry, extensions, sink),
         CliCommand::Show(args) => print(&show::text(args, registry, sink)?),

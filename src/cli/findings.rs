@@ -57,14 +57,18 @@ fn as_json(finding: &MaskedDiagnostic) -> Value {
             "name": resource.name(),
         })
     });
-    json!({
+    let mut json = json!({
         "severity": finding.severity().name(),
         "file": finding.file(),
         "line": finding.line(),
         "resource": resource,
         "field": finding.field(),
         "message": finding.message(),
-    })
+    });
+    if let Some(roots) = &finding.roots {
+        json["roots"] = json!(roots.names);
+    }
+    json
 }
 
 /// The finding on one line, such as `Deployment/web: spec.replicas: MESSAGE`.

@@ -78,6 +78,8 @@ impl KustomizationArgs {
             // Off suits a command that validates the result itself, or only compares it.
             validation: Validation::OFF,
             fetcher,
+            source: None,
+            parsed: None,
             helm: HelmOptions {
                 is_enabled: self.enable_helm,
                 command: &self.helm_command,

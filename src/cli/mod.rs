@@ -12,13 +12,16 @@
 
 mod args;
 mod build;
-mod compare;
 mod completion;
 mod delivery;
+mod derive;
+mod diff;
+mod diff_filter;
 mod dispatch;
 mod exit;
 mod findings;
 mod flags;
+mod folders;
 mod function;
 mod kustomization;
 mod one_step;
@@ -29,6 +32,7 @@ mod repository_files;
 mod run;
 mod shorthand;
 mod show;
+mod sides;
 mod slice;
 mod stdout;
 mod terminal;

@@ -18,7 +18,7 @@ use crate::fs::FileChange;
 use crate::stream::Resource;
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("of_diff").args(["report", "ignore", "show_secrets"]).multiple(true).requires("diff")))]
+#[command(group(ArgGroup::new("of_diff").args(["report", "ignore", "show_added", "show_secrets"]).multiple(true).requires("diff")))]
 pub struct PreviewArgs {
     /// Write nothing; print a unified diff, or with =resources the report of `diff`
     #[arg(long, value_name = "BY", num_args = 0..=1, require_equals = true, default_missing_value = "lines")]
@@ -46,6 +46,9 @@ pub struct ReportArgs {
     #[arg(long, value_name = "JSONPATH", help_heading = HEADING)]
     #[arg(value_parser = |text: &str| JsonPath::try_from(text.to_owned()).map(Arc::new))]
     ignore: Vec<Arc<JsonPath>>,
+    /// Print added resources whole
+    #[arg(long, help_heading = HEADING)]
+    show_added: bool,
     /// Show the values of Secrets: as written in a unified diff, and decoded in a report
     #[arg(long)]
     show_secrets: bool,
@@ -99,7 +102,8 @@ impl PreviewArgs {
                     sides.add_file(change, sink)?;
                 }
                 let all_sides: Vec<_> = by_title.into_values().collect();
-                self.report.print(&all_sides, resources, sink).map(|_| ())
+                self.report
+                    .print(&self.report.compare(&all_sides, resources, sink)?)
             }
         }
     }
@@ -109,7 +113,7 @@ impl ReportArgs {
     /// Whether a flag was given that only a report of resources supports, which then replaces the
     /// unified diff.
     fn asks_for_resources(&self) -> bool {
-        self.report.is_some() || !self.ignore.is_empty()
+        self.report.is_some() || !self.ignore.is_empty() || self.show_added
     }
 
     fn secrecy(&self) -> Secrecy {
@@ -120,8 +124,7 @@ impl ReportArgs {
         }
     }
 
-    /// Compares each pair of sides, prints the report and returns it.
-    pub fn print(
+    pub fn compare(
         &self,
         all_sides: &[Sides],
         context: &[&Resource],
@@ -131,13 +134,16 @@ impl ReportArgs {
             ignored: self.ignore.iter().map(Arc::as_ref).collect(),
             secrecy: self.secrecy(),
             context,
+            shows_added: self.show_added,
         };
-        let report = DiffReport::new(all_sides, &options, sink)?;
+        DiffReport::new(all_sides, &options, sink)
+    }
+
+    pub fn print(&self, report: &DiffReport) -> Result<()> {
         stdout::print(&match self.report {
             None | Some(ReportFormat::Text) => report.text(stdout::colour()),
             Some(ReportFormat::Markdown) => report.markdown(),
             Some(ReportFormat::Json) => report.json(),
-        })?;
-        Ok(report)
+        })
     }
 }

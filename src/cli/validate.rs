@@ -2,40 +2,44 @@
 //!
 //! It runs the input through a program of one validation step. Unlike the check that follows an
 //! overlay, which reports only the errors that steps introduced, this reports every error in the
-//! input. `findings.rs` formats the machine-readable reports.
+//! input. A folder stands for what it deploys, which the `repo` module works out. `findings.rs` formats the machine-readable reports.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use krm_kube::KubeVersion;
 use krm_yaml::Node;
+use krm_yaml::parallel::lock;
 
 use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
-use super::flags::FetchArgs;
+use super::flags::{self, FetchArgs};
+use super::folders::SourceArgs;
 use super::kustomization::KustomizationArgs;
 use super::terminal::{self, Verbosity};
 use super::{kustomization, stdout};
 use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
 use crate::fs::Listing;
 use crate::fs::read::STDIN_NAME;
-use crate::functions::ValidateInput;
+use crate::functions::note_about_kinds;
 use crate::kustomize;
 use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
-use crate::pipeline::{InputReader, Pipeline};
+use crate::pipeline::{Input, InputReader, Pipeline};
 use crate::process::Interrupt;
-use crate::sources::{Environment, ExecPermission, OnError};
+use crate::repo::{self, Deployment, Folders, Repository, SchemaCatalog, ValidationRun};
+use crate::sources::{Environment, OnError};
 use crate::stream::read::{self, ResourceLists};
 
 #[derive(Args)]
 pub struct ValidateArgs {
-    /// A file, a folder or -; may be repeated [default: stdin]
+    /// A file, a folder (for what it deploys) or -; may be repeated [default: stdin]
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub inputs: Vec<PathBuf>,
     /// Build this kustomization, and take its resources as the input
     #[arg(short = 'k', long, value_name = "DIR", conflicts_with = "inputs")]
     pub kustomize: Option<PathBuf>,
-    /// Files or folders with CRDs, besides those in the input
+    /// Files or folders with more CRDs, or with JSON Schemas as GROUP/KIND_VERSION.json
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub schemas: Vec<PathBuf>,
     /// The Kubernetes version to validate for [default: the newest known]
@@ -53,8 +57,13 @@ pub struct ValidateArgs {
     /// Print only errors
     #[arg(short, long)]
     pub quiet: bool,
+    /// Let overlays and plans run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
+    #[arg(long)]
+    pub allow_exec: bool,
     #[command(flatten)]
     pub fetch: FetchArgs,
+    #[command(flatten)]
+    pub sources: SourceArgs,
     #[command(flatten)]
     pub kustomization: KustomizationArgs,
 }
@@ -78,7 +87,9 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
     let mut messages = sink.take();
     for message in &mut messages {
         // The user wrote no config, so naming the internal step would only confuse.
-        message.remove_frames();
+        if message.roots.is_none() {
+            message.remove_frames();
+        }
     }
     if args.quiet {
         messages.retain(|message| message.severity() == Severity::Error);
@@ -120,49 +131,88 @@ fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> 
         output_folder: None,
         environment,
     };
-    let step = ValidateInput {
+    let mut catalog = SchemaCatalog::default();
+    let crd_paths: Vec<_>;
+    (catalog.folders, crd_paths) = args
+        .schemas
+        .iter()
+        .cloned()
+        .partition(|path| SchemaCatalog::is_in(path));
+    let run = ValidationRun {
+        crds: &read_crds(&crd_paths, &reader, sink)?,
+        catalog: &catalog,
+        kube_version: args.kube_version,
         checks_references: args.references,
+        kinds_without_schema: Arc::default(),
+        interrupt: Interrupt::BySignal,
     };
-    let mut program =
-        Program::of_step("validate", step).with_crds(read_crds(&args.schemas, &reader, sink)?);
-    program.validation.kube_version = args.kube_version;
+    let exec = flags::exec_permission(args.allow_exec);
+    let options = args
+        .kustomization
+        .options(registry, exec, args.fetch.fetcher());
+    let (folders, files): (Vec<_>, Vec<_>) =
+        args.inputs.iter().cloned().partition(|path| path.is_dir());
+    let outcome = if let Some(first) = folders.first() {
+        let folders = Folders {
+            paths: &folders,
+            more_resources: match files[..] {
+                [] => Vec::new(),
+                _ => reader.read(&files, sink)?.into_resources(),
+            },
+            ..Folders::default()
+        };
+        validate_roots(
+            folders,
+            &args.sources.repository_around(first, options)?,
+            &run,
+            sink,
+        )
+    } else {
+        let input = match &args.kustomize {
+            // The build itself need not validate: every error is about to be reported.
+            Some(folder) => kustomization::input(folder, options, Validation::OFF, sink)?,
+            None => reader.read(&files, sink)?,
+        };
+        validate_stream(input, &run, environment, sink)
+    };
+    sink.report_all(note_about_kinds(&lock(&run.kinds_without_schema)));
+    outcome
+}
+
+/// Validates what the folders deploy.
+fn validate_roots(
+    folders: Folders<'_>,
+    repository: &Repository<'_>,
+    run: &ValidationRun<'_>,
+    sink: &mut Sink,
+) -> Result<()> {
+    repo::in_parallel(|| {
+        let mut deployments = repo::build_all(folders, repository, sink);
+        repo::validate(&mut deployments, run, sink);
+        repo::report_messages(&deployments, sink);
+        if !sink.has_errors() && deployments.iter().all(Deployment::is_empty) {
+            sink.report(Diagnostic::warning("the input holds no resources"));
+        }
+        exit::skip_drop(deployments);
+        sink.fail_on_warnings()
+    })
+}
+
+fn validate_stream(
+    input: Input,
+    run: &ValidationRun<'_>,
+    environment: &Environment<'_>,
+    sink: &mut Sink,
+) -> Result<()> {
+    let mut crds = run.catalog.crds_for(input.resources(), sink);
+    crds.extend(run.crds.iter().cloned());
     let pipeline = Pipeline {
-        program: &program,
+        program: &run.program(crds),
         environment,
         explain: Explain::Off,
     };
-    let input = match &args.kustomize {
-        Some(folder) => {
-            // The build itself need not validate: the pipeline is about to report every error.
-            kustomization::input(
-                folder,
-                args.kustomization
-                    .options(registry, ExecPermission::Denied, args.fetch.fetcher()),
-                Validation::OFF,
-                sink,
-            )?
-        }
-        None => {
-            let kustomizations = args
-                .inputs
-                .iter()
-                .filter(|path| kustomization::has_kustomization(path));
-            sink.report_all(kustomizations.map(|folder| note_about_kustomization(folder)));
-            reader.read(&args.inputs, sink)?
-        }
-    };
     exit::skip_drop(pipeline.run(input, sink)?);
     Ok(())
-}
-
-/// The note for `-f` on a kustomization's folder, where `-k` was probably meant.
-fn note_about_kustomization(folder: &Path) -> Diagnostic {
-    let message = format!(
-        "{} has a kustomization, and -f treats any patch there as a whole resource; \
-        use -k to validate what it builds",
-        folder.display()
-    );
-    Diagnostic::new(Severity::Info, message)
 }
 
 /// Reads the CRDs that `--schemas` names. Warnings about those files are dropped, unless there is

@@ -107,6 +107,18 @@ impl Description<'_> {
             parts.extend(self.diagnostic.field());
         }
         parts.push(self.diagnostic.message().to_owned());
+        if let Some(roots) = self
+            .diagnostic
+            .roots
+            .as_ref()
+            .filter(|roots| roots.are_shown)
+        {
+            return format!(
+                "{} (in {})",
+                parts.join(": "),
+                krm_yaml::wording::some_of(&roots.names)
+            );
+        }
         match self.diagnostic.artifacts() {
             Some(artifacts) if self.diagnostic.severity != Severity::Error => {
                 format!("{} ({artifacts})", parts.join(": "))

@@ -23,11 +23,11 @@ pub use error::{Error, Result};
 pub use escape::escape;
 pub use hints::{Hint, HintBudget};
 pub use krm_kube::message::Message;
-pub use krm_yaml::wording::{counted, io_reason, nearest, suggestion};
+pub use krm_yaml::wording::{counted, io_reason, nearest, some_of, suggestion};
 pub use masked::{MaskedDiagnostic, MaskedLine};
 pub use record::{
-    Diagnostic, ErrorKind, Frame, Note, OrchestratorFile, QuotedLine, ResourceRef, Severity,
-    TraceFrame,
+    Diagnostic, ErrorKind, Frame, Note, OrchestratorFile, QuotedLine, ResourceRef, RootNames,
+    Severity, TraceFrame,
 };
 pub use secrets::{MASK, Secrets, ValueMask};
 pub use sink::{Sink, Strictness};

@@ -45,6 +45,8 @@ pub enum ErrorKind {
     NoSuchProgram,
     /// A kustomization uses a feature that only the kustomize program can build.
     NeedsKustomize,
+    /// A kustomization has `helmCharts`, and `--enable-helm` was not given.
+    HelmNotEnabled,
     Other,
 }
 
@@ -105,6 +107,14 @@ pub enum TraceFrame {
     Artifacts(Frame),
 }
 
+/// The roots of a repository that have a message in common.
+#[derive(Clone)]
+pub struct RootNames {
+    pub names: Vec<String>,
+    /// False if the repository has just one root, so that text need not name it.
+    pub are_shown: bool,
+}
+
 /// Extra information that is printed below a message.
 #[derive(Clone)]
 pub enum Note {
@@ -136,6 +146,7 @@ pub struct Diagnostic {
     pub(crate) notes: Vec<Note>,
     /// What was running, innermost first.
     pub(crate) frames: Vec<TraceFrame>,
+    pub(crate) roots: Option<Box<RootNames>>,
 }
 
 impl Diagnostic {
@@ -149,6 +160,7 @@ impl Diagnostic {
             field: None,
             notes: Vec::new(),
             frames: Vec::new(),
+            roots: None,
         }
     }
 

@@ -4,14 +4,16 @@
 //! In text and Markdown, each change is a section: a heading such as `changed spec.replicas`, the
 //! resources that have the change, and the old and new values as `-` and `+` lines.
 
+use std::collections::HashSet;
+
 use anstyle::{AnsiColor, Style};
 use krm_yaml::{Node, write};
 use similar::ChangeTag;
 
 use super::lines;
-use super::report::{ChangeType, DiffReport, ReportedChange};
+use super::report::{ChangeType, ChangedFile, DiffReport, ReportedChange};
 use super::unified::Colour;
-use crate::diagnostic::{counted, escape};
+use crate::diagnostic::{counted, escape, some_of};
 
 /// How many resources are named under a changed field. Added and removed resources are all named.
 const MAX_NAMED_RESOURCES: usize = 20;
@@ -23,28 +25,61 @@ const MAX_MARKDOWN_BYTES: usize = 60_000;
 impl DiffReport {
     /// The report for a terminal. Empty if nothing has changed.
     pub fn text(&self, colour: Colour) -> String {
-        if self.changes.is_empty() {
+        if !self.has_changes() {
             return String::new();
         }
-        let mut text = colour.line(&self.summary(), Style::new().bold());
-        for change in &self.changes {
-            text += "\n";
-            text += &section(change, colour);
+        let summary = colour.line(&self.summary(), Style::new().bold());
+        format!(
+            "{summary}\n{}",
+            self.sections(self.changes.iter(), colour).join("\n")
+        )
+    }
+
+    /// A section for each change, and one for the changed files.
+    fn sections<'a>(
+        &self,
+        changes: impl Iterator<Item = &'a ReportedChange>,
+        colour: Colour,
+    ) -> Vec<String> {
+        let mut sections: Vec<_> = changes
+            .map(|change| section(change, self.shows_roots, colour))
+            .collect();
+        if !self.files.is_empty() {
+            let heading = format!(
+                "changed {}, of what was not followed",
+                counted(self.files.len(), "file")
+            );
+            let mut text = colour.line(&heading, Style::new().bold());
+            for ChangedFile { name, roots } in &self.files {
+                let roots = if self.shows_roots && !roots.is_empty() {
+                    format!(" (for {})", some_of(roots))
+                } else {
+                    String::new()
+                };
+                text += &diff_line(ChangeTag::Equal, &format!("{name}{roots}"), colour);
+            }
+            sections.push(text);
         }
-        text
+        sections
     }
 
     /// The report for a pull request comment. All text from the resources is inside one code block,
     /// so that none of it is read as Markdown.
     pub fn markdown(&self) -> String {
-        if self.changes.is_empty() {
+        if !self.has_changes() && self.failed_roots.is_empty() {
             return "No resource changes.\n".to_owned();
         }
-        let sections: Vec<_> = self
-            .changes
-            .iter()
-            .map(|change| section(change, Colour::Off))
-            .collect();
+        // What a reviewer must not miss comes first, in case the end is cut off.
+        let mut changes = Vec::from_iter(&self.changes);
+        changes.sort_by_key(|change| (!change.is_immutable, !change.removes_resources()));
+        let mut sections = self.sections(changes.into_iter(), Colour::Off);
+        if !self.failed_roots.is_empty() {
+            let heading = "not compared, or only in part, as the build fails\n".to_owned();
+            let lines = listing("  for", &self.failed_roots)
+                .into_iter()
+                .map(|line| escape(&line) + "\n");
+            sections.insert(0, heading + &lines.collect::<String>());
+        }
         let whole = sections.join("\n");
         let (block, left_out) = first_lines(&whole, MAX_MARKDOWN_BYTES);
         // The fence must be longer than any run of backticks inside the block.
@@ -66,7 +101,20 @@ impl DiffReport {
     /// The report as a JSON object with a `changes` list.
     pub fn json(&self) -> String {
         let changes = Node::seq(self.changes.iter().map(change_as_json));
-        write::json(Node::map([("changes", changes)]).value())
+        let mut report = Node::map([("changes", changes)]);
+        if !self.files.is_empty() {
+            let file = |file: &ChangedFile| {
+                Node::map([
+                    ("file", Node::string(file.name.as_str())),
+                    ("roots", strings(&file.roots)),
+                ])
+            };
+            report.insert("files", Node::seq(self.files.iter().map(file)));
+        }
+        if !self.failed_roots.is_empty() {
+            report.insert("failedRoots", strings(&self.failed_roots));
+        }
+        write::json(report.value())
     }
 
     fn summary(&self) -> String {
@@ -75,6 +123,33 @@ impl DiffReport {
             counted(self.changes.len(), "change"),
             counted(self.resource_count, "resource")
         );
+        let roots: HashSet<_> = self
+            .changes
+            .iter()
+            .flat_map(|change| &change.roots)
+            .collect();
+        if self.shows_roots && !roots.is_empty() {
+            text += &format!(" of {}", counted(roots.len(), "root"));
+            let removals = self
+                .changes
+                .iter()
+                .filter(|change| change.removes_resources());
+            let removed: usize = removals
+                .map(|change| change.resources.len() * change.roots.len())
+                .sum();
+            if removed > 0 {
+                text += &format!("; {} removed", counted(removed, "resource"));
+            }
+        }
+        if !self.files.is_empty() {
+            text += &format!("; {} changed", counted(self.files.len(), "other file"));
+        }
+        if !self.failed_roots.is_empty() {
+            text += &format!(
+                "; {} failed to build",
+                counted(self.failed_roots.len(), "root")
+            );
+        }
         let refused = self
             .changes
             .iter()
@@ -93,16 +168,44 @@ fn first_lines(text: &str, room: usize) -> (&str, &str) {
     text.split_at(ends.take_while(|end| *end <= room).last().unwrap_or(0))
 }
 
-fn section(change: &ReportedChange, colour: Colour) -> String {
+impl ReportedChange {
+    fn removes_resources(&self) -> bool {
+        self.path.is_none() && self.change_type == ChangeType::Removed
+    }
+}
+
+fn section(change: &ReportedChange, shows_roots: bool, colour: Colour) -> String {
     let verb = change.change_type.name();
+    let in_cyan = |lines: Vec<String>| -> String {
+        lines
+            .iter()
+            .map(|line| colour.line(&escape(line), AnsiColor::Cyan.on_default()))
+            .collect()
+    };
+    let roots = if shows_roots {
+        in_cyan(listing("  for", &change.roots))
+    } else {
+        String::new()
+    };
+    let values = || -> String {
+        let lines = lines::of_values(change.old.as_ref(), change.new.as_ref());
+        lines
+            .iter()
+            .map(|line| diff_line(line.tag, &line.text, colour))
+            .collect()
+    };
     let Some(path) = &change.path else {
         let tag = if change.change_type == ChangeType::Added {
             ChangeTag::Insert
         } else {
             ChangeTag::Delete
         };
+        if change.new.is_some() {
+            let heading = escape(&format!("{verb} {}", change.resources.join(", ")));
+            return colour.line(&heading, Style::new().bold()) + &roots + &values();
+        }
         let heading = format!("{verb} {}", counted(change.resources.len(), "resource"));
-        let mut text = colour.line(&heading, Style::new().bold());
+        let mut text = colour.line(&heading, Style::new().bold()) + &roots;
         text.extend(
             change
                 .resources
@@ -111,7 +214,7 @@ fn section(change: &ReportedChange, colour: Colour) -> String {
         );
         return text;
     };
-    let mut text = if change.is_immutable {
+    let heading = if change.is_immutable {
         colour.line(
             &escape(&format!("{verb} {path} (immutable)")),
             AnsiColor::Yellow.on_default().bold(),
@@ -119,20 +222,14 @@ fn section(change: &ReportedChange, colour: Colour) -> String {
     } else {
         colour.line(&escape(&format!("{verb} {path}")), Style::new().bold())
     };
-    for line in resource_lines(&change.resources) {
-        text += &colour.line(&escape(&line), AnsiColor::Cyan.on_default());
-    }
-    for line in lines::of_values(change.old.as_ref(), change.new.as_ref()) {
-        text += &diff_line(line.tag, &line.text, colour);
-    }
-    text
+    heading + &in_cyan(listing("  in", &change.resources)) + &roots + &values()
 }
 
-/// Lists resources as `in A, B and 3 more`, wrapped over as many lines as needed.
-fn resource_lines(resources: &[String]) -> Vec<String> {
-    let (named, others) = resources.split_at(resources.len().min(MAX_NAMED_RESOURCES));
+/// Lists names as `START A, B and 3 more`, wrapped over as many lines as needed.
+fn listing(start: &str, names: &[String]) -> Vec<String> {
+    let (named, others) = names.split_at(names.len().min(MAX_NAMED_RESOURCES));
     let mut lines = Vec::new();
-    let mut line = "  in".to_owned();
+    let mut line = start.to_owned();
     for (index, name) in named.iter().enumerate() {
         if index > 0 {
             line.push(',');
@@ -173,7 +270,13 @@ fn change_as_json(change: &ReportedChange) -> Node {
     if change.is_immutable {
         map.insert("immutable", Node::plain("true"));
     }
-    let resources = change.resources.iter().map(String::as_str);
-    map.insert("resources", Node::seq(resources.map(Node::string)));
+    map.insert("resources", strings(&change.resources));
+    if !change.roots.is_empty() {
+        map.insert("roots", strings(&change.roots));
+    }
     map
+}
+
+fn strings(texts: &[String]) -> Node {
+    Node::seq(texts.iter().map(|text| Node::string(text.as_str())))
 }

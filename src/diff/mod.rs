@@ -5,7 +5,7 @@
 //! `embedded` and `ignoring`. `report` compares two sets of resources (`sides`), after `pairing`
 //! and `similarity` have matched old with new; `formats` and `lines` print the result. `unified`
 //! prints line diffs of files. `secret_data` normalises Secrets, and `masking` and `masked_text`
-//! hide their values. `revision` and `work_tree` get the old side from git for `--rev`.
+//! hide their values. `revision_range`, `revision` and `work_tree` get sides from git for `--rev`.
 
 mod compare;
 mod embedded;
@@ -19,6 +19,7 @@ mod masking;
 mod pairing;
 mod report;
 mod revision;
+mod revision_range;
 mod secret_data;
 mod sides;
 mod similarity;
@@ -31,6 +32,7 @@ pub use field::{FieldPath, FieldPathPart};
 pub use lines::line_diff;
 pub use masking::masked_value;
 pub use pairing::{pair, without_equal_copies};
-pub use report::{DiffReport, ReportOptions, Secrecy};
-pub use revision::Checkout;
+pub use report::{ChangedFile, DiffReport, ReportOptions, Secrecy};
+pub use revision::{Checkout, CheckoutScope};
+pub use revision_range::RevisionRange;
 pub use sides::{Sides, left_out_warning};

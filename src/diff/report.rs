@@ -8,8 +8,8 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use indexmap::IndexMap;
 use krm_kube::immutable::Update;
 use krm_kube::{Catalog, Identity, KubeVersion};
-use krm_yaml::Node;
 use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::{Node, Path};
 
 use super::compare::Difference;
 use super::field::FieldPath;
@@ -36,6 +36,8 @@ pub struct ReportOptions<'a> {
     /// All new resources, for when the sides hold only the files that change. They supply CRDs, and
     /// show which names need a namespace to be unambiguous.
     pub context: &'a [&'a Resource],
+    /// Whether an added resource is given whole, and not just named.
+    pub shows_added: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,7 +47,15 @@ pub enum ChangeType {
     Changed,
 }
 
+/// A changed file whose effect on resources is not known, such as a template of a chart that was not
+/// rendered.
+pub struct ChangedFile {
+    pub name: String,
+    pub roots: Vec<String>,
+}
+
 /// One change, and all the resources that have it.
+#[derive(Clone)]
 pub struct ReportedChange {
     pub change_type: ChangeType,
     /// The changed field. `None` if whole resources were added or removed.
@@ -56,6 +66,8 @@ pub struct ReportedChange {
     pub is_immutable: bool,
     /// The resources, as `Kind/name`.
     pub resources: Vec<String>,
+    /// The roots of a repository in which all of those resources have the change.
+    pub roots: Vec<String>,
 }
 
 /// The grouped changes between old and new resources.
@@ -64,6 +76,11 @@ pub struct DiffReport {
     pub changes: Vec<ReportedChange>,
     /// How many resources were added, removed or changed.
     pub resource_count: usize,
+    /// Whether text names the roots of a change, which is of no use if there is just one.
+    pub shows_roots: bool,
+    pub files: Vec<ChangedFile>,
+    /// The roots that could not be compared, or only in part.
+    pub failed_roots: Vec<String>,
 }
 
 impl DiffReport {
@@ -84,11 +101,16 @@ impl DiffReport {
             catalog: Catalog::new(crds.map(Resource::root), KubeVersion::NEWEST),
             changes: IndexMap::new(),
             resource_count: 0,
+            root: None,
         };
         for sides in all_sides {
             builder.compare(sides)?;
         }
-        let mut changes: Vec<_> = builder.changes.into_values().collect();
+        let mut changes: Vec<_> = builder
+            .changes
+            .into_values()
+            .flat_map(GroupedChange::by_roots)
+            .collect();
         if options.secrecy == Secrecy::Mask {
             let values = changes
                 .iter_mut()
@@ -99,7 +121,16 @@ impl DiffReport {
         Ok(Self {
             changes,
             resource_count: builder.resource_count,
+            shows_roots: all_sides
+                .iter()
+                .any(|sides| sides.root.as_ref().is_some_and(|root| root != ".")),
+            files: Vec::new(),
+            failed_roots: Vec::new(),
         })
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty() || !self.files.is_empty()
     }
 }
 
@@ -123,16 +154,42 @@ struct ChangeKey {
     is_immutable: bool,
 }
 
+/// A change while the report is being built.
+struct GroupedChange<'a> {
+    /// Without its resources and roots.
+    change: ReportedChange,
+    roots_by_resource: IndexMap<String, Vec<&'a str>>,
+}
+
+impl GroupedChange<'_> {
+    /// One change for each set of roots.
+    fn by_roots(self) -> Vec<ReportedChange> {
+        let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+        for (resource, roots) in self.roots_by_resource {
+            groups.entry(roots).or_default().push(resource);
+        }
+        let change = |(roots, resources): (Vec<&str>, _)| ReportedChange {
+            resources,
+            roots: roots.into_iter().map(str::to_owned).collect(),
+            ..self.change.clone()
+        };
+        groups.into_iter().map(change).collect()
+    }
+}
+
 struct DiffReportBuilder<'a> {
     options: &'a ReportOptions<'a>,
     masking: Masking<'a>,
     catalog: Catalog,
-    changes: IndexMap<ChangeKey, ReportedChange>,
+    changes: IndexMap<ChangeKey, GroupedChange<'a>>,
     resource_count: usize,
+    /// That of the sides that are being compared.
+    root: Option<&'a str>,
 }
 
-impl DiffReportBuilder<'_> {
-    fn compare(&mut self, sides: &Sides) -> Result<()> {
+impl<'a> DiffReportBuilder<'a> {
+    fn compare(&mut self, sides: &'a Sides) -> Result<()> {
+        self.root = sides.root.as_deref();
         let old = without_equal_copies(&Vec::from_iter(&sides.old));
         let new = without_equal_copies(&Vec::from_iter(&sides.new));
         let pairing = pair(&old, &new)?;
@@ -147,22 +204,36 @@ impl DiffReportBuilder<'_> {
         for (resource, partner) in new.iter().zip(&pairing.partners) {
             match partner {
                 Some(index) => self.add_fields(old[*index], resource, &names),
-                None => self.add_whole_resource(ChangeType::Added, names.of(resource.identity())),
+                None => {
+                    let content = self.options.shows_added.then(|| self.shown_whole(resource));
+                    self.add_whole_resource(
+                        ChangeType::Added,
+                        content,
+                        names.of(resource.identity()),
+                    );
+                }
             }
         }
         for resource in removed {
-            self.add_whole_resource(ChangeType::Removed, names.of(resource.identity()));
+            self.add_whole_resource(ChangeType::Removed, None, names.of(resource.identity()));
         }
         Ok(())
     }
 
-    fn add_whole_resource(&mut self, change_type: ChangeType, name: String) {
+    fn shown_whole(&self, resource: &Resource) -> Node {
+        match self.options.secrecy {
+            Secrecy::Mask => masking::masked_value(resource.standalone().value(), &Path::default()),
+            Secrecy::Show => resource.standalone(),
+        }
+    }
+
+    fn add_whole_resource(&mut self, change_type: ChangeType, new: Option<Node>, name: String) {
         self.resource_count += 1;
         let key = ChangeKey {
             change_type,
             field: None,
             old: None,
-            new: None,
+            new,
             is_immutable: false,
         };
         self.add(key, None, name);
@@ -170,6 +241,10 @@ impl DiffReportBuilder<'_> {
 
     /// Adds the changed fields between two versions of a resource.
     fn add_fields(&mut self, old: &Resource, new: &Resource, names: &ResourceLabels<'_>) {
+        // Both sides often share the resources that no change reaches.
+        if old.root().is(new.root()) {
+            return;
+        }
         let schema = self.catalog.schema(new.identity());
         let sides = self.comparable_values(old, new);
         let differences = differences_without(&self.options.ignored, &sides, schema);
@@ -228,24 +303,27 @@ impl DiffReportBuilder<'_> {
     /// different paths, the generalised path is shown, such as `containers[*].image`.
     fn add(&mut self, key: ChangeKey, path: Option<String>, name: String) {
         let general_path = key.field.as_ref().map(FieldPath::to_string);
-        let change = self
+        let grouped = self
             .changes
             .entry(key)
-            .or_insert_with_key(|key| ReportedChange {
-                change_type: key.change_type,
-                path: path.clone(),
-                old: key.old.clone(),
-                new: key.new.clone(),
-                is_immutable: key.is_immutable,
-                resources: Vec::new(),
+            .or_insert_with_key(|key| GroupedChange {
+                change: ReportedChange {
+                    change_type: key.change_type,
+                    path: path.clone(),
+                    old: key.old.clone(),
+                    new: key.new.clone(),
+                    is_immutable: key.is_immutable,
+                    resources: Vec::new(),
+                    roots: Vec::new(),
+                },
+                roots_by_resource: IndexMap::new(),
             });
-        if change.path != path {
-            change.path = general_path;
+        if grouped.change.path != path {
+            grouped.change.path = general_path;
         }
         // Several items of a list may have the same change.
-        if change.resources.last() != Some(&name) {
-            change.resources.push(name);
-        }
+        let roots = grouped.roots_by_resource.entry(name).or_default();
+        roots.extend(self.root.filter(|root| roots.last() != Some(root)));
     }
 }
 

@@ -21,7 +21,9 @@ pub struct Checkout {
     revision: String,
     folder: TempDir,
     /// The canonical path of the folder in the copy that corresponds to the top of the work tree.
-    files: PathBuf,
+    pub files: PathBuf,
+    /// The canonical path of the work tree's top.
+    pub work_tree: PathBuf,
     /// The copy of the requested path. It does not exist if the revision has no such path.
     pub path: PathBuf,
     /// The submodules that could not be copied, as their commit is not on this machine.
@@ -32,14 +34,16 @@ pub struct Checkout {
 
 impl Checkout {
     /// Copies `path` as it was at `revision`. If it may refer to files outside itself, through a
-    /// symlink, a submodule or a file called one of `kustomization_names`, the whole tree is
-    /// copied.
+    /// symlink, a submodule or what `scope` names, the whole tree is copied. Messages call the
+    /// revision `label`.
     pub fn new(
         revision: &str,
+        label: &str,
         path: &Path,
-        kustomization_names: &[&str],
+        scope: CheckoutScope<'_>,
         interrupt: Interrupt,
     ) -> Result<Self> {
+        let kustomization_names = scope.kustomization_names;
         let found = PathInRepository::find(path, interrupt)?;
         // A kustomization needs no check for a sparse checkout: its build fails if a file is
         // missing.
@@ -58,17 +62,15 @@ impl Checkout {
             .map_err(|error| Error::io("make a folder in it", &std::env::temp_dir(), &error))?;
         let files = fs::real_path(folder.path())?.join("files");
         let mut checkout = Self {
-            revision: revision.to_owned(),
+            revision: label.to_owned(),
+            work_tree: repository.top.clone(),
             folder,
             path: files.join(&name),
             files,
             missing_submodules: Vec::new(),
             index_count: 0,
         };
-        let wanted = ComparedPath {
-            name: &name,
-            kustomization_names,
-        };
+        let wanted = ComparedPath { name: &name, scope };
         let links = checkout.copy(&repository, &tree, Path::new(""), Some(wanted))?;
         for link in links {
             checkout.redirect_link(&link, &repository.top)?;
@@ -94,15 +96,31 @@ impl Checkout {
         let listing = repository.run(&["ls-files", "--stage", "-z"], Vec::new())?;
         let lines = listing.split_inclusive(|&byte| byte == 0);
         let mut entries: Vec<_> = lines.filter_map(GitIndexEntry::parse).collect();
-        if let Some(wanted) = wanted.filter(|wanted| !wanted.may_need_other_files(&entries)) {
-            entries.retain(|entry| entry.name.starts_with(wanted.name));
-        }
         let prefix = format!("--prefix={}/", self.files.join(destination).display());
-        let names = entries.iter().flat_map(|entry| entry.raw_name).copied();
-        repository.run(
-            &["checkout-index", &prefix, "--stdin", "-z"],
-            names.collect(),
-        )?;
+        let check_out = |entries: &[GitIndexEntry<'_>]| {
+            let names = entries.iter().flat_map(|entry| entry.raw_name).copied();
+            repository.run(
+                &["checkout-index", &prefix, "--stdin", "-z"],
+                names.collect(),
+            )
+        };
+        match wanted.filter(|wanted| !wanted.may_need_other_files(&entries)) {
+            Some(wanted) => {
+                let mut others: Vec<_> = entries
+                    .extract_if(.., |entry| !entry.name.starts_with(wanted.name))
+                    .collect();
+                check_out(&entries)?;
+                if !others.is_empty()
+                    && entries
+                        .iter()
+                        .any(|entry| wanted.scope.is_marked(&self.files.join(&entry.name)))
+                {
+                    check_out(&others)?;
+                    entries.append(&mut others);
+                }
+            }
+            None => _ = check_out(&entries)?,
+        }
 
         let mut links = Vec::new();
         for entry in entries {
@@ -211,12 +229,29 @@ impl Checkout {
     }
 }
 
-/// The path that is compared, relative to the top of the work tree, and the names of the files that
-/// can refer to other folders.
+/// How to tell the files that can refer to other folders.
+#[derive(Clone, Copy)]
+pub struct CheckoutScope<'a> {
+    pub kustomization_names: &'a [&'a str],
+    /// Texts of which such a file has one.
+    pub markers: &'a [&'a str],
+}
+
+impl CheckoutScope<'_> {
+    fn is_marked(self, file: &Path) -> bool {
+        let is_manifest = names::has_extension(file, &names::MANIFEST_EXTENSIONS);
+        let text = is_manifest
+            .then(|| std::fs::read_to_string(file).ok())
+            .flatten();
+        text.is_some_and(|text| self.markers.iter().any(|marker| text.contains(marker)))
+    }
+}
+
+/// The path that is compared, relative to the top of the work tree.
 #[derive(Clone, Copy)]
 struct ComparedPath<'a> {
     name: &'a Path,
-    kustomization_names: &'a [&'a str],
+    scope: CheckoutScope<'a>,
 }
 
 impl ComparedPath<'_> {
@@ -228,6 +263,7 @@ impl ComparedPath<'_> {
             } else {
                 entry.name.starts_with(self.name)
                     && self
+                        .scope
                         .kustomization_names
                         .iter()
                         .any(|name| entry.name.ends_with(name))

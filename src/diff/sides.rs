@@ -19,6 +19,8 @@ pub struct Sides {
     /// Distinguishes these resources from those of other `Sides` in the report, such as by an
     /// artifact's name.
     pub title: Option<String>,
+    /// The root of a repository that deploys them.
+    pub root: Option<String>,
     pub old: Vec<Resource>,
     pub new: Vec<Resource>,
 }

@@ -163,6 +163,27 @@ impl Repository {
         stays_inside.then(|| name.to_owned())
     }
 
+    /// The URLs of its remotes.
+    pub fn remote_urls(&self) -> Vec<String> {
+        let settings = self.run_for_line(&["config", "--get-regexp", r"^remote\..*\.(push)?url$"]);
+        let settings = settings.unwrap_or_default();
+        let pairs = settings.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(_, url)| url.to_owned()).collect()
+    }
+
+    /// The commit at which two revisions have parted.
+    pub fn merge_base(&self, left: &str, right: &str) -> Result<String> {
+        self.tree_of(left)?;
+        self.tree_of(right)?;
+        self.run_for_line(&["merge-base", "--end-of-options", left, right])
+            .map_err(|_| {
+                Error::new(format!(
+                    "`{left}` and `{right}` have no commit in common here; \
+                    in a shallow clone, run `git fetch --unshallow` first"
+                ))
+            })
+    }
+
     /// The repository that has this one as a submodule, if any.
     pub fn superproject(&self) -> Option<Self> {
         let top = self.run_for_line(&["rev-parse", "--show-superproject-working-tree"]);
@@ -218,10 +239,6 @@ impl Repository {
                 format!("`{revision}` is a folder of a revision; give --rev the revision alone")
             }
             Ok((tree, _)) => return Ok(tree),
-            Err(_) if revision.contains("..") && !revision.contains(':') => format!(
-                "`{revision}` is a range, and --rev takes one revision; \
-                for the changes of a branch, give it \"$(git merge-base main HEAD)\""
-            ),
             Err(_) => format!(
                 "git knows no revision `{revision}` in {}; in a shallow clone, fetch it first",
                 self.top.display()

@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use krm_kube::annotations;
-use krm_yaml::{Path as FieldPath, Value};
+use krm_yaml::{Node, Path as FieldPath, Value};
 
 use super::files::{KustomizationPath, canonical_folder};
 use super::kustomization::Kustomization;
@@ -21,7 +21,7 @@ use super::transformers::{HashTransformer, Transformer};
 use super::workspace::{Workspace, step_record};
 use super::{fallback, name_references, origins, prefetch, vars};
 use crate::diagnostic::{Error, ErrorKind, Result, Sink};
-use crate::stream::{ResourceId, Stream};
+use crate::stream::{Resource, ResourceId, Stream};
 
 /// The output of a build, and what the caller needs in order to write it safely.
 pub struct BuiltKustomization {
@@ -32,6 +32,18 @@ pub struct BuiltKustomization {
     /// The files that were read, relative to the working folder. After a fallback to the kustomize
     /// program, the canonical paths of all files that it may have read.
     pub inputs: Vec<PathBuf>,
+    pub canonical_inputs: Vec<PathBuf>,
+    /// Whether the result depends on more than the content of those files.
+    pub has_hidden_inputs: bool,
+}
+
+/// A kustomization that is not on the disk, or not in this form.
+pub struct GivenKustomization {
+    /// The canonical path at which its paths start.
+    pub folder: PathBuf,
+    pub content: Node,
+    /// Resources to build on, besides those that it lists.
+    pub resources: Vec<Resource>,
 }
 
 /// Builds the kustomization in `folder`, which may be a URL. Falls back to the kustomize program if
@@ -44,6 +56,8 @@ pub fn build(folder: &Path, options: Options<'_>, sink: &mut Sink) -> Result<Bui
             stream: Stream::new(fallback::run(folder, reason, &options, sink)?),
             wants_kustomization: false,
             inputs: named_files(folder).into_iter().collect(),
+            canonical_inputs: named_files(folder).into_iter().collect(),
+            has_hidden_inputs: true,
         }),
         outcome => {
             sink.join(buffered_sink);
@@ -61,8 +75,26 @@ pub fn build_here(
 ) -> Result<BuiltKustomization> {
     let mut workspace = Workspace::new(options, sink)?;
     let top = Kustomization::load(&top_folder(folder, &mut workspace)?, &mut workspace.files)?;
-    let outcome = KustomizationTree::build(&top, &mut workspace)
-        .and_then(|layer| finish(&top, layer, &mut workspace));
+    build_loaded(&top, Vec::new(), workspace)
+}
+
+/// Like [`build_here`].
+pub fn build_given(
+    given: GivenKustomization,
+    options: Options<'_>,
+    sink: &mut Sink,
+) -> Result<BuiltKustomization> {
+    let top = Kustomization::of_content(&given.folder, given.content.value())?;
+    build_loaded(&top, given.resources, Workspace::new(options, sink)?)
+}
+
+fn build_loaded(
+    top: &Kustomization,
+    resources: Vec<Resource>,
+    mut workspace: Workspace<'_>,
+) -> Result<BuiltKustomization> {
+    let outcome = KustomizationTree::build(top, resources, &mut workspace)
+        .and_then(|layer| finish(top, layer, &mut workspace));
     if outcome
         .as_ref()
         .is_err_and(|error| error.has_kind(ErrorKind::NeedsKustomize))
@@ -81,6 +113,8 @@ pub fn build_here(
         stream: workspace.stream,
         wants_kustomization: workspace.wants_kustomization,
         inputs,
+        canonical_inputs: workspace.files.inputs.into_iter().collect(),
+        has_hidden_inputs: workspace.files.has_hidden_inputs,
     })
 }
 

@@ -14,7 +14,7 @@ use super::kustomization::Kustomization;
 use super::settings::{ConfigStrictness, Settings};
 use super::workspace::Workspace;
 use super::{resources, scalars};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::fetch::{ChartRequest, HelmProgram};
 use crate::fs::names;
 
@@ -172,7 +172,10 @@ impl ChartConfig<'_> {
     fn job(&self, namespace: &str, workspace: &mut Workspace<'_>) -> Result<ChartJob> {
         let chart = self.chart;
         if !workspace.options.helm.is_enabled {
-            return Err(Error::new("rendering a Helm chart needs --enable-helm"));
+            return Err(Error::of_kind(
+                ErrorKind::HelmNotEnabled,
+                "rendering a Helm chart needs --enable-helm".to_owned(),
+            ));
         }
         let config_home = match self.globals.text("configHome")?.as_str() {
             "" => None,

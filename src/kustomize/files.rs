@@ -10,7 +10,8 @@ use std::path::{Component, Path, PathBuf};
 
 use krm_yaml::{Document, SourceText, Value};
 
-use super::options::{LoadRestrictor, Options};
+use super::options::{ConfinedSource, LoadRestrictor, Options};
+use super::parsed_files::ParsedFiles;
 use super::remotes::{self, EntryKind, Remotes};
 use crate::diagnostic::{Error, Result};
 use crate::fetch::Fetcher;
@@ -36,6 +37,8 @@ pub fn kustomization_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub struct FileLoader<'a> {
     restrictor: LoadRestrictor,
     sandbox: Option<&'a Sandbox>,
+    source: Option<ConfinedSource<'a>>,
+    shared: Option<&'a ParsedFiles>,
     fetcher: &'a Fetcher,
     pub remotes: Remotes,
     pub working_folder: PathBuf,
@@ -45,6 +48,9 @@ pub struct FileLoader<'a> {
     kustomizations: HashMap<PathBuf, KustomizationFile>,
     /// Every file that has been read, but for remote ones.
     pub inputs: BTreeSet<PathBuf>,
+    /// Whether the build depends on more than the content of `inputs`: on where a symlink leads, on
+    /// the list of a chart's files, or on a plugin.
+    pub has_hidden_inputs: bool,
 }
 
 /// The kustomization file of a folder.
@@ -104,6 +110,9 @@ impl<'a> FileLoader<'a> {
             remotes.add_tree(tree);
         }
         Ok(Self {
+            source: options.source,
+            shared: options.parsed,
+            has_hidden_inputs: false,
             fetcher: options.fetcher,
             remotes,
             restrictor: options.restrictor,
@@ -115,12 +124,22 @@ impl<'a> FileLoader<'a> {
         })
     }
 
+    fn original<'p>(&self, canonical: &'p Path) -> &'p Path
+    where
+        'a: 'p,
+    {
+        let original = self
+            .source
+            .and_then(|source| source.originals.get(canonical));
+        original.map_or(canonical, PathBuf::as_path)
+    }
+
     /// Returns the path as messages show it: a URL, or relative to the working folder.
     pub fn display_path(&self, canonical: &Path) -> PathBuf {
         if let Some(label) = self.remotes.label_of(canonical) {
             return label.into();
         }
-        match pathdiff::diff_paths(canonical, &self.working_folder) {
+        match pathdiff::diff_paths(self.original(canonical), &self.working_folder) {
             Some(path) if path.as_os_str().is_empty() => ".".into(),
             Some(path) => path,
             None => canonical.to_owned(),
@@ -149,7 +168,7 @@ impl<'a> FileLoader<'a> {
             .add(remotes::fetch(entry.path, kind, self.fetcher)?))
     }
 
-    fn find(&self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
+    fn find(&mut self, entry: KustomizationPath<'_>) -> Result<PathBuf> {
         let path = entry.joined();
         // Before the disk is asked too, so that a remote tree cannot learn which files exist.
         self.remotes.check_inside(entry.root, entry.path, &path)?;
@@ -166,7 +185,24 @@ impl<'a> FileLoader<'a> {
         })?;
         self.remotes
             .check_inside(entry.root, entry.path, &canonical)?;
+        self.check_in_source(entry.root, &canonical)?;
+        self.has_hidden_inputs |= canonical != path;
         Ok(canonical)
+    }
+
+    /// Fails if the build is limited to one source, and the kustomization in `root` leads out of it.
+    fn check_in_source(&self, root: &Path, canonical: &Path) -> Result<()> {
+        match self.source {
+            Some(ConfinedSource { top, .. })
+                if root.starts_with(top) && !canonical.starts_with(top) =>
+            {
+                Err(Error::new(format!(
+                    "{} is outside the repository, so a controller could not read it",
+                    self.display_path(canonical).display()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Records a plugin's program as an input, if it is a local file.
@@ -181,6 +217,8 @@ impl<'a> FileLoader<'a> {
         if let Some(tree) = self.remotes.tree_of(root) {
             return tree.check_holds_all(canonical);
         }
+        self.check_in_source(root, canonical)?;
+        self.has_hidden_inputs = true;
         let entries = walkdir::WalkDir::new(canonical).follow_links(true);
         for file in entries
             .into_iter()
@@ -262,7 +300,7 @@ impl<'a> FileLoader<'a> {
         if let Some(sandbox) = self.sandbox {
             sandbox.check_readable(&display_path)?;
         }
-        self.inputs.insert(canonical.to_owned());
+        self.inputs.insert(self.original(canonical).to_owned());
         read::bytes(&display_path)
     }
 
@@ -270,6 +308,14 @@ impl<'a> FileLoader<'a> {
     pub fn documents(&mut self, canonical: &Path) -> Result<Vec<Document>> {
         if let Some(documents) = self.parsed.get(canonical) {
             return Ok(documents.clone());
+        }
+        if let Some(shared) = self
+            .shared
+            .filter(|_| self.remotes.tree_of(canonical).is_none())
+        {
+            let original = self.original(canonical);
+            self.inputs.insert(original.to_owned());
+            return shared.documents(original);
         }
         let source = SourceText::decode(
             names::of_path(&self.display_path(canonical)),

@@ -5,9 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use krm_yaml::{Document, Node};
+use krm_yaml::{Document, Node, Value};
 
-use super::files::{FileLoader, KustomizationFile};
+use super::files::{FileLoader, KUSTOMIZATION_NAMES, KustomizationFile};
 use super::scalars;
 use super::settings::{ConfigStrictness, Settings};
 use crate::diagnostic::{Diagnostic, Error, Result};
@@ -81,8 +81,8 @@ impl Kustomization {
         let mut non_empty = documents.iter().filter(|document| document.root().exists());
         let root_node = non_empty.next().map_or_else(Node::null, scalars::root_of);
         let value = root_node.value();
-        let settings =
-            ConfigStrictness::Strict.settings(value, &[&HEADER_FIELDS[..], &FIELDS].concat())?;
+        let mut kustomization = Self::of_content(root, value)?;
+        let settings = kustomization.settings();
 
         let is_given = |key: &&str| settings.has(key) && settings.get(key).as_str() != Some("");
         if !FIELDS.iter().any(is_given) {
@@ -92,7 +92,6 @@ impl Kustomization {
             );
             return Err(Error::at(value, message));
         }
-        settings.settings("metadata", &["name", "namespace", "labels", "annotations"])?;
 
         let ambiguous = documents.iter().flat_map(Document::ambiguous_keys);
         let mut warnings: Vec<_> = ambiguous
@@ -103,12 +102,23 @@ impl Kustomization {
                 "kustomize reads only the first document of a kustomization; join this one to it";
             warnings.push(Diagnostic::warning(message).at(second.root().position()));
         }
+        (kustomization.file, kustomization.file_name) = (file, name);
+        kustomization.warnings = warnings;
+        Ok(kustomization)
+    }
+
+    /// A kustomization for the folder `root` that need not be on the disk.
+    pub fn of_content(root: &Path, value: Value<'_>) -> Result<Self> {
+        let keys = [&HEADER_FIELDS[..], &FIELDS].concat();
+        let settings = ConfigStrictness::Strict.settings(value, &keys)?;
+        settings.settings("metadata", &["name", "namespace", "labels", "annotations"])?;
+        let [file_name, ..] = KUSTOMIZATION_NAMES;
         Ok(Self {
             root: root.to_owned(),
-            file,
-            file_name: name,
+            file: root.join(file_name),
+            file_name,
             kind: kind_of(settings)?,
-            warnings,
+            warnings: Vec::new(),
             value: value.to_node(),
         })
     }

@@ -72,8 +72,13 @@ struct ResourceFile {
 }
 
 impl<'w, 'a> KustomizationTree<'w, 'a> {
-    /// Builds `top` and everything below it, and returns the top layer.
-    pub fn build(top: &Kustomization, workspace: &'w mut Workspace<'a>) -> Result<Layer> {
+    /// Builds `top` and everything below it, and returns the top layer. `given` comes before the
+    /// `resources` of `top`.
+    pub fn build(
+        top: &Kustomization,
+        given: Vec<Resource>,
+        workspace: &'w mut Workspace<'a>,
+    ) -> Result<Layer> {
         workspace.build_metadata = BuildMetadata::of(top)?;
         let origin_folder = if workspace.build_metadata.tracks_origins() {
             OriginPath::top_folder()
@@ -91,6 +96,11 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
             files: HashMap::new(),
         };
         let mut layer = Layer::default();
+        for resource in given {
+            layer
+                .ids
+                .push(tree.workspace.add(resource, Tracking::default())?);
+        }
         tree.run(top, &mut layer)?;
         Ok(layer)
     }

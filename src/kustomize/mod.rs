@@ -9,7 +9,8 @@
 //!   `layers`, which walks the tree, then the final passes `name_references`, `vars` and `order`.
 //! - `fallback` runs the real kustomize program for a tree with a Go plugin.
 //! - `files`, `kustomization`, `settings`, `inline` and `resources` read the input. `named_files`
-//!   lists a tree's files without building it.
+//!   lists a tree's files without building it. `parsed_files` lets builds share what they have read,
+//!   and `edit` changes a kustomization as Flux and Argo CD do.
 //! - `remote_url` and `remotes` turn URLs into fetched files, and `prefetch` gets them side by side.
 //! - `charts` and `chart_job` render `helmCharts`. `plugin_programs` and `external_plugins` run
 //!   functions and exec plugins. `open_api` and `crd_fields` read schemas.
@@ -25,6 +26,7 @@ mod build;
 mod chart_job;
 mod charts;
 mod crd_fields;
+mod edit;
 mod embedded_text;
 mod external_plugins;
 mod fallback;
@@ -50,6 +52,7 @@ mod options;
 mod order;
 mod origins;
 mod overlays;
+mod parsed_files;
 mod pattern;
 mod plugin_programs;
 mod plugin_runs;
@@ -70,8 +73,10 @@ mod vars;
 mod warnings;
 mod workspace;
 
-pub use build::{BuiltKustomization, build, build_here};
+pub use build::{BuiltKustomization, GivenKustomization, build, build_given, build_here};
+pub use edit::KustomizationEdit;
 pub use files::{KUSTOMIZATION_NAMES, kustomization_files};
-pub use named_files::named_files;
-pub use options::{HelmOptions, LoadRestrictor, Options, PluginOptions};
+pub use named_files::{directly_named_files, named_files, named_files_with};
+pub use options::{ConfinedSource, HelmOptions, LoadRestrictor, Options, PluginOptions};
+pub use parsed_files::ParsedFiles;
 pub use source::registry;

@@ -10,10 +10,24 @@ use std::path::{Path, PathBuf};
 use krm_yaml::SourceText;
 
 use super::files::kustomization_files;
-use crate::fs::read;
+use super::parsed_files::ParsedFiles;
 
 /// The keys that list plugin configs, which can name further files.
 const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
+
+/// The keys of a kustomization or a plugin config that hold no paths.
+const NOT_PATHS: [&str; 10] = [
+    "apiVersion",
+    "kind",
+    "commonAnnotations",
+    "namespace",
+    "namePrefix",
+    "nameSuffix",
+    "labels",
+    "commonLabels",
+    "images",
+    "replicas",
+];
 
 /// kustomize's default folder for Helm charts.
 const CHART_HOME: &str = "charts";
@@ -22,11 +36,29 @@ const CHART_HOME: &str = "charts";
 /// `folder`, or in its bases, names. A base's folder is searched instead of being listed. The
 /// result may include files that the build does not read.
 pub fn named_files(folder: &Path) -> BTreeSet<PathBuf> {
+    named_files_with(folder, &ParsedFiles::default())
+}
+
+pub fn named_files_with(folder: &Path, parsed: &ParsedFiles) -> BTreeSet<PathBuf> {
     let mut search = NamedFileSearch::default();
     search.add(folder, None);
     while let Some(KustomizeConfigFile { file, root }) = search.unread.pop() {
-        search.read(&file, &root);
+        search.read(&file, &root, parsed);
     }
+    search.found
+}
+
+/// Like [`named_files`], for the kustomization `file` in `root` alone. Of a base, it gives only the
+/// kustomization file.
+pub fn directly_named_files(file: &Path, root: &Path, parsed: &ParsedFiles) -> BTreeSet<PathBuf> {
+    let mut search = NamedFileSearch::default();
+    search.read(file, root, parsed);
+    while let Some(plugin) = search.unread.pop() {
+        if plugin.root == root && plugin.file != file {
+            search.read(&plugin.file, root, parsed);
+        }
+    }
+    search.found.remove(file);
     search.found
 }
 
@@ -73,14 +105,22 @@ impl NamedFileSearch {
 
     /// Tries every string in a config as a path. Read and parse errors are ignored, because the
     /// build reports them.
-    fn read(&mut self, file: &Path, root: &Path) {
-        let documents = read::text(file).and_then(|text| Ok(krm_yaml::parse(&text)?));
+    fn read(&mut self, file: &Path, root: &Path, parsed: &ParsedFiles) {
+        let documents = parsed.documents(file);
         let mut texts = Vec::new();
         for document in documents.iter().flatten() {
             if document.root().get("helmCharts").exists() {
                 self.add(&root.join(CHART_HOME), None);
             }
             document.root().walk_scalars(|trail, scalar| {
+                // A namespace or a label often has the name of a folder.
+                if trail
+                    .keys()
+                    .next()
+                    .is_some_and(|key| NOT_PATHS.contains(&key))
+                {
+                    return;
+                }
                 let is_plugin = trail.keys().any(|key| PLUGIN_KEYS.contains(&key));
                 texts.push((scalar.raw_text().to_owned(), is_plugin));
             });

@@ -4,6 +4,10 @@
 //! source from the config that it is part of. Several only matter to Overlays (this project's own
 //! configs) that a kustomization lists as plugins.
 
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::parsed_files::ParsedFiles;
 use crate::fetch::Fetcher;
 use crate::fs::Sandbox;
 use crate::overlay::{Explain, Registry, Validation};
@@ -41,6 +45,18 @@ pub struct Options<'a> {
     pub fetcher: &'a Fetcher,
     pub helm: HelmOptions<'a>,
     pub plugins: PluginOptions<'a>,
+    /// For a build on behalf of Flux or Argo CD, the only files that it may read.
+    pub source: Option<ConfinedSource<'a>>,
+    /// The files that other builds have parsed already.
+    pub parsed: Option<&'a ParsedFiles>,
+}
+
+/// The files of a repository or an artifact. All paths are canonical.
+#[derive(Clone, Copy)]
+pub struct ConfinedSource<'a> {
+    pub top: &'a Path,
+    /// If the files are copies, the original of each, which messages name instead.
+    pub originals: &'a HashMap<PathBuf, PathBuf>,
 }
 
 /// `--enable-helm`, and the flags that start with `--helm-`.

@@ -39,6 +39,8 @@ impl OverlayTransformer {
             Some(tree) => Sandbox::confined(folder, tree.clone()),
             None => Sandbox::new(&workspace.files.display_path(folder), &[]),
         };
+        // Its globs may match other files in another revision.
+        workspace.files.has_hidden_inputs = true;
         let options = workspace.options;
         let file =
             ConfigFile::new(self.config.clone(), sandbox).with_fetcher(options.fetcher.clone());

@@ -46,6 +46,7 @@ pub enum PluginRole {
 
 impl PluginConfig {
     fn external(&self, root: &Path, workspace: &mut Workspace<'_>) -> Result<ExternalPlugin> {
+        workspace.files.has_hidden_inputs = true;
         Ok(ExternalPlugin {
             program: plugin_programs::program_for(&self.resource, root, workspace)?,
             config: self.resource.clone(),

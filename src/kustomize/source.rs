@@ -88,6 +88,8 @@ impl ResourceSource for KustomizationSource {
             explain: Explain::Off,
             interrupt: environment.interrupt,
             fetcher: &self.fetcher,
+            source: None,
+            parsed: None,
             // A config needs no flag for the `helm` source either.
             helm: HelmOptions {
                 is_enabled: true,

@@ -28,6 +28,7 @@ impl PipelineOutcome {
             stream,
             wants_kustomization,
             inputs,
+            ..
         } = built;
         if validation.checks_what_steps_wrote() {
             let crds = stream

@@ -5,6 +5,7 @@
 //! label, keeps `sops` from decrypting the file.
 
 use krm_kube::schema::Schema;
+use krm_kube::secrets::is_sops_ciphertext;
 use krm_yaml::{Path, Value};
 
 use super::input::InputText;
@@ -75,7 +76,7 @@ fn first_breaking_change(stream: &Stream, id: ResourceId) -> Option<(&Frame, Pat
 
 fn holds_ciphertext(value: Value<'_>) -> bool {
     let mut is_found = false;
-    value.walk_scalars(|_, scalar| is_found |= scalar.raw_text().starts_with("ENC["));
+    value.walk_scalars(|_, scalar| is_found |= is_sops_ciphertext(scalar.raw_text()));
     is_found
 }
 

@@ -110,6 +110,11 @@ impl Writes {
         self.missing_secrets.extend(secrets);
     }
 
+    /// The canonical paths of the protected files and folders.
+    pub fn protected_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.protected.keys()
+    }
+
     /// A protected file or folder that is inside the folder `real`, or that contains it.
     pub fn input_overlapping(&self, real: &Path) -> Option<&PathBuf> {
         let inputs = self.protected.keys();

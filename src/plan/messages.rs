@@ -10,10 +10,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::artifact::ResolvedArtifact;
-use crate::diagnostic::{Diagnostic, Frame, Severity, TraceFrame};
-
-/// How many artifacts a label names before it says "and N more".
-const MAX_NAMES_SHOWN: usize = 5;
+use crate::diagnostic::{Diagnostic, Frame, Severity, TraceFrame, some_of};
 
 /// The distinct diagnostics of some artifacts, in the order in which they were first added.
 #[derive(Default)]
@@ -88,11 +85,6 @@ impl<'a> ArtifactMessages<'a> {
 fn artifacts_label(names: &[&str]) -> String {
     match names {
         [only] => format!("artifact {only}"),
-        _ if names.len() <= MAX_NAMES_SHOWN => format!("artifacts {}", names.join(", ")),
-        _ => format!(
-            "artifacts {} and {} more",
-            names[..MAX_NAMES_SHOWN].join(", "),
-            names.len() - MAX_NAMES_SHOWN
-        ),
+        _ => format!("artifacts {}", some_of(names)),
     }
 }

@@ -34,6 +34,11 @@ struct OwnedFolder {
 }
 
 impl OutputPaths {
+    /// The canonical path of each artifact's file or folder.
+    pub fn of_artifacts(&self) -> impl Iterator<Item = &PathBuf> {
+        self.artifact_paths.iter()
+    }
+
     /// Resolves the plan's paths against the `base` folder. Fails if a symlink leads an output out
     /// of the base, or into another output.
     pub fn resolve(plan: &ResolvedPlan, base: &Path) -> Result<Self> {

@@ -7,6 +7,7 @@
 //! an artifact fails, nothing is written, unless `--keep-going` is given.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::apply::{ApplyCall, ApplyCalls};
@@ -27,8 +28,8 @@ use crate::fs::{FileChange, FileChanges, Sandbox};
 use crate::overlay::{ConfigFile, idle_steps};
 use crate::pipeline::{self, Completeness, Writes};
 use crate::sources::{OnError, OtherOutputs, SavedResource};
-use crate::stream::Stream;
 use crate::stream::write::{self, Grouping, Style};
+use crate::stream::{Resource, Stream};
 
 /// How messages describe a file that the plan reads, and that must not be overwritten.
 const INPUT_DESCRIPTION: &str = "an input of the plan";
@@ -64,22 +65,8 @@ pub fn render(
 
     // From here on Ctrl-C must not end the process at once, since the `end` hooks have to run.
     options.interrupt.defer();
-    let mut run = Render {
-        options,
-        plan: &plan,
-        compiled: &compiled,
-        outputs: &outputs,
-        other_outputs: Arc::new(outputs.for_preserve()),
-        sandbox: &file.sandbox,
-        built: plan.artifacts.iter().map(|_| None).collect(),
-        statuses: vec![Status::Pending; plan.artifacts.len()],
-        errors: Vec::new(),
-        listeners: Listeners {
-            hooks: &compiled.hooks,
-            extensions,
-        },
-        sink,
-    };
+    let mut run = Render::new(options, &plan, &compiled, &outputs, &file.sandbox, sink);
+    run.listeners.extensions = extensions;
     let changes = run.run_stages(writes).unwrap_or_else(|error| {
         run.errors.extend(error.into_diagnostics());
         FileChanges::default()
@@ -87,6 +74,42 @@ pub fn render(
     run.call_end_hooks();
     Error::if_any(run.errors)?;
     Ok(changes)
+}
+
+/// Does the work of [`super::build_in_memory`].
+pub(super) fn build_only(
+    mut file: ConfigFile,
+    options: &RenderOptions<'_>,
+    files: &mut Vec<PathBuf>,
+    sink: &mut Sink,
+) -> Result<Vec<(String, Vec<Resource>)>> {
+    let mut plan = resolve(&mut file, options.settings, &options.choice, sink)?;
+    plan.shared.validation = options.validation.or(plan.shared.validation);
+    plan.hooks = None;
+    let outputs = OutputPaths::resolve(&plan, &options.base)?;
+    files.extend(outputs.of_artifacts().cloned());
+    let compiled = compile(&mut plan, &mut file, options.registry, options.exec, sink)?;
+    let mut inputs = Writes::default();
+    inputs.protect_config(&compiled.inputs, &file.sandbox, INPUT_DESCRIPTION);
+    files.extend(inputs.protected_paths().cloned());
+    check_recipes(&plan, &compiled, options)?;
+
+    let mut run = Render::new(options, &plan, &compiled, &outputs, &file.sandbox, sink);
+    let BuildMessages { notes, errors } = run.build_levels()?;
+    Error::if_any(errors.into_diagnostics())?;
+    let with_resources = |(artifact, stream): (&ResolvedArtifact, &Stream)| {
+        (
+            artifact.name().to_owned(),
+            stream.resources().cloned().collect(),
+        )
+    };
+    let artifacts = run
+        .final_artifacts()
+        .into_iter()
+        .map(with_resources)
+        .collect();
+    run.sink.report_all(notes.into_diagnostics());
+    Ok(artifacts)
 }
 
 /// Fails early on a compile error that would certainly stop the run later: any artifact's without
@@ -136,6 +159,32 @@ struct Render<'a> {
 }
 
 impl<'a> Render<'a> {
+    fn new(
+        options: &'a RenderOptions<'a>,
+        plan: &'a ResolvedPlan,
+        compiled: &'a CompiledPlan,
+        outputs: &'a OutputPaths,
+        sandbox: &'a Sandbox,
+        sink: &'a mut Sink,
+    ) -> Self {
+        Self {
+            options,
+            plan,
+            compiled,
+            outputs,
+            other_outputs: Arc::new(outputs.for_preserve()),
+            sandbox,
+            built: plan.artifacts.iter().map(|_| None).collect(),
+            statuses: vec![Status::Pending; plan.artifacts.len()],
+            errors: Vec::new(),
+            listeners: Listeners {
+                hooks: &compiled.hooks,
+                extensions: &mut [],
+            },
+            sink,
+        }
+    }
+
     /// Runs everything before the `end` hooks. The errors of failed artifacts and apply commands
     /// are added to `self.errors`, so `Ok` does not mean that the run succeeded.
     fn run_stages(&mut self, writes: Writes) -> Result<FileChanges> {

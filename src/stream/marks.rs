@@ -16,6 +16,13 @@ pub struct Marks {
     /// steps must not rename or move it, or the next run would not find it.
     pub pinned_by: Option<Frame>,
     pub checksum: ChecksumState,
+    /// This and the next two excuse some faults when a repository is validated. A `${…}` in the
+    /// resource may be replaced on its way to the cluster.
+    pub may_have_placeholders: bool,
+    /// A controller may decrypt the resource, if SOPS has encrypted it.
+    pub may_be_encrypted: bool,
+    /// The resource is in the folder of a kustomization that does not list it, and may be a patch.
+    pub may_be_patch: bool,
 }
 
 impl Marks {
@@ -24,6 +31,9 @@ impl Marks {
         secret_copies: Vec::new(),
         pinned_by: None,
         checksum: ChecksumState::NotSelected,
+        may_have_placeholders: false,
+        may_be_encrypted: false,
+        may_be_patch: false,
     };
 }
 

@@ -120,7 +120,7 @@ impl Resource {
         self.marks.as_deref().unwrap_or(Marks::NONE)
     }
 
-    pub(super) fn marks_mut(&mut self) -> &mut Marks {
+    pub fn marks_mut(&mut self) -> &mut Marks {
         self.marks.get_or_insert_default()
     }
 

@@ -101,10 +101,9 @@ fn a_submodule_that_is_not_there_is_named_only_where_it_is_needed() {
 }
 
 #[test]
-fn a_revision_may_be_a_search_but_no_range() {
+fn a_revision_may_be_a_search_but_no_path() {
     let output = output_of("settings v1/a.yaml changed && commit && changes :/first v1");
     assert_eq!(output, "- one + changed\n");
-    assert!(error_of("kubectl-overlay diff --rev HEAD... v1").contains("is a range"));
     assert!(error_of("kubectl-overlay diff --rev HEAD:v1 v1").contains("the revision alone"));
 }
 

@@ -319,6 +319,11 @@ impl EmbeddedText<'_> {
     }
 }
 
+/// Whether `text` is a value that SOPS has encrypted.
+pub fn is_sops_ciphertext(text: &str) -> bool {
+    text.starts_with("ENC[")
+}
+
 #[cfg(test)]
 mod tests {
     use krm_yaml::Path;

@@ -78,3 +78,13 @@ pub fn io_reason(error: &std::io::Error) -> String {
         None => text,
     }
 }
+
+/// Lists the first few names, as in `a, b, c, d, e and 3 more`.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    let (shown, others) = names.split_at(names.len().min(5));
+    let shown = Vec::from_iter(shown.iter().map(AsRef::as_ref)).join(", ");
+    match others.len() {
+        0 => shown,
+        count => format!("{shown} and {count} more"),
+    }
+}

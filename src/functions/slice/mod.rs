@@ -9,4 +9,5 @@ mod template;
 mod template_functions;
 
 pub use step::Slice;
-pub use template::Template;
+pub use template::{Template, render_go_template};
+pub use template_functions::normalized_name;

@@ -14,7 +14,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::template_functions::FUNCTIONS;
+use super::template_functions::{ARGO_FUNCTIONS, FUNCTIONS};
 use crate::diagnostic::{Message, Result};
 use crate::fs::names;
 use crate::stream::Resource;
@@ -41,17 +41,37 @@ impl Default for Template {
     }
 }
 
+/// The template engine recurses for each `(` and `else`, so too many would overflow the stack.
+fn check_depth(text: &str) -> Result<(), String> {
+    if text.matches('(').count() + text.matches("else").count() > MAX_DEPTH {
+        return Err(format!(
+            "a template holds at most {MAX_DEPTH} parentheses and `else` branches"
+        ));
+    }
+    Ok(())
+}
+
+/// Fills in a template of an Argo CD ApplicationSet. It cannot read the environment.
+pub fn render_go_template(text: &str, values: Value<'_>) -> Result<String, String> {
+    check_depth(text)?;
+    let mut engine = gtmpl_ng::Template::default();
+    for &(name, function) in FUNCTIONS
+        .iter()
+        .chain(ARGO_FUNCTIONS)
+        .filter(|(name, _)| *name != "env")
+    {
+        engine.add_func(name, function);
+    }
+    engine.parse(text).map_err(|error| error.to_string())?;
+    let context = Context::from(to_go(values, Punctuation::Keep));
+    engine.render(&context).map_err(|error| error.to_string())
+}
+
 impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        // The template engine recurses for each `(` and `else`, so too many would overflow the
-        // stack.
-        if text.matches('(').count() + text.matches("else").count() > MAX_DEPTH {
-            return Err(format!(
-                "a template holds at most {MAX_DEPTH} parentheses and `else` branches"
-            ));
-        }
+        check_depth(&text)?;
         let mut template = Self::unparsed(text.clone());
         template
             .engine

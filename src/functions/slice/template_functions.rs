@@ -54,6 +54,74 @@ fn title([text]: [&str; 1]) -> String {
     titled
 }
 
+/// A text as a DNS name: in lower case, with `-` for every other character, as Argo CD makes it.
+pub fn normalized_name(text: &str) -> String {
+    let is_foreign =
+        |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '-' | '.');
+    let name = text.to_lowercase().replace(is_foreign, "-");
+    name[..name.len().min(253)]
+        .trim_matches(['-', '.'])
+        .to_owned()
+}
+
+/// More functions for the templates of ApplicationSets: Argo CD's own, and common ones of Sprig.
+pub const ARGO_FUNCTIONS: &[(&str, Func)] = &[
+    ("normalize", |values| {
+        call_with_strings(values, |[text]| normalized_name(text))
+    }),
+    ("toString", |values| {
+        call_with_strings(values, |[text]| text.to_owned())
+    }),
+    ("quote", |values| {
+        call_with_strings(values, |[text]| serde_json::Value::from(text).to_string())
+    }),
+    ("contains", |values| {
+        call_with_strings(values, |[part, text]| text.contains(part))
+    }),
+    ("hasPrefix", |values| {
+        call_with_strings(values, |[start, text]| text.starts_with(start))
+    }),
+    ("hasSuffix", |values| {
+        call_with_strings(values, |[end, text]| text.ends_with(end))
+    }),
+    ("base", |values| {
+        call_with_strings(values, |[path]| {
+            crate::fs::names::last_part(path).to_owned()
+        })
+    }),
+    ("dir", |values| {
+        call_with_strings(values, |[path]| {
+            crate::fs::names::folder_of(path).to_owned()
+        })
+    }),
+    ("ternary", |values| {
+        let [yes, no, condition] = arguments(values)?;
+        Ok(if *condition == GoValue::Bool(true) {
+            yes
+        } else {
+            no
+        }
+        .clone())
+    }),
+    ("hasKey", |values| {
+        let [map, key] = arguments(values)?;
+        Ok(child(map, key).is_some().into())
+    }),
+    ("dig", |values| match values {
+        [keys @ .., default, map] => {
+            Ok(keys.iter().try_fold(map, child).unwrap_or(default).clone())
+        }
+        _ => Err(FuncError::AtLeastXArgs("dig".to_owned(), 3)),
+    }),
+];
+
+fn child<'a>(map: &'a GoValue, key: &GoValue) -> Option<&'a GoValue> {
+    match map {
+        GoValue::Map(entries) => entries.get(&text(key)),
+        _ => None,
+    }
+}
+
 fn check_size(bytes: usize) -> Result<(), FuncError> {
     if bytes > MAX_TEXT_BYTES {
         return Err(FuncError::Generic(

@@ -4,7 +4,11 @@
 //! optionally checks references. Users cannot name this step in a config; they use the `validate`
 //! step in `step.rs`.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
 use krm_kube::ObjectRole;
+use krm_yaml::parallel::lock;
 
 use super::{references, schema, unique};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
@@ -16,6 +20,8 @@ use crate::stream::{Resource, ResourceId, Stream};
 pub struct ValidateInput {
     /// Whether to also report references to resources that are not in the input.
     pub checks_references: bool,
+    /// Gets the kinds of which only the metadata could be validated.
+    pub kinds_without_schema: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl StreamStep for ValidateInput {
@@ -26,14 +32,19 @@ impl StreamStep for ValidateInput {
         let to_validate = stream.resources().filter(|resource| {
             resource.is_manifest() || (is_meant_as_resource(resource) && has_type(resource))
         });
-        let mut problems = schema::errors(to_validate, stream, run.catalog, run.sink);
+        let mut kinds = BTreeSet::new();
+        let mut problems = schema::errors(to_validate, stream, run.catalog, &mut kinds, run.sink);
+        lock(&self.kinds_without_schema).extend(kinds);
         let manifests = stream.manifests().map(|(_, resource)| resource);
         unique::report_overwritten(manifests, run.catalog, run.sink);
         for untyped in stream
             .resources()
             .filter(|resource| is_meant_as_resource(resource) && !has_type(resource))
         {
-            problems.push(untyped.warning(&[], "a resource needs both `apiVersion` and `kind`"));
+            if !untyped.marks().may_be_patch {
+                problems
+                    .push(untyped.warning(&[], "a resource needs both `apiVersion` and `kind`"));
+            }
         }
         if self.checks_references {
             let resources = selected.iter().map(|&id| &stream[id]);

@@ -14,4 +14,5 @@ mod step;
 mod unique;
 
 pub use input::ValidateInput;
+pub use schema::note_about_kinds;
 pub use step::Validate;

@@ -4,6 +4,8 @@
 //! run, so that the user sees every problem at once. Each problem then gets the step's `severity`,
 //! whatever severity the check gave it, and only `error` fails the run.
 
+use std::collections::BTreeSet;
+
 use krm_yaml::{Node, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -153,7 +155,12 @@ impl ValidateCheck {
     ) -> Vec<Diagnostic> {
         let resources = selected.iter().map(|&id| &stream[id]);
         match self {
-            Self::Schema => schema::errors(resources, stream, run.catalog, run.sink),
+            Self::Schema => {
+                let mut kinds = BTreeSet::new();
+                let errors = schema::errors(resources, stream, run.catalog, &mut kinds, run.sink);
+                run.sink.report_all(schema::note_about_kinds(&kinds));
+                errors
+            }
             Self::Cel(check) => places
                 .iter()
                 .filter_map(|place| check.problem(&stream[place.id], &place.path))

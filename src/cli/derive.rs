@@ -1,0 +1,29 @@
+//! The `derive` command: prints an overlay that turns one set of resources into another.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::exit::{self, Exit};
+use super::sides::{self, SideArgs};
+use super::stdout;
+use crate::derive;
+use crate::diagnostic::{Result, Sink};
+use crate::overlay::Registry;
+
+#[derive(Args)]
+pub struct DeriveArgs {
+    /// The vendor's manifests: a file, a folder, -, or a folder with a kustomization
+    pub old: PathBuf,
+    /// The same, as they should be
+    pub new: PathBuf,
+    #[command(flatten)]
+    pub sides: SideArgs,
+}
+
+pub fn run(args: &DeriveArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
+    let [old, new] = sides::read_both(&args.old, &args.new, args.sides.options(registry), sink)?;
+    stdout::print(&derive::overlay(&old, &new, registry, sink)?)?;
+    exit::skip_drop([old, new]);
+    Ok(Exit::Done)
+}

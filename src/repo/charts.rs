@@ -1,0 +1,127 @@
+//! Renders the chart of a HelmRelease or an Application with `helm template`.
+
+use std::path::{Path, PathBuf};
+
+use krm_kube::helm::{self, HelmHookEvent};
+use krm_yaml::{Node, SourceText, Value, write};
+
+use super::directory;
+use super::recipe::{ChartRecipe, ChartSource, Obstacle};
+use super::repository::Repository;
+use crate::diagnostic::{Result, Sink};
+use crate::fetch::{ChartRequest, HelmProgram};
+use crate::stream::{Resource, ResourceOrigin, read};
+
+pub const NEEDS_FLAG: &str = "charts are rendered only with --enable-helm";
+
+/// A chart to pull from a Helm repository or an `oci://` address.
+pub fn remote_chart(
+    url: &str,
+    name: &str,
+    version: &str,
+    repository: &Repository<'_>,
+) -> ChartSource {
+    ChartSource::Remote(ChartRequest {
+        repository: url.to_owned(),
+        name: name.to_owned(),
+        version: version.to_owned(),
+        allows_prerelease: false,
+        helm: program(repository),
+    })
+}
+
+fn program(repository: &Repository<'_>) -> HelmProgram {
+    HelmProgram::new(repository.options.helm.command, None)
+}
+
+/// Returns what installing the chart would create, and the chart's folder if it is not a pulled one.
+pub fn render(
+    recipe: &ChartRecipe,
+    repository: &Repository<'_>,
+    sink: &mut Sink,
+) -> Result<(Vec<Resource>, Option<PathBuf>), Obstacle> {
+    let options = repository.options;
+    let (chart, is_local) = match &recipe.chart {
+        ChartSource::Remote(request) => (options.fetcher.chart(request)?, false),
+        ChartSource::Folder { tree, folder } => (tree.resolve(folder)?, true),
+    };
+    let local = is_local.then(|| chart.clone());
+    if is_local && lacks_dependencies(&chart, repository) {
+        let reason =
+            "the chart's dependencies are not in the repository; run `helm dependency build`";
+        return Err(Obstacle::not_followed(reason).with_files(local));
+    }
+    let mut arguments = ["template", "--values=-", "--skip-tests"]
+        .map(str::to_owned)
+        .to_vec();
+    arguments.push(format!("--namespace={}", recipe.namespace));
+    let kube_version = Some(options.helm.kube_version).filter(|version| !version.is_empty());
+    arguments.extend(kube_version.map(|version| format!("--kube-version={version}")));
+    arguments.extend(
+        options
+            .helm
+            .api_versions
+            .iter()
+            .map(|version| format!("--api-versions={version}")),
+    );
+    arguments.extend(recipe.flags.iter().cloned());
+    arguments.extend([
+        "--".to_owned(),
+        recipe.release.clone(),
+        chart.display().to_string(),
+    ]);
+
+    let values = recipe
+        .values
+        .iter()
+        .fold(Node::empty_map(), |lower, upper| {
+            merged(lower.value(), upper.value())
+        });
+    let process = program(repository).process(arguments, Path::new("."));
+    let finished = process.run(
+        write::portable_yaml(values.value()).into_bytes(),
+        options.interrupt,
+    )?;
+    if !finished.status.success() && recipe.lacks_values {
+        let reason = "the chart fails without the values that are encrypted or only in the cluster";
+        return Err(Obstacle::not_followed(reason).with_files(local));
+    }
+    process.check_success(&finished)?;
+    Ok((installed_resources(finished.stdout, sink)?, local))
+}
+
+fn installed_resources(output: Vec<u8>, sink: &mut Sink) -> Result<Vec<Resource>> {
+    let text = SourceText::decode("(output of helm)", output)?;
+    text.mark_as_rendered(helm::templates_by_comment(&text));
+    let mut resources = read::of_source(krm_yaml::parse(&text)?, ResourceOrigin::unnamed(), sink);
+    resources.retain(|resource| {
+        resource.is_manifest()
+            && helm::hook(resource.root()).is_none_or(HelmHookEvent::is_for_install_or_upgrade)
+    });
+    Ok(resources)
+}
+
+/// Whether a chart names dependencies, which a controller would pull, and has none in `charts/`.
+fn lacks_dependencies(chart: &Path, repository: &Repository<'_>) -> bool {
+    let description = repository
+        .parsed
+        .documents(&chart.join("Chart.yaml"))
+        .unwrap_or_default();
+    directory::first_in(&description)
+        .value()
+        .get("dependencies")
+        .has_children()
+        && !chart.join("charts").exists()
+}
+
+/// Merges two layers of values. Maps merge, and anything else in `upper` wins, even a null.
+pub fn merged(lower: Value<'_>, upper: Value<'_>) -> Node {
+    if !lower.is_map() || !upper.is_map() {
+        return if upper.exists() { upper } else { lower }.to_node();
+    }
+    let mut map = lower.to_node();
+    for (key, value) in upper.entries() {
+        map.insert(key, merged(lower.get(key), value));
+    }
+    map
+}
