@@ -1,4 +1,4 @@
-//! Tests `diff` with real programs: in a git repository, in the manual's CI recipe, and against an
+//! Tests `diff` with real programs: in a git repository, and against an
 //! API server, which must refuse exactly the updates that `diff` marks as immutable.
 
 use std::fmt::Write;
@@ -82,25 +82,6 @@ fn a_duplicate_in_the_old_side_names_the_revision() {
     sandbox.write("twice.yaml", &settings("a"));
     let output = sandbox.bash("kubectl-overlay diff --rev HEAD twice.yaml");
     assert!(stderr(&output).contains("HEAD:twice.yaml:3"), "{output:?}");
-}
-
-#[test]
-fn the_ci_recipe_writes_the_report_and_fails_only_for_an_error() {
-    let workflow = &values(&read("integrations/ci/diff.yaml"))[0]["jobs"]["report"];
-    let script = format!(
-        "set -e\nexport MANIFESTS={} RUNNER_TEMP=.git GITHUB_STEP_SUMMARY=.git/summary.md\n{}",
-        workflow["env"]["MANIFESTS"].as_str().unwrap(),
-        workflow["steps"][1]["run"].as_str().unwrap()
-    );
-    let sandbox = repository();
-    sandbox.output_of(COMMIT);
-    sandbox.output_of(&script);
-    assert_eq!(
-        sandbox.read(".git/summary.md"),
-        format!("**1 change in 1 resource**\n\n```diff\n{REPORT}```\n")
-    );
-    sandbox.write("base/a.yaml", "a: b: c\n");
-    assert!(!sandbox.bash(&script).status.success());
 }
 
 /// Prints the updates on which `diff` and the server disagree.

@@ -1,7 +1,7 @@
 //! Tests with the real programs that run this one or take its output, called its hosts. Run them
 //! with `cargo test --test hosts`, after `scripts/build-image`.
 //!
-//! They need Docker, kustomize, kpt, kubectl, Helm 4, etcd, kube-apiserver, actionlint, git, curl
+//! They need Docker, kustomize, kpt, kubectl, Helm 4, flux, etcd, kube-apiserver, actionlint, git, curl
 //! and Python. If one is missing, its tests fail.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
@@ -12,10 +12,12 @@ mod case;
 mod common;
 mod diff;
 mod install;
+mod integrations;
 mod kubectl_patch;
 mod kustomize_build;
 mod platform;
 mod remotes;
+mod repositories;
 mod revisions;
 #[path = "../cases/run.rs"]
 mod run;
@@ -38,6 +40,17 @@ fn platform() -> Sandbox {
         .copy("testdata/chart", "chart")
         .copy("testdata/platform", "platform");
     sandbox
+}
+
+/// Runs cases in the format of `tests/cases`, with `command` in place of each one's `@@ command` line.
+fn check_cases(cases: &str, command: &str) {
+    let mut faults = Vec::new();
+    for (name, text) in case::sections(cases, "=== ") {
+        if let Err(fault) = run::check(&text.replacen("@@ command\n", command, 1)) {
+            faults.push(format!("{name}: {fault}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 }
 
 fn with_api_server(sandbox: &Sandbox, script: &str) -> String {
