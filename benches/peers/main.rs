@@ -1,5 +1,5 @@
-//! `cargo bench --profile dist`: the program beside jaq, kustomize and yq, on generated input. All
-//! must be on the PATH, and git and GNU time too.
+//! `cargo bench --profile dist`: the program beside jaq, kustomize, yq and flux, on generated input.
+//! All must be on the PATH, and git and GNU time too. With `-- NAME`, it prints only that table.
 //!
 //! Each time is the fastest of several whole runs. The run fails if the outputs disagree; it never
 //! fails for a time.
@@ -10,6 +10,7 @@ mod compare;
 mod computed;
 mod input;
 mod remotes;
+mod repositories;
 mod timing;
 
 use std::fs;
@@ -252,7 +253,7 @@ fn measure(job: &Job) -> (f64, Vec<Value>) {
         .map(|expression| beside(&["yq", expression, "input.yaml"], 5))
         .unwrap_or_default();
     let growth = fastest(job.ours, large, 8) / ours;
-    let peak = peak_megabytes(job.ours, large);
+    let peak = peak_megabytes(0, job.ours, large);
     let megabytes = fs::metadata(usual.join("input.yaml")).unwrap().len() as f64 / 1e6;
     println!(
         "| {} | {}, {megabytes:.2} MB | {ours:.1} ms | {jaq} | {kustomize} | {yq} | {growth:.1}× \
@@ -313,7 +314,7 @@ fn plan(job: &Job) {
     );
 }
 
-fn main() {
+fn print_steps() {
     println!(
         "| Job | Resources, input | Time | Faster than jaq | than kustomize | than yq | Time at 10× \
         the input | Memory at 10× |\n|---|---|---|---|---|---|---|---|"
@@ -332,8 +333,24 @@ fn main() {
         "\nA ResourceList takes {:.2} times as long as a pipe.",
         list / pipe
     );
-    compare::print_validate();
-    compare::print_table();
-    computed::print_table();
-    remotes::print_table();
+}
+
+fn main() {
+    let tables: [(&str, fn()); 6] = [
+        ("steps", print_steps),
+        ("validate", compare::print_validate),
+        ("diff", compare::print_table),
+        ("expressions", computed::print_table),
+        ("remotes", remotes::print_table),
+        ("repositories", repositories::print_tables),
+    ];
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--bench")
+        .collect();
+    for (name, print) in tables {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            print();
+        }
+    }
 }

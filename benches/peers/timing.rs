@@ -40,9 +40,10 @@ pub fn fastest_with_exit(code: i32, command: &[&str], folder: &Path, runs: usize
     (0..runs).map(once).fold(f64::INFINITY, f64::min)
 }
 
-pub fn peak_megabytes(command: &[&str], folder: &Path) -> f64 {
-    fastest(
-        &[&["time", "-f", "%M", "-o", "peak"], command].concat(),
+pub fn peak_megabytes(code: i32, command: &[&str], folder: &Path) -> f64 {
+    fastest_with_exit(
+        code,
+        &[&["time", "--quiet", "-f", "%M", "-o", "peak"], command].concat(),
         folder,
         1,
     );
