@@ -62,16 +62,9 @@ fn compare_paths(
     if !args.old.is_dir() || !new.is_dir() {
         return Ok(of_streams(sides::read_both(&args.old, new, options, sink)?));
     }
-    // Outside git, each folder is taken for a copy of a whole repository.
-    let repository_of = |folder: &Path| -> Result<_> {
-        let folder = fs::real_path(folder)?;
-        Ok(Repository::new(
-            repo::top_of(&folder, &folder),
-            &args.sources.mappings,
-            options,
-        ))
-    };
-    let repositories = [repository_of(&args.old)?, repository_of(new)?];
+    let folders = [fs::real_path(&args.old)?, fs::real_path(new)?];
+    let repositories = repo::tops_of([&folders[0], &folders[1]])
+        .map(|top| Repository::new(top, &args.sources.mappings, options));
     let [old, new] =
         [(&*args.old, &repositories[0]), (new, &repositories[1])].map(|(folder, repository)| {
             FolderSide {
@@ -166,7 +159,12 @@ fn compare_revisions(
             read(paths[1], Validation::default(), sink)?,
         ]));
     }
-    let repositories = [&old.files, new.map_or(&old.work_tree, |new| &new.files)].map(|top| {
+    let copies = [&old.files, new.map_or(&old.work_tree, |new| &new.files)];
+    let repositories = [0, 1].map(|side| {
+        let folder = paths[side]
+            .canonicalize()
+            .unwrap_or_else(|_| copies[side].clone());
+        let top = repo::top_within(&folder, copies[side]);
         Repository::new(top, &args.sources.mappings, options).with_remotes_of(&old.work_tree)
     });
     let [old_side, new_side] = [0, 1].map(|side| FolderSide {
@@ -180,8 +178,9 @@ fn compare_revisions(
     };
     let mut comparison =
         repo::in_parallel(|| Ok(repo::compare(&old_side, &new_side, &label, sink)))?;
-    if let Err(error) = Error::if_any(std::mem::take(&mut comparison.old_errors)) {
-        comparison.old_errors = old.with_true_cause(error).into_diagnostics();
+    let errors = [&comparison.old_errors[..], &comparison.repeated_errors].concat();
+    if let Some(cause) = old.true_cause(&errors) {
+        comparison.old_errors = cause.into_diagnostics();
     }
     Ok(comparison)
 }
@@ -193,6 +192,7 @@ fn report(args: &DiffArgs, comparison: Comparison, sink: &mut Sink) -> Result<Ex
         files,
         failed_roots,
         old_errors,
+        ..
     } = comparison;
     sink.report_all(old_errors);
     let filter = args.filter.selector()?;

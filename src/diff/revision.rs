@@ -195,18 +195,20 @@ impl Checkout {
     /// Replaces an error from reading the copy with a clearer one, if it is about a file in a
     /// submodule that could not be copied.
     pub fn with_true_cause(&self, error: Error) -> Error {
+        self.true_cause(error.diagnostics()).unwrap_or(error)
+    }
+
+    pub fn true_cause(&self, errors: &[Diagnostic]) -> Option<Error> {
         let is_named = |name: &&PathBuf| {
             let start = format!("{}:{}", self.revision, name.display());
-            error.diagnostics().iter().any(|diagnostic| {
+            errors.iter().any(|diagnostic| {
                 let renamed = self.with_revision_in_names(diagnostic.clone());
                 let mut rests = renamed.message().split(&start).skip(1);
                 rests.any(|rest| rest.starts_with(['/', ' ', ':']))
             })
         };
-        match self.missing_submodules.iter().find(is_named) {
-            Some(name) => self.missing_submodule_error(name),
-            None => error,
-        }
+        let name = self.missing_submodules.iter().find(is_named)?;
+        Some(self.missing_submodule_error(name))
     }
 
     /// Rewrites the temporary paths in a message as `REVISION:PATH`.

@@ -103,15 +103,31 @@ fn installed_resources(output: Vec<u8>, sink: &mut Sink) -> Result<Vec<Resource>
 
 /// Whether a chart names dependencies, which a controller would pull, and has none in `charts/`.
 fn lacks_dependencies(chart: &Path, repository: &Repository<'_>) -> bool {
-    let description = repository
-        .parsed
-        .documents(&chart.join("Chart.yaml"))
-        .unwrap_or_default();
-    directory::first_in(&description)
+    dependencies(chart, repository).value().has_children() && !chart.join("charts").exists()
+}
+
+/// The canonical paths of the `file://` dependencies of `chart`. Empty if it is no chart's folder.
+pub fn local_dependencies(chart: &Path, repository: &Repository<'_>) -> Vec<PathBuf> {
+    let folder = |dependency: Value<'_>| {
+        let path = dependency
+            .get("repository")
+            .raw_text()
+            .strip_prefix("file://")?;
+        let folder = chart.join(path).canonicalize().ok()?;
+        folder.starts_with(&repository.tree.top).then_some(folder)
+    };
+    dependencies(chart, repository)
         .value()
-        .get("dependencies")
-        .has_children()
-        && !chart.join("charts").exists()
+        .items()
+        .filter_map(folder)
+        .collect()
+}
+
+fn dependencies(chart: &Path, repository: &Repository<'_>) -> Node {
+    let description = repository.parsed.documents(&chart.join("Chart.yaml"));
+    let description = directory::first_in(&description.unwrap_or_default());
+    let list = description.value().get("dependencies");
+    Node::seq(list.items().map(Value::to_node))
 }
 
 /// Merges two layers of values. Maps merge, and anything else in `upper` wins, even a null.

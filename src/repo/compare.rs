@@ -3,23 +3,22 @@
 //! The new side is built first. The old side takes from it each unit that no changed file reaches,
 //! and a kustomization that has no deployers and no changed file is built on neither side.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
-
 use super::deployer::API_GROUP_ENDINGS;
-use super::deployment::Deployment;
 use super::messages::report_messages;
+use super::pairing;
 use super::repository::Repository;
 use super::roots::{self, Folders, FoundRoots};
 use super::same_files::TwoCopies;
+use super::unfollowed_files::{self, BuiltSide};
 use super::unit::UnitBuilder;
 use crate::diagnostic::{Diagnostic, Severity, Sink};
 use crate::diff::{ChangedFile, Sides};
-use crate::fs::names;
 use crate::kustomize;
 use crate::overlay::Validation;
+use crate::stream::{ResourceOrigin, read, secrets};
 
 /// One side of a comparison.
 pub struct FolderSide<'a> {
@@ -37,6 +36,8 @@ pub struct Comparison {
     pub failed_roots: Vec<String>,
     /// The errors of the old side. Its warnings are dropped, as nobody can fix them.
     pub old_errors: Vec<Diagnostic>,
+    /// Those of the old roots that still fail. They would mostly repeat the errors of the new side.
+    pub repeated_errors: Vec<Diagnostic>,
 }
 
 /// The messages of the new side go to `sink`. `label` names a root in the report, given its path
@@ -74,33 +75,44 @@ pub fn compare(
         .iter_mut()
         .for_each(|root| root.warn_about_written_faults(Validation::default()));
     report_messages(&new_roots.deployments, sink);
+    let repeated_errors = take_repeated_errors(&mut old_roots, &new_roots);
     report_messages(&old_roots.deployments, &mut old_sink);
+    let built = [(old, &old_roots), (new, &new_roots)].map(|(side, roots)| BuiltSide {
+        roots,
+        folder: side.folder.canonicalize().unwrap_or_default(),
+        repository: side.repository,
+    });
 
-    let mut comparison = Comparison {
-        files: changed_files([&old_roots, &new_roots], [old, new]),
-        old_errors: old_sink.into_pending(),
-        ..Comparison::default()
-    };
-    comparison
-        .old_errors
-        .retain(|message| message.severity == Severity::Error);
-    let mut pairs: BTreeMap<&str, [Option<&Deployment>; 2]> = BTreeMap::new();
-    for (side, roots) in [&old_roots, &new_roots].into_iter().enumerate() {
-        for deployment in &roots.deployments {
-            pairs.entry(&deployment.path).or_default()[side] = Some(deployment);
-        }
+    let mut old_errors = old_sink.into_pending();
+    old_errors.retain(is_error);
+    let mut all_roots = Vec::from_iter(old_roots.deployments.iter().chain(&new_roots.deployments));
+    all_roots.retain(|root| root.has_failed());
+    let failed_roots: BTreeSet<_> = all_roots.iter().map(|root| root.path.clone()).collect();
+    Comparison {
+        sides: pairing::sides(&built),
+        files: unfollowed_files::changed(&built),
+        failed_roots: Vec::from_iter(failed_roots),
+        old_errors,
+        repeated_errors,
     }
-    for (root, pair) in pairs {
-        if pair
-            .iter()
-            .flatten()
-            .any(|deployment| deployment.has_failed())
-        {
-            comparison.failed_roots.push(root.to_owned());
-        }
-        comparison.sides.extend(sides_of(root, pair));
-    }
-    comparison
+}
+
+fn is_error(message: &Diagnostic) -> bool {
+    message.severity == Severity::Error
+}
+
+/// Takes the errors out of each old root that fails on the new side too.
+fn take_repeated_errors(old: &mut FoundRoots, new: &FoundRoots) -> Vec<Diagnostic> {
+    let failing = new.deployments.iter().filter(|root| root.has_failed());
+    let failing: HashSet<_> = failing.map(|root| &root.path).collect();
+    let roots = old
+        .deployments
+        .iter_mut()
+        .filter(|root| failing.contains(&root.path));
+    roots
+        .flat_map(|root| root.messages.drain(..))
+        .filter(is_error)
+        .collect()
 }
 
 /// Finds and builds the roots of `side`, but for the kustomizations that are the same in `other`.
@@ -118,14 +130,16 @@ fn find_changed(
     };
     // Otherwise the two folders are different parts of their repositories.
     let are_versions = top != other_top && copies.counterpart(&canonical(side)) == canonical(other);
+    let secrets_sink = sink.fork();
     let is_unchanged = |folder: &Path| {
         let files = kustomize::named_files_with(folder, &side.repository.parsed);
         let others =
             kustomize::named_files_with(&copies.counterpart(folder), &other.repository.parsed);
         files.iter().map(|file| copies.counterpart(file)).eq(others)
-            && files
-                .iter()
-                .all(|file| copies.is_same(file) && !may_reach_further(file))
+            && files.iter().all(|file| {
+                copies.is_same(file)
+                    && skim(file, side.repository, &secrets_sink) == FileReach::OnlyItself
+            })
     };
     let paths = Vec::from_iter(side.folder.exists().then(|| side.folder.clone()));
     let folders = Folders {
@@ -136,90 +150,29 @@ fn find_changed(
     roots::find(folders, builder, sink)
 }
 
-/// Whether a file may hold a deployer or a plugin, which can read files that no kustomization names.
-fn may_reach_further(file: &Path) -> bool {
+#[derive(PartialEq)]
+enum FileReach {
+    OnlyItself,
+    /// It may hold a deployer, a plugin or a generator of Secrets, whose files only a build reads.
+    MoreFiles,
+}
+
+/// Looks at an unchanged file in place of building it. Its Secrets are noted, because a changed root
+/// may have a copy of their values.
+fn skim(file: &Path, repository: &Repository<'_>, sink: &Sink) -> FileReach {
     let text = std::fs::read_to_string(file).unwrap_or_default();
-    let markers = API_GROUP_ENDINGS
-        .iter()
-        .chain(&["krm-overlay.dev", "config.kubernetes.io/function"]);
-    file.is_dir() || markers.into_iter().any(|marker| text.contains(marker))
-}
-
-/// The resources of one root, as a pair of sides for each of its clusters.
-fn sides_of(root: &str, pair: [Option<&Deployment>; 2]) -> Vec<Sides> {
-    let units = pair
-        .iter()
-        .flatten()
-        .flat_map(|deployment| &deployment.units);
-    let failed: HashSet<_> = units
-        .filter(|unit| unit.has_failed)
-        .map(|unit| &unit.name)
-        .collect();
-    let mut all: IndexMap<_, Sides> = IndexMap::new();
-    for (is_new, deployment) in [false, true].into_iter().zip(pair) {
-        let Some(deployment) = deployment else {
-            continue;
-        };
-        for deployed in deployment.resources() {
-            // What a failed unit deploys on the other side has not been added or removed.
-            if deployment
-                .chain(deployed.unit)
-                .any(|unit| failed.contains(&unit.name))
-            {
-                continue;
-            }
-            let cluster = &deployment.units[deployed.unit].cluster;
-            let sides = all
-                .entry((cluster, deployed.rivals))
-                .or_insert_with(|| Sides {
-                    title: (!cluster.is_empty()).then(|| cluster.clone()),
-                    root: Some(root.to_owned()),
-                    ..Sides::default()
-                });
-            if is_new {
-                &mut sides.new
-            } else {
-                &mut sides.old
-            }
-            .push(deployed.resource.clone());
-        }
+    let mut markers = API_GROUP_ENDINGS.iter().chain(&[
+        "krm-overlay.dev",
+        "config.kubernetes.io/function",
+        "secretGenerator",
+    ]);
+    if file.is_dir() || markers.any(|marker| text.contains(marker)) {
+        return FileReach::MoreFiles;
     }
-    all.into_values().collect()
-}
-
-/// The changed files of charts and other things that were not followed, each with its roots.
-fn changed_files(roots: [&FoundRoots; 2], sides: [&FolderSide<'_>; 2]) -> Vec<ChangedFile> {
-    let tops = sides.map(|side| &side.repository.tree.top);
-    let folders = sides.map(|side| side.folder.canonicalize().unwrap_or_default());
-    let mut changed: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for (this, other) in [(0, 1), (1, 0)] {
-        let mut users: BTreeMap<&Path, Vec<&str>> = BTreeMap::new();
-        for deployment in &roots[this].deployments {
-            let left_out = deployment.units.iter().flat_map(|unit| &unit.left_out);
-            for path in left_out.flat_map(|why| &why.files) {
-                users.entry(path).or_default().push(&deployment.path);
-            }
-        }
-        for chart in &roots[this].unused_charts {
-            users.entry(&chart.canonical).or_default();
-        }
-        for (path, users) in users {
-            let (from, to) = if path.starts_with(&folders[this]) && tops[0] == tops[1] {
-                (&folders[this], &folders[other])
-            } else {
-                (tops[this], tops[other])
-            };
-            for file in (TwoCopies { from, to }).differences(path) {
-                let roots = changed.entry(names::below(from, &file)).or_default();
-                roots.extend(users.iter().map(|&root| root.to_owned()));
-            }
-        }
+    if text.contains("Secret") {
+        let documents = repository.parsed.documents(file).unwrap_or_default();
+        let resources = read::of_source(documents, ResourceOrigin::unnamed(), &mut sink.fork());
+        secrets::note_values(&resources, sink);
     }
-    changed
-        .into_iter()
-        .map(|(name, roots)| ChangedFile {
-            name,
-            roots: Vec::from_iter(roots),
-        })
-        .collect()
+    FileReach::OnlyItself
 }

@@ -62,6 +62,13 @@ pub struct Deployed<'a> {
     pub rivals: usize,
 }
 
+/// The canonical path of the file that a resource was read from.
+pub fn file_of(resource: &Resource) -> Option<PathBuf> {
+    let root = resource.root();
+    let position = root.position().or_else(|| root.get("spec").position())?;
+    std::fs::canonicalize(position.file()).ok()
+}
+
 impl Deployment {
     pub fn has_failed(&self) -> bool {
         self.messages

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::charts;
 use super::cluster::Cluster;
 use super::deployer::{Deployer, DeployerKind};
-use super::deployment::{Deployment, Unit};
+use super::deployment::{Deployment, Unit, file_of};
 use super::recipe::{Obstacle, Planned, RecipePart};
 use super::unit::UnitBuilder;
 use super::variables::Variables;
@@ -156,7 +156,7 @@ impl Follower<'_> {
             };
             let mut dependencies = deployer.spec().get("dependsOn").items();
             let holds_itself = || {
-                file_of(deployer)
+                file_of(&deployer.resource)
                     .zip(self.folder_of(deployer))
                     .is_some_and(|(file, folder)| file.starts_with(folder))
             };
@@ -191,7 +191,7 @@ impl Follower<'_> {
             first_file: above
                 .first_file
                 .clone()
-                .or_else(|| file_of(deployer).filter(|_| self.deployment.is_loose)),
+                .or_else(|| file_of(&deployer.resource).filter(|_| self.deployment.is_loose)),
             cluster: match deployer.destination() {
                 "" => above.cluster.clone(),
                 other => other.to_owned(),
@@ -256,11 +256,6 @@ impl Follower<'_> {
             }
         }
     }
-}
-
-/// The canonical path of the file that a deployer was read from.
-fn file_of(deployer: &Deployer) -> Option<PathBuf> {
-    std::fs::canonicalize(deployer.frame().position?.file()).ok()
 }
 
 fn files_named_by(part: &RecipePart) -> Vec<PathBuf> {

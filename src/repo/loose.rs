@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::deployment::Deployment;
 use super::repository::Repository;
 use super::survey::{FoundPath, Survey};
-use crate::diagnostic::{Diagnostic, Severity, Sink};
+use crate::diagnostic::{Diagnostic, Error, Severity, Sink};
 use crate::stream::{Resource, ResourceOrigin, read};
 
 pub struct LooseFile {
@@ -46,7 +46,7 @@ pub fn read(
         };
         match repository.parsed.documents(&found.canonical) {
             Ok(documents) => resources = read::of_source(documents, origin, &mut sink),
-            Err(_) if is_template(&found.canonical) => {
+            Err(error) if is_about_template(&error) => {
                 let message = format!(
                     "{} is a template and not YAML, so it is passed over",
                     found.shown()
@@ -84,9 +84,24 @@ pub fn read(
     files
 }
 
-fn is_template(file: &Path) -> bool {
-    std::fs::read_to_string(file)
-        .is_ok_and(|text| ["{{", "{%", "<%"].iter().any(|start| text.contains(start)))
+/// Whether a syntax error is at or next to a template's tag. A tag inside quotes is valid YAML, and
+/// so explains nothing.
+fn is_about_template(error: &Error) -> bool {
+    let has_bare_tag = |line: &str| {
+        let unquoted = line.split(['"', '\'']).next().unwrap_or_default();
+        ["{{", "{%", "<%"].iter().any(|tag| unquoted.contains(tag))
+    };
+    let mut positions = error
+        .diagnostics()
+        .iter()
+        .filter_map(|message| message.position.as_ref());
+    positions.any(|position| {
+        let lines = position.source.text.lines();
+        lines
+            .skip(position.line().saturating_sub(2))
+            .take(3)
+            .any(has_bare_tag)
+    })
 }
 
 /// The roots of the files: each folder, and the files that belong to it.

@@ -10,10 +10,11 @@
 //! - `follow` builds a root, then its deployers, then theirs. `deployer` recognises those.
 //! - `flux` and `argo` turn a deployer into a `recipe`, looking up other resources in `cluster`.
 //!   `unit` builds a recipe, with the help of `charts`, `directory` and `variables`.
-//! - `repository` knows where the files are, and which URLs mean this repository. `pinned` is about
-//!   sources at another revision of it.
+//! - `top` and `repository` know where the files are, and which URLs mean this repository.
+//!   `pinned` is about sources at another revision of it.
 //! - `deployment` is the result for one root. `validate`, `compare` and `output` use those, and
 //!   `messages` merges what they have to say.
+//! - `pairing`, `same_files` and `unfollowed_files` are the parts of `compare`.
 
 mod argo;
 mod charts;
@@ -28,6 +29,7 @@ mod follow;
 mod loose;
 mod messages;
 mod output;
+mod pairing;
 mod pinned;
 mod plans;
 mod recipe;
@@ -36,6 +38,8 @@ mod roots;
 mod same_files;
 mod schema_catalog;
 mod survey;
+mod top;
+mod unfollowed_files;
 mod unit;
 mod validate;
 mod variables;
@@ -45,7 +49,8 @@ pub use deployer::API_GROUP_ENDINGS;
 pub use deployment::Deployment;
 pub use messages::report_messages;
 pub use output::{all_in_folders, one_stream};
-pub use repository::{Repository, SourceMapping, in_parallel, top_of};
+pub use repository::{Repository, SourceMapping, in_parallel};
 pub use roots::{Folders, build_all, build_folder};
 pub use schema_catalog::SchemaCatalog;
+pub use top::{top_of, top_within, tops_of};
 pub use validate::{ValidationRun, validate};

@@ -29,6 +29,6 @@ pub fn check(
         reason: format!(
             "the source's revision `{revision}`; the files here were built in its place"
         ),
-        files: Vec::new(),
+        ..NotFollowed::default()
     }))
 }

@@ -75,19 +75,21 @@ pub enum Obstacle {
     Failed(Error),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct NotFollowed {
     /// Why, and what would help. Deployers with the same reason are named together.
     pub reason: String,
     /// The canonical paths of the files and folders that it would have read.
     pub files: Vec<PathBuf>,
+    /// The same for those that it only may have read. They can still be roots of their own.
+    pub possible_files: Vec<PathBuf>,
 }
 
 impl Obstacle {
     pub fn not_followed(reason: impl Into<String>) -> Self {
         Self::NotFollowed(NotFollowed {
             reason: reason.into(),
-            files: Vec::new(),
+            ..NotFollowed::default()
         })
     }
 

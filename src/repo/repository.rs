@@ -75,6 +75,11 @@ impl SourceTree {
         }
     }
 
+    /// `name` with its symlinks resolved. A recipe holds this, so that it changes when a link does.
+    pub fn real_name(&self, name: &str) -> Result<String> {
+        Ok(names::below(&self.top, &self.resolve(name)?))
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.top.join(name.trim_start_matches('/')).exists()
     }
@@ -114,14 +119,6 @@ pub struct Repository<'a> {
     /// The folder in which git knows the remotes. For an old revision, that is not `tree`.
     work_tree: PathBuf,
     remotes: OnceLock<Vec<String>>,
-}
-
-/// The top of the git work tree that holds the canonical path `folder`, or else `fallback`.
-pub fn top_of<'p>(folder: &'p Path, fallback: &'p Path) -> &'p Path {
-    let mut ancestors = folder.ancestors();
-    ancestors
-        .find(|top| top.join(".git").exists())
-        .unwrap_or(fallback)
 }
 
 impl<'a> Repository<'a> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::directory;
+use walkdir::WalkDir;
 
 /// The canonical paths of the tops of two copies.
 #[derive(Clone, Copy)]
@@ -25,7 +25,13 @@ impl TwoCopies<'_> {
         let mut names = BTreeSet::new();
         for start in [path, &other] {
             if start.is_dir() {
-                let files = directory::walk(start, |_| true).filter(|file| file.is_file());
+                // Helm follows the symlinks in a chart.
+                let entries = WalkDir::new(start).follow_links(true).into_iter();
+                let files = entries
+                    .filter_entry(|entry| entry.file_name() != ".git")
+                    .flatten()
+                    .map(walkdir::DirEntry::into_path)
+                    .filter(|file| file.is_file());
                 names.extend(
                     files.filter_map(|file| Some(file.strip_prefix(start).ok()?.to_owned())),
                 );

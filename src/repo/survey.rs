@@ -2,7 +2,7 @@
 //!
 //! This takes no build. It says what *may* be a root; `roots.rs` then drops what a deployer uses.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use krm_yaml::Document;
@@ -88,7 +88,6 @@ impl Survey {
             .par_iter()
             .map(|file| repository.parsed.documents(&file.canonical).ok())
             .collect();
-        let mut named = HashSet::new();
         let mut kustomizations = Vec::new();
         for (file, documents) in files.into_iter().zip(parsed) {
             let first = documents
@@ -113,11 +112,24 @@ impl Survey {
         let of_each = kustomizations.par_iter().map(|(_, folder, file)| {
             kustomize::directly_named_files(&file.canonical, folder, &repository.parsed)
         });
-        named.extend(of_each.collect::<Vec<_>>().into_iter().flatten());
-        let unused = kustomizations
-            .into_iter()
-            .filter(|(can_be_root, _, file)| *can_be_root && !named.contains(&file.canonical));
-        survey.kustomizations = unused.map(|(_, _, file)| file).collect();
+        let files = kustomizations
+            .iter()
+            .map(|(_, _, file)| file.canonical.as_path());
+        let names: HashMap<_, _> = files.zip(of_each.collect::<Vec<_>>()).collect();
+        let named: HashSet<_> = names.values().flatten().collect();
+        let can_be_roots = || {
+            kustomizations
+                .iter()
+                .filter(|(can_be_root, ..)| *can_be_root)
+                .map(|(.., file)| file)
+        };
+        // What only a cycle or an unused Component names is reached by no root, and must be one itself.
+        let unnamed = can_be_roots().filter(|file| !named.contains(&file.canonical));
+        let reached = reached_from(unnamed, &names);
+        survey.kustomizations = can_be_roots()
+            .filter(|file| !reached.contains(file.canonical.as_path()))
+            .cloned()
+            .collect();
         survey.loose.retain(|file| !named.contains(&file.canonical));
         survey
     }
@@ -136,6 +148,20 @@ impl Survey {
         }
         files
     }
+}
+
+/// The files that `starts` name, directly or not. `names` has the direct ones of each kustomization.
+fn reached_from<'a>(
+    starts: impl Iterator<Item = &'a FoundPath>,
+    names: &'a HashMap<&Path, BTreeSet<PathBuf>>,
+) -> HashSet<&'a Path> {
+    let mut reached = HashSet::new();
+    let mut unread: Vec<_> = starts.map(|file| file.canonical.as_path()).collect();
+    while let Some(file) = unread.pop() {
+        let named = names.get(file).into_iter().flatten().map(PathBuf::as_path);
+        unread.extend(named.filter(|file| reached.insert(*file)));
+    }
+    reached
 }
 
 fn found(listed: &crate::fs::ListedFile) -> Result<FoundPath> {

@@ -83,7 +83,7 @@ impl<'a> UnitBuilder<'a> {
             follows_references: true,
         });
         if let Some(variables) = &recipe.variables {
-            substitute(variables, &mut unit.stream)?;
+            substitute(variables, &mut unit.stream, sink)?;
         }
         complete_metadata(recipe, &mut unit.stream)?;
         secrets::note_edits(&unit.stream, sink);
@@ -228,8 +228,9 @@ impl UnitBuild {
     }
 }
 
-fn substitute(variables: &Variables, stream: &mut Stream) -> Result<()> {
+fn substitute(variables: &Variables, stream: &mut Stream, sink: &Sink) -> Result<()> {
     for id in stream.ids().collect::<Vec<_>>() {
+        variables.hide_changed_secrets(stream[id].root(), sink);
         if let Some(root) = variables.substitute_in(stream[id].root())? {
             stream.set_within_limits(id, &[], &root)?;
         }

@@ -9,7 +9,8 @@ use krm_kube::annotations;
 use krm_yaml::{Node, SourceText, Value, ValueKind};
 
 use super::envsubst::{self, VariableValue};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, Result, Sink};
+use crate::stream::secrets;
 
 /// The label or annotation with which a resource opts out.
 const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -20,12 +21,39 @@ pub struct Variables {
     pub values: BTreeMap<String, Option<String>>,
     /// Whether a ConfigMap or Secret of `substituteFrom` is not in the repository.
     pub are_incomplete: bool,
+    /// The variables whose values are from a Secret.
+    pub secret_names: Vec<String>,
 }
 
 impl Variables {
     /// Whether a `${…}` may be left in a resource although Flux would replace it.
     pub fn may_leave_placeholders(&self) -> bool {
         self.are_incomplete || self.values.values().any(Option::is_none)
+    }
+
+    /// Masks each text of a resource that will hold a changed form of a Secret's value, as from
+    /// `${PASSWORD^^}`. The mask for the value itself would not match that.
+    pub fn hide_changed_secrets(&self, root: Value<'_>, sink: &Sink) {
+        if self.secret_names.is_empty() {
+            return;
+        }
+        let changes_secret = |after_brace: &str| {
+            let mut rests = self
+                .secret_names
+                .iter()
+                .filter_map(|name| after_brace.strip_prefix(name));
+            rests.any(|rest| {
+                let is_default = rest.starts_with(":-") || rest.starts_with(":=");
+                rest.starts_with(['^', ',', ':', '/', '#', '%']) && !is_default
+            })
+        };
+        root.walk_scalars(|_, scalar| {
+            if scalar.raw_text().split("${").skip(1).any(changes_secret)
+                && let Ok(Some(text)) = self.in_text(scalar)
+            {
+                secrets::note_copy(Node::string(text).value(), sink);
+            }
+        });
     }
 
     /// The resource with its variables substituted, or `None` if nothing changes.

@@ -171,9 +171,10 @@ fn files(
             continue;
         }
         if names::has_extension(&file, &[".jsonnet"]) {
-            return Err(
-                Obstacle::not_followed("it has Jsonnet files").with_files([folder.to_owned()])
-            );
+            let libraries = settings.get("jsonnet").get("libs").items();
+            let libraries = libraries.filter_map(|path| tree.resolve(path.raw_text()).ok());
+            let files = libraries.chain([folder.to_owned()]);
+            return Err(Obstacle::not_followed("it has Jsonnet files").with_files(files));
         }
         if !names::has_extension(&file, &names::MANIFEST_EXTENSIONS) {
             continue;

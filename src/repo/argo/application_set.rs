@@ -1,10 +1,14 @@
 //! Makes the Applications of an ApplicationSet. They are then followed like any others.
 
+use std::path::PathBuf;
+
 use krm_yaml::{Node, SourceText, Value};
 
 use super::generators::{GeneratorRun, type_of};
+use super::sources;
 use super::templates::TemplateSyntax;
 use crate::diagnostic::Error;
+use crate::fs::names;
 use crate::repo::recipe::{Obstacle, Planned, Recipe, RecipePart};
 use crate::repo::repository::Repository;
 use crate::repo::{charts, directory};
@@ -26,7 +30,10 @@ pub fn plan(set: &Resource, repository: &Repository<'_>) -> Result<Planned, Obst
     for generator in spec.get("generators").items() {
         match applications_of(generator, set, &mut run) {
             Ok(made) => applications.extend(made),
-            Err(Obstacle::NotFollowed(why)) => left_out.push(why),
+            Err(Obstacle::NotFollowed(mut why)) => {
+                why.possible_files = possible_files(spec.get("template").get("spec"), repository);
+                left_out.push(why);
+            }
             Err(failure) => return Err(failure),
         }
     }
@@ -40,6 +47,40 @@ pub fn plan(set: &Resource, repository: &Repository<'_>) -> Result<Planned, Obst
         left_out,
         inputs: run.inputs,
     })
+}
+
+/// The files and folders that the Applications of a template may use, whatever its parameters are.
+fn possible_files(spec: Value<'_>, repository: &Repository<'_>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for source in spec.get("sources").items().chain([spec.get("source")]) {
+        let url = source.get("repoURL").raw_text();
+        let is_ours = url.contains("{{")
+            || sources::tree_of(url, repository).is_ok_and(|tree| tree == repository.tree);
+        let folder = source.get("path").text().filter(|_| is_ours);
+        let values_files = source
+            .get("helm")
+            .get("valueFiles")
+            .items()
+            .filter_map(|entry| {
+                let entry = entry.raw_text();
+                // `$NAME/PATH` and `/PATH` start at the top of a repository.
+                if entry.starts_with(['$', '/']) {
+                    Some(entry.split_once('/')?.1.to_owned())
+                } else {
+                    Some(format!("{}/{entry}", folder?))
+                }
+            });
+        for path in values_files.chain(folder.map(str::to_owned)) {
+            let certain_part = path
+                .split_once("{{")
+                .map_or(path.as_str(), |(start, _)| names::folder_of(start));
+            // A path that is all parameters could be anything, even a README.
+            if !matches!(certain_part, "" | ".") {
+                files.extend(repository.tree.resolve(certain_part));
+            }
+        }
+    }
+    files
 }
 
 fn applications_of(

@@ -53,8 +53,8 @@ pub fn part(
         .get("namespace");
     let chart = match tree {
         Some(tree) => ChartSource::Folder {
+            folder: tree.real_name(folder)?,
             tree,
-            folder: folder.to_owned(),
         },
         None => {
             let url = source.get("repoURL").raw_text();

@@ -62,8 +62,8 @@ pub fn part(
         .filter(|name| !is_on("ignoreMissingComponents") || folder.join(name.raw_text()).exists());
     edit.append("components", components.map(Value::to_node));
     Ok(RecipePart::Kustomization {
+        folder: tree.real_name(source.get("path").raw_text())?,
         tree,
-        folder: source.get("path").raw_text().to_owned(),
         content: edit.finish(),
     })
 }

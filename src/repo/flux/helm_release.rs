@@ -225,8 +225,8 @@ fn in_tree(
         files.push(file);
     }
     let source = ChartSource::Folder {
+        folder: tree.real_name(folder)?,
         tree,
-        folder: folder.to_owned(),
     };
     Ok(FoundChart {
         source,

@@ -63,7 +63,7 @@ pub fn plan(
     let recipe = Recipe {
         parts: vec![RecipePart::Kustomization {
             content: with_settings_of(spec, content, &folder),
-            folder: path.to_owned(),
+            folder: tree.real_name(path)?,
             tree,
         }],
         variables: variables(kustomization, cluster, sink),
@@ -122,7 +122,7 @@ fn variables(kustomization: &Resource, cluster: &Cluster, sink: &Sink) -> Option
         let known = value.map(|value| value.replace('\n', ""));
         variables.values.insert(name.to_owned(), known);
     };
-    let mut are_incomplete = false;
+    let (mut are_incomplete, mut secret_names) = (false, Vec::new());
     for reference in post_build.get("substituteFrom").items() {
         let Some(holder) = cluster.get(&sources::name_in(reference, kustomization)) else {
             are_incomplete = true;
@@ -131,6 +131,7 @@ fn variables(kustomization: &Resource, cluster: &Cluster, sink: &Sink) -> Option
         for (name, value) in cluster::data_of(holder) {
             if let Some(value) = value.as_deref().filter(|_| holder.is_secret()) {
                 secrets::note_copy(Node::string(value).value(), sink);
+                secret_names.push(name.to_owned());
             }
             set(name, value.as_deref());
         }
@@ -138,6 +139,6 @@ fn variables(kustomization: &Resource, cluster: &Cluster, sink: &Sink) -> Option
     for (name, value) in post_build.get("substitute").entries() {
         set(name, Some(value.raw_text()));
     }
-    variables.are_incomplete = are_incomplete;
+    (variables.are_incomplete, variables.secret_names) = (are_incomplete, secret_names);
     Some(variables)
 }
