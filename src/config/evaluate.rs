@@ -72,7 +72,7 @@ impl Params {
             )));
         }
         let used = self.used_by(&expression);
-        let variables = expression.variables([(PARAMS, used.value(), Nulls::Present)]);
+        let variables = [(PARAMS, used.value(), Nulls::Present)];
         let why = match expression.evaluate_to_yaml(&variables, budget) {
             Ok(YamlResult::Value(value)) => return Ok(value),
             Ok(YamlResult::Absent) => "has no value; give it a default with orValue()".into(),
@@ -89,7 +89,7 @@ impl Params {
             Ok(YamlResult::NotYaml) => {
                 "gives a value that YAML does not have; convert it, as with string()".into()
             }
-            Err(EvaluationError::TooCostly) => "is over the cost limit; nest fewer loops".into(),
+            Err(EvaluationError::TooCostly(_)) => "is over the cost limit; nest fewer loops".into(),
             Err(EvaluationError::Other(_, why)) => format!("cannot be evaluated: {why}"),
         };
         Err(Error::new(format!("`{text}` {why}")))

@@ -117,18 +117,18 @@ impl ResourceExpression {
             Evaluator::Lookup(lookup) => return look_up(lookup, subject),
             Evaluator::Cel(cel) => cel,
         };
-        let variables = cel.variables([
+        let variables = [
             (PARAMS, self.used_params.value(), Nulls::Present),
             (OBJECT, subject.resource.at(subject.place), Nulls::Absent),
             (RESOURCE, subject.resource, Nulls::Absent),
-        ]);
+        ];
         match cel.evaluate_to_yaml(&variables, budget) {
             Ok(YamlResult::Value(value)) => Ok(Some(value)),
             Ok(YamlResult::Absent) => Ok(None),
             Ok(YamlResult::NotYaml) => Err(ExpressionFailure::NotYaml),
             Err(EvaluationError::NoSuchField(key)) => Err(self.missing_field(cel, key)),
             Err(EvaluationError::NoSuchItem(index)) => Err(ExpressionFailure::MissingField(index)),
-            Err(EvaluationError::TooCostly) => Err(ExpressionFailure::TooCostly),
+            Err(EvaluationError::TooCostly(_)) => Err(ExpressionFailure::TooCostly),
             Err(EvaluationError::Other(_, why)) => Err(ExpressionFailure::Other(why)),
         }
     }

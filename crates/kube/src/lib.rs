@@ -40,6 +40,7 @@ pub mod mentions;
 pub mod message;
 pub mod names;
 mod object;
+mod open_api_formats;
 pub mod order;
 pub mod pattern;
 pub mod pods;

@@ -1,157 +1,190 @@
 //! Limits the time and memory that CEL expressions take, so that a runaway expression fails instead
 //! of hanging the run.
 //!
-//! The `cel` crate has no such limit. So `prepare.rs` wraps each value that is looped over, copied
-//! or searched in a call that charges for it: `a + b` becomes `@chargeSize(a) + @chargeSize(b)`.
-//! One unit of cost is one iteration of a loop, as on the API server, and we use the same limits as
-//! the API server.
+//! Two things are counted:
+//!
+//! - Units, as the API server counts them, and with its limits. A variable, a field or a call costs
+//!   one unit, and so does reading ten bytes of a string. Where the server's count depends on the
+//!   types that its checker infers, we take the lowest, so we never stop before it would.
+//! - Bytes that are copied or compared. The server's units leave some of that work out.
 
-use std::cell::Cell;
+use super::error::{CelResult, CostLimit, Failure, FailureKind};
+use super::value::{Arena, CelMap, CelValue};
 
-use cel::common::types::{CelBytes, CelList, CelMap, CelOptional, CelString, DYN_TYPE};
-use cel::common::value::{CowVal, Val};
-use cel::{DeclarationError, Env};
-
-use super::support::{CallArguments, CelResult, failure, sorted_entries};
-
-/// Charges for the size of its argument, and returns the argument. Users cannot call this function
-/// or the next two, as `@` is not valid in a CEL name.
-pub const CHARGE_SIZE: &str = "@chargeSize";
-/// Charges for looping over its argument.
-pub const CHARGE_LOOP: &str = "@chargeLoop";
-/// Charges for comparing every item of a list with every other, as `distinct()` does.
-pub const CHARGE_PAIRS: &str = "@chargePairs";
-
-/// The limit for one evaluation of one expression.
+/// The API server's limit for one evaluation of one expression.
 const UNITS_FOR_EXPRESSION: usize = 1_000_000;
-/// The limit for all evaluations on one resource.
+/// Its limit for all the rules of a CRD, or all the validations of a policy, on one resource.
 const UNITS_FOR_RESOURCE: usize = 10_000_000;
-/// Costs are counted in bytes, and this is the rate at which units convert to them.
+/// Its limit for all the `matchConditions` of a policy.
+const UNITS_FOR_MATCH_CONDITIONS: usize = 2_500_000;
+/// Each limit in units goes with a limit of this many bytes for each unit.
 const BYTES_PER_UNIT: usize = 100;
-/// The fixed charge for any value, on top of its content.
-const BYTES_PER_VALUE: usize = 20;
 
-thread_local! {
-    /// How many bytes the running expression may still spend, or `None` once it is over the limit.
-    /// This is a thread-local because the `cel` crate passes no state of ours to functions.
-    static REMAINING_BYTES: Cell<Option<usize>> = const { Cell::new(None) };
-}
+/// What the API server charges for a list or a map that is written out, unless it is a constant.
+pub const LIST_UNITS: usize = 10;
+pub const MAP_UNITS: usize = 30;
+pub const BYTES_PER_VALUE: usize = size_of::<CelValue<'_>>();
 
-/// The cost that all expressions together may still spend on one resource.
+/// The cost that several expressions together may still spend.
 pub struct Budget {
+    units: usize,
     bytes: usize,
 }
 
 impl Budget {
-    /// A full budget.
     pub fn for_resource() -> Self {
         Self::of_units(UNITS_FOR_RESOURCE)
     }
 
+    pub fn for_match_conditions() -> Self {
+        Self::of_units(UNITS_FOR_MATCH_CONDITIONS)
+    }
+
     pub(super) fn of_units(units: usize) -> Self {
         Self {
+            units,
             bytes: units * BYTES_PER_UNIT,
         }
     }
 
     pub fn is_spent(&self) -> bool {
-        self.bytes == 0
+        self.units == 0
+    }
+}
+
+/// Counts what the running expression spends, and allocates the values that it makes.
+pub struct Meter<'a> {
+    pub arena: &'a Arena,
+    /// The units that were spent, and the count at which to stop.
+    units: usize,
+    unit_limit: usize,
+    /// The same for bytes. They add up over all expressions that share the arena.
+    bytes: usize,
+    byte_limit: usize,
+    /// The units that the policy variables of the running expression took.
+    units_of_variables: usize,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(arena: &'a Arena) -> Self {
+        Self {
+            arena,
+            units: 0,
+            unit_limit: 0,
+            bytes: 0,
+            byte_limit: 0,
+            units_of_variables: 0,
+        }
     }
 
-    /// Runs `evaluate` and deducts its cost. Returns `None` if the evaluation went over a limit,
-    /// which also empties the budget.
-    pub(super) fn spend<T>(&mut self, evaluate: impl FnOnce() -> T) -> Option<T> {
-        let allowance = self.bytes.min(UNITS_FOR_EXPRESSION * BYTES_PER_UNIT);
-        REMAINING_BYTES.set(Some(allowance));
-        let result = evaluate();
-        let Some(left) = REMAINING_BYTES.get() else {
-            self.bytes = 0;
-            return None;
+    /// Starts to count for an expression. Pass the result to [`Self::finish`].
+    pub fn start(&mut self, budget: &Budget) -> usize {
+        (self.units, self.units_of_variables) = (0, 0);
+        self.unit_limit = budget.units.min(UNITS_FOR_EXPRESSION);
+        self.byte_limit = (self.bytes + budget.bytes).min(UNITS_FOR_EXPRESSION * BYTES_PER_UNIT);
+        self.bytes
+    }
+
+    /// Deducts the cost of the expression from `budget`. Going over a limit empties the budget.
+    pub fn finish(&mut self, bytes_at_start: usize, budget: &mut Budget) -> CelResult<'a, ()> {
+        let units = self.units.saturating_add(self.units_of_variables);
+        let outcome = if units > budget.units {
+            Err(Failure::TooCostly(CostLimit::OfServer))
+        } else {
+            self.check()
         };
-        self.bytes -= allowance - left;
-        Some(result)
+        if outcome.is_ok() {
+            budget.units -= units;
+            budget.bytes -= self.bytes - bytes_at_start;
+        } else {
+            *budget = Budget::of_units(0);
+        }
+        outcome
     }
-}
 
-/// Charges the running expression, and fails if that takes it over the limit.
-pub fn charge(bytes: usize) -> CelResult<()> {
-    REMAINING_BYTES.set(
-        REMAINING_BYTES
-            .get()
-            .and_then(|left| left.checked_sub(bytes)),
-    );
-    match REMAINING_BYTES.get() {
-        Some(_) => Ok(()),
-        None => Err(failure("cost", "over the limit")),
+    /// Starts to count for a policy variable, which has an expression's limit to itself. Pass the
+    /// result to [`Self::finish_variable`].
+    pub fn start_variable(&mut self) -> usize {
+        std::mem::take(&mut self.units)
     }
-}
 
-/// Charges for work that grows as the product of two sizes, such as comparing each item of one list
-/// with each item of another.
-pub fn charge_pairs(left: usize, right: usize) -> CelResult<()> {
-    charge(left.saturating_mul(right))
-}
-
-/// Charges for a value and everything nested in it.
-fn charge_value(value: &dyn Val) -> CelResult<()> {
-    charge(BYTES_PER_VALUE)?;
-    if let Some(text) = value.downcast_ref::<CelString>() {
-        charge(text.inner().len())
-    } else if let Some(list) = value.downcast_ref::<CelList>() {
-        list.inner()
-            .iter()
-            .try_for_each(|item| charge_value(item.as_ref()))
-    } else if let Some(map) = value.downcast_ref::<CelMap>() {
-        map.inner().iter().try_for_each(|(key, child)| {
-            charge_value(key.inner())?;
-            charge_value(child.as_ref())
-        })
-    } else if let Some(bytes) = value.downcast_ref::<CelBytes>() {
-        charge(bytes.inner().len())
-    } else if let Some(inner) = value.downcast_ref().and_then(CelOptional::inner) {
-        charge_value(inner)
-    } else {
-        Ok(())
+    pub fn finish_variable(&mut self, units_before: usize) -> CelResult<'a, ()> {
+        self.check()?;
+        self.units_of_variables += std::mem::replace(&mut self.units, units_before);
+        if self.units_of_variables > UNITS_FOR_RESOURCE {
+            self.units = usize::MAX / 2;
+        }
+        self.check()
     }
-}
 
-/// Implements [`CHARGE_SIZE`].
-fn charge_size<'b, 'v>(mut arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
-    let value = arguments.remove(0);
-    charge_value(value.as_ref())?;
-    Ok(value)
-}
+    /// Counts a few units, which a later [`Self::check`] compares with the limit.
+    pub fn count(&mut self, units: usize) {
+        self.units += units;
+    }
 
-fn length(value: &dyn Val) -> usize {
-    value
-        .as_sizer()
-        .map_or(0, |sizer| *sizer.size().inner() as usize)
-}
+    pub fn check(&self) -> CelResult<'a, ()> {
+        if self.units > self.unit_limit {
+            Err(Failure::TooCostly(CostLimit::OfServer))
+        } else if self.bytes > self.byte_limit {
+            Err(Failure::TooCostly(CostLimit::OfBytes))
+        } else {
+            Ok(())
+        }
+    }
 
-/// Implements [`CHARGE_LOOP`]. It replaces a map with the sorted list of its keys, so that a loop
-/// over a map has the same order in every run.
-fn charge_loop<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
-    charge(length(arguments[0].as_ref()) * BYTES_PER_UNIT)?;
-    let range = charge_size(arguments)?;
-    let Some(map) = range.downcast_ref::<CelMap>() else {
-        return Ok(range);
-    };
-    let keys: Vec<_> = sorted_entries(map)
-        .into_iter()
-        .map(|(key, _)| key.inner().clone_as_boxed())
-        .collect();
-    Ok(CowVal::owned(CelList::from(keys)))
-}
+    pub fn charge(&mut self, units: usize) -> CelResult<'a, ()> {
+        // The count stays far enough from overflowing for `count` to add to it.
+        self.units = self.units.saturating_add(units).min(usize::MAX / 2);
+        self.check()
+    }
 
-/// Implements [`CHARGE_PAIRS`].
-fn charge_all_pairs<'b, 'v>(arguments: CallArguments<'b, 'v>) -> CelResult<CowVal<'b, 'v>> {
-    let count = length(arguments[0].as_ref());
-    charge_pairs(count, count)?;
-    charge_size(arguments)
-}
+    /// Charges for reading a string of `length` bytes.
+    pub fn charge_read(&mut self, length: usize) -> CelResult<'a, ()> {
+        self.charge(length.div_ceil(10))
+    }
 
-pub fn declare(env: &mut Env) -> Result<(), DeclarationError> {
-    env.add_overload(CHARGE_SIZE, CHARGE_SIZE, vec![DYN_TYPE], charge_size)?;
-    env.add_overload(CHARGE_PAIRS, CHARGE_PAIRS, vec![DYN_TYPE], charge_all_pairs)?;
-    env.add_overload(CHARGE_LOOP, CHARGE_LOOP, vec![DYN_TYPE], charge_loop)
+    pub fn charge_bytes(&mut self, bytes: usize) -> CelResult<'a, ()> {
+        self.bytes = self.bytes.saturating_add(bytes).min(usize::MAX / 2);
+        self.check()
+    }
+
+    /// Charges for copying or comparing `count` values.
+    pub fn charge_values(&mut self, count: usize) -> CelResult<'a, ()> {
+        self.charge_bytes(count.saturating_mul(BYTES_PER_VALUE))
+    }
+
+    pub fn string(&mut self, text: &str) -> CelResult<'a> {
+        self.charge_bytes(text.len())?;
+        Ok(CelValue::Str(self.arena.alloc_str(text)))
+    }
+
+    pub fn list(&mut self, items: &[CelValue<'a>]) -> CelResult<'a> {
+        self.charge_values(items.len())?;
+        Ok(CelValue::List(self.arena.alloc_slice_copy(items)))
+    }
+
+    pub fn map(&mut self, entries: Vec<(CelValue<'a>, CelValue<'a>)>) -> CelResult<'a> {
+        use CelValue::{Bool, Int, Str, UInt};
+        self.charge_values(2 * entries.len())?;
+        for (key, _) in &entries {
+            if !matches!(key, Str(_) | Int(_) | UInt(_) | Bool(_)) {
+                let why = "a map's key must be a string, an integer or a boolean";
+                return Err(Failure::Other(FailureKind::WrongType, why));
+            }
+            self.charge_bytes(key.size_for_cost())?;
+        }
+        Ok(CelValue::Map(CelMap::new(self.arena, entries)))
+    }
+
+    pub fn optional(&mut self, value: Option<CelValue<'a>>) -> CelValue<'a> {
+        CelValue::Optional(value.map(|value| &*self.arena.alloc(value)))
+    }
+
+    /// The error for a function or operator that does not take values of these types.
+    pub fn no_overload(&mut self, name: &str, operands: &[CelValue<'a>]) -> Failure<'a> {
+        let types: Vec<_> = operands.iter().map(|value| value.type_name()).collect();
+        let why = format!("`{name}` cannot be used with ({})", types.join(", "));
+        self.bytes += why.len();
+        Failure::Other(FailureKind::WrongType, self.arena.alloc_str(&why))
+    }
 }

@@ -6,22 +6,24 @@
 //! empty. The result is therefore a lower bound: a rule that is too costly here is too costly on
 //! the API server.
 
-use cel::common::ast::{CallExpr, ComprehensionExpr, Expr, IdedExpr, LiteralValue, operators};
 use krm_yaml::Value;
 
-use super::cost::{CHARGE_LOOP, CHARGE_PAIRS, CHARGE_SIZE};
+use super::cost::LIST_UNITS;
 use super::field_names::property_name;
-use super::strings::FORMAT_DOUBLE;
+use super::functions::CallStyle;
+use super::operators::Operator;
+use super::term::{Loop, LoopKind, Term};
 use crate::schema_sizes::max_size;
 
-/// A lower bound of the API server's estimate for one evaluation of `tree`. `variables` names the
+/// A lower bound of the API server's estimate for one evaluation of `term`. `variables` names the
 /// variables that `schema` describes, such as `self` and `oldSelf`.
-pub fn lower_bound(tree: &IdedExpr, variables: &[&str], schema: Value<'_>) -> u64 {
-    let variable = Estimate::from_schema(schema);
+pub fn lower_bound(term: &Term, variables: &[&str], schema: Value<'_>) -> u64 {
     let mut estimator = Estimator {
-        variables: variables.iter().map(|name| (*name, variable)).collect(),
+        variables,
+        schema,
+        loop_variables: Vec::new(),
     };
-    estimator.visit(tree).cost
+    estimator.visit(term).cost
 }
 
 /// The type of a value, as far as it affects the cost of operations on it.
@@ -104,118 +106,120 @@ fn total_cost(parts: &[Estimate<'_>]) -> u64 {
         .fold(0, u64::saturating_add)
 }
 
-/// Walks the syntax tree of an expression, adding up costs.
-struct Estimator<'t, 's> {
-    /// The variables in scope, innermost last.
-    variables: Vec<(&'t str, Estimate<'s>)>,
+fn boolean<'s>(cost: u64) -> Estimate<'s> {
+    Estimate::computed(cost, SizedKind::Other, 1)
 }
 
-impl<'t, 's> Estimator<'t, 's> {
-    fn visit(&mut self, node: &'t IdedExpr) -> Estimate<'s> {
-        const LIST_LITERAL_COST: u64 = 10;
-        match &node.expr {
-            Expr::Ident(name) => {
-                let variable = self.variables.iter().rfind(|(known, _)| known == name);
-                variable.map_or(Estimate::of_cost(0), |(_, value)| value.plus(1))
-            }
-            Expr::Select(select) => {
-                let operand = self.visit(&select.operand);
-                if select.test || !operand.schema.is_map() {
-                    return Estimate::of_cost(operand.cost);
-                }
-                // The API server knows no size for `map.key`, although it does for `map['key']`.
-                let property = operand
-                    .schema
-                    .get("properties")
-                    .get(&property_name(&select.field));
-                Estimate::from_schema(property).plus(operand.cost).plus(1)
-            }
-            Expr::Call(call) => self.visit_call(call),
-            Expr::Comprehension(comprehension) => self.visit_loop(comprehension),
-            Expr::List(list) => {
-                let items: Vec<_> = list.elements.iter().map(|item| self.visit(item)).collect();
-                Estimate::computed(LIST_LITERAL_COST, SizedKind::List, items.len() as u64)
-                    .plus(total_cost(&items))
-            }
-            Expr::Literal(LiteralValue::String(text)) => {
-                Estimate::computed(0, SizedKind::String, text.inner().chars().count() as u64)
-            }
-            Expr::Literal(_) => Estimate::computed(0, SizedKind::Other, 1),
-            Expr::Map(_) | Expr::Struct(_) | Expr::Unspecified => Estimate::of_cost(0),
+/// Walks the tree of an expression, adding up costs.
+struct Estimator<'t, 's> {
+    /// The variables that `schema` describes.
+    variables: &'t [&'t str],
+    schema: Value<'s>,
+    /// The variables of the enclosing loops.
+    loop_variables: Vec<Estimate<'s>>,
+}
+
+impl<'s> Estimator<'_, 's> {
+    fn visit(&mut self, term: &Term) -> Estimate<'s> {
+        if let Term::Loop(each) = term {
+            return self.visit_loop(each);
         }
+        let operands = term.operands().into_iter();
+        let operands: Vec<_> = operands.map(|operand| self.visit(operand)).collect();
+        let own = match (term, &operands[..]) {
+            (Term::Variable(name), _) if self.variables.contains(&name.as_str()) => {
+                Estimate::from_schema(self.schema).plus(1)
+            }
+            (Term::LoopVariable(index), _) => self.loop_variables[*index].plus(1),
+            (Term::Field(_, name), [operand]) if operand.schema.is_map() => {
+                // The API server knows no size for `map.key`, although it does for `map['key']`.
+                let properties = operand.schema.get("properties");
+                Estimate::from_schema(properties.get(&property_name(name))).plus(1)
+            }
+            (Term::Index(_), [list, _]) if list.kind == SizedKind::List => list.item().plus(1),
+            (Term::Index(_), [map, _]) => {
+                Estimate::from_schema(map.schema.get("additionalProperties")).plus(1)
+            }
+            (Term::List { .. }, items) => {
+                Estimate::computed(LIST_UNITS as u64, SizedKind::List, items.len() as u64)
+            }
+            (Term::String(text), _) => {
+                Estimate::computed(0, SizedKind::String, text.chars().count() as u64)
+            }
+            (Term::Constant(_) | Term::Bytes(_) | Term::And(_) | Term::Or(_), _) => boolean(0),
+            (Term::Not(_), _) => boolean(1),
+            (Term::Conditional(_), [condition, then, otherwise]) => {
+                let cost = then.cost.max(otherwise.cost);
+                return Estimate::computed(cost, then.kind, then.size.max(otherwise.size))
+                    .plus(condition.cost);
+            }
+            (Term::Binary(operator, _), [left, right]) => estimate_operator(*operator, left, right),
+            // The API server charges for the search in `text.matches(regex)`, but not in
+            // `matches(text, regex)`.
+            (Term::Call(function, _), _)
+                if function.name != "matches" || function.style == CallStyle::Method =>
+            {
+                estimate_call(&function.name, &operands)
+            }
+            _ => Estimate::of_cost(0),
+        };
+        own.plus(total_cost(&operands))
     }
 
     /// Estimates a macro such as `all` or `map`: its body runs once for each possible item.
-    fn visit_loop(&mut self, comprehension: &'t ComprehensionExpr) -> Estimate<'s> {
-        let range = self.visit(&comprehension.iter_range);
-        let start = self.visit(&comprehension.accu_init);
-        let outer = self.variables.len();
-        self.variables
-            .push((&comprehension.accu_var, Estimate { cost: 0, ..start }));
-        let result = self.visit(&comprehension.result);
-        self.variables.push((&comprehension.iter_var, range.item()));
-        let iteration =
-            [&comprehension.loop_cond, &comprehension.loop_step].map(|part| self.visit(part));
-        self.variables.truncate(outer);
-
-        let cost = range.size.saturating_mul(total_cost(&iteration));
-        // `map` and `filter` accumulate a list, which can grow as long as their input.
-        let size = if start.kind == SizedKind::List {
-            range.size
-        } else {
-            1
-        };
-        Estimate::computed(cost, start.kind, size).plus(total_cost(&[range, start, result]))
-    }
-
-    fn visit_call(&mut self, call: &'t CallExpr) -> Estimate<'s> {
-        let operands = call.target.as_deref().into_iter().chain(&call.args);
-        let operands: Vec<_> = operands.map(|operand| self.visit(operand)).collect();
-        match (call.func_name.as_str(), &operands[..]) {
-            // `prepare.rs` inserted these calls, so the API server does not count them.
-            (CHARGE_SIZE | CHARGE_LOOP | CHARGE_PAIRS | FORMAT_DOUBLE, [inner]) => *inner,
-            (operators::CONDITIONAL, [condition, then, otherwise]) => {
-                let cost = then.cost.max(otherwise.cost);
-                Estimate::computed(cost, then.kind, then.size.max(otherwise.size))
-                    .plus(condition.cost)
-            }
-            // The API server charges for the search in `text.matches(regex)`, but not in
-            // `matches(text, regex)`.
-            ("matches", _) if call.target.is_none() => Estimate::of_cost(total_cost(&operands)),
-            (function, _) => estimate_call(function, &operands).plus(total_cost(&operands)),
+    fn visit_loop(&mut self, each: &Loop) -> Estimate<'s> {
+        let range = self.visit(&each.range);
+        let outer = self.loop_variables.len();
+        if each.has_two_variables {
+            self.loop_variables.push(Estimate::of_cost(0));
         }
+        self.loop_variables.push(range.item());
+        let parts = each.filter.iter().chain([&each.body]);
+        let parts: Vec<_> = parts.map(|part| self.visit(part)).collect();
+        self.loop_variables.truncate(outer);
+
+        let turn = total_cost(&parts).saturating_add(each.kind.units_for_turn() as u64);
+        let cost = range.size.saturating_mul(turn);
+        let own = match each.kind {
+            LoopKind::OptMap | LoopKind::OptFlatMap => return Estimate::of_cost(range.cost),
+            // The list can grow as long as the input.
+            LoopKind::ToList | LoopKind::SortBy => {
+                Estimate::computed(cost, SizedKind::List, range.size).plus(LIST_UNITS as u64)
+            }
+            _ => boolean(cost),
+        };
+        own.plus(range.cost).plus(1)
+    }
+}
+
+/// Estimates an operator, without the cost of evaluating its operands.
+fn estimate_operator<'s>(
+    operator: Operator,
+    left: &Estimate<'s>,
+    right: &Estimate<'s>,
+) -> Estimate<'s> {
+    use Operator::{Add, Equal, Greater, GreaterOrEqual, In, Less, LessOrEqual, NotEqual};
+    let sum = left.size.saturating_add(right.size);
+    match (operator, left.kind) {
+        (Equal | NotEqual, _)
+        | (Less | LessOrEqual | Greater | GreaterOrEqual, SizedKind::String) => {
+            boolean(read_cost(left.size.min(right.size)))
+        }
+        (In, _) if right.kind == SizedKind::List => boolean(right.size),
+        (In | Less | LessOrEqual | Greater | GreaterOrEqual, _) => boolean(1),
+        (Add, SizedKind::List) => Estimate::computed(1, SizedKind::List, sum),
+        (Add, SizedKind::String) => Estimate::computed(read_cost(sum), SizedKind::String, sum),
+        _ => Estimate::of_cost(0),
     }
 }
 
 /// Estimates a call, without the cost of evaluating its operands. For a method, the receiver is the
 /// first operand.
 fn estimate_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> {
-    use operators::{
-        ADD, EQUALS, GREATER, GREATER_EQUALS, IN, INDEX, LESS, LESS_EQUALS, NOT_EQUALS,
-    };
-    let boolean = |cost| Estimate::computed(cost, SizedKind::Other, 1);
     let search_cost = |text: &Estimate<'_>, regex: &Estimate<'_>| {
         read_cost(text.size.saturating_add(1)).saturating_mul(regex.size.div_ceil(4))
     };
     match (function, operands) {
-        (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => boolean(0),
-        (EQUALS | NOT_EQUALS, [left, right]) => boolean(read_cost(left.size.min(right.size))),
-        (LESS | LESS_EQUALS | GREATER | GREATER_EQUALS, [left, right]) => match left.kind {
-            SizedKind::String => boolean(read_cost(left.size.min(right.size))),
-            _ => boolean(1),
-        },
-        (IN, [_, list]) if list.kind == SizedKind::List => boolean(list.size),
-        (INDEX, [list, _]) if list.kind == SizedKind::List => list.item().plus(1),
-        (INDEX, [map, _]) => Estimate::from_schema(map.schema.get("additionalProperties")).plus(1),
-        (ADD, [left, right]) if left.kind != SizedKind::Other => {
-            let size = left.size.saturating_add(right.size);
-            let cost = if left.kind == SizedKind::List {
-                1
-            } else {
-                read_cost(size)
-            };
-            Estimate::computed(cost, left.kind, size)
-        }
         ("matches", [text, regex]) => boolean(search_cost(text, regex)),
         ("find", [text, regex]) => {
             Estimate::computed(search_cost(text, regex), SizedKind::String, text.size)
@@ -226,15 +230,14 @@ fn estimate_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estimate<'s> 
         ("contains", [text, part]) => {
             boolean(read_cost(text.size).saturating_mul(read_cost(part.size)))
         }
-        // In `sets.contains(a, b)` and the like, the first operand is the name `sets`.
-        ("contains" | "intersects", [_, left, right]) => {
+        ("sets.contains" | "sets.intersects", [left, right]) => {
             boolean(left.size.saturating_mul(right.size))
         }
-        ("equivalent", [_, left, right]) => {
+        ("sets.equivalent", [left, right]) => {
             boolean(left.size.saturating_mul(right.size).saturating_mul(2))
         }
         ("startsWith" | "endsWith", [_, part]) => boolean(read_cost(part.size)),
-        ("size" | operators::NOT_STRICTLY_FALSE | operators::LOGICAL_NOT | IN, _) => boolean(1),
+        ("size", _) => boolean(1),
         _ => estimate_library_call(function, operands),
     }
 }
@@ -245,14 +248,14 @@ fn estimate_library_call<'s>(function: &str, operands: &[Estimate<'s>]) -> Estim
         ("lowerAscii" | "upperAscii" | "trim" | "substring", [text, ..]) => {
             Estimate::computed(read_cost(text.size), SizedKind::String, text.size)
         }
-        ("@replace", [text, ..]) => {
+        ("replace", [text, ..]) => {
             Estimate::computed(text.size.div_ceil(5), SizedKind::String, text.size)
         }
         ("split", [text, _]) => {
             Estimate::computed(text.size.div_ceil(5), SizedKind::List, text.size)
         }
         ("split", [text, _, _]) => Estimate::computed(text.size.div_ceil(5), SizedKind::List, 0),
-        ("@join", [list, ..]) => {
+        ("join", [list, ..]) => {
             let size = list.size.saturating_mul(list.item().size);
             Estimate::computed(read_cost(size), SizedKind::String, size)
         }

@@ -3,12 +3,9 @@
 //! CEL evaluates on a converted copy of the YAML value. For `object.spec.replicas > 1`, this
 //! analysis lets `variables.rs` convert just `spec.replicas` instead of the whole resource.
 
-use cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators,
-};
 use krm_yaml::{Path, Value};
 
-use super::cost::CHARGE_LOOP;
+use super::term::{Loop, LoopKind, Term};
 
 /// The parts of one value that an expression reads, as a tree.
 #[derive(Default)]
@@ -40,15 +37,16 @@ impl<'a> Reads<'a> {
         items: None,
     };
 
-    /// Finds what the expression `tree` reads of the variable `name`. The variable's `value` is
+    /// Finds what the expression `term` reads of the variable `name`. The variable's `value` is
     /// needed to resolve computed keys, as in `params.sizes[params.env]`.
-    pub fn of(tree: &'a IdedExpr, name: &'a str, value: Value<'a>) -> Self {
+    pub fn of(term: &'a Term, name: &'a str, value: Value<'a>) -> Self {
         let mut visitor = ReadsVisitor {
+            name,
             value,
-            variables: vec![(name, Some(ReadPath::new()))],
+            loop_variables: Vec::new(),
             reads: Self::default(),
         };
-        visitor.read_whole(tree);
+        visitor.read_whole(term);
         visitor.reads
     }
 
@@ -94,20 +92,21 @@ impl<'a> Reads<'a> {
     }
 }
 
-/// Walks the syntax tree of an expression, collecting its [`Reads`].
+/// Walks the tree of an expression, collecting its [`Reads`].
 struct ReadsVisitor<'a> {
-    /// The value of the variable that is being analysed.
+    /// The variable that is being analysed, and its value.
+    name: &'a str,
     value: Value<'a>,
-    /// The variables in scope, innermost last. Each has the path of the part of `value` that it
+    /// The variables of the enclosing loops. Each has the path of the part of `value` that it
     /// stands for, or `None` if it stands for something else.
-    variables: Vec<(&'a str, Option<ReadPath<'a>>)>,
+    loop_variables: Vec<Option<ReadPath<'a>>>,
     reads: Reads<'a>,
 }
 
 impl<'a> ReadsVisitor<'a> {
-    /// Visits a node whose value is used in full.
-    fn read_whole(&mut self, node: &'a IdedExpr) {
-        let path = self.visit(node);
+    /// Visits a term whose value is used in full.
+    fn read_whole(&mut self, term: &'a Term) {
+        let path = self.visit(term);
         self.mark_whole(path);
     }
 
@@ -117,78 +116,44 @@ impl<'a> ReadsVisitor<'a> {
         }
     }
 
-    /// Records the reads inside `node`. If the node only names a part of the variable, as
+    /// Records the reads inside `term`. If the term only names a part of the variable, as
     /// `self.spec` does, returns the path to that part, and the caller decides how much is read.
-    fn visit(&mut self, node: &'a IdedExpr) -> Option<ReadPath<'a>> {
-        match &node.expr {
-            Expr::Ident(name) => {
-                let mut innermost_first = self.variables.iter().rev();
-                return innermost_first.find(|(known, _)| known == name)?.1.clone();
-            }
-            Expr::Select(select) => {
-                let mut path = self.visit(&select.operand)?;
-                path.push(ReadSegment::Field(&select.field));
-                if !select.test {
-                    return Some(path);
-                }
+    fn visit(&mut self, term: &'a Term) -> Option<ReadPath<'a>> {
+        match term {
+            Term::Variable(name) => return (name == self.name).then(ReadPath::new),
+            Term::LoopVariable(index) => return self.loop_variables[*index].clone(),
+            Term::Field(operand, name) => return self.visit_field(operand, name),
+            Term::Has(operand, name) => {
                 // `has()` needs the field to exist, but reads nothing inside it.
+                let path = self.visit_field(operand, name)?;
                 self.reads.at(&path);
             }
-            Expr::Call(call) => return self.visit_call(call),
-            Expr::Comprehension(comprehension) => self.visit_loop(comprehension),
-            Expr::List(list) => {
-                for element in &list.elements {
-                    self.read_whole(element);
+            // `map['key']`, `map[?'key']` and `map.?key` read as much as `map.key`.
+            Term::Index(pair) | Term::OptionalIndex(pair) => match self.visit_key(&pair[1]) {
+                Some(key) => return self.visit_field(&pair[0], key),
+                None => self.read_whole(&pair[0]),
+            },
+            Term::Loop(each) => self.visit_loop(each),
+            _ => {
+                for operand in term.operands() {
+                    self.read_whole(operand);
                 }
             }
-            Expr::Map(map) => self.visit_entries(map.entries.iter().map(|entry| &entry.expr)),
-            Expr::Struct(value) => {
-                self.visit_entries(value.entries.iter().map(|entry| &entry.expr));
-            }
-            Expr::Literal(_) | Expr::Unspecified => {}
         }
         None
     }
 
-    fn visit_entries(&mut self, entries: impl Iterator<Item = &'a EntryExpr>) {
-        for entry in entries {
-            match entry {
-                EntryExpr::MapEntry(entry) => {
-                    self.read_whole(&entry.key);
-                    self.read_whole(&entry.value);
-                }
-                EntryExpr::StructField(field) => self.read_whole(&field.value),
-            }
-        }
-    }
-
-    /// Treats `map['key']`, `map[?'key']` and `map.?key` like `map.key`. Every other call reads its
-    /// operands in full.
-    fn visit_call(&mut self, call: &'a CallExpr) -> Option<ReadPath<'a>> {
-        if let (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [container, key]) =
-            (call.func_name.as_str(), &call.args[..])
-        {
-            let path = self.visit(container);
-            match (path, self.visit_key(key)) {
-                (Some(mut path), Some(key)) => {
-                    path.push(ReadSegment::Field(key));
-                    return Some(path);
-                }
-                (path, _) => self.mark_whole(path),
-            }
-            return None;
-        }
-        for operand in call.target.as_deref().into_iter().chain(&call.args) {
-            self.read_whole(operand);
-        }
-        None
+    fn visit_field(&mut self, operand: &'a Term, name: &'a str) -> Option<ReadPath<'a>> {
+        let mut path = self.visit(operand)?;
+        path.push(ReadSegment::Field(name));
+        Some(path)
     }
 
     /// Visits the key of an index expression, and returns it if it is a string that is known before
     /// the expression runs.
-    fn visit_key(&mut self, key: &'a IdedExpr) -> Option<&'a str> {
-        if let Expr::Literal(LiteralValue::String(text)) = &key.expr {
-            return Some(text.inner());
+    fn visit_key(&mut self, key: &'a Term) -> Option<&'a str> {
+        if let Term::String(text) = key {
+            return Some(text);
         }
         let path = self.visit(key)?;
         self.reads.at(&path).is_whole = true;
@@ -204,29 +169,27 @@ impl<'a> ReadsVisitor<'a> {
 
     /// Visits a macro such as `list.all(item, ...)`, in which `item` stands for each item of
     /// `list`.
-    fn visit_loop(&mut self, comprehension: &'a ComprehensionExpr) {
-        let range = match &comprehension.iter_range.expr {
-            Expr::Call(CallExpr {
-                func_name, args, ..
-            }) if func_name == CHARGE_LOOP => &args[0],
-            _ => &comprehension.iter_range,
-        };
-        let mut item = self.visit(range);
-        if comprehension.iter_var2.is_some() {
+    fn visit_loop(&mut self, each: &'a Loop) {
+        let mut item = self.visit(&each.range);
+        let uses_all_of_range = matches!(
+            each.kind,
+            LoopKind::SortBy | LoopKind::OptMap | LoopKind::OptFlatMap
+        );
+        if uses_all_of_range || each.has_two_variables {
             self.mark_whole(item.take());
         }
         if let Some(path) = &mut item {
             path.push(ReadSegment::EachItem);
             self.reads.at(path);
         }
-        self.read_whole(&comprehension.accu_init);
-
-        let outer = self.variables.len();
-        self.variables.push((&comprehension.accu_var, None));
-        self.read_whole(&comprehension.result);
-        self.variables.push((&comprehension.iter_var, item));
-        self.read_whole(&comprehension.loop_cond);
-        self.read_whole(&comprehension.loop_step);
-        self.variables.truncate(outer);
+        let outer = self.loop_variables.len();
+        if each.has_two_variables {
+            self.loop_variables.push(None);
+        }
+        self.loop_variables.push(item);
+        for part in each.filter.iter().chain([&each.body]) {
+            self.read_whole(part);
+        }
+        self.loop_variables.truncate(outer);
     }
 }

@@ -1,13 +1,11 @@
 //! Converts the result of a CEL expression to YAML, so that an expression such as
 //! `${{ params.replicas + 1 }}` in a config can be replaced by its value.
 
-use cel::common::types::{
-    CelBool, CelDouble, CelInt, CelList, CelMap, CelNull, CelOptional, CelString, CelUInt,
-};
-use cel::common::value::Val;
 use krm_yaml::{MAX_DEPTH, Node, Number};
 
-use super::support::sorted_entries;
+use super::cost::Meter;
+use super::error::{CelResult, Failure};
+use super::value::CelValue;
 
 /// The result of an expression, for use in YAML.
 #[derive(Debug)]
@@ -21,52 +19,44 @@ pub enum YamlResult {
     NotYaml,
 }
 
-pub fn to_yaml(value: &dyn Val) -> YamlResult {
-    let value = match value.downcast_ref().map(CelOptional::inner) {
-        Some(None) => return YamlResult::Absent,
-        Some(Some(inner)) => inner,
-        None => value,
+/// This is charged for, because a small value can hold the same large list many times.
+pub fn to_yaml<'a>(value: CelValue<'a>, meter: &mut Meter<'a>) -> CelResult<'a, YamlResult> {
+    let value = match value {
+        CelValue::Optional(None) => return Ok(YamlResult::Absent),
+        CelValue::Optional(Some(inner)) => *inner,
+        _ => value,
     };
-    to_node_at_depth(value, 0).map_or(YamlResult::NotYaml, YamlResult::Value)
+    match to_node(value, 0, meter) {
+        Ok(node) => Ok(YamlResult::Value(node)),
+        Err(Failure::NoOverload) => Ok(YamlResult::NotYaml),
+        Err(failure) => Err(failure),
+    }
 }
 
-fn to_node_at_depth(value: &dyn Val, depth: usize) -> Option<Node> {
-    if depth > MAX_DEPTH {
-        return None;
-    }
-    if let Some(list) = value.downcast_ref::<CelList>() {
-        let items = list.inner().iter();
-        let nodes: Option<Vec<_>> = items
-            .map(|item| to_node_at_depth(item.as_ref(), depth + 1))
-            .collect();
-        return nodes.map(Node::seq);
-    }
-    let Some(map) = value.downcast_ref::<CelMap>() else {
-        return scalar_to_node(value);
-    };
-    let mut node = Node::empty_map();
-    for (key, child) in sorted_entries(map) {
-        let key = scalar_to_node(key.inner())?;
-        node.insert(key.value().raw_text(), to_node_at_depth(child, depth + 1)?);
-    }
-    Some(node)
-}
-
-fn scalar_to_node(value: &dyn Val) -> Option<Node> {
-    if let Some(text) = value.downcast_ref::<CelString>() {
-        Some(Node::string(text.inner()))
-    } else if let Some(boolean) = value.downcast_ref::<CelBool>() {
-        Some(Node::plain(&boolean.inner().to_string()))
-    } else if let Some(integer) = value.downcast_ref::<CelInt>() {
-        Some(Node::plain(&integer.inner().to_string()))
-    } else if let Some(integer) = value.downcast_ref::<CelUInt>() {
-        Some(Node::plain(&integer.inner().to_string()))
-    } else if let Some(double) = value.downcast_ref::<CelDouble>() {
-        let double = *double.inner();
-        double
-            .is_finite()
-            .then(|| Node::number(Number::Float(double)))
-    } else {
-        value.downcast_ref::<CelNull>().map(|_| Node::null())
-    }
+/// Fails with `NoOverload` for a value that YAML does not have.
+fn to_node<'a>(value: CelValue<'a>, depth: usize, meter: &mut Meter<'a>) -> CelResult<'a, Node> {
+    meter.charge_values(1)?;
+    meter.charge_bytes(value.size_for_cost())?;
+    Ok(match value.ordered() {
+        _ if depth > MAX_DEPTH => return Err(Failure::NoOverload),
+        CelValue::List(items) => {
+            let nodes = items.iter().map(|&item| to_node(item, depth + 1, meter));
+            Node::seq(nodes.collect::<CelResult<'a, Vec<_>>>()?)
+        }
+        CelValue::Map(map) => {
+            let mut node = Node::empty_map();
+            for &(key, child) in map.entries() {
+                let key = to_node(key, depth, meter)?;
+                node.insert(key.value().raw_text(), to_node(child, depth + 1, meter)?);
+            }
+            node
+        }
+        CelValue::Str(text) => Node::string(text),
+        CelValue::Bool(boolean) => Node::plain(&boolean.to_string()),
+        CelValue::Int(integer) => Node::plain(&integer.to_string()),
+        CelValue::UInt(integer) => Node::plain(&integer.to_string()),
+        CelValue::Double(double) if double.is_finite() => Node::number(Number::Float(double)),
+        CelValue::Null => Node::null(),
+        _ => return Err(Failure::NoOverload),
+    })
 }

@@ -1,7 +1,7 @@
 //! Evaluates the CEL rules of a CRD, its `x-kubernetes-validations`, on a custom resource. An
 //! example is `rule: self.minReplicas <= self.maxReplicas`.
 //!
-//! Our CEL lacks some of the API server's functions. A rule that we cannot evaluate is skipped and
+//! A later API server may have functions that we lack. A rule that we cannot evaluate is skipped and
 //! counted, so that we never refuse a resource that the API server would accept.
 
 use std::collections::{HashMap, HashSet};
@@ -11,8 +11,8 @@ use krm_yaml::Value;
 use krm_yaml::parallel::lock;
 
 use crate::cel::{
-    Answer, Budget, CelParseError, EvaluationError, Expression, FailureKind, FieldNames, Variables,
-    property_name,
+    Answer, Arena, Budget, CelParseError, CelValue, Conversion, Evaluation, EvaluationError,
+    Expression, FailureKind, FieldNames, Nulls, property_name,
 };
 use crate::crd_schema::{INT_OR_STRING, VALIDATIONS, child_schema, is_on};
 use crate::message::Message;
@@ -63,7 +63,10 @@ impl CelRuleCache {
         }
         let rules = schema.get(VALIDATIONS);
         if rules.has_children() {
-            let variables = Variables::with_schema(SELF, cursor.value, schema).with_none(OLD_SELF);
+            let arena = Arena::new();
+            let value = Conversion::new(&arena, Nulls::Absent).with_schema(cursor.value, schema);
+            // A new resource has no old value.
+            let variables = [(SELF, value), (OLD_SELF, CelValue::Optional(None))];
             for rule in rules.items() {
                 // The rule that used up the budget has already been reported.
                 if budget.is_spent() {
@@ -89,7 +92,7 @@ impl CelRuleCache {
         &self,
         rule: Value<'_>,
         schema: Value<'_>,
-        variables: &Variables<'_>,
+        variables: &[(&str, CelValue<'_>)],
         budget: &mut Budget,
     ) -> Option<(Cause, Message)> {
         let text = rule.get("rule").raw_text();
@@ -109,14 +112,15 @@ impl CelRuleCache {
                 .value(&one_line())
                 .words("` ")
         };
-        let message = match expression.evaluate(variables, budget) {
+        let arena = Arena::new();
+        let message = match Evaluation::new(&arena, variables).answer(expression, budget) {
             Ok(Answer::Bool(true)) => return None,
             Ok(Answer::Bool(false)) => self
                 .custom_message(rule, variables, budget)
                 .unwrap_or_else(|| about_rule().words("fails")),
             // Only a warning: the API server counts costs differently, and may stay within its
             // limit.
-            Err(EvaluationError::TooCostly) => {
+            Err(EvaluationError::TooCostly(_)) => {
                 let message = about_rule().words(
                     "is over the cost limit here, so it and the later rules were not checked; \
                     shorten the lists that it loops over",
@@ -156,12 +160,14 @@ impl CelRuleCache {
     fn custom_message(
         &self,
         rule: Value<'_>,
-        variables: &Variables<'_>,
+        variables: &[(&str, CelValue<'_>)],
         budget: &mut Budget,
     ) -> Option<Message> {
+        let arena = Arena::new();
         if let Some(text) = rule.get("messageExpression").text()
             && let Ok(expression) = self.parse(text).as_ref()
-            && let Ok(Answer::String(message)) = expression.evaluate(variables, budget)
+            && let Ok(Answer::String(message)) =
+                Evaluation::new(&arena, variables).answer(expression, budget)
             && !message.trim().is_empty()
         {
             return Some(Message::default().value(message.trim()));

@@ -174,9 +174,9 @@ fn check_rule(rule: Cursor<'_>, schema: Value<'_>, cel_rules: &CelRuleCache) {
             Ok(expression) => {
                 unknown_name(expression, schema).or_else(|| invalid_regex(expression))
             }
-            Err(syntax @ CelParseError::Syntax { .. }) => Some(syntax.to_string()),
-            // The API server allows longer and deeper expressions than we do.
-            Err(CelParseError::TooLong | CelParseError::TooDeep) => None,
+            // The API server allows deeper expressions than we do.
+            Err(CelParseError::TooDeep) => None,
+            Err(invalid) => Some(invalid.to_string()),
         };
         if let Some(problem) = problem {
             text.report(Cause::Value, problem);

@@ -1,12 +1,11 @@
 //! Validates custom resources against their CRDs, and the schemas inside CRDs themselves.
 //!
 //! - `resource.rs` validates a custom resource. It applies the defaults, and then checks the OpenAPI
-//!   schema (`open_api.rs`, `formats.rs`) and the CEL rules (`cel_rules.rs`).
+//!   schema (`open_api.rs`) and the CEL rules (`cel_rules.rs`).
 //! - `definition.rs` validates a CRD's schemas, including the cost of their rules (`rule_costs.rs`).
 
 mod cel_rules;
 mod definition;
-mod formats;
 mod open_api;
 mod resource;
 mod rule_costs;

@@ -8,10 +8,10 @@ use krm_yaml::Value;
 use krm_yaml::wording::{counted, suggestion};
 
 use super::cel_rules::CelRuleCache;
-use super::formats;
 use crate::crd_schema::{
     EMBEDDED_RESOURCE, LIST_KEYS, LIST_TYPE, PRESERVE_UNKNOWN, RESOURCE_FIELDS, child_schema, is_on,
 };
+use crate::open_api_formats;
 use crate::regex::GoRegex;
 use crate::schema::{Expected, Schema};
 use crate::validation::cursor::{Cursor, repeats};
@@ -149,10 +149,14 @@ impl OpenApiChecker<'_> {
             }
         }
         let format = schema.get("format").raw_text();
-        if !formats::has_format(text, format, cursor.version()) {
+        if !open_api_formats::has_format(text, format, cursor.version()) {
             let complaint = format!("does not have the format `{format}`");
             // If an older version accepts the text, the format is one of the newer name formats.
-            if formats::has_format(text, format, formats::LAST_VERSION_WITHOUT_NAME_FORMATS) {
+            if open_api_formats::has_format(
+                text,
+                format,
+                open_api_formats::LAST_VERSION_WITHOUT_NAME_FORMATS,
+            ) {
                 let warning =
                     format!("{complaint}, which a server may enforce from Kubernetes 1.35 on");
                 cursor.report(Cause::Uncertain, cursor.subject().words(&warning));

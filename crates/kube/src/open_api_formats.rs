@@ -1,5 +1,5 @@
 //! Checks a string in a custom resource against the `format` in its CRD's schema, such as
-//! `format: ipv4` or `format: date-time`. `open_api.rs` is the caller.
+//! `format: ipv4` or `format: date-time`. CEL's `format` library uses the same checks.
 //!
 //! The checks follow the API server's, quirks included. Those named `could_be_...` are looser, so
 //! that they never refuse what the API server accepts.
