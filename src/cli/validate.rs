@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use krm_kube::KubeVersion;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use krm_kube::admission::PodSecurityLevel;
+use krm_kube::{Catalog, KubeVersion};
 use krm_yaml::Node;
 use krm_yaml::parallel::lock;
 
@@ -19,10 +21,10 @@ use super::folders::SourceArgs;
 use super::kustomization::KustomizationArgs;
 use super::terminal::{self, Verbosity};
 use super::{kustomization, stdout};
-use crate::diagnostic::{Diagnostic, Result, Severity, Sink, Strictness};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
 use crate::fs::Listing;
 use crate::fs::read::STDIN_NAME;
-use crate::functions::note_about_kinds;
+use crate::functions::{PolicySet, note_about_kinds};
 use crate::kustomize;
 use crate::overlay::{Compiled, Explain, Program, Registry, Validation};
 use crate::pipeline::{Input, InputReader, Pipeline};
@@ -45,6 +47,12 @@ pub struct ValidateArgs {
     /// The Kubernetes version to validate for [default: the newest known]
     #[arg(long, value_name = "1.NN")]
     pub kube_version: Option<KubeVersion>,
+    /// The Pod Security level for every pod and pod template [default: each Namespace's labels]
+    #[arg(long, value_name = "LEVEL", value_parser = pod_security_levels())]
+    pub pod_security: Option<PodSecurityLevel>,
+    /// Files or folders with more ValidatingAdmissionPolicies, their bindings and parameters
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    pub policies: Vec<PathBuf>,
     /// Also report ConfigMaps, Secrets, keys, ports and so on that are named but not there
     #[arg(long)]
     pub references: bool,
@@ -66,6 +74,11 @@ pub struct ValidateArgs {
     pub sources: SourceArgs,
     #[command(flatten)]
     pub kustomization: KustomizationArgs,
+}
+
+fn pod_security_levels() -> impl TypedValueParser<Value = PodSecurityLevel> {
+    PossibleValuesParser::new(PodSecurityLevel::ALL.map(PodSecurityLevel::name))
+        .try_map(|name| PodSecurityLevel::named(&name).ok_or("this is not a level"))
 }
 
 pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
@@ -143,6 +156,8 @@ fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> 
         catalog: &catalog,
         kube_version: args.kube_version,
         checks_references: args.references,
+        pod_security: args.pod_security,
+        policies: Arc::new(read_policies(args, &reader, sink)?),
         kinds_without_schema: Arc::default(),
         interrupt: Interrupt::BySignal,
     };
@@ -213,6 +228,27 @@ fn validate_stream(
     };
     exit::skip_drop(pipeline.run(input, sink)?);
     Ok(())
+}
+
+/// Reads and compiles what `--policies` names.
+fn read_policies(
+    args: &ValidateArgs,
+    reader: &InputReader<'_>,
+    sink: &mut Sink,
+) -> Result<PolicySet> {
+    if args.policies.is_empty() {
+        return Ok(PolicySet::default());
+    }
+    let resources = reader.read(&args.policies, sink)?.into_resources();
+    let catalog = Catalog::new([], args.kube_version.unwrap_or_default());
+    let (policies, errors) = PolicySet::of_files(resources, &catalog);
+    sink.report_all(errors);
+    if policies.has_nothing_to_apply() && !sink.has_errors() {
+        return Err(Error::new(
+            "--policies names no ValidatingAdmissionPolicy, binding or Namespace; check the path",
+        ));
+    }
+    Ok(policies)
 }
 
 /// Reads the CRDs that `--schemas` names. Warnings about those files are dropped, unless there is

@@ -39,4 +39,4 @@ pub use registry::{BUILT_IN, VALIDATE};
 pub use rename::has_fixed_name;
 pub use shared::typing;
 pub use step::{Build, BuiltPart, Place, Run, StepType, StreamStep};
-pub use validate::{ValidateInput, note_about_kinds};
+pub use validate::{PolicySet, ValidateInput, note_about_kinds};

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
+use krm_kube::admission::PodSecurityLevel;
 use krm_kube::{Catalog, KubeVersion};
 use krm_yaml::{Node, Path};
 use rayon::prelude::*;
@@ -13,7 +14,7 @@ use rayon::prelude::*;
 use super::deployment::{Deployed, Deployment};
 use super::schema_catalog::SchemaCatalog;
 use crate::diagnostic::{Diagnostic, Severity, Sink};
-use crate::functions::ValidateInput;
+use crate::functions::{PolicySet, ValidateInput};
 use crate::overlay::{self, Compiled, Program};
 use crate::process::Interrupt;
 use crate::stream::Resource;
@@ -25,6 +26,9 @@ pub struct ValidationRun<'a> {
     pub catalog: &'a SchemaCatalog,
     pub kube_version: Option<KubeVersion>,
     pub checks_references: bool,
+    pub pod_security: Option<PodSecurityLevel>,
+    /// From `--policies`. They apply to every root, besides its own.
+    pub policies: Arc<PolicySet>,
     /// Collects the kinds that have no schema, for one note about all roots.
     pub kinds_without_schema: Arc<Mutex<BTreeSet<String>>>,
     pub interrupt: Interrupt,
@@ -35,6 +39,8 @@ impl ValidationRun<'_> {
     pub fn program(&self, crds: Vec<Node>) -> Program {
         let step = ValidateInput {
             checks_references: self.checks_references,
+            pod_security: self.pod_security,
+            policies: self.policies.clone(),
             kinds_without_schema: self.kinds_without_schema.clone(),
         };
         let mut program = Program::of_step("validate", step).with_crds(crds);

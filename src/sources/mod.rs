@@ -21,6 +21,7 @@ mod saved;
 mod setup;
 mod source;
 
+pub use files::FilesSource;
 pub use git::{ConfigCommit, declare_git_files};
 pub use inputs::{DeclaredInputs, Declarer, Switch, Usage, one_or_many};
 pub use previous::{OtherOutputs, PreviousOutput};

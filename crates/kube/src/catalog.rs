@@ -58,6 +58,52 @@ impl Catalog {
         Some(self.crd(identity)?.get("spec"))
     }
 
+    /// The entry of the CRD's `spec.versions` that a resource uses. Missing if there is none.
+    pub fn crd_version(&self, identity: &Identity) -> Value<'_> {
+        self.named_crd_version(identity, identity.version())
+    }
+
+    fn named_crd_version(&self, identity: &Identity, name: &str) -> Value<'_> {
+        let spec = self.crd_spec(identity).unwrap_or(Value::MISSING);
+        let mut versions = spec.get("versions").items();
+        let found = versions.find(|version| version.get("name").raw_text() == name);
+        found.unwrap_or(Value::MISSING)
+    }
+
+    /// Whether a cluster serves a resource's kind in `version`. An unknown kind may have any version.
+    pub fn may_serve(&self, identity: &Identity, version: &str) -> bool {
+        match kinds::versions(identity) {
+            [] if self.crd(identity).is_none() => true,
+            [] => {
+                self.named_crd_version(identity, version)
+                    .get("served")
+                    .as_bool()
+                    == Some(true)
+            }
+            built_in => built_in
+                .iter()
+                .any(|kind| kind.version == version && kind.is_served(self.kube_version)),
+        }
+    }
+
+    /// The name of a resource's kind in URLs and rules, such as `networkpolicies`. Without a CRD, it
+    /// follows the convention that all built-in kinds follow.
+    pub fn plural(&self, identity: &Identity) -> String {
+        if let Some(spec) = self.crd_spec(identity)
+            && let Some(plural) = spec.get("names").get("plural").text()
+        {
+            return plural.to_owned();
+        }
+        let kind = identity.kind().to_lowercase();
+        let ends_with_any = |endings: &[&str]| endings.iter().any(|end| kind.ends_with(end));
+        match kind.strip_suffix('y') {
+            Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+            _ if ends_with_any(&["ss", "us", "is", "x", "ch", "sh"]) => kind + "es",
+            _ if kind.ends_with('s') => kind,
+            _ => kind + "s",
+        }
+    }
+
     /// The scope of a resource's kind. An unknown kind is assumed to be namespaced, as most are.
     pub fn scope(&self, identity: &Identity) -> Scope {
         self.known_scope(identity).unwrap_or(Scope::Namespaced)

@@ -1,8 +1,8 @@
-//! Decides whether a value is one that the API server would fill in by itself, such as
-//! `type: Opaque` in a Secret.
+//! The values that the API server fills in by itself, such as `type: Opaque` in a Secret.
 //!
 //! Adding or removing such a value changes nothing in a cluster, so [`crate::immutable`] does not
-//! count it as a change. Defaults come from `tables/defaults.txt`, or from a CRD's `default`.
+//! count it as a change, and an admission policy sees it even if the manifest lacks it. Defaults
+//! come from `tables/defaults.txt`, or from a CRD's `default`.
 
 use std::sync::LazyLock;
 
@@ -13,20 +13,38 @@ use super::image::Image;
 use super::schema::Schema;
 use super::table;
 
-/// The default values, keyed by type name and field name.
-static DEFAULTS: LazyLock<HashMap<(&str, &str), Node>> = LazyLock::new(|| {
+struct FieldDefault {
+    value: Node,
+    /// Whether only some resources get it.
+    is_conditional: bool,
+}
+
+/// The defaults, keyed by type name and field name.
+static DEFAULTS: LazyLock<HashMap<(&str, &str), FieldDefault>> = LazyLock::new(|| {
     let mut defaults = HashMap::default();
     for mut row in table::rows(include_str!("tables/defaults.txt")) {
         let owner = row.next().unwrap_or_default();
         for (field, text) in row.filter_map(|word| word.split_once('=')) {
             let documents = krm_yaml::parse(&SourceText::new("", text.to_owned()));
             for document in documents.into_iter().flatten() {
-                defaults.insert((owner, field), document.root().to_node());
+                let default = FieldDefault {
+                    value: document.root().to_node(),
+                    is_conditional: field.ends_with('?'),
+                };
+                defaults.insert((owner, field.trim_end_matches('?')), default);
             }
         }
     }
     defaults
 });
+
+/// The value that a missing field of a built-in type always gets. Missing if there is none.
+pub fn unconditional(type_name: &'static str, field: &'static str) -> Value<'static> {
+    match DEFAULTS.get(&(type_name, field)) {
+        Some(default) if !default.is_conditional => default.value.value(),
+        _ => Value::MISSING,
+    }
+}
 
 /// A map inside a resource, together with its schema.
 #[derive(Clone, Copy)]
@@ -56,7 +74,10 @@ impl<'a> TypedMap<'a> {
         if key == "imagePullPolicy" {
             return value.raw_text() == default_pull_policy(self.map.get("image").raw_text());
         }
-        match DEFAULTS.get(&(type_name, key)).map(Node::value) {
+        match DEFAULTS
+            .get(&(type_name, key))
+            .map(|default| default.value.value())
+        {
             Some(default) if default.is_map() && value.is_map() => {
                 let owner = Self { map: value, schema };
                 value
@@ -75,7 +96,7 @@ impl<'a> TypedMap<'a> {
 }
 
 /// The default `imagePullPolicy`, which depends on the image's tag and digest.
-fn default_pull_policy(image: &str) -> &'static str {
+pub fn default_pull_policy(image: &str) -> &'static str {
     let image = Image::split(image);
     match (image.tag, image.digest) {
         (Some("latest"), _) | (None, None) => "Always",

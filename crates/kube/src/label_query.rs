@@ -47,9 +47,39 @@ impl LabelQuery {
         }
     }
 
+    /// From a map with `matchLabels` and `matchExpressions`.
+    pub fn of_selector(selector: Value<'_>) -> Self {
+        Self::new(
+            selector.get("matchLabels"),
+            selector.get("matchExpressions"),
+        )
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.requirements.is_empty()
+    }
+
+    /// Splits the query into the requirements about the label `key`, and the others.
+    pub fn partition(&self, key: &str) -> (Self, Self) {
+        let all = self.requirements.iter().cloned();
+        let (about_key, others) = all.partition(|requirement| requirement.key == key);
+        (
+            Self {
+                requirements: about_key,
+            },
+            Self {
+                requirements: others,
+            },
+        )
+    }
+
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        let is_met =
-            |LabelRequirement { key, test }: &LabelRequirement| test.passes(labels.get(key));
+        self.matches_with(|key| labels.get(key).map(String::as_str))
+    }
+
+    /// `label` gives the value for a key.
+    pub fn matches_with<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        let is_met = |LabelRequirement { key, test }: &LabelRequirement| test.passes(label(key));
         self.requirements.iter().all(is_met)
     }
 }
@@ -73,7 +103,7 @@ impl LabelRequirement {
 
 impl LabelTest {
     /// `value` is `None` if there is no such label.
-    fn passes(&self, value: Option<&String>) -> bool {
+    fn passes(&self, value: Option<&str>) -> bool {
         match self {
             Self::Equal(wanted) => value == Some(wanted),
             Self::NotEqual(unwanted) => value != Some(unwanted),

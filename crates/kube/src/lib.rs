@@ -11,9 +11,10 @@
 //! - Value syntax: [`names`], [`image`], [`quantity`], [`time`], [`url`], [`regex`](mod@regex),
 //!   [`cron`].
 //! - [`validation`] reports what the API server would reject, and uses [`cel`] for the rules of
-//!   CRDs.
+//!   CRDs. [`admission`] adds the verdicts of Pod Security and ValidatingAdmissionPolicies.
 
 pub mod addresses;
+pub mod admission;
 pub mod annotations;
 pub mod apply_order;
 pub mod base64;
@@ -21,6 +22,7 @@ mod catalog;
 pub mod cel;
 pub mod certificates;
 pub mod choices;
+mod crd_defaults;
 pub mod crd_schema;
 pub mod cron;
 mod defaults;

@@ -51,6 +51,11 @@ fn listed_specs(identity: &Identity) -> impl Iterator<Item = &'static PathPatter
     })
 }
 
+/// Whether the tables say where the kind has its pod spec, so that it need not be guessed.
+pub fn has_listed_specs(identity: &Identity) -> bool {
+    listed_specs(identity).next().is_some()
+}
+
 /// False only for the kinds that the tables exclude from the search for pod specs.
 pub fn may_hold_pods(identity: &Identity) -> bool {
     let mut rows = ROWS

@@ -20,10 +20,11 @@ struct Scale {
     power_of_ten: i32,
 }
 
+const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+
 impl Scale {
     fn parse(suffix: &str) -> Option<Self> {
-        const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-        const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
         if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
             return Some(Self {
                 power_of_two: 10 * index as u32,
@@ -169,9 +170,57 @@ impl Quantity {
     }
 }
 
+/// A quantity as the API server writes it: a whole number with the largest suffix of the family
+/// that was used. `0.5` becomes `500m`, and `1024Mi` becomes `1Gi`. `None` if it is not a quantity.
+pub fn canonical_text(value: Value<'_>) -> Option<String> {
+    let amount = Quantity::of(value)?;
+    let text = value.as_str().unwrap_or_default().trim();
+    if amount == Quantity::ZERO {
+        return Some("0".to_owned());
+    }
+    let without_factor = |mut number: i128, factor: i128, suffixes: &[&str]| {
+        let mut steps = 0;
+        while number % factor == 0 && steps + 1 < suffixes.len() {
+            (number, steps) = (number / factor, steps + 1);
+        }
+        (number, steps)
+    };
+    if text.ends_with('i') && amount.is_whole() && amount.0.unsigned_abs() >= 1024 * ONE as u128 {
+        let (number, steps) = without_factor(amount.0 / ONE, 1024, &BINARY);
+        return Some(format!("{number}{}", BINARY[steps]));
+    }
+    let (number, steps) = without_factor(amount.0, 1000, &DECIMAL);
+    let has_exponent = text.contains(['e', 'E']) && !text.ends_with(char::is_alphabetic);
+    Some(match 3 * steps as i32 - 9 {
+        exponent if has_exponent && exponent != 0 => format!("{number}e{exponent}"),
+        _ => format!("{number}{}", DECIMAL[steps]),
+    })
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Quantity;
+    use krm_yaml::Node;
+
+    use super::{Quantity, canonical_text};
+
+    #[test]
+    fn a_quantity_is_written_as_the_api_server_writes_it() {
+        for (written, stored) in [
+            ("0.5", "500m"),
+            ("1", "1"),
+            ("1000m", "1"),
+            ("2000", "2k"),
+            ("0Gi", "0"),
+            ("1024Mi", "1Gi"),
+            ("1.5Gi", "1536Mi"),
+            ("0.5Ki", "512"),
+            ("1500M", "1500M"),
+        ] {
+            let canonical = canonical_text(Node::plain(written).value());
+            assert_eq!(canonical.as_deref(), Some(stored), "{written}");
+        }
+        assert_eq!(canonical_text(Node::string("1e4").value()).unwrap(), "10e3");
+    }
 
     #[test]
     fn notations_of_one_amount_are_equal() {

@@ -24,6 +24,11 @@ impl KubeVersion {
     pub const fn v1(minor: u16) -> Self {
         Self { minor }
     }
+
+    /// The version this many releases earlier.
+    pub fn minus(self, releases: u16) -> Self {
+        Self::v1(self.minor.saturating_sub(releases))
+    }
 }
 
 impl Default for KubeVersion {

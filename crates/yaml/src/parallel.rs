@@ -39,6 +39,11 @@ impl Workers {
         Self::at_most(count / RESOURCES_PER_THREAD)
     }
 
+    /// For work that takes many times as long for each resource as an edit does.
+    pub fn for_slow_items(count: usize) -> Self {
+        Self::at_most(count * 8 / RESOURCES_PER_THREAD)
+    }
+
     pub fn for_text(bytes: usize, documents: usize) -> Self {
         Self::at_most(documents.min(bytes / BYTES_PER_THREAD))
     }

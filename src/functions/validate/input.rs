@@ -1,15 +1,17 @@
 //! The step that the `kubectl overlay validate` command runs on its input.
 //!
-//! It validates resources against their schemas, warns about those that overwrite each other, and
-//! optionally checks references. Users cannot name this step in a config; they use the `validate`
-//! step in `step.rs`.
+//! It validates resources against their schemas, applies Pod Security and admission policies, warns
+//! about resources that overwrite each other, and optionally checks references. Users cannot name
+//! this step in a config; they use the `validate` step in `step.rs`.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use krm_kube::ObjectRole;
+use krm_kube::admission::PodSecurityLevel;
 use krm_yaml::parallel::lock;
 
+use super::admission::{AdmissionCheck, PolicySet, report_warnings};
 use super::{references, schema, unique};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::functions::step::{Run, StreamStep};
@@ -20,6 +22,10 @@ use crate::stream::{Resource, ResourceId, Stream};
 pub struct ValidateInput {
     /// Whether to also report references to resources that are not in the input.
     pub checks_references: bool,
+    /// From `--pod-security`.
+    pub pod_security: Option<PodSecurityLevel>,
+    /// From `--policies`.
+    pub policies: Arc<PolicySet>,
     /// Gets the kinds of which only the metadata could be validated.
     pub kinds_without_schema: Arc<Mutex<BTreeSet<String>>>,
 }
@@ -35,8 +41,16 @@ impl StreamStep for ValidateInput {
         let mut kinds = BTreeSet::new();
         let mut problems = schema::errors(to_validate, stream, run.catalog, &mut kinds, run.sink);
         lock(&self.kinds_without_schema).extend(kinds);
-        let manifests = stream.manifests().map(|(_, resource)| resource);
-        unique::report_overwritten(manifests, run.catalog, run.sink);
+        let manifests = Vec::from_iter(stream.manifests().map(|(_, resource)| resource));
+        let admission = AdmissionCheck {
+            stream,
+            files: &self.policies,
+            catalog: run.catalog,
+        };
+        let mut refusals = admission.pod_security(&manifests, self.pod_security);
+        refusals.extend(admission.policies(&manifests, &problems, run.sink));
+        problems.extend(report_warnings(refusals, run.sink));
+        unique::report_overwritten(manifests.into_iter(), run.catalog, run.sink);
         for untyped in stream
             .resources()
             .filter(|resource| is_meant_as_resource(resource) && !has_type(resource))

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use krm_kube::Catalog;
-use krm_kube::validation::{Cause, ValidationError, Validator, is_in_placeholder};
+use krm_kube::validation::{Cause, ValidationError, Validator, deprecation, is_in_placeholder};
 use krm_yaml::Path;
 use krm_yaml::parallel::Workers;
 
@@ -28,7 +28,9 @@ pub fn errors<'a>(
     let mut diagnostics = errors_in_external_crds(stream, catalog, &validator);
     let resources: Vec<_> = resources.collect();
     let results = Workers::for_resources(resources.len()).map(&resources, |resource| {
-        (validator.errors(resource.object()), size::check(resource))
+        let mut errors = validator.errors(resource.object());
+        errors.extend(deprecation(resource.identity(), catalog));
+        (errors, size::check(resource))
     });
     for (resource, (errors, size_diagnostic)) in resources.into_iter().zip(results) {
         let first_of_resource = diagnostics.len();
@@ -73,7 +75,7 @@ pub fn note_about_kinds(kinds: &BTreeSet<String>) -> Option<Diagnostic> {
 }
 
 /// Whether a fault may be gone by the time that the resource reaches a cluster.
-fn is_excused(error: &ValidationError, resource: &Resource) -> bool {
+pub fn is_excused(error: &ValidationError, resource: &Resource) -> bool {
     let (marks, root) = (resource.marks(), resource.root());
     let is_in_name = error.field.starts_with(&Path::of(&["metadata", "name"]));
     let is_directive = error

@@ -6,10 +6,12 @@
 
 use std::collections::BTreeSet;
 
+use krm_kube::admission::PodSecurityLevel;
 use krm_yaml::{Node, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::admission::{AdmissionCheck, PolicySet, report_warnings};
 use super::cel::CelCheck;
 use super::{references, schema, unique};
 use crate::config::{Glob, Located, OneOrMany};
@@ -18,16 +20,22 @@ use crate::functions::computed_key::{ComputedKey, key_at};
 use crate::functions::shared::function::{Exec, ExecFunction, Expect};
 use crate::functions::shared::places::{At, Places};
 use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
-use crate::sources::{Declarer, Setup, SourceType, Usage};
-use crate::stream::{Condition, ResourceId, Stream};
+use crate::sources::{Declarer, FilesSource, ResourceSource, Setup, SourceType, Usage};
+use crate::stream::{Condition, Resource, ResourceId, Stream};
 
-/// Checks the selected resources and changes nothing. Give one or more of `schema`, `cel`,
-/// `unique`, `references` and `exec`.
+/// Checks the selected resources and changes nothing. Give one or more of `schema`, `podSecurity`,
+/// `policies`, `cel`, `unique`, `references` and `exec`.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Validate {
-    /// Checks that an API server would accept the resources: by schema, built-in rules and CRDs.
+    /// Checks that a cluster would accept the resources: by schema, built-in rules and CRDs, and by
+    /// the Pod Security labels and the admission policies in the stream.
     schema: Option<bool>,
+    /// The Pod Security level that every pod and pod template must meet.
+    pod_security: Option<PodSecurityLevel>,
+    /// Files or globs with ValidatingAdmissionPolicies, their bindings and their parameters. They
+    /// are applied together with those in the stream.
+    policies: Option<OneOrMany<Located<String>>>,
     /// A CEL expression that must be true. The resource is `object`.
     cel: Option<Located<String>>,
     /// Tests `cel` on each pod spec, pod template or container, which is then `object`.
@@ -51,7 +59,7 @@ pub struct Validate {
 
 /// One of the checks that the config asks for.
 enum ValidateCheck {
-    Schema,
+    Cluster(ClusterCheck),
     Cel(CelCheck),
     Unique,
     References {
@@ -59,6 +67,13 @@ enum ValidateCheck {
     },
     /// `exec`: an external KRM function, whose failure is a validation error.
     Function(ExecFunction),
+}
+
+/// `schema`, `podSecurity` and `policies`, which together predict a cluster's verdict.
+struct ClusterCheck {
+    checks_schema: bool,
+    pod_security: Option<PodSecurityLevel>,
+    policies: Option<FilesSource>,
 }
 
 struct ValidateStep {
@@ -69,12 +84,20 @@ struct ValidateStep {
 
 impl StepConfig for Validate {
     fn declare(body: Value<'_>, _: &[SourceType], declarer: &mut Declarer<'_>) {
+        declarer.declare(body.get("policies"), Usage::Content);
         declarer.declare(body.get("exec"), Usage::Argument);
         declarer.declare(body.get("exec").get("command"), Usage::Argument);
     }
 
     fn computed_key(path: &[Segment], body: Value<'_>) -> ComputedKey {
-        let other_checks = ["schema", "unique", "references", "exec"];
+        let other_checks = [
+            "schema",
+            "podSecurity",
+            "policies",
+            "unique",
+            "references",
+            "exec",
+        ];
         match key_at(path, 0) {
             "message" if other_checks.iter().any(|key| body.get(key).exists()) => {
                 ComputedKey::Refused("give `cel` and `message` a step of their own")
@@ -86,9 +109,15 @@ impl StepConfig for Validate {
 
     fn build(self, build: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         let switches = [self.schema, self.unique, self.references];
-        if self.cel.is_none() && self.exec.is_none() && switches.iter().all(Option::is_none) {
+        let checks_admission = self.pod_security.is_some() || self.policies.is_some();
+        if self.cel.is_none()
+            && self.exec.is_none()
+            && !checks_admission
+            && switches.iter().all(Option::is_none)
+        {
             return Err(Error::new(
-                "give one of `schema`, `cel`, `unique`, `references` and `exec`",
+                "give one of `schema`, `podSecurity`, `policies`, `cel`, `unique`, `references` \
+                and `exec`",
             ));
         }
         if self.at.is_some() && self.cel.is_none() {
@@ -98,8 +127,13 @@ impl StepConfig for Validate {
             return Err(Error::new("`allow` is for `references`"));
         }
         let mut checks = Vec::new();
-        if self.schema == Some(true) {
-            checks.push(ValidateCheck::Schema);
+        if self.schema == Some(true) || checks_admission {
+            let files = |patterns| FilesSource::new(build.setup.folder, patterns);
+            checks.push(ValidateCheck::Cluster(ClusterCheck {
+                checks_schema: self.schema == Some(true),
+                pod_security: self.pod_security,
+                policies: self.policies.map(files),
+            }));
         }
         if let Some(text) = &self.cel {
             checks.push(ValidateCheck::Cel(CelCheck {
@@ -143,6 +177,47 @@ fn read_exec_function(config_value: Value<'_>, setup: &Setup<'_>) -> Result<Exec
     ExecFunction::new(exec, setup)
 }
 
+impl ClusterCheck {
+    /// Fails if the policy files cannot be read, or hold a policy that a cluster would refuse.
+    fn policy_files(&self, run: &mut Run<'_>) -> Result<PolicySet> {
+        let Some(source) = &self.policies else {
+            return Ok(PolicySet::default());
+        };
+        let resources = source.load(run.environment, run.sink)?;
+        let (files, errors) = PolicySet::of_files(resources, run.catalog);
+        Error::if_any(report_warnings(errors, run.sink))?;
+        Ok(files)
+    }
+
+    fn find_problems(
+        &self,
+        resources: &[&Resource],
+        stream: &Stream,
+        run: &mut Run<'_>,
+    ) -> Result<Vec<Diagnostic>> {
+        let mut problems = Vec::new();
+        if self.checks_schema {
+            let (all, mut kinds) = (resources.iter().copied(), BTreeSet::new());
+            problems = schema::errors(all, stream, run.catalog, &mut kinds, run.sink);
+            run.sink.report_all(schema::note_about_kinds(&kinds));
+        }
+        let admission = AdmissionCheck {
+            stream,
+            files: &self.policy_files(run)?,
+            catalog: run.catalog,
+        };
+        let mut refusals = Vec::new();
+        if self.checks_schema || self.pod_security.is_some() {
+            refusals = admission.pod_security(resources, self.pod_security);
+        }
+        if self.checks_schema || self.policies.is_some() {
+            refusals.extend(admission.policies(resources, &problems, run.sink));
+        }
+        problems.extend(report_warnings(refusals, run.sink));
+        Ok(problems)
+    }
+}
+
 impl ValidateCheck {
     /// Returns the problems that the check finds: at the `places` for `cel`, and in the `selected`
     /// resources for the others.
@@ -152,15 +227,10 @@ impl ValidateCheck {
         selected: &[ResourceId],
         places: &[Place],
         run: &mut Run<'_>,
-    ) -> Vec<Diagnostic> {
+    ) -> Result<Vec<Diagnostic>> {
         let resources = selected.iter().map(|&id| &stream[id]);
-        match self {
-            Self::Schema => {
-                let mut kinds = BTreeSet::new();
-                let errors = schema::errors(resources, stream, run.catalog, &mut kinds, run.sink);
-                run.sink.report_all(schema::note_about_kinds(&kinds));
-                errors
-            }
+        Ok(match self {
+            Self::Cluster(check) => check.find_problems(&Vec::from_iter(resources), stream, run)?,
             Self::Cel(check) => places
                 .iter()
                 .filter_map(|place| check.problem(&stream[place.id], &place.path))
@@ -176,7 +246,7 @@ impl ValidateCheck {
                     Err(error) => error.into_diagnostics(),
                 }
             }
-        }
+        })
     }
 }
 
@@ -208,7 +278,7 @@ impl StreamStep for ValidateStep {
         };
         let mut problems = Vec::new();
         for check in &self.checks {
-            for problem in check.find_problems(stream, &ids, &places, run) {
+            for problem in check.find_problems(stream, &ids, &places, run)? {
                 problems.push(Diagnostic {
                     severity: self.severity,
                     ..problem

@@ -49,10 +49,7 @@ impl GeneratorRun<'_> {
         };
         let selector = generator.get("selector");
         if selector.has_children() {
-            let wanted = LabelQuery::new(
-                selector.get("matchLabels"),
-                selector.get("matchExpressions"),
-            );
+            let wanted = LabelQuery::of_selector(selector);
             all.retain(|one| {
                 wanted.matches(&label_selectors::labels_in(flattened(one.value()).value()))
             });

@@ -90,6 +90,41 @@ pub const TYPE_NAMES: [&str; 19] = [
 ];
 
 impl<'a> CelValue<'a> {
+    pub fn is_null(self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn text(self) -> Option<&'a str> {
+        match self {
+            Self::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Empty unless this is a list.
+    pub fn items(self) -> &'a [Self] {
+        match self.ordered() {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// Empty unless this is a map.
+    pub fn entries(self) -> &'a [(Self, Self)] {
+        match self {
+            Self::Map(map) => map.entries(),
+            _ => &[],
+        }
+    }
+
+    /// Null unless this is a map with such a field.
+    pub fn field(self, name: &str) -> Self {
+        match self {
+            Self::Map(map) => map.field(name).unwrap_or(Self::Null),
+            _ => Self::Null,
+        }
+    }
+
     pub(super) fn type_name(self) -> &'static str {
         match self {
             Self::Null => "null_type",

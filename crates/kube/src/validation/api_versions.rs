@@ -45,7 +45,7 @@ pub fn served_built_in(
 }
 
 /// An `apiVersion` in which Kubernetes `version` serves a built-in kind of this name, if any.
-fn successor(kind: &str, version: KubeVersion) -> Option<String> {
+pub fn successor(kind: &str, version: KubeVersion) -> Option<String> {
     let mut served =
         kinds::all().filter(|(name, known)| name.kind == kind && known.is_served(version));
     served.next().map(|(name, known)| match name.group {

@@ -4,6 +4,7 @@
 //! Start at [`Validator`]. It uses these files:
 //!
 //! - `api_versions.rs` checks that the `apiVersion` and `kind` are served.
+//!   `deprecations.rs` warns if they will not be for long.
 //! - `built_in.rs` checks a built-in kind against its schema and the API server's rules (`rules/`).
 //! - `custom/` checks a custom resource against its CRD, and the schemas of a CRD itself.
 //! - `value_types.rs`, `unknown_fields.rs` and `repeated_keys.rs` are single checks that those call.
@@ -15,6 +16,7 @@ mod api_versions;
 mod built_in;
 mod cursor;
 mod custom;
+mod deprecations;
 mod error;
 mod misspelt_containers;
 mod new_errors;
@@ -24,6 +26,7 @@ mod unknown_fields;
 mod validator;
 mod value_types;
 
+pub use deprecations::deprecation;
 pub use error::{Cause, ValidationError};
 pub use misspelt_containers::misspelt_containers;
 pub use new_errors::{Judged, are_new, is_in_placeholder};

@@ -2,7 +2,11 @@
 //! several values. `by_type.rs` registers each function for its API type, and the rules on single
 //! fields are in `tables/admission.txt`.
 
+use krm_yaml::wording::suggestion;
+
+use crate::cel::{Expression, FieldNames};
 use crate::validation::cursor::Cursor;
+use crate::validation::error::Cause;
 
 fn contains(list: Cursor<'_>, wanted: &str) -> bool {
     list.items().any(|item| item.string() == wanted)
@@ -45,10 +49,76 @@ pub fn check_webhook(webhook: Cursor<'_>) {
     }
 }
 
-/// Refuses a policy with neither `validations` nor `auditAnnotations`.
+/// Refuses a policy with neither `validations` nor `auditAnnotations`, and expressions that the API
+/// server cannot compile. `tables/admission.txt` has already checked their syntax.
 pub fn check_policy(spec: Cursor<'_>) {
     if !spec.get("validations").is_given() && !spec.get("auditAnnotations").is_given() {
         spec.refuse("give `validations` or `auditAnnotations`");
+    }
+    let mut scope = PolicyScope {
+        variables: Vec::new(),
+        has_params: spec.get("paramKind").value.is_map(),
+    };
+    for variable in spec.get("variables").items() {
+        scope.check(variable.get("expression"), None);
+        scope.variables.push(variable.get("name").string());
+    }
+    for (list, key, result) in [
+        ("matchConditions", "expression", "== true"),
+        ("validations", "expression", "== true"),
+        ("validations", "messageExpression", "string()"),
+        ("auditAnnotations", "valueExpression", "string()"),
+    ] {
+        for item in spec.get(list).items() {
+            scope.check(item.get(key), Some(result));
+        }
+    }
+}
+
+/// What an expression of a policy may use.
+struct PolicyScope<'a> {
+    /// The policy's variables that are defined before the expression.
+    variables: Vec<&'a str>,
+    has_params: bool,
+}
+
+impl PolicyScope<'_> {
+    /// `conversion` is how to give the result the type that it needs, if it needs one.
+    fn check(&self, text: Cursor<'_>, conversion: Option<&str>) {
+        if let Ok(expression) = Expression::parse(text.string(), FieldNames::Plain)
+            && let Some(problem) = self.problem(&expression, conversion)
+        {
+            text.report(Cause::Value, problem);
+        }
+    }
+
+    fn problem(&self, expression: &Expression, conversion: Option<&str>) -> Option<String> {
+        if let Some(name) = expression.function_unknown_to_server() {
+            return Some(format!("Kubernetes' CEL has no function `{name}`"));
+        }
+        if let Some(reason) = expression.regex_error() {
+            return Some(format!("a regex is not valid in Go's syntax: {reason}"));
+        }
+        if !self.has_params && expression.uses_of("params").next().is_some() {
+            return Some("`params` is unknown, as the policy has no `paramKind`".to_owned());
+        }
+        let mut names = expression.uses_of("variables").filter_map(<[_]>::first);
+        if let Some(name) = names.find(|name| !self.variables.contains(&name.as_str())) {
+            let hint = match self.variables[..] {
+                [] => "add it to `variables`".to_owned(),
+                _ => suggestion(name, &self.variables),
+            };
+            return Some(format!(
+                "`variables.{name}` is not defined before this expression; {hint}"
+            ));
+        }
+        let is_untyped = matches!(
+            expression.only_reads(),
+            Some("object" | "oldObject" | "params")
+        );
+        conversion.filter(|_| is_untyped).map(|conversion| {
+            format!("the API server cannot tell the type of this field; use `{conversion}` on it")
+        })
     }
 }
 

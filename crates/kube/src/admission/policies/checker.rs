@@ -1,0 +1,287 @@
+//! [`PolicyChecker`] applies policies to resources, and words what they say.
+
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use krm_yaml::Path;
+
+use super::evaluation::{Objection, PolicyEvaluation, RequestVariables};
+use super::matching::NamespaceMatch;
+use super::parameters::BindingParameters;
+use super::policy::{self, Binding, BindingAction, Policy};
+use super::request::{PolicySubject, Request};
+use crate::Catalog;
+use crate::admission::namespaces::{NAME_LABEL, Namespaces};
+use crate::admission::stored::{Fields, HiddenValues, stored_form};
+use crate::cel::Arena;
+use crate::cel::CelValue::{self, Null, Str, Unknown};
+use crate::message::Message;
+use crate::validation::{Cause, ValidationError};
+
+pub struct PolicyChecker<'a> {
+    bound: Vec<BoundPolicy<'a>>,
+    namespaces: Namespaces<'a>,
+    /// The value of `namespaceObject` for each of `namespaces`.
+    namespace_objects: HashMap<&'a str, CelValue<'a>>,
+    catalog: &'a Catalog,
+}
+
+/// A policy with at least one binding.
+struct BoundPolicy<'a> {
+    policy: &'a Policy,
+    bindings: Vec<(&'a Binding, BindingParameters<'a>)>,
+}
+
+/// What the policies say about one resource.
+#[derive(Default)]
+pub struct PolicyOutcome<'a> {
+    /// A denial is certain, and a warning is `Cause::Uncertain`.
+    pub errors: Vec<ValidationError>,
+    /// The policies that could not be checked in full, each by its name and with the reason.
+    pub passed_over: Vec<(&'a str, String)>,
+}
+
+impl<'a> PolicyChecker<'a> {
+    /// `known` are the resources in which to look for Namespaces and parameters. Of two policies,
+    /// bindings or resources with the same name, the later one wins.
+    pub fn new(
+        policies: impl IntoIterator<Item = &'a Policy>,
+        bindings: impl IntoIterator<Item = &'a Binding>,
+        known: &[PolicySubject<'a>],
+        catalog: &'a Catalog,
+        arena: &'a Arena,
+    ) -> Self {
+        let policies = IndexMap::<_, _>::from_iter(policies.into_iter().map(|it| (&it.name, it)));
+        let bindings = IndexMap::<_, _>::from_iter(bindings.into_iter().map(|it| (&it.name, it)));
+        let mut by_kind: HashMap<_, Vec<_>> = HashMap::default();
+        for subject in known {
+            let identity = subject.object.identity;
+            let of_kind = by_kind.entry((identity.kind(), identity.group()));
+            of_kind.or_default().push(*subject);
+        }
+        let mut bound = IndexMap::new();
+        for binding in bindings.into_values() {
+            let Some(&policy) = policies.get(&binding.policy_name) else {
+                continue;
+            };
+            let kind = policy.param_kind.as_ref();
+            let candidates = kind.and_then(|(kind, group)| by_kind.get(&(kind, group)));
+            let candidates = candidates.map_or(&[][..], Vec::as_slice);
+            let parameters = BindingParameters::find(policy, binding, candidates, catalog, arena);
+            let bindings = Vec::new();
+            let entry = bound
+                .entry(&policy.name)
+                .or_insert(BoundPolicy { policy, bindings });
+            entry.bindings.push((binding, parameters));
+        }
+        let namespaces = Namespaces::among(known.iter().map(|subject| subject.object));
+        let stored = |object| stored_form(object, HiddenValues::default(), catalog, arena);
+        Self {
+            bound: bound.into_values().collect(),
+            namespace_objects: namespaces
+                .all()
+                .map(|object| (object.identity.name(), stored(object)))
+                .collect(),
+            namespaces,
+            catalog,
+        }
+    }
+
+    pub fn check(&self, subject: PolicySubject<'_>) -> PolicyOutcome<'a> {
+        let mut outcome = PolicyOutcome::default();
+        if policy::is_exempt(subject.object.identity) {
+            return outcome;
+        }
+        let request = &Request::new(subject, self.catalog);
+        let (arena, mut scratch) = (&Arena::new(), Arena::new());
+        // Most resources match no policy, and need not be converted.
+        let own_variables = OnceCell::new();
+        for BoundPolicy { policy, bindings } in &self.bound {
+            let Some(version) = policy.constraints.matched_version(request, self.catalog) else {
+                continue;
+            };
+            let own = *own_variables.get_or_init(|| self.variables(request, arena));
+            let variables = self.in_version(own, version, request, arena);
+            let labels = own.object.field("metadata").field("labels");
+            for (binding, parameters) in bindings {
+                let mut report = BindingReport {
+                    policy,
+                    action: binding.action,
+                    namespace_match: self.matches(policy, binding, request, labels),
+                    request,
+                    outcome: &mut outcome,
+                };
+                if report.namespace_match == NamespaceMatch::No {
+                    continue;
+                }
+                let parameters = parameters.for_request(request).unwrap_or_else(|missing| {
+                    report.add_missing_parameter(binding, &missing);
+                    &[]
+                });
+                for &parameter in parameters {
+                    let evaluation = PolicyEvaluation {
+                        policy,
+                        subject,
+                        variables,
+                        parameter,
+                    };
+                    scratch.reset();
+                    for objection in evaluation.objections(&scratch) {
+                        report.add(objection);
+                    }
+                }
+            }
+        }
+        outcome
+    }
+
+    /// Whether the selectors of a policy, and all of a binding's `matchResources`, match.
+    fn matches(
+        &self,
+        policy: &Policy,
+        binding: &Binding,
+        request: &Request<'_>,
+        labels: CelValue<'_>,
+    ) -> NamespaceMatch {
+        let both = [&policy.constraints, &binding.resources];
+        if binding
+            .resources
+            .matched_version(request, self.catalog)
+            .is_none()
+            || !both
+                .iter()
+                .all(|resources| resources.matches_labels(labels))
+        {
+            return NamespaceMatch::No;
+        }
+        let [first, second] = both.map(|own| own.matches_namespace(request, &self.namespaces));
+        first.min(second)
+    }
+
+    fn variables<'v>(&'v self, request: &'v Request<'v>, arena: &'v Arena) -> RequestVariables<'v> {
+        let subject = request.subject;
+        RequestVariables {
+            object: stored_form(subject.object, subject.hidden, self.catalog, arena),
+            request: request.variable(request.identity.version(), arena),
+            namespace: request
+                .namespace
+                .map_or(Null, |name| self.namespace_object(name, arena)),
+        }
+    }
+
+    fn namespace_object<'v>(&'v self, name: &'v str, arena: &'v Arena) -> CelValue<'v> {
+        if let Some(&object) = self.namespace_objects.get(name) {
+            return object;
+        }
+        let mut metadata = Fields::new(arena);
+        metadata.set("name", Str(name));
+        if self.namespaces.knows(name) {
+            metadata.set("labels", Fields::map(arena, &[(NAME_LABEL, Str(name))]));
+        } else {
+            for key in ["labels", "annotations"] {
+                metadata.set(key, Unknown("a Namespace that is not in the input"));
+            }
+        }
+        let status = Fields::map(arena, &[("phase", Str("Active"))]);
+        Fields::map(
+            arena,
+            &[("metadata", metadata.finish()), ("status", status)],
+        )
+    }
+
+    /// The variables for a policy that wants to see the resource in another version of its API. We
+    /// can convert only a custom resource whose versions differ in nothing but their name.
+    fn in_version<'v>(
+        &self,
+        own: RequestVariables<'v>,
+        version: &'v str,
+        request: &'v Request<'v>,
+        arena: &'v Arena,
+    ) -> RequestVariables<'v> {
+        if version == request.identity.version() {
+            return own;
+        }
+        let object = match self.catalog.crd_spec(request.identity) {
+            Some(spec) if spec.get("conversion").get("strategy").raw_text() != "Webhook" => {
+                let api_version = format!("{}/{version}", request.identity.group());
+                let mut fields = Fields::of(arena, own.object);
+                fields.set("apiVersion", Str(arena.alloc_str(&api_version)));
+                fields.finish()
+            }
+            _ => Unknown("a resource in another API version"),
+        };
+        RequestVariables {
+            object,
+            request: request.variable(version, arena),
+            ..own
+        }
+    }
+}
+
+/// Adds what one binding of a policy says about a resource to the outcome.
+struct BindingReport<'r, 'a> {
+    policy: &'a Policy,
+    action: BindingAction,
+    namespace_match: NamespaceMatch,
+    request: &'r Request<'r>,
+    outcome: &'r mut PolicyOutcome<'a>,
+}
+
+impl BindingReport<'_, '_> {
+    fn add(&mut self, objection: Objection) {
+        let ignores_failures = self.policy.ignores_failures || self.request.subject.is_invalid;
+        match objection {
+            Objection::Failure(..) | Objection::AuditFailure(_) if ignores_failures => {}
+            Objection::Violation(field, why) | Objection::Failure(field, why) => {
+                self.add_error(self.action, field, why);
+            }
+            Objection::AuditFailure(why) => {
+                self.add_error(BindingAction::Deny, Path::default(), why);
+            }
+            Objection::PassedOver(_) if self.action == BindingAction::Audit => {}
+            Objection::PassedOver(why) => self.outcome.passed_over.push((&self.policy.name, why)),
+        }
+    }
+
+    /// The API server then denies, whatever the binding's action.
+    fn add_missing_parameter(&mut self, binding: &Binding, missing: &str) {
+        if !self.policy.ignores_failures {
+            let why = format!(
+                "its binding `{}` needs {missing}; add that to the input or to the policies",
+                binding.name
+            );
+            self.add_error(BindingAction::Deny, Path::default(), why.into());
+        }
+    }
+
+    fn add_error(&mut self, action: BindingAction, field: Path, why: Message) {
+        let namespace = self.request.namespace.unwrap_or_default();
+        let (cause, verdict) = match (action, self.namespace_match) {
+            (BindingAction::Audit, _) | (_, NamespaceMatch::No) => return,
+            (_, NamespaceMatch::IfLabelled) => {
+                let why = "it needs a Namespace that is not in the input".to_owned();
+                return self.outcome.passed_over.push((&self.policy.name, why));
+            }
+            (BindingAction::Warn, _) => (Cause::Uncertain, "warns".to_owned()),
+            (_, NamespaceMatch::Yes) => (Cause::Subtree, "denies it".to_owned()),
+            (_, NamespaceMatch::UnlessLabelled) => (
+                Cause::Uncertain,
+                format!(
+                    "denies it, unless the Namespace `{namespace}`, which is not in the input, has labels that exempt it"
+                ),
+            ),
+        };
+        let start = format!("the policy `{}` {verdict}: ", self.policy.name);
+        let message = Message::from(start).then(why);
+        // Several bindings or parameters may give the same message.
+        let mut earlier = self.outcome.errors.iter();
+        if !earlier.any(|error| error.message.unmasked() == message.unmasked()) {
+            self.outcome.errors.push(ValidationError {
+                field,
+                cause,
+                message,
+            });
+        }
+    }
+}

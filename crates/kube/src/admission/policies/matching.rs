@@ -1,0 +1,168 @@
+//! [`MatchResources`]: the `matchConstraints` of a policy or the `matchResources` of a binding,
+//! which choose the requests that it is about.
+
+use krm_yaml::Value;
+
+use super::request::Request;
+use crate::Catalog;
+use crate::admission::namespaces::{NAME_LABEL, Namespaces};
+use crate::cel::CelValue;
+use crate::label_query::LabelQuery;
+
+pub struct MatchResources {
+    rules: Vec<ResourceRule>,
+    excluded: Vec<ResourceRule>,
+    /// Whether a rule also matches a resource that is written in another version of its API.
+    matches_equivalents: bool,
+    namespace_selector: LabelQuery,
+    object_selector: LabelQuery,
+}
+
+/// An item of `resourceRules`.
+struct ResourceRule {
+    is_about_create: bool,
+    groups: Vec<String>,
+    versions: Vec<String>,
+    /// Without those that name only subresources, which no manifest is sent to.
+    resources: Vec<String>,
+    /// Empty for all names.
+    names: Vec<String>,
+    scope: String,
+}
+
+/// Whether a `namespaceSelector` matches.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NamespaceMatch {
+    No,
+    /// Only if the Namespace, which is not known, has certain labels.
+    IfLabelled,
+    /// Unless that Namespace has certain labels.
+    UnlessLabelled,
+    Yes,
+}
+
+impl MatchResources {
+    pub fn read(value: Value<'_>) -> Self {
+        let rules = |key| value.get(key).items().map(ResourceRule::read).collect();
+        Self {
+            rules: rules("resourceRules"),
+            excluded: rules("excludeResourceRules"),
+            matches_equivalents: value.get("matchPolicy").raw_text() != "Exact",
+            namespace_selector: LabelQuery::of_selector(value.get("namespaceSelector")),
+            object_selector: LabelQuery::of_selector(value.get("objectSelector")),
+        }
+    }
+
+    /// If the rules match the request, the API version in which they want to see the resource.
+    pub fn matched_version<'a>(
+        &'a self,
+        request: &Request<'a>,
+        catalog: &Catalog,
+    ) -> Option<&'a str> {
+        if self.version_in(&self.excluded, request, catalog).is_some() {
+            None
+        } else if self.rules.is_empty() {
+            Some(request.identity.version())
+        } else {
+            self.version_in(&self.rules, request, catalog)
+        }
+    }
+
+    fn version_in<'a>(
+        &self,
+        rules: &'a [ResourceRule],
+        request: &Request<'a>,
+        catalog: &Catalog,
+    ) -> Option<&'a str> {
+        let own = request.identity.version();
+        let mut equivalent = None;
+        for rule in rules.iter().filter(|rule| rule.matches(request)) {
+            if includes(&rule.versions, own) {
+                return Some(own);
+            }
+            let is_served = |version: &&String| catalog.may_serve(request.identity, version);
+            equivalent = equivalent.or(rule.versions.iter().find(is_served));
+        }
+        equivalent
+            .filter(|_| self.matches_equivalents)
+            .map(String::as_str)
+    }
+
+    /// `labels` are those of the stored object.
+    pub fn matches_labels(&self, labels: CelValue<'_>) -> bool {
+        let label = |key: &str| match labels.field(key) {
+            CelValue::Null => None,
+            value => Some(value.text().unwrap_or_default()),
+        };
+        self.object_selector.matches_with(label)
+    }
+
+    pub fn matches_namespace(
+        &self,
+        request: &Request<'_>,
+        namespaces: &Namespaces<'_>,
+    ) -> NamespaceMatch {
+        let selector = &self.namespace_selector;
+        let (name, labels, is_known) = match request.namespace {
+            _ if selector.is_empty() => return NamespaceMatch::Yes,
+            Some(name) => (name, namespaces.labels(name), namespaces.knows(name)),
+            None if request.identity.is_namespace() => {
+                let metadata = request.subject.object.root.get("metadata");
+                (request.identity.name(), metadata.get("labels"), true)
+            }
+            None => return NamespaceMatch::Yes,
+        };
+        let label = |key: &str| match key {
+            NAME_LABEL => Some(name),
+            _ => labels.get(key).text(),
+        };
+        let (by_name, by_others) = selector.partition(NAME_LABEL);
+        match (by_name.matches_with(label), by_others.matches_with(label)) {
+            (true, true) if is_known || by_others.is_empty() => NamespaceMatch::Yes,
+            (true, true) => NamespaceMatch::UnlessLabelled,
+            (true, false) if !is_known => NamespaceMatch::IfLabelled,
+            _ => NamespaceMatch::No,
+        }
+    }
+}
+
+impl ResourceRule {
+    fn read(rule: Value<'_>) -> Self {
+        let list =
+            |key| Vec::from_iter(rule.get(key).items().map(|item| item.raw_text().to_owned()));
+        // `pods/*` stands for the pods themselves too.
+        let whole_resource = |name: &String| {
+            let name = name.strip_suffix("/*").unwrap_or(name);
+            (!name.contains('/')).then(|| name.to_owned())
+        };
+        Self {
+            is_about_create: includes(&list("operations"), "CREATE"),
+            groups: list("apiGroups"),
+            versions: list("apiVersions"),
+            resources: list("resources")
+                .iter()
+                .filter_map(whole_resource)
+                .collect(),
+            names: list("resourceNames"),
+            scope: rule.get("scope").raw_text().to_owned(),
+        }
+    }
+
+    /// Whether everything but the API version matches.
+    fn matches(&self, request: &Request<'_>) -> bool {
+        let other_scope = match request.namespace {
+            Some(_) => "Cluster",
+            None => "Namespaced",
+        };
+        let name = request.identity.name();
+        self.is_about_create
+            && includes(&self.resources, &request.resource)
+            && includes(&self.groups, request.identity.group())
+            && self.scope != other_scope
+            && (self.names.is_empty() || self.names.iter().any(|own| own == name))
+    }
+}
+
+fn includes(list: &[String], wanted: &str) -> bool {
+    list.iter().any(|item| item == wanted || item == "*")
+}

@@ -1,0 +1,97 @@
+//! [`BindingParameters`]: the resources that a binding's `paramRef` gives to its policy as `params`.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::policy::{Binding, ParamRef, Policy};
+use super::request::{PolicySubject, Request};
+use crate::admission::namespaces::namespace_of;
+use crate::admission::stored::stored_form;
+use crate::cel::{Arena, CelValue};
+use crate::{Catalog, Scope};
+
+#[derive(Clone, Copy)]
+pub struct Parameter<'a> {
+    pub value: CelValue<'a>,
+    pub holds_secrets: bool,
+}
+
+/// The `params` of a policy that has none.
+const NO_PARAMETER: Parameter<'_> = Parameter {
+    value: CelValue::Null,
+    holds_secrets: false,
+};
+
+pub struct BindingParameters<'a> {
+    /// The kind, and how the binding chooses among its resources. `None` if there are no parameters.
+    reference: Option<(&'a str, &'a ParamRef)>,
+    /// The resources that match by name or labels. A cluster-scoped one is under `None`.
+    by_namespace: HashMap<Option<&'a str>, Vec<Parameter<'a>>>,
+}
+
+impl<'a> BindingParameters<'a> {
+    /// `candidates` are all known resources of the policy's `paramKind`.
+    pub fn find(
+        policy: &'a Policy,
+        binding: &'a Binding,
+        candidates: &[PolicySubject<'a>],
+        catalog: &Catalog,
+        arena: &'a Arena,
+    ) -> Self {
+        let kind = policy.param_kind.as_ref().map(|(kind, _)| kind.as_str());
+        let reference = kind.zip(binding.param_ref.as_ref());
+        let mut latest = IndexMap::new();
+        for subject in candidates {
+            let (identity, root) = (subject.object.identity, subject.object.root);
+            let labels = root.get("metadata").get("labels");
+            let is_chosen = |(_, chosen): (_, &ParamRef)| match chosen.name.as_str() {
+                "" => chosen.selector.matches_with(|key| labels.get(key).text()),
+                name => identity.name() == name,
+            };
+            if reference.is_some_and(is_chosen) {
+                let is_namespaced = match catalog.known_scope(identity) {
+                    Some(scope) => scope == Scope::Namespaced,
+                    None => !identity.namespace().is_empty(),
+                };
+                let namespace = is_namespaced.then(|| namespace_of(identity));
+                latest.insert((namespace, identity.name()), subject);
+            }
+        }
+        let mut by_namespace: HashMap<_, Vec<_>> = HashMap::default();
+        for ((namespace, _), subject) in latest {
+            by_namespace.entry(namespace).or_default().push(Parameter {
+                value: stored_form(subject.object, subject.hidden, catalog, arena),
+                holds_secrets: subject.holds_secrets(),
+            });
+        }
+        Self {
+            reference,
+            by_namespace,
+        }
+    }
+
+    /// The policy is evaluated once with each of these. The error says which required parameter is
+    /// missing.
+    pub fn for_request(&self, request: &Request<'a>) -> Result<&[Parameter<'a>], String> {
+        let Some((kind, reference)) = self.reference else {
+            return Ok(&[NO_PARAMETER]);
+        };
+        let namespace = match reference.namespace.as_str() {
+            "" => request.namespace,
+            namespace => Some(namespace),
+        };
+        let found = self.by_namespace.get(&None);
+        match found.or_else(|| self.by_namespace.get(&namespace)) {
+            Some(parameters) => Ok(parameters),
+            None if reference.is_required => {
+                let which = match reference.name.as_str() {
+                    "" => format!("a {kind} with the labels `{}`", reference.selector),
+                    name => format!("the {kind} `{name}`"),
+                };
+                let place = namespace.map(|name| format!(" for the namespace `{name}`"));
+                Err(which + &place.unwrap_or_default())
+            }
+            None => Ok(&[]),
+        }
+    }
+}
