@@ -97,12 +97,13 @@ fn the_files_of_a_folder_make_no_circle() {
 }
 
 #[test]
-fn the_facts_about_kubernetes_use_neither_cel_nor_validation() {
+fn the_layers_of_the_kube_crate_point_one_way() {
     for file in source_files("crates/kube/src") {
         let forbidden: &[&str] = match file.split('/').nth(3).unwrap() {
-            "validation" => &[],
-            "cel" => &["validation"],
-            _ => &["cel", "validation"],
+            "admission" => &[],
+            "validation" => &["admission"],
+            "cel" => &["admission", "validation"],
+            _ => &["admission", "cel", "validation"],
         };
         for name in names_after("crate", &code_of(&file)) {
             assert!(

@@ -6,6 +6,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
+mod admission;
 #[path = "../cases/case.rs"]
 mod case;
 #[path = "../common/mod.rs"]

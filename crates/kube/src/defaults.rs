@@ -97,9 +97,8 @@ impl<'a> TypedMap<'a> {
 
 /// The default `imagePullPolicy`, which depends on the image's tag and digest.
 pub fn default_pull_policy(image: &str) -> &'static str {
-    let image = Image::split(image);
-    match (image.tag, image.digest) {
-        (Some("latest"), _) | (None, None) => "Always",
+    match Image::parse(image).map(|image| (image.tag, image.digest)) {
+        Some((Some("latest"), _) | (None, None)) => "Always",
         _ => "IfNotPresent",
     }
 }

@@ -18,6 +18,12 @@ use super::table::Table;
 /// The keys of a pod spec that hold containers.
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
+/// The start of the annotation that gives the container named by its end an AppArmor profile.
+pub const APP_ARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
+/// The same for a seccomp profile, and the annotation that gives one to the whole pod.
+pub const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
+pub const SECCOMP_OF_POD: &str = "seccomp.security.alpha.kubernetes.io/pod";
+
 /// A pod spec or a container, with its path in the resource.
 pub struct PodPart<'a> {
     pub path: Path,

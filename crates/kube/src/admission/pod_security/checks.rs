@@ -332,10 +332,8 @@ impl PodChecker<'_> {
     fn check_annotations(&mut self, pod: &PodPart<'_>) {
         let annotations = ["metadata", "annotations"];
         for (key, value) in at(pod, &annotations).entries() {
-            let is_seccomp = key == "seccomp.security.alpha.kubernetes.io/pod"
-                || key.starts_with("container.seccomp.security.alpha.kubernetes.io/");
-            let also_allowed = if key.starts_with("container.apparmor.security.beta.kubernetes.io/")
-            {
+            let is_seccomp = key == pods::SECCOMP_OF_POD || key.starts_with(pods::SECCOMP_PREFIX);
+            let also_allowed = if key.starts_with(pods::APP_ARMOR_PREFIX) {
                 ""
             } else if is_seccomp && !self.is_since(19) {
                 "docker/default"

@@ -69,13 +69,12 @@ pub fn add_defaults(type_name: &str, fields: &mut Fields<'_>) {
 
 /// Adds what only a whole resource gets, and not a template for one.
 pub fn on_create(identity: &Identity, root: &mut Fields<'_>) {
+    const FIRST_STATUS: CelValue<'_> = Unknown("the status that the API server sets");
     match (identity.group(), identity.kind()) {
         ("", "Pod") => {
-            root.edit("spec", complete_pod);
-            root.edit("status", |status| {
-                status.set("phase", Str("Pending"));
-                status.set("qosClass", Unknown("the pod's QoS class"));
-            });
+            let annotations = root.get("metadata").field("annotations");
+            root.edit("spec", |spec| complete_pod(spec, annotations));
+            root.set("status", FIRST_STATUS);
         }
         ("", "Service") => root.edit("spec", complete_service),
         ("", "Secret") => move_string_data(root),
@@ -99,7 +98,12 @@ pub fn on_create(identity: &Identity, root: &mut Fields<'_>) {
             root.edit("metadata", |own| {
                 add_finalizer(own, "kubernetes.io/pv-protection");
             });
+            root.set("status", FIRST_STATUS);
         }
+        ("storage.k8s.io", "VolumeAttributesClass") => root.edit("metadata", |own| {
+            add_finalizer(own, "kubernetes.io/vac-protection");
+        }),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => root.set("status", FIRST_STATUS),
         ("", "ReplicationController") => {
             let labels = template_labels(root);
             root.edit("spec", |spec| spec.set_default("selector", labels));
@@ -194,7 +198,24 @@ fn add_autoscaler_defaults(spec: &mut Fields<'_>) {
     });
 }
 
-fn complete_pod(spec: &mut Fields<'_>) {
+/// Copies the AppArmor profile that one of the pod's `annotations` gives a container into its field.
+fn add_app_armor_profile<'a>(container: &mut Fields<'a>, annotations: CelValue<'a>) {
+    let key = format!("{}{}", pods::APP_ARMOR_PREFIX, container.text("name"));
+    let profile: &[_] = match annotations.field(&key).text() {
+        Some("runtime/default") => &[("type", Str("RuntimeDefault"))],
+        Some("unconfined") => &[("type", Str("Unconfined"))],
+        Some(text) if let Some(name) = text.strip_prefix("localhost/") => {
+            &[("type", Str("Localhost")), ("localhostProfile", Str(name))]
+        }
+        _ => return,
+    };
+    let profile = Fields::map(container.arena, profile);
+    container.edit("securityContext", |own| {
+        own.set_default("appArmorProfile", profile);
+    });
+}
+
+fn complete_pod<'a>(spec: &mut Fields<'a>, annotations: CelValue<'a>) {
     spec.set_default("enableServiceLinks", Bool(true));
     let uses_host_network = spec.has("hostNetwork");
     for list in pods::CONTAINER_LISTS {
@@ -202,6 +223,7 @@ fn complete_pod(spec: &mut Fields<'_>) {
             container.edit("resources", |own| {
                 own.fill_from("requests", own.get("limits"));
             });
+            add_app_armor_profile(container, annotations);
             if uses_host_network {
                 container.edit_items("ports", |port| {
                     port.set_default("hostPort", port.get("containerPort"));

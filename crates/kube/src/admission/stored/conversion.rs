@@ -144,6 +144,8 @@ impl<'a> Converter<'a> {
             (EmptyValue::Zero, _) => {
                 matches!(converted, Str("")) && !rule.default.raw_text().is_empty()
             }
+            // This stands for an object without fields, such as a CRD's `subresources.status`.
+            (_, Shape::Map(Shape::Any)) => false,
             (EmptyValue::Other, Shape::List(_) | Shape::Map(_)) => {
                 value.is_collection() && !value.has_children()
             }
@@ -192,6 +194,10 @@ impl<'a> Converter<'a> {
                 if let Some(text) = quantity::canonical_text(value) =>
             {
                 self.string(&text)
+            }
+            // The API server accepts line breaks in base64, and writes none.
+            (ValueKind::String, Shape::Scalar(ScalarType::Bytes)) => {
+                self.string(&value.raw_text().replace(['\r', '\n'], ""))
             }
             (ValueKind::String, _) => self.string(value.raw_text()),
             (ValueKind::Bool, _) => Bool(value.as_bool() == Some(true)),

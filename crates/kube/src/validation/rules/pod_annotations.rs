@@ -11,11 +11,9 @@ use krm_yaml::wording::suggestion;
 
 use super::pods::{MAX_SUGGESTION_CANDIDATES, all_containers};
 use super::string_formats::RELATIVE_PATH;
+use crate::pods::{APP_ARMOR_PREFIX, SECCOMP_OF_POD, SECCOMP_PREFIX};
 use crate::validation::cursor::Cursor;
 
-const APPARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
-const SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
-const SECCOMP_OF_POD: &str = "seccomp.security.alpha.kubernetes.io/pod";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 const MIRROR_POD: &str = "kubernetes.io/config.mirror";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
@@ -54,7 +52,7 @@ fn check(pod: Cursor<'_>, owner: AnnotationOwner) {
         })
         .collect();
     for (key, annotation) in pod.get("metadata").get("annotations").entries() {
-        if let Some(name) = key.strip_prefix(APPARMOR_PREFIX) {
+        if let Some(name) = key.strip_prefix(APP_ARMOR_PREFIX) {
             if let Some(security) = security_by_container.get(name) {
                 check_apparmor(annotation, *security, pod_security, owner);
             } else {
