@@ -6,6 +6,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
+mod admission;
 mod compare;
 mod computed;
 mod input;
@@ -336,9 +337,10 @@ fn print_steps() {
 }
 
 fn main() {
-    let tables: [(&str, fn()); 6] = [
+    let tables: [(&str, fn()); 7] = [
         ("steps", print_steps),
         ("validate", compare::print_validate),
+        ("admission", admission::print_table),
         ("diff", compare::print_table),
         ("expressions", computed::print_table),
         ("remotes", remotes::print_table),
