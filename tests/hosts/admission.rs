@@ -33,7 +33,7 @@ fn compare(
     faults: &mut Vec<String>,
 ) {
     let is_same = match (ours, theirs) {
-        // Only some kinds have a `generation`, and kubectl hides `managedFields`.
+        // kubectl hides some of these, such as `managedFields`.
         (Some(CelValue::Unknown(_)), _) | (Some(CelValue::Null), Some(Value::Null)) => true,
         (Some(CelValue::Map(ours)), Some(Value::Object(theirs))) => {
             let own_keys = ours.entries().iter().filter_map(|(key, _)| key.text());
@@ -53,6 +53,8 @@ fn compare(
             }
             ours.len() == theirs.len()
         }
+        // The server of the tests runs without the plugin that sets a pod's ServiceAccount.
+        (Some(CelValue::Str("default")), None) => path.contains(".spec.serviceAccount"),
         (Some(CelValue::Str(ours)), Some(theirs)) => theirs == ours,
         (Some(CelValue::Bool(ours)), Some(theirs)) => theirs == ours,
         (Some(CelValue::Int(ours)), Some(theirs)) => theirs == ours,

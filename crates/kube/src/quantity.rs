@@ -170,6 +170,11 @@ impl Quantity {
     }
 }
 
+/// Whether a value is a quantity between 0 and `1m`.
+pub fn is_below_milli(value: Value<'_>) -> bool {
+    Quantity::of(value).is_some_and(|amount| (1..ONE / 1000).contains(&amount.0))
+}
+
 /// A quantity as the API server writes it: a whole number with the largest suffix of the family
 /// that was used. `0.5` becomes `500m`, and `1024Mi` becomes `1Gi`. `None` if it is not a quantity.
 pub fn canonical_text(value: Value<'_>) -> Option<String> {

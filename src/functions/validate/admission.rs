@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use krm_kube::Catalog;
 use krm_kube::admission::{
-    Binding, HiddenValues, Namespaces, PodSecurity, PodSecurityLevel, Policy, PolicyChecker,
-    PolicySubject,
+    Binding, HiddenValues, Namespaces, PLACEHOLDER, PodSecurity, PodSecurityLevel, Policy,
+    PolicyChecker, PolicySubject, has_placeholder,
 };
 use krm_kube::cel::Arena;
 use krm_kube::validation::{ValidationError, Validator};
@@ -28,6 +28,8 @@ pub struct PolicySet {
     resources: Vec<Resource>,
     policies: Vec<Policy>,
     bindings: Vec<Binding>,
+    /// The policies that cannot be applied, because they or their binding hold a placeholder.
+    unfinished: Vec<String>,
 }
 
 impl PolicySet {
@@ -55,6 +57,12 @@ impl PolicySet {
         let validator = Validator::new(catalog);
         let mut diagnostics = Vec::new();
         for resource in resources.filter(|resource| is_policy_or_binding(resource)) {
+            if has_placeholders(resource) {
+                let of_binding = resource.root().get("spec").get("policyName").text();
+                let name = of_binding.unwrap_or(resource.identity().name());
+                self.unfinished.push(name.to_owned());
+                continue;
+            }
             let mut errors = validator.errors(resource.object());
             errors.retain(ValidationError::is_certain);
             if !errors.is_empty() {
@@ -78,6 +86,15 @@ impl PolicySet {
 
 fn is_policy_or_binding(resource: &Resource) -> bool {
     Policy::is_kind_of(resource.identity()) || Binding::is_kind_of(resource.identity())
+}
+
+fn has_placeholders(resource: &Resource) -> bool {
+    let mut is_found = false;
+    if resource.marks().may_have_placeholders {
+        let spec = resource.root().get("spec");
+        spec.walk_scalars(|_, value| is_found |= has_placeholder(value.raw_text()));
+    }
+    is_found
 }
 
 /// What the admission checks see besides the resources that they check.
@@ -130,8 +147,13 @@ impl AdmissionCheck<'_> {
         let mut found = own.compile(in_stream, self.catalog);
         let invalid: HashSet<_> = earlier.iter().filter_map(name_of_subject).collect();
         found.retain(|error| name_of_subject(error).is_none_or(|name| !invalid.contains(&name)));
-        found.extend(self.unbound_policies(&own));
+        found.extend(self.unbound_policies());
+        let mut passed_over: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+        for name in &own.unfinished {
+            passed_over.insert(name, [format!("it needs {PLACEHOLDER}")].into());
+        }
         if own.policies.is_empty() && self.files.policies.is_empty() {
+            sink.report_all(note_about(passed_over));
             return found;
         }
 
@@ -159,7 +181,6 @@ impl AdmissionCheck<'_> {
             let outcome = checker.check(subject);
             (diagnostics(resource, &outcome.errors), outcome.passed_over)
         });
-        let mut passed_over: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for (diagnostics, unchecked) in outcomes {
             found.extend(diagnostics);
             for (policy, why) in unchecked {
@@ -171,17 +192,31 @@ impl AdmissionCheck<'_> {
     }
 
     /// The user has asked for the policies in the files, and would not expect one to do nothing.
-    fn unbound_policies(&self, in_stream: &PolicySet) -> Vec<Diagnostic> {
-        let bindings = self.files.bindings.iter().chain(&in_stream.bindings);
-        let bound: HashSet<_> = bindings
-            .map(|binding| binding.policy_name.as_str())
-            .collect();
-        let is_unbound = |resource: &&Resource| {
-            Policy::is_kind_of(resource.identity()) && !bound.contains(resource.identity().name())
-        };
-        let why = "the policy is not applied, as no ValidatingAdmissionPolicyBinding names it";
-        let unbound = self.files.resources.iter().filter(is_unbound);
-        unbound.map(|policy| policy.warning(&[], why)).collect()
+    fn unbound_policies(&self) -> Vec<Diagnostic> {
+        fn policy_of(binding: &Resource) -> &str {
+            binding.root().get("spec").get("policyName").raw_text()
+        }
+        let (mut defined, mut bound) = (HashSet::new(), HashSet::new());
+        for resource in self.known().filter(|_| !self.files.resources.is_empty()) {
+            if Policy::is_kind_of(resource.identity()) {
+                defined.insert(resource.identity().name());
+            } else if Binding::is_kind_of(resource.identity()) {
+                bound.insert(policy_of(resource));
+            }
+        }
+        let mut warnings = Vec::new();
+        for resource in &self.files.resources {
+            let identity = resource.identity();
+            if Policy::is_kind_of(identity) && !bound.contains(identity.name()) {
+                let why =
+                    "the policy is not applied, as no ValidatingAdmissionPolicyBinding names it";
+                warnings.push(resource.warning(&[], why));
+            } else if Binding::is_kind_of(identity) && !defined.contains(policy_of(resource)) {
+                let why = "there is no policy of this name, so the binding has no effect";
+                warnings.push(resource.warning(&Path::of(&["spec", "policyName"]), why));
+            }
+        }
+        warnings
     }
 }
 

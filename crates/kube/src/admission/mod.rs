@@ -15,4 +15,4 @@ mod stored;
 pub use namespaces::Namespaces;
 pub use pod_security::{PodSecurity, PodSecurityLevel};
 pub use policies::{Binding, Policy, PolicyChecker, PolicyOutcome, PolicySubject};
-pub use stored::{HiddenValues, stored_form};
+pub use stored::{HiddenValues, PLACEHOLDER, has_placeholder, stored_form};

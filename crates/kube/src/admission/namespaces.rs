@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use krm_yaml::Value;
 
-use crate::{Identity, Object};
+use crate::{Catalog, Identity, Object, Scope};
 
 /// The label that the API server gives every Namespace, with its name as the value.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -43,6 +43,15 @@ impl<'a> Namespaces<'a> {
     pub fn knows(&self, name: &str) -> bool {
         self.by_name.contains_key(name) || BUILT_IN.contains(&name)
     }
+}
+
+/// What an expression needs if its result depends on a custom kind's scope or defaults.
+pub const MISSING_CRD: &str = "a CRD that is not in the input or under --schemas";
+
+/// `None` for a resource of an unknown kind that names no namespace.
+pub fn scope_of(identity: &Identity, catalog: &Catalog) -> Option<Scope> {
+    let by_manifest = (!identity.namespace().is_empty()).then_some(Scope::Namespaced);
+    catalog.known_scope(identity).or(by_manifest)
 }
 
 /// The namespace in which `kubectl apply` would create a namespaced resource.

@@ -49,6 +49,8 @@ pub struct Summary {
     pub selections: Vec<FieldSelection>,
     /// The functions and methods that are called.
     pub functions: Vec<Function>,
+    /// The macros that only newer Kubernetes versions have.
+    pub macros: Vec<&'static str>,
     /// The literal arguments of `matches`, `find` and `findAll`.
     pub regex_literals: Vec<String>,
     /// The levels of the tree.
@@ -245,17 +247,30 @@ impl Compiler {
             (operators::OPT_INDEX, [container, key]) => {
                 Term::OptionalIndex(self.pair(container, key)?)
             }
-            (operators::OPT_SELECT, [operand, field]) => {
-                let mut pair = self.pair(operand, field)?;
-                if let Term::String(field) = &mut pair[1] {
-                    *field = self.unescaped(field);
-                }
-                Term::OptionalIndex(pair)
-            }
+            (operators::OPT_SELECT, [operand, field]) => self.optional_field(operand, field)?,
             (_, [left, right]) if let Some(operator) = Operator::named(name) => {
                 Term::Binary(operator, self.pair(left, right)?)
             }
             _ => self.function(name, CallStyle::Function, &arguments)?,
+        })
+    }
+
+    /// Compiles `operand.?field`. The parser gives the field as a string.
+    fn optional_field(&mut self, operand: &IdedExpr, field: &IdedExpr) -> Compiled {
+        let mut pair = self.pair(operand, field)?;
+        if let Term::String(field) = &mut pair[1] {
+            *field = self.unescaped(field);
+        }
+        Ok(match &*pair {
+            // A policy's variable is always there.
+            [Term::Variable(name), Term::String(field)] if name == POLICY_VARIABLES => {
+                let variable = self.variable(name, &mut vec![field.clone()], false);
+                Term::Call(
+                    Function::find("optional.of", CallStyle::Function),
+                    vec![variable],
+                )
+            }
+            _ => Term::OptionalIndex(pair),
         })
     }
 
@@ -282,6 +297,11 @@ impl Compiler {
             ("transformMapEntry", [_, _, _] | [_, _, _, _]) => (LoopKind::ToEntries, 2),
             _ => return self.function(name, CallStyle::Method, &[&[target], arguments].concat()),
         };
+        match (kind, variable_count) {
+            (LoopKind::SortBy, _) => self.summary.macros.push("sortBy"),
+            (_, 2) => self.summary.macros.push(functions::TWO_VARIABLE_MACROS),
+            _ => {}
+        }
         let (variables, parts) = arguments.split_at(variable_count);
         let names: Option<Vec<_>> = variables.iter().map(|node| plain_name(node)).collect();
         match (names, parts) {

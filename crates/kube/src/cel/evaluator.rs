@@ -201,7 +201,16 @@ impl<'a> Evaluator<'a> {
             let key = self.evaluate(key)?;
             entries.extend(self.element(element)?.map(|value| (key, value)));
         }
-        self.meter.map(entries)
+        let count = entries.len();
+        let map = self.meter.map(entries)?;
+        // The API server keeps one of the values. In a config, that would lose the other silently.
+        if map.size_for_cost() < count {
+            return Err(Failure::Other(
+                FailureKind::Unsupported,
+                "a map has a repeated key",
+            ));
+        }
+        Ok(map)
     }
 
     /// `||` if `decisive` is true, and `&&` if it is false. An operand with that value decides the

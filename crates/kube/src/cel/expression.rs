@@ -12,11 +12,13 @@ use super::error::{CelResult, EvaluationError};
 use super::estimate;
 use super::evaluator::{Evaluator, PolicyVariable, with_enough_stack};
 use super::field_names::FieldNames;
+use super::functions;
 use super::reads::Reads;
 use super::results::{self, YamlResult};
 use super::term::Term;
 use super::value::{Arena, CelValue};
 use super::variables::{Conversion, Nulls};
+use crate::KubeVersion;
 use crate::regex::{GoRegex, RegexError};
 
 /// A parsed CEL expression, ready to be evaluated any number of times.
@@ -52,12 +54,27 @@ impl Expression {
             .map(|function| function.name.as_str())
     }
 
-    /// The first function that the expression calls and an API server does not have.
-    pub fn function_unknown_to_server(&self) -> Option<&str> {
-        let mut functions = self.summary.functions.iter();
-        functions
-            .find(|function| !function.exists_in_kubernetes())
+    /// The first function or macro that an API server of this version refuses in a new expression.
+    pub fn function_unknown_to_server(&self, version: KubeVersion) -> Option<&str> {
+        let functions = self.summary.functions.iter();
+        let mut names = functions
             .map(|function| function.name.as_str())
+            .chain(self.summary.macros.iter().copied());
+        let is_lacking = |name: &&str| !functions::is_in_kubernetes(name, version);
+        self.unknown_function().or_else(|| names.find(is_lacking))
+    }
+
+    /// The way to the field `name` as the expression writes it, such as `object.spec.name`. `None`
+    /// unless there is exactly one.
+    pub fn path_to(&self, name: &str) -> Option<String> {
+        let mut paths = self.summary.selections.iter().filter_map(|selection| {
+            let length = 1 + selection.fields.iter().position(|field| field == name)?;
+            Some((&selection.variable, &selection.fields[..length]))
+        });
+        let (variable, fields) = paths.next()?;
+        paths
+            .all(|other| other == (variable, fields))
+            .then(|| format!("{variable}.{}", fields.join(".")))
     }
 
     /// The first variable that the expression uses and that is not in `known`.
@@ -99,7 +116,7 @@ impl Expression {
         loop {
             term = match term {
                 Term::Field(operand, _) => operand,
-                Term::Index(pair) => &pair[0],
+                Term::Index(pair) | Term::OptionalIndex(pair) | Term::OrValue(pair) => &pair[0],
                 Term::Variable(name) => return Some(name),
                 _ => return None,
             };

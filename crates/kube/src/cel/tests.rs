@@ -120,6 +120,11 @@ fn converting_only_the_fields_that_are_read_gives_the_same_result() {
 }
 
 #[test]
+fn a_repeated_key_in_a_map_is_an_error() {
+    assert!(evaluate("{'a': 1, 'a' + '': 2}.a == 2").is_err());
+}
+
+#[test]
 fn errors_quote_no_strings() {
     for text in [
         "'hunter2' + 1",

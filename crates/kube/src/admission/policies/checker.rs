@@ -7,17 +7,19 @@ use indexmap::IndexMap;
 use krm_yaml::Path;
 
 use super::evaluation::{Objection, PolicyEvaluation, RequestVariables};
-use super::matching::NamespaceMatch;
-use super::parameters::BindingParameters;
+use super::matching::SelectorMatch;
+use super::parameters::{BindingParameters, ParameterError};
 use super::policy::{self, Binding, BindingAction, Policy};
 use super::request::{PolicySubject, Request};
 use crate::Catalog;
 use crate::admission::namespaces::{NAME_LABEL, Namespaces};
-use crate::admission::stored::{Fields, HiddenValues, stored_form};
+use crate::admission::stored::{Fields, PLACEHOLDER, stored_form};
 use crate::cel::Arena;
 use crate::cel::CelValue::{self, Null, Str, Unknown};
 use crate::message::Message;
 use crate::validation::{Cause, ValidationError};
+
+const MISSING_NAMESPACE: &str = "a Namespace that is not in the input";
 
 pub struct PolicyChecker<'a> {
     bound: Vec<BoundPolicy<'a>>,
@@ -66,7 +68,7 @@ impl<'a> PolicyChecker<'a> {
                 continue;
             };
             let kind = policy.param_kind.as_ref();
-            let candidates = kind.and_then(|(kind, group)| by_kind.get(&(kind, group)));
+            let candidates = kind.and_then(|kind| by_kind.get(&(kind.kind(), kind.group())));
             let candidates = candidates.map_or(&[][..], Vec::as_slice);
             let parameters = BindingParameters::find(policy, binding, candidates, catalog, arena);
             let bindings = Vec::new();
@@ -76,13 +78,14 @@ impl<'a> PolicyChecker<'a> {
             entry.bindings.push((binding, parameters));
         }
         let namespaces = Namespaces::among(known.iter().map(|subject| subject.object));
-        let stored = |object| stored_form(object, HiddenValues::default(), catalog, arena);
+        let stored = |subject: &PolicySubject<'a>| {
+            let value = stored_form(subject.object, subject.hidden, catalog, arena);
+            (subject.object.identity.name(), value)
+        };
+        let of_namespaces = by_kind.get(&("Namespace", "")).into_iter().flatten();
         Self {
             bound: bound.into_values().collect(),
-            namespace_objects: namespaces
-                .all()
-                .map(|object| (object.identity.name(), stored(object)))
-                .collect(),
+            namespace_objects: of_namespaces.map(stored).collect(),
             namespaces,
             catalog,
         }
@@ -108,11 +111,11 @@ impl<'a> PolicyChecker<'a> {
                 let mut report = BindingReport {
                     policy,
                     action: binding.action,
-                    namespace_match: self.matches(policy, binding, request, labels),
+                    selector_match: self.matches(policy, binding, request, labels),
                     request,
                     outcome: &mut outcome,
                 };
-                if report.namespace_match == NamespaceMatch::No {
+                if report.selector_match == SelectorMatch::No {
                     continue;
                 }
                 let parameters = parameters.for_request(request).unwrap_or_else(|missing| {
@@ -122,7 +125,7 @@ impl<'a> PolicyChecker<'a> {
                 for &parameter in parameters {
                     let evaluation = PolicyEvaluation {
                         policy,
-                        subject,
+                        request,
                         variables,
                         parameter,
                     };
@@ -143,19 +146,19 @@ impl<'a> PolicyChecker<'a> {
         binding: &Binding,
         request: &Request<'_>,
         labels: CelValue<'_>,
-    ) -> NamespaceMatch {
+    ) -> SelectorMatch {
         let both = [&policy.constraints, &binding.resources];
         if binding
             .resources
             .matched_version(request, self.catalog)
             .is_none()
-            || !both
-                .iter()
-                .all(|resources| resources.matches_labels(labels))
         {
-            return NamespaceMatch::No;
+            return SelectorMatch::No;
         }
-        let [first, second] = both.map(|own| own.matches_namespace(request, &self.namespaces));
+        let [first, second] = both.map(|own| {
+            let by_namespace = own.matches_namespace(request, &self.namespaces);
+            by_namespace.min(own.matches_labels(labels))
+        });
         first.min(second)
     }
 
@@ -180,7 +183,7 @@ impl<'a> PolicyChecker<'a> {
             metadata.set("labels", Fields::map(arena, &[(NAME_LABEL, Str(name))]));
         } else {
             for key in ["labels", "annotations"] {
-                metadata.set(key, Unknown("a Namespace that is not in the input"));
+                metadata.set(key, Unknown(MISSING_NAMESPACE));
             }
         }
         let status = Fields::map(arena, &[("phase", Str("Active"))]);
@@ -223,7 +226,7 @@ impl<'a> PolicyChecker<'a> {
 struct BindingReport<'r, 'a> {
     policy: &'a Policy,
     action: BindingAction,
-    namespace_match: NamespaceMatch,
+    selector_match: SelectorMatch,
     request: &'r Request<'r>,
     outcome: &'r mut PolicyOutcome<'a>,
 }
@@ -245,27 +248,31 @@ impl BindingReport<'_, '_> {
     }
 
     /// The API server then denies, whatever the binding's action.
-    fn add_missing_parameter(&mut self, binding: &Binding, missing: &str) {
-        if !self.policy.ignores_failures {
-            let why = format!(
-                "its binding `{}` needs {missing}; add that to the input or to the policies",
-                binding.name
-            );
-            self.add_error(BindingAction::Deny, Path::default(), why.into());
+    fn add_missing_parameter(&mut self, binding: &Binding, error: &ParameterError) {
+        match error {
+            ParameterError::Undecided => self.pass_over(PLACEHOLDER),
+            ParameterError::Denied(_) if self.policy.ignores_failures => {}
+            ParameterError::Denied(why) => {
+                let why = format!("its binding `{}` {why}", binding.name);
+                self.add_error(BindingAction::Deny, Path::default(), why.into());
+            }
         }
+    }
+
+    fn pass_over(&mut self, needed: &str) {
+        let why = format!("it needs {needed}");
+        self.outcome.passed_over.push((&self.policy.name, why));
     }
 
     fn add_error(&mut self, action: BindingAction, field: Path, why: Message) {
         let namespace = self.request.namespace.unwrap_or_default();
-        let (cause, verdict) = match (action, self.namespace_match) {
-            (BindingAction::Audit, _) | (_, NamespaceMatch::No) => return,
-            (_, NamespaceMatch::IfLabelled) => {
-                let why = "it needs a Namespace that is not in the input".to_owned();
-                return self.outcome.passed_over.push((&self.policy.name, why));
-            }
+        let (cause, verdict) = match (action, self.selector_match) {
+            (BindingAction::Audit, _) | (_, SelectorMatch::No) => return,
+            (_, SelectorMatch::Undecided) => return self.pass_over(PLACEHOLDER),
+            (_, SelectorMatch::IfLabelled) => return self.pass_over(MISSING_NAMESPACE),
             (BindingAction::Warn, _) => (Cause::Uncertain, "warns".to_owned()),
-            (_, NamespaceMatch::Yes) => (Cause::Subtree, "denies it".to_owned()),
-            (_, NamespaceMatch::UnlessLabelled) => (
+            (_, SelectorMatch::Yes) => (Cause::Subtree, "denies it".to_owned()),
+            (_, SelectorMatch::UnlessLabelled) => (
                 Cause::Uncertain,
                 format!(
                     "denies it, unless the Namespace `{namespace}`, which is not in the input, has labels that exempt it"

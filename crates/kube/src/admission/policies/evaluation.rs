@@ -4,7 +4,8 @@ use krm_yaml::{Path, Segment};
 
 use super::parameters::Parameter;
 use super::policy::{Policy, PolicyExpression, PolicyReads, PolicyValidation};
-use super::request::PolicySubject;
+use super::request::Request;
+use crate::admission::namespaces::MISSING_CRD;
 use crate::cel::{
     Answer, Arena, Budget, CelValue, CostLimit, Evaluation, EvaluationError, FailureKind,
 };
@@ -33,7 +34,7 @@ pub enum Objection {
 
 pub struct PolicyEvaluation<'a> {
     pub policy: &'a Policy,
-    pub subject: PolicySubject<'a>,
+    pub request: &'a Request<'a>,
     pub variables: RequestVariables<'a>,
     pub parameter: Parameter<'a>,
 }
@@ -49,11 +50,18 @@ impl PolicyEvaluation<'_> {
             return objections;
         }
 
-        let mut evaluation = self.evaluation(&variables, arena);
+        let mut evaluation = Evaluation::new(arena, &variables);
+        for (name, expression) in &self.policy.variables {
+            evaluation.define(name, expression);
+        }
         let budget = &mut Budget::for_resource();
         for validation in &self.policy.validations {
             let condition = &validation.condition;
-            let field = || condition.reads.common_field(self.subject.object.root);
+            let field = || {
+                condition
+                    .reads
+                    .common_field(self.request.subject.object.root)
+            };
             match evaluation.answer(&condition.expression, budget) {
                 Ok(Answer::Bool(true)) => {}
                 Ok(_) => {
@@ -93,18 +101,6 @@ impl PolicyEvaluation<'_> {
         ]
     }
 
-    fn evaluation<'v>(
-        &'v self,
-        variables: &'v [(&'v str, CelValue<'v>)],
-        arena: &'v Arena,
-    ) -> Evaluation<'v> {
-        let mut evaluation = Evaluation::new(arena, variables);
-        for (name, expression) in &self.policy.variables {
-            evaluation.define(name, expression);
-        }
-        evaluation
-    }
-
     /// Whether all `matchConditions` are true. If none is false but one fails, adds an objection.
     fn meets_conditions(
         &self,
@@ -115,7 +111,7 @@ impl PolicyEvaluation<'_> {
         if self.policy.match_conditions.is_empty() {
             return true;
         }
-        let mut evaluation = self.evaluation(variables, arena);
+        let mut evaluation = Evaluation::new(arena, variables);
         let budget = &mut Budget::for_match_conditions();
         let (mut failure, mut lacking) = (None, None);
         for condition in &self.policy.match_conditions {
@@ -144,15 +140,20 @@ impl PolicyEvaluation<'_> {
         budget: &mut Budget,
     ) -> Message {
         const MAX_BYTES: usize = 5 << 10;
-        if let Some(computed) = &validation.message_expression
-            && !self.may_read_secrets(&computed.reads)
-            && let Ok(Answer::String(text)) = evaluation.answer(&computed.expression, budget)
+        let plain = || Message::from(validation.message.as_str());
+        let Some(computed) = &validation.message_expression else {
+            return plain();
+        };
+        if self.may_read_secrets(&computed.reads) {
+            return plain().words(" (its messageExpression is not shown, as it may read a Secret)");
+        }
+        if let Ok(Answer::String(text)) = evaluation.answer(&computed.expression, budget)
             && (1..=MAX_BYTES).contains(&text.trim().len())
             && !text.trim().contains('\n')
         {
             return Message::default().foreign(text.trim());
         }
-        validation.message.as_str().into()
+        plain()
     }
 
     /// An expression can cut up or encode a Secret's value, so that masking would not find it. What
@@ -163,7 +164,7 @@ impl PolicyEvaluation<'_> {
             secrets::is_public(&Vec::from_iter(keys.map(Segment::from)))
         };
         (reads.has_params && self.parameter.holds_secrets)
-            || (!reads.fields.iter().all(is_public) && self.subject.holds_secrets())
+            || (!reads.fields.iter().all(is_public) && self.request.subject.holds_secrets())
     }
 
     /// The message for an expression that fails on an API server too. The error says what we lack
@@ -186,12 +187,14 @@ impl PolicyEvaluation<'_> {
                 start.words("is over the API server's cost limit")
             }
             EvaluationError::Other(_, why) => start.words("cannot be evaluated: ").words(&why),
+            // The CRD may give the field a default.
+            _ if self.request.lacks_crd => return Err(format!("it needs {MISSING_CRD}")),
             _ if self.may_read_secrets(&failed.reads) => {
                 start.words("reads a field or an item that is missing")
             }
             EvaluationError::NoSuchField(name) => start
                 .words("reads the field `")
-                .value(&name)
+                .value(&failed.expression.path_to(&name).unwrap_or(name))
                 .words("`, which is missing"),
             EvaluationError::NoSuchItem(index) => start
                 .words("reads the item ")

@@ -1,11 +1,14 @@
 //! [`MatchResources`]: the `matchConstraints` of a policy or the `matchResources` of a binding,
 //! which choose the requests that it is about.
 
+use std::cell::Cell;
+
 use krm_yaml::Value;
 
 use super::request::Request;
 use crate::Catalog;
 use crate::admission::namespaces::{NAME_LABEL, Namespaces};
+use crate::admission::stored::has_placeholder;
 use crate::cel::CelValue;
 use crate::label_query::LabelQuery;
 
@@ -30,10 +33,13 @@ struct ResourceRule {
     scope: String,
 }
 
-/// Whether a `namespaceSelector` matches.
+/// Whether a `namespaceSelector` or an `objectSelector` matches.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum NamespaceMatch {
+pub enum SelectorMatch {
     No,
+    /// That depends on a label or a namespace that is a placeholder, or is not known for another
+    /// reason.
+    Undecided,
     /// Only if the Namespace, which is not known, has certain labels.
     IfLabelled,
     /// Unless that Namespace has certain labels.
@@ -89,39 +95,55 @@ impl MatchResources {
     }
 
     /// `labels` are those of the stored object.
-    pub fn matches_labels(&self, labels: CelValue<'_>) -> bool {
-        let label = |key: &str| match labels.field(key) {
-            CelValue::Null => None,
-            value => Some(value.text().unwrap_or_default()),
-        };
-        self.object_selector.matches_with(label)
+    pub fn matches_labels(&self, labels: CelValue<'_>) -> SelectorMatch {
+        let is_undecided = Cell::new(false);
+        let matches = self.object_selector.matches_with(|key| {
+            let value = labels.field(key);
+            is_undecided.update(|so_far| so_far || matches!(value, CelValue::Unknown(_)));
+            value.text()
+        });
+        match (is_undecided.get(), matches) {
+            (true, _) => SelectorMatch::Undecided,
+            (false, true) => SelectorMatch::Yes,
+            (false, false) => SelectorMatch::No,
+        }
     }
 
     pub fn matches_namespace(
         &self,
         request: &Request<'_>,
         namespaces: &Namespaces<'_>,
-    ) -> NamespaceMatch {
+    ) -> SelectorMatch {
         let selector = &self.namespace_selector;
         let (name, labels, is_known) = match request.namespace {
-            _ if selector.is_empty() => return NamespaceMatch::Yes,
+            _ if selector.is_empty() => return SelectorMatch::Yes,
             Some(name) => (name, namespaces.labels(name), namespaces.knows(name)),
             None if request.identity.is_namespace() => {
                 let metadata = request.subject.object.root.get("metadata");
                 (request.identity.name(), metadata.get("labels"), true)
             }
-            None => return NamespaceMatch::Yes,
+            None => return SelectorMatch::Yes,
         };
-        let label = |key: &str| match key {
-            NAME_LABEL => Some(name),
-            _ => labels.get(key).text(),
+        let is_undecided = Cell::new(false);
+        let label = |key: &str| {
+            let value = match key {
+                NAME_LABEL => Some(name),
+                _ => labels.get(key).text(),
+            };
+            is_undecided.update(|so_far| so_far || value.is_some_and(has_placeholder));
+            value
         };
+        // A resource without a namespace may be applied to another one than `default`.
+        let may_go_elsewhere = request.namespace.is_some()
+            && request.identity.namespace().is_empty()
+            && !labels.exists();
         let (by_name, by_others) = selector.partition(NAME_LABEL);
         match (by_name.matches_with(label), by_others.matches_with(label)) {
-            (true, true) if is_known || by_others.is_empty() => NamespaceMatch::Yes,
-            (true, true) => NamespaceMatch::UnlessLabelled,
-            (true, false) if !is_known => NamespaceMatch::IfLabelled,
-            _ => NamespaceMatch::No,
+            _ if is_undecided.get() => SelectorMatch::Undecided,
+            (true, true) if is_known || by_others.is_empty() => SelectorMatch::Yes,
+            (true, true) => SelectorMatch::UnlessLabelled,
+            (true, false) if !is_known || may_go_elsewhere => SelectorMatch::IfLabelled,
+            _ => SelectorMatch::No,
         }
     }
 }
@@ -156,7 +178,10 @@ impl ResourceRule {
         };
         let name = request.identity.name();
         self.is_about_create
-            && includes(&self.resources, &request.resource)
+            && self
+                .resources
+                .iter()
+                .any(|name| request.has_resource_name(name))
             && includes(&self.groups, request.identity.group())
             && self.scope != other_scope
             && (self.names.is_empty() || self.names.iter().any(|own| own == name))

@@ -19,8 +19,8 @@ pub struct Policy {
     pub(super) constraints: MatchResources,
     /// With `failurePolicy: Ignore`, an expression that fails lets the resource pass.
     pub(super) ignores_failures: bool,
-    /// The kind and the API group of `paramKind`.
-    pub(super) param_kind: Option<(String, String)>,
+    /// It has only a kind and an API version.
+    pub(super) param_kind: Option<Identity>,
     pub(super) variables: Vec<(String, Expression)>,
     pub(super) match_conditions: Vec<PolicyExpression>,
     pub(super) validations: Vec<PolicyValidation>,
@@ -77,10 +77,7 @@ impl Policy {
             name: root.get("metadata").get("name").raw_text().to_owned(),
             constraints: MatchResources::read(spec.get("matchConstraints")),
             ignores_failures: spec.get("failurePolicy").raw_text() == "Ignore",
-            param_kind: param_kind.is_map().then(|| {
-                let identity = Identity::of(param_kind);
-                (identity.kind().to_owned(), identity.group().to_owned())
-            }),
+            param_kind: param_kind.is_map().then(|| Identity::of(param_kind)),
             variables,
             match_conditions: compile_list("matchConditions", "expression")?,
             validations: validations

@@ -1,10 +1,10 @@
 //! [`Request`]: the request to an API server that creates a resource, as far as a manifest shows it.
 
-use crate::admission::namespaces::namespace_of;
+use crate::admission::namespaces::{namespace_of, scope_of};
 use crate::admission::stored::{Fields, HiddenValues};
 use crate::cel::Arena;
 use crate::cel::CelValue::{self, Bool, Str, Unknown};
-use crate::{Catalog, Identity, Object, Scope, secrets};
+use crate::{Catalog, Identity, Object, Scope, is_built_in, secrets};
 
 /// A resource that policies are applied to, or that gives them parameters.
 #[derive(Clone, Copy)]
@@ -28,6 +28,8 @@ pub struct Request<'a> {
     pub identity: &'a Identity,
     /// The kind's name in URLs, such as `deployments`.
     pub resource: String,
+    /// Whether the kind is custom and its CRD is not known, nor therefore its defaults.
+    pub lacks_crd: bool,
     /// `None` for a cluster-scoped resource.
     pub namespace: Option<&'a str>,
 }
@@ -35,13 +37,23 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn new(subject: PolicySubject<'a>, catalog: &Catalog) -> Self {
         let identity = subject.object.identity;
-        let is_namespaced = catalog.scope(identity) == Scope::Namespaced;
+        let is_namespaced = scope_of(identity, catalog) == Some(Scope::Namespaced);
         Self {
             subject,
             identity,
             resource: catalog.plural(identity),
+            lacks_crd: !is_built_in(identity) && catalog.crd(identity).is_none(),
             namespace: is_namespaced.then(|| namespace_of(identity)),
         }
+    }
+
+    /// Whether an item of a rule's `resources` names this kind. Without a CRD, [`Self::resource`] is
+    /// a guess, so the other common plurals count too.
+    pub fn has_resource_name(&self, name: &str) -> bool {
+        let is_kind = |name: &str| name.eq_ignore_ascii_case(self.identity.kind());
+        name == self.resource
+            || name == "*"
+            || (self.lacks_crd && (is_kind(name) || name.strip_suffix('s').is_some_and(is_kind)))
     }
 
     /// The value of the variable `request`, for a policy that matched the resource in `version`.

@@ -217,6 +217,13 @@ fn add_app_armor_profile<'a>(container: &mut Fields<'a>, annotations: CelValue<'
 
 fn complete_pod<'a>(spec: &mut Fields<'a>, annotations: CelValue<'a>) {
     spec.set_default("enableServiceLinks", Bool(true));
+    spec.set_default("serviceAccountName", Str("default"));
+    spec.set_default("serviceAccount", Str("default"));
+    if !spec.get("resources").field("limits").is_null() {
+        spec.edit("resources", |own| {
+            own.set_default("requests", Unknown("the pod's computed requests"));
+        });
+    }
     let uses_host_network = spec.has("hostNetwork");
     for list in pods::CONTAINER_LISTS {
         spec.edit_items(list, |container| {
@@ -319,6 +326,7 @@ fn move_string_data(secret: &mut Fields<'_>) {
 
 fn complete_job(job: &mut Fields<'_>) {
     let name = job.get("metadata").field("name");
+    let has_template_labels = !template_labels(job).is_null();
     job.edit("spec", |spec| {
         if !spec.has("parallelism") {
             spec.set_default("completions", Int(1));
@@ -346,10 +354,12 @@ fn complete_job(job: &mut Fields<'_>) {
             add_job_selector(spec, name);
         }
     });
-    let labels = template_labels(job);
-    job.edit("metadata", |metadata| {
-        metadata.set_default("labels", labels);
-    });
+    if has_template_labels {
+        let labels = template_labels(job);
+        job.edit("metadata", |metadata| {
+            metadata.set_default("labels", labels);
+        });
+    }
 }
 
 /// A Job finds its pods by its `uid`.

@@ -5,7 +5,7 @@ use krm_yaml::{Number, Value, ValueKind};
 use super::computed;
 use super::fields::Fields;
 use super::type_rules::{EmptyValue, FieldRule, TypeRules};
-use crate::admission::namespaces::namespace_of;
+use crate::admission::namespaces::{MISSING_CRD, namespace_of, scope_of};
 use crate::cel::CelValue::{self, Bool, Double, Int, List, Null, Str, Unknown};
 use crate::cel::{Arena, CelMap};
 use crate::types::{ApiType, ScalarType, Shape};
@@ -21,6 +21,13 @@ pub struct HiddenValues {
     pub has_placeholders: bool,
     /// Strings that SOPS has encrypted.
     pub is_encrypted: bool,
+}
+
+/// What an expression needs if it reads a string for which [`has_placeholder`] is true.
+pub const PLACEHOLDER: &str = "a value with a placeholder";
+
+pub fn has_placeholder(text: &str) -> bool {
+    text.contains("${")
 }
 
 /// Values that the cluster chooses, such as the `uid`, are `CelValue::Unknown`.
@@ -44,16 +51,28 @@ pub fn stored_form<'a>(
     fields.set("apiVersion", converter.string(identity.api_version()));
     fields.set("kind", converter.string(identity.kind()));
     fields.edit("metadata", |metadata| {
-        match catalog.scope(identity) {
-            Scope::Namespaced => {
+        match scope_of(identity, catalog) {
+            Some(Scope::Namespaced) => {
                 metadata.set("namespace", converter.string(namespace_of(identity)));
             }
-            Scope::Cluster => metadata.remove("namespace"),
+            Some(Scope::Cluster) => metadata.remove("namespace"),
+            None => metadata.set("namespace", Unknown(MISSING_CRD)),
         }
         add_server_metadata(metadata);
+        if !has_generation(object) {
+            metadata.remove("generation");
+        }
     });
     computed::on_create(identity, &mut fields);
     fields.finish()
+}
+
+/// Whether the API server counts the changes to a resource in `metadata.generation`.
+fn has_generation(object: Object<'_>) -> bool {
+    match (object.identity.group(), object.identity.kind()) {
+        ("", kind) => matches!(kind, "Pod" | "PodTemplate" | "ReplicationController"),
+        (group, _) => !["rbac.authorization.k8s.io", "storage.k8s.io"].contains(&group),
+    }
 }
 
 fn add_server_metadata(metadata: &mut Fields<'_>) {
@@ -182,7 +201,14 @@ impl<'a> Converter<'a> {
             (ValueKind::Map, _) => {
                 let mut fields = Fields::new(self.arena);
                 for (key, child) in value.entries() {
-                    fields.push(self.arena.alloc_str(key), self.value(child, inner));
+                    let converted = match inner {
+                        // Limits and requests are rounded up to thousandths.
+                        Shape::Scalar(ScalarType::Quantity) if quantity::is_below_milli(child) => {
+                            Str("1m")
+                        }
+                        _ => self.value(child, inner),
+                    };
+                    fields.push(self.arena.alloc_str(key), converted);
                 }
                 fields.finish()
             }
@@ -206,8 +232,8 @@ impl<'a> Converter<'a> {
     }
 
     fn string(self, text: &str) -> CelValue<'a> {
-        if self.hidden.has_placeholders && text.contains("${") {
-            Unknown("a value with a placeholder")
+        if self.hidden.has_placeholders && has_placeholder(text) {
+            Unknown(PLACEHOLDER)
         } else if self.hidden.is_encrypted && secrets::is_sops_ciphertext(text) {
             Unknown("an encrypted value")
         } else {

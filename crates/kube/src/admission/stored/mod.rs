@@ -13,5 +13,5 @@ mod conversion;
 mod fields;
 mod type_rules;
 
-pub use conversion::{HiddenValues, stored_form};
+pub use conversion::{HiddenValues, PLACEHOLDER, has_placeholder, stored_form};
 pub(super) use fields::Fields;

@@ -73,6 +73,12 @@ fn call<'a>(name: &str, arguments: &[CelValue<'a>], meter: &mut Meter<'a>) -> Ce
     {
         return Ok(CelValue::Int(-1));
     }
+    // Its search compares the part at every position.
+    if let ("indexOf" | "lastIndexOf", [CelValue::Str(text), CelValue::Str(part), ..]) =
+        (name, arguments)
+    {
+        meter.charge_bytes(text.len().saturating_mul(part.len() / 64))?;
+    }
     let mut literals = Vec::new();
     for &argument in arguments {
         literals.push(literal(argument, 0, meter)?);

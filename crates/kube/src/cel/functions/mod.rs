@@ -18,6 +18,7 @@ pub use self::lists::sort_by_keys;
 use super::cost::Meter;
 use super::error::{CelResult, Failure, FailureKind};
 use super::value::CelValue;
+use crate::KubeVersion;
 
 /// If several libraries have a function of one name, they are tried in this order.
 const LIBRARIES: [&Library; 10] = [
@@ -37,6 +38,26 @@ const LIBRARIES: [&Library; 10] = [
 pub const NAMESPACES: [&str; 7] = [
     "math", "strings", "lists", "optional", "sets", "ip", "format",
 ];
+
+/// The name under which [`is_in_kubernetes`] knows macros such as `all(key, value, condition)`.
+pub const TWO_VARIABLE_MACROS: &str = "macros with two variables";
+
+/// Whether an API server of this version lets a new expression use one of our functions. It allows
+/// a library one version after the one that brought it, so that a downgrade breaks nothing.
+pub fn is_in_kubernetes(name: &str, version: KubeVersion) -> bool {
+    let first_minor = match name.split('.').next().unwrap_or_default() {
+        "math" => return false,
+        "sets" => 30,
+        "ip" | "isIP" | "cidr" | "isCIDR" => 31,
+        "format" if name != "format" => 32,
+        TWO_VARIABLE_MACROS => 33,
+        "semver" | "isSemver" => 34,
+        "lists" | "slice" | "flatten" | "distinct" | "reverse" | "sort" | "sortBy" => 35,
+        "includes" => 38,
+        _ => 0,
+    };
+    version >= KubeVersion::v1(first_minor)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum CallStyle {
@@ -70,11 +91,6 @@ impl Function {
 
     pub fn exists(&self) -> bool {
         !self.libraries.is_empty()
-    }
-
-    /// Kubernetes has all of our functions but those of CEL's math extension.
-    pub fn exists_in_kubernetes(&self) -> bool {
-        self.exists() && !self.name.starts_with("math.")
     }
 
     pub fn call<'a>(&self, arguments: &[CelValue<'a>], meter: &mut Meter<'a>) -> CelResult<'a> {

@@ -4,6 +4,7 @@
 
 use krm_yaml::wording::suggestion;
 
+use crate::KubeVersion;
 use crate::cel::{Expression, FieldNames};
 use crate::validation::cursor::Cursor;
 use crate::validation::error::Cause;
@@ -59,12 +60,15 @@ pub fn check_policy(spec: Cursor<'_>) {
         variables: Vec::new(),
         has_params: spec.get("paramKind").value.is_map(),
     };
+    // These are evaluated before the variables exist.
+    for condition in spec.get("matchConditions").items() {
+        scope.check(condition.get("expression"), Some("== true"));
+    }
     for variable in spec.get("variables").items() {
         scope.check(variable.get("expression"), None);
         scope.variables.push(variable.get("name").string());
     }
     for (list, key, result) in [
-        ("matchConditions", "expression", "== true"),
         ("validations", "expression", "== true"),
         ("validations", "messageExpression", "string()"),
         ("auditAnnotations", "valueExpression", "string()"),
@@ -86,15 +90,20 @@ impl PolicyScope<'_> {
     /// `conversion` is how to give the result the type that it needs, if it needs one.
     fn check(&self, text: Cursor<'_>, conversion: Option<&str>) {
         if let Ok(expression) = Expression::parse(text.string(), FieldNames::Plain)
-            && let Some(problem) = self.problem(&expression, conversion)
+            && let Some(problem) = self.problem(&expression, conversion, text.version())
         {
             text.report(Cause::Value, problem);
         }
     }
 
-    fn problem(&self, expression: &Expression, conversion: Option<&str>) -> Option<String> {
-        if let Some(name) = expression.function_unknown_to_server() {
-            return Some(format!("Kubernetes' CEL has no function `{name}`"));
+    fn problem(
+        &self,
+        expression: &Expression,
+        conversion: Option<&str>,
+        version: KubeVersion,
+    ) -> Option<String> {
+        if let Some(name) = expression.function_unknown_to_server(version) {
+            return Some(format!("the CEL of Kubernetes {version} lacks `{name}`"));
         }
         if let Some(reason) = expression.regex_error() {
             return Some(format!("a regex is not valid in Go's syntax: {reason}"));
@@ -105,7 +114,7 @@ impl PolicyScope<'_> {
         let mut names = expression.uses_of("variables").filter_map(<[_]>::first);
         if let Some(name) = names.find(|name| !self.variables.contains(&name.as_str())) {
             let hint = match self.variables[..] {
-                [] => "add it to `variables`".to_owned(),
+                [] => "only validations, messages and later variables can use one".to_owned(),
                 _ => suggestion(name, &self.variables),
             };
             return Some(format!(
