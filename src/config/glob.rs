@@ -33,6 +33,13 @@ impl Glob {
         matches!(self.form, GlobMatcher::Literal)
     }
 
+    /// The text before the first special character, and that after the last.
+    pub fn literal_ends(&self) -> (&str, &str) {
+        let mut pieces = self.text.split(['*', '?', '[', ']', '{', '}', '\\', '/']);
+        let start = pieces.next().unwrap_or_default();
+        (start, pieces.next_back().unwrap_or(start))
+    }
+
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
         match &self.form {

@@ -40,6 +40,15 @@ impl Visible<'_> {
         }
     }
 
+    /// How many resources are visible, counting removed ones.
+    fn most(&self, stream: &Stream) -> usize {
+        let issued = stream.next_id().index();
+        match self {
+            Self::All => issued,
+            Self::Module { given, first_added } => given.len() + issued - first_added.index(),
+        }
+    }
+
     /// The visible resources, in stream order.
     pub fn ids(&self, stream: &Stream) -> Vec<ResourceId> {
         match self {
@@ -115,7 +124,9 @@ impl Selection {
                 let named = named.map(|(id, _)| id);
                 stream.in_order(named.filter(|&id| visible.contains(id)).collect())
             }
-            _ => visible.ids(stream),
+            Some(selectors) => indexed_candidates(selectors, stream, visible)
+                .unwrap_or_else(|| visible.ids(stream)),
+            None => visible.ids(stream),
         };
         let mut ids = Vec::with_capacity(candidates.len());
         for id in candidates {
@@ -220,6 +231,22 @@ impl Selection {
             .map_or("", Glob::as_str);
         near_misses(kind, name, resources)
     }
+}
+
+/// The visible resources that may match one of `selectors`, if the stream's index can narrow them.
+fn indexed_candidates(
+    selectors: &[Selector],
+    stream: &Stream,
+    visible: &Visible<'_>,
+) -> Option<Vec<ResourceId>> {
+    // A few resources are quicker to read than to look up.
+    let at_most = Some(visible.most(stream) / 8).filter(|&at_most| at_most > 8)?;
+    let mut found = Vec::new();
+    for selector in selectors {
+        found.extend(stream.with_metadata(|| selector.requirements(), at_most, |_| Vec::new())?);
+    }
+    found.retain(|&id| visible.contains(id));
+    Some(stream.in_order(found))
 }
 
 #[inline]

@@ -16,6 +16,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::expressions::Condition;
+use super::metadata_index::{AnyOfClues, MetadataClue, MetadataField, clues_of_query};
 use super::resource::Resource;
 use crate::config::{Glob, Located, OneOrMany, Params};
 use crate::diagnostic::Error;
@@ -160,6 +161,56 @@ impl Selector {
                 .labels
                 .as_ref()
                 .is_none_or(|labels| labels.matches(root.get("metadata").get("labels")))
+    }
+
+    /// What an index can look up to find the resources that may match.
+    pub(super) fn requirements(&self) -> Vec<AnyOfClues> {
+        let clue = |field, glob: &Glob| match glob.literal_ends() {
+            _ if glob.is_literal() => MetadataClue::equals(field, glob.as_str()),
+            (start, _) => MetadataClue::starts_with(field, start),
+        };
+        let mut all = Vec::new();
+        if self.kind.is_some() {
+            all.push(
+                self.kinds()
+                    .map(|glob| clue(MetadataField::Kind, glob))
+                    .collect(),
+            );
+        }
+        if let Some(globs) = &self.name {
+            let by_end = |glob: &Glob| MetadataClue::name_ends_with(glob.literal_ends().1);
+            all.push(
+                globs
+                    .iter()
+                    .map(|glob| clue(MetadataField::Name, glob))
+                    .collect(),
+            );
+            all.push(globs.iter().map(by_end).collect());
+        }
+        if let Some(globs) = &self.namespace {
+            all.push(
+                globs
+                    .iter()
+                    .map(|glob| clue(MetadataField::Namespace, glob))
+                    .collect(),
+            );
+        }
+        match &self.labels {
+            Some(LabelFilter::Globs(globs)) => {
+                all.extend(
+                    globs
+                        .iter()
+                        .map(|(key, glob)| vec![clue(MetadataField::Label(key), glob)]),
+                );
+            }
+            Some(LabelFilter::Expression(query)) => {
+                all.extend(clues_of_query(query, MetadataField::Label));
+            }
+            None => {}
+        }
+        let annotations = self.annotations.iter().flatten();
+        all.extend(annotations.map(|(key, glob)| vec![clue(MetadataField::Annotation(key), glob)]));
+        all
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &Glob> {

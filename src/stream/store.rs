@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::ops::Index;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use krm_kube::{ObjectRole, annotations};
 use krm_yaml::parallel::lock;
@@ -15,10 +15,11 @@ use super::growth::GrowthBudget;
 use super::history::{EditHistory, EditKind, RecordedEdit, StepRecord};
 use super::id::ResourceId;
 use super::marks::Marks;
+use super::metadata_index::{AnyOfClues, MetadataClue, MetadataIndex};
 use super::name_index::NameIndex;
 use super::origin::FileName;
 use super::resource::Resource;
-use super::token_index::{TokenIndex, Within};
+use super::token_index::{Question, Settled, TokenIndex, Within};
 use crate::diagnostic::Result;
 
 /// The resources of a run, with indexes to find them and a history of edits.
@@ -32,9 +33,16 @@ pub struct Stream {
     order: Vec<ResourceId>,
     /// Built when it is first needed, and then kept up to date.
     names: OnceLock<NameIndex>,
-    tokens: Mutex<TokenIndex>,
+    indexes: Mutex<SearchIndexes>,
     history: EditHistory,
     growth: GrowthBudget,
+}
+
+/// The indexes that only a run with many searches builds.
+#[derive(Default)]
+struct SearchIndexes {
+    tokens: TokenIndex,
+    metadata: MetadataIndex,
 }
 
 /// A step that wrote to a resource, and the resource's value before that step.
@@ -93,13 +101,63 @@ impl Stream {
         terms: impl IntoIterator<Item = impl AsRef<str>>,
         within: Within,
     ) -> Vec<ResourceId> {
-        let mut index = lock(&self.tokens);
-        let mut ids = match index.search(terms, within, &self.resources) {
+        self.search_text(terms, within, Settled::Included)
+    }
+
+    /// Like [`Self::mentioning`], but may leave out the resources that [`Self::settle`] was told of
+    /// for the same `question`.
+    pub fn unsettled_mentioning(
+        &self,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
+        within: Within,
+        question: Question,
+    ) -> Vec<ResourceId> {
+        self.search_text(terms, within, Settled::SkippedFor(question))
+    }
+
+    /// Records that the mentions of `terms` in some resources need no further look, so that a
+    /// thousand steps that ask the same `question` do not each read them again. That holds until
+    /// such a resource is edited, or any resource is removed or changes its name.
+    pub fn settle(
+        &self,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
+        within: Within,
+        question: Question,
+        is_settled: impl Fn(ResourceId) -> bool,
+    ) {
+        lock(&self.indexes)
+            .tokens
+            .settle(terms, within, question, is_settled);
+    }
+
+    fn search_text(
+        &self,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
+        within: Within,
+        settled: Settled,
+    ) -> Vec<ResourceId> {
+        let found = lock(&self.indexes)
+            .tokens
+            .search(terms, within, settled, &self.resources);
+        let mut ids = match found {
             Some(found) => self.in_order(found),
             None => self.ids().collect(),
         };
         ids.retain(|&id| self[id].is_manifest());
         ids
+    }
+
+    /// The resources whose metadata may meet all `requirements`, in no fixed order, with duplicates
+    /// and removed ones. `None` if that would be more than `at_most`, or if there is no index yet.
+    /// `more_clues` gives further ways to find a resource, and must be the same in each call.
+    pub fn with_metadata(
+        &self,
+        requirements: impl FnOnce() -> Vec<AnyOfClues>,
+        at_most: usize,
+        more_clues: impl Fn(ResourceId) -> Vec<MetadataClue>,
+    ) -> Option<Vec<ResourceId>> {
+        let metadata = &mut lock(&self.indexes).metadata;
+        metadata.search(requirements, at_most, &self.resources, more_clues)
     }
 
     /// Sorts `ids` into stream order, dropping duplicates and removed resources.
@@ -224,6 +282,7 @@ impl Stream {
     pub fn remove(&mut self, id: ResourceId) {
         if self.positions[id.index()].take().is_some() {
             self.history.record(id, EditKind::Removed);
+            lock(&self.indexes).tokens.unsettle_all();
         }
     }
 
@@ -250,10 +309,23 @@ impl Stream {
                 },
             );
         }
-        lock(&self.tokens).note_edit(id);
+        let indexes = self
+            .indexes
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        indexes.tokens.note_edit(id);
+        indexes.metadata.note_edit(id);
         let revision = resource.identity_revision();
+        let before = indexes
+            .tokens
+            .has_settled()
+            .then(|| resource.identity().clone());
         let outcome = change(resource);
         let has_new_identity = resource.identity_revision() != revision;
+        let now = resource.identity();
+        if before.is_some_and(|before| (before.kind(), before.name()) != (now.kind(), now.name())) {
+            indexes.tokens.unsettle_all();
+        }
         if has_new_identity {
             self.history.identity_changes.push(id);
         }
@@ -345,7 +417,7 @@ impl Stream {
     }
 
     /// The resources whose identity the running step has changed. An id may appear more than once.
-    pub(super) fn identity_changes_of_step(&self) -> &[ResourceId] {
+    pub fn identity_changes_of_step(&self) -> &[ResourceId] {
         &self.history.identity_changes
     }
 

@@ -126,10 +126,29 @@ impl<'a> ReferenceTargets<'a> {
         if let Some(entries) = by_name.get(wanted.name) {
             return find_among(entries, wanted);
         }
-        let entries = self.entries_in(self.stream?, wanted.name);
+        let stream = self.stream?;
+        if let Some(id) = self.in_own_namespace(stream, wanted) {
+            return Some(id);
+        }
+        let entries = self.entries_in(stream, wanted.name);
         let found = find_among(&entries, wanted);
         by_name.insert(wanted.name.into(), entries);
         found
+    }
+
+    /// A short way to the usual target, if many namespaces have a resource of that name. A step that
+    /// runs once for each namespace must not list them all.
+    fn in_own_namespace(&self, stream: &Stream, wanted: TargetQuery<'_>) -> Option<ResourceId> {
+        const MANY: usize = 16;
+        stream.named(wanted.name, None).nth(MANY)?;
+        let named = stream.named(wanted.name, Some(wanted.namespace));
+        let is_target = |&(id, resource): &(ResourceId, &Resource)| {
+            let entry = TargetEntry::new(id, resource.identity(), self.catalog);
+            resource.is_manifest()
+                && (entry.kind, entry.namespace) == (wanted.kind, wanted.namespace)
+                && wanted.group.is_none_or(|group| entry.group == group)
+        };
+        named.filter(is_target).map(|(id, _)| id).min()
     }
 
     /// The sorted entries of all manifests that match `name`, for any `MatchReason`.

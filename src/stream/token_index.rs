@@ -31,6 +31,22 @@ pub enum Within {
     BareReferences,
 }
 
+/// What a step wants to know of the resources that mention a term.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// Must the mentions of a namespace change, now that some resources leave it?
+    FollowsMove,
+    /// Do the mentions of a name refer to a resource that has no namespace yet?
+    NeedsNamespacelessTarget,
+}
+
+/// Whether a search returns the resources whose mentions are settled.
+#[derive(Clone, Copy)]
+pub enum Settled {
+    Included,
+    SkippedFor(Question),
+}
+
 #[derive(Default)]
 pub struct TokenIndex {
     /// How many searches have been made so far.
@@ -38,6 +54,8 @@ pub struct TokenIndex {
     hasher: foldhash::fast::RandomState,
     /// The resources that contain each token, by the hash of the token and its `Within`.
     occurrences: HashMap<u64, Vec<TokenOccurrence>>,
+    /// How many of a token's occurrences, from the start of its list, are settled, and for what.
+    settled: HashMap<u64, SettledOccurrences>,
     /// By id, how many times the resource has been indexed.
     generations: Vec<u32>,
     /// The resources that have been edited since they were indexed.
@@ -50,6 +68,13 @@ pub struct TokenIndex {
 struct TokenOccurrence {
     id: ResourceId,
     generation: u32,
+}
+
+struct SettledOccurrences {
+    count: usize,
+    question: Question,
+    /// Several terms can have the same token.
+    term: String,
 }
 
 /// Splits text into runs of letters and digits. The name `db` is thus found in `db-0`,
@@ -75,6 +100,7 @@ impl TokenIndex {
         &mut self,
         terms: impl IntoIterator<Item = impl AsRef<str>>,
         within: Within,
+        settled: Settled,
         resources: &[Resource],
     ) -> Option<Vec<ResourceId>> {
         self.searches += 1;
@@ -84,22 +110,86 @@ impl TokenIndex {
         self.refresh(resources);
         let mut found = Vec::new();
         for term in terms {
-            // A match contains all of the term's tokens, so looking up the rarest is enough. A term
-            // with no tokens could be anywhere, and ends the search with `None`.
-            let hashes = tokens(term.as_ref()).map(|token| self.hash(token, within));
-            let rarest =
-                hashes.min_by_key(|hash| self.occurrences.get(hash).map_or(0, Vec::len))?;
-            if let Some(occurrences) = self.occurrences.get_mut(&rarest) {
-                occurrences.retain(|occurrence| {
+            // A term with no tokens could be anywhere, and ends the search with `None`.
+            let token = self.rarest_token(term.as_ref(), within)?;
+            let skipped = match settled {
+                Settled::SkippedFor(question) => self.settled_count(token, term.as_ref(), question),
+                Settled::Included => 0,
+            };
+            if let Some(occurrences) = self.occurrences.get_mut(&token) {
+                let is_current = |occurrence: &TokenOccurrence| {
                     occurrence.generation == self.generations[occurrence.id.index()]
-                });
-                found.extend(occurrences.iter().map(|occurrence| occurrence.id));
+                };
+                let unsettled = self.settled.get(&token).map_or(0, |settled| settled.count);
+                occurrences
+                    .extract_if(unsettled.., |occurrence| !is_current(occurrence))
+                    .for_each(drop);
+                let current = occurrences[skipped..].iter().filter(|it| is_current(it));
+                found.extend(current.map(|occurrence| occurrence.id));
             }
             if found.len() > resources.len() {
                 return None;
             }
         }
         Some(found)
+    }
+
+    /// A match contains all of the term's tokens, so looking up the rarest is enough.
+    fn rarest_token(&self, term: &str, within: Within) -> Option<u64> {
+        let hashes = tokens(term).map(|token| self.hash(token, within));
+        hashes.min_by_key(|hash| self.occurrences.get(hash).map_or(0, Vec::len))
+    }
+
+    fn settled_count(&self, token: u64, term: &str, question: Question) -> usize {
+        let settled = self.settled.get(&token);
+        let same = settled.filter(|settled| settled.question == question && settled.term == term);
+        same.map_or(0, |settled| settled.count)
+    }
+
+    /// Moves the occurrences of `terms` in the settled resources to the start of their lists. If
+    /// such a resource is edited, its new occurrences go to the end, and so are not settled.
+    pub fn settle(
+        &mut self,
+        terms: impl IntoIterator<Item = impl AsRef<str>>,
+        within: Within,
+        question: Question,
+        is_settled: impl Fn(ResourceId) -> bool,
+    ) {
+        if self.occurrences.is_empty() {
+            return;
+        }
+        for term in terms {
+            let term = term.as_ref();
+            let Some(token) = self.rarest_token(term, within) else {
+                continue;
+            };
+            let mut count = self.settled_count(token, term, question);
+            let occurrences = self.occurrences.entry(token).or_default();
+            let unsettled = count..occurrences.len();
+            for position in unsettled {
+                if is_settled(occurrences[position].id) {
+                    occurrences.swap(count, position);
+                    count += 1;
+                }
+            }
+            let term = term.to_owned();
+            self.settled.insert(
+                token,
+                SettledOccurrences {
+                    count,
+                    question,
+                    term,
+                },
+            );
+        }
+    }
+
+    pub fn has_settled(&self) -> bool {
+        !self.settled.is_empty()
+    }
+
+    pub fn unsettle_all(&mut self) {
+        self.settled = HashMap::default();
     }
 
     /// Indexes the resources that were edited or added since the last search.
@@ -187,7 +277,7 @@ mod tests {
     }
 
     fn search(index: &mut TokenIndex, term: &str, resources: &[Resource]) -> Option<Vec<usize>> {
-        let ids = index.search([term], Within::Text, resources)?;
+        let ids = index.search([term], Within::Text, Settled::Included, resources)?;
         Some(ids.into_iter().map(ResourceId::index).collect())
     }
 
@@ -204,6 +294,27 @@ mod tests {
         ] {
             assert_eq!(search(&mut index, term, &resources), expected, "{term}");
         }
+    }
+
+    #[test]
+    fn a_settled_resource_is_skipped_until_it_is_edited() {
+        let resources = ["a.shop.svc", "b.shop.svc"].map(resource_with);
+        let (mut index, question) = (active_index(), Question::FollowsMove);
+        let unsettled = |index: &mut TokenIndex| {
+            let found = index.search(
+                ["shop"],
+                Within::Text,
+                Settled::SkippedFor(question),
+                &resources,
+            );
+            Vec::from_iter(found.unwrap().into_iter().map(ResourceId::index))
+        };
+        assert_eq!(unsettled(&mut index), [0, 1]);
+        index.settle(["shop"], Within::Text, question, |id| id.index() == 1);
+        assert_eq!(unsettled(&mut index), [0]);
+        assert_eq!(search(&mut index, "shop", &resources), Some(vec![1, 0]));
+        index.note_edit(ResourceId::new(1));
+        assert_eq!(unsettled(&mut index), [0, 1]);
     }
 
     #[test]

@@ -59,6 +59,24 @@ impl LabelQuery {
         self.requirements.is_empty()
     }
 
+    /// The keys of the labels that must exist, each with the values that it may have if those are
+    /// listed.
+    pub fn required_labels(&self) -> impl Iterator<Item = (&str, Option<Vec<&str>>)> {
+        self.requirements
+            .iter()
+            .filter_map(|LabelRequirement { key, test }| {
+                let values = match test {
+                    LabelTest::Equal(value) => Some(vec![value.as_str()]),
+                    LabelTest::In(values) => Some(values.iter().map(String::as_str).collect()),
+                    LabelTest::Exists | LabelTest::Compare(..) => None,
+                    LabelTest::NotEqual(_) | LabelTest::NotIn(_) | LabelTest::DoesNotExist => {
+                        return None;
+                    }
+                };
+                Some((key.as_str(), values))
+            })
+    }
+
     /// Splits the query into the requirements about the label `key`, and the others.
     pub fn partition(&self, key: &str) -> (Self, Self) {
         let all = self.requirements.iter().cloned();

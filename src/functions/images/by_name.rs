@@ -91,6 +91,12 @@ impl NameRules {
         }
     }
 
+    /// What follows the last `/` in each name that a rule recognises.
+    pub fn last_parts_of_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.by_wanted_name.keys().chain(self.by_result.keys());
+        names.filter_map(|name| name.rsplit('/').next())
+    }
+
     /// Returns the image after every matching rule, and the `config_index` of each of those rules.
     /// If several rules set the same part of the image, the last one wins.
     pub fn apply<'a>(&'a self, old: Image<'a>) -> (Image<'a>, Vec<usize>) {

@@ -72,6 +72,10 @@ impl RegistryRules {
         &self.rules
     }
 
+    pub fn has_globs(&self) -> bool {
+        !self.with_globs.is_empty()
+    }
+
     /// Applies the first rule that matches `full_name`. Returns the rule's `config_index` and the
     /// new name.
     pub fn moved(&self, full_name: &str) -> Option<(usize, String)> {

@@ -7,13 +7,15 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::image::{self, Image};
 use krm_kube::mentions::{self, Mention};
 use krm_kube::pods;
 
 use super::fields::{self, Purpose};
+
+/// Tells whether a host, with an optional path, is known to be a registry.
+pub type IsRegistry<'a> = &'a dyn Fn(&str) -> bool;
 
 /// What a token is taken for. The step changes only an `Image`; the others can get a warning.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +37,11 @@ pub struct FoundImage<'a> {
 }
 
 /// Returns the images and registries in a string field. The mention in `field` must span the whole
-/// string. `registries` are the hosts that are known to be registries.
-pub fn in_field<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
+/// string.
+pub fn in_field<'a>(field: &Site<'a>, is_known_registry: IsRegistry<'_>) -> Vec<FoundImage<'a>> {
     match container_image(field) {
         Some(image) if pods::may_hold_pods(field.identity) => vec![image],
-        _ => in_text(field, registries),
+        _ => in_text(field, is_known_registry),
     }
 }
 
@@ -64,7 +66,7 @@ fn container_image<'a>(field: &Site<'a>) -> Option<FoundImage<'a>> {
 }
 
 /// Returns the images and registries in a string, from left to right.
-fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage<'a>> {
+fn in_text<'a>(field: &Site<'a>, is_known_registry: IsRegistry<'_>) -> Vec<FoundImage<'a>> {
     let has_separator = |text: &str| text.bytes().any(|byte| matches!(byte, b'/' | b':' | b'.'));
     let mut found = Vec::new();
     if !has_separator(field.mention.word) {
@@ -77,7 +79,7 @@ fn in_text<'a>(field: &Site<'a>, registries: &HashSet<String>) -> Vec<FoundImage
         let site = Site { mention, ..*field };
         let as_image = Image::parse(mention.word)
             .and_then(|image| Some((image, classify_image(&site, &image)?)));
-        if let Some((image, kind)) = as_image.or_else(|| as_registry(&site, registries)) {
+        if let Some((image, kind)) = as_image.or_else(|| as_registry(&site, is_known_registry)) {
             found.push(FoundImage {
                 mention,
                 image,
@@ -131,7 +133,7 @@ fn is_for_repository(site: &Site<'_>) -> bool {
 /// returned image has the host and path as its name, and no version.
 fn as_registry<'a>(
     site: &Site<'a>,
-    registries: &HashSet<String>,
+    is_known_registry: IsRegistry<'_>,
 ) -> Option<(Image<'a>, ImageMatchKind)> {
     let word = site.mention.word;
     let address = ["docker://", "oci://"]
@@ -143,7 +145,7 @@ fn as_registry<'a>(
         None => address,
     };
     let host = name.split('/').next()?;
-    let is_registry = registries.contains(host)
+    let is_registry = is_known_registry(name)
         || (host.contains('.')
             && fields::is_for_registry(site)
             && image::is_name(&format!("{name}/x")));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::mentions::Mention;
 use krm_kube::text_fields::{self, Texts};
@@ -36,7 +35,7 @@ pub fn list_images<'a>(resources: impl Iterator<Item = &'a Resource>) -> BTreeSe
 
 fn images_in(site: &Site<'_>) -> Vec<String> {
     let mut images = Vec::new();
-    for found in find::in_field(site, &HashSet::default()) {
+    for found in find::in_field(site, &|_| false) {
         let mut image = found.image;
         match found.kind {
             ImageMatchKind::Image(Purpose::Image) => {}

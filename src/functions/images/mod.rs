@@ -13,6 +13,7 @@ mod config;
 mod fields;
 mod find;
 mod list;
+mod registries;
 mod rules;
 mod search;
 mod split;

@@ -84,9 +84,24 @@ impl ImageRules {
         image.to_string()
     }
 
+    /// Each image that a rule changes has one of these in its text. `None` if a rule also changes
+    /// images that do not spell it out, as a glob and `docker.io` do.
+    pub fn search_terms(&self) -> Option<Vec<&str>> {
+        let mut terms: Vec<_> = self.by_name.last_parts_of_names().collect();
+        for rule in self.by_registry.all() {
+            let prefix = Some(rule.host.as_str()).filter(|_| rule.host.is_literal())?;
+            let is_implied = prefix.starts_with(image::DOCKER_HUB);
+            terms.push(Some(prefix).filter(|_| !is_implied)?);
+        }
+        Some(terms)
+    }
+
     /// Returns the name or registry of each rule that matched no image.
-    pub fn unmatched(&self, matches: MatchedRules<'_>) -> impl Iterator<Item = &Located<String>> {
-        let mut matched = matches.config_indexes;
+    pub fn unmatched<'a>(
+        &'a self,
+        matches: &MatchedRules<'_>,
+    ) -> impl Iterator<Item = &'a Located<String>> + use<'a> {
+        let mut matched = matches.config_indexes.clone();
         for rule in self.by_registry.all() {
             if matches.destinations.contains(rule.destination.as_str()) {
                 matched.insert(rule.config_index);

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
 use krm_kube::forms::Site;
 use krm_kube::image::Image;
 use krm_kube::mentions::Mention;
@@ -16,6 +15,7 @@ use krm_yaml::{Path, Value, jsonpath};
 
 use super::fields::Purpose;
 use super::find::{self, FoundImage, ImageMatchKind};
+use super::registries::KnownRegistries;
 use super::rules::{ImageRules, MatchedRules};
 use super::split::{self, FieldChange, SplitImage};
 use crate::diagnostic::Diagnostic;
@@ -66,14 +66,13 @@ impl ImageSearchResult<'_> {
 }
 
 /// A search over one batch of resources. It only reads the stream, so batches can run in parallel.
-pub struct ImageSearch<'a> {
+pub struct ImageSearch<'a, 'r> {
     pub rules: &'a ImageRules,
-    /// The hosts that are known to be registries.
-    pub registries: &'a HashSet<String>,
+    pub registries: &'r KnownRegistries<'r>,
     pub result: ImageSearchResult<'a>,
 }
 
-impl ImageSearch<'_> {
+impl ImageSearch<'_, '_> {
     /// Searches every string of a resource, and records the edits and warnings.
     pub fn visit(&mut self, id: ResourceId, resource: &Resource) {
         text_fields::visit_decoded(resource.object(), Texts::All, |trail, value, decoded| {
@@ -88,7 +87,7 @@ impl ImageSearch<'_> {
                 trail,
                 mention: Mention::whole(decoded.or(value.text()).unwrap_or_default()),
             };
-            let found = find::in_field(&site, self.registries);
+            let found = find::in_field(&site, &|name| self.registries.is_covered_registry(name));
             if found.is_empty() {
                 return;
             }

@@ -5,20 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
-use krm_kube::image::{self, Image};
-use krm_kube::pods;
 use krm_yaml::parallel::Workers;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::config::RuleConfig;
+use super::registries::KnownRegistries;
 use super::rules::ImageRules;
 use super::search::{ImageSearch, ImageSearchResult};
 use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
 use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{ResourceId, Stream, Within};
 
 /// Changes images, by name or by registry.
 #[derive(Deserialize, JsonSchema)]
@@ -42,16 +40,70 @@ impl StepConfig for Images {
 
 impl StreamStep for ImagesStep {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        // One of many parts must not read the whole stream.
-        let registries = if self.is_one_part {
-            self.known_registries(selected.iter().map(|&id| &stream[id]))
-        } else {
-            self.known_registries(stream.manifests().map(|(_, resource)| resource))
-        };
-        let batch_results = Workers::for_resources(selected.len()).map_batches(selected, |ids| {
+        let part = self.is_one_part.then_some(selected);
+        let registries = KnownRegistries::new(&self.rules.by_registry, stream, part);
+        // A `select` can name local config, in which the stream does not search for mentions.
+        let has_only_manifests = run.selection.select().is_none();
+        let mentioning = has_only_manifests
+            .then(|| self.mentioning_rules(stream, selected))
+            .flatten();
+        let mut result = self.search(
+            stream,
+            mentioning.as_deref().unwrap_or(selected),
+            &registries,
+        );
+        // An image that an earlier run changed also counts as a match, and the hint for a rule
+        // without one needs all images.
+        if mentioning.is_some()
+            && !run.is_optional
+            && self.rules.unmatched(&result.matches).next().is_some()
+        {
+            result = self.search(stream, selected, &registries);
+        }
+        let unmatched: Vec<_> = self.rules.unmatched(&result.matches).collect();
+        run.sink.report_all(result.warnings);
+        for wanted in unmatched {
+            run.no_match(Severity::Error, |_| no_match(wanted, &result.names))?;
+        }
+        for Place { id, path } in result.removals {
+            stream.remove_field(id, &path);
+        }
+        result.edits.apply(stream)
+    }
+}
+
+impl ImagesStep {
+    /// Those of many selected resources that may hold an image that a rule changes. An overlay may
+    /// have a thousand such steps. `None` if the rules do not narrow them.
+    fn mentioning_rules(
+        &self,
+        stream: &Stream,
+        selected: &[ResourceId],
+    ) -> Option<Vec<ResourceId>> {
+        const FEW: usize = 64;
+        if selected.len() <= FEW || self.is_one_part {
+            return None;
+        }
+        let mut found = stream.mentioning(self.rules.search_terms()?, Within::Text);
+        let position = |id: &ResourceId| stream.position(*id);
+        found.retain(|id| {
+            selected
+                .binary_search_by_key(&position(id), position)
+                .is_ok()
+        });
+        (found.len() < selected.len()).then_some(found)
+    }
+
+    fn search<'a>(
+        &'a self,
+        stream: &Stream,
+        ids: &[ResourceId],
+        registries: &KnownRegistries<'_>,
+    ) -> ImageSearchResult<'a> {
+        let batch_results = Workers::for_resources(ids.len()).map_batches(ids, |ids| {
             let mut search = ImageSearch {
                 rules: &self.rules,
-                registries: &registries,
+                registries,
                 result: ImageSearchResult::default(),
             };
             for &id in ids {
@@ -63,48 +115,7 @@ impl StreamStep for ImagesStep {
         for batch in batch_results {
             result.append(batch);
         }
-        run.sink.report_all(result.warnings);
-        for wanted in self.rules.unmatched(result.matches) {
-            run.no_match(Severity::Error, |_| no_match(wanted, &result.names))?;
-        }
-        for Place { id, path } in result.removals {
-            stream.remove_field(id, &path);
-        }
-        result.edits.apply(stream)
-    }
-}
-
-impl ImagesStep {
-    /// Returns the hosts that are known to be registries: those that the rules name, and those that
-    /// containers of `resources` pull from. The search uses them to warn about a registry that is
-    /// named outside an image. The set is empty if there are no registry rules.
-    fn known_registries<'a>(
-        &self,
-        resources: impl Iterator<Item = &'a Resource>,
-    ) -> HashSet<String> {
-        let mut hosts = HashSet::default();
-        let rules = self.rules.by_registry.all();
-        if rules.is_empty() {
-            return hosts;
-        }
-        for resource in resources {
-            for container in pods::specs(resource.object())
-                .iter()
-                .flat_map(pods::containers)
-            {
-                let image = Image::split(container.value.get("image").raw_text());
-                let host = image.registry().unwrap_or(image::DOCKER_HUB);
-                if !hosts.contains(host) {
-                    hosts.insert(host.to_owned());
-                }
-            }
-        }
-        // A glob such as `*.io` is added too, which is harmless because no host equals it.
-        let named_in_rules = rules
-            .iter()
-            .filter_map(|rule| rule.host.as_str().split('/').next());
-        hosts.extend(named_in_rules.map(str::to_owned));
-        hosts
+        result
     }
 }
 

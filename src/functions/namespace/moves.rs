@@ -16,7 +16,7 @@ use super::old_namespaces::{self, OldNamespaces};
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
 use crate::functions::shared::overrides::OverridePaths;
-use crate::stream::{Resource, ResourceId, Stream, Within};
+use crate::stream::{Question, Resource, ResourceId, Stream, Within};
 
 /// A key in a resource's `metadata` that is set to the new namespace: `namespace`, or the `name` of
 /// a Namespace object.
@@ -34,8 +34,8 @@ pub struct NamespaceMoves<'a> {
     pub finder: AhoCorasick,
     stream: &'a Stream,
     scopes: &'a Scopes<'a>,
-    /// Whether each resource changes namespace, indexed by its `ResourceId`.
-    is_moving: Vec<bool>,
+    /// The resources that change namespace.
+    moving: foldhash::HashSet<ResourceId>,
     metadata_fields: Vec<MetadataField>,
     /// The kinds and labels of what moves, for matching against selectors. Computed on first use.
     moved_selectables: OnceCell<HashSet<Selectable<'a>>>,
@@ -61,7 +61,7 @@ impl<'a> NamespaceMoves<'a> {
         overrides: OverridePaths<'_>,
     ) -> Result<Self> {
         let is_old = |namespace: &str| !from.is_guess && from.contains(namespace);
-        let mut is_moving = vec![false; stream.next_id().index()];
+        let mut moving = foldhash::HashSet::default();
         let mut metadata_fields = Vec::with_capacity(selected.len());
         for &id in selected {
             let identity = stream[id].identity();
@@ -80,7 +80,7 @@ impl<'a> NamespaceMoves<'a> {
                     id,
                     key: "namespace",
                 });
-                is_moving[id.index()] = is_namespaced;
+                moving.extend(is_namespaced.then_some(id));
             }
         }
         let finder = AhoCorasick::new(&from.names)
@@ -91,7 +91,7 @@ impl<'a> NamespaceMoves<'a> {
             finder,
             stream,
             scopes,
-            is_moving,
+            moving,
             metadata_fields,
             moved_selectables: OnceCell::new(),
             used_in_names: OnceCell::new(),
@@ -114,12 +114,25 @@ impl<'a> NamespaceMoves<'a> {
 
     /// Returns the manifests that the step must look at, in stream order: those that it edits, and
     /// those that may refer to an old namespace or to a resource that moves.
-    pub fn resources_to_check(&self) -> Vec<ResourceId> {
-        let names = self.moving().map(|resource| resource.identity().name());
-        let mut ids = self
-            .stream
-            .mentioning(self.from.names.iter().copied(), Within::Text);
-        ids.extend(self.stream.mentioning(names, Within::BareReferences));
+    ///
+    /// With `skips_settled`, an earlier step's finding that a resource refers only to what stayed in
+    /// an old namespace still counts, unless the resource names something that moves now.
+    pub fn resources_to_check(&self, skips_settled: bool) -> Vec<ResourceId> {
+        let (stream, old) = (self.stream, &self.from.names);
+        let names = || self.moving().map(|resource| resource.identity().name());
+        let mut ids = if skips_settled && self.moving.len() * 2 < stream.next_id().index() {
+            let of_old = self
+                .moving()
+                .map(Resource::identity)
+                .filter(|own| !own.namespace().is_empty());
+            let with_namespace = of_old.map(|own| format!("{} {}", own.name(), own.namespace()));
+            let mut ids = stream.mentioning(with_namespace, Within::Text);
+            ids.extend(stream.unsettled_mentioning(old, Within::Text, Question::FollowsMove));
+            ids
+        } else {
+            stream.mentioning(old, Within::Text)
+        };
+        ids.extend(stream.mentioning(names(), Within::BareReferences));
         let own = self.metadata_fields.iter().map(|field| field.id);
         ids.extend(own.filter(|&id| self.stream[id].is_manifest()));
         self.stream.in_order(ids)
@@ -143,7 +156,7 @@ impl<'a> NamespaceMoves<'a> {
     }
 
     pub fn changes_namespace(&self, id: ResourceId) -> bool {
-        self.is_moving[id.index()]
+        self.moving.contains(&id)
     }
 
     /// Returns a resource's namespace after the step, or `None` if it is cluster-scoped.

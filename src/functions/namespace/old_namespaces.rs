@@ -15,7 +15,7 @@ use krm_kube::{Identity, Scope, is_built_in, references, text_fields};
 
 use super::scopes::Scopes;
 use crate::diagnostic::{Error, Result};
-use crate::stream::{Resource, ResourceId, Stream, Within};
+use crate::stream::{Question, Resource, ResourceId, Stream, Within};
 
 /// Kubernetes' own namespaces. They are never inferred as old ones, unless `from` is `"*"`.
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-system", "kube-public", "kube-node-lease"];
@@ -179,8 +179,12 @@ fn infer_from_references<'a>(
         .map(|resource| [resource.identity().kind(), resource.identity().name()])
         .collect();
     let selectables = LazyCell::new(|| selectables(without_namespace.iter().copied()));
-    let names = kinds_and_names.iter().map(|&[_, name]| name);
-    for id in stream.mentioning(names.chain(["matchNames"]), Within::Text) {
+    let names = || kinds_and_names.iter().map(|&[_, name]| name);
+    let question = Question::NeedsNamespacelessTarget;
+    let mut ids = stream.unsettled_mentioning(names(), Within::Text, question);
+    ids.extend(stream.mentioning(["matchNames"], Within::Text));
+    let mut unsettled = HashSet::new();
+    for id in stream.in_order(ids) {
         let resource = &stream[id];
         if is_built_in(resource.identity()) && !references::may_need_namespaces(resource.identity())
         {
@@ -191,14 +195,16 @@ fn infer_from_references<'a>(
             // references whose target does exist in the namespace that they give.
             if let Some(namespace) = reference.namespace
                 && !reference.name.after.starts_with(['.', '-'])
-                && kinds_and_names.contains(&[reference.kind, reference.name.word])
                 && !stream
                     .named(reference.name.word, Some(namespace))
                     .any(|(_, other)| {
                         other.is_manifest() && other.identity().kind() == reference.kind
                     })
             {
-                namespaces.insert(namespace);
+                unsettled.insert(id);
+                if kinds_and_names.contains(&[reference.kind, reference.name.word]) {
+                    namespaces.insert(namespace);
+                }
             }
         }
         let watched = resource
@@ -210,6 +216,9 @@ fn infer_from_references<'a>(
             namespaces.extend(watched.index(0).text());
         }
     }
+    stream.settle(names(), Within::Text, question, |id| {
+        !unsettled.contains(&id)
+    });
     namespaces
 }
 
@@ -227,7 +236,8 @@ fn infer_from_addresses<'a>(
     if services.is_empty() {
         return namespaces;
     }
-    for id in stream.mentioning(services.iter().copied(), Within::Text) {
+    let addresses = services.iter().map(|service| format!("{service} svc"));
+    for id in stream.mentioning(addresses, Within::Text) {
         let resource = &stream[id];
         let text = resource.root().verbatim_text();
         if resource.is_secret() || text.is_some_and(|text| !text.contains(".svc")) {

@@ -5,6 +5,8 @@
 //! fields that are meant for a namespace. Otherwise the decision rests on the text patterns in
 //! `krm_kube::forms`, and on whether the resource referred to moves.
 
+use std::cell::Cell;
+
 use krm_kube::forms::{self, Evidence, Meaning, Named, Site, TRAEFIK_SUFFIX};
 use krm_kube::mentions::{Mention, ends_with_any_case, head, is_name_char, is_word_char};
 use krm_kube::text_fields::Texts;
@@ -22,6 +24,8 @@ const WARN: MentionAction = MentionAction::Warn(Uncertainty::Reference);
 pub struct NamespaceRewriter<'a, 's> {
     pub moves: &'a NamespaceMoves<'s>,
     pub resource: &'a Resource,
+    /// Becomes false at the first mention that is not left alone for certain.
+    pub leaves_all: Cell<bool>,
 }
 
 impl MentionRules for NamespaceRewriter<'_, '_> {
@@ -56,6 +60,8 @@ impl MentionRules for NamespaceRewriter<'_, '_> {
                 forms::meanings(site).find_map(|meaning| self.action_for_meaning(meaning, site))
             })
             .unwrap_or(WARN);
+        self.leaves_all
+            .update(|so_far| so_far && action == MentionAction::Leave);
         match action {
             // If the old namespace is only a guess, change nothing, and warn only about what would
             // otherwise have been updated.
@@ -71,6 +77,7 @@ impl MentionRules for NamespaceRewriter<'_, '_> {
 
     fn moved_host(&self, host: &str) -> Option<MovedHost> {
         // The host has the form `[POD.]SERVICE.NAMESPACE[.svc...]`.
+        self.leaves_all.set(false);
         let mut labels: Vec<_> = host.split('.').collect();
         let end = labels.iter().take_while(|&&label| label != "svc").count();
         let [.., service, namespace] = labels[..end] else {

@@ -26,7 +26,7 @@ use crate::functions::computed_key::{ComputedKey, key_at};
 use crate::functions::shared::overrides::OverridePaths;
 use crate::functions::shared::reference_updater::ReferenceUpdater;
 use crate::functions::step::{Build, BuiltPart, Run, StepConfig, StreamStep};
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{Question, Resource, ResourceId, Stream, Within};
 
 checked_string!(
     /// A namespace, or `*` for all.
@@ -184,14 +184,19 @@ impl Namespace {
         let (to, overrides) = (self.name.as_ref(), self.overrides());
         let mut unqualified = Vec::new();
         let mut errors = Vec::new();
-        for id in moves.resources_to_check() {
+        let mut settled = Vec::new();
+        for id in moves.resources_to_check(self.rewrite.is_empty()) {
             let resource = &stream[id];
+            let rewriter = NamespaceRewriter {
+                moves: &moves,
+                resource,
+                leaves_all: true.into(),
+            };
             if moves.may_be_mentioned_in(resource) {
-                let rewriter = NamespaceRewriter {
-                    moves: &moves,
-                    resource,
-                };
                 updater.scan(id, resource, &rewriter, run.sink);
+            }
+            if rewriter.leaves_all.get() && !moves.changes_namespace(id) {
+                settled.push(id);
             }
             unqualified.extend(unqualified_references(id, resource, &moves));
             if moves.changes_namespace(id) {
@@ -201,6 +206,14 @@ impl Namespace {
             }
         }
         Error::if_any(errors)?;
+        settled.sort_unstable();
+        let is_settled = |id| settled.binary_search(&id).is_ok();
+        stream.settle(
+            &moves.from.names,
+            Within::Text,
+            Question::FollowsMove,
+            is_settled,
+        );
 
         unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
         Ok(NamespaceEdits {

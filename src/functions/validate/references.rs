@@ -4,6 +4,7 @@
 //! missing ConfigMap, and references to a key or port that the target lacks. Optional references
 //! are skipped, as are targets that usually come from elsewhere or are created at run time.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use krm_kube::references::{self, KeyOrPort, Reference};
@@ -28,44 +29,63 @@ pub fn dangling<'a>(
     run: &mut Run<'_>,
 ) -> Vec<Diagnostic> {
     let targets = ReferenceTargets::new(stream, run.catalog);
-    let namespaces: HashSet<&str> = stream
-        .manifests()
-        .map(|(_, resource)| resource.identity().namespace())
-        .collect();
-    let runtime_resources = RuntimeResources::in_stream(stream);
-    let mut problems = Vec::new();
+    let mut doubts = Vec::new();
     for resource in resources {
         for reference in references::listed(resource.object()) {
             let wanted = TargetQuery::by(resource.identity(), &reference);
-            let TargetQuery {
-                kind,
-                name,
-                namespace,
-                ..
-            } = wanted;
-            // A namespace in which the stream has no resources is deployed separately.
-            let is_in_other_namespace = reference
-                .namespace
-                .is_some_and(|namespace| !namespaces.contains(namespace));
-            let may_be_missing = reference.is_optional()
-                || is_in_other_namespace
+            let is_allowed =
+                |glob: &Glob| glob.matches(&format!("{}/{}", wanted.kind, wanted.name));
+            if reference.is_optional()
                 || is_provided_by_cluster(&reference)
-                || runtime_resources.contains(kind, name, namespace)
                 || is_own_claim(resource.root(), &reference)
-                || allowed
-                    .iter()
-                    .any(|glob| glob.matches(&format!("{kind}/{name}")));
-            if may_be_missing {
+                || allowed.iter().any(is_allowed)
+            {
                 continue;
             }
-            let Some(target) = targets.find(wanted) else {
-                let message = format!("{kind}/{name} is not among the resources; {advice}");
-                problems.push(resource.warning(&reference.path, message));
-                continue;
+            let target = targets.find(wanted).map(|id| &stream[id]);
+            let has_details = |target| {
+                let mut details = reference.details().into_iter();
+                details.all(|detail| has_key_or_port(target, detail.value.raw_text()))
             };
-            for KeyOrPort { path, value } in reference.details() {
-                let missing = missing_key_or_port(&stream[target], value, &mut run.sink.hints);
-                problems.extend(missing.map(|message| resource.warning(&path, message)));
+            if !target.is_some_and(has_details) {
+                doubts.push((resource, reference, target));
+            }
+        }
+    }
+    if doubts.is_empty() {
+        return Vec::new();
+    }
+
+    // Only now is the rest of the stream read, which would make each of many small steps slow.
+    let namespaces = LazyCell::new(|| {
+        let manifests = stream.manifests().map(|(_, resource)| resource);
+        HashSet::<_>::from_iter(manifests.map(|resource| resource.identity().namespace()))
+    });
+    let names = doubts.iter().map(|(_, reference, _)| reference.name.word);
+    let runtime_resources = RuntimeResources::named(names, stream);
+    let mut problems = Vec::new();
+    for (resource, reference, target) in &doubts {
+        let TargetQuery {
+            kind,
+            name,
+            namespace,
+            ..
+        } = TargetQuery::by(resource.identity(), reference);
+        // A namespace in which the stream has no resources is deployed separately.
+        let is_in_other_namespace =
+            || namespace != resource.identity().namespace() && !namespaces.contains(namespace);
+        if runtime_resources.contains(kind, name, namespace) || is_in_other_namespace() {
+            continue;
+        }
+        let Some(target) = target else {
+            let message = format!("{kind}/{name} is not among the resources; {advice}");
+            problems.push(resource.warning(&reference.path, message));
+            continue;
+        };
+        for KeyOrPort { path, value } in reference.details() {
+            if !has_key_or_port(target, value.raw_text()) {
+                let message = about_missing(target, value.raw_text(), &mut run.sink.hints);
+                problems.push(resource.warning(&path, message));
             }
         }
     }
@@ -102,40 +122,38 @@ fn is_own_claim(root: Value<'_>, reference: &Reference<'_>) -> bool {
     })
 }
 
-/// Returns a message if `target` lacks `wanted`, which is a port number or name for a Service, and
-/// otherwise a data key. An `ExternalName` Service accepts any port.
-fn missing_key_or_port(
-    target: &Resource,
-    wanted: Value<'_>,
-    hints: &mut HintBudget,
-) -> Option<String> {
-    let (root, wanted) = (target.root(), wanted.raw_text());
-    let mut message = |noun: &str, known: &mut dyn Iterator<Item = &str>| {
-        let message = format!("{} has no {noun} `{wanted}`", target.identity());
-        hints
-            .take()
-            .add_to(message, "; ", || suggestion(wanted, known))
-    };
-    if target.identity().kind() == "Service" {
-        let spec = root.get("spec");
-        let ports = || {
-            let items = spec.get("ports").items();
-            items
-                .flat_map(|port| [port.get("port").text(), port.get("name").text()])
-                .flatten()
-        };
-        if spec.get("type").text() == Some("ExternalName") || ports().any(|port| port == wanted) {
-            return None;
+/// The maps that hold the keys of a ConfigMap or Secret.
+fn data_maps(target: &Resource) -> [Value<'_>; 3] {
+    ["data", "stringData", "binaryData"].map(|field| target.root().get(field))
+}
+
+/// The numbers and names of a Service's ports.
+fn ports(service: &Resource) -> impl Iterator<Item = &str> {
+    let items = service.root().get("spec").get("ports").items();
+    items
+        .flat_map(|port| [port.get("port").text(), port.get("name").text()])
+        .flatten()
+}
+
+/// `wanted` is a port number or name for a Service, and otherwise a data key. An `ExternalName`
+/// Service accepts any port.
+fn has_key_or_port(target: &Resource, wanted: &str) -> bool {
+    if target.identity().kind() != "Service" {
+        return data_maps(target).iter().any(|map| map.get(wanted).exists());
+    }
+    target.root().get("spec").get("type").text() == Some("ExternalName")
+        || ports(target).any(|port| port == wanted)
+}
+
+fn about_missing(target: &Resource, wanted: &str, hints: &mut HintBudget) -> String {
+    let is_service = target.identity().kind() == "Service";
+    let noun = if is_service { "port" } else { "key" };
+    let message = format!("{} has no {noun} `{wanted}`", target.identity());
+    hints.take().add_to(message, "; ", || {
+        if is_service {
+            return suggestion(wanted, ports(target));
         }
-        return Some(message("port", &mut ports()));
-    }
-    let maps = ["data", "stringData", "binaryData"].map(|field| root.get(field));
-    if maps.iter().any(|map| map.get(wanted).exists()) {
-        return None;
-    }
-    let mut keys = maps
-        .iter()
-        .flat_map(|map| map.entries())
-        .map(|(key, _)| key);
-    Some(message("key", &mut keys))
+        let entries = data_maps(target).into_iter().flat_map(Value::entries);
+        suggestion(wanted, entries.map(|(key, _)| key))
+    })
 }

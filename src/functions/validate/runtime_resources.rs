@@ -5,17 +5,31 @@
 //! comes from custom resources and Services whose controllers create something, from service
 //! account token Secrets, and from Roles and Jobs that let a program write a Secret or ConfigMap.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use krm_kube::mentions::{self, is_name_char};
 use krm_kube::references::{self, Presence, is_rule_for};
 use krm_kube::{is_built_in, pods};
+use krm_yaml::Value;
 
-use crate::stream::{Resource, Stream};
+use crate::stream::{Resource, Stream, Within};
 
 /// The kinds that programs commonly create for themselves, each with its resource name in RBAC
 /// rules.
 const WRITABLE_KINDS: [(&str, &str); 2] = [("Secret", "secrets"), ("ConfigMap", "configmaps")];
+
+/// The [`WRITABLE_KINDS`] on which a Role's `rule` grants one of `verbs`.
+fn kinds_allowed(rule: Value<'_>, verbs: &[&str]) -> Vec<&'static str> {
+    let has_verb = rule
+        .get("verbs")
+        .items()
+        .any(|verb| verbs.contains(&verb.raw_text()));
+    let allowed = WRITABLE_KINDS
+        .into_iter()
+        .filter(|(_, resource)| has_verb && is_rule_for(rule, resource));
+    allowed.map(|(kind, _)| kind).collect()
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct KindAndName<'a> {
@@ -24,21 +38,28 @@ struct KindAndName<'a> {
 }
 
 /// The resources that the manifests of a stream are expected to create or fill at run time.
-#[derive(Default)]
 pub struct RuntimeResources<'a> {
+    stream: &'a Stream,
     /// Resources known by name, each with the namespaces of the manifests that cause its creation.
     namespaces_by_resource: HashMap<KindAndName<'a>, HashSet<&'a str>>,
-    /// The kinds that some Role or ClusterRole grants `create` on.
-    creatable_kinds: HashSet<&'a str>,
+    /// The kinds that some Role or ClusterRole grants `create` on. Found on first use.
+    creatable_kinds: OnceCell<HashSet<&'a str>>,
     /// The tokens in the commands, arguments and environment values of Jobs and CronJobs. Any of
     /// them may be the name of a resource that the Job creates.
     job_tokens: HashSet<&'a str>,
 }
 
 impl<'a> RuntimeResources<'a> {
-    pub fn in_stream(stream: &'a Stream) -> Self {
-        let mut found = Self::default();
-        for (_, resource) in stream.manifests() {
+    /// Finds at least those that have one of `names`.
+    pub fn named(names: impl Iterator<Item = &'a str>, stream: &'a Stream) -> Self {
+        let mut found = Self {
+            stream,
+            namespaces_by_resource: HashMap::new(),
+            creatable_kinds: OnceCell::new(),
+            job_tokens: HashSet::new(),
+        };
+        for id in stream.mentioning(names, Within::Text) {
+            let resource = &stream[id];
             match resource.identity().kind() {
                 _ if !is_built_in(resource.identity()) => found.record_created_by(resource),
                 "Role" | "ClusterRole" => found.record_role(resource),
@@ -65,7 +86,21 @@ impl<'a> RuntimeResources<'a> {
             .is_some_and(|namespaces| {
                 namespace.is_empty() || namespaces.contains(namespace) || namespaces.contains("")
             });
-        is_known_by_name || (self.creatable_kinds.contains(kind) && self.job_tokens.contains(name))
+        is_known_by_name || (self.job_tokens.contains(name) && self.is_creatable(kind))
+    }
+
+    fn is_creatable(&self, kind: &str) -> bool {
+        let find = || {
+            let manifests = self.stream.manifests().map(|(_, resource)| resource);
+            let roles = manifests.filter(|resource| {
+                is_built_in(resource.identity()) && resource.identity().kind().ends_with("Role")
+            });
+            let rules = roles.flat_map(|role| role.root().get("rules").items());
+            rules
+                .flat_map(|rule| kinds_allowed(rule, &["create", "*"]))
+                .collect()
+        };
+        self.creatable_kinds.get_or_init(find).contains(kind)
     }
 
     /// Records that a resource of this kind and name is expected in the namespace of `creator`.
@@ -89,25 +124,12 @@ impl<'a> RuntimeResources<'a> {
         }
     }
 
-    /// Records which kinds a Role allows creating, and which resources it allows writing by name.
+    /// Records the resources that a Role allows writing by name.
     fn record_role(&mut self, role: &'a Resource) {
         for rule in role.root().get("rules").items() {
-            let allows = |verbs: &[&str]| {
-                rule.get("verbs")
-                    .items()
-                    .any(|verb| verbs.contains(&verb.raw_text()))
-            };
-            for (kind, _) in WRITABLE_KINDS
-                .into_iter()
-                .filter(|(_, resource)| is_rule_for(rule, resource))
-            {
-                if allows(&["create", "*"]) {
-                    self.creatable_kinds.insert(kind);
-                }
-                if allows(&["create", "update", "patch", "*"]) {
-                    for name in rule.get("resourceNames").items() {
-                        self.record(role, kind, name.raw_text());
-                    }
+            for kind in kinds_allowed(rule, &["create", "update", "patch", "*"]) {
+                for name in rule.get("resourceNames").items() {
+                    self.record(role, kind, name.raw_text());
                 }
             }
         }
