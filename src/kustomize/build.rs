@@ -147,6 +147,7 @@ fn finish(top: &Kustomization, layer: Layer, workspace: &mut Workspace<'_>) -> R
         mut ids,
         config,
         vars,
+        ..
     } = layer;
     HashTransformer {
         record: step_record("hash", Value::MISSING),

@@ -219,6 +219,7 @@ impl Transformer for ExternalPlugin {
             }
             ids.retain(|id| in_place.contains(id));
             ids.extend(appended);
+            workspace.stream.reorder(ids);
             Ok(workspace.check_unique(ids)?)
         })
     }

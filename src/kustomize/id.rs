@@ -13,7 +13,7 @@ use crate::diagnostic::Result;
 
 /// kustomize's placeholder for the namespace of a cluster-scoped resource. A `namespace` regex in a
 /// patch's `target` can match it.
-const NO_NAMESPACE: &str = "_non_namespaceable_";
+pub const NO_NAMESPACE: &str = "_non_namespaceable_";
 
 /// A group, version and kind.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

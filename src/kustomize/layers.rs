@@ -17,6 +17,7 @@ use super::generated::{add_all, add_generated, behavior_warning};
 use super::generators::{self, GeneratorEntry};
 use super::inline::{inline_documents, is_inline};
 use super::kustomization::{Kustomization, KustomizationKind};
+use super::lookup::UniqueUpTo;
 use super::origins::{self, BuildMetadata, OriginPath};
 use super::plugin_runs::PluginRun;
 use super::plugins::{PluginConfig, PluginRole};
@@ -44,6 +45,7 @@ pub struct Layer {
     pub config: FieldConfig,
     /// The `vars` declared so far, which are substituted at the end of the build.
     pub vars: Vec<Var>,
+    unique_up_to: UniqueUpTo,
 }
 
 /// The state of the walk through the bases and components.
@@ -316,7 +318,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
             ends.push(layer.ids.len());
         }
         self.workspace
-            .check_unique(&layer.ids)
+            .check_still_unique(&layer.ids, &mut layer.unique_up_to)
             .map_err(|duplicate| {
                 let entry = entries.get(ends.partition_point(|&end| end <= duplicate.index));
                 duplicate

@@ -6,7 +6,8 @@
 //! one kustomization of the tree has accumulated. The files fit together as follows:
 //!
 //! - `build` is the entry point, configured by `options`; `source` calls it for a config. It runs
-//!   `layers`, which walks the tree, then the final passes `name_references`, `vars` and `order`.
+//!   `layers`, which walks the tree, then the final passes `name_references` (with
+//!   `reference_targets`), `vars` and `order`.
 //! - `fallback` runs the real kustomize program for a tree with a Go plugin.
 //! - `files`, `kustomization`, `settings`, `inline` and `resources` read the input. `named_files`
 //!   lists a tree's files without building it. `parsed_files` lets builds share what they have read,
@@ -16,7 +17,7 @@
 //!   functions and exec plugins. `open_api` and `crd_fields` read schemas.
 //! - `generators` and `generated` run generators. `field_transformers` and `plugins` set up the
 //!   `transformers`, whose patch algorithms are in `merge`; `overlays` runs an Overlay as a plugin.
-//! - `id`, `target` and `pattern` select resources. `field_specs`, `field_config` and `field_paths`
+//! - `id`, `target`, `pattern` and `lookup` select resources. `field_specs`, `field_config` and `field_paths`
 //!   select fields in them.
 //! - `workspace` holds the state of a build, including `tracking`, `origins` and `warnings`.
 //! - `scalars`, `folded_blocks`, `shared_values`, `repeated_keys`, `embedded_text` and `go_json`
@@ -44,6 +45,7 @@ mod id;
 mod inline;
 mod kustomization;
 mod layers;
+mod lookup;
 mod merge;
 mod name_references;
 mod named_files;
@@ -58,6 +60,7 @@ mod plugin_programs;
 mod plugin_runs;
 mod plugins;
 mod prefetch;
+mod reference_targets;
 mod remote_url;
 mod remotes;
 mod repeated_keys;

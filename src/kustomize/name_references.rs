@@ -6,12 +6,16 @@
 //! refer to which kinds. The resource with the reference is the *referrer*; the resource that it
 //! names is the *target*.
 
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
 use foldhash::HashMap;
 use krm_yaml::{Path, Value, ValueKind};
 
 use super::field_config::FieldConfig;
 use super::field_specs::{FieldSpec, MissingField};
-use super::id::{Gvk, GvkPattern, KustomizeId};
+use super::id::{Gvk, GvkPattern, KustomizeId, NO_NAMESPACE};
+use super::reference_targets::{ByNamespace, Candidates};
 use super::workspace::Workspace;
 use crate::diagnostic::Result;
 use crate::stream::ResourceId;
@@ -23,23 +27,45 @@ struct NameReferenceRule<'a> {
     spec: &'a FieldSpec,
 }
 
-/// Resources by each name that they had earlier. Only a resource with a previous id can be a
-/// target.
-type ByPreviousName = HashMap<String, Vec<ResourceId>>;
+/// The resources that references may point at.
+#[derive(Default)]
+struct PossibleTargets {
+    /// By each name that they had earlier. Only a resource with a previous id can be a target.
+    by_name: HashMap<String, ByNamespace>,
+    /// All resources, by the namespace that they started out in.
+    by_original_namespace: OnceCell<HashMap<String, ByNamespace>>,
+    /// The candidates for a name that many resources had, by all that they depend on.
+    candidates: RefCell<HashMap<Vec<String>, Rc<Candidates>>>,
+}
+
+impl PossibleTargets {
+    fn started_in(&self, namespace: &str, workspace: &Workspace<'_>) -> Option<&ByNamespace> {
+        let index = self.by_original_namespace.get_or_init(|| {
+            let mut index: HashMap<_, ByNamespace> = HashMap::default();
+            for id in workspace.stream.ids() {
+                let namespace = workspace.original_id(id).namespace.to_owned();
+                index.entry(namespace).or_default().push(id);
+            }
+            index
+        });
+        index.get(namespace)
+    }
+}
 
 /// Updates the references in the resources `ids`. Fails if a reference is ambiguous.
 pub fn fix(ids: &[ResourceId], config: &FieldConfig, workspace: &mut Workspace<'_>) -> Result<()> {
-    let mut by_name = ByPreviousName::default();
+    let mut targets = PossibleTargets::default();
     for &id in ids {
         check_subjects(id, workspace)?;
         for previous in workspace.previous_ids(id) {
-            let with_name = by_name.entry(previous.name.to_owned()).or_default();
-            if with_name.last() != Some(&id) {
-                with_name.push(id);
-            }
+            targets
+                .by_name
+                .entry(previous.name.to_owned())
+                .or_default()
+                .push(id);
         }
     }
-    if by_name.is_empty() {
+    if targets.by_name.is_empty() {
         return Ok(());
     }
 
@@ -65,7 +91,7 @@ pub fn fix(ids: &[ResourceId], config: &FieldConfig, workspace: &mut Workspace<'
                 let referrer = Referrer {
                     id,
                     rule,
-                    by_name: &by_name,
+                    targets: &targets,
                 };
                 for (path, text) in referrer.edits(&field, workspace)? {
                     workspace.set_text(id, &path, &text)?;
@@ -115,7 +141,7 @@ fn check_subjects(id: ResourceId, workspace: &Workspace<'_>) -> Result<()> {
 struct Referrer<'a> {
     id: ResourceId,
     rule: NameReferenceRule<'a>,
-    by_name: &'a ByPreviousName,
+    targets: &'a PossibleTargets,
 }
 
 impl Referrer<'_> {
@@ -163,35 +189,19 @@ impl Referrer<'_> {
         } else {
             reference
         };
-        let Some(with_name) = name.text().and_then(|name| self.by_name.get(name)) else {
+        let Some(all) = name
+            .text()
+            .and_then(|name| self.candidates(name, reference, workspace))
+        else {
             return Ok(None);
         };
-        let mut candidates = with_name.clone();
-        candidates
-            .retain(|&id| self.has_right_type(id, workspace) && self.can_refer_to(id, workspace));
-        if reference.get("namespace").exists() && !candidates.is_empty() {
-            let namespace = reference.get("namespace").raw_text();
-            // If any visible resource started out in that namespace, match on original namespaces.
-            // Otherwise match on current ones.
-            let started_in_namespace =
-                |id: ResourceId| workspace.original_id(id).namespace == namespace;
-            let match_original_namespace = candidates.iter().any(|&id| started_in_namespace(id))
-                || workspace
-                    .stream
-                    .ids()
-                    .any(|id| started_in_namespace(id) && self.can_see(id, workspace));
-            candidates.retain(|&id| {
-                if match_original_namespace {
-                    started_in_namespace(id)
-                } else {
-                    workspace.id(id).namespace == namespace
-                }
-            });
-        }
         // Break ties by name prefixes and suffixes, first loosely and then strictly.
+        let mut candidates = all.near(self.id, workspace);
+        let mut is_tie = all.ids.len() > 1;
         for empty_affixes in [EmptyAffixes::MatchAny, EmptyAffixes::MatchOnlyEmpty] {
-            if candidates.len() > 1 {
+            if is_tie {
                 candidates.retain(|&id| self.has_matching_affixes(id, empty_affixes, workspace));
+                is_tie = candidates.len() > 1;
             }
         }
 
@@ -213,6 +223,97 @@ impl Referrer<'_> {
                 ),
             )),
         }
+    }
+
+    /// The resources that once had the `name` in `reference`, and are of the right kind and
+    /// namespace. `None` if no resource had that name.
+    fn candidates(
+        &self,
+        name: &str,
+        reference: Value<'_>,
+        workspace: &Workspace<'_>,
+    ) -> Option<Rc<Candidates>> {
+        let with_name = self.targets.by_name.get(name)?;
+        let namespace = Some(reference.get("namespace")).filter(|value| value.exists());
+        let namespace = namespace.map(Value::raw_text);
+        let find = || {
+            Rc::new(Candidates::new(
+                self.find_candidates(with_name, namespace, workspace),
+            ))
+        };
+        if !with_name.is_many() {
+            return Some(find());
+        }
+        let (target, role) = (self.rule.target, workspace.root(self.id).get("roleRef"));
+        let mut key = vec![
+            name,
+            &target.group,
+            &target.version,
+            &target.kind,
+            &self.rule.spec.path,
+        ];
+        key.extend(
+            [role.get("apiGroup"), role.get("kind")].map(|field| field.text().unwrap_or("-")),
+        );
+        key.extend([namespace.unwrap_or("-"), workspace.id(self.id).namespace]);
+        key.extend(
+            subject_namespaces(self.id, workspace).map(|(_, named)| named.text().unwrap_or("-")),
+        );
+        let key = key.into_iter().map(str::to_owned).collect();
+        Some(
+            self.targets
+                .candidates
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with(find)
+                .clone(),
+        )
+    }
+
+    /// `namespace` is the one that the reference gives, if any.
+    fn find_candidates(
+        &self,
+        with_name: &ByNamespace,
+        namespace: Option<&str>,
+        workspace: &Workspace<'_>,
+    ) -> Vec<ResourceId> {
+        let visible = self.visible_namespaces(workspace);
+        let started_in_namespace = |id| Some(workspace.original_id(id).namespace) == namespace;
+        // If any visible resource started out in that namespace, match on original namespaces.
+        // Otherwise match on current ones.
+        let matches_original = namespace.is_some_and(|namespace| {
+            let started_there = self.targets.started_in(namespace, workspace);
+            let mut near = started_there
+                .into_iter()
+                .flat_map(|all| all.within(visible.as_deref(), workspace));
+            near.any(|id| self.can_see(id, workspace))
+        });
+        let searched = match namespace {
+            Some(namespace) if !matches_original => Some(vec![namespace]),
+            _ => visible,
+        };
+        let is_in_namespace = |id| match namespace {
+            None => true,
+            Some(_) if matches_original => started_in_namespace(id),
+            Some(namespace) => workspace.id(id).namespace == namespace,
+        };
+        let found = with_name
+            .within(searched.as_deref(), workspace)
+            .filter(|&id| {
+                self.has_right_type(id, workspace)
+                    && self.can_refer_to(id, workspace)
+                    && is_in_namespace(id)
+            });
+        workspace.stream.in_order(found.collect())
+    }
+
+    /// The namespaces of the resources for which [`Self::can_see`] may be true. `None` stands for all.
+    fn visible_namespaces<'w>(&self, workspace: &'w Workspace<'_>) -> Option<Vec<&'w str>> {
+        let own = Some(workspace.id(self.id)).filter(|own| !own.is_cluster_scoped())?;
+        let of_subjects =
+            subject_namespaces(self.id, workspace).filter_map(|(_, named)| named.text());
+        let of_subjects = of_subjects.map(|name| if name.is_empty() { "default" } else { name });
+        Some(of_subjects.chain([own.namespace, NO_NAMESPACE]).collect())
     }
 
     /// Whether a previous id of the candidate has the kind that the rule refers to. For a

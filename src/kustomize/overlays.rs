@@ -128,6 +128,7 @@ impl Transformer for OverlayTransformer {
             for (&id, _) in before.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
                 workspace.stream.remove(id);
             }
+            workspace.stream.reorder(ids);
             Ok(())
         })
     }

@@ -9,6 +9,7 @@ use krm_yaml::Value;
 use regex::Regex;
 
 use crate::diagnostic::{Error, Result};
+use crate::stream::{MetadataClue, MetadataField};
 
 /// A regex that must match the whole text, as if written between `^` and `$`.
 pub enum WholeTextRegex {
@@ -16,7 +17,8 @@ pub enum WholeTextRegex {
     Any,
     /// A plain pattern. Its dots still match any character.
     Plain(String),
-    Regex(Regex),
+    /// Any other pattern, with the text that each match starts with.
+    Regex(Regex, String),
 }
 
 impl WholeTextRegex {
@@ -25,7 +27,10 @@ impl WholeTextRegex {
         Ok(match text {
             "" | ".*" => Self::Any,
             _ if is_plain(text) => Self::Plain(text.to_owned()),
-            _ => Self::Regex(regex(&format!("^(?:{text})$"), at)?),
+            _ => Self::Regex(
+                regex(&format!("^(?:{text})$"), at)?,
+                literal_start(text).to_owned(),
+            ),
         })
     }
 
@@ -33,8 +38,33 @@ impl WholeTextRegex {
         match self {
             Self::Any => true,
             Self::Plain(plain) => plain_matches(plain, text),
-            Self::Regex(regex) => regex.is_match(text),
+            Self::Regex(regex, _) => regex.is_match(text),
         }
+    }
+
+    /// What an index can look up to find the values of `field` that match.
+    pub fn clue(&self, field: MetadataField<'_>) -> Option<MetadataClue> {
+        Some(match self {
+            Self::Any => return None,
+            Self::Plain(plain) if !plain.contains('.') => MetadataClue::equals(field, plain),
+            Self::Plain(plain) => MetadataClue::starts_with(field, literal_start(plain)),
+            Self::Regex(_, start) => MetadataClue::starts_with(field, start),
+        })
+    }
+}
+
+/// Text that every match of a regex starts with.
+fn literal_start(regex: &str) -> &str {
+    let is_literal =
+        |character: char| character.is_ascii_alphanumeric() || "-_/".contains(character);
+    let rest = regex.trim_start_matches(is_literal);
+    // The character before `*`, `?` or `{0}` is optional.
+    let optional = usize::from(rest.starts_with(['*', '?', '{']));
+    let length = (regex.len() - rest.len()).saturating_sub(optional);
+    if regex.contains('|') {
+        ""
+    } else {
+        &regex[..length]
     }
 }
 

@@ -16,7 +16,7 @@ use super::pattern::WholeTextRegex;
 use super::settings::Settings;
 use super::workspace::Workspace;
 use crate::diagnostic::{Result, nearest};
-use crate::stream::ResourceId;
+use crate::stream::{AnyOfClues, MetadataField, ResourceId, clues_of_query};
 
 /// A parsed selector. Group, version, kind, name and namespace are regexes for the whole value, and
 /// an absent one matches anything.
@@ -123,14 +123,34 @@ impl TargetSelector {
         selected
     }
 
-    /// A cheap pre-filter by name. Returns a superset of the resources in `ids` that match.
+    /// A cheap pre-filter. Returns a superset of the resources in `ids` that match.
     pub fn candidates(&self, ids: &[ResourceId], workspace: &Workspace<'_>) -> Vec<ResourceId> {
         match &self.name {
             WholeTextRegex::Plain(name) if !name.contains('.') => {
                 workspace.candidates_named(ids, name)
             }
-            _ => ids.to_vec(),
+            _ => workspace.candidates_with(ids, || self.requirements()),
         }
+    }
+
+    fn requirements(&self) -> Vec<AnyOfClues> {
+        let patterns = [
+            self.kind.clue(MetadataField::Kind),
+            self.name.clue(MetadataField::Name),
+            self.namespace.clue(MetadataField::Namespace),
+        ];
+        let mut all: Vec<_> = patterns
+            .into_iter()
+            .flatten()
+            .map(|clue| vec![clue])
+            .collect();
+        if let Some(query) = &self.labels {
+            all.extend(clues_of_query(query, MetadataField::Label));
+        }
+        if let Some(query) = &self.annotations {
+            all.extend(clues_of_query(query, MetadataField::Annotation));
+        }
+        all
     }
 
     /// A hint for when the selector matches nothing: which resource comes closest, and why it

@@ -121,9 +121,9 @@ fn source_of(
             && id.gvk == gvk.gvk()
             && (namespace.is_empty() || id.is_cluster_scoped() || id.namespace == namespace)
     };
-    let mut matching = ids
-        .iter()
-        .copied()
+    let mut matching = workspace
+        .candidates_named(ids, &name)
+        .into_iter()
         .filter(|&id| workspace.all_ids(id).any(matches_objref));
     let problem = match (matching.next(), matching.next()) {
         (Some(only), None) => return Ok(only),

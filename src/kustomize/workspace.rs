@@ -6,7 +6,6 @@
 //! so that a patch for `web` still finds the resource after it has become `prod-web`.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use krm_kube::{Catalog, Identity, KubeVersion, annotations, is_built_in};
@@ -20,7 +19,7 @@ use super::options::Options;
 use super::origins::{self, BuildMetadata};
 use super::tracking::{PreviousId, Tracking};
 use super::warnings::Warnings;
-use crate::diagnostic::{Diagnostic, Error, Frame, Hint, Result, Severity, Sink};
+use crate::diagnostic::{Frame, Hint, Result, Sink};
 use crate::overlay::{self, Explain};
 use crate::stream::{Resource, ResourceAuthor, ResourceId, StepRecord, Stream, secrets};
 
@@ -34,6 +33,8 @@ pub struct Workspace<'a> {
     tracking: Vec<Tracking>,
     /// Resources by each name that `remember_id` has recorded for them.
     by_previous_name: foldhash::HashMap<String, Vec<ResourceId>>,
+    /// Each resource whose identity a step has changed, once for each such step.
+    pub renamed: Vec<ResourceId>,
     /// The total size of the resources added so far, for the limit in `add`.
     loaded_bytes: usize,
     pub files: FileLoader<'a>,
@@ -74,6 +75,7 @@ impl<'a> Workspace<'a> {
             wants_kustomization: false,
             tracking: Vec::new(),
             by_previous_name: foldhash::HashMap::default(),
+            renamed: Vec::new(),
             loaded_bytes: 0,
             files: FileLoader::new(&options)?,
             options,
@@ -192,6 +194,7 @@ impl<'a> Workspace<'a> {
             .and_then(|result| self.add_missing_origins().map(|()| result))
             .map_err(|error| error.or_at(frame.position.clone()).within(&frame));
         secrets::note_edits(&self.stream, self.sink);
+        self.renamed.extend(self.stream.identity_changes_of_step());
         if self.options.explain == Explain::On && outcome.is_ok() {
             // The catalog has no CRDs, because kustomize does not use them either.
             let catalog = Catalog::new([], KubeVersion::NEWEST);
@@ -241,7 +244,7 @@ impl<'a> Workspace<'a> {
     }
 }
 
-/// Current and previous kustomize ids, and looking resources up by them.
+/// Current and previous kustomize ids.
 impl Workspace<'_> {
     /// The resource's current kustomize id.
     pub fn id(&self, id: ResourceId) -> KustomizeId<'_> {
@@ -301,27 +304,9 @@ impl Workspace<'_> {
         self.previous_ids(id).next().unwrap_or_else(|| self.id(id))
     }
 
-    /// A cheap pre-filter: returns a superset of the resources in `ids` that are or were called
-    /// `name`. An empty name matches all.
-    pub fn candidates_named(&self, ids: &[ResourceId], name: &str) -> Vec<ResourceId> {
-        // For a short list the index does not pay off: a base that is used many times has few
-        // resources in each use, but many with the same name across the build.
-        const MAX_UNINDEXED: usize = 64;
-        if name.is_empty() || ids.len() <= MAX_UNINDEXED {
-            return ids.to_vec();
-        }
-        let mut named: Vec<_> = self.stream.named(name, None).map(|(id, _)| id).collect();
-        named.extend(self.by_previous_name.get(name).into_iter().flatten());
-        named.sort_unstable();
-        let is_named = |id: &ResourceId| named.binary_search(id).is_ok();
-        ids.iter().copied().filter(is_named).collect()
-    }
-
-    /// The resources in `ids` whose current or previous id is `wanted`.
-    pub fn find_by_id(&self, ids: &[ResourceId], wanted: KustomizeId<'_>) -> Vec<ResourceId> {
-        let mut found = self.candidates_named(ids, wanted.name);
-        found.retain(|&id| self.all_ids(id).any(|candidate| candidate == wanted));
-        found
+    /// The resources that have had this name, in any kustomization of the build.
+    pub fn previously_named(&self, name: &str) -> &[ResourceId] {
+        self.by_previous_name.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// Records the current id as a previous one. Call this before an edit that may change the id:
@@ -360,50 +345,5 @@ impl Workspace<'_> {
         non_strings
             .iter()
             .try_for_each(|(path, text)| self.set(id, path, text))
-    }
-
-    /// Fails at the first resource that has the id of an earlier one.
-    pub fn check_unique(&self, ids: &[ResourceId]) -> Result<(), DuplicateId> {
-        let mut seen =
-            HashMap::with_capacity_and_hasher(ids.len(), foldhash::fast::RandomState::default());
-        for (index, &id) in ids.iter().enumerate() {
-            let first = match seen.entry(self.id(id)) {
-                Entry::Vacant(unseen) => {
-                    unseen.insert(id);
-                    continue;
-                }
-                Entry::Occupied(first) => *first.get(),
-            };
-            let source_of = |id| match self.root(id).position() {
-                Some(position) => position.to_string(),
-                None => "a generator".to_owned(),
-            };
-            let sources = match (source_of(first), source_of(id)) {
-                (one, other) if one == other => {
-                    format!("both times from {one}, which two entries lead to")
-                }
-                (one, other) => format!("from {one} and from {other}"),
-            };
-            let message = format!(
-                "{} is there twice, {sources}; list it once, or give each its own name or namespace",
-                self.id(id),
-            );
-            let error = Diagnostic::new(Severity::Error, message).into();
-            return Err(DuplicateId { index, error });
-        }
-        Ok(())
-    }
-}
-
-/// The error that two resources have the same id.
-pub struct DuplicateId {
-    /// The index of the later of the two in the list that was checked.
-    pub index: usize,
-    pub error: Error,
-}
-
-impl From<DuplicateId> for Error {
-    fn from(duplicate: DuplicateId) -> Self {
-        duplicate.error
     }
 }

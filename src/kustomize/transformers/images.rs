@@ -178,7 +178,8 @@ impl Transformer for ImageTransformer {
                 |workspace| {
                     let fields = match &mut found {
                         Some(fields) => fields,
-                        None => found.insert(with_images(self.fields(ids, workspace)?, workspace)?),
+                        None => found
+                            .insert(ImageFields::read(self.fields(ids, workspace)?, workspace)?),
                     };
                     apply_rule(rule, fields, workspace)
                 },
@@ -188,26 +189,76 @@ impl Transformer for ImageTransformer {
     }
 }
 
-/// Reads the current image of each field.
-fn with_images(
-    fields: Vec<(ResourceId, Path)>,
-    workspace: &Workspace<'_>,
-) -> Result<Vec<ImageField>> {
-    let with_image = |(id, path)| {
-        let image = image_at(workspace, id, &path)?;
-        Ok(ImageField { id, path, image })
-    };
-    fields.into_iter().map(with_image).collect()
+/// The image fields of a kustomization, indexed so that a rule need not try each of them.
+struct ImageFields {
+    /// The fields of each resource.
+    by_resource: Vec<Vec<ImageField>>,
+    /// Each name that an image has had, with a position in `by_resource`. Names are reversed,
+    /// because a dot in a rule matches any character, and names rarely have one near their end.
+    by_name: BTreeSet<(usize, Vec<u8>, usize)>,
 }
 
-/// Rewrites the images that `rule` matches, and keeps the cached values in `fields` up to date.
+impl ImageFields {
+    fn read(fields: Vec<(ResourceId, Path)>, workspace: &Workspace<'_>) -> Result<Self> {
+        let mut all = Self {
+            by_resource: Vec::new(),
+            by_name: BTreeSet::new(),
+        };
+        for (id, path) in fields {
+            let image = image_at(workspace, id, &path)?;
+            let field = ImageField { id, path, image };
+            match all.by_resource.last_mut() {
+                Some(fields) if fields[0].id == id => fields.push(field),
+                _ => all.by_resource.push(vec![field]),
+            }
+        }
+        for position in 0..all.by_resource.len() {
+            all.index(position);
+        }
+        Ok(all)
+    }
+
+    fn index(&mut self, position: usize) {
+        for ImageField { image, .. } in &self.by_resource[position] {
+            let ends = image
+                .match_indices([':', '@'])
+                .map(|(at, _)| at)
+                .chain([image.len()]);
+            for end in ends.filter(|&end| is_image_suffix(&image[end..])) {
+                let reversed = image[..end].bytes().rev().collect();
+                self.by_name.insert((end, reversed, position));
+            }
+        }
+    }
+
+    /// The positions in `by_resource` at which `rule` may match, in order.
+    fn candidates(&self, rule: &KustomizeImageRule) -> BTreeSet<usize> {
+        if rule.regex.is_some() {
+            return (0..self.by_resource.len()).collect();
+        }
+        let length = rule.name.len();
+        let end: Vec<_> = rule
+            .name
+            .bytes()
+            .rev()
+            .take_while(|&byte| byte != b'.')
+            .collect();
+        let from_end = self.by_name.range((length, end.clone(), 0)..);
+        let same_end =
+            from_end.take_while(|(own, name, _)| *own == length && name.starts_with(&end));
+        same_end.map(|&(_, _, position)| position).collect()
+    }
+}
+
+/// Rewrites the images that `rule` matches, and keeps `fields` up to date.
 fn apply_rule(
     rule: &KustomizeImageRule,
-    fields: &mut [ImageField],
+    fields: &mut ImageFields,
     workspace: &mut Workspace<'_>,
 ) -> Result<()> {
     let mut has_matched = false;
-    for of_resource in fields.chunk_by_mut(|one, next| one.id == next.id) {
+    for position in fields.candidates(rule) {
+        let of_resource = &mut fields.by_resource[position];
         if !of_resource.iter().any(|field| rule.matches(&field.image)) {
             continue;
         }
@@ -223,6 +274,7 @@ fn apply_rule(
         for field in of_resource {
             field.image = image_at(workspace, field.id, &field.path)?;
         }
+        fields.index(position);
     }
     let entry = rule.declaration.value();
     let warning = (!has_matched).then(|| no_match_warning(rule, fields, workspace.hint_for(entry)));
@@ -235,13 +287,15 @@ fn image_at(workspace: &Workspace<'_>, id: ResourceId, path: &Path) -> Result<St
 }
 
 /// The warning for a rule that matches no image, with similar image names if `hint` allows.
-fn no_match_warning(rule: &KustomizeImageRule, fields: &[ImageField], hint: Hint) -> String {
+fn no_match_warning(rule: &KustomizeImageRule, fields: &ImageFields, hint: Hint) -> String {
     let message = format!("no image matches `{}`", rule.name);
     if hint == Hint::Skip {
         return message;
     }
     let names: BTreeSet<_> = fields
+        .by_resource
         .iter()
+        .flatten()
         .map(|field| Image::split(&field.image).name)
         .collect();
     match &nearest(&rule.name, names)[..] {

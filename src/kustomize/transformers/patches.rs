@@ -265,10 +265,18 @@ impl Transformer for PatchTransformer {
                         Some(selected) => selected.clone(),
                         None => vec![only_target(patch, ids, workspace)?],
                     };
+                    let position = |id: &ResourceId| workspace.stream.position(*id);
+                    let place_of = |id| ids.binary_search_by_key(&position(id), position).ok();
+                    let only_place = targets
+                        .first()
+                        .filter(|_| targets.len() == 1)
+                        .and_then(place_of);
                     self.apply_merge(patch, &targets, workspace)?;
                     let still_exists = |id: &ResourceId| workspace.stream.position(*id).is_some();
-                    if !targets.iter().all(still_exists) {
-                        ids.retain(still_exists);
+                    match only_place {
+                        _ if targets.iter().all(still_exists) => {}
+                        Some(place) => _ = ids.remove(place),
+                        None => ids.retain(still_exists),
                     }
                     Ok(())
                 }),
