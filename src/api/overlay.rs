@@ -12,7 +12,7 @@ use super::source::{Source, source_type};
 use super::step::{Step, step_type};
 use crate::config::Setting;
 use crate::diagnostic::{Diagnostic, Error, MaskedDiagnostic, Result, Sink, Strictness};
-use crate::fetch::{Fetcher, Network};
+use crate::fetch::{Fetcher, Network, RenderReuse};
 use crate::fs::Sandbox;
 use crate::kustomize;
 use crate::overlay::{Compiled, ConfigFile, Explain, MissingParams, Registry};
@@ -214,7 +214,7 @@ impl OverlayBuilder {
     }
 
     fn compile(&self, file: ConfigFile, sink: &mut Sink) -> Result<Overlay> {
-        let fetcher = Fetcher::new(Network::Online, Interrupt::Never, None);
+        let fetcher = Fetcher::new(Network::Online, RenderReuse::Never, Interrupt::Never, None);
         let compiled = file.with_fetcher(fetcher).compile_overlay(
             &self.registry,
             &self.settings,

@@ -98,7 +98,7 @@ fn build_and_follow(
     sink: &mut Sink,
 ) -> Result<BuiltKustomization> {
     let repository = args.sources.repository_around(&args.folder, options)?;
-    repo::in_parallel(|| {
+    repo::in_parallel(&repository, || {
         let mut deployments = [repo::build_folder(&args.folder, &repository, sink)?];
         deployments[0].warn_about_written_faults(options.validation);
         let mut messages = sink.fork();
@@ -142,7 +142,7 @@ fn build_all(
         excluded: output.as_deref(),
         ..Folders::default()
     };
-    repo::in_parallel(|| {
+    repo::in_parallel(&repository, || {
         let mut deployments = repo::build_all(folders, &repository, sink);
         for deployment in &mut deployments {
             deployment.warn_about_written_faults(options.validation);

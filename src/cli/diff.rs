@@ -72,7 +72,9 @@ fn compare_paths(
                 repository,
             }
         });
-    repo::in_parallel(|| Ok(repo::compare(&old, &new, &str::to_owned, sink)))
+    repo::in_parallel(&repositories[1], || {
+        Ok(repo::compare(&old, &new, &str::to_owned, sink))
+    })
 }
 
 fn of_streams([old, new]: [Vec<Resource>; 2]) -> Comparison {
@@ -176,8 +178,9 @@ fn compare_revisions(
         "." => ".".to_owned(),
         _ => names::join(&folder, root),
     };
-    let mut comparison =
-        repo::in_parallel(|| Ok(repo::compare(&old_side, &new_side, &label, sink)))?;
+    let mut comparison = repo::in_parallel(&repositories[1], || {
+        Ok(repo::compare(&old_side, &new_side, &label, sink))
+    })?;
     let errors = [&comparison.old_errors[..], &comparison.repeated_errors].concat();
     if let Some(cause) = old.true_cause(&errors) {
         comparison.old_errors = cause.into_diagnostics();

@@ -15,7 +15,7 @@ use super::terminal::Verbosity;
 use super::values::setting;
 use crate::config::Setting;
 use crate::diagnostic::{Result, Sink, Strictness};
-use crate::fetch::{Fetcher, Network};
+use crate::fetch::{Fetcher, Network, RenderReuse};
 use crate::fs;
 use crate::overlay::{self, ConfigFile, Explain, Validation};
 use crate::pipeline::Writes;
@@ -89,12 +89,22 @@ pub struct FetchArgs {
 impl FetchArgs {
     /// The run's one fetcher, so that a branch is the same commit wherever it is used.
     pub fn fetcher(&self) -> &Fetcher {
+        self.fetcher_with(RenderReuse::UnlessSecret)
+    }
+
+    /// The same, for a command that only checks or compares what it builds.
+    pub fn fetcher_for_checks(&self) -> &Fetcher {
+        self.fetcher_with(RenderReuse::Always)
+    }
+
+    fn fetcher_with(&self, reuse: RenderReuse) -> &Fetcher {
         let network = if self.offline {
             Network::Offline
         } else {
             Network::Online
         };
-        self.fetcher.get_or_init(|| progress::fetcher(network))
+        self.fetcher
+            .get_or_init(|| progress::fetcher(network, reuse))
     }
 
     pub fn load_config(

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use krm_yaml::parallel::lock;
 
 use crate::diagnostic::escape;
-use crate::fetch::{FetchObserver, Fetcher, Network};
+use crate::fetch::{FetchObserver, Fetcher, Network, RenderReuse};
 use crate::process::Interrupt;
 
 /// The status line is cut to this width, because a line that wrapped could not be erased.
@@ -26,11 +26,11 @@ pub fn print_with_status(line: &str, status: &str) {
 }
 
 /// The fetcher for a command, which shows its work if there is a terminal.
-pub fn fetcher(network: Network) -> Fetcher {
+pub fn fetcher(network: Network, reuse: RenderReuse) -> Fetcher {
     let observer = std::io::stderr()
         .is_terminal()
         .then(|| Box::new(FetchProgress::default()) as Box<dyn FetchObserver>);
-    Fetcher::new(network, Interrupt::BySignal, observer)
+    Fetcher::new(network, reuse, Interrupt::BySignal, observer)
 }
 
 /// Keeps a status line such as `fetching https://example.com/base at v1`.

@@ -32,7 +32,7 @@ impl SideArgs {
     pub fn options<'a>(&'a self, registry: &'a Registry) -> Options<'a> {
         let exec = flags::exec_permission(self.allow_exec);
         self.kustomization
-            .options(registry, exec, self.fetch.fetcher())
+            .options(registry, exec, self.fetch.fetcher_for_checks())
     }
 }
 

@@ -164,7 +164,7 @@ fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> 
     let exec = flags::exec_permission(args.allow_exec);
     let options = args
         .kustomization
-        .options(registry, exec, args.fetch.fetcher());
+        .options(registry, exec, args.fetch.fetcher_for_checks());
     let (folders, files): (Vec<_>, Vec<_>) =
         args.inputs.iter().cloned().partition(|path| path.is_dir());
     let outcome = if let Some(first) = folders.first() {
@@ -201,7 +201,7 @@ fn validate_roots(
     run: &ValidationRun<'_>,
     sink: &mut Sink,
 ) -> Result<()> {
-    repo::in_parallel(|| {
+    repo::in_parallel(repository, || {
         let mut deployments = repo::build_all(folders, repository, sink);
         repo::validate(&mut deployments, run, sink);
         repo::report_messages(&deployments, sink);

@@ -3,20 +3,17 @@
 //! So every use of a branch in one run sees the same commit, and a remote that is down is waited for
 //! only once.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
-
-use krm_yaml::parallel::lock;
+use std::sync::Arc;
 
 use super::chart::{self, ChartRequest};
 use super::checkout::{self, Checkout, GitRequest};
 use super::download;
+use super::outcomes::Outcomes;
 use super::policy::{FetchObserver, FetchPolicy, Network};
+use super::template::{RenderReuse, Renders, TemplateCall};
 use crate::diagnostic::Result;
-use crate::process::Interrupt;
+use crate::process::{Finished, Interrupt};
 
 /// A handle whose clones share what has been fetched. The default one fetches nothing.
 #[derive(Clone, Default)]
@@ -28,27 +25,13 @@ struct FetcherState {
     checkouts: Outcomes<GitRequest, Checkout>,
     downloads: Outcomes<String, PathBuf>,
     charts: Outcomes<ChartRequest, PathBuf>,
-}
-
-/// The outcome of each request. A thread that asks for one under way waits for it.
-struct Outcomes<Request, T>(Mutex<HashMap<Request, Arc<OnceLock<Result<T>>>>>);
-
-impl<Request, T> Default for Outcomes<Request, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<Request: Eq + Hash, T: Clone> Outcomes<Request, T> {
-    fn get(&self, request: Request, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
-        let outcome = lock(&self.0).entry(request).or_default().clone();
-        outcome.get_or_init(fetch).clone()
-    }
+    renders: Renders,
 }
 
 impl Fetcher {
     pub fn new(
         network: Network,
+        reuse: RenderReuse,
         interrupt: Interrupt,
         observer: Option<Box<dyn FetchObserver>>,
     ) -> Self {
@@ -59,6 +42,7 @@ impl Fetcher {
         };
         Self(Arc::new(FetcherState {
             policy,
+            renders: Renders::new(reuse),
             ..FetcherState::default()
         }))
     }
@@ -83,33 +67,10 @@ impl Fetcher {
         let fetch = || chart::fetch(request, &self.0.policy);
         self.0.charts.get(request.clone(), fetch)
     }
-}
 
-/// Calls `work` on each job, up to eight at once, and returns the results in order. The jobs wait for
-/// other programs, so this does not depend on the number of cores.
-pub fn side_by_side<Job: Sync, T: Send + Sync>(
-    jobs: &[Job],
-    work: impl Fn(&Job) -> T + Sync,
-) -> Vec<T> {
-    const MAX_THREADS: usize = 8;
-    let results: Vec<_> = jobs.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let take_jobs = || {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(job) = jobs.get(index) else { return };
-            results[index].get_or_init(|| work(job));
-        }
-    };
-    std::thread::scope(|scope| {
-        for _ in 1..jobs.len().min(MAX_THREADS) {
-            // If no thread can be started, this one does all the work.
-            let _ = std::thread::Builder::new().spawn_scoped(scope, take_jobs);
-        }
-        take_jobs();
-    });
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
+    /// Runs `helm template`, unless an earlier call has the same result. A non-zero exit status is
+    /// not an error here.
+    pub fn render(&self, call: &TemplateCall<'_>, interrupt: Interrupt) -> Result<Finished> {
+        self.0.renders.render(call, interrupt)
+    }
 }

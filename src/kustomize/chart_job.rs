@@ -11,8 +11,8 @@ use krm_yaml::{Node, SourceText, Value, write};
 
 use super::scalars;
 use crate::diagnostic::{Error, Result};
-use crate::fetch::{ChartRequest, Fetcher, HelmProgram};
-use crate::fs::{names, read};
+use crate::fetch::{ChartRequest, Fetcher, HelmProgram, TemplateArgument, TemplateCall};
+use crate::fs::read;
 use crate::process::Interrupt;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -55,21 +55,28 @@ impl ChartJob {
             ChartLocation::Folder(folder) => folder.clone(),
             ChartLocation::Remote(request) => fetcher.chart(request)?,
         };
-        let mut arguments = vec!["template".to_owned(), "--values=-".to_owned()];
-        // Helm reads the value of this flag as CSV.
-        let as_flag =
-            |file: &PathBuf| format!("--values=\"{}\"", names::of_path(file).replace('"', "\"\""));
-        arguments.extend(self.more_values_files.iter().map(as_flag));
-        arguments.extend(self.flags.iter().cloned());
+        let text = |text: &str| TemplateArgument::Text(text.to_owned());
+        let mut arguments = vec![text("--values=-")];
+        let files = self.more_values_files.iter().cloned();
+        arguments.extend(files.map(TemplateArgument::ValuesFile));
+        arguments.extend(self.flags.iter().map(|flag| text(flag)));
         match self.release.as_str() {
-            "" => arguments.extend(["--generate-name", "--"].map(str::to_owned)),
-            release => arguments.extend(["--", release].map(str::to_owned)),
+            "" => arguments.extend(["--generate-name", "--"].map(text)),
+            release => arguments.extend(["--", release].map(text)),
         }
-        arguments.push(chart.display().to_string());
+        let stdin = self.values(&chart)?;
+        arguments.push(TemplateArgument::Chart(chart));
 
-        let process = self.helm.process(arguments, Path::new("."));
-        let finished = process.run(self.values(&chart)?, interrupt)?;
-        process.check_success(&finished)?;
+        let helm = &self.helm.process(Vec::new(), Path::new("."));
+        let finished = fetcher.render(
+            &TemplateCall {
+                helm,
+                arguments,
+                stdin,
+            },
+            interrupt,
+        )?;
+        helm.check_success(&finished)?;
         let manifests = SourceText::decode("(output of helm)", finished.stdout)?;
         manifests.mark_as_rendered(helm::templates_by_comment(&manifests));
         Ok(manifests)

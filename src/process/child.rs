@@ -51,6 +51,7 @@ pub enum Terminal {
 }
 
 /// The output and exit status of a child that has exited.
+#[derive(Clone)]
 pub struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: String,

@@ -9,7 +9,7 @@ use super::directory;
 use super::recipe::{ChartRecipe, ChartSource, Obstacle};
 use super::repository::Repository;
 use crate::diagnostic::{Result, Sink};
-use crate::fetch::{ChartRequest, HelmProgram};
+use crate::fetch::{ChartRequest, HelmProgram, TemplateArgument, TemplateCall};
 use crate::stream::{Resource, ResourceOrigin, read};
 
 pub const NEEDS_FLAG: &str = "charts are rendered only with --enable-helm";
@@ -51,9 +51,7 @@ pub fn render(
             "the chart's dependencies are not in the repository; run `helm dependency build`";
         return Err(Obstacle::not_followed(reason).with_files(local));
     }
-    let mut arguments = ["template", "--values=-", "--skip-tests"]
-        .map(str::to_owned)
-        .to_vec();
+    let mut arguments = ["--values=-", "--skip-tests"].map(str::to_owned).to_vec();
     arguments.push(format!("--namespace={}", recipe.namespace));
     let kube_version = Some(options.helm.kube_version).filter(|version| !version.is_empty());
     arguments.extend(kube_version.map(|version| format!("--kube-version={version}")));
@@ -65,11 +63,8 @@ pub fn render(
             .map(|version| format!("--api-versions={version}")),
     );
     arguments.extend(recipe.flags.iter().cloned());
-    arguments.extend([
-        "--".to_owned(),
-        recipe.release.clone(),
-        chart.display().to_string(),
-    ]);
+    arguments.extend(["--".to_owned(), recipe.release.clone()]);
+    let texts = arguments.into_iter().map(TemplateArgument::Text);
 
     let values = recipe
         .values
@@ -77,16 +72,18 @@ pub fn render(
         .fold(Node::empty_map(), |lower, upper| {
             merged(lower.value(), upper.value())
         });
-    let process = program(repository).process(arguments, Path::new("."));
-    let finished = process.run(
-        write::portable_yaml(values.value()).into_bytes(),
-        options.interrupt,
-    )?;
+    let helm = &program(repository).process(Vec::new(), Path::new("."));
+    let call = TemplateCall {
+        helm,
+        arguments: texts.chain([TemplateArgument::Chart(chart)]).collect(),
+        stdin: write::portable_yaml(values.value()).into_bytes(),
+    };
+    let finished = options.fetcher.render(&call, options.interrupt)?;
     if !finished.status.success() && recipe.lacks_values {
         let reason = "the chart fails without the values that are encrypted or only in the cluster";
         return Err(Obstacle::not_followed(reason).with_files(local));
     }
-    process.check_success(&finished)?;
+    helm.check_success(&finished)?;
     Ok((installed_resources(finished.stdout, sink)?, local))
 }
 

@@ -1,7 +1,7 @@
 //! Pairs what two folders deploy, root by root, for `diff`.
 //!
-//! The new side is built first. The old side takes from it each unit that no changed file reaches,
-//! and a kustomization that has no deployers and no changed file is built on neither side.
+//! The old side takes from the new one each finished unit that no changed file reaches, and a
+//! kustomization that has no deployers and no changed file is built on neither side.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -49,14 +49,16 @@ pub fn compare(
     sink: &mut Sink,
 ) -> Comparison {
     let new_builder = UnitBuilder::remembering(new.repository);
-    let mut new_roots = find_changed(new, old, &new_builder, sink);
+    let old_builder = UnitBuilder::reusing(old.repository, &new_builder);
     let mut old_sink = sink.fork();
-    let mut old_roots = find_changed(
-        old,
-        new,
-        &UnitBuilder::reusing(old.repository, &new_builder),
-        &mut old_sink,
-    );
+    let mut find_new = || find_changed(new, old, &new_builder, sink);
+    let mut find_old = || find_changed(old, new, &old_builder, &mut old_sink);
+    // Waiting for Helm twice would cost more than building some units twice.
+    let (mut new_roots, mut old_roots) = if new.repository.options.helm.is_enabled {
+        rayon::join(find_new, find_old)
+    } else {
+        (find_new(), find_old())
+    };
     // With one root on each side, as for two overlays of a base, its name does not matter.
     if let ([old], [new]) = (&mut old_roots.deployments[..], &new_roots.deployments[..])
         && (old.name == "." || new.name == ".")

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use tempfile::TempDir;
 
 use crate::diagnostic::{Error, Result};
-use crate::fetch::git;
+use crate::fetch::{git, max_children};
 use crate::fs::names;
 use crate::kustomize::{Options, ParsedFiles};
 
@@ -191,9 +191,21 @@ fn comparable_url(url: &str) -> String {
 }
 
 /// Runs `work` with a pool of threads, in which roots and units are built side by side.
-pub fn in_parallel<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+pub fn in_parallel<T: Send>(
+    repository: &Repository<'_>,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    // A thread that waits for Helm needs no core. With 0, there is one for each core.
+    let threads = if repository.options.helm.is_enabled {
+        max_children()
+    } else {
+        0
+    };
     // As much stack as the main thread has, because the walks over a resource are recursive.
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(8 << 20).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(8 << 20)
+        .build();
     pool.map_err(|error| Error::new(format!("cannot start threads: {error}")))?
         .install(work)
 }

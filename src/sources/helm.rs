@@ -18,6 +18,7 @@ use super::source::{ResourceSource, SourceConfig, SourceType};
 use crate::config::names::NamespaceName;
 use crate::config::{Argv, OneOrMany};
 use crate::diagnostic::{Error, Result, Sink};
+use crate::fetch::{Fetcher, TemplateArgument, TemplateCall, csv_field};
 use crate::stream::Resource;
 
 pub const HELM: SourceType = SourceType {
@@ -78,9 +79,9 @@ const DEFAULT_NAMESPACE: &str = "default";
 /// The `helm` source, ready to run.
 struct HelmSource {
     helm: Helm,
-    /// The Helm process. Its arguments are only added in `load`, because they depend on the run's
-    /// Kubernetes version.
+    /// The Helm process, without arguments, as they depend on the run's Kubernetes version.
     program: ProgramSource,
+    fetcher: Fetcher,
 }
 
 fn declare(body: Value<'_>, declarer: &mut Declarer<'_>) {
@@ -100,15 +101,16 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Resource
     }
     let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);
     let mut program = ProgramSource::new(process, config.map.position());
-    program.preamble_length = preamble_length;
     if helm.namespace.is_none() {
         // Otherwise Helm would use the namespace of the machine's current kubeconfig context.
         program.process.variables = vec![(NAMESPACE_VARIABLE.into(), DEFAULT_NAMESPACE.into())];
     }
-    if let Some(values) = &helm.values {
-        program.stdin = write::portable_yaml(values.value());
-    }
-    Ok(Box::new(HelmSource { helm, program }))
+    let fetcher = setup.fetcher.clone();
+    Ok(Box::new(HelmSource {
+        helm,
+        program,
+        fetcher,
+    }))
 }
 
 /// Returns the number of bytes that Helm printed before the manifests.
@@ -129,12 +131,25 @@ fn preamble_length(output: &[u8]) -> usize {
     lines.take_while(is_pull).map(<[u8]>::len).sum()
 }
 
+impl HelmSource {
+    fn render(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let values = self.helm.values.as_ref();
+        let values = values.map(|values| write::portable_yaml(values.value()));
+        let call = TemplateCall {
+            helm: &self.program.process,
+            arguments: self.helm.arguments(environment.validation.kube_version),
+            stdin: values.unwrap_or_default().into_bytes(),
+        };
+        let mut finished = self.fetcher.render(&call, environment.interrupt)?;
+        finished.stdout.drain(..preamble_length(&finished.stdout));
+        self.program.resources_of(finished, sink)
+    }
+}
+
 impl ResourceSource for HelmSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
-        let kube_version = environment.validation.kube_version;
-        let mut program = self.program.clone();
-        program.process.command = Argv::new("helm", self.helm.arguments(kube_version));
-        let mut resources = program.load(environment, sink)?;
+        let rendered = self.render(environment, sink);
+        let mut resources = rendered.map_err(|error| error.or_at(self.program.position.clone()))?;
         resources.retain(|resource| {
             helm::hook(resource.root()).is_none_or(|hook| self.helm.keeps_hook(hook))
         });
@@ -165,15 +180,6 @@ fn fill_in_namespace(resources: &mut [Resource], namespace: &str) -> Result<()> 
     Ok(())
 }
 
-/// Quotes a value where needed, since Helm parses `--values` and `--api-versions` as CSV.
-fn csv_field(text: &str) -> String {
-    if text.contains([',', '"']) {
-        format!("\"{}\"", text.replace('"', "\"\""))
-    } else {
-        text.to_owned()
-    }
-}
-
 impl Helm {
     /// Whether the config's `hooks` and `skipTests` keep a hook resource with this event.
     fn keeps_hook(&self, hook: HelmHookEvent) -> bool {
@@ -188,14 +194,15 @@ impl Helm {
         }
     }
 
-    /// Builds the arguments of `helm`. Inline `values` are passed on stdin, as the last values
-    /// file.
-    fn arguments(&self, run_kube_version: Option<KubeVersion>) -> Vec<String> {
+    /// Builds the arguments of `helm template`. Inline `values` are passed on stdin, as the last
+    /// values file.
+    fn arguments(&self, run_kube_version: Option<KubeVersion>) -> Vec<TemplateArgument> {
+        use TemplateArgument::{Chart, Text, ValuesFile};
         let kube_version = self
             .kube_version
             .clone()
             .or(run_kube_version.map(|version| version.to_string()));
-        let mut arguments = vec!["template".to_owned()];
+        let mut arguments = Vec::new();
         let options = [
             ("repo", self.repo.as_deref()),
             ("version", self.version.as_deref()),
@@ -204,28 +211,26 @@ impl Helm {
         ];
         for (flag, value) in options {
             if let Some(value) = value {
-                arguments.push(format!("--{flag}={value}"));
+                arguments.push(Text(format!("--{flag}={value}")));
             }
         }
         for version in self.api_versions.iter() {
-            arguments.push(format!("--api-versions={}", csv_field(version)));
+            arguments.push(Text(format!("--api-versions={}", csv_field(version))));
         }
         for file in self.values_files.iter() {
-            arguments.push(format!("--values={}", csv_field(file.as_ref())));
+            arguments.push(ValuesFile(file.as_ref().into()));
         }
-        if self.values.is_some() {
-            arguments.push("--values=-".to_owned());
-        }
-        if self.include_crds.unwrap_or(true) {
-            arguments.push("--include-crds".to_owned());
-        }
-        if self.skip_tests.unwrap_or(true) {
-            arguments.push("--skip-tests".to_owned());
+        for (flag, is_on) in [
+            ("--values=-", self.values.is_some()),
+            ("--include-crds", self.include_crds.unwrap_or(true)),
+            ("--skip-tests", self.skip_tests.unwrap_or(true)),
+        ] {
+            arguments.extend(is_on.then(|| Text(flag.to_owned())));
         }
         if let Some(release) = &self.release {
-            arguments.push(release.as_ref().to_owned());
+            arguments.push(Text(release.as_ref().to_owned()));
         }
-        arguments.push(self.chart.as_ref().to_owned());
+        arguments.push(Chart(self.chart.as_ref().into()));
         arguments
     }
 }

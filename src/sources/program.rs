@@ -12,7 +12,7 @@ use super::source::{ResourceSource, SourceConfig, resources_in_output};
 use crate::config::Timeout;
 use crate::config::names::checked_string;
 use crate::diagnostic::{Result, Sink};
-use crate::process::{Interrupt, Process};
+use crate::process::{Finished, Interrupt, Process};
 use crate::stream::Resource;
 
 checked_string!(
@@ -26,12 +26,8 @@ checked_string!(
 );
 
 /// A source that runs a program.
-#[derive(Clone)]
 pub struct ProgramSource {
     pub process: Process,
-    pub stdin: String,
-    /// Given the program's stdout, returns how many bytes to skip before the manifests start.
-    pub preamble_length: fn(&[u8]) -> usize,
     /// The position of the source in the config, for errors that have none of their own.
     pub position: Option<Position>,
 }
@@ -43,20 +39,16 @@ pub fn timeout(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Option<Tim
 
 impl ProgramSource {
     pub fn new(process: Process, position: Option<Position>) -> Self {
-        Self {
-            process,
-            stdin: String::new(),
-            preamble_length: |_| 0,
-            position,
-        }
+        Self { process, position }
     }
 
     fn run(&self, interrupt: Interrupt, sink: &mut Sink) -> Result<Vec<Resource>> {
-        let mut finished = self
-            .process
-            .run(self.stdin.clone().into_bytes(), interrupt)?;
-        let mut manifests = std::mem::take(&mut finished.stdout);
-        manifests.drain(..(self.preamble_length)(&manifests));
+        self.resources_of(self.process.run(Vec::new(), interrupt)?, sink)
+    }
+
+    /// Reads what the program has printed. Fails if the program did.
+    pub fn resources_of(&self, mut finished: Finished, sink: &mut Sink) -> Result<Vec<Resource>> {
+        let manifests = std::mem::take(&mut finished.stdout);
         // Parse stdout even if the program failed. That registers the Secrets in it for masking,
         // and stderr, which is part of the error, may quote them.
         let mut parse_messages = sink.fork();
