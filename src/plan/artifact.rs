@@ -42,7 +42,7 @@ pub struct ResolvedArtifact {
     /// `spec.sources`. Set by `graph::link`.
     pub dependencies: Vec<usize>,
     /// The depth in the dependency graph: 0 without dependencies, and otherwise one more than the
-    /// highest level among them. Artifacts of one level can be built in parallel.
+    /// highest level among them.
     pub level: usize,
     pub involvement: Involvement,
     /// Whether it matches `-l`, and is not a source of another matching artifact in any shard. Only

@@ -5,9 +5,11 @@
 //! parallel too. Results and messages are always collected in the plan's order, so the output does
 //! not depend on the number of threads.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use rayon::ScopeFifo;
 use rayon::prelude::*;
 
 use super::artifact::Involvement;
@@ -39,9 +41,8 @@ pub struct ArtifactBuilder<'a> {
     pub sandbox: &'a Sandbox,
     /// The plan's old output, in which `preserve` looks for resources that have moved.
     pub other_outputs: &'a Arc<OtherOutputs>,
-    /// The artifacts that are already built, by their index in the plan. All dependencies of the
-    /// artifacts to build are among them, unless they failed.
-    pub built: &'a [Option<BuiltArtifact>],
+    /// By the artifact's index in the plan. Each starts empty, and is set once it is built.
+    pub attempts: Vec<OnceLock<BuildAttempt>>,
 }
 
 /// The result of building one artifact, with the warnings and notes that were reported for it.
@@ -50,17 +51,61 @@ pub struct BuildAttempt {
     pub messages: Vec<Diagnostic>,
 }
 
+/// Tells when an artifact can start.
+struct Schedule {
+    /// For each artifact, those that have it as a source.
+    dependents: Vec<Vec<usize>>,
+    /// For each artifact, how many of its dependencies are not built yet.
+    waiting_for: Vec<AtomicUsize>,
+}
+
 impl ArtifactBuilder<'_> {
-    /// Builds in parallel the artifacts at `indexes`, which must not depend on each other.
-    pub fn build_in_parallel(&self, indexes: &[usize], sink: &mut Sink) -> Vec<BuildAttempt> {
-        let attempt = |&index: &usize, sink: &mut Sink| {
+    /// Builds the artifacts at `indexes`, each as soon as its dependencies are built. Those must be
+    /// among `indexes`.
+    pub fn build_in_parallel(&self, indexes: &[usize], sink: &Sink) {
+        let artifacts = &self.plan.artifacts;
+        let mut schedule = Schedule {
+            dependents: vec![Vec::new(); artifacts.len()],
+            waiting_for: artifacts
+                .iter()
+                .map(|artifact| artifact.dependencies.len().into())
+                .collect(),
+        };
+        for &index in indexes {
+            for &dependency in &artifacts[index].dependencies {
+                schedule.dependents[dependency].push(index);
+            }
+        }
+        rayon::scope_fifo(|scope| {
+            for &index in indexes {
+                if artifacts[index].dependencies.is_empty() {
+                    self.start(index, &schedule, scope, sink);
+                }
+            }
+        });
+    }
+
+    fn start<'s>(
+        &'s self,
+        index: usize,
+        schedule: &'s Schedule,
+        scope: &ScopeFifo<'s>,
+        sink: &'s Sink,
+    ) {
+        scope.spawn_fifo(move |scope| {
             let mut own_sink = sink.fork();
-            BuildAttempt {
+            let attempt = BuildAttempt {
                 outcome: self.build(index, &mut own_sink),
                 messages: own_sink.into_pending(),
+            };
+            self.attempts[index].get_or_init(|| attempt);
+            for &dependent in &schedule.dependents[index] {
+                let was_last = schedule.waiting_for[dependent].fetch_sub(1, Ordering::AcqRel) == 1;
+                if was_last && !self.options.interrupt.is_asked_for() {
+                    self.start(dependent, schedule, scope, sink);
+                }
             }
-        };
-        in_parallel(indexes, attempt, sink)
+        });
     }
 
     /// Builds one artifact, and shows its progress and its time on the console.
@@ -151,13 +196,15 @@ impl ArtifactBuilder<'_> {
     ) -> Result<Vec<Resource>> {
         match source {
             ArtifactSource::Source(source) => source.load(environment, sink),
-            ArtifactSource::Artifact(index) => match &self.built[*index] {
-                Some(built) => Ok(resources_as_input(&built.outcome)),
-                None => Err(Error::new(format!(
-                    "it needs `{}`, which failed",
-                    self.plan.artifacts[*index].name()
-                ))),
-            },
+            ArtifactSource::Artifact(index) => {
+                match self.attempts[*index].get().map(|it| &it.outcome) {
+                    Some(Ok(built)) => Ok(resources_as_input(&built.outcome)),
+                    _ => Err(Error::new(format!(
+                        "it needs `{}`, which failed",
+                        self.plan.artifacts[*index].name()
+                    ))),
+                }
+            }
         }
     }
 }

@@ -8,7 +8,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::apply::{ApplyCall, ApplyCalls};
 use super::artifact::{Involvement, ResolvedArtifact};
@@ -24,6 +24,7 @@ use super::options::{RenderMode, RenderOptions};
 use super::outputs::OutputPaths;
 use super::resolve::{ResolvedPlan, resolve};
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
+use crate::fetch::max_children;
 use crate::fs::{FileChange, FileChanges, Sandbox};
 use crate::overlay::{ConfigFile, idle_steps};
 use crate::pipeline::{self, Completeness, Writes};
@@ -95,7 +96,7 @@ pub(super) fn build_only(
     check_recipes(&plan, &compiled, options)?;
 
     let mut run = Render::new(options, &plan, &compiled, &outputs, &file.sandbox, sink);
-    let BuildMessages { notes, errors } = run.build_levels()?;
+    let BuildMessages { notes, errors } = run.build_artifacts()?;
     Error::if_any(errors.into_diagnostics())?;
     let with_resources = |(artifact, stream): (&ResolvedArtifact, &Stream)| {
         (
@@ -234,7 +235,7 @@ impl<'a> Render<'a> {
     /// Builds the artifacts, prints their warnings and notes, and adds their errors to
     /// `self.errors`.
     fn build_all(&mut self) -> Result<()> {
-        let mut messages = self.build_levels()?;
+        let mut messages = self.build_artifacts()?;
         // Only after a build is it known that a Secret has left one artifact for another. If one
         // has, build again, so that `preserve` can copy its old values.
         if self
@@ -242,7 +243,7 @@ impl<'a> Render<'a> {
             .release(|old| self.is_dropped_by_artifact(old))
         {
             self.built.fill_with(|| None);
-            messages = self.build_levels()?;
+            messages = self.build_artifacts()?;
         }
         self.print(messages.notes);
         self.errors.extend(messages.errors.into_diagnostics());
@@ -256,11 +257,11 @@ impl<'a> Render<'a> {
         built.is_some_and(|built| !old.is_in(&built.outcome.stream))
     }
 
-    /// Builds the artifacts one level of the dependency graph at a time, so that an artifact's
-    /// dependencies are finished when it starts.
-    fn build_levels(&mut self) -> Result<BuildMessages<'a>> {
+    /// Builds the artifacts that take part in this run. Their messages are in the order of the
+    /// dependency graph's levels, so that a failure comes before those that it causes.
+    fn build_artifacts(&mut self) -> Result<BuildMessages<'a>> {
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.options.concurrency.unwrap_or(0))
+            .num_threads(self.options.concurrency.unwrap_or_else(max_children))
             .build();
         let pool = pool.map_err(|error| {
             Error::new(format!(
@@ -274,34 +275,34 @@ impl<'a> Render<'a> {
         to_build.sort_by_key(|&index| artifacts[index].level);
         self.options.console.expect_artifacts(to_build.len());
 
+        let builder = ArtifactBuilder {
+            options: self.options,
+            plan: self.plan,
+            compiled: self.compiled,
+            sandbox: self.sandbox,
+            other_outputs: &self.other_outputs,
+            attempts: artifacts.iter().map(|_| OnceLock::new()).collect(),
+        };
+        let sink = &*self.sink;
+        pool.install(|| builder.build_in_parallel(&to_build, sink));
+
+        let mut attempts = builder.attempts;
+        let is_interrupted = self.options.interrupt.is_asked_for();
         let (mut notes, mut errors) = (ArtifactMessages::default(), ArtifactMessages::default());
-        for level in to_build.chunk_by(|&a, &b| artifacts[a].level == artifacts[b].level) {
-            let builder = ArtifactBuilder {
-                options: self.options,
-                plan: self.plan,
-                compiled: self.compiled,
-                sandbox: self.sandbox,
-                other_outputs: &self.other_outputs,
-                built: &self.built,
+        for index in to_build {
+            let Some(BuildAttempt { outcome, messages }) = attempts[index].take() else {
+                continue;
             };
-            let sink = &mut *self.sink;
-            let attempts = pool.install(|| builder.build_in_parallel(level, sink));
-            let is_interrupted = self.options.interrupt.is_asked_for();
-            for (&index, BuildAttempt { outcome, messages }) in level.iter().zip(attempts) {
-                notes.add(&artifacts[index], messages);
-                self.statuses[index] = if outcome.is_ok() {
-                    Status::Built
-                } else {
-                    Status::Failed
-                };
-                match outcome {
-                    Ok(built) => self.built[index] = Some(built),
-                    Err(_) if is_interrupted => {}
-                    Err(error) => errors.add(&artifacts[index], error.into_diagnostics()),
-                }
-            }
-            if is_interrupted {
-                break;
+            notes.add(&artifacts[index], messages);
+            self.statuses[index] = if outcome.is_ok() {
+                Status::Built
+            } else {
+                Status::Failed
+            };
+            match outcome {
+                Ok(built) => self.built[index] = Some(built),
+                Err(_) if is_interrupted => {}
+                Err(error) => errors.add(&artifacts[index], error.into_diagnostics()),
             }
         }
         Ok(BuildMessages { notes, errors })
