@@ -300,3 +300,27 @@ fn every_typo_in_a_long_patch_file_is_reported_and_the_first_ones_get_their_line
     assert!(lines[2].contains("ConfigMap/c2"));
     assert!(lines[COUNT - 1].starts_with("error: overlay.yaml:"));
 }
+
+/// Each team gets the same names, so only its namespace tells them apart.
+#[test]
+fn many_teams_get_what_each_would_get_alone() {
+    let team = |number: usize| {
+        format!(
+            "- add:\n    resources:\n    \
+            - {{apiVersion: v1, kind: ServiceAccount, metadata: {{name: web}}}}\n    \
+            - {{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: web}}, \
+            subjects: [{{kind: ServiceAccount, name: web}}], roleRef: {{kind: ClusterRole, name: view}}}}\n\
+            - {{select: {{namespace: ''}}, namespace: {{name: team-{number}}}}}\n\
+            - {{select: {{kind: '*Account', namespace: 'team-{number}'}}, labels: {{set: {{team: t{number}}}}}}}\n\
+            - {{select: {{labels: 'team=t{number}'}}, annotations: {{set: {{owner: t{number}}}}}}}\n\
+            - {{select: {{labels: {{team: '*t{number}'}}}}, namespace: {{name: moved-{number}}}}}\n"
+        )
+    };
+    let result = |steps: String| {
+        let outcome = Overlay::parse(overlay(&steps)).unwrap().apply("").unwrap();
+        values(outcome.text())
+    };
+    let alone: Vec<_> = (0..100).flat_map(|number| result(team(number))).collect();
+    assert_eq!(alone[1]["subjects"][0]["namespace"], "moved-0");
+    assert_eq!(result((0..100).map(team).collect()), alone);
+}

@@ -10,7 +10,8 @@ use std::collections::HashSet;
 use aho_corasick::AhoCorasick;
 use krm_kube::label_selectors::Selectable;
 use krm_kube::mentions::Mention;
-use krm_kube::{Scope, text_fields};
+use krm_kube::references::{self, Reference};
+use krm_kube::{Identity, Scope, text_fields};
 
 use super::old_namespaces::{self, OldNamespaces};
 use super::scopes::Scopes;
@@ -119,7 +120,6 @@ impl<'a> NamespaceMoves<'a> {
     /// an old namespace still counts, unless the resource names something that moves now.
     pub fn resources_to_check(&self, skips_settled: bool) -> Vec<ResourceId> {
         let (stream, old) = (self.stream, &self.from.names);
-        let names = || self.moving().map(|resource| resource.identity().name());
         let mut ids = if skips_settled && self.moving.len() * 2 < stream.next_id().index() {
             let of_old = self
                 .moving()
@@ -132,10 +132,36 @@ impl<'a> NamespaceMoves<'a> {
         } else {
             stream.mentioning(old, Within::Text)
         };
-        ids.extend(stream.mentioning(names(), Within::BareReferences));
+        ids.extend(self.bare_referrers());
         let own = self.metadata_fields.iter().map(|field| field.id);
         ids.extend(own.filter(|&id| self.stream[id].is_manifest()));
         self.stream.in_order(ids)
+    }
+
+    /// The manifests that may refer to a moving resource by its name alone.
+    fn bare_referrers(&self) -> Vec<ResourceId> {
+        let (stream, within) = (self.stream, Within::BareReferences);
+        let names = |has_namespace: bool| {
+            let identities = self.moving().map(Resource::identity);
+            identities
+                .filter(move |identity| identity.namespace().is_empty() != has_namespace)
+                .map(Identity::name)
+        };
+        // A reference whose target is in its own namespace never means one that has none yet.
+        let has_own_targets = |id: ResourceId| {
+            let namespace = stream[id].identity().namespace();
+            let has_target = |reference: &Reference<'_>| {
+                !self
+                    .named(&[reference.kind], reference.name.word, Some(namespace))
+                    .is_empty()
+            };
+            !namespace.is_empty() && references::bare(stream[id].object()).iter().all(has_target)
+        };
+        let question = Question::NeedsNamespacelessTarget;
+        let mut ids = stream.unsettled_mentioning(names(false), within, question);
+        stream.settle(names(false), within, question, has_own_targets);
+        ids.extend(stream.mentioning(names(true), within));
+        ids
     }
 
     /// Returns every occurrence of an old namespace in `text`, even inside a longer word.
@@ -169,21 +195,28 @@ impl<'a> NamespaceMoves<'a> {
     }
 
     /// Returns the namespaced manifests that a reference may point to. Empty `kinds` match any
-    /// kind, and an empty namespace, in the reference or in the manifest, matches any namespace.
+    /// kind, and a reference without a namespace matches any. A manifest without a namespace
+    /// matches too, unless the reference's namespace has the target.
     fn targets(&self, kinds: &[&str], name: &str, namespace: &str) -> Vec<ResourceId> {
-        let searched: &[Option<&str>] = if namespace.is_empty() {
-            &[None]
-        } else {
-            &[Some(namespace), Some("")]
-        };
-        let named = searched
-            .iter()
-            .flat_map(|&namespace| self.stream.named(name, namespace));
-        let targets = named.filter(|&(id, resource)| {
-            resource.is_manifest()
-                && self.scopes.of(id) == Scope::Namespaced
-                && (kinds.is_empty() || kinds.contains(&resource.identity().kind()))
-        });
+        if namespace.is_empty() {
+            return self.named(kinds, name, None);
+        }
+        let mut targets = self.named(kinds, name, Some(namespace));
+        if targets.is_empty() || kinds.is_empty() {
+            targets.extend(self.named(kinds, name, Some("")));
+        }
+        targets
+    }
+
+    fn named(&self, kinds: &[&str], name: &str, namespace: Option<&str>) -> Vec<ResourceId> {
+        let targets = self
+            .stream
+            .named(name, namespace)
+            .filter(|&(id, resource)| {
+                resource.is_manifest()
+                    && self.scopes.of(id) == Scope::Namespaced
+                    && (kinds.is_empty() || kinds.contains(&resource.identity().kind()))
+            });
         targets.map(|(id, _)| id).collect()
     }
 
