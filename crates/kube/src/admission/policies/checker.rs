@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use krm_yaml::Path;
 
+use super::binding_index::BindingIndex;
 use super::evaluation::{Objection, PolicyEvaluation, RequestVariables};
-use super::matching::SelectorMatch;
+use super::matching::{KnownLabel, LabelOwner, NamespaceLabels, RequiredLabel, SelectorMatch};
 use super::parameters::{BindingParameters, ParameterError};
 use super::policy::{self, Binding, BindingAction, Policy};
 use super::request::{PolicySubject, Request};
@@ -23,16 +24,42 @@ const MISSING_NAMESPACE: &str = "a Namespace that is not in the input";
 
 pub struct PolicyChecker<'a> {
     bound: Vec<BoundPolicy<'a>>,
+    /// Gives indexes into `bound`.
+    index: BindingIndex<'a>,
     namespaces: Namespaces<'a>,
     /// The value of `namespaceObject` for each of `namespaces`.
     namespace_objects: HashMap<&'a str, CelValue<'a>>,
     catalog: &'a Catalog,
 }
 
-/// A policy with at least one binding.
+/// A policy with one of its bindings.
 struct BoundPolicy<'a> {
     policy: &'a Policy,
-    bindings: Vec<(&'a Binding, BindingParameters<'a>)>,
+    binding: &'a Binding,
+    parameters: BindingParameters<'a>,
+}
+
+impl<'a> BoundPolicy<'a> {
+    fn required_labels(&self) -> Vec<RequiredLabel<'a>> {
+        let of_policy = self.policy.constraints.required_labels();
+        of_policy
+            .chain(self.binding.resources.required_labels())
+            .collect()
+    }
+
+    /// Whether the selectors of the policy and of the binding match.
+    fn matches(
+        &self,
+        labels: CelValue<'_>,
+        namespace: Option<&NamespaceLabels<'_>>,
+    ) -> SelectorMatch {
+        let both = [&self.policy.constraints, &self.binding.resources];
+        let [first, second] = both.map(|own| {
+            own.matches_namespace(namespace)
+                .min(own.matches_labels(labels))
+        });
+        first.min(second)
+    }
 }
 
 /// What the policies say about one resource.
@@ -56,35 +83,41 @@ impl<'a> PolicyChecker<'a> {
     ) -> Self {
         let policies = IndexMap::<_, _>::from_iter(policies.into_iter().map(|it| (&it.name, it)));
         let bindings = IndexMap::<_, _>::from_iter(bindings.into_iter().map(|it| (&it.name, it)));
-        let mut by_kind: HashMap<_, Vec<_>> = HashMap::default();
+        // Each resource is listed under its name, and also under an empty one.
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
         for subject in known {
             let identity = subject.object.identity;
-            let of_kind = by_kind.entry((identity.kind(), identity.group()));
-            of_kind.or_default().push(*subject);
+            for name in ["", identity.name()] {
+                let key = (identity.kind(), identity.group(), name);
+                by_name.entry(key).or_default().push(*subject);
+            }
         }
-        let mut bound = IndexMap::new();
+        let mut bound = Vec::new();
         for binding in bindings.into_values() {
             let Some(&policy) = policies.get(&binding.policy_name) else {
                 continue;
             };
-            let kind = policy.param_kind.as_ref();
-            let candidates = kind.and_then(|kind| by_kind.get(&(kind.kind(), kind.group())));
+            let reference = policy.param_kind.as_ref().zip(binding.param_ref.as_ref());
+            let candidates = reference
+                .and_then(|(kind, chosen)| by_name.get(&(kind.kind(), kind.group(), &chosen.name)));
             let candidates = candidates.map_or(&[][..], Vec::as_slice);
-            let parameters = BindingParameters::find(policy, binding, candidates, catalog, arena);
-            let bindings = Vec::new();
-            let entry = bound
-                .entry(&policy.name)
-                .or_insert(BoundPolicy { policy, bindings });
-            entry.bindings.push((binding, parameters));
+            bound.push(BoundPolicy {
+                policy,
+                binding,
+                parameters: BindingParameters::find(policy, binding, candidates, catalog, arena),
+            });
         }
         let namespaces = Namespaces::among(known.iter().map(|subject| subject.object));
         let stored = |subject: &PolicySubject<'a>| {
             let value = stored_form(subject.object, subject.hidden, catalog, arena);
             (subject.object.identity.name(), value)
         };
-        let of_namespaces = by_kind.get(&("Namespace", "")).into_iter().flatten();
+        let of_namespaces = by_name.get(&("Namespace", "", "")).into_iter().flatten();
         Self {
-            bound: bound.into_values().collect(),
+            index: BindingIndex::new(&Vec::from_iter(
+                bound.iter().map(BoundPolicy::required_labels),
+            )),
+            bound,
             namespace_objects: of_namespaces.map(stored).collect(),
             namespaces,
             catalog,
@@ -100,66 +133,62 @@ impl<'a> PolicyChecker<'a> {
         let (arena, mut scratch) = (&Arena::new(), Arena::new());
         // Most resources match no policy, and need not be converted.
         let own_variables = OnceCell::new();
-        for BoundPolicy { policy, bindings } in &self.bound {
+        let own = || *own_variables.get_or_init(|| self.variables(request, arena));
+        let labels = || own().object.field("metadata").field("labels");
+        let namespace = NamespaceLabels::of(request, &self.namespaces);
+        let candidates = self
+            .index
+            .candidates(|owner, key| match (owner, &namespace) {
+                (LabelOwner::Namespace, Some(namespace)) => namespace.known(key),
+                (LabelOwner::Namespace, None) => KnownLabel::Unknown,
+                (LabelOwner::Object, _) => match labels().field(key) {
+                    Unknown(_) => KnownLabel::Unknown,
+                    value => value.text().map_or(KnownLabel::Absent, KnownLabel::Is),
+                },
+            });
+        for bound in candidates.into_iter().map(|number| &self.bound[number]) {
+            let BoundPolicy {
+                policy,
+                binding,
+                parameters,
+            } = bound;
             let Some(version) = policy.constraints.matched_version(request, self.catalog) else {
                 continue;
             };
-            let own = *own_variables.get_or_init(|| self.variables(request, arena));
-            let variables = self.in_version(own, version, request, arena);
-            let labels = own.object.field("metadata").field("labels");
-            for (binding, parameters) in bindings {
-                let mut report = BindingReport {
+            let selector_match = bound.matches(labels(), namespace.as_ref());
+            if selector_match == SelectorMatch::No
+                || binding
+                    .resources
+                    .matched_version(request, self.catalog)
+                    .is_none()
+            {
+                continue;
+            }
+            let mut report = BindingReport {
+                policy,
+                action: binding.action,
+                selector_match,
+                request,
+                outcome: &mut outcome,
+            };
+            let parameters = parameters.for_request(request).unwrap_or_else(|missing| {
+                report.add_missing_parameter(binding, &missing);
+                &[]
+            });
+            for &parameter in parameters {
+                let evaluation = PolicyEvaluation {
                     policy,
-                    action: binding.action,
-                    selector_match: self.matches(policy, binding, request, labels),
                     request,
-                    outcome: &mut outcome,
+                    variables: self.in_version(own(), version, request, arena),
+                    parameter,
                 };
-                if report.selector_match == SelectorMatch::No {
-                    continue;
-                }
-                let parameters = parameters.for_request(request).unwrap_or_else(|missing| {
-                    report.add_missing_parameter(binding, &missing);
-                    &[]
-                });
-                for &parameter in parameters {
-                    let evaluation = PolicyEvaluation {
-                        policy,
-                        request,
-                        variables,
-                        parameter,
-                    };
-                    scratch.reset();
-                    for objection in evaluation.objections(&scratch) {
-                        report.add(objection);
-                    }
+                scratch.reset();
+                for objection in evaluation.objections(&scratch) {
+                    report.add(objection);
                 }
             }
         }
         outcome
-    }
-
-    /// Whether the selectors of a policy, and all of a binding's `matchResources`, match.
-    fn matches(
-        &self,
-        policy: &Policy,
-        binding: &Binding,
-        request: &Request<'_>,
-        labels: CelValue<'_>,
-    ) -> SelectorMatch {
-        let both = [&policy.constraints, &binding.resources];
-        if binding
-            .resources
-            .matched_version(request, self.catalog)
-            .is_none()
-        {
-            return SelectorMatch::No;
-        }
-        let [first, second] = both.map(|own| {
-            let by_namespace = own.matches_namespace(request, &self.namespaces);
-            by_namespace.min(own.matches_labels(labels))
-        });
-        first.min(second)
     }
 
     fn variables<'v>(&'v self, request: &'v Request<'v>, arena: &'v Arena) -> RequestVariables<'v> {

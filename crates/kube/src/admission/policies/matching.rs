@@ -47,7 +47,92 @@ pub enum SelectorMatch {
     Yes,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum LabelOwner {
+    Object,
+    Namespace,
+}
+
+/// A label that must have one of `values` for a selector to match.
+#[derive(PartialEq, Eq, Hash)]
+pub struct RequiredLabel<'a> {
+    pub owner: LabelOwner,
+    pub key: &'a str,
+    pub values: Vec<&'a str>,
+}
+
+/// What is known of one label.
+pub enum KnownLabel<'a> {
+    Absent,
+    Is(&'a str),
+    Unknown,
+}
+
+/// What a `namespaceSelector` sees of a request.
+pub struct NamespaceLabels<'a> {
+    name: &'a str,
+    labels: Value<'a>,
+    /// Whether the Namespace is in the input or is built in.
+    is_known: bool,
+    /// A resource without a namespace may be applied to another one than `default`.
+    may_go_elsewhere: bool,
+}
+
+impl<'a> NamespaceLabels<'a> {
+    /// `None` for a cluster-scoped resource, which every `namespaceSelector` matches.
+    pub fn of(request: &Request<'a>, namespaces: &Namespaces<'a>) -> Option<Self> {
+        let identity = request.identity;
+        let (name, labels, is_known) = match request.namespace {
+            Some(name) => (name, namespaces.labels(name), namespaces.knows(name)),
+            None if identity.is_namespace() => {
+                let metadata = request.subject.object.root.get("metadata");
+                (identity.name(), metadata.get("labels"), true)
+            }
+            None => return None,
+        };
+        let lacks_namespace = request.namespace.is_some() && identity.namespace().is_empty();
+        Some(Self {
+            name,
+            labels,
+            is_known,
+            may_go_elsewhere: lacks_namespace && !labels.exists(),
+        })
+    }
+
+    fn get(&self, key: &str) -> Option<&'a str> {
+        match key {
+            NAME_LABEL => Some(self.name),
+            _ => self.labels.get(key).text(),
+        }
+    }
+
+    fn may_have_other_labels(&self) -> bool {
+        !self.is_known || self.may_go_elsewhere
+    }
+
+    pub fn known(&self, key: &str) -> KnownLabel<'a> {
+        match self.get(key) {
+            Some(value) if has_placeholder(value) => KnownLabel::Unknown,
+            Some(value) => KnownLabel::Is(value),
+            None if self.may_have_other_labels() => KnownLabel::Unknown,
+            None => KnownLabel::Absent,
+        }
+    }
+}
+
 impl MatchResources {
+    pub fn required_labels(&self) -> impl Iterator<Item = RequiredLabel<'_>> {
+        let selectors = [
+            (LabelOwner::Object, &self.object_selector),
+            (LabelOwner::Namespace, &self.namespace_selector),
+        ];
+        selectors.into_iter().flat_map(|(owner, selector)| {
+            selector.required_labels().filter_map(move |(key, values)| {
+                values.map(|values| RequiredLabel { owner, key, values })
+            })
+        })
+    }
+
     pub fn read(value: Value<'_>) -> Self {
         let rules = |key| value.get(key).items().map(ResourceRule::read).collect();
         Self {
@@ -109,40 +194,23 @@ impl MatchResources {
         }
     }
 
-    pub fn matches_namespace(
-        &self,
-        request: &Request<'_>,
-        namespaces: &Namespaces<'_>,
-    ) -> SelectorMatch {
+    pub fn matches_namespace(&self, namespace: Option<&NamespaceLabels<'_>>) -> SelectorMatch {
         let selector = &self.namespace_selector;
-        let (name, labels, is_known) = match request.namespace {
-            _ if selector.is_empty() => return SelectorMatch::Yes,
-            Some(name) => (name, namespaces.labels(name), namespaces.knows(name)),
-            None if request.identity.is_namespace() => {
-                let metadata = request.subject.object.root.get("metadata");
-                (request.identity.name(), metadata.get("labels"), true)
-            }
-            None => return SelectorMatch::Yes,
+        let Some(namespace) = namespace.filter(|_| !selector.is_empty()) else {
+            return SelectorMatch::Yes;
         };
         let is_undecided = Cell::new(false);
         let label = |key: &str| {
-            let value = match key {
-                NAME_LABEL => Some(name),
-                _ => labels.get(key).text(),
-            };
+            let value = namespace.get(key);
             is_undecided.update(|so_far| so_far || value.is_some_and(has_placeholder));
             value
         };
-        // A resource without a namespace may be applied to another one than `default`.
-        let may_go_elsewhere = request.namespace.is_some()
-            && request.identity.namespace().is_empty()
-            && !labels.exists();
         let (by_name, by_others) = selector.partition(NAME_LABEL);
         match (by_name.matches_with(label), by_others.matches_with(label)) {
             _ if is_undecided.get() => SelectorMatch::Undecided,
-            (true, true) if is_known || by_others.is_empty() => SelectorMatch::Yes,
+            (true, true) if namespace.is_known || by_others.is_empty() => SelectorMatch::Yes,
             (true, true) => SelectorMatch::UnlessLabelled,
-            (true, false) if !is_known || may_go_elsewhere => SelectorMatch::IfLabelled,
+            (true, false) if namespace.may_have_other_labels() => SelectorMatch::IfLabelled,
             _ => SelectorMatch::No,
         }
     }

@@ -39,7 +39,7 @@ pub struct BindingParameters<'a> {
 }
 
 impl<'a> BindingParameters<'a> {
-    /// `candidates` are all known resources of the policy's `paramKind`.
+    /// `candidates` are the known resources of the policy's `paramKind` that the binding may choose.
     pub fn find(
         policy: &'a Policy,
         binding: &'a Binding,
