@@ -7,6 +7,7 @@
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::repository_files::RepositoryFiles;
@@ -32,8 +33,10 @@ pub fn text_of(
     match format {
         FindingsFormat::Text => None,
         FindingsFormat::Json => {
-            let findings: Vec<_> = findings.iter().map(as_json).collect();
-            Some(format!("{:#}\n", json!({"findings": findings})))
+            let findings = findings.iter().map(JsonFinding::of).collect();
+            // Strings and numbers always serialise.
+            let text = serde_json::to_string_pretty(&JsonReport { findings }).unwrap_or_default();
+            Some(text + "\n")
         }
         FindingsFormat::Sarif => Some(format!("{:#}\n", sarif(findings, input))),
         FindingsFormat::Github => {
@@ -48,27 +51,49 @@ pub fn text_of(
     }
 }
 
-fn as_json(finding: &MaskedDiagnostic) -> Value {
-    let resource = finding.resource().map(|resource| {
-        json!({
-            "apiVersion": resource.api_version(),
-            "kind": resource.kind(),
-            "namespace": resource.namespace(),
-            "name": resource.name(),
-        })
-    });
-    let mut json = json!({
-        "severity": finding.severity().name(),
-        "file": finding.file(),
-        "line": finding.line(),
-        "resource": resource,
-        "field": finding.field(),
-        "message": finding.message(),
-    });
-    if let Some(roots) = &finding.roots {
-        json["roots"] = json!(roots.names);
+#[derive(Serialize)]
+struct JsonReport<'a> {
+    findings: Vec<JsonFinding<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonFinding<'a> {
+    severity: &'a str,
+    file: Option<&'a str>,
+    line: Option<usize>,
+    resource: Option<JsonResource<'a>>,
+    field: Option<String>,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    roots: Option<&'a [String]>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JsonResource<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    namespace: Option<&'a str>,
+    name: &'a str,
+}
+
+impl<'a> JsonFinding<'a> {
+    fn of(finding: &'a MaskedDiagnostic) -> Self {
+        Self {
+            severity: finding.severity().name(),
+            file: finding.file(),
+            line: finding.line(),
+            resource: finding.resource().map(|resource| JsonResource {
+                api_version: resource.api_version(),
+                kind: resource.kind(),
+                namespace: resource.namespace(),
+                name: resource.name(),
+            }),
+            field: finding.field(),
+            message: finding.message(),
+            roots: finding.roots.as_ref().map(|roots| &roots.names[..]),
+        }
     }
-    json
 }
 
 /// The finding on one line, such as `Deployment/web: spec.replicas: MESSAGE`.

@@ -14,6 +14,9 @@ fn is_unsafe(character: char) -> bool {
 
 /// Returns `text` as one line, with unsafe characters escaped. Escaping twice is the same as once.
 pub fn escape(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if is_unsafe(character) {
