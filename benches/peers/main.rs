@@ -1,5 +1,5 @@
 //! `cargo bench --profile dist`: the program beside jaq, kustomize, yq and flux, on generated input.
-//! All must be on the PATH, and git and GNU time too. With `-- NAME`, it prints only that table.
+//! All must be on the PATH, and helm, git and GNU time too. With `-- NAME`, it prints only that table.
 //!
 //! Each time is the fastest of several whole runs. The run fails if the outputs disagree; it never
 //! fails for a time.
@@ -7,9 +7,12 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 
 mod admission;
+mod charts;
 mod compare;
 mod computed;
+mod growth;
 mod input;
+mod limit;
 mod remotes;
 mod repositories;
 mod timing;
@@ -337,8 +340,11 @@ fn print_steps() {
 }
 
 fn main() {
-    let tables: [(&str, fn()); 7] = [
+    let tables: [(&str, fn()); 10] = [
         ("steps", print_steps),
+        ("limit", limit::print_table),
+        ("growth", growth::print_table),
+        ("charts", charts::print_table),
         ("validate", compare::print_validate),
         ("admission", admission::print_table),
         ("diff", compare::print_table),

@@ -13,7 +13,7 @@ const APPS: usize = 100;
 const FLUX: &str = "flux build kustomization start --path cluster --kustomization-file start.yaml \
     --dry-run --recursive --local-sources GitRepository/flux-system/flux-system=.";
 
-fn flux_kustomization(name: &str, path: &str) -> Value {
+pub fn flux_kustomization(name: &str, path: &str) -> Value {
     json!({
         "apiVersion": "kustomize.toolkit.fluxcd.io/v1",
         "kind": "Kustomization",
@@ -22,7 +22,7 @@ fn flux_kustomization(name: &str, path: &str) -> Value {
     })
 }
 
-fn write_base(top: &Path) {
+pub fn write_base(top: &Path) {
     write(&top.join("input.yaml"), "");
     write(&top.join("base/all.yaml"), &input::applications(8));
     write(
@@ -31,7 +31,7 @@ fn write_base(top: &Path) {
     );
 }
 
-fn write_app(top: &Path, number: usize) {
+pub fn write_app(top: &Path, number: usize) {
     let text = format!("namePrefix: team-{number}-\nresources: [../../base]\n");
     write(
         &top.join(format!("apps/{number}/kustomization.yaml")),
