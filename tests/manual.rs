@@ -160,7 +160,7 @@ fn the_schema_takes_parameters_anywhere_and_refuses_mistakes() {
 }
 
 #[test]
-fn every_command_has_an_example_and_completes() {
+fn every_help_ends_with_examples_and_every_command_completes() {
     let sandbox = Sandbox::new();
     let complete = |words: &str| {
         sandbox.output_of(&format!(
@@ -175,15 +175,15 @@ fn every_command_has_an_example_and_completes() {
         .filter(|word| !["help", ":4"].contains(word))
     {
         let help = sandbox.output_of(&format!("kubectl-overlay {command} --help"));
-        assert!(
-            help.split_once("Example:")
-                .is_some_and(|(_, example)| example.contains(&format!("overlay {command}"))),
-            "{help}"
-        );
+        let (_, examples) = help.split_once("\nExamples:\n").expect(&help);
+        assert!(examples.contains(&format!("overlay {command}")), "{help}");
+        let is_example = |line: &str| line.is_empty() || line.starts_with("  ");
+        assert!(examples.lines().all(is_example), "{help}");
     }
     assert_eq!(complete("namespace prod --fr"), "--from\n:4\n");
     assert_eq!(complete("run o.yaml --format ''"), "yaml\njson\n:4\n");
     assert_eq!(complete("run ''"), ":0\n");
+    assert_eq!(complete("explain pa"), "patch\n:4\n");
     let by_bash = "source <(kubectl-overlay completion bash); set +u; \
         COMP_WORDS=(kubectl-overlay render --sha); COMP_CWORD=2; \
         $(complete -p kubectl-overlay | sed 's/.*-F \\([^ ]*\\).*/\\1/') \

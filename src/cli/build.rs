@@ -53,7 +53,7 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
         explain: args.delivery.explain.get(),
         ..args
             .kustomization
-            .options(registry, checks.exec(), checks.fetch.fetcher())
+            .options(registry, &checks.common, checks.common.fetch.fetcher())
     };
     let destination = args.delivery.destination()?;
     let (built, validation) = if args.all {
@@ -86,7 +86,11 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
         args: &args.delivery,
         destination,
         writes: Writes::default(),
-        verbosity: args.checks.verbosity(),
+        verbosity: args
+            .checks
+            .common
+            .messages
+            .verbosity(args.delivery.explain.get()),
     };
     delivery.finish(outcome, sink)
 }

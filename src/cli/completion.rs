@@ -10,6 +10,8 @@ use clap::builder::StyledStr;
 use clap::{Arg, CommandFactory};
 
 use super::args::Cli;
+use crate::overlay::{Reference, Registry};
+use crate::plan::PlanSpec;
 
 /// The completion script for `kubectl-overlay`.
 pub fn script(shell: clap_complete::Shell) -> String {
@@ -38,13 +40,13 @@ impl Completion {
 /// Answers a completion request from kubectl. `words` is the command line so far, ending with the
 /// word being typed. The reply has one candidate on each line, and then a directive: `:4` to offer
 /// only those, or `:0` to let the shell offer files.
-pub fn for_kubectl(words: &[OsString]) -> String {
+pub fn for_kubectl(words: &[OsString], registry: &Registry) -> String {
     let mut before: Vec<String> = words
         .iter()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let current = before.pop().unwrap_or_default();
-    let candidates = candidates(&before, &current);
+    let candidates = candidates(&before, &current, registry);
     let mut reply = String::new();
     for Completion { word, help } in &candidates {
         if word.starts_with(&current) {
@@ -62,7 +64,7 @@ pub fn for_kubectl(words: &[OsString]) -> String {
 
 /// The flags, commands or values that may follow the words `before`. The caller filters them by the
 /// `current` word.
-fn candidates(before: &[String], current: &str) -> Vec<Completion> {
+fn candidates(before: &[String], current: &str, registry: &Registry) -> Vec<Completion> {
     let mut top = Cli::command();
     top.build();
     let command = before
@@ -80,6 +82,12 @@ fn candidates(before: &[String], current: &str) -> Vec<Completion> {
             .map(|command| Completion::new(command.get_name(), command.get_about()))
             .collect();
     };
+    if before == ["explain"] {
+        let topics = Reference::new::<PlanSpec>(registry).topics().into_iter();
+        return topics
+            .map(|topic| Completion::new(topic.name, None))
+            .collect();
+    }
     let wants_value = |argument: &&Arg| {
         argument.get_action().takes_values() && long_flag(argument).as_ref() == Some(previous)
     };

@@ -15,7 +15,7 @@ use crate::overlay::Registry;
 pub struct DeriveArgs {
     /// The vendor's manifests: a file, a folder, -, or a folder with a kustomization
     pub old: PathBuf,
-    /// The same, as they should be
+    /// The manifests as they should be, such as a copy that you have edited
     pub new: PathBuf,
     #[command(flatten)]
     pub sides: SideArgs,
@@ -23,7 +23,9 @@ pub struct DeriveArgs {
 
 pub fn run(args: &DeriveArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     let [old, new] = sides::read_both(&args.old, &args.new, args.sides.options(registry), sink)?;
-    stdout::print(&derive::overlay(&old, &new, registry, sink)?)?;
+    let overlay = derive::overlay(&old, &new, registry, sink)?;
+    sink.fail_on_warnings()?;
+    stdout::print(&overlay)?;
     exit::skip_drop([old, new]);
     Ok(Exit::Done)
 }

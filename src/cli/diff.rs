@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::diff_filter::FilterArgs;
+use super::diff_filter::ResourceFilter;
 use super::exit::{self, Exit};
 use super::folders::SourceArgs;
 use super::preview::ReportArgs;
+use super::select::SelectArgs;
 use super::sides::{self, SideArgs};
 use crate::config::API_VERSION;
 use crate::diagnostic::{Diagnostic, Error, Result, Sink};
@@ -24,16 +25,16 @@ use crate::stream::Resource;
 
 #[derive(Args)]
 pub struct DiffArgs {
-    /// A file, -, or a folder, which stands for what it deploys
+    /// The old side: a file, - for stdin, or a folder, which stands for what it deploys
     pub old: PathBuf,
-    /// The same, for the new side
+    /// The new side; leave it out with --rev
     #[arg(required_unless_present = "rev", conflicts_with = "rev")]
     pub new: Option<PathBuf>,
-    /// Compare the one path between git revisions: A (with the work tree), A..B or A...B
+    /// Compare OLD between git revisions, as `git diff` does: A (with the work tree), A..B or A...B
     #[arg(long, value_name = "REV")]
     pub rev: Option<String>,
     #[command(flatten)]
-    pub filter: FilterArgs,
+    pub filter: SelectArgs,
     #[command(flatten)]
     pub report: ReportArgs,
     #[command(flatten)]
@@ -158,7 +159,7 @@ fn compare_revisions(
             .map_err(|error| old.with_true_cause(error))?;
         return Ok(of_streams([
             old,
-            read(paths[1], Validation::default(), sink)?,
+            read(paths[1], options.validation.with_default_check(), sink)?,
         ]));
     }
     let copies = [&old.files, new.map_or(&old.work_tree, |new| &new.files)];
@@ -198,7 +199,7 @@ fn report(args: &DiffArgs, comparison: Comparison, sink: &mut Sink) -> Result<Ex
         ..
     } = comparison;
     sink.report_all(old_errors);
-    let filter = args.filter.selector()?;
+    let filter = ResourceFilter::of(&args.filter)?;
     for pair in &mut sides {
         sink.report_all(diff::left_out_warning(&pair.old, &pair.new));
         pair.old.retain(Resource::is_manifest);
@@ -206,6 +207,9 @@ fn report(args: &DiffArgs, comparison: Comparison, sink: &mut Sink) -> Result<Ex
         if let Some(filter) = &filter {
             filter.narrow(pair);
         }
+    }
+    if let Err(warnings) = sink.fail_on_warnings() {
+        sink.report_error(warnings);
     }
     let mut report = args.report.compare(&sides, &[], sink)?;
     report.failed_roots = failed_roots;

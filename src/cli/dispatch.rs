@@ -16,10 +16,11 @@ use super::exit::Exit;
 use super::one_step::OneStep;
 use super::terminal::{self, Verbosity};
 use super::{
-    build, completion, derive, diff, function, one_step, render, run, show, slice, stdout, validate,
+    build, completion, derive, diff, explain, function, one_step, render, run, show, slice, stdout,
+    validate,
 };
 use crate::diagnostic::{Result, Sink};
-use crate::overlay::{self, Registry};
+use crate::overlay::{self, Explain, Registry};
 use crate::plan::{Extension, PlanSpec};
 
 /// Runs the command line with the given steps and sources. `extensions` are used only by `render`.
@@ -38,15 +39,15 @@ pub fn main(registry: &Registry, extensions: &mut [Box<dyn Extension>]) -> ExitC
     sink.wants_excerpts = std::io::stderr().is_terminal();
     let mut verbosity = Verbosity::Normal;
     let outcome = if called_as == "kubectl_complete-overlay" {
-        print(&completion::for_kubectl(&arguments[1..]))
+        print(&completion::for_kubectl(&arguments[1..], registry))
     } else if arguments.len() < 2 && !std::io::stdin().is_terminal() {
         // Orchestrators such as kpt and kustomize pass no arguments. Skipping the argument parser
         // saves them the time that it takes to build.
         function::serve(registry, &mut sink)
     } else if let Some(command) = Cli::parse_from(arguments).command {
-        if let Some(checks) = command.check_args() {
-            sink.strictness = checks.strictness();
-            verbosity = checks.verbosity();
+        if let Some(messages) = command.message_args() {
+            sink.strictness = messages.strictness();
+            verbosity = messages.verbosity(Explain::Off);
         }
         run_command(command, registry, extensions, &mut sink)
     } else {
@@ -102,15 +103,14 @@ fn run_command(
             params,
             root,
             fetch,
+            ..
         } => {
             let file = fetch.load_config(&overlay, &root, sink)?;
-            print(&overlay::bundle(
-                file,
-                registry,
-                &params.settings(sink)?,
-                sink,
-            )?)
+            let bundle = overlay::bundle(file, registry, &params.settings(sink)?, sink)?;
+            sink.fail_on_warnings()?;
+            print(&bundle)
         }
+        CliCommand::Explain { topic } => print(&explain::text(topic.as_deref(), registry)?),
         CliCommand::Schema => print(&overlay::json_schema::<PlanSpec>(registry)),
         CliCommand::Completion { shell } => print(&completion::script(shell)),
     }

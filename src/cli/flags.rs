@@ -26,7 +26,7 @@ use crate::sources::{ExecPermission, OnError};
 pub struct ConfigArgs {
     #[command(flatten)]
     pub params: ParamArgs,
-    /// Skip what fails, report every error, emit the rest, and exit with 1
+    /// Skip the inputs that fail, write the rest, and exit with 1
     #[arg(long)]
     pub keep_going: bool,
     /// Warn about each step that changes nothing
@@ -41,7 +41,7 @@ pub struct ConfigArgs {
 
 impl ConfigArgs {
     pub fn load(&self, path: &Path, sink: &mut Sink) -> Result<ConfigFile> {
-        self.checks.fetch.load_config(path, &self.root, sink)
+        self.checks.common.fetch.load_config(path, &self.root, sink)
     }
 
     pub fn on_error(&self) -> OnError {
@@ -56,30 +56,44 @@ impl ConfigArgs {
 // The part of `ConfigArgs` that `build` takes too, although it has no config.
 #[derive(Args)]
 pub struct CheckArgs {
-    /// Treat warnings as errors
-    #[arg(long)]
-    pub strict: bool,
-    /// Print no warnings
-    #[arg(short, long)]
-    pub quiet: bool,
-    /// Let the config run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
-    #[arg(long)]
-    pub allow_exec: bool,
     /// With =false, write the result even if an API server would refuse it [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", hide_possible_values = true)]
     validate: Option<bool>,
-    /// The Kubernetes version to render charts and to validate for [default: the newest known]
+    #[command(flatten)]
+    pub common: CommonArgs,
+}
+
+// The flags of every command that reads or builds manifests, but for `slice`.
+#[derive(Args)]
+pub struct CommonArgs {
+    #[command(flatten)]
+    pub messages: MessageArgs,
+    /// Let overlays and plans run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
+    #[arg(long)]
+    allow_exec: bool,
+    /// The Kubernetes version to validate for and to render charts for [default: the newest known]
     #[arg(long, value_name = "1.NN")]
-    kube_version: Option<KubeVersion>,
+    pub kube_version: Option<KubeVersion>,
     #[command(flatten)]
     pub fetch: FetchArgs,
+}
+
+// The flags of every command that can print a warning.
+#[derive(Args)]
+pub struct MessageArgs {
+    /// Treat warnings as errors
+    #[arg(long)]
+    strict: bool,
+    /// Print no warnings or notes
+    #[arg(short, long)]
+    pub quiet: bool,
 }
 
 // The flag of every command that may meet a remote.
 #[derive(Args)]
 pub struct FetchArgs {
-    /// Take remote bases, files and charts from the cache alone
+    /// Fetch nothing, and take remote bases, files and charts from the cache
     #[arg(long)]
     offline: bool,
     #[arg(skip)]
@@ -118,17 +132,26 @@ impl FetchArgs {
 }
 
 impl CheckArgs {
-    pub fn exec(&self) -> ExecPermission {
-        exec_permission(self.allow_exec)
-    }
-
     pub fn validation(&self) -> Validation {
         Validation {
             is_on: self.validate,
-            kube_version: self.kube_version,
+            kube_version: self.common.kube_version,
         }
     }
+}
 
+impl CommonArgs {
+    /// Whether a config may run programs: `--allow-exec` or the environment variable must allow it.
+    pub fn exec(&self) -> ExecPermission {
+        if self.allow_exec {
+            ExecPermission::Granted
+        } else {
+            exec_permission_of_environment()
+        }
+    }
+}
+
+impl MessageArgs {
     pub fn strictness(&self) -> Strictness {
         if self.strict {
             Strictness::WarningsFail
@@ -137,18 +160,19 @@ impl CheckArgs {
         }
     }
 
-    pub fn verbosity(&self) -> Verbosity {
-        if self.quiet {
-            Verbosity::NoWarnings
-        } else {
-            Verbosity::Normal
+    /// The lines of `--explain` are notes, and the user has asked for them.
+    pub fn verbosity(&self, explain: Explain) -> Verbosity {
+        match explain {
+            _ if !self.quiet => Verbosity::Normal,
+            Explain::On => Verbosity::NoWarnings,
+            Explain::Off => Verbosity::OnlyErrors,
         }
     }
 }
 
 #[derive(Args)]
 pub struct ExplainArg {
-    /// List each change on stderr
+    /// List on stderr each change, with the step that made it
     #[arg(long)]
     explain: bool,
 }
@@ -163,15 +187,6 @@ impl ExplainArg {
     }
 }
 
-/// Whether a config may run programs: `--allow-exec` or the environment variable must allow it.
-pub fn exec_permission(has_flag: bool) -> ExecPermission {
-    if has_flag {
-        ExecPermission::Granted
-    } else {
-        exec_permission_of_environment()
-    }
-}
-
 /// Reads `KRM_OVERLAY_ALLOW_EXEC`. A KRM function has no flags, so this is all that it can use.
 pub fn exec_permission_of_environment() -> ExecPermission {
     match std::env::var("KRM_OVERLAY_ALLOW_EXEC").as_deref() {
@@ -183,7 +198,7 @@ pub fn exec_permission_of_environment() -> ExecPermission {
 // The flags that give a config its parameters.
 #[derive(Args)]
 pub struct ParamArgs {
-    /// Set a parameter; it beats --params
+    /// Set a parameter of the config; may be repeated, and wins over --params
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<Setting>,
     /// Take parameters from a YAML map; may be repeated, and later files win

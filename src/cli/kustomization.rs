@@ -7,6 +7,7 @@ use std::path::Path;
 
 use clap::Args;
 
+use super::flags::CommonArgs;
 use super::values::LoadRestrictorArg;
 use crate::diagnostic::{Result, Sink};
 use crate::fetch::Fetcher;
@@ -14,7 +15,6 @@ use crate::kustomize::{self, HelmOptions, Options, PluginOptions};
 use crate::overlay::{Explain, Registry, Validation};
 use crate::pipeline::{Input, PipelineOutcome};
 use crate::process::Interrupt;
-use crate::sources::ExecPermission;
 
 const HEADING: &str = "For a kustomization";
 
@@ -24,14 +24,14 @@ pub struct KustomizationArgs {
     #[arg(long, value_name = "RULE", default_value = "LoadRestrictionsRootOnly")]
     #[arg(help_heading = HEADING)]
     load_restrictor: LoadRestrictorArg,
-    /// Render `helmCharts`
+    /// Render the charts of `helmCharts`, HelmReleases and Applications with helm
     #[arg(long, help_heading = HEADING)]
     enable_helm: bool,
     /// The helm program
     #[arg(long, value_name = "PATH", default_value = "helm")]
     #[arg(help_heading = HEADING, hide_short_help = true)]
     helm_command: String,
-    /// The Kubernetes version for charts that name none
+    /// The Kubernetes version for charts that name none [default: --kube-version]
     #[arg(long, value_name = "VERSION", help_heading = HEADING, hide_short_help = true)]
     helm_kube_version: Option<String>,
     /// An API version for charts that name none; may be repeated
@@ -65,18 +65,21 @@ impl KustomizationArgs {
     pub fn options<'a>(
         &'a self,
         registry: &'a Registry,
-        exec: ExecPermission,
+        common: &CommonArgs,
         fetcher: &'a Fetcher,
     ) -> Options<'a> {
         Options {
             restrictor: self.load_restrictor.into(),
             sandbox: None,
             registry,
-            exec,
+            exec: common.exec(),
             explain: Explain::Off,
             interrupt: Interrupt::BySignal,
             // Off suits a command that validates the result itself, or only compares it.
-            validation: Validation::OFF,
+            validation: Validation {
+                kube_version: common.kube_version,
+                ..Validation::OFF
+            },
             fetcher,
             source: None,
             parsed: None,

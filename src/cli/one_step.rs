@@ -14,9 +14,10 @@ use krm_yaml::Node;
 use super::exit::Exit;
 use super::flags::ConfigArgs;
 use super::run::{self, StreamArgs};
+use super::select::{SelectArgs, text, texts};
 use super::stdout;
 use super::values::{ImageChange, MetadataChange, image_change, metadata_change};
-use crate::config::{self, OneOrMany, Params, escape_text};
+use crate::config::{OneOrMany, Params};
 use crate::diagnostic::{Result, Sink, escape};
 use crate::fs::{Sandbox, names, read};
 use crate::functions;
@@ -28,9 +29,13 @@ use crate::stream::{LocalConfig, Selection, Stream, Visible};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum OneStep {
-    /// Move resources to a namespace, with the references to them
-    #[command(after_help = "Example:
-  helm template shop ./chart | kubectl overlay namespace prod")]
+    /// Move resources to a namespace, and update the references to them
+    #[command(after_help = "Examples:
+  # Move a chart's output to prod
+  helm template shop ./chart | kubectl overlay namespace prod
+
+  # Move only what is in staging, and edit the files in place
+  kubectl overlay namespace prod --from staging -f app/ -i")]
     Namespace {
         /// The namespace to move to
         #[arg(id = "namespace", value_name = "NAME")]
@@ -42,16 +47,21 @@ pub enum OneStep {
         args: OneStepArgs,
     },
     /// Apply a JSON patch, or strategic merge patches, from a file
-    #[command(after_help = "Example:
-  kubectl overlay patch replicas.yaml --kind Deployment -f app/ -i")]
+    #[command(after_help = "Examples:
+  # Patch every Deployment in a folder, in place
+  kubectl overlay patch replicas.yaml --kind Deployment -f app/ -i
+
+  # See what a patch that names its own target would change
+  kubectl overlay patch web-patch.yaml -f vendor.yaml --diff")]
     Patch {
-        /// The patch
+        /// The file with the patch
         file: PathBuf,
         #[command(flatten)]
         args: OneStepArgs,
     },
     /// Set or remove labels
-    #[command(after_help = "Example:
+    #[command(after_help = "Examples:
+  # Set the label `team`, and remove `helm.sh/chart`
   kubectl overlay label team=red helm.sh/chart- -f app.yaml")]
     Label {
         /// KEY=VALUE to set, KEY- to remove
@@ -61,7 +71,8 @@ pub enum OneStep {
         args: OneStepArgs,
     },
     /// Set or remove annotations
-    #[command(after_help = "Example:
+    #[command(after_help = "Examples:
+  # Annotate the Services
   kubectl overlay annotate example.com/owner='Team Red' --kind Service -f app.yaml")]
     Annotate {
         /// KEY=VALUE to set, KEY- to remove
@@ -71,8 +82,11 @@ pub enum OneStep {
         args: OneStepArgs,
     },
     /// Change images, or list them
-    #[command(after_help = "Example:
+    #[command(after_help = "Examples:
+  # Replace nginx, and give redis a new tag
   kubectl overlay image nginx=example.com/nginx:1.27 redis=:7.4 -f app.yaml
+
+  # List the images that a kustomization deploys
   kubectl overlay image --list -k overlays/prod")]
     Image {
         /// An image's name, and its new name, :tag or @digest
@@ -101,15 +115,8 @@ impl OneStep {
 // The flags that all the one-step commands share.
 #[derive(Args)]
 pub struct OneStepArgs {
-    /// Only resources of these kinds (globs)
-    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
-    pub kind: Vec<String>,
-    /// Only resources with these names (globs)
-    #[arg(long, value_delimiter = ',', help_heading = "Selecting")]
-    pub name: Vec<String>,
-    /// Only resources with these labels, as in kubectl
-    #[arg(short = 'l', long, help_heading = "Selecting")]
-    pub selector: Option<String>,
+    #[command(flatten)]
+    pub select: SelectArgs,
     #[command(flatten)]
     pub stream: StreamArgs,
     #[command(flatten)]
@@ -120,7 +127,7 @@ pub struct OneStepArgs {
 pub fn config(command: &OneStep) -> Result<ConfigFile> {
     let mut sandbox = Sandbox::new(Path::new(""), &[]);
     let mut step = Node::empty_map();
-    if let Some(selector) = selector(command.args()) {
+    if let Some(selector) = command.args().select.as_config() {
         step.insert("select", selector);
     }
     match command {
@@ -164,10 +171,7 @@ pub fn list_images(args: &OneStepArgs, registry: &Registry, sink: &mut Sink) -> 
         &args.stream,
         sink,
     )?;
-    let select = match selector(args) {
-        Some(selector) => config::read(Params::default().substitute(selector.value())?.value())?,
-        None => None,
-    };
+    let select = args.select.read()?;
     let selection = Selection::new(select, OneOrMany::default(), &Params::default())?;
     let stream = Stream::new(input.into_resources());
     let selected = selection.resolve(&stream, &Visible::All, LocalConfig::Skip)?;
@@ -183,36 +187,6 @@ pub fn list_images(args: &OneStepArgs, registry: &Registry, sink: &mut Sink) -> 
     } else {
         Exit::Done
     })
-}
-
-/// An argument as a string in the config, escaped so that `${{ … }}` is not read as a parameter.
-fn text(argument: &str) -> Node {
-    Node::string(escape_text(argument))
-}
-
-/// A list of arguments. Empty ones are dropped, so `--from ''` gives an empty list.
-fn texts(arguments: &[String]) -> Node {
-    Node::seq(
-        arguments
-            .iter()
-            .filter(|argument| !argument.is_empty())
-            .map(|argument| text(argument)),
-    )
-}
-
-/// The step's `select`, or `None` if no flag narrows the selection.
-fn selector(args: &OneStepArgs) -> Option<Node> {
-    let mut selector = Node::empty_map();
-    if !args.kind.is_empty() {
-        selector.insert("kind", texts(&args.kind));
-    }
-    if !args.name.is_empty() {
-        selector.insert("name", texts(&args.name));
-    }
-    if let Some(labels) = &args.selector {
-        selector.insert("labels", text(labels));
-    }
-    selector.value().has_children().then_some(selector)
 }
 
 /// The body of a `labels` or `annotations` step.

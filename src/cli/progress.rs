@@ -42,8 +42,8 @@ struct FetchProgress {
 fn show_fetches(running: &[String]) {
     let status = match running {
         [] => String::new(),
-        [only] => format!("fetching {only}"),
-        [first, others @ ..] => format!("fetching {} remotes: {first}", others.len() + 1),
+        [only] => only.clone(),
+        [first, ..] => format!("[{} running] {first}", running.len()),
     };
     print_with_status("", &status);
 }
@@ -57,7 +57,9 @@ impl FetchObserver for FetchProgress {
 
     fn finished(&self, what: &str) {
         let mut running = lock(&self.running);
-        running.retain(|other| other != what);
+        if let Some(index) = running.iter().position(|other| other == what) {
+            running.remove(index);
+        }
         show_fetches(&running);
     }
 

@@ -77,7 +77,7 @@ pub fn render(
             labels: args.selector.clone(),
             shard: args.shard,
         },
-        exec: args.config.checks.exec(),
+        exec: args.config.checks.common.exec(),
         validation: args.config.checks.validation(),
         on_error: args.config.on_error(),
         base: args.output.as_deref().unwrap_or(plan_folder).to_owned(),
@@ -119,7 +119,8 @@ impl Terminal<'_> {
 
 impl Console for Terminal<'_> {
     fn print(&self, diagnostics: &[MaskedDiagnostic]) {
-        terminal::print(diagnostics, self.args.config.checks.verbosity());
+        let messages = &self.args.config.checks.common.messages;
+        terminal::print(diagnostics, messages.verbosity(self.args.explain.get()));
     }
 
     fn print_lines(&self, lines: &[MaskedLine]) {
@@ -135,7 +136,9 @@ impl Console for Terminal<'_> {
     }
 
     fn artifact_finished(&self, name: &str, summary: &str) {
-        self.progress().finish(name, summary);
+        let is_quiet = self.args.config.checks.common.messages.quiet;
+        self.progress()
+            .finish(name, Some(summary).filter(|_| !is_quiet));
     }
 
     fn print_manifests(&self, text: &str) -> Result<()> {
@@ -164,10 +167,11 @@ impl ProgressLine {
         self.print("");
     }
 
-    fn finish(&mut self, name: &str, summary: &str) {
+    fn finish(&mut self, name: &str, summary: Option<&str>) {
         self.done += 1;
         self.running.retain(|running| running != name);
-        self.print(&format!("{}: {summary}\n", escape(name)));
+        let line = summary.map(|summary| format!("{}: {summary}\n", escape(name)));
+        self.print(&line.unwrap_or_default());
     }
 
     /// Prints `line`, which may be empty, and redraws the status line.

@@ -63,7 +63,7 @@ pub fn run(
         registry,
         &config.params.settings(sink)?,
         MissingParams::Fail,
-        config.checks.exec(),
+        config.checks.common.exec(),
         sink,
     )?;
     // `--validate` and `--kube-version` win over the overlay's own settings.
@@ -128,7 +128,11 @@ pub fn run(
         args: &args.delivery,
         destination,
         writes,
-        verbosity: config.checks.verbosity(),
+        verbosity: config
+            .checks
+            .common
+            .messages
+            .verbosity(args.delivery.explain.get()),
     };
     delivery.finish(outcome, sink)
 }
@@ -150,7 +154,7 @@ pub fn read_input(
             explain: args.delivery.explain.get(),
             ..args
                 .kustomization
-                .options(registry, checks.exec(), checks.fetch.fetcher())
+                .options(registry, &checks.common, checks.common.fetch.fetcher())
         };
         return kustomization::input(folder, options, compiled.program.validation, sink);
     }

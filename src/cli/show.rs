@@ -7,7 +7,7 @@ use krm_kube::label_query::LabelQuery;
 use krm_kube::selector_syntax;
 use krm_yaml::write;
 
-use super::flags::{FetchArgs, ParamArgs};
+use super::flags::{FetchArgs, MessageArgs, ParamArgs};
 use super::values::FormatArg;
 use crate::diagnostic::{Error, Result, Sink};
 use crate::overlay::{self, Registry};
@@ -30,6 +30,8 @@ pub struct ShowArgs {
     root: Vec<PathBuf>,
     #[command(flatten)]
     fetch: FetchArgs,
+    #[command(flatten)]
+    pub messages: MessageArgs,
 }
 
 pub fn text(args: ShowArgs, registry: &Registry, sink: &mut Sink) -> Result<String> {
@@ -48,6 +50,7 @@ pub fn text(args: ShowArgs, registry: &Registry, sink: &mut Sink) -> Result<Stri
     } else {
         overlay::show(file, registry, &settings, sink)?
     };
+    sink.fail_on_warnings()?;
     Ok(match args.format {
         FormatArg::Json => write::json(shown.value()),
         FormatArg::Yaml => write::yaml(shown.value()),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::flags::{self, FetchArgs};
+use super::flags::CommonArgs;
 use super::kustomization::{self, KustomizationArgs};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::Listing;
@@ -19,20 +19,19 @@ use crate::stream::read::ResourceLists;
 // The flags for building a side.
 #[derive(Args)]
 pub struct SideArgs {
-    /// Let overlays and plans run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
-    #[arg(long)]
-    allow_exec: bool,
     #[command(flatten)]
-    fetch: FetchArgs,
+    pub common: CommonArgs,
     #[command(flatten)]
     kustomization: KustomizationArgs,
 }
 
 impl SideArgs {
     pub fn options<'a>(&'a self, registry: &'a Registry) -> Options<'a> {
-        let exec = flags::exec_permission(self.allow_exec);
-        self.kustomization
-            .options(registry, exec, self.fetch.fetcher_for_checks())
+        self.kustomization.options(
+            registry,
+            &self.common,
+            self.common.fetch.fetcher_for_checks(),
+        )
     }
 }
 
@@ -49,7 +48,7 @@ pub fn read_both(
     // The new side is validated, so that a mistake in a patch gets the same warning as from `build`.
     Ok([
         read(old, options, Validation::OFF, sink)?,
-        read(new, options, Validation::default(), sink)?,
+        read(new, options, options.validation.with_default_check(), sink)?,
     ])
 }
 

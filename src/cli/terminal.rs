@@ -16,8 +16,20 @@ use crate::diagnostic::{Error, MaskedDiagnostic, MaskedLine, Result, Severity};
 pub enum Verbosity {
     #[default]
     Normal,
-    /// `--quiet`.
+    /// `--quiet` with `--explain`.
     NoWarnings,
+    /// `--quiet`.
+    OnlyErrors,
+}
+
+impl Verbosity {
+    fn shows(self, severity: Severity) -> bool {
+        match self {
+            Self::Normal => true,
+            Self::NoWarnings => severity != Severity::Warning,
+            Self::OnlyErrors => severity == Severity::Error,
+        }
+    }
 }
 
 fn style(severity: Severity) -> Style {
@@ -33,7 +45,7 @@ pub fn print(diagnostics: &[MaskedDiagnostic], verbosity: Verbosity) {
     let mut lines = Vec::new();
     for diagnostic in diagnostics {
         let severity = diagnostic.severity();
-        if severity == Severity::Warning && verbosity == Verbosity::NoWarnings {
+        if !verbosity.shows(severity) {
             continue;
         }
         let style = style(severity);

@@ -9,19 +9,19 @@ use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use krm_kube::Catalog;
 use krm_kube::admission::PodSecurityLevel;
-use krm_kube::{Catalog, KubeVersion};
 use krm_yaml::Node;
 use krm_yaml::parallel::lock;
 
 use super::exit::{self, Exit};
 use super::findings::{self, FindingsFormat};
-use super::flags::{self, FetchArgs};
+use super::flags::CommonArgs;
 use super::folders::SourceArgs;
 use super::kustomization::KustomizationArgs;
 use super::terminal::{self, Verbosity};
 use super::{kustomization, stdout};
-use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink, Strictness};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity, Sink};
 use crate::fs::Listing;
 use crate::fs::read::STDIN_NAME;
 use crate::functions::{PolicySet, note_about_kinds};
@@ -44,9 +44,6 @@ pub struct ValidateArgs {
     /// Files or folders with more CRDs, or with JSON Schemas as GROUP/KIND_VERSION.json
     #[arg(long, value_name = "PATH", num_args = 1..)]
     pub schemas: Vec<PathBuf>,
-    /// The Kubernetes version to validate for [default: the newest known]
-    #[arg(long, value_name = "1.NN")]
-    pub kube_version: Option<KubeVersion>,
     /// The Pod Security level for every pod and pod template [default: each Namespace's labels]
     #[arg(long, value_name = "LEVEL", value_parser = pod_security_levels())]
     pub pod_security: Option<PodSecurityLevel>,
@@ -59,17 +56,8 @@ pub struct ValidateArgs {
     /// The form of the report; all but text go to stdout
     #[arg(long, default_value = "text")]
     pub report: FindingsFormat,
-    /// Treat warnings as errors
-    #[arg(long)]
-    pub strict: bool,
-    /// Print only errors
-    #[arg(short, long)]
-    pub quiet: bool,
-    /// Let overlays and plans run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
-    #[arg(long)]
-    pub allow_exec: bool,
     #[command(flatten)]
-    pub fetch: FetchArgs,
+    pub common: CommonArgs,
     #[command(flatten)]
     pub sources: SourceArgs,
     #[command(flatten)]
@@ -84,9 +72,6 @@ fn pod_security_levels() -> impl TypedValueParser<Value = PodSecurityLevel> {
 pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<Exit> {
     if args.kustomize.is_none() {
         terminal::require_input(&args.inputs)?;
-    }
-    if args.strict {
-        sink.strictness = Strictness::WarningsFail;
     }
     if let Err(error) = validate_input(args, registry, sink) {
         sink.report_error(error);
@@ -104,7 +89,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
             message.remove_frames();
         }
     }
-    if args.quiet {
+    if args.common.messages.quiet {
         messages.retain(|message| message.severity() == Severity::Error);
     }
     let (notes, findings): (Vec<_>, Vec<_>) = messages
@@ -154,17 +139,18 @@ fn validate_input(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> 
     let run = ValidationRun {
         crds: &read_crds(&crd_paths, &reader, sink)?,
         catalog: &catalog,
-        kube_version: args.kube_version,
+        kube_version: args.common.kube_version,
         checks_references: args.references,
         pod_security: args.pod_security,
         policies: Arc::new(read_policies(args, &reader, sink)?),
         kinds_without_schema: Arc::default(),
         interrupt: Interrupt::BySignal,
     };
-    let exec = flags::exec_permission(args.allow_exec);
-    let options = args
-        .kustomization
-        .options(registry, exec, args.fetch.fetcher_for_checks());
+    let options = args.kustomization.options(
+        registry,
+        &args.common,
+        args.common.fetch.fetcher_for_checks(),
+    );
     let (folders, files): (Vec<_>, Vec<_>) =
         args.inputs.iter().cloned().partition(|path| path.is_dir());
     let outcome = if let Some(first) = folders.first() {
@@ -240,7 +226,7 @@ fn read_policies(
         return Ok(PolicySet::default());
     }
     let resources = reader.read(&args.policies, sink)?.into_resources();
-    let catalog = Catalog::new([], args.kube_version.unwrap_or_default());
+    let catalog = Catalog::new([], args.common.kube_version.unwrap_or_default());
     let (policies, errors) = PolicySet::of_files(resources, &catalog);
     sink.report_all(errors);
     if policies.has_nothing_to_apply() && !sink.has_errors() {

@@ -71,6 +71,9 @@ impl Fetcher {
     /// Runs `helm template`, unless an earlier call has the same result. A non-zero exit status is
     /// not an error here.
     pub fn render(&self, call: &TemplateCall<'_>, interrupt: Interrupt) -> Result<Finished> {
-        self.0.renders.render(call, interrupt)
+        let what = format!("rendering the chart {}", call.chart_name());
+        self.0
+            .policy
+            .observed(&what, || self.0.renders.render(call, interrupt))
     }
 }

@@ -14,9 +14,9 @@ pub enum Network {
     Online,
 }
 
-/// Shows fetches on a terminal.
+/// Shows fetches and renders on a terminal.
 pub trait FetchObserver: Send + Sync {
-    /// `what` is a URL without its credentials.
+    /// `what` is a phrase such as `fetching URL`, without credentials.
     fn started(&self, what: &str);
     fn finished(&self, what: &str);
     /// Keeps the terminal free while `prompt` runs, which may ask for a password.
@@ -49,12 +49,17 @@ impl FetchPolicy {
                 "{what} is not in the cache; run once without --offline to fetch it"
             )));
         }
+        self.observed(&format!("fetching {what}"), fetch)
+    }
+
+    /// Runs `work`, and meanwhile shows `what` on the terminal.
+    pub fn observed<T>(&self, what: &str, work: impl FnOnce() -> T) -> T {
         let Some(observer) = &self.observer else {
-            return fetch();
+            return work();
         };
         let what = without_credentials(what);
         observer.started(&what);
-        let outcome = fetch();
+        let outcome = work();
         observer.finished(&what);
         outcome
     }

@@ -110,6 +110,15 @@ impl Renders {
 }
 
 impl TemplateCall<'_> {
+    /// The last part of the chart's path or address.
+    pub(super) fn chart_name(&self) -> String {
+        let chart = self.arguments.iter().find_map(|argument| match argument {
+            TemplateArgument::Chart(chart) => chart.file_name(),
+            _ => None,
+        });
+        chart.unwrap_or_default().display().to_string()
+    }
+
     fn process(&self) -> Process {
         let arguments = self.arguments.iter().map(|argument| match argument {
             TemplateArgument::Text(text) => text.clone(),

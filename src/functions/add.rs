@@ -17,9 +17,12 @@ use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::sources::{self, Declarer, ResourceSource, SourceType};
 use crate::stream::{Resource, ResourceAuthor, ResourceId, Stream, near_misses};
 
-/// Adds the resources of a source. With `replace: true`, each replaces the resource with the same
-/// kind and name. With `merge: true`, a generator's keys are merged into the existing ConfigMap or
-/// Secret.
+/// Adds resources from files, a chart or another source. Give one source.
+///
+/// ```yaml
+/// - add:
+///     configMap: {name: flags, literals: [debug=no]}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("$ref" = "#/$defs/AddSource"))]
 pub struct Add(Node);

@@ -17,16 +17,20 @@ use crate::diagnostic::Result;
 use crate::stream::{ResourceId, Stream};
 
 /// Sets and removes annotations.
+///
+/// ```yaml
+/// - annotations: {set: {example.com/scrape: "true"}, includeTemplates: true}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Annotations {
-    /// Annotations to set.
+    /// The annotations to set.
     #[serde(default)]
     set: IndexMap<AnnotationKey, String>,
-    /// Keys to remove, or globs for them.
+    /// The keys to remove, or globs for them, such as `helm.sh/*`.
     #[serde(default)]
     remove: OneOrMany<KeyToRemove<AnnotationKey>>,
-    /// Also change pod templates.
+    /// Whether to change pod templates too, and the job template of a CronJob.
     #[serde(default)]
     include_templates: bool,
 }

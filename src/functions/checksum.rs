@@ -19,8 +19,12 @@ use crate::stream::{ChecksumState, ReferenceTargets, Resource, ResourceId, Strea
 
 const ANNOTATION: &str = "krm-overlay.dev/checksum";
 
-/// Annotates each pod template with a hash of the ConfigMaps and Secrets that it uses, so that its
-/// pods restart when they change.
+/// Makes pods restart when their ConfigMaps or Secrets change. It annotates each pod template with
+/// a hash of those that it uses.
+///
+/// ```yaml
+/// - checksum: {}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Checksum {}

@@ -20,16 +20,23 @@ use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible, secrets};
 
-/// Copies one resource's value into the selected resources.
+/// Copies a value of one resource into the selected resources.
+///
+/// ```yaml
+/// - select: {kind: Service}
+///   copy:
+///     from: {select: {kind: ConfigMap, name: settings}, path: $.data.API_URL}
+///     to: $.metadata.annotations.upstream
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Copy")]
 pub struct CopyValue {
-    /// The value to copy.
+    /// The value to copy: a `select` for its resource, and its `path`.
     from: CopyFrom,
-    /// Where to write it, as in `set`.
+    /// The JSONPath to write to, as in `set`.
     to: Located<JsonPath>,
-    /// Replaces only what this matches in the strings at `to`.
+    /// A regular expression. The value then replaces only what this matches in the strings at `to`.
     pattern: Option<Located<ConfigRegex>>,
 }
 
@@ -38,7 +45,7 @@ pub struct CopyValue {
 struct CopyFrom {
     /// The resource that holds the value, anywhere in the stream.
     select: Located<OneOrMany<Selector>>,
-    /// The value's path.
+    /// The JSONPath of the value. It must match exactly one.
     path: Located<JsonPath>,
 }
 

@@ -18,15 +18,21 @@ use crate::config::{Located, OneOrMany};
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
 use crate::stream::{ResourceId, Stream};
 
-/// Removes keys and list items.
+/// Removes keys and list items from resources.
+///
+/// ```yaml
+/// - select: {kind: Deployment}
+///   delete: {path: $.spec.replicas}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delete {
-    /// One path or a list of them.
+    /// The JSONPaths of what to remove.
     path: OneOrMany<Located<JsonPath>>,
-    /// Makes the paths start at the YAML or JSON document in this string.
+    /// A JSONPath to a string that holds a YAML or JSON document. `path` then starts at that
+    /// document.
     r#in: Option<Located<JsonPath>>,
-    /// Makes the paths start at each pod spec, pod template or container, in any kind.
+    /// Makes `path` start at each pod spec, pod template or container, in any kind of resource.
     at: Option<At>,
     /// A CEL condition. Only the resources, or the places under `at`, that meet it are changed.
     r#where: Option<Located<String>>,

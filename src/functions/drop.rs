@@ -11,6 +11,11 @@ use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
 
 /// Removes the selected resources.
+///
+/// ```yaml
+/// - select: {kind: PodSecurityPolicy}
+///   drop: {}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Drop")]

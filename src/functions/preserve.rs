@@ -18,11 +18,16 @@ use crate::diagnostic::{Error, Frame, Result, Severity};
 use crate::sources::{Declarer, PreviousOutput, SavedResource, SourceType};
 use crate::stream::{LocalConfig, Resource, ResourceId, Stream};
 
-/// Gives fields the values that the same resource has in the output being replaced.
+/// Keeps values from the previous output, such as a password that a chart generates.
+///
+/// ```yaml
+/// - select: {kind: Secret, name: db}
+///   preserve: {path: $.data.password}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Preserve {
-    /// The fields to keep. For a map, that is each of its keys that the output has too.
+    /// The JSONPaths of the fields to keep. A map is kept key by key.
     path: OneOrMany<Located<JsonPath>>,
 }
 

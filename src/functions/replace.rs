@@ -21,18 +21,22 @@ use crate::functions::shared::pattern::ConfigRegex;
 use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
-/// Replaces a regex in string values.
+/// Replaces the matches of a regular expression in string values.
+///
+/// ```yaml
+/// - replace: {pattern: '(\w+)\.example\.org', with: $1.example.com}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Replace {
-    /// What to look for.
+    /// The regular expression, in the syntax of Rust's `regex` crate.
     pattern: ConfigRegex,
     /// The new text, in which `$1` and `${name}` are groups and `$$` is a dollar sign.
     with: Located<String>,
-    /// Takes `with` as plain text, in which `$` is not special.
+    /// Whether `with` is plain text, in which `$` is not special.
     #[serde(default)]
     literal: bool,
-    /// Only the strings at or below this path. Default: all.
+    /// A JSONPath. Only the strings at or below it are searched. Default: the whole resource.
     path: Option<Located<JsonPath>>,
 }
 

@@ -22,17 +22,25 @@ use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::stream::{ResourceId, Stream};
 
-/// Sets a value. Missing keys at the end of the path are created.
+/// Sets the value at a JSONPath. Missing keys at the end of the path are created.
+///
+/// ```yaml
+/// - select: {kind: Deployment}
+///   set:
+///     path: $..containers[?@.name == 'web'].resources.limits.memory
+///     value: 1Gi
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Set {
-    /// Where to write.
+    /// The JSONPath to write to.
     path: Located<JsonPath>,
-    /// Any value.
+    /// The value to write.
     value: Node,
-    /// Makes `path` start at the YAML or JSON document in this string.
+    /// A JSONPath to a string that holds a YAML or JSON document. `path` then starts at that
+    /// document.
     r#in: Option<Located<JsonPath>>,
-    /// Makes `path` start at each pod spec, pod template or container, in any kind.
+    /// Makes `path` start at each pod spec, pod template or container, in any kind of resource.
     at: Option<At>,
     /// A CEL condition. Only the resources, or the places under `at`, that meet it are changed.
     r#where: Option<Located<String>>,

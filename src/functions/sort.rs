@@ -14,10 +14,15 @@ use crate::diagnostic::Result;
 use crate::stream::{ResourceId, Stream};
 
 /// Sorts the selected resources. Other resources keep their positions.
+///
+/// ```yaml
+/// - sort: {by: install}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sort {
-    /// The order. Default: install.
+    /// `install` sorts by kind, so that what others need comes first. `name` sorts by name, then
+    /// kind and namespace. Default: `install`.
     by: Option<SortOrder>,
 }
 

@@ -301,7 +301,10 @@ impl ChartConfig<'_> {
         let mut values = vec![
             ("namespace", text_or("namespace", default_namespace)?),
             ("name-template", chart.text("nameTemplate")?),
-            ("kube-version", text_or("kubeVersion", helm.kube_version)?),
+            (
+                "kube-version",
+                text_or("kubeVersion", &workspace.options.kube_version_for_charts())?,
+            ),
         ];
         let mut api_versions = chart.texts("apiVersions")?;
         if api_versions.is_empty() {

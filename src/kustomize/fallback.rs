@@ -37,9 +37,10 @@ fn flags(options: &Options<'_>) -> Vec<String> {
         ("network", plugins.allows_network),
         ("as-current-user", plugins.runs_as_current_user),
     ];
+    let kube_version = options.kube_version_for_charts();
     let mut values = vec![
         ("helm-command", helm.command),
-        ("helm-kube-version", helm.kube_version),
+        ("helm-kube-version", &kube_version),
     ];
     values.retain(|(_, value)| helm.is_enabled && !value.is_empty());
     for (flag, list) in [

@@ -51,6 +51,16 @@ pub struct Options<'a> {
     pub parsed: Option<&'a ParsedFiles>,
 }
 
+impl Options<'_> {
+    /// The Kubernetes version for a chart that names none. Empty to leave that to Helm.
+    pub fn kube_version_for_charts(&self) -> String {
+        match self.validation.kube_version {
+            Some(version) if self.helm.kube_version.is_empty() => version.to_string(),
+            _ => self.helm.kube_version.to_owned(),
+        }
+    }
+}
+
 /// The files of a repository or an artifact. All paths are canonical.
 #[derive(Clone, Copy)]
 pub struct ConfinedSource<'a> {

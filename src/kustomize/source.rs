@@ -77,8 +77,6 @@ fn read(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn ResourceS
 impl ResourceSource for KustomizationSource {
     fn load(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
         let may_run_programs = self.exec == ExecPermission::Granted;
-        let kube_version = environment.validation.kube_version;
-        let kube_version = kube_version.map(|version| version.to_string());
         let options = Options {
             restrictor: LoadRestrictor::RootOnly,
             sandbox: Some(environment.sandbox),
@@ -94,7 +92,6 @@ impl ResourceSource for KustomizationSource {
             helm: HelmOptions {
                 is_enabled: true,
                 command: "helm",
-                kube_version: kube_version.as_deref().unwrap_or_default(),
                 ..HelmOptions::default()
             },
             plugins: PluginOptions {

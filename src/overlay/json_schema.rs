@@ -16,15 +16,19 @@ use crate::config::{API_VERSION, Timeout};
 /// The schema, as JSON text. `PlanSpec` is the type of a plan's `spec`. It is a type parameter
 /// because the `plan` module depends on this one.
 pub fn json_schema<PlanSpec: JsonSchema>(registry: &Registry) -> String {
-    let mut generator = SchemaSettings::draft2020_12().into_generator();
-    let specs = [
-        ("Overlay", generator.subschema_for::<OverlaySpec>()),
-        ("Plan", generator.subschema_for::<PlanSpec>()),
-    ];
-    let spec_by_kind = specs.map(|(kind, spec)| {
+    let mut definitions = definitions::<PlanSpec>(registry);
+    definitions.values_mut().for_each(loosen);
+    let mut parameter = described(
+        "string",
+        "A CEL expression over `params`, or in a step also over `object` and `resource`: ${{ params.NAME }}.",
+    );
+    parameter["pattern"] = r"\$\{\{[\s\S]*\}\}".into();
+    definitions.insert("Parameter".to_owned(), parameter);
+
+    let spec_by_kind = ["Overlay", "Plan"].map(|kind| {
         json!({
             "if": {"properties": {"kind": {"const": kind}}},
-            "then": {"properties": {"spec": spec}},
+            "then": {"properties": {"spec": {"$ref": format!("#/$defs/{kind}")}}},
         })
     });
     let schema = json!({
@@ -40,13 +44,17 @@ pub fn json_schema<PlanSpec: JsonSchema>(registry: &Registry) -> String {
             "spec": {"type": "object"},
         },
         "allOf": spec_by_kind,
-        "$defs": definitions(registry, generator),
+        "$defs": definitions,
     });
     format!("{schema:#}\n")
 }
 
-/// The schema's `$defs`: the derived definitions, completed with the registry's steps and sources.
-fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<String, Value> {
+/// The derived definitions, completed with the registry's steps and sources. `Overlay` and `Plan`
+/// describe the `spec` of each.
+pub fn definitions<PlanSpec: JsonSchema>(registry: &Registry) -> Map<String, Value> {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    generator.subschema_for::<OverlaySpec>();
+    generator.subschema_for::<PlanSpec>();
     let mut steps = Map::new();
     for step in &registry.steps {
         steps.insert(step.key.to_owned(), (step.schema)(&mut generator).into());
@@ -81,27 +89,21 @@ fn definitions(registry: &Registry, mut generator: SchemaGenerator) -> Map<Strin
         json!({"type": "object", "properties": sources, "additionalProperties": false});
     let mut plan_source = add_source.clone();
     add_source["oneOf"] = one_of(source_keys());
-    add_source["properties"]["replace"] =
-        described("boolean", "Replace the resource of the same kind and name.");
+    add_source["properties"]["replace"] = described(
+        "boolean",
+        "Whether each new resource replaces the one of the same kind and name.",
+    );
     add_source["properties"]["merge"] = described(
         "boolean",
-        "Join the keys to the ConfigMap or Secret of the same name.",
+        "Whether the keys of a `configMap` or `secret` are merged into the existing one of that name.",
     );
     plan_source["oneOf"] = one_of(source_keys().chain(["artifact"]));
-    plan_source["properties"]["artifact"] =
-        described("string", "The resources of another artifact.");
+    plan_source["properties"]["artifact"] = described(
+        "string",
+        "The name of another artifact, whose resources are taken.",
+    );
     definitions.insert("AddSource".to_owned(), add_source);
     definitions.insert("PlanSource".to_owned(), plan_source);
-
-    for definition in definitions.values_mut() {
-        loosen(definition);
-    }
-    let mut parameter = described(
-        "string",
-        "A CEL expression over `params`, or in a step also over `object` and `resource`: ${{ params.NAME }}.",
-    );
-    parameter["pattern"] = r"\$\{\{[\s\S]*\}\}".into();
-    definitions.insert("Parameter".to_owned(), parameter);
     definitions
 }
 
@@ -115,8 +117,7 @@ fn source_properties(registry: &Registry, generator: &mut SchemaGenerator) -> Ma
         "timeout".to_owned(),
         generator.subschema_for::<Timeout>().into(),
     );
-    let with_description =
-        "More parameters for `templates`. With a list, they are read once for each.";
+    let with_description = "More parameters for `templates`. With a list of maps, the templates are read once for each.";
     properties.insert(
         "with".to_owned(),
         described(["object", "array"], with_description),

@@ -8,7 +8,8 @@
 //! - Running: `run.rs` and `runner.rs` apply the steps, with `computed_step.rs` for those whose values depend on
 //!   the resource. `explain.rs` describes their edits, and `idle_steps.rs` finds those with none.
 //! - Checking the result: `new_errors.rs`, with `config_line.rs`, and `old_names.rs`.
-//! - Other commands: `bundle.rs` is `bundle`, `show.rs` is `show`, and `json_schema.rs` is `schema`.
+//! - Other commands: `bundle.rs` is `bundle`, `show.rs` is `show`, and `json_schema.rs` is `schema`,
+//!   from which `reference.rs` takes the text of `explain`.
 
 mod bundle;
 mod compile;
@@ -23,6 +24,7 @@ mod loader;
 mod new_errors;
 mod old_names;
 mod program;
+mod reference;
 mod registry;
 mod run;
 mod runner;
@@ -41,6 +43,7 @@ pub use json_schema::json_schema;
 pub use loader::FileScope;
 pub use new_errors::introduced_errors;
 pub use program::Program;
+pub use reference::{KeyDescription, Reference};
 pub use registry::Registry;
 pub use runner::RunResult;
 pub use show::{mentions_params, show};

@@ -14,24 +14,26 @@ use crate::config::{Declarations, Located, OneOrMany};
 use crate::sources::Validation;
 use crate::stream::Selector;
 
-/// Steps that change Kubernetes manifests.
+/// The `spec` of an Overlay, which changes manifests with a list of steps.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Overlay")]
 pub struct OverlaySpec {
-    /// The parameters that this file takes, from `--set` or from `with`.
+    /// The parameters that this file takes, from `--set`, `--params` or the `with` of `use`.
     #[serde(default)]
     pub params: Declarations,
-    /// Modules, for `use: {name}`.
+    /// Modules by name, each with `params` and `steps`, for `use: {name: …}`.
     #[serde(default)]
     pub modules: IndexMap<String, Module>,
     /// Files or globs that hold CRDs, for their scope, list keys and schema.
     #[serde(default)]
     pub schemas: OneOrMany<Located<String>>,
-    /// The text of files, by name. They are found here before any other place.
+    /// The contents of files, by name, as `bundle` writes them. They take precedence over files on
+    /// disk.
     #[serde(default)]
     pub files: IndexMap<String, String>,
-    /// The Kubernetes version to validate resources for, such as "1.34". Default: the newest known.
+    /// The Kubernetes version to validate for and to render charts for, such as "1.34". Default:
+    /// the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.
@@ -67,15 +69,23 @@ pub struct Shared {
 #[derive(Default, Deserialize, JsonSchema)]
 #[schemars(rename = "Step")]
 pub struct StepOptions {
-    /// The resources to work on; any of the selectors may match. Default: all but local config.
+    /// Chooses the resources that a step works on. Every key of a selector must match; with a list
+    /// of selectors, any one may. Default: all resources.
+    ///
+    /// ```yaml
+    /// - select: {kind: [Deployment, StatefulSet], name: web-*}
+    ///   labels: {set: {tier: web}}
+    /// ```
     pub select: Option<OneOrMany<Selector>>,
-    /// Resources to leave out.
+    /// Leaves resources out of the step. It takes selectors, as `select` does.
     #[serde(default)]
     pub except: OneOrMany<Selector>,
-    /// Allows a selector, target, image or path to match nothing. On `use`, also in the module.
+    /// Allows a selector, a patch's target, an image or a path to match nothing. On `use`, it
+    /// covers all the module's steps.
     #[serde(default)]
     pub optional: bool,
-    /// The step is skipped if this is false.
+    /// Skips the step if it is false. It is usually an expression, such as `${{ params.env ==
+    /// 'prod' }}`.
     #[expect(
         dead_code,
         reason = "it is read before the rest, and is here for the schema"
@@ -89,7 +99,12 @@ pub const STEP_OPTION_KEYS: [&str; 4] = ["select", "except", "optional", "when"]
 /// The step options that a plan's validator takes, in the same map as its own keys.
 pub const FLAT_OPTION_KEYS: [&str; 3] = ["select", "except", "optional"];
 
-/// Runs a module on the selected resources. Give `file`, `name` or `git`.
+/// Runs the steps of another overlay, called a module, on the selected resources. Give `file`,
+/// `name` or `git`.
+///
+/// ```yaml
+/// - use: {file: modules/team.yaml, with: {team: red}}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UseModule {
@@ -97,11 +112,12 @@ pub struct UseModule {
     pub file: Option<Located<String>>,
     /// An entry of this file's `spec.modules`.
     pub name: Option<Located<String>>,
-    /// An overlay in a git repository.
+    /// An overlay at a commit of a git repository: `url`, `ref` and `file`.
     pub git: Option<GitModule>,
-    /// Its parameters. With a list, the module runs once for each.
+    /// The module's parameters. With a list of maps, the module runs once for each.
     pub with: Option<OneOrMany<Node>>,
-    /// The module sees and changes only what it adds, as a kustomize base does.
+    /// Whether the module sees and changes only the resources that it adds, as a kustomize base
+    /// does.
     #[serde(default)]
     pub isolated: bool,
 }

@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use krm_kube::KubeVersion;
+
 use super::console::{Console, Preview};
 use super::filter::ArtifactFilter;
 use super::options::{RenderMode, RenderOptions};
@@ -17,6 +19,7 @@ use crate::stream::Resource;
 pub struct InMemoryOptions<'a> {
     pub registry: &'a Registry,
     pub exec: ExecPermission,
+    pub kube_version: Option<KubeVersion>,
     pub interrupt: Interrupt,
 }
 
@@ -37,7 +40,10 @@ pub fn build_in_memory(
         },
         exec: options.exec,
         // The caller validates the result, or only compares it.
-        validation: Validation::OFF,
+        validation: Validation {
+            kube_version: options.kube_version,
+            ..Validation::OFF
+        },
         on_error: OnError::Stop,
         base: file.sandbox.disk_path(""),
         concurrency: None,

@@ -14,7 +14,7 @@ use crate::config::names::{LabelValue, MetadataKey};
 use crate::config::{Argv, Declarations, Glob, Located, OneOrMany, Timeout};
 use crate::overlay::{Module, StepOptions};
 
-/// Artifacts to build from sources and steps.
+/// The `spec` of a Plan, which builds many outputs from sources and steps.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Plan")]
@@ -22,7 +22,7 @@ pub struct PlanSpec {
     /// The parameters that this file takes, from `--set` and `--params`.
     #[serde(default)]
     pub params: Declarations,
-    /// Modules, for `use: {name}`.
+    /// Modules by name, each with `params` and `steps`, for `use: {name: …}`.
     #[serde(default)]
     pub modules: IndexMap<String, Module>,
     /// Files or globs that hold CRDs, for their scope, list keys and schema.
@@ -31,7 +31,8 @@ pub struct PlanSpec {
     /// The contents of files, by name. They take precedence over files on disk.
     #[serde(default)]
     pub files: IndexMap<String, String>,
-    /// The Kubernetes version to validate for, such as "1.34". Default: the newest known.
+    /// The Kubernetes version to validate for and to render charts for, such as "1.34". Default:
+    /// the newest known.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.
@@ -53,7 +54,7 @@ pub struct PlanSpec {
         reason = "`resolve.rs` reads it from the YAML; the field is for the JSON Schema"
     )]
     owns: Option<Node>,
-    /// What to build.
+    /// The outputs to build. An artifact is one file or folder of manifests.
     #[schemars(with = "Vec<ArtifactSpec>")]
     pub artifacts: Vec<Node>,
 }

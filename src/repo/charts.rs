@@ -53,7 +53,8 @@ pub fn render(
     }
     let mut arguments = ["--values=-", "--skip-tests"].map(str::to_owned).to_vec();
     arguments.push(format!("--namespace={}", recipe.namespace));
-    let kube_version = Some(options.helm.kube_version).filter(|version| !version.is_empty());
+    let kube_version =
+        Some(options.kube_version_for_charts()).filter(|version| !version.is_empty());
     arguments.extend(kube_version.map(|version| format!("--kube-version={version}")));
     arguments.extend(
         options

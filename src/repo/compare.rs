@@ -14,10 +14,9 @@ use super::roots::{self, Folders, FoundRoots};
 use super::same_files::TwoCopies;
 use super::unfollowed_files::{self, BuiltSide};
 use super::unit::UnitBuilder;
-use crate::diagnostic::{Diagnostic, Severity, Sink};
+use crate::diagnostic::{Diagnostic, Severity, Sink, Strictness};
 use crate::diff::{ChangedFile, Sides};
 use crate::kustomize;
-use crate::overlay::Validation;
 use crate::stream::{ResourceOrigin, read, secrets};
 
 /// One side of a comparison.
@@ -51,6 +50,7 @@ pub fn compare(
     let new_builder = UnitBuilder::remembering(new.repository);
     let old_builder = UnitBuilder::reusing(old.repository, &new_builder);
     let mut old_sink = sink.fork();
+    old_sink.strictness = Strictness::WarningsPass;
     let mut find_new = || find_changed(new, old, &new_builder, sink);
     let mut find_old = || find_changed(old, new, &old_builder, &mut old_sink);
     // Waiting for Helm twice would cost more than building some units twice.
@@ -72,10 +72,9 @@ pub fn compare(
     {
         deployment.path = label(&deployment.name);
     }
-    new_roots
-        .deployments
-        .iter_mut()
-        .for_each(|root| root.warn_about_written_faults(Validation::default()));
+    new_roots.deployments.iter_mut().for_each(|root| {
+        root.warn_about_written_faults(new.repository.options.validation.with_default_check())
+    });
     report_messages(&new_roots.deployments, sink);
     let repeated_errors = take_repeated_errors(&mut old_roots, &new_roots);
     report_messages(&old_roots.deployments, &mut old_sink);

@@ -17,6 +17,7 @@ pub fn build(found: &FoundPath, builder: &UnitBuilder<'_>, sink: &Sink) -> Deplo
     let in_memory = InMemoryOptions {
         registry: options.registry,
         exec: options.exec,
+        kube_version: options.validation.kube_version,
         interrupt: options.interrupt,
     };
     let artifacts = ConfigFile::load(&found.path, std::slice::from_ref(&tree.top), &mut own_sink)

@@ -183,7 +183,8 @@ impl ResourceSource for TemplatesSource {
     }
 }
 
-/// Files or globs, relative to this config. Templates see `${{ params.NAME }}`.
+/// Manifests from files or globs, relative to this config. Under `templates`, each `${{ … }}` in
+/// them is filled in.
 #[derive(Deserialize, JsonSchema)]
 struct FilePatterns(OneOrMany<Located<String>>);
 

@@ -46,17 +46,17 @@ pub const SECRET: SourceType = SourceType {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Generator")]
 struct GeneratorConfig {
-    /// Its name.
+    /// The name of the ConfigMap or Secret.
     name: ResourceName,
     /// Its namespace.
     namespace: Option<NamespaceName>,
-    /// `FILE` or `GLOB`, where a file's name is its key, or `KEY=FILE`.
+    /// Files or globs, whose names become the keys, or entries of the form `KEY=FILE`.
     #[serde(default)]
     files: OneOrMany<Located<String>>,
     /// Files of `KEY=VALUE` lines. A line of just `KEY` is an empty value.
     #[serde(default)]
     envs: OneOrMany<Located<String>>,
-    /// `KEY=VALUE`.
+    /// Entries of the form `KEY=VALUE`.
     #[serde(default)]
     literals: OneOrMany<Located<String>>,
     /// A Secret's type. Default: Opaque.

@@ -101,6 +101,14 @@ impl Validation {
         kube_version: None,
     };
 
+    /// The same Kubernetes version, with the check after a run as it is by default.
+    pub fn with_default_check(self) -> Self {
+        Self {
+            is_on: None,
+            ..self
+        }
+    }
+
     pub fn checks_what_steps_wrote(self) -> bool {
         self.is_on.unwrap_or(true)
     }

@@ -38,9 +38,10 @@ pub struct Selector {
     namespace: Option<OneOrMany<Glob>>,
     /// Globs for the resource's output file, as of this step.
     file: Option<OneOrMany<Glob>>,
-    /// A map of globs, or a string in kubectl's selector syntax.
+    /// A map from label keys to globs for their values, or a string in kubectl's syntax, such as
+    /// `tier in (web, api)`.
     labels: Option<LabelFilter>,
-    /// A map of globs.
+    /// A map from annotation keys to globs for their values.
     annotations: Option<IndexMap<String, Glob>>,
     /// A CEL expression that must be true, such as `object.spec.replicas > 1`. If it reads a field
     /// that the resource lacks, the resource does not match.

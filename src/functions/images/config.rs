@@ -68,18 +68,19 @@ fn is_placeholder(tag: &str) -> bool {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "ImageRule")]
 pub struct RuleConfig {
-    /// The image to change. With a tag, only that tag of it.
+    /// The image to change, such as `nginx`. With a tag, it matches only that tag.
     pub name: Option<WantedImage>,
-    /// Its new name.
+    /// The image's new name.
     pub new_name: Option<ImageName>,
-    /// Its new tag. The old digest is dropped.
+    /// The image's new tag. Its old digest is dropped.
     pub new_tag: Option<Tag>,
-    /// Its new digest. The tag stays.
+    /// The image's new digest. Its tag stays.
     pub digest: Option<Digest>,
-    /// A glob for the registry's host.
+    /// A glob for the registry to move images out of. It may go on into the path, as in
+    /// `ghcr.io/shop`.
     pub registry: Option<Glob>,
-    /// What replaces the host.
+    /// The registry to move them to, with an optional path.
     pub new_registry: Option<Registry>,
-    /// Keeps the old host as the first part of the path.
+    /// Whether the old registry becomes the first part of the new path.
     pub keep_host: Option<bool>,
 }

@@ -18,7 +18,14 @@ use crate::diagnostic::{Diagnostic, Result, Severity, nearest};
 use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream, Within};
 
-/// Changes images, by name or by registry.
+/// Changes container images, by name or by registry. Each rule has either `name` with `newName`,
+/// `newTag` or `digest`, or `registry` with `newRegistry`.
+///
+/// ```yaml
+/// - images:
+///     - {name: nginx, newTag: "1.27"}
+///     - {registry: "*", newRegistry: mirror.example.com}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 pub struct Images(OneOrMany<Located<RuleConfig>>);
 

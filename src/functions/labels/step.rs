@@ -19,20 +19,24 @@ use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::stream::{Resource, ResourceId, Stream};
 
 /// Sets and removes labels.
+///
+/// ```yaml
+/// - labels: {set: {team: red}, remove: ["helm.sh/*"], includeTemplates: true}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Labels {
-    /// Labels to set.
+    /// The labels to set.
     #[serde(default)]
     set: IndexMap<MetadataKey, LabelValue>,
-    /// Keys to remove, or globs for them.
+    /// The keys to remove, or globs for them, such as `helm.sh/*`.
     #[serde(default)]
     remove: OneOrMany<KeyToRemove<MetadataKey>>,
-    /// Also change pod templates.
+    /// Whether to change pod templates too, and the job template of a CronJob.
     #[serde(default)]
     include_templates: bool,
-    /// Also change pod templates, and the selectors that match the relabelled resources. A cluster
-    /// refuses to change a workload's selector.
+    /// Whether to change pod templates too, and the selectors that match them. A cluster refuses to
+    /// change the selector of an existing workload.
     #[serde(default)]
     include_selectors: bool,
     /// Whether this is one of several runs with computed values. Selectors must then wait until all

@@ -39,24 +39,29 @@ checked_string!(
 );
 
 /// Moves resources to a namespace, and updates the references to them.
+///
+/// ```yaml
+/// - namespace: {name: prod}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Namespace {
     /// The namespace to move to.
     name: NamespaceName,
-    /// The namespaces to move out of. Default: the one in use. `[]` only fills in missing
-    /// namespaces; `["*"]` moves all.
+    /// The namespaces to move out of. Default: the one that the resources use. `[]` only fills in
+    /// missing namespaces, and `["*"]` moves everything.
     from: Option<OneOrMany<FromName>>,
-    /// Additional kinds to treat as cluster-scoped.
+    /// More kinds that have no namespace, each as `Kind` or `Kind.group`.
     #[serde(default)]
     cluster_scoped: OneOrMany<KindName>,
-    /// Paths under which the old namespace, as a whole word, is rewritten instead of warned about.
+    /// JSONPaths under which the old namespace is replaced wherever it is a whole word, instead of
+    /// getting a warning.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
-    /// Paths under which a possible reference is left unchanged, without a warning.
+    /// JSONPaths under which a possible reference stays as it is, without a warning.
     #[serde(default)]
     ignore: OneOrMany<Located<JsonPath>>,
-    /// Paths that never change, however certain a reference looks.
+    /// JSONPaths under which nothing changes, not even a certain reference.
     #[serde(default)]
     keep: OneOrMany<Located<JsonPath>>,
 }

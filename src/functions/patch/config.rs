@@ -25,12 +25,20 @@ use crate::functions::step::{Build, StepConfig, StreamStep};
 use crate::sources::{Declarer, SourceType, Usage};
 
 /// Patches resources. Give one of `merge`, `defaults`, `json`, `jsonMerge` and `file`.
+///
+/// ```yaml
+/// - select: {kind: Deployment, name: web}
+///   patch:
+///     merge:
+///       spec: {replicas: 3}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Patch {
-    /// A strategic merge patch. Without `select`, its own kind and name pick the target.
+    /// A strategic merge patch. Without `select` or `at`, its own `kind` and `metadata.name` choose
+    /// the target.
     merge: Option<Node>,
-    /// Like `merge`, but it only fills in what is missing.
+    /// A strategic merge patch that only fills in what is missing.
     defaults: Option<Node>,
     /// A JSON patch (RFC 6902).
     json: Option<Node>,
@@ -38,14 +46,15 @@ pub struct Patch {
     json_merge: Option<Node>,
     /// A file that holds a JSON patch, or one or more strategic merge patches.
     file: Option<Located<String>>,
-    /// Lets a JSON patch's `add` create the missing maps and lists in its path.
+    /// Whether the `add` of a JSON patch creates the maps and lists that are missing in its path.
     #[serde(default)]
     create_parents: bool,
-    /// Applies the patch to each pod spec, pod template or container, in any kind.
+    /// Applies the patch to each pod spec, pod template or container, in any kind of resource.
     at: Option<At>,
     /// A CEL condition. Only the resources, or the places under `at`, that meet it are patched.
     r#where: Option<Located<String>>,
-    /// Applies the patch to the YAML or JSON document in this string.
+    /// A JSONPath to a string that holds a YAML or JSON document. The patch is applied to that
+    /// document.
     r#in: Option<Located<JsonPath>>,
 }
 

@@ -25,7 +25,12 @@ use crate::functions::shared::text_edits::TextEdits;
 use crate::functions::step::{Build, BuiltPart, Run, StepConfig, StreamStep};
 use crate::stream::{ResourceId, Stream};
 
-/// Renames resources, and updates the references to them.
+/// Renames resources, and updates the references to them. Give `name`, or `prefix` and `suffix`.
+///
+/// ```yaml
+/// - select: {kind: ConfigMap}
+///   rename: {prefix: blue-}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rename {
@@ -38,13 +43,13 @@ pub struct Rename {
     /// Whether to update text that is certainly the address of a renamed Service or pod. Default:
     /// true.
     addresses: Option<bool>,
-    /// Paths under which an old name is rewritten instead of warned about.
+    /// JSONPaths under which an old name is replaced, instead of getting a warning.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
-    /// Paths under which a possible reference is left unchanged, without a warning.
+    /// JSONPaths under which a possible reference stays as it is, without a warning.
     #[serde(default)]
     ignore: OneOrMany<Located<JsonPath>>,
-    /// Paths that never change, however certain a reference looks.
+    /// JSONPaths under which nothing changes, not even a certain reference.
     #[serde(default)]
     keep: OneOrMany<Located<JsonPath>>,
 }

@@ -23,13 +23,17 @@ use crate::stream::{Resource, ResourceId, Stream, resource_list, results, secret
 /// functions to leave it alone, so an item can be recognised in the reply after any edit.
 pub const ID: &str = "internal.config.kubernetes.io/id";
 
-/// Runs another KRM function on the selected resources. Needs --allow-exec.
+/// Runs another KRM function on the selected resources. It needs `--allow-exec`.
+///
+/// ```yaml
+/// - exec: {command: [docker, run, --rm, -i, example.com/my-function:v1]}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Exec {
     /// The program and its arguments. For an image: `[docker, run, --rm, -i, IMAGE]`.
     pub command: Argv,
-    /// Its `functionConfig`.
+    /// The `functionConfig` that the function gets.
     pub config: Option<Node>,
     /// How long it may run. Default: 60s.
     pub timeout: Option<Timeout>,

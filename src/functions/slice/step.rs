@@ -15,13 +15,17 @@ use crate::functions::step::{Build, Run, StepConfig, StreamStep};
 use crate::sources::ExecPermission;
 use crate::stream::{ResourceId, Stream};
 
-/// Assigns each resource to an output file.
+/// Chooses the file that each resource is written to.
+///
+/// ```yaml
+/// - slice: {template: "{{.kind | lower}}/{{.metadata.name}}.yaml"}
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Slice {
-    /// The file's name. Default: `{{.kind | lower}}-{{.metadata.name}}.yaml`.
+    /// A Go template for the file's name. Default: `{{.kind | lower}}-{{.metadata.name}}.yaml`.
     template: Option<Template>,
-    /// Adds a `kustomization.yaml` that lists every file.
+    /// Whether to add a `kustomization.yaml` that lists every file.
     #[serde(default)]
     kustomization: bool,
 }

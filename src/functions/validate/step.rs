@@ -23,8 +23,15 @@ use crate::functions::step::{Build, Place, Run, StepConfig, StreamStep};
 use crate::sources::{Declarer, FilesSource, ResourceSource, Setup, SourceType, Usage};
 use crate::stream::{Condition, Resource, ResourceId, Stream};
 
-/// Checks the selected resources and changes nothing. Give one or more of `schema`, `podSecurity`,
+/// Checks the selected resources, and changes nothing. Give one or more of `schema`, `podSecurity`,
 /// `policies`, `cel`, `unique`, `references` and `exec`.
+///
+/// ```yaml
+/// - validate:
+///     at: container
+///     cel: has(object.resources.limits.memory)
+///     message: every container needs a memory limit
+/// ```
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Validate {
@@ -44,12 +51,12 @@ pub struct Validate {
     r#where: Option<Located<String>>,
     /// The message for a resource for which `cel` is false.
     message: Option<String>,
-    /// Default: error. A warning or info does not fail the run.
+    /// How a failed check is reported. Only `error`, the default, fails the run.
     severity: Option<Severity>,
-    /// No two resources may have the same group, kind, namespace and name.
+    /// Checks that no two resources have the same group, kind, namespace and name.
     unique: Option<bool>,
-    /// The ConfigMaps, Secrets, ServiceAccounts and so on that resources need must be in the
-    /// stream.
+    /// Checks that the ConfigMaps, Secrets, ServiceAccounts, Services, claims and Roles that
+    /// resources need are there, with the keys and ports that they ask for.
     references: Option<bool>,
     /// Globs for the `Kind/name` of resources that `references` allows to be missing.
     allow: Option<OneOrMany<Glob>>,
