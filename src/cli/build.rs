@@ -138,7 +138,7 @@ fn build_all(
             .is_ok_and(|folder| folder.starts_with(output))
     }) {
         return Err(Error::new(
-            "the output would be among the roots; give -o a folder of its own",
+            "the output would be among the roots that --all builds; give -o a folder of its own",
         ));
     }
     let folders = Folders {

@@ -52,7 +52,7 @@ fn not_a_resource_list(documents: &[Document]) -> Error {
         .map(Document::root)
         .find(|root| root.exists());
     let found = if first.is_some() {
-        "this is something else"
+        "the input is something else"
     } else {
         "stdin is empty"
     };

@@ -40,7 +40,7 @@ pub struct ImageChange {
 
 /// Parses the `NAME=VALUE` of `--set`.
 pub fn setting(text: &str) -> Result<Setting, &'static str> {
-    let (name, text) = text.split_once('=').ok_or("it needs a `=`")?;
+    let (name, text) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok(Setting::Text {
         name: name.to_owned(),
         text: text.to_owned(),
@@ -48,7 +48,7 @@ pub fn setting(text: &str) -> Result<Setting, &'static str> {
 }
 
 pub fn image_change(text: &str) -> Result<ImageChange, &'static str> {
-    let (old, new) = text.split_once('=').ok_or("it needs a `=`")?;
+    let (old, new) = text.split_once('=').ok_or("expected OLD=NEW")?;
     Ok(ImageChange {
         old: old.to_owned(),
         new: new.to_owned(),

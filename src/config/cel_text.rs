@@ -22,7 +22,10 @@ fn parse_and_check(text: &str) -> Result<Expression, String> {
     let expression = Expression::parse(text, FieldNames::Plain).map_err(|why| why.to_string())?;
     // First, because the variables of an unknown macro, such as `cel.bind`, are unknown as well.
     if let Some(name) = expression.unknown_function() {
-        return Err(format!("there is no function `{name}` in this CEL"));
+        return Err(format!(
+            "there is no function `{name}` in krm-overlay's CEL; check its \
+            spelling"
+        ));
     }
     if let Some(name) = expression.unknown_variable(&VARIABLES) {
         let hint = if text.contains(&format!("-{name}")) {

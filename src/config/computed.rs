@@ -147,7 +147,8 @@ impl ComputedField {
                 (None, _) => {
                     let (expression, kind) = (expression.text(), result.value().kind());
                     return Err(fail(format!(
-                        "`{expression}` is {kind}, so it can only be a whole value"
+                        "`{expression}` is {kind}, so it can only be a whole value; remove \
+                        the text around the expression"
                     )));
                 }
             }
@@ -261,7 +262,7 @@ fn remove_with_emptied_maps(root: &mut Node, path: &Path) {
 pub(super) fn rename_key(map: &mut Node, old_key: &str, new_key: &str, child: Node) -> Result<()> {
     if map.value().get(new_key).exists() {
         return Err(Error::new(format!(
-            "with its expressions, this key repeats `{new_key}`"
+            "with its expressions, this key repeats `{new_key}`; make the two keys differ"
         )));
     }
     map.insert(new_key, child);

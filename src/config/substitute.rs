@@ -326,7 +326,8 @@ impl Substitution<'_> {
         let node = self.evaluate(expression)?;
         let Some(text) = node.value().text() else {
             return Err(Error::new(format!(
-                "`{}` is {}, so it can only be a whole value",
+                "`{}` is {}, so it can only be a whole value; remove the text around the \
+                expression",
                 expression.trim(),
                 node.value().kind()
             )));

@@ -165,7 +165,7 @@ impl TryFrom<Vec<String>> for Argv {
         if words.first().is_some_and(|program| !program.is_empty()) {
             Ok(Self(words))
         } else {
-            Err("the command needs a program")
+            Err("the command needs a program; give it as the first item of the list")
         }
     }
 }

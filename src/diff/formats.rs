@@ -46,7 +46,7 @@ impl DiffReport {
             .collect();
         if !self.files.is_empty() {
             let heading = format!(
-                "changed {}, of what was not followed",
+                "changed {}, used by something that was not followed",
                 counted(self.files.len(), "file")
             );
             let mut text = colour.line(&heading, Style::new().bold());

@@ -101,7 +101,8 @@ impl FileChanges {
         let shown = target.shown.display();
         if self.claimed_folders.contains(&target.real) {
             return Err(Error::new(format!(
-                "cannot write {shown}: another file needs it as a folder"
+                "cannot write {shown}: another file needs it as a folder; give one of them \
+                another name"
             )));
         }
         let new_paths: Vec<_> = target
@@ -111,7 +112,8 @@ impl FileChanges {
             .collect();
         if let Some(other) = new_paths.iter().find_map(|path| self.claimed.get(*path)) {
             return Err(Error::new(format!(
-                "cannot write both {} and {shown}: one would replace the other",
+                "cannot write both {} and {shown}: one would replace the other; give one of \
+                them another name",
                 other.display()
             )));
         }
@@ -256,7 +258,8 @@ fn current_content(target: &TargetFile) -> Result<Option<Vec<u8>>> {
             .map(Some)
             .map_err(|error| Error::io("read it", shown, &error)),
         Ok(_) => Err(Error::new(format!(
-            "cannot write {}: a folder or a special file has that name",
+            "cannot write {}: a folder or a special file has that name; move it away, or \
+            choose another output",
             shown.display()
         ))),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

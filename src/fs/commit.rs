@@ -176,7 +176,8 @@ impl<'a> Commit<'a> {
             let renamed = (self.before_each_write)().and_then(|()| Ok(file.persist(real)?));
             renamed.map_err(|error| {
                 Error::io(
-                    "replace it; each file is wholly old or wholly new",
+                    "replace it, so some files may be new and others still old (none is half \
+                    written)",
                     &change.target.shown,
                     &error,
                 )

@@ -94,7 +94,8 @@ impl Folder {
         if !real.starts_with(&self.real) {
             let (file, folder) = (shown.display(), self.shown.display());
             return Err(Error::new(format!(
-                "cannot write {file}: a symlink leads it out of {folder}"
+                "cannot write {file}: a symlink leads it out of {folder}; remove the symlink, \
+                or choose another output"
             )));
         }
         Ok(real)

@@ -45,7 +45,12 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 /// unknown.
 fn to_limit(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     const LIMIT: u64 = MAX_INPUT_BYTES as u64;
-    let too_large = || io::Error::other("it is over the limit of 2 GiB for one input");
+    let too_large = || {
+        io::Error::other(
+            "it is over the limit of 2 GiB for one input; split it \
+        into several files",
+        )
+    };
     if expected >= LIMIT {
         return Err(too_large());
     }

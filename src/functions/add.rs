@@ -101,7 +101,7 @@ impl StreamStep for AddStep {
         let loaded = if self.is_for_each {
             if stream.next_id().index() + selected.len() > MAX_RESOURCES {
                 return Err(Error::new(
-                    "this would make more than the limit of a million resources",
+                    "this would make more than the limit of a million resources; narrow `select`",
                 ));
             }
             let subjects: Vec<_> = selected.iter().map(|&id| &stream[id]).collect();

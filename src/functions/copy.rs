@@ -206,7 +206,8 @@ impl CopyStep {
             for found in self.from.find(stream[id].root()) {
                 if let Some((first_id, first_found)) = &first {
                     return Err(self.from.error(format!(
-                        "`from` must match one value, but matches `{}` of {} and `{}` of {}",
+                        "`from` must match one value, but matches `{}` of {} and `{}` of {}; \
+                        narrow `from.select` or `from.path`",
                         first_found.path,
                         stream[*first_id].identity(),
                         found.path,

@@ -38,7 +38,9 @@ impl StepConfig for Preserve {
 
     fn build(self, _: &Build<'_>) -> Result<Box<dyn StreamStep>> {
         if self.path.is_empty() {
-            return Err(Error::new("`path` is empty"));
+            return Err(Error::new(
+                "`path` is empty; give the JSONPath of each value to keep",
+            ));
         }
         Ok(Box::new(self))
     }

@@ -180,9 +180,11 @@ impl ChartConfig<'_> {
         let config_home = match self.globals.text("configHome")?.as_str() {
             "" => None,
             _ if workspace.files.remotes.tree_of(self.root).is_some() => {
-                return Err(self
-                    .globals
-                    .error("configHome", "a remote tree may not configure Helm"));
+                return Err(self.globals.error(
+                    "configHome",
+                    "a remote tree may not configure Helm; remove \
+                        `configHome`, or build a local copy of the tree",
+                ));
             }
             home => Some(workspace.files.working_folder.join(home)),
         };

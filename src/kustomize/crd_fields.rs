@@ -71,7 +71,11 @@ impl<'a> MarkedFieldSearch<'a> {
         for (key, field) in properties(self.types.get(name)).entries() {
             self.fields_seen += 1;
             if self.fields_seen > MAX_FIELDS {
-                return Err(Error::at(field, "these types have over a million fields"));
+                return Err(Error::at(
+                    field,
+                    "these types have over a million fields; list only \
+                    the types that you need under `crds`",
+                ));
             }
             let path = format!("{prefix}{key}");
             for (extension, section) in SECTIONS {

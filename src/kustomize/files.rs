@@ -197,7 +197,8 @@ impl<'a> FileLoader<'a> {
                 if root.starts_with(top) && !canonical.starts_with(top) =>
             {
                 Err(Error::new(format!(
-                    "{} is outside the repository, so a controller could not read it",
+                    "{} is outside the repository, so a controller could not read it; move it \
+                    into the repository",
                     self.display_path(canonical).display()
                 )))
             }

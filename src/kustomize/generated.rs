@@ -47,7 +47,8 @@ pub fn behavior_warning(entry: Settings<'_>) -> Option<Diagnostic> {
     ) {
         return None;
     }
-    let message = "kustomize takes this for `create`; write `create`, `merge` or `replace`";
+    let message = "unknown `behavior`, so kustomize takes this for `create`; write `create`, \
+        `merge` or `replace`";
     Some(Diagnostic::warning(message).at(behavior.position()))
 }
 

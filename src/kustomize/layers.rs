@@ -259,7 +259,7 @@ impl<'w, 'a> KustomizationTree<'w, 'a> {
                 format!(" holds {}, which", display_path(ancestor))
             };
             format!(
-                "this makes a cycle: {}{relation} is being built already",
+                "this makes a cycle: {}{relation} is being built already; remove this entry",
                 display_path(folder)
             )
         } else if self.folder_stack.len() > MAX_DEPTH {

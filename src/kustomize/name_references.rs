@@ -217,7 +217,7 @@ impl Referrer<'_> {
             Some(&other) => Err(workspace.stream[self.id].error(
                 path,
                 format!(
-                    "may mean {} or {}; give them different names from the start",
+                    "may mean {} or {}; give them different names in the files that define them",
                     workspace.id(first),
                     workspace.id(other)
                 ),

@@ -135,7 +135,12 @@ fn docker_arguments(
     let network = match (container.flag("network")?, options.allows_network) {
         (false, _) => "none",
         (true, true) => "host",
-        (true, false) => return Err(container.error("network", "this function needs --network")),
+        (true, false) => {
+            return Err(container.error(
+                "network",
+                "this function needs --network, if you trust this tree",
+            ));
+        }
     };
     let user = current_user().filter(|_| options.runs_as_current_user);
     let user = user.as_deref().unwrap_or("nobody");

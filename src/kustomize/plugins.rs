@@ -92,7 +92,7 @@ impl PluginConfig {
         let kind = self.built_in_kind();
         Error::at(
             self.resource.root().get("kind"),
-            format!("kustomize has no built-in {role} called {kind}"),
+            format!("kustomize has no built-in {role} called `{kind}`; correct the `kind`"),
         )
     }
 

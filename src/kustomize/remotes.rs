@@ -151,7 +151,8 @@ impl Remotes {
         let is_local = base.is_some_and(|base| base.request.is_on_this_machine());
         match self.tree_of(root) {
             Some(tree) if is_local && tree.is_from_another_machine() => Err(Error::new(format!(
-                "{} may not read a repository on this machine",
+                "{} may not read a repository on this machine; name that repository by its \
+                remote URL",
                 tree.url
             ))),
             _ => Ok(()),

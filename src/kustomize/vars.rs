@@ -163,7 +163,8 @@ pub fn resolve(
             .is_some()
         {
             let message = format!(
-                "the var `{}` is declared twice, perhaps by two uses of one base",
+                "the var `{}` is declared twice, perhaps by two uses of one base; declare it \
+                once, or rename one",
                 var.name
             );
             return Err(Error::at(var.declaration.value(), message));
@@ -191,7 +192,11 @@ pub fn resolve(
         .iter()
         .filter(|var| !expander.used.contains(var.name.as_str()))
     {
-        let warning = format!("`$({})` is not used in any field that takes vars", var.name);
+        let warning = format!(
+            "`$({})` is not used in any field that takes vars; remove the var, \
+            or list the field under `varReference` in a file of `configurations`",
+            var.name
+        );
         workspace
             .warnings
             .record_match(var.declaration.value(), Some(warning));

@@ -101,7 +101,8 @@ impl<'a> Workspace<'a> {
         if self.loaded_bytes > MAX_INPUT_BYTES {
             return Err(resource.error(
                 &[],
-                "this build is over the limit of 2 GiB, or a million resources",
+                "this build is over the limit of 2 GiB, or a million resources; split it into \
+                several builds",
             ));
         }
         // kustomize loads its schemas to learn the scope of a kind that it does not know.

@@ -104,7 +104,8 @@ fn read_all(pattern: &str, sandbox: &Sandbox) -> Result<BTreeMap<String, String>
         let Ok(text) = String::from_utf8(sandbox.bytes(&name)?) else {
             let path = sandbox.disk_path(&name);
             return Err(Error::new(format!(
-                "{}: this is not UTF-8 text, so a bundle cannot hold it",
+                "{}: this is not UTF-8 text, so a bundle cannot hold it; put its content into \
+                a ConfigMap or Secret manifest, in base64",
                 path.display()
             )));
         };

@@ -159,7 +159,7 @@ impl<'a> Compiler<'a> {
     ) -> Result<Vec<CompiledStep>> {
         if let Some(start) = self.module_stack.iter().position(|outer| *outer == label) {
             return Err(Error::new(format!(
-                "the modules form a cycle: {} -> {label}",
+                "the modules form a cycle: {} -> {label}; remove one of these `use` steps",
                 self.module_stack[start..].join(" -> ")
             )));
         }
@@ -302,7 +302,8 @@ impl<'a> Compiler<'a> {
                 StepAction::UseIsolated(uses)
             } else {
                 return Err(Error::new(
-                    "an isolated module sees only what it adds, so it takes no `select` or `except`",
+                    "an isolated module sees only what it adds, so it takes no `select` or \
+                    `except`; remove that, or `isolated`",
                 ));
             }
         };

@@ -71,7 +71,14 @@ pub fn check_options(step: Value<'_>) -> Result<()> {
     // step to every resource.
     for (key, value) in step.pairs() {
         if matches!(key.raw_text(), "select" | "when") && value.is_unset() {
-            return Err(Error::at(key, format!("`{}` is empty", key.raw_text())));
+            return Err(Error::at(
+                key,
+                format!(
+                    "`{}` is empty; indent its value under it, or \
+                remove it",
+                    key.raw_text()
+                ),
+            ));
         }
     }
     config::read::<Option<bool>>(step.get("when"))?;

@@ -74,15 +74,18 @@ fn input_files(outcome: &PipelineOutcome) -> Result<Vec<InputFile<'_>>> {
             Some(file) if file.real.is_some() => inputs.push(InputFile { text, file }),
             _ => {
                 return Err(Error::new(format!(
-                    "-i needs files, but {} is not a file",
+                    "-i needs files, but {} is not a file; name files with -f, or use -o",
                     text.source.name
                 )));
             }
         }
     }
-    let first = inputs
-        .first()
-        .ok_or_else(|| Error::new("-i needs files, but there are none"))?;
+    let first = inputs.first().ok_or_else(|| {
+        Error::new(
+            "-i needs files, but there are none; name files or a folder of \
+            manifests with -f",
+        )
+    })?;
     if outcome.wants_kustomization
         && inputs
             .iter()

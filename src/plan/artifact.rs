@@ -161,7 +161,9 @@ pub fn is_disabled(artifact: Value<'_>, params: &Params) -> Result<bool> {
     }
     if when.is_unset() {
         let position = artifact.position_of_entry(&krm_yaml::Path::of(&["when"]));
-        return Err(Error::new("`when` is empty").or_at(position));
+        return Err(
+            Error::new("`when` is empty; give it a condition, or remove it").or_at(position),
+        );
     }
     Ok(!config::read::<bool>(params.condition(when)?.value())?)
 }

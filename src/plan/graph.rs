@@ -120,7 +120,7 @@ fn cycle_error(artifacts: &[ResolvedArtifact], path: &[PathStep], first: usize) 
         .chain([first]);
     let names: Vec<_> = cycle.map(|index| artifacts[index].name()).collect();
     artifacts[first].spec.name.error(format!(
-        "the artifacts form a cycle: {}",
+        "the artifacts form a cycle: {}; remove one of these dependencies",
         names.join(" -> ")
     ))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use krm_yaml::{Document, Node, Value};
+use krm_yaml::{Document, Node, SourceText, Value};
 use walkdir::WalkDir;
 
 use super::repository::{Repository, SourceTree};
@@ -143,6 +143,19 @@ pub fn first_value(
     repository: &Repository<'_>,
 ) -> Result<Node> {
     Ok(first_in(&documents(canonical, tree, repository)?))
+}
+
+/// Parses YAML that a field gives as text. `what` names it in the error, which is at `field` and
+/// quotes nothing, as the text may come from a Secret.
+pub fn embedded_yaml(text: String, what: &str, field: Value<'_>) -> Result<Node> {
+    let documents = krm_yaml::parse(&SourceText::new("", text)).map_err(|error| {
+        let line = error.position.line();
+        Error::at(
+            field,
+            format!("line {line} of {what} is not valid YAML; correct it"),
+        )
+    })?;
+    Ok(first_in(&documents))
 }
 
 pub fn first_in(documents: &[Document]) -> Node {

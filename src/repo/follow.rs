@@ -100,7 +100,10 @@ impl Follower<'_> {
                 )
             }
             None if chain.len() > MAX_DEPTH => {
-                format!("deployers are nested deeper than the limit of {MAX_DEPTH}")
+                format!(
+                    "Flux and Argo CD resources that deploy others are nested deeper than the \
+                    limit of {MAX_DEPTH}"
+                )
             }
             None => {
                 let specs = self.seen.entry((cluster, name.clone())).or_default();

@@ -168,8 +168,12 @@ fn found(listed: &crate::fs::ListedFile) -> Result<FoundPath> {
     let path = listed.path();
     let canonical = listed.real.clone();
     Ok(FoundPath {
-        canonical: canonical
-            .ok_or_else(|| Error::new(format!("{}: cannot read it", path.display())))?,
+        canonical: canonical.ok_or_else(|| {
+            Error::new(format!(
+                "{}: cannot read it; if it is a symlink, check its target",
+                path.display()
+            ))
+        })?,
         name: names::of_path(&listed.name),
         path,
     })

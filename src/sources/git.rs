@@ -63,7 +63,8 @@ impl ConfigCommit {
         if self.request.is_on_this_machine()
             && sandbox.remote_tree_of(folder).is_some_and(is_remote)
         {
-            let message = "a remote module may not read a repository on this machine";
+            let message = "a remote module may not read a repository on this machine; name that \
+                repository by its remote URL";
             return Err(Error::new(message).or_at(self.position.clone()));
         }
         Ok(())

@@ -96,7 +96,8 @@ fn build(config: SourceConfig<'_>, setup: &Setup<'_>) -> Result<Box<dyn Resource
     let is_absolute = |path: &Operand| std::path::Path::new(path.as_ref()).has_root();
     if is_remote && (is_absolute(&helm.chart) || helm.values_files.iter().any(is_absolute)) {
         return Err(Error::new(
-            "this has an absolute path, and a remote tree may read only its own files",
+            "this has an absolute path, and a remote tree may read only its own files; give a \
+            relative path",
         ));
     }
     let process = setup.process(Argv::new("helm", []), program::timeout(config, setup)?);

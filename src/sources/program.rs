@@ -21,7 +21,7 @@ checked_string!(
     StringFormat {
         is_valid: |text| !text.is_empty() && !text.starts_with('-'),
         noun: "name here",
-        advice: "a program would take it for a flag",
+        advice: "it may not be empty or start with `-`, as a program would take it for a flag",
     }
 );
 
@@ -62,7 +62,8 @@ impl ProgramSource {
             .any(|resource| !resource.identity().kind().is_empty());
         if !has_kinds && !resources.iter().all(Resource::is_blank) {
             return Err(self.process.error(
-                "printed something, but no Kubernetes resources",
+                "printed something, but no Kubernetes resources; it must print manifests on \
+                stdout",
                 &finished.stderr,
             ));
         }

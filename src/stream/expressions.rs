@@ -118,7 +118,10 @@ impl Condition {
             result => result?.and_then(|result| result.value().as_bool()),
         };
         result.ok_or_else(|| {
-            ExpressionFailure::InConfig(Error::new("the expression does not return a boolean"))
+            ExpressionFailure::InConfig(Error::new(
+                "the expression does not return a boolean; \
+                write a condition, such as a comparison or has()",
+            ))
         })
     }
 

@@ -33,7 +33,10 @@ pub fn check_identities(stream: &Stream) -> Result<()> {
             errors.push(resource.diagnostic(
                 Severity::Error,
                 &[],
-                format!("a resource must keep {lost}"),
+                format!(
+                    "a resource must keep {lost}; change the step, or remove the whole \
+                    resource with `drop`"
+                ),
             ));
         } else if let Some(error) = pinned_resource_error(stream, id) {
             errors.push(error);
@@ -83,8 +86,8 @@ fn pinned_resource_error(stream: &Stream, id: ResourceId) -> Option<Diagnostic> 
     }
     let location = position.as_ref().map(|position| format!(" at {position}"));
     let message = format!(
-        "it was {} for `{name}`{}, which would not find it in the output under its new name or namespace; \
-        move `{name}` after this step",
+        "it was {} when `{name}`{} ran, and that step would not find it in the output under \
+        its new name or namespace; move `{name}` after this step",
         before.with_namespace(),
         location.unwrap_or_default()
     );

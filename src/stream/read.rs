@@ -74,7 +74,7 @@ pub fn crds(resources: &[Resource], path: &str) -> Result<Vec<Node>> {
     let crds: Vec<_> = crds.map(Resource::standalone).collect();
     if crds.is_empty() {
         return Err(Error::new(format!(
-            "{path} holds no CustomResourceDefinition"
+            "{path} holds no CustomResourceDefinition; name a file or folder that has CRDs"
         )));
     }
     Ok(crds)
@@ -173,8 +173,8 @@ fn pass_through_warning(document: &Resource) -> Option<Diagnostic> {
         .iter()
         .any(|key| document.root().get(key).exists())
     {
-        let message = "this looks like Helm's messages, not a manifest; \
-            it is passed on, but kubectl will refuse it";
+        let message = "this looks like Helm's messages, not a manifest; it is passed on, but \
+            kubectl will refuse it, so remove it from the input";
         return Some(document.warning(&[], message));
     }
     None

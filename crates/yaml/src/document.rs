@@ -111,7 +111,10 @@ impl Document {
         for ambiguity in extras.ambiguities.iter().take(MAX_REPORTED) {
             let offset = tree.span(ambiguity.key).start as usize;
             let message = match ambiguity.kind {
-                AmbiguityKind::Repeated => "this key is repeated; the last value counts",
+                AmbiguityKind::Repeated => {
+                    "this key is repeated; the last value counts, so \
+                    remove the others"
+                }
                 AmbiguityKind::BeforeMerge => {
                     "kubectl lets the `<<` below override this key, and other tools do not; \
                      put `<<` first"

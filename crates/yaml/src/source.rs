@@ -133,7 +133,7 @@ impl SourceText {
             return Err(SyntaxError::new(
                 &source,
                 0,
-                "the input is over the limit of 2 GiB",
+                "the input is over the limit of 2 GiB; split it into several files",
             ));
         }
         Ok(source)

@@ -122,8 +122,9 @@ impl ImageSearch<'_, '_> {
             }
         }
         if split.may_get_two_registries(&new) {
-            let message = "this repository had no registry, and now has one; if the chart puts its \
-                own in front, add that as `registry` beside it, in a step before this one";
+            let message = "this repository had no registry, and now has one; if the chart puts \
+                its own in front, the image gets two, so set the chart's default as `registry` \
+                next to this field, in an earlier step";
             self.result
                 .warnings
                 .push(resource.warning(repository, message));

@@ -38,8 +38,9 @@ pub fn update(stream: &mut Stream, keys: &[&str], sink: &mut Sink) -> Result<()>
         {
             let old_labels = old_labels(matched, changes);
             if selector.before.reach == Reach::Labelled {
-                let message = "this selector followed the pods among the resources; \
-                    if it is meant for pods in other namespaces, give those the same labels";
+                let message = "this selector followed the pods among the resources, and now asks \
+                    for their new labels; if it is meant for pods in other namespaces, give \
+                    those the same labels";
                 sink.report(selector.owner.warning(&selector.after.path, message));
             }
             for selector in group {

@@ -325,8 +325,8 @@ fn unknown_scope_warning(resource: &Resource, catalog: &Catalog) -> Option<Diagn
     {
         return None;
     }
-    let message = "this kind is not known, and was given the namespace; if it has none, list it \
-        under `clusterScoped`, and if it has one, give its CRD under `schemas`";
+    let message = "this kind is not known, and was given the namespace; if it is cluster-scoped, \
+        list it under `clusterScoped`, and if it is namespaced, give its CRD under `schemas`";
     Some(resource.warning(&Path::of(&["metadata", "namespace"]), message))
 }
 

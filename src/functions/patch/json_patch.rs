@@ -188,7 +188,10 @@ impl PatchedValue<'_> {
                     .retyped(&path, value, Retype::Parameters)
                     .unwrap_or_else(|_| value.clone());
                 if found != value.value() && found != retyped.value() {
-                    return Err(PatchError::in_value(path, "the value is a different one"));
+                    return Err(PatchError::in_value(
+                        path,
+                        "the value differs from the operation's `value`",
+                    ));
                 }
                 Ok(())
             }

@@ -103,7 +103,10 @@ impl ExecFunction {
                 Ok(_) => String::new(),
             };
             return Err(self.process.error(
-                &format!("did not answer with a ResourceList that has `items`{why}"),
+                &format!(
+                    "did not answer with a ResourceList that has `items`{why}; a KRM \
+                    function must print one on stdout"
+                ),
                 "",
             ));
         }

@@ -45,7 +45,7 @@ impl Default for Template {
 fn check_depth(text: &str) -> Result<(), String> {
     if text.matches('(').count() + text.matches("else").count() > MAX_DEPTH {
         return Err(format!(
-            "a template holds at most {MAX_DEPTH} parentheses and `else` branches"
+            "a template holds at most {MAX_DEPTH} parentheses and `else` branches; simplify it"
         ));
     }
     Ok(())

@@ -212,7 +212,8 @@ impl AdmissionCheck<'_> {
                     "the policy is not applied, as no ValidatingAdmissionPolicyBinding names it";
                 warnings.push(resource.warning(&[], why));
             } else if Binding::is_kind_of(identity) && !defined.contains(policy_of(resource)) {
-                let why = "there is no policy of this name, so the binding has no effect";
+                let why = "there is no policy of this name, so the binding has no effect; correct \
+                    the name, or add the policy";
                 warnings.push(resource.warning(&Path::of(&["spec", "policyName"]), why));
             }
         }

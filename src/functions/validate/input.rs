@@ -70,7 +70,7 @@ impl StreamStep for ValidateInput {
                 run,
             ));
         }
-        if selected.is_empty() && problems.is_empty() {
+        if selected.is_empty() && problems.is_empty() && !run.sink.has_errors() {
             run.sink
                 .report(Diagnostic::warning("the input holds no resources"));
         }

@@ -128,10 +128,13 @@ impl StepConfig for Validate {
             ));
         }
         if self.at.is_some() && self.cel.is_none() {
-            return Err(Error::new("`at` is for `cel`"));
+            return Err(Error::new("`at` is for `cel`; add `cel`, or remove `at`"));
         }
         if self.allow.is_some() && self.references.is_none() {
-            return Err(Error::new("`allow` is for `references`"));
+            return Err(Error::new(
+                "`allow` is for `references`; add `references: true`, or remove \
+                `allow`",
+            ));
         }
         let mut checks = Vec::new();
         if self.schema == Some(true) || checks_admission {

@@ -137,7 +137,7 @@ impl PatchedDocument {
             }
             // The only operation left is `test`.
             _ if self.get(pointer)?.value() == value.value() => Ok(()),
-            _ => Err("the value is a different one".to_owned()),
+            _ => Err("the value differs from the operation's `value`".to_owned()),
         }
     }
 

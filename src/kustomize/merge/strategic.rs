@@ -239,7 +239,8 @@ impl KustomizeMerger<'_> {
             };
             let items = odd_lists::merge(old_items, &patch_items, keys, merge_item)?;
             let items = items.map_err(|NotMergeable| {
-                let message = "kustomize cannot merge this list, as its items differ in type";
+                let message = "kustomize cannot merge this list, as its items differ in type; use \
+                    a JSON patch";
                 self.resource
                     .error(&self.path, message)
                     .moved_to(odd_item.position())
@@ -314,7 +315,7 @@ fn odd_item<'a>(
         );
         return Some((item, why));
     }
-    let why =
-        "this port is there both with and without a protocol, so kustomize may drop or repeat it";
+    let why = "this port is there both with and without a protocol, so kustomize may drop or \
+        repeat it; use a JSON patch";
     keyed_items::ambiguous_directive(old, patch, keys).map(|item| (item, why.to_owned()))
 }

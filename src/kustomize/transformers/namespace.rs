@@ -126,8 +126,8 @@ impl NamespaceTransformer {
                 && catalog.known_scope(identity) == Some(Scope::Namespaced)
         })?;
         let message = format!(
-            "{first} stays without a namespace: as in kustomize 5.8, that of a chart's resources is \
-            left to the chart, which sets none; add it with a patch"
+            "{first} stays without a namespace: the chart sets none, and, as in kustomize \
+            5.8, `namespace` does not change a chart's resources; add it with a patch"
         );
         Some(Diagnostic::warning(message).at(self.record.frame.position.clone()))
     }

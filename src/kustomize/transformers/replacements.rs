@@ -252,7 +252,8 @@ impl SourceField {
             .and_then(|index| value.text()?.split(delimiter).nth(index));
         let part = part.ok_or_else(|| {
             error(format!(
-                "the value at `{}` has no part {index}",
+                "the value at `{}` has no part {index}; correct `options.index`, which counts \
+                from 0",
                 self.path.text
             ))
         })?;
@@ -433,7 +434,8 @@ impl ReplacementTarget {
     }
 
     fn ignored_delimiter_warning(&self, path: Value<'_>) -> Option<Diagnostic> {
-        let message = "inside a string, kustomize ignores `delimiter` and replaces the whole value";
+        let message = "inside a string, kustomize ignores `delimiter` and replaces the whole \
+            value; remove `delimiter`";
         (!self.options.delimiter.is_empty())
             .then(|| Diagnostic::warning(message).at(path.position()))
     }
@@ -464,9 +466,9 @@ impl ReplacementTarget {
                 parsed
             }),
             ValueKind::String => Ok(Node::string(text)),
-            ValueKind::Number if is_float(parsed.value()) && !is_float(old) => {
-                Err("it is a whole number".to_owned())
-            }
+            ValueKind::Number if is_float(parsed.value()) && !is_float(old) => Err(
+                "it is a whole number, and kustomize keeps that type; make it a string".to_owned(),
+            ),
             kind if kind == parsed.value().kind() => Ok(parsed),
             kind => Err(format!(
                 "it is {kind}, and kustomize keeps that type; make it a string"

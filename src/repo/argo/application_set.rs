@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use krm_yaml::{Node, SourceText, Value};
+use krm_yaml::{Node, Value};
 
 use super::generators::{GeneratorRun, type_of};
 use super::sources;
 use super::templates::TemplateSyntax;
-use crate::diagnostic::Error;
 use crate::fs::names;
 use crate::repo::recipe::{Obstacle, Planned, Recipe, RecipePart};
 use crate::repo::repository::Repository;
@@ -99,14 +98,8 @@ fn applications_of(
         let mut filled = run.syntax.fill(template.value(), parameters.value())?;
         if let Some(patch) = spec.get("templatePatch").as_str() {
             let text = run.syntax.fill_text(patch, parameters.value())?;
-            let invalid = |_| {
-                Error::at(
-                    spec.get("templatePatch"),
-                    "once it is filled in, this is not valid YAML",
-                )
-            };
-            let patch =
-                directory::first_in(&krm_yaml::parse(&SourceText::new("", text)).map_err(invalid)?);
+            let field = spec.get("templatePatch");
+            let patch = directory::embedded_yaml(text, "the filled-in patch", field)?;
             filled = charts::merged(filled.value(), patch.value());
         }
         let mut application = Node::map([

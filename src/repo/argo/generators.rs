@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use krm_kube::label_query::LabelQuery;
 use krm_kube::label_selectors;
-use krm_yaml::{Node, SourceText, Value};
+use krm_yaml::{Node, Value};
 
 use super::sources;
 use super::templates::{TemplateSyntax, flattened};
@@ -59,9 +59,7 @@ impl GeneratorRun<'_> {
 
     fn of_list(&self, list: Value<'_>) -> Result<Vec<Node>, Obstacle> {
         let text = list.get("elementsYaml");
-        let documents = krm_yaml::parse(&SourceText::new("", text.raw_text().to_owned()));
-        let more =
-            directory::first_in(&documents.map_err(|_| Error::at(text, "this is not valid YAML"))?);
+        let more = directory::embedded_yaml(text.raw_text().to_owned(), "these elements", text)?;
         let elements = list.get("elements").items().chain(more.value().items());
         Ok(elements
             .map(|element| self.syntax.shaped(element))

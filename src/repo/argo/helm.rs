@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use krm_yaml::{Node, SourceText, Value};
+use krm_yaml::{Node, Value};
 
 use super::sources;
 use crate::diagnostic::Error;
@@ -138,10 +138,7 @@ fn inline_values(settings: Value<'_>) -> Result<Node, Error> {
         return Ok(settings.get("valuesObject").to_node());
     }
     let text = settings.get("values");
-    let documents = krm_yaml::parse(&SourceText::new("", text.raw_text().to_owned()));
-    Ok(directory::first_in(&documents.map_err(|_| {
-        Error::at(text, "these values are not valid YAML")
-    })?))
+    directory::embedded_yaml(text.raw_text().to_owned(), "these values", text)
 }
 
 fn flags(settings: Value<'_>) -> Vec<String> {

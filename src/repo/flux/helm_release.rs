@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use krm_yaml::{Node, SourceText, Value};
+use krm_yaml::{Node, Value};
 
 use super::sources;
-use crate::diagnostic::{Error, Result, Sink};
+use crate::diagnostic::{Result, Sink};
 use crate::kustomize::KustomizationEdit;
 use crate::repo::cluster::{self, Cluster};
 use crate::repo::recipe::{
@@ -278,10 +278,7 @@ fn add_values(
 }
 
 fn parsed(text: String, reference: Value<'_>) -> Result<Node> {
-    let documents = krm_yaml::parse(&SourceText::new("", text));
-    let documents = documents
-        .map_err(|_| Error::at(reference, "the values that this names are not valid YAML"))?;
-    Ok(directory::first_in(&documents))
+    directory::embedded_yaml(text, "the values in this ConfigMap or Secret", reference)
 }
 
 /// The values that `helm --set PATH=TEXT` gives. A `\.` in the path is a dot in a key.

@@ -57,8 +57,9 @@ impl BuiltInChecker<'_> {
         let version = cursor.version();
         match field.since {
             Some(since) if since > version && cursor.exists() => {
-                let message =
-                    format!("Kubernetes {version} lacks this field, which came with {since}");
+                let message = format!(
+                    "Kubernetes {version} lacks this field, which came with {since}; remove it, or give a newer --kube-version"
+                );
                 cursor.report(Cause::UnknownField, message);
             }
             _ if cursor.is_unset() => {}

@@ -29,6 +29,27 @@ const CODE_FENCE: &str = "this is a Markdown code fence; remove the line";
 const TAB_INDENT: &str = "this line is indented with a tab; YAML allows only spaces";
 const UNQUOTED_EXPRESSION: &str = "inside `{ }` or `[ ]`, a value with `${{ }}` needs quotes";
 
+/// What to do about the parser's most common errors, by a part of its message.
+const ADVICE_BY_PARSER_MESSAGE: [(&str, &str); 5] = [
+    (
+        "unknown anchor",
+        "define it with `&` earlier in this document, or quote a value that starts with `*`",
+    ),
+    (
+        "mapping values are not allowed",
+        "check this line's indentation, and quote a value that contains `: `",
+    ),
+    (
+        "did not find expected key",
+        "check that this line is indented like the other keys of its map",
+    ),
+    (
+        "simple key expected",
+        "add the `:` after this key, or indent the line if it continues a value",
+    ),
+    ("unexpected character", "quote a value that starts with it"),
+];
+
 /// The beginnings of the status lines that Helm prints along with manifests.
 const HELM_LINES: [&str; 6] = [
     "NOTES:",
@@ -110,7 +131,14 @@ pub fn explain(error: SyntaxError, document: Range<usize>) -> SyntaxError {
         }
         at += line.len();
     }
-    error
+    let mut known = ADVICE_BY_PARSER_MESSAGE.iter();
+    match known.find(|(fragment, _)| error.message.contains(fragment)) {
+        Some((_, advice)) => SyntaxError {
+            message: format!("{}; {advice}", error.message),
+            ..error
+        },
+        None => error,
+    }
 }
 
 /// The hint for a known mistake in `line`. `order` says whether the line is before, at or after the

@@ -225,7 +225,8 @@ fn check_node_port(cursor: Cursor<'_>) {
         .integer()
         .is_some_and(|port| port != 0 && !(30000..=32767).contains(&port))
     {
-        let complaint = "is outside 30000 to 32767, the default range of node ports";
+        let complaint = "is outside 30000 to 32767, the default range of node ports; use a port \
+            in it, unless the cluster has another range";
         cursor.report(Cause::Uncertain, cursor.subject().words(complaint));
     }
 }

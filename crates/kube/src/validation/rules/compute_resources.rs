@@ -102,7 +102,8 @@ pub fn check_requirements(requirements: Cursor<'_>) {
             request.invalid("is more than its limit");
         } else if must_equal_limit && (!limit.exists() || is_more(limit, request)) {
             request.invalid(
-                "needs a limit that is the same, as this resource cannot be overcommitted",
+                "needs a limit that is the same, as this resource cannot be overcommitted; \
+                set the limit equal to the request",
             );
         }
     }

@@ -47,7 +47,10 @@ fn check_selector<'a>(selector: Cursor<'a>, template: Cursor<'a>) {
         && expressions.has_children()
         && !LabelQuery::new(Value::MISSING, expressions.value).matches(&labels_in(labels.value))
     {
-        expressions.refuse("the template's labels do not match these");
+        expressions.refuse(
+            "the template's labels do not match these expressions; change the \
+            labels or the selector",
+        );
     }
 }
 
@@ -60,7 +63,7 @@ fn check_has_labels<'a>(labels: Cursor<'a>, wanted: Cursor<'a>) -> bool {
         if !label.exists() {
             label.refuse("the selector asks for this label, so the template needs it");
         } else if label.string() != value.string() {
-            label.invalid("is not the value that the selector asks for");
+            label.invalid("is not the value that the selector asks for; make the two agree");
         } else {
             continue;
         }
