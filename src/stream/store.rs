@@ -117,7 +117,8 @@ impl Stream {
 
     /// Records that the mentions of `terms` in some resources need no further look, so that a
     /// thousand steps that ask the same `question` do not each read them again. That holds until
-    /// such a resource is edited, or any resource is removed or changes its name.
+    /// such a resource is edited, or any resource is removed or changes its identity other than by
+    /// [`Self::move_to_namespace`].
     pub fn settle(
         &self,
         terms: impl IntoIterator<Item = impl AsRef<str>>,
@@ -300,6 +301,26 @@ impl Stream {
     /// Runs `change` on a resource. Every change to a resource's value goes through here, so that
     /// the history and the indexes stay correct.
     pub fn edit<T>(&mut self, id: ResourceId, change: impl FnOnce(&mut Resource) -> T) -> T {
+        let revision = self[id].identity_revision();
+        let outcome = self.edit_and_keep_settled(id, change);
+        if self[id].identity_revision() != revision {
+            lock(&self.indexes).tokens.unsettle_all();
+        }
+        outcome
+    }
+
+    /// Sets `metadata.namespace`, for a caller that updates every reference to the resource. What
+    /// was settled about other resources then still holds.
+    pub fn move_to_namespace(&mut self, id: ResourceId, namespace: &Node) -> Result<()> {
+        let path = ["metadata".into(), "namespace".into()];
+        self.edit_and_keep_settled(id, |resource| resource.set(&path, namespace))
+    }
+
+    fn edit_and_keep_settled<T>(
+        &mut self,
+        id: ResourceId,
+        change: impl FnOnce(&mut Resource) -> T,
+    ) -> T {
         let resource = &mut self.resources[id.index()];
         if self.history.in_this_step(id).is_none() {
             self.history.record(
@@ -316,16 +337,8 @@ impl Stream {
         indexes.tokens.note_edit(id);
         indexes.metadata.note_edit(id);
         let revision = resource.identity_revision();
-        let before = indexes
-            .tokens
-            .has_settled()
-            .then(|| resource.identity().clone());
         let outcome = change(resource);
         let has_new_identity = resource.identity_revision() != revision;
-        let now = resource.identity();
-        if before.is_some_and(|before| (before.kind(), before.name()) != (now.kind(), now.name())) {
-            indexes.tokens.unsettle_all();
-        }
         if has_new_identity {
             self.history.identity_changes.push(id);
         }

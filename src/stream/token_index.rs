@@ -184,10 +184,6 @@ impl TokenIndex {
         }
     }
 
-    pub fn has_settled(&self) -> bool {
-        !self.settled.is_empty()
-    }
-
     pub fn unsettle_all(&mut self) {
         self.settled = HashMap::default();
     }

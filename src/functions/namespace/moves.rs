@@ -121,12 +121,15 @@ impl<'a> NamespaceMoves<'a> {
     pub fn resources_to_check(&self, skips_settled: bool) -> Vec<ResourceId> {
         let (stream, old) = (self.stream, &self.from.names);
         let mut ids = if skips_settled && self.moving.len() * 2 < stream.next_id().index() {
-            let of_old = self
-                .moving()
-                .map(Resource::identity)
-                .filter(|own| !own.namespace().is_empty());
-            let with_namespace = of_old.map(|own| format!("{} {}", own.name(), own.namespace()));
-            let mut ids = stream.mentioning(with_namespace, Within::Text);
+            let mut terms = Vec::new();
+            for own in self.moving().map(Resource::identity) {
+                match own.namespace() {
+                    // References may expect it in any of the old namespaces.
+                    "" => terms.extend(old.iter().map(|old| format!("{} {old}", own.name()))),
+                    namespace => terms.push(format!("{} {namespace}", own.name())),
+                }
+            }
+            let mut ids = stream.mentioning(terms, Within::Text);
             ids.extend(stream.unsettled_mentioning(old, Within::Text, Question::FollowsMove));
             ids
         } else {

@@ -90,6 +90,7 @@ struct UnqualifiedReference {
 /// The fields that get the new namespace `to`, other than references in strings.
 struct NamespaceEdits<'a> {
     to: &'a str,
+    has_default_rules: bool,
     metadata: Vec<MetadataField>,
     unqualified: Vec<UnqualifiedReference>,
 }
@@ -98,7 +99,11 @@ impl NamespaceEdits<'_> {
     fn apply(self, stream: &mut Stream) -> Result<()> {
         let name = Node::string(self.to);
         for field in self.metadata {
-            stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
+            if field.key == "namespace" && self.has_default_rules {
+                stream.move_to_namespace(field.id, &name)?;
+            } else {
+                stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
+            }
         }
         for UnqualifiedReference { id, map } in self.unqualified {
             stream.set(id, &map.join("namespace"), &name)?;
@@ -178,6 +183,11 @@ impl Namespace {
         }
     }
 
+    /// Whether the step judges references as any other would, so that they can share findings.
+    fn has_default_rules(&self) -> bool {
+        self.rewrite.is_empty() && self.keep.is_empty() && self.cluster_scoped.is_empty()
+    }
+
     /// Works out what `moves` changes. The edits to references in strings go to `updater`.
     fn find_edits(
         &self,
@@ -190,7 +200,7 @@ impl Namespace {
         let mut unqualified = Vec::new();
         let mut errors = Vec::new();
         let mut settled = Vec::new();
-        for id in moves.resources_to_check(self.rewrite.is_empty()) {
+        for id in moves.resources_to_check(self.has_default_rules()) {
             let resource = &stream[id];
             let rewriter = NamespaceRewriter {
                 moves: &moves,
@@ -200,7 +210,8 @@ impl Namespace {
             if moves.may_be_mentioned_in(resource) {
                 updater.scan(id, resource, &rewriter, run.sink);
             }
-            if rewriter.leaves_all.get() && !moves.changes_namespace(id) {
+            if self.has_default_rules() && rewriter.leaves_all.get() && !moves.changes_namespace(id)
+            {
                 settled.push(id);
             }
             unqualified.extend(unqualified_references(id, resource, &moves));
@@ -223,6 +234,7 @@ impl Namespace {
         unqualified.retain(|reference| !overrides.keeps(&stream[reference.id], &reference.map));
         Ok(NamespaceEdits {
             to,
+            has_default_rules: self.has_default_rules(),
             metadata: moves.into_metadata_fields(),
             unqualified,
         })
