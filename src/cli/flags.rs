@@ -103,7 +103,7 @@ pub struct FetchArgs {
 impl FetchArgs {
     /// The run's one fetcher, so that a branch is the same commit wherever it is used.
     pub fn fetcher(&self) -> &Fetcher {
-        self.fetcher_with(RenderReuse::UnlessSecret)
+        self.fetcher_with(RenderReuse::UnlessRandom)
     }
 
     /// The same, for a command that only checks or compares what it builds.

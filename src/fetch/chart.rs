@@ -104,16 +104,13 @@ fn is_exact(version: &str) -> bool {
         && numbers.split('.').all(is_number)
 }
 
-/// A hash of a file, or of all the files in a folder. Symlinks are followed, as Helm follows them.
-pub fn content_hash(chart: &Path) -> String {
+/// A hash of all the files of a chart, since a version may be published again with other content.
+fn content_hash(chart: &Path) -> String {
     let mut hashes = String::new();
     for entry in WalkDir::new(chart)
-        .follow_links(true)
         .sort_by_file_name()
         .into_iter()
-        .filter_entry(|entry| entry.file_name() != ".git")
         .flatten()
-        .filter(|entry| entry.file_type().is_file())
     {
         hashes += &short_hash(names::below(chart, entry.path()));
         hashes += &short_hash(std::fs::read(entry.path()).unwrap_or_default());
@@ -153,7 +150,6 @@ pub fn fetch(request: &ChartRequest, policy: &FetchPolicy) -> Result<PathBuf> {
         let chart = folders
             .find(|chart| chart.join("Chart.yaml").is_file())
             .ok_or_else(|| Error::new(format!("{what} has no Chart.yaml")))?;
-        // A version may be published again with other content.
         let name = content_hash(&chart);
         let folder = cache.publish(&chart, &name)?;
         cache.set_pointer(&pointer, &name)?;

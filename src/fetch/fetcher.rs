@@ -3,13 +3,16 @@
 //! So every use of a branch in one run sees the same commit, and a remote that is down is waited for
 //! only once.
 
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use krm_yaml::parallel::lock;
 
 use super::chart::{self, ChartRequest};
 use super::checkout::{self, Checkout, GitRequest};
 use super::download;
-use super::outcomes::Outcomes;
 use super::policy::{FetchObserver, FetchPolicy, Network};
 use super::template::{RenderReuse, Renders, TemplateCall};
 use crate::diagnostic::Result;
@@ -26,6 +29,22 @@ struct FetcherState {
     downloads: Outcomes<String, PathBuf>,
     charts: Outcomes<ChartRequest, PathBuf>,
     renders: Renders,
+}
+
+/// The outcome of each request. A thread that asks for one under way waits for it.
+struct Outcomes<Request, T>(Mutex<HashMap<Request, Arc<OnceLock<Result<T>>>>>);
+
+impl<Request, T> Default for Outcomes<Request, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Request: Eq + Hash, T: Clone> Outcomes<Request, T> {
+    fn get(&self, request: Request, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = lock(&self.0).entry(request).or_default().clone();
+        outcome.get_or_init(fetch).clone()
+    }
 }
 
 impl Fetcher {

@@ -3,17 +3,17 @@
 //!
 //! - `fetcher.rs` is the entry point for everything remote. It fetches each thing once in a run,
 //!   through `checkout.rs` (git), `download.rs` (curl) and `chart.rs` (helm).
-//! - `template.rs` renders charts, each once in a run.
+//! - `template.rs` renders charts, each once in a run, which `chart_inputs.rs` makes safe.
 //! - `cache.rs` keeps the results on disk, and `policy.rs` says what a run may do.
 //! - `git.rs` runs git in the user's own repository, for `diff --rev`.
 
 mod cache;
 mod chart;
+mod chart_inputs;
 mod checkout;
 mod download;
 mod fetcher;
 pub mod git;
-mod outcomes;
 mod parallel;
 mod policy;
 mod template;

@@ -2,15 +2,15 @@
 //!
 //! Files count by their content and not by their path, so the two sides of a `diff` share a render.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 
 use krm_yaml::parallel::lock;
 
-use super::cache::short_hash;
-use super::chart::content_hash;
-use super::outcomes::Outcomes;
+use super::chart_inputs::ChartInputs;
 use super::parallel::max_children;
 use crate::config::Argv;
 use crate::diagnostic::Result;
@@ -42,7 +42,7 @@ pub enum RenderReuse {
     Never,
     /// For output that is deployed. A chart may generate a password or a key, and two clusters must
     /// not get the same one.
-    UnlessSecret,
+    UnlessRandom,
     /// For output that is only checked or compared.
     Always,
 }
@@ -52,16 +52,23 @@ pub enum RenderReuse {
 struct RenderKey {
     program: String,
     variables: Vec<(String, OsString)>,
-    /// Each with the hash of what it names on disk, in place of the path.
-    arguments: Vec<String>,
-    stdin_hash: String,
+    /// The hash of the arguments and of all that they name.
+    inputs: Vec<u8>,
+}
+
+/// The calls that have one key.
+#[derive(Default)]
+struct EqualCalls {
+    count: AtomicUsize,
+    /// The outcomes of the first two calls. The second is rendered only if it may differ.
+    outcomes: [OnceLock<Result<Finished>>; 2],
 }
 
 /// The renders of one run.
 #[derive(Default)]
 pub struct Renders {
     reuse: RenderReuse,
-    finished: Outcomes<RenderKey, Finished>,
+    calls: Mutex<HashMap<RenderKey, Arc<EqualCalls>>>,
     running: Mutex<usize>,
     one_has_ended: Condvar,
 }
@@ -75,23 +82,35 @@ impl Renders {
     }
 
     pub fn render(&self, call: &TemplateCall<'_>, interrupt: Interrupt) -> Result<Finished> {
-        if self.reuse == RenderReuse::Never {
+        let inputs = (self.reuse != RenderReuse::Never).then(|| call.inputs());
+        let Some(inputs) = inputs.flatten() else {
             return self.run(call, interrupt);
-        }
-        let mut is_own = false;
-        let outcome = self.finished.get(call.key(), || {
-            is_own = true;
-            self.run(call, interrupt)
-        });
-        // The message of a failure names the paths of the other call.
-        let can_be_reused = |finished: &Finished| {
-            finished.status.success()
-                && (self.reuse == RenderReuse::Always || !may_hold_secret(&finished.stdout))
         };
-        if is_own || outcome.as_ref().is_ok_and(can_be_reused) {
-            return outcome;
+        // Only two equal renders show that such a chart does not generate anything.
+        let must_compare = self.reuse == RenderReuse::UnlessRandom && inputs.may_be_random;
+        let key = RenderKey {
+            program: call.helm.name().to_owned(),
+            variables: call.helm.variables.clone(),
+            inputs: inputs.into_hash(),
+        };
+        let equal = lock(&self.calls).entry(key).or_default().clone();
+        let rendered = &equal.outcomes[..=usize::from(must_compare)];
+        if let Some(own) = rendered.get(equal.count.fetch_add(1, Ordering::Relaxed)) {
+            return own.get_or_init(|| self.run(call, interrupt)).clone();
         }
-        self.run(call, interrupt)
+        match [&rendered[0], &rendered[rendered.len() - 1]].map(OnceLock::wait) {
+            [Ok(first), Ok(last)] if first.stdout == last.stdout && self.can_reuse(first) => {
+                Ok(first.clone())
+            }
+            _ => self.run(call, interrupt),
+        }
+    }
+
+    /// Helm's messages name the paths of the other call. A command that only checks shows none but
+    /// those of a failure.
+    fn can_reuse(&self, finished: &Finished) -> bool {
+        finished.status.success()
+            && (finished.stderr.is_empty() || self.reuse == RenderReuse::Always)
     }
 
     /// Each of many roots may have many charts, and each Helm needs about 100 MB. So this waits if
@@ -134,27 +153,21 @@ impl TemplateCall<'_> {
         }
     }
 
-    fn key(&self) -> RenderKey {
-        let by_content = |role: &str, path: &PathBuf| {
-            let on_disk = self.helm.folder.join(path);
-            if !on_disk.exists() {
-                return format!("remote {role} {}", path.display());
+    /// `None` if they cannot be read, or only at too high a cost.
+    fn inputs(&self) -> Option<ChartInputs> {
+        let mut inputs = ChartInputs::default();
+        inputs.add(&self.stdin);
+        let is_repo_flag = |argument: &TemplateArgument| matches!(argument, TemplateArgument::Text(text) if text.starts_with("--repo="));
+        inputs.may_be_random |= self.arguments.iter().any(is_repo_flag);
+        for argument in &self.arguments {
+            match argument {
+                TemplateArgument::Text(text) => inputs.add(text.as_bytes()),
+                TemplateArgument::ValuesFile(path) | TemplateArgument::Chart(path) => {
+                    inputs.add_path(&self.helm.folder, path)?;
+                }
             }
-            // With `--repo`, a bare name means a remote chart even if a folder has that name.
-            let bare_name = Some(path).filter(|path| path.components().count() == 1);
-            format!("local {role} {bare_name:?} {}", content_hash(&on_disk))
-        };
-        let arguments = self.arguments.iter().map(|argument| match argument {
-            TemplateArgument::Text(text) => format!("text {text}"),
-            TemplateArgument::ValuesFile(file) => by_content("values", file),
-            TemplateArgument::Chart(chart) => by_content("chart", chart),
-        });
-        RenderKey {
-            program: self.helm.name().to_owned(),
-            variables: self.helm.variables.clone(),
-            arguments: arguments.collect(),
-            stdin_hash: short_hash(&self.stdin),
         }
+        Some(inputs)
     }
 }
 
@@ -164,33 +177,5 @@ pub fn csv_field(text: &str) -> String {
         format!("\"{}\"", text.replace('"', "\"\""))
     } else {
         text.to_owned()
-    }
-}
-
-/// Whether the word `Secret` follows a `kind` key, in YAML or JSON.
-fn may_hold_secret(manifests: &[u8]) -> bool {
-    memchr::memmem::find_iter(manifests, b"kind").any(|start| {
-        let rest = &manifests[start + b"kind".len()..];
-        let mut words = rest.split(|byte| !byte.is_ascii_alphabetic());
-        words.find(|word| !word.is_empty()) == Some(b"Secret")
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::may_hold_secret;
-
-    #[test]
-    fn a_secret_is_found_however_its_kind_is_written() {
-        for text in [
-            "kind: Secret\n",
-            "{\"kind\":\"Secret\"}",
-            "kind:\n  'Secret'",
-        ] {
-            assert!(may_hold_secret(text.as_bytes()), "{text}");
-        }
-        for text in ["kind: ExternalSecret\n", "kind: Pod\nsecretName: Secret"] {
-            assert!(!may_hold_secret(text.as_bytes()), "{text}");
-        }
     }
 }
