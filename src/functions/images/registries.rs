@@ -19,7 +19,7 @@ pub struct KnownRegistries<'a> {
     stream: &'a Stream,
     /// The resources whose containers count. `None` for the whole stream.
     part: Option<&'a [ResourceId]>,
-    /// Found on first use. Only a glob in a rule can make that necessary.
+    /// Found on first use. Most rules never need it.
     of_containers: OnceLock<HashSet<String>>,
 }
 
@@ -47,9 +47,14 @@ impl<'a> KnownRegistries<'a> {
         let host = name.split('/').next().unwrap_or_default();
         let of_containers = || self.of_containers.get_or_init(|| self.find_in_containers());
         !self.of_rules.is_empty()
-            && (self.of_rules.contains(host)
-                || (self.rules.has_globs() && of_containers().contains(host)))
+            && (self.of_rules.contains(host) || self.may_cover_other_host(host))
             && self.rules.covers(name)
+            && (self.of_rules.contains(host) || of_containers().contains(host))
+    }
+
+    /// A glob covers hosts that no rule spells out, and so does `docker.io`, which has other names.
+    fn may_cover_other_host(&self, host: &str) -> bool {
+        self.rules.has_globs() || host.ends_with(image::DOCKER_HUB)
     }
 
     fn find_in_containers(&self) -> HashSet<String> {

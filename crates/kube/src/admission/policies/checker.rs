@@ -92,7 +92,7 @@ impl<'a> PolicyChecker<'a> {
                 by_name.entry(key).or_default().push(*subject);
             }
         }
-        let mut bound = Vec::new();
+        let mut by_policy: IndexMap<_, Vec<_>> = IndexMap::new();
         for binding in bindings.into_values() {
             let Some(&policy) = policies.get(&binding.policy_name) else {
                 continue;
@@ -101,12 +101,18 @@ impl<'a> PolicyChecker<'a> {
             let candidates = reference
                 .and_then(|(kind, chosen)| by_name.get(&(kind.kind(), kind.group(), &chosen.name)));
             let candidates = candidates.map_or(&[][..], Vec::as_slice);
-            bound.push(BoundPolicy {
-                policy,
-                binding,
-                parameters: BindingParameters::find(policy, binding, candidates, catalog, arena),
-            });
+            by_policy
+                .entry(&policy.name)
+                .or_default()
+                .push(BoundPolicy {
+                    policy,
+                    binding,
+                    parameters: BindingParameters::find(
+                        policy, binding, candidates, catalog, arena,
+                    ),
+                });
         }
+        let bound = Vec::from_iter(by_policy.into_values().flatten());
         let namespaces = Namespaces::among(known.iter().map(|subject| subject.object));
         let stored = |subject: &PolicySubject<'a>| {
             let value = stored_form(subject.object, subject.hidden, catalog, arena);

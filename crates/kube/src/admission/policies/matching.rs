@@ -246,11 +246,11 @@ impl ResourceRule {
         };
         let name = request.identity.name();
         self.is_about_create
+            && includes(&self.groups, request.identity.group())
             && self
                 .resources
                 .iter()
                 .any(|name| request.has_resource_name(name))
-            && includes(&self.groups, request.identity.group())
             && self.scope != other_scope
             && (self.names.is_empty() || self.names.iter().any(|own| own == name))
     }
