@@ -86,11 +86,7 @@ pub fn run(args: &BuildArgs, registry: &Registry, sink: &mut Sink) -> Result<Exi
         args: &args.delivery,
         destination,
         writes: Writes::default(),
-        verbosity: args
-            .checks
-            .common
-            .messages
-            .verbosity(args.delivery.explain.get()),
+        messages: &args.checks.common.messages,
     };
     delivery.finish(outcome, sink)
 }

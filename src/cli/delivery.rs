@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use clap::{Args, ValueHint};
 
 use super::exit::{self, Exit};
-use super::flags::ExplainArg;
+use super::flags::{ExplainArg, MessageArgs};
 use super::preview::PreviewArgs;
 use super::stdout::Printer;
-use super::terminal::{self, Verbosity};
+use super::terminal;
 use super::values::{FormatArg, output_path};
 use crate::diagnostic::{Error, Result, Sink};
 use crate::fs::{FileChange, names};
@@ -116,13 +116,13 @@ pub struct Delivery<'a> {
     pub destination: Option<OutputDestination>,
     /// Already knows the files that must not be overwritten or pruned, such as the config's.
     pub writes: Writes,
-    pub verbosity: Verbosity,
+    pub messages: &'a MessageArgs,
 }
 
 impl Delivery<'_> {
     /// Delivers the result, prints the remaining messages, and returns the exit code.
     pub fn finish(self, outcome: PipelineOutcome, sink: &mut Sink) -> Result<Exit> {
-        let (args, verbosity) = (self.args, self.verbosity);
+        let (args, verbosity) = (self.args, self.messages.verbosity(self.args.explain.get()));
         // With `--keep-going` there may be errors already. The rest is still delivered.
         let has_failed = sink.has_errors();
         let changes = self.deliver(&outcome, sink)?;

@@ -128,11 +128,7 @@ pub fn run(
         args: &args.delivery,
         destination,
         writes,
-        verbosity: config
-            .checks
-            .common
-            .messages
-            .verbosity(args.delivery.explain.get()),
+        messages: &config.checks.common.messages,
     };
     delivery.finish(outcome, sink)
 }

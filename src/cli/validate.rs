@@ -100,6 +100,7 @@ pub fn run(args: &ValidateArgs, registry: &Registry, sink: &mut Sink) -> Result<
         None => terminal::print(&findings, Verbosity::Normal),
     }
     terminal::print(&notes, Verbosity::Normal);
+    exit::skip_drop(findings);
     Ok(exit)
 }
 

@@ -73,7 +73,7 @@ pub fn compare(
         deployment.path = label(&deployment.name);
     }
     new_roots.deployments.iter_mut().for_each(|root| {
-        root.warn_about_written_faults(new.repository.options.validation.with_default_check())
+        root.warn_about_written_faults(new.repository.options.validation.with_default_check());
     });
     report_messages(&new_roots.deployments, sink);
     let repeated_errors = take_repeated_errors(&mut old_roots, &new_roots);
