@@ -106,9 +106,7 @@ fn run(steps: &str, flags: &str) -> Run {
     sandbox
         .write("overlay.yaml", &overlay(steps))
         .write("input.yaml", INPUT);
-    let output = sandbox.bash(&format!(
-        "kubectl-overlay run overlay.yaml -f input.yaml {flags}"
-    ));
+    let output = sandbox.run(&format!("run overlay.yaml -f input.yaml {flags}"));
     of_command(&output, || {
         String::from_utf8_lossy(&output.stdout).into_owned()
     })
@@ -121,7 +119,7 @@ fn render(steps: &str, flags: &str) -> Run {
     sandbox
         .write("plan.yaml", &format!("{head}{}", indented(&artifact)))
         .write("input.yaml", INPUT);
-    let output = sandbox.bash(&format!("kubectl-overlay render plan.yaml {flags}"));
+    let output = sandbox.run(&format!("render plan.yaml {flags}"));
     of_command(&output, || sandbox.read("all.yaml"))
 }
 

@@ -148,7 +148,7 @@ fn threads_report_in_the_order_of_the_input() {
     }
     let sandbox = Sandbox::new();
     sandbox.write("faults.yaml", &documents.concat());
-    let faults = stderr(&sandbox.bash("kubectl-overlay validate -f faults.yaml"));
+    let faults = stderr(&sandbox.run("validate -f faults.yaml"));
     let names = faults
         .split(' ')
         .filter(|word| word.starts_with("ConfigMap/"));
@@ -204,7 +204,7 @@ fn build_finds_a_target_among_many_by_its_first_or_its_present_name() {
             "kustomization.yaml",
             &format!("resources: [base]\npatches:\n{patches}"),
         );
-    let built = values(&sandbox.output_of("kubectl-overlay build ."));
+    let built = values(&stdout(&sandbox.run("build .")));
     let patched: Vec<_> = built
         .iter()
         .filter(|each| each["data"].as_mapping().unwrap().len() > 1)
@@ -253,7 +253,7 @@ fn a_warning_that_build_drops_takes_no_hint() {
         "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n\
         images: [{name: db, newTag: v2}]\n",
     );
-    let warnings = stderr(&sandbox.bash("kubectl-overlay build ."));
+    let warnings = stderr(&sandbox.run("build ."));
     assert!(warnings.contains("`wbe`; nearest: web"), "{warnings}");
 }
 

@@ -86,6 +86,13 @@ impl Sandbox {
             .unwrap()
     }
 
+    /// Runs the program with arguments that are separated by spaces. Unlike [`Self::bash`], this works
+    /// on every platform.
+    pub fn run(&self, arguments: &str) -> Output {
+        let mut command = self.command(PROGRAM);
+        command.args(arguments.split_whitespace()).output().unwrap()
+    }
+
     /// The stdout of a script that must succeed.
     #[track_caller]
     pub fn output_of(&self, script: &str) -> String {
@@ -169,31 +176,59 @@ pub fn files_in(folder: &Path) -> Vec<String> {
     names
 }
 
-/// Each fenced block of the manual: its page, the words after the fence, and its text.
-pub fn manual_blocks() -> Vec<(String, String, String)> {
+/// A fenced block of the manual.
+pub struct ManualBlock {
+    pub page: String,
+    /// The words after the fence, such as `yaml` or `console hosts`.
+    pub language: String,
+    pub text: String,
+    /// The name and text of each file that its section has shown so far. Such a file is a block
+    /// whose first line is a comment with its name, such as `# overlay.yaml`.
+    pub files: Vec<(String, String)>,
+}
+
+pub fn manual_pages() -> Vec<String> {
     let pages = ["docs", "functions"].into_iter().flat_map(|folder| {
         files_in(&project().join(folder))
             .into_iter()
             .map(move |name| format!("{folder}/{name}"))
     });
+    let all = pages.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(str::to_owned));
+    all.filter(|name| name.ends_with(".md")).collect()
+}
+
+pub fn manual_blocks() -> Vec<ManualBlock> {
     let mut blocks = Vec::new();
-    for page in pages
-        .chain(["README.md".to_owned()])
-        .filter(|name| name.ends_with(".md"))
-    {
-        for block in read(&page).split("\n```").skip(1).step_by(2) {
-            let (info, text) = block.split_once('\n').unwrap();
-            blocks.push((page.clone(), info.to_owned(), format!("{text}\n")));
+    for page in manual_pages() {
+        let mut files = Vec::new();
+        let text = read(&page);
+        let parts: Vec<_> = text.split("\n```").collect();
+        for pair in parts.chunks_exact(2) {
+            if pair[0].contains("\n## ") {
+                files.clear();
+            }
+            let (language, text) = pair[1].split_once('\n').unwrap();
+            let text = format!("{text}\n");
+            let name = text.lines().next().unwrap().strip_prefix("# ");
+            let name = name.filter(|name| name.contains('.') && !name.contains(' '));
+            files.extend(name.map(|name| (name.to_owned(), text.clone())));
+            blocks.push(ManualBlock {
+                page: page.clone(),
+                language: language.to_owned(),
+                text,
+                files: files.clone(),
+            });
         }
     }
     blocks
 }
 
-/// Runs a `console` block beside a copy of the samples. Its commands start with `$ `; the other
-/// lines, if there are any, are what they print. `prelude` runs first.
-pub fn check_console_block(page: &str, block: &str, prelude: &str) {
+/// Runs a `console` block beside a copy of the samples, and the files of its section. Its commands
+/// start with `$ `; the other lines, if there are any, are what they print. `prelude` runs first.
+pub fn check_console_block(block: &ManualBlock, prelude: &str) {
+    let page = &block.page;
     let (commands, printed): (Vec<&str>, Vec<&str>) =
-        block.lines().partition(|line| line.starts_with("$ "));
+        block.text.lines().partition(|line| line.starts_with("$ "));
     let script: String = commands
         .iter()
         .map(|line| format!("{}\n", &line[2..]))
@@ -203,7 +238,12 @@ pub fn check_console_block(page: &str, block: &str, prelude: &str) {
         .copy("testdata", "testdata")
         .copy("integrations", "integrations")
         .copy("functions", "functions");
-    let output = sandbox.bash(&format!("exec 2>&1\n{prelude}\n{script}"));
+    for (name, text) in &block.files {
+        sandbox.write(name, text);
+    }
+    let git =
+        "export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_{NAME=a,EMAIL=a@example.com}";
+    let output = sandbox.bash(&format!("exec 2>&1\n{git}\n{prelude}\n{script}"));
     let got = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{page}:\n{script}{got}");
     assert!(
