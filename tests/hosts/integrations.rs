@@ -110,3 +110,10 @@ fn the_hook_stops_a_commit_that_breaks_a_root() {
     assert_eq!(output, "good\n");
     assert!(sandbox.read("log").contains("base/kustomization.yaml:1"));
 }
+
+#[test]
+fn the_readmes_picture_shows_what_diff_prints() {
+    let script = project().join("scripts/draw-diff");
+    let picture = Sandbox::new().output_of(&format!("'{}'", script.display()));
+    assert_eq!(picture, read("docs/diff.svg"));
+}
