@@ -1,5 +1,5 @@
-//! Keeps the manual true: runs each step's examples and the `console` blocks, and checks every
-//! config in it against the JSON Schema. Needs bash.
+//! Keeps the manual true: runs each step's examples and the `console` blocks, and checks its links,
+//! its tables of keys, and every config in it. Needs bash.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how it fails")]
 #![cfg(target_os = "linux")]
@@ -7,7 +7,8 @@
 mod common;
 
 use common::{
-    Sandbox, check_console_block, files_in, manual_blocks, project, read, stderr, values,
+    Sandbox, check_console_block, files_in, manual_blocks, manual_pages, project, read, stderr,
+    values,
 };
 use serde_json::{Value, json};
 
@@ -73,18 +74,113 @@ fn every_step_has_a_page_and_examples_that_hold() {
 fn the_commands_in_the_manual_work() {
     let blocks: Vec<_> = manual_blocks()
         .into_iter()
-        .filter(|block| block.1 == "console")
+        .filter(|block| block.language == "console")
         .collect();
     assert!(blocks.len() > 5);
-    for (page, _, block) in &blocks {
-        check_console_block(page, block, KUBECTL);
+    for block in &blocks {
+        check_console_block(block, KUBECTL);
+    }
+}
+
+/// The keys that `explain` prints for a topic, as a Markdown table.
+fn table_of_keys(topic: &str) -> String {
+    let text = Sandbox::new().output_of(&format!("kubectl-overlay explain {topic}"));
+    let (_, keys) = text.split_once("\nKEYS:\n").unwrap();
+    let keys = keys.split("\nEXAMPLE:\n").next().unwrap();
+    let row = |key: &str| {
+        let key = key.replace('|', "\\|");
+        let (heading, meaning) = key.split_once('\n').unwrap();
+        let (name, rest) = heading.trim().split_once(" <").unwrap();
+        let value_type = rest.replace("> -required-", ", required").replace('>', "");
+        let meaning = Vec::from_iter(meaning.split_whitespace()).join(" ");
+        format!("| `{name}` | {value_type} | {meaning} |\n")
+    };
+    let rows: String = keys.split("\n\n").map(row).collect();
+    format!("| Key | Type | Meaning |\n|---|---|---|\n{rows}")
+}
+
+/// A table below `<!-- keys: TOPIC -->` comes from the doc comments of the config types. With
+/// `UPDATE=1` it is written instead of checked.
+#[test]
+fn the_tables_of_keys_are_those_of_explain() {
+    let table = regex::Regex::new(r"(?m)^<!-- keys: (\S+) -->\n(\|.*\n)*").unwrap();
+    let mut topics = Vec::new();
+    for page in manual_pages() {
+        let text = read(&page);
+        let wanted = table.replace_all(&text, |found: &regex::Captures<'_>| {
+            topics.push(found[1].to_owned());
+            format!("<!-- keys: {} -->\n{}", &found[1], table_of_keys(&found[1]))
+        });
+        if std::env::var_os("UPDATE").is_some() {
+            std::fs::write(project().join(&page), &*wanted).unwrap();
+        }
+        assert!(
+            read(&page) == wanted,
+            "{page} is out of date; run with UPDATE=1"
+        );
+    }
+    let mut steps = step_names();
+    steps.retain(|step| !topics.contains(step));
+    assert_eq!(
+        steps,
+        ["checksum", "drop"],
+        "only steps without keys need no table"
+    );
+}
+
+#[test]
+fn help_lists_every_step_and_explain_gives_a_valid_example() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.output_of("kubectl-overlay --help");
+    let (_, list) = help.split_once("explain STEP`):").unwrap();
+    let listed = list.split("\n\n").next().unwrap().split(',').map(str::trim);
+    assert_eq!(Vec::from_iter(listed), step_names());
+
+    let validator = jsonschema::validator_for(&schema()).unwrap();
+    for step in step_names() {
+        let text = sandbox.output_of(&format!("kubectl-overlay explain {step}"));
+        let (_, example) = text.split_once("\nEXAMPLE:\n").unwrap();
+        let config = &as_json(&common::overlay(example))[0];
+        assert!(validator.is_valid(config), "{example}");
+        assert!(config["spec"]["steps"][0].get(&step).is_some(), "{example}");
     }
 }
 
 #[test]
-fn the_readme_shows_the_overlay_that_its_commands_run() {
-    let overlay = read("testdata/hello/overlay.yaml");
-    assert!(read("README.md").contains(&overlay));
+fn every_link_in_the_manual_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase();
+        let kept = |c: &char| c.is_alphanumeric() || " -_".contains(*c);
+        words
+            .chars()
+            .filter(kept)
+            .collect::<String>()
+            .replace(' ', "-")
+    };
+    let mut broken = Vec::new();
+    for page in manual_pages() {
+        for found in link.captures_iter(&read(&page)) {
+            let mut target = project().join(&page);
+            if !found[1].is_empty() {
+                target = target.parent().unwrap().join(&found[1]);
+            }
+            let has_heading = |wanted: regex::Match<'_>| {
+                let file = if target.is_dir() {
+                    target.join("README.md")
+                } else {
+                    target.clone()
+                };
+                let text = std::fs::read_to_string(file).unwrap();
+                text.lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            if !target.exists() || !found.get(2).is_none_or(has_heading) {
+                broken.push(format!("{page}: {}", &found[0]));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 fn as_json(text: &str) -> Vec<Value> {
@@ -115,8 +211,8 @@ fn every_config_in_the_project_fits_the_schema() {
         .map(|name| (read(&name), name));
     let in_pages = manual_blocks()
         .into_iter()
-        .filter(|block| block.1 == "yaml")
-        .map(|(page, _, text)| (text, page));
+        .filter(|block| block.language == "yaml")
+        .map(|block| (block.text, block.page));
     let mut count = 0;
     for (text, place) in in_files.chain(in_pages) {
         for config in as_json(&text) {
@@ -175,7 +271,7 @@ fn every_help_ends_with_examples_and_every_command_completes() {
         .filter(|word| !["help", ":4"].contains(word))
     {
         let help = sandbox.output_of(&format!("kubectl-overlay {command} --help"));
-        let (_, examples) = help.split_once("\nExamples:\n").expect(&help);
+        let (_, examples) = help.split_once("\nExamples:\n").unwrap();
         assert!(examples.contains(&format!("overlay {command}")), "{help}");
         let is_example = |line: &str| line.is_empty() || line.starts_with("  ");
         assert!(examples.lines().all(is_example), "{help}");

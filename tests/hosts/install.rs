@@ -6,10 +6,10 @@ use crate::common::{Sandbox, project, values};
 #[test]
 fn the_packed_crate_and_a_git_url_both_install() {
     let sandbox = Sandbox::new();
-    let readme = std::fs::read_to_string(project().join("README.md")).unwrap();
+    let page = std::fs::read_to_string(project().join("docs/install.md")).unwrap();
     // A debug build in a folder that is kept shows the same, in a fraction of the time.
     let install = |source: &str| {
-        let mut lines = readme.lines();
+        let mut lines = page.lines();
         let line = lines.find(|line| line.starts_with("cargo install") && line.contains(source));
         line.unwrap().replace("--profile dist", "--quiet --debug")
     };

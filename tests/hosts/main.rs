@@ -279,12 +279,12 @@ fn a_moved_service_account_keeps_its_rights() {
 fn the_manuals_recipes_work() {
     let blocks: Vec<_> = manual_blocks()
         .into_iter()
-        .filter(|block| block.1 == "console hosts")
+        .filter(|block| block.language == "console hosts")
         .collect();
     assert!(blocks.len() > 3);
-    blocks.iter().for_each(|(page, _, block)| {
-        check_console_block(page, block, "export HELM_DATA_HOME=$PWD/.helm")
-    });
+    for block in &blocks {
+        check_console_block(block, "export HELM_DATA_HOME=$PWD/.helm");
+    }
 }
 
 #[test]
