@@ -192,7 +192,7 @@ impl Editor<'_> {
         new: Value<'_>,
         items: &mut [Node],
     ) {
-        if self.check_string.is_none() || !(2..=LONGEST_UNKEYED).contains(&items.len()) {
+        if self.check_string.is_none() || items.len() > LONGEST_UNKEYED {
             return;
         }
         let mut alignment = Alignment::exact(old, new);
