@@ -70,6 +70,11 @@ impl Fetcher {
         self.0.policy.network == Network::Online
     }
 
+    /// Whether the user has given `--offline`.
+    pub fn is_offline(&self) -> bool {
+        self.0.policy.network == Network::Offline
+    }
+
     pub fn checkout(&self, request: &GitRequest) -> Result<Checkout> {
         let fetch = || checkout::fetch(request, &self.0.policy);
         self.0.checkouts.get(request.without_timeout(), fetch)

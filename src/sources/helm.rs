@@ -134,6 +134,12 @@ fn preamble_length(output: &[u8]) -> usize {
 
 impl HelmSource {
     fn render(&self, environment: &Environment<'_>, sink: &mut Sink) -> Result<Vec<Resource>> {
+        if self.fetcher.is_offline() && self.helm.needs_network(&self.program.process.folder) {
+            return Err(Error::new(
+                "Helm would fetch this chart or its values, as a `helm` source has no cache; \
+                run without --offline, or save the chart with `helm pull` and name that file",
+            ));
+        }
         let values = self.helm.values.as_ref();
         let values = values.map(|values| write::portable_yaml(values.value()));
         let call = TemplateCall {
@@ -182,6 +188,16 @@ fn fill_in_namespace(resources: &mut [Resource], namespace: &str) -> Result<()> 
 }
 
 impl Helm {
+    /// A chart such as `vendor/app` that is not in `folder` is one of a repository that Helm knows.
+    fn needs_network(&self, folder: &std::path::Path) -> bool {
+        self.repo.is_some()
+            || !folder.join(self.chart.as_ref()).exists()
+            || self
+                .values_files
+                .iter()
+                .any(|file| file.as_ref().contains("://"))
+    }
+
     /// Whether the config's `hooks` and `skipTests` keep a hook resource with this event.
     fn keeps_hook(&self, hook: HelmHookEvent) -> bool {
         match self.hooks {
