@@ -92,6 +92,7 @@ resource:
   spec: {type: LoadBalancer, loadBalancerClass: example.com/a, ports: [{port: 80}]}
 updates:
 - spec: {loadBalancerClass: example.com/b}
+- spec: {type: ClusterIP, loadBalancerClass: null}
 ---
 resource: {apiVersion: v1, kind: ConfigMap, metadata: {name: open}, data: {a: b}}
 updates:

@@ -36,6 +36,8 @@ enum Mutability {
     FixedIfMarkedImmutable,
     /// The field may be set, but then not changed or removed.
     FixedOnceSet,
+    /// The field may be set or removed along with another, but its value may not be replaced.
+    NotReplaceable,
     /// Mutable while the resource has `spec.suspend: true`.
     MutableIfSuspended,
     /// Mutable in a Job with `completionMode: Indexed`.
@@ -52,6 +54,7 @@ static ROWS: LazyLock<Table<ImmutableRow>> = LazyLock::new(|| {
             ["grows"] => Mutability::MayOnlyGrow,
             ["if-marked"] => Mutability::FixedIfMarkedImmutable,
             ["once"] => Mutability::FixedOnceSet,
+            ["replaced"] => Mutability::NotReplaceable,
             ["suspended"] => Mutability::MutableIfSuspended,
             ["indexed"] => Mutability::MutableIfIndexed,
             _ => return None,
@@ -101,6 +104,7 @@ impl Update<'_> {
         match row.rule {
             Mutability::Fixed => true,
             Mutability::FixedOnceSet => !self.old.is_unset(),
+            Mutability::NotReplaceable => !self.old.is_unset() && !self.new.is_unset(),
             Mutability::MutableIfSuspended => spec.get("suspend").as_bool() != Some(true),
             Mutability::MutableIfIndexed => spec.get("completionMode").raw_text() != "Indexed",
             Mutability::Mutable => false,
