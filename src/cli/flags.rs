@@ -72,7 +72,7 @@ pub struct CommonArgs {
     /// Let overlays and plans run programs [env: KRM_OVERLAY_ALLOW_EXEC=1]
     #[arg(long)]
     allow_exec: bool,
-    /// The Kubernetes version to validate for and to render charts for [default: the newest known]
+    /// The Kubernetes version to validate for and to render charts for [default: the newest known; for charts, Helm's own]
     #[arg(long, value_name = "1.NN")]
     pub kube_version: Option<KubeVersion>,
     #[command(flatten)]

@@ -48,7 +48,9 @@ pub fn setting(text: &str) -> Result<Setting, &'static str> {
 }
 
 pub fn image_change(text: &str) -> Result<ImageChange, &'static str> {
-    let (old, new) = text.split_once('=').ok_or("expected OLD=NEW")?;
+    let (old, new) = text.split_once('=').ok_or(
+        "expected OLD=NEW, such as nginx=example.com/nginx, nginx=:1.27 or nginx=@sha256:…",
+    )?;
     Ok(ImageChange {
         old: old.to_owned(),
         new: new.to_owned(),

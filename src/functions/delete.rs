@@ -29,7 +29,7 @@ use crate::stream::{ResourceId, Stream};
 pub struct Delete {
     /// The JSONPaths of what to remove.
     path: OneOrMany<Located<JsonPath>>,
-    /// A JSONPath to a string that holds a YAML or JSON document. `path` then starts at that
+    /// A JSONPath to a string that holds one YAML or JSON document. `path` then starts at that
     /// document.
     r#in: Option<Located<JsonPath>>,
     /// Makes `path` start at each pod spec, pod template or container, in any kind of resource.

@@ -37,7 +37,7 @@ pub struct Set {
     path: Located<JsonPath>,
     /// The value to write.
     value: Node,
-    /// A JSONPath to a string that holds a YAML or JSON document. `path` then starts at that
+    /// A JSONPath to a string that holds one YAML or JSON document. `path` then starts at that
     /// document.
     r#in: Option<Located<JsonPath>>,
     /// Makes `path` start at each pod spec, pod template or container, in any kind of resource.

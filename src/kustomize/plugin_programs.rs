@@ -53,11 +53,14 @@ pub fn program_for(
     let options = workspace.options.plugins;
     if !options.are_enabled {
         let kind = config.identity().kind();
+        // Only a `kustomization` source has a sandbox.
+        let flag = match workspace.options.sandbox {
+            Some(_) => "--allow-exec",
+            None => "--enable-alpha-plugins",
+        };
         return Err(Error::at(
             config.root(),
-            format!(
-                "running the plugin {kind} needs --enable-alpha-plugins, if you trust this tree"
-            ),
+            format!("running the plugin {kind} needs {flag}, if you trust this tree"),
         ));
     }
     let Some(spec) = function_spec(config.root())? else {

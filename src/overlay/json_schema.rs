@@ -113,6 +113,27 @@ fn source_properties(registry: &Registry, generator: &mut SchemaGenerator) -> Ma
     for source in &registry.sources {
         properties.insert(source.key.to_owned(), (source.schema)(generator).into());
     }
+    // These sources share their config types, which cannot describe each of them.
+    for (key, description) in [
+        (
+            "files",
+            "Files or globs with manifests, which are added as they are.",
+        ),
+        (
+            "templates",
+            "Files or globs with manifests, in which each `${{ … }}` is filled in.",
+        ),
+        ("configMap", "A ConfigMap made from files and literals."),
+        ("secret", "A Secret made from files and literals."),
+        (
+            "exec",
+            "A program that prints manifests, with its arguments. It needs `--allow-exec`.",
+        ),
+    ] {
+        if let Some(schema) = properties.get_mut(key).and_then(Value::as_object_mut) {
+            schema.insert("description".to_owned(), description.into());
+        }
+    }
     properties.insert(
         "timeout".to_owned(),
         generator.subschema_for::<Timeout>().into(),

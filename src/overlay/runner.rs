@@ -290,6 +290,12 @@ impl Runner<'_> {
         let (stream, mut run) = self.stream_and_run(current, sink);
         let near_misses = || {
             let ids = visible.ids(stream);
+            if ids
+                .iter()
+                .any(|&id| step.selection.is_excepted(&stream[id]))
+            {
+                return "`except` leaves out all that it would match".to_owned();
+            }
             step.selection
                 .near_misses(ids.into_iter().map(|id| &stream[id]))
         };

@@ -33,7 +33,7 @@ pub struct OverlaySpec {
     #[serde(default)]
     pub files: IndexMap<String, String>,
     /// The Kubernetes version to validate for and to render charts for, such as "1.34". Default:
-    /// the newest known.
+    /// the newest known, and for charts Helm's own.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.

@@ -32,7 +32,7 @@ pub struct PlanSpec {
     #[serde(default)]
     pub files: IndexMap<String, String>,
     /// The Kubernetes version to validate for and to render charts for, such as "1.34". Default:
-    /// the newest known.
+    /// the newest known, and for charts Helm's own.
     #[serde(rename = "kubeVersion")]
     pub kube_version: Option<KubeVersion>,
     /// `false` writes the result even if an API server would refuse what the steps wrote.
@@ -82,7 +82,7 @@ pub struct PlanHooks {
     /// Before any source runs. A failure stops the run.
     #[serde(default)]
     pub begin: OneOrMany<Located<PlanCommand>>,
-    /// Last, whatever happened.
+    /// Last, whatever has happened since the plan was checked.
     #[serde(default)]
     pub end: OneOrMany<Located<PlanCommand>>,
     /// With --apply, before the first artifact is applied. A failure stops the run.
@@ -150,7 +150,8 @@ pub struct ArtifactSpec {
     #[serde(default)]
     #[schemars(with = "Option<Vec<StepOptions>>", !default)]
     pub steps: Vec<Node>,
-    /// Bodies of `validate` steps, with any `select` and `except`, run in parallel on the result.
+    /// Checks of the result, which run in parallel. Each has the keys of a `validate` step, and may
+    /// have `select`, `except` and `optional` among them.
     #[serde(default)]
     #[schemars(extend("items" = {"$ref": "#/$defs/Validator"}))]
     pub validators: Vec<Node>,

@@ -48,7 +48,7 @@ pub const SECRET: SourceType = SourceType {
 struct GeneratorConfig {
     /// The name of the ConfigMap or Secret.
     name: ResourceName,
-    /// Its namespace.
+    /// Its namespace. By default it has none, until a later `namespace` step gives it one.
     namespace: Option<NamespaceName>,
     /// Files or globs, whose names become the keys, or entries of the form `KEY=FILE`.
     #[serde(default)]

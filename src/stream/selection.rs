@@ -220,6 +220,13 @@ impl Selection {
         }
     }
 
+    /// Whether `select` matches a resource that `except` then leaves out.
+    pub fn is_excepted(&self, resource: &Resource) -> bool {
+        let matches =
+            |selectors: &[Selector]| any_matches(selectors.iter(), resource).unwrap_or(false);
+        (self.select.is_none() || matches(self.selectors())) && matches(&self.except)
+    }
+
     /// A hint that names the resources closest to the first selector's kind and name.
     pub fn near_misses<'a>(&self, resources: impl Iterator<Item = &'a Resource>) -> String {
         let first = self.selectors().first();

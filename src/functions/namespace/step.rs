@@ -137,7 +137,7 @@ impl StreamStep for Namespace {
             .flat_map(|part| part.selected)
             .copied()
             .collect();
-        self.overrides().check_all_match(stream, &all, run)?;
+        self.overrides().check_all_match(stream, run)?;
         let scopes = Scopes::new(stream, &self.cluster_scoped, run.catalog);
         let in_use = LazyCell::new(|| old_namespaces::in_use(stream, &all, &scopes));
         let mut updater = ReferenceUpdater::new(self.overrides());

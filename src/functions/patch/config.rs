@@ -46,14 +46,15 @@ pub struct Patch {
     json_merge: Option<Node>,
     /// A file that holds a JSON patch, or one or more strategic merge patches.
     file: Option<Located<String>>,
-    /// Whether the `add` of a JSON patch creates the maps and lists that are missing in its path.
+    /// Whether the `add` of a JSON patch creates the maps and lists that are missing in its path. A
+    /// list is created only for `-` or index 0.
     #[serde(default)]
     create_parents: bool,
     /// Applies the patch to each pod spec, pod template or container, in any kind of resource.
     at: Option<At>,
     /// A CEL condition. Only the resources, or the places under `at`, that meet it are patched.
     r#where: Option<Located<String>>,
-    /// A JSONPath to a string that holds a YAML or JSON document. The patch is applied to that
+    /// A JSONPath to a string that holds one YAML or JSON document. The patch is applied to that
     /// document.
     r#in: Option<Located<JsonPath>>,
 }

@@ -114,7 +114,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
         if key_value(patch_item, first_key).is_unset() {
             let message = format!(
                 "this list merges by `{}`, which an item of the patch lacks; \
-                add it, or start the list with `{{$patch: replace}}`",
+                add it, with the value \"*\" for every item, or start the list with `{{$patch: replace}}`",
                 first_key.name
             );
             return Err(PatchError::in_patch(patch_item, message));

@@ -43,7 +43,8 @@ pub struct Rename {
     /// Whether to update text that is certainly the address of a renamed Service or pod. Default:
     /// true.
     addresses: Option<bool>,
-    /// JSONPaths under which an old name is replaced, instead of getting a warning.
+    /// JSONPaths under which an old name is replaced wherever it is a whole word, instead of
+    /// getting a warning.
     #[serde(default)]
     rewrite: OneOrMany<Located<JsonPath>>,
     /// JSONPaths under which a possible reference stays as it is, without a warning.
@@ -105,12 +106,7 @@ impl StreamStep for RenameStep {
         run: &mut Run<'_>,
     ) -> Result<()> {
         let overrides = self.overrides();
-        let selected: Vec<_> = parts
-            .iter()
-            .flat_map(|part| part.selected)
-            .copied()
-            .collect();
-        overrides.check_all_match(stream, &selected, run)?;
+        overrides.check_all_match(stream, run)?;
         let mut name_edits = TextEdits::default();
         let mut new_names = HashMap::default();
         for (step, selected) in BuiltPart::as_type::<Self>(parts) {

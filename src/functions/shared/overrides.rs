@@ -13,7 +13,7 @@ use super::paths;
 use crate::config::Located;
 use crate::diagnostic::{Result, Severity};
 use crate::functions::step::Run;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{Resource, Stream};
 
 /// The JSONPaths that a step's config lists under each option.
 #[derive(Clone, Copy)]
@@ -51,19 +51,15 @@ pub struct Overrides {
 impl OverridePaths<'_> {
     /// Fails if one of the paths matches nothing in any manifest, selected or not, unless the step
     /// is optional.
-    pub fn check_all_match(
-        &self,
-        stream: &Stream,
-        selected: &[ResourceId],
-        run: &mut Run<'_>,
-    ) -> Result<()> {
+    pub fn check_all_match(&self, stream: &Stream, run: &mut Run<'_>) -> Result<()> {
         for path in self.rewrite.iter().chain(self.ignore).chain(self.keep) {
             if stream
                 .manifests()
                 .all(|(_, resource)| path.find(resource.root()).is_empty())
             {
                 run.no_match(Severity::Error, |hint| {
-                    paths::no_match(path, stream, selected, hint)
+                    let all = Vec::from_iter(stream.manifests().map(|(id, _)| id));
+                    paths::no_match(path, stream, &all, hint)
                 })?;
             }
         }

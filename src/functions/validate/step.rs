@@ -48,6 +48,7 @@ pub struct Validate {
     /// Tests `cel` on each pod spec, pod template or container, which is then `object`.
     at: Option<At>,
     /// A CEL condition. Only the resources, or the places under `at`, that meet it are checked.
+    /// Under `at`, it limits only `cel`.
     r#where: Option<Located<String>>,
     /// The message for a resource for which `cel` is false.
     message: Option<String>,
@@ -247,7 +248,7 @@ impl ValidateCheck {
                 .collect(),
             Self::Unique => unique::duplicates(resources),
             Self::References { allowed } => {
-                let advice = "add it, or leave this one out with `except`";
+                let advice = "add it, or list it under `allow` if it comes from elsewhere";
                 references::dangling(resources, allowed, advice, stream, run)
             }
             Self::Function(function) => {

@@ -170,6 +170,9 @@ impl JsonPath {
                     suggestion(key, value.entries().map(|(key, _)| key))
                 )
             }
+            Some(_) if value.as_str().is_some() => format!(
+                "it matches as far as {reached}, which is a string, and a path cannot go inside one"
+            ),
             _ if !names.is_empty() => format!("{reached} is a list of: {}", names.join(", ")),
             _ => format!("it matches as far as {reached}, which is {}", value.kind()),
         }
