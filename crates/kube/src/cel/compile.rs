@@ -61,6 +61,10 @@ pub fn compile(text: &str, field_names: FieldNames) -> Result<(Term, Summary), C
     if text.chars().count() > MAX_LENGTH {
         return Err(CelParseError::TooLong);
     }
+    // The parser copies the receiver of each method call, so a long chain takes quadratic time.
+    if longest_chain_of_calls(text) > 2 * MAX_DEPTH {
+        return Err(CelParseError::TooDeep);
+    }
     // The parser's tree for `a + a + a + …` is as deep as the text is long, and dropping it recurses.
     let stack = (text.len() << 10) + (text.len().min(2 * MAX_DEPTH) << 13);
     stacker::maybe_grow(stack, stack + (64 << 10), || {
@@ -73,6 +77,25 @@ pub fn compile(text: &str, field_names: FieldNames) -> Result<(Term, Summary), C
         let term = compiler.term(&parse(text)?)?;
         Ok((term, compiler.summary))
     })
+}
+
+/// The most calls in one chain, such as the two in `a.f(1, 2)[0].g()`. This reads the text inside
+/// strings too, where no such chain is likely.
+fn longest_chain_of_calls(text: &str) -> usize {
+    let (mut longest, mut calls, mut outer) = (0, 0, Vec::new());
+    for byte in text.bytes() {
+        match byte {
+            b'(' | b'[' | b'{' => {
+                outer.push(std::mem::take(&mut calls) + usize::from(byte == b'('));
+            }
+            b')' | b']' | b'}' => calls = outer.pop().unwrap_or(0),
+            b'.' | b'?' | b'_' => {}
+            _ if byte.is_ascii_punctuation() => calls = 0,
+            _ => {}
+        }
+        longest = longest.max(calls);
+    }
+    longest
 }
 
 fn parse(text: &str) -> Result<IdedExpr, CelParseError> {
