@@ -53,6 +53,12 @@ fn compare(
             }
             ours.len() == theirs.len()
         }
+        // The server copies a Job's labels from its template when it reads the Job. For a template
+        // without labels, that happens only for the reply, after the policies have run.
+        (None, Some(_)) => matches!(
+            path,
+            "Job/bare.metadata.labels" | "Job/migrate.metadata.labels"
+        ),
         // The server of the tests runs without the plugin that sets a pod's ServiceAccount.
         (Some(CelValue::Str("default")), None) => path.contains(".spec.serviceAccount"),
         (Some(CelValue::Str(ours)), Some(theirs)) => theirs == ours,
