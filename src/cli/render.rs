@@ -36,7 +36,7 @@ pub struct RenderArgs {
     /// The base of the outputs [default: the plan's folder]
     #[arg(short = 'o', long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
-    /// How many things to do at once [default: the number of cores, and at least 8]
+    /// How many things to do at once [default: the number of cores; at least 8 if a source runs a program]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub concurrency: Option<u16>,
     /// After writing, apply the artifacts that no other one uses

@@ -100,6 +100,16 @@ impl ResolvedArtifact {
         self.is_final && self.involvement == Involvement::Written
     }
 
+    /// Whether one of its sources runs another program.
+    pub fn has_program_source(&self) -> bool {
+        let mut sources = self.spec.sources.iter().map(Node::value);
+        sources.any(|source| {
+            ["helm", "exec", "git"]
+                .iter()
+                .any(|key| source.get(key).exists())
+        })
+    }
+
     pub fn name(&self) -> &str {
         &self.spec.name
     }

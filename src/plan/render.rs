@@ -260,8 +260,15 @@ impl<'a> Render<'a> {
     /// Builds the artifacts that take part in this run. Their messages are in the order of the
     /// dependency graph's levels, so that a failure comes before those that it causes.
     fn build_artifacts(&mut self) -> Result<BuildMessages<'a>> {
+        // With 0, there is one thread for each core. More help only if some wait for other programs.
+        let has_programs = self
+            .plan
+            .artifacts
+            .iter()
+            .any(ResolvedArtifact::has_program_source);
+        let default_threads = if has_programs { max_children() } else { 0 };
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.options.concurrency.unwrap_or_else(max_children))
+            .num_threads(self.options.concurrency.unwrap_or(default_threads))
             .build();
         let pool = pool.map_err(|error| {
             Error::new(format!(
