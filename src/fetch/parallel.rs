@@ -3,12 +3,12 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use krm_yaml::parallel::CORES;
+
 /// How many programs may run at once. They also wait for the network and the disk, so a machine with
 /// few cores runs more than one on each.
 pub fn max_children() -> usize {
-    std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .max(8)
+    (*CORES).max(8)
 }
 
 /// Calls `work` on each job, up to [`max_children`] at once, and returns the results in order.

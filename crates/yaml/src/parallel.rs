@@ -23,7 +23,7 @@ const BATCHES_PER_THREAD: usize = 16;
 
 /// The number of cores. Finding it reads several files, so it is done once, and only for a large
 /// job.
-static CORES: LazyLock<usize> =
+pub static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 /// The threads for one job: the calling thread, and perhaps some started just for this job.
