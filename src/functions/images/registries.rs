@@ -45,11 +45,11 @@ impl<'a> KnownRegistries<'a> {
     /// Whether `name`, a host with an optional path, is a registry whose images a rule moves.
     pub fn is_covered_registry(&self, name: &str) -> bool {
         let host = name.split('/').next().unwrap_or_default();
+        if self.of_rules.contains(host) {
+            return self.rules.covers(name);
+        }
         let of_containers = || self.of_containers.get_or_init(|| self.find_in_containers());
-        !self.of_rules.is_empty()
-            && (self.of_rules.contains(host) || self.may_cover_other_host(host))
-            && self.rules.covers(name)
-            && (self.of_rules.contains(host) || of_containers().contains(host))
+        self.may_cover_other_host(host) && self.rules.covers(name) && of_containers().contains(host)
     }
 
     /// A glob covers hosts that no rule spells out, and so does `docker.io`, which has other names.
