@@ -37,7 +37,7 @@
 //! | Job | Files |
 //! |---|---|
 //! | Parsing | `read/`, `source.rs`, `text.rs`, `limits.rs` |
-//! | The parsed tree | `document.rs`, `tree.rs`, `child_index.rs` |
+//! | The parsed tree | `document.rs`, `tree.rs`, `fingerprint.rs`, `child_index.rs` |
 //! | Reading | `value.rs`, `scalar.rs`, `children.rs`, `walk.rs`, `measure.rs`, `origin.rs` |
 //! | Addressing values | `path.rs`, [`jsonpath`] |
 //! | Comparing values | `equality.rs`, `align.rs` |
@@ -52,6 +52,7 @@ mod children;
 mod document;
 mod edit;
 mod equality;
+mod fingerprint;
 pub mod jsonpath;
 mod limits;
 mod measure;

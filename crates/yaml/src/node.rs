@@ -7,8 +7,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::fingerprint::{Fingerprint, bit_in_edited_map, fingerprint};
 use super::scalar::Number;
-use super::tree::{NodeId, NodeStyle, Tree, fingerprint};
+use super::tree::{NodeId, NodeStyle, Tree};
 
 /// An owned YAML value that can be edited. Cloning is cheap, because clones share their storage
 /// until one is edited.
@@ -55,6 +56,8 @@ pub(super) struct Seq {
 pub(super) struct Map {
     /// A removed entry leaves a `None`, so that the other entries keep their indexes.
     pub entries: Vec<Option<MapEntry>>,
+    /// Has a bit set for each key that the map has, or has had.
+    key_filter: u64,
     /// Present only if there are more than [`Self::MAX_UNINDEXED`] entries.
     indexes: Option<Box<IndexesByKey>>,
     pub origin: Option<ReplacedNode>,
@@ -66,17 +69,17 @@ pub(super) struct MapEntry {
     pub value: Node,
 }
 
-/// A key of an edited map. It is as small as a [`Node`] but also holds the key's [`fingerprint`],
+/// A key of an edited map. It is as small as a [`Node`] but also holds the key's [`Fingerprint`],
 /// so a search can reject most keys without following a pointer.
 #[derive(Clone)]
 pub(super) enum MapKey {
     Parsed {
-        fingerprint: u16,
+        fingerprint: Fingerprint,
         id: NodeId,
         tree: Arc<Tree>,
     },
     New {
-        fingerprint: u16,
+        fingerprint: Fingerprint,
         text: Arc<Text>,
     },
 }
@@ -150,7 +153,7 @@ impl Text {
 impl MapKey {
     pub fn parsed(tree: &Arc<Tree>, id: NodeId) -> Self {
         Self::Parsed {
-            fingerprint: tree.span(id).fingerprint,
+            fingerprint: tree.fingerprint_of_key(id),
             id,
             tree: tree.clone(),
         }
@@ -171,13 +174,17 @@ impl MapKey {
     }
 
     #[inline]
-    fn is(&self, wanted: &str, wanted_fingerprint: u16) -> bool {
+    fn fingerprint(&self) -> Fingerprint {
         let (Self::Parsed { fingerprint, .. } | Self::New { fingerprint, .. }) = self;
-        *fingerprint == wanted_fingerprint
-            && match self {
-                Self::Parsed { tree, id, .. } => tree.is_text(*id, wanted),
-                Self::New { text, .. } => *text.text == *wanted,
-            }
+        *fingerprint
+    }
+
+    #[inline]
+    fn has_text(&self, wanted: &str) -> bool {
+        match self {
+            Self::Parsed { tree, id, .. } => tree.is_text(*id, wanted),
+            Self::New { text, .. } => *text.text == *wanted,
+        }
     }
 }
 
@@ -186,8 +193,13 @@ impl Map {
     const MAX_UNINDEXED: usize = 24;
 
     pub fn new(entries: Vec<Option<MapEntry>>, origin: Option<ReplacedNode>) -> Self {
+        let mut key_filter = 0;
+        for entry in entries.iter().flatten() {
+            key_filter |= bit_in_edited_map(entry.key.fingerprint());
+        }
         let mut map = Self {
             entries,
+            key_filter,
             indexes: None,
             origin,
         };
@@ -210,27 +222,39 @@ impl Map {
     }
 
     pub fn index_of(&self, key: &str) -> Option<usize> {
-        if let Some(indexes) = &self.indexes {
-            return indexes
-                .0
-                .get(key)
-                .copied()
-                .filter(|&index| self.entries[index].is_some());
+        self.find(key, fingerprint(key.as_bytes()))
+    }
+
+    /// The entry for `key`, whose fingerprint is `wanted`.
+    #[inline(always)]
+    pub fn entry(&self, key: &str, wanted: Fingerprint) -> Option<&MapEntry> {
+        self.entries[self.find(key, wanted)?].as_ref()
+    }
+
+    #[inline(always)]
+    fn find(&self, key: &str, wanted: Fingerprint) -> Option<usize> {
+        if self.key_filter & bit_in_edited_map(wanted) == 0 {
+            None
+        } else if let Some(indexes) = &self.indexes {
+            self.find_in_index(indexes, key)
+        } else {
+            self.find_one_by_one(key, wanted)
         }
-        let fingerprint = fingerprint(key.as_bytes());
+    }
+
+    #[inline(never)]
+    fn find_in_index(&self, indexes: &IndexesByKey, key: &str) -> Option<usize> {
+        let index = *indexes.0.get(key)?;
+        self.entries[index].is_some().then_some(index)
+    }
+
+    #[inline(never)]
+    fn find_one_by_one(&self, key: &str, wanted: Fingerprint) -> Option<usize> {
         self.entries.iter().position(|entry| {
             entry
                 .as_ref()
-                .is_some_and(|entry| entry.key.is(key, fingerprint))
+                .is_some_and(|entry| entry.key.fingerprint() == wanted && entry.key.has_text(key))
         })
-    }
-
-    pub fn entry(&self, key: &str) -> Option<&MapEntry> {
-        self.entries[self.index_of(key)?].as_ref()
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entry(key).map(|entry| &entry.value)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
@@ -256,8 +280,10 @@ impl Map {
             // Most maps gain one key at most, so doubling the capacity would waste memory.
             self.entries.reserve_exact(1);
         }
+        let new_key = MapKey::new(key);
+        self.key_filter |= bit_in_edited_map(new_key.fingerprint());
         self.entries.push(Some(MapEntry {
-            key: MapKey::new(key),
+            key: new_key,
             value,
         }));
         if let Some(indexes) = &mut self.indexes {

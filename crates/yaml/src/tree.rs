@@ -16,6 +16,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::child_index::{MAX_LINEAR_SEARCH, WideIndexes};
+use super::fingerprint::{Fingerprint, bit_in_parsed_map, fingerprint};
 use super::source::SourceText;
 
 /// The index of a node among its tree's spans.
@@ -116,17 +117,8 @@ pub struct Span {
     pub link: u32,
     pub style: NodeStyle,
     pub flags: u8,
-    /// For a map key, its [`fingerprint`], which rules out most keys without reading their text.
-    pub fingerprint: u16,
-}
-
-/// A cheap hash of a key: its length, and its first, middle and last bytes.
-#[inline(always)]
-pub fn fingerprint(key: &[u8]) -> u16 {
-    let [first, middle, last] =
-        [0, key.len() / 2, key.len().wrapping_sub(1)].map(|at| key.get(at).copied().unwrap_or(0));
-    (u32::from_le_bytes([first, middle, last, key.len() as u8]).wrapping_mul(0x9e37_79b1) >> 16)
-        as u16
+    /// For a map, the filter of its keys. For any other node that is a key, its [`Fingerprint`].
+    pub key_hash: u16,
 }
 
 const _: () = assert!(size_of::<Span>() == 16);
@@ -141,6 +133,12 @@ impl Span {
     /// map that contains a `<<`.
     pub fn is_merge_key(&self) -> bool {
         self.has(flag::MERGE) && !self.style.is_collection()
+    }
+
+    /// False if this key certainly has another fingerprint. A key that is itself a map stores none.
+    #[inline]
+    fn may_have_fingerprint(&self, wanted: Fingerprint) -> bool {
+        self.key_hash == wanted || self.style.is_map()
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -299,13 +297,35 @@ impl Tree {
         self.text(id) == text
     }
 
-    /// Looks up `key` in a map, including the entries inherited through `<<`.
-    #[inline]
-    pub fn find(&self, map: NodeId, key: &str) -> Option<EntryIds> {
-        if self.span(map).has(flag::MERGE) {
+    pub fn fingerprint_of_key(&self, key: NodeId) -> Fingerprint {
+        let span = self.span(key);
+        if span.style.is_map() {
+            fingerprint(self.text(key).as_bytes())
+        } else {
+            span.key_hash
+        }
+    }
+
+    /// Looks up `key`, whose fingerprint is `wanted`, in node `map` or in the target of that alias.
+    /// Entries inherited through `<<` are included. `None` too if the node is not a map.
+    #[inline(always)]
+    pub fn find(&self, map: NodeId, key: &str, wanted: Fingerprint) -> Option<EntryIds> {
+        let map = resolve(&self.spans, map);
+        let span = self.span(map);
+        if !span.style.is_map() {
+            return None;
+        }
+        if span.has(flag::MERGE) {
             return self.find_in_merged(map, key);
         }
-        let wanted = fingerprint(key.as_bytes());
+        if span.key_hash & bit_in_parsed_map(wanted) == 0 {
+            return None;
+        }
+        self.find_in_own_entries(map, key, wanted)
+    }
+
+    #[inline(never)]
+    fn find_in_own_entries(&self, map: NodeId, key: &str, wanted: Fingerprint) -> Option<EntryIds> {
         let end = self.span(map).link;
         let mut id = map + 1;
         for _ in 0..MAX_LINEAR_SEARCH {
@@ -313,7 +333,10 @@ impl Tree {
                 return None;
             }
             let (span, value) = (self.span(id), after(&self.spans, id));
-            if span.fingerprint == wanted && !span.has(flag::SHADOWED) && self.is_text(id, key) {
+            if span.may_have_fingerprint(wanted)
+                && !span.has(flag::SHADOWED)
+                && self.is_text(id, key)
+            {
                 return Some(EntryIds { key: id, value });
             }
             id = after(&self.spans, value);

@@ -7,6 +7,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::fingerprint::{Fingerprint, fingerprint};
 use super::node::{Map, MapKey, Node, Repr, Seq, Text};
 use super::path::Segment;
 use super::scalar::{self, Number, Scalar};
@@ -218,18 +219,20 @@ impl<'a> Value<'a> {
     /// The value of `key`. Missing if there is no such key, or if this is not a map.
     #[inline]
     pub fn get(self, key: &str) -> Self {
-        match self.0 {
-            View::Map(map) => map.get(key).map_or(Self::MISSING, Node::value),
-            View::Parsed(tree, id) => {
-                let id = tree::resolve(&tree.spans, id);
-                if !tree.span(id).style.is_map() {
-                    return Self::MISSING;
-                }
-                tree.find(id, key)
-                    .map_or(Self::MISSING, |pair| Self::parsed(tree, pair.value))
-            }
-            _ => Self::MISSING,
-        }
+        // Most keys are literals, whose fingerprint the compiler works out once this is inlined.
+        self.get_with_fingerprint(key, fingerprint(key.as_bytes()))
+    }
+
+    #[inline(never)]
+    fn get_with_fingerprint(self, key: &str, wanted: Fingerprint) -> Self {
+        let found = match self.0 {
+            View::Map(map) => map.entry(key, wanted).map(|entry| entry.value.value()),
+            View::Parsed(tree, id) => tree
+                .find(id, key, wanted)
+                .map(|pair| Self::parsed(tree, pair.value)),
+            _ => None,
+        };
+        found.unwrap_or(Self::MISSING)
     }
 
     /// The item at `index`. Missing if it is out of range, or if this is not a list.
@@ -246,10 +249,11 @@ impl<'a> Value<'a> {
 
     /// The map's key itself rather than its value, for finding the key's position.
     pub(super) fn key(self, key: &str) -> Self {
+        let wanted = fingerprint(key.as_bytes());
         let found = match self.0 {
-            View::Map(map) => map.entry(key).map(|entry| entry.key.value()),
-            View::Parsed(tree, id) if self.is_map() => tree
-                .find(tree::resolve(&tree.spans, id), key)
+            View::Map(map) => map.entry(key, wanted).map(|entry| entry.key.value()),
+            View::Parsed(tree, id) => tree
+                .find(id, key, wanted)
                 .map(|pair| Self::parsed(tree, pair.key)),
             _ => None,
         };

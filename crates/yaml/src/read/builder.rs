@@ -10,6 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::keys::{MapKeys, NotAMap, SeenKeys};
+use crate::fingerprint::fingerprint;
 use crate::limits::{Growth, MAX_DEPTH, Size};
 use crate::scalar::is_json_literal;
 use crate::source::{SourceText, SyntaxError};
@@ -81,7 +82,7 @@ impl<'a> TreeBuilder<'a> {
             link,
             style,
             flags,
-            fingerprint: 0,
+            key_hash: 0,
         });
         self.spans.len() as NodeId - 1
     }
@@ -208,7 +209,7 @@ impl<'a> TreeBuilder<'a> {
     pub fn key(&mut self, style: NodeStyle, range: Range<usize>, keys: &mut SeenKeys) {
         let quotes = usize::from(style != NodeStyle::Plain);
         let fingerprint =
-            tree::fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
+            fingerprint(&self.text.as_bytes()[range.start + quotes..range.end - quotes]);
         keys.note(fingerprint);
         let flags = if style == NodeStyle::Plain {
             flag::TYPED
@@ -221,7 +222,7 @@ impl<'a> TreeBuilder<'a> {
             link: 0,
             style,
             flags,
-            fingerprint,
+            key_hash: fingerprint,
         });
     }
 
@@ -236,8 +237,11 @@ impl<'a> TreeBuilder<'a> {
         let span = &mut self.spans[id as usize];
         span.end = end as u32;
         span.link = link;
-        if span.style.is_map() && keys.is_none_or(|keys| keys.may_repeat()) {
-            return self.resolve_keys(id);
+        if span.style.is_map() {
+            match keys {
+                Some(keys) if !keys.may_repeat() => span.key_hash = keys.lookup_filter,
+                _ => return self.resolve_keys(id),
+            }
         }
         Ok(())
     }

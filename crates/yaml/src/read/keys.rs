@@ -6,9 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::tree::{
-    self, Ambiguity, AmbiguityKind, EntryIds, Extras, NodeId, Span, fingerprint, flag,
-};
+use crate::fingerprint::{Fingerprint, bit_in_parsed_map, fingerprint};
+use crate::tree::{self, Ambiguity, AmbiguityKind, EntryIds, Extras, NodeId, Span, flag};
 
 /// A 256-bit filter of the key fingerprints seen in one map. If no two keys hit the same bit, the
 /// map certainly has no duplicate key and no `<<`, and [`MapKeys::resolve`] can be skipped.
@@ -16,6 +15,8 @@ use crate::tree::{
 pub struct SeenKeys {
     bits: [u64; 4],
     may_repeat: bool,
+    /// The smaller filter that the finished map keeps for lookups.
+    pub lookup_filter: u16,
 }
 
 impl SeenKeys {
@@ -25,13 +26,20 @@ impl SeenKeys {
         let mut keys = Self {
             bits: [0; 4],
             may_repeat: false,
+            lookup_filter: 0,
         };
-        keys.note(fingerprint(b"<<"));
+        keys.check_for_repeat(fingerprint(b"<<"));
         keys
     }
 
     #[inline]
-    pub fn note(&mut self, fingerprint: u16) {
+    pub fn note(&mut self, fingerprint: Fingerprint) {
+        self.lookup_filter |= bit_in_parsed_map(fingerprint);
+        self.check_for_repeat(fingerprint);
+    }
+
+    #[inline]
+    fn check_for_repeat(&mut self, fingerprint: Fingerprint) {
         let word = &mut self.bits[usize::from(fingerprint >> 14)];
         let bit = 1 << ((fingerprint >> 8) & 63);
         self.may_repeat |= (*word & bit) != 0;
@@ -123,17 +131,24 @@ impl<'a> MapKeys<'a> {
             .push(Ambiguity { key, kind });
     }
 
-    fn set_fingerprints(&mut self) -> Vec<u16> {
-        let mut fingerprints = Vec::new();
+    /// Stores the fingerprint of each key and the map's filter. Returns the fingerprints.
+    fn set_fingerprints(&mut self) -> Vec<Fingerprint> {
+        let mut fingerprints = Vec::with_capacity(16);
+        let mut filter = 0;
         let end = tree::after(self.spans, self.map);
         let mut key = self.map + 1;
         while key < end {
             let fingerprint = fingerprint(self.key_text(key).as_bytes());
-            self.spans[key as usize].fingerprint = fingerprint;
+            let span = &mut self.spans[key as usize];
+            if !span.style.is_map() {
+                span.key_hash = fingerprint;
+            }
+            filter |= bit_in_parsed_map(fingerprint);
             fingerprints.push(fingerprint);
             let value = tree::after(self.spans, key);
             key = tree::after(self.spans, value);
         }
+        self.spans[self.map as usize].key_hash = filter;
         fingerprints
     }
 

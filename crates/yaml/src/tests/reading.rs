@@ -26,6 +26,19 @@ fn scalars_read_as_in_kubernetes() {
 }
 
 #[test]
+fn every_kind_of_key_is_found_before_and_after_an_edit() {
+    let text = "plain: 1\n'': 2\n\"a\\tb\": 3\n[x]: 4\n&key {y: 0}: 5\nalias: *key\n";
+    let mut root = node(text);
+    for _ in 0..2 {
+        let found = ["plain", "", "a\tb", "[x]", "{y: 0}"].map(|key| root.value().get(key).text());
+        assert_eq!(found, ["1", "2", "3", "4", "5"].map(Some));
+        assert_eq!(root.value().get("alias").get("y").text(), Some("0"));
+        assert!(!root.value().get("y").exists());
+        root.insert("new", node("6"));
+    }
+}
+
+#[test]
 fn json_objects_in_a_row_are_documents() {
     let documents = parse(&SourceText::new(
         "input",
