@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::node::{MapEntry, Node};
+use super::node::{MapEntry, Node, OverriddenMap};
 use super::tree::{self, Children, EntryIds, Tree, flag};
 use super::value::{Value, View};
 
@@ -16,6 +16,7 @@ impl<'a> Value<'a> {
     pub fn pairs(self) -> Pairs<'a> {
         Pairs(match self.0 {
             View::Map(map) => PairsOf::Edited(map.entries.iter()),
+            View::Overridden(map) => PairsOf::Overridden(map, map.parsed_children()),
             View::Parsed(tree, id) if self.is_map() => {
                 let id = tree::resolve(&tree.spans, id);
                 if tree.span(id).has(flag::MERGE) {
@@ -53,6 +54,8 @@ impl<'a> Value<'a> {
                 let id = tree::resolve(&tree.spans, id);
                 tree::after(&tree.spans, id) > id + 1
             }
+            View::Missing | View::Text(_) => false,
+            View::Overridden(_) => true,
             _ => self.pairs().next().is_some() || self.items().next().is_some(),
         }
     }
@@ -65,6 +68,7 @@ enum PairsOf<'a> {
     Parsed(&'a Arc<Tree>, Children<'a>),
     /// A parsed map with a `<<` key. Its effective entries were listed during parsing.
     Merged(&'a Arc<Tree>, std::slice::Iter<'a, EntryIds>),
+    Overridden(&'a OverriddenMap, Children<'a>),
     Edited(std::slice::Iter<'a, Option<MapEntry>>),
 }
 
@@ -74,12 +78,12 @@ impl<'a> Iterator for Pairs<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (tree, EntryIds { key, value }) = match &mut self.0 {
-            PairsOf::Parsed(tree, children) => loop {
-                let pair = children.next_pair()?;
-                if !tree.span(pair.key).has(flag::SHADOWED) {
-                    break (*tree, pair);
-                }
-            },
+            PairsOf::Parsed(tree, children) => (*tree, children.next_unshadowed_pair()?),
+            PairsOf::Overridden(map, children) => {
+                let pair = children.next_unshadowed_pair()?;
+                let key = Value::parsed(&map.origin.tree, pair.key);
+                return Some((key, map.value(pair.value)));
+            }
             PairsOf::Merged(tree, pairs) => (*tree, *pairs.next()?),
             PairsOf::Edited(entries) => {
                 return entries

@@ -1,14 +1,16 @@
 //! The basic edits of a [`Node`]: inserting, removing and moving children. `set.rs` builds on them.
 //!
-//! Editing is copy-on-write. Changing `spec.replicas` copies the entry lists of the root and of
-//! `spec`; everything else still points into the parsed document. Each copy remembers the parsed
-//! node that it came from (its origin), which error positions and the writer depend on.
+//! Editing is copy-on-write. Changing `spec.replicas` makes new nodes for the root and for `spec`;
+//! everything else still points into the parsed document. Each new node remembers the parsed node
+//! that it came from (its origin), which error positions and the writer depend on.
 
 use std::sync::Arc;
 
-use super::node::{Map, MapEntry, MapKey, Node, ReplacedNode, Repr, Seq, Text};
+use super::fingerprint::fingerprint;
+use super::node::{Map, MapEntry, MapKey, Node, OverriddenMap, ReplacedNode, Repr, Seq, Text};
+use super::origin::OriginRef;
 use super::path::Segment;
-use super::tree::{self, EntryIds, NodeId, Tree, flag};
+use super::tree::{self, EntryIds, NodeId, flag};
 use super::value::{Value, ValueKind};
 
 impl Node {
@@ -18,10 +20,7 @@ impl Node {
         let Some(parsed) = old.origin() else {
             return self;
         };
-        let origin = Some(ReplacedNode {
-            tree: parsed.tree.clone(),
-            id: parsed.id,
-        });
+        let origin = Some(parsed.to_owned());
         if let Some(map) = self.map_mut() {
             map.origin = origin;
         } else if let Some(seq) = self.seq_mut() {
@@ -47,22 +46,68 @@ impl Node {
         Self::string_in_style(text.into(), value.style()).in_place_of(value)
     }
 
-    /// The map to edit, copied first if it is parsed or shared. `None` if this is not a map.
-    pub(super) fn map_mut(&mut self) -> Option<&mut Map> {
-        if let Repr::Parsed(tree, id) = &self.0
-            && self.value().is_map()
-        {
-            let origin = ReplacedNode {
-                tree: tree.clone(),
-                id: *id,
+    /// The map with all its entries, for an edit that may change its keys. It is copied first if it
+    /// is parsed or shared. `None` if this is not a map.
+    fn map_mut(&mut self) -> Option<&mut Map> {
+        let value = self.value();
+        if !matches!(self.0, Repr::Map(_)) && value.is_map() {
+            let origin = value.origin()?;
+            let entries = match &self.0 {
+                Repr::Overridden(map) => copied_entries(origin, |id| map.value(id)),
+                _ => copied_entries(origin, |id| Value::parsed(origin.tree, id)),
             };
-            self.0 = Repr::Map(Arc::new(Map::new(parsed_entries(tree, *id), Some(origin))));
+            self.0 = Repr::Map(Arc::new(Map::new(entries, Some(origin.to_owned()))));
         }
         if let Repr::Map(map) = &mut self.0 {
             Some(Arc::make_mut(map))
         } else {
             None
         }
+    }
+
+    /// The id of the parsed value of `key`, if it can be edited without copying this map's entries.
+    fn overridable_value(&self, key: &str) -> Option<NodeId> {
+        let wanted = fingerprint(key.as_bytes());
+        match &self.0 {
+            Repr::Parsed(tree, id) if OverriddenMap::can_start_from(tree, *id) => {
+                Some(tree.find(*id, key, wanted)?.value)
+            }
+            Repr::Overridden(map) => {
+                let id = map.find(key, wanted)?.value;
+                map.has_room_for(id).then_some(id)
+            }
+            _ => None,
+        }
+    }
+
+    /// The node to edit for an `id` that [`Self::overridable_value`] has returned.
+    fn override_mut(&mut self, id: NodeId) -> Option<&mut Self> {
+        if let Repr::Parsed(..) = self.0 {
+            let origin = self.value().origin()?.to_owned();
+            self.0 = Repr::Overridden(Arc::new(OverriddenMap::new(origin)));
+        }
+        if let Repr::Overridden(map) = &mut self.0 {
+            Arc::make_mut(map).value_mut(id)
+        } else {
+            None
+        }
+    }
+
+    /// The value of `key` to edit, which is `default()` if the key is new. `None` if this is not a
+    /// map.
+    pub(super) fn get_or_insert(
+        &mut self,
+        key: &str,
+        default: impl FnOnce() -> Self,
+    ) -> Option<&mut Self> {
+        if let Some(id) = self.overridable_value(key) {
+            return self.override_mut(id);
+        }
+        let map = self.map_mut()?;
+        let index = map
+            .index_of(key)
+            .unwrap_or_else(|| map.push(key, default()));
+        map.value_mut(index)
     }
 
     fn seq_mut(&mut self) -> Option<&mut Seq> {
@@ -94,8 +139,8 @@ impl Node {
     /// Sets a map's `key` to exactly this node, whereas [`Node::set`] keeps the unchanged parts of
     /// the old value. A new key goes last. Does nothing if this is not a map.
     pub fn insert(&mut self, key: &str, value: Self) {
-        if let Some(map) = self.map_mut() {
-            map.insert(key, value);
+        if let Some(old) = self.get_or_insert(key, || value.clone()) {
+            *old = value;
         }
     }
 
@@ -110,6 +155,9 @@ impl Node {
     pub(super) fn child_mut(&mut self, segment: &Segment) -> Option<&mut Self> {
         match segment {
             Segment::Index(index) => self.items_mut()?.get_mut(*index),
+            Segment::Key(key) if let Some(id) = self.overridable_value(key) => {
+                self.override_mut(id)
+            }
             Segment::Key(key) => self.map_mut()?.get_mut(key),
         }
     }
@@ -142,16 +190,21 @@ impl Node {
     }
 }
 
-/// Copies one level of a parsed map: its effective entries, whose values still point into the tree.
-fn parsed_entries(tree: &Arc<Tree>, id: NodeId) -> Vec<Option<MapEntry>> {
+/// Copies the effective entries of a parsed map. `value_of` gives the current value for the id of
+/// each parsed one.
+fn copied_entries<'a>(
+    OriginRef { tree, id }: OriginRef<'_>,
+    value_of: impl Fn(NodeId) -> Value<'a>,
+) -> Vec<Option<MapEntry>> {
     let map = tree::resolve(&tree.spans, id);
     let entry = |pair: EntryIds| {
         Some(MapEntry {
             key: MapKey::parsed(tree, pair.key),
-            value: Node(Repr::Parsed(tree.clone(), pair.value)),
+            value: value_of(pair.value).to_node(),
         })
     };
-    let mut entries = Vec::with_capacity(tree.children(map).count() / 2);
+    // The usual reason for the copy is that the map is about to gain a key.
+    let mut entries = Vec::with_capacity(tree.children(map).count() / 2 + 1);
     if tree.span(map).has(flag::MERGE) {
         entries.extend(tree.merged(map).iter().copied().map(entry));
     } else {

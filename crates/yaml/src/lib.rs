@@ -41,7 +41,7 @@
 //! | Reading | `value.rs`, `scalar.rs`, `children.rs`, `walk.rs`, `measure.rs`, `origin.rs` |
 //! | Addressing values | `path.rs`, [`jsonpath`] |
 //! | Comparing values | `equality.rs`, `align.rs` |
-//! | Editing | `node.rs`, `edit.rs`, `set.rs` |
+//! | Editing | `node.rs`, `overridden.rs`, `edit.rs`, `set.rs` |
 //! | Writing | [`mod@write`] |
 //! | Helpers that other crates share | [`parallel`], [`serde_node`], [`wording`] |
 //! | Tests | `tests/`, `properties.rs` |
@@ -59,6 +59,7 @@ mod measure;
 pub mod memo;
 mod node;
 mod origin;
+mod overridden;
 pub mod parallel;
 mod path;
 mod read;

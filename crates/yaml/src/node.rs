@@ -24,6 +24,7 @@ pub(super) enum Repr {
     Text(Arc<Text>),
     Seq(Arc<Seq>),
     Map(Arc<Map>),
+    Overridden(Arc<OverriddenMap>),
 }
 
 /// The parsed node that a new or edited value replaces, also called the value's origin.
@@ -61,6 +62,18 @@ pub(super) struct Map {
     /// Present only if there are more than [`Self::MAX_UNINDEXED`] entries.
     indexes: Option<Box<IndexesByKey>>,
     pub origin: Option<ReplacedNode>,
+}
+
+/// A parsed map in which only one or two values are replaced, such as a resource's `metadata` and
+/// `spec`. Its methods are in `overridden.rs`.
+#[derive(Clone)]
+pub(super) struct OverriddenMap {
+    /// The parsed map, or an alias of it. It has no `<<`.
+    pub origin: ReplacedNode,
+    /// The ids of the parsed values that the nodes at the same index in `values` replace.
+    pub ids: [NodeId; 2],
+    /// Filled from the start.
+    pub values: [Option<Node>; 2],
 }
 
 #[derive(Clone)]

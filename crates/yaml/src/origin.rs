@@ -21,6 +21,13 @@ pub(super) struct OriginRef<'a> {
 }
 
 impl<'a> OriginRef<'a> {
+    pub fn to_owned(self) -> ReplacedNode {
+        ReplacedNode {
+            tree: self.tree.clone(),
+            id: self.id,
+        }
+    }
+
     pub fn span(self) -> &'a Span {
         self.tree.span(self.id)
     }
@@ -47,6 +54,7 @@ impl<'a> Value<'a> {
             View::Text(text) => text.origin.as_ref()?,
             View::Seq(seq) => seq.origin.as_ref()?,
             View::Map(map) => map.origin.as_ref()?,
+            View::Overridden(map) => &map.origin,
         };
         Some(OriginRef { tree, id: *id })
     }

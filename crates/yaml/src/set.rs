@@ -53,23 +53,16 @@ impl Node {
             }
             let child = match segment {
                 Segment::Index(_) => node.child_mut(segment),
-                Segment::Key(key) if depth + 1 == path.len() => {
-                    node.get_or_insert(key, || value.clone())
-                }
-                Segment::Key(key) => node.get_or_insert(key, Self::null),
+                Segment::Key(key) => node.get_or_insert(key, || match path.get(depth + 1) {
+                    None => value.clone(),
+                    Some(Segment::Key(_)) => Self::empty_map(),
+                    Some(Segment::Index(_)) => Self::null(),
+                }),
             };
             node = child.ok_or_else(|| SetError::NoSuchItem(path[..=depth].into()))?;
         }
         *node = updated(node.value(), value.value());
         Ok(())
-    }
-
-    fn get_or_insert(&mut self, key: &str, default: impl FnOnce() -> Self) -> Option<&mut Self> {
-        let map = self.map_mut()?;
-        let index = map
-            .index_of(key)
-            .unwrap_or_else(|| map.push(key, default()));
-        map.value_mut(index)
     }
 }
 

@@ -190,9 +190,8 @@ pub fn children(spans: &[Span], id: NodeId) -> Children<'_> {
 
 /// A map's entries, without those whose key is repeated later.
 pub fn unshadowed_pairs(spans: &[Span], map: NodeId) -> impl Iterator<Item = EntryIds> {
-    children(spans, map)
-        .pairs()
-        .filter(|pair| !spans[pair.key as usize].has(flag::SHADOWED))
+    let mut children = children(spans, map);
+    std::iter::from_fn(move || children.next_unshadowed_pair())
 }
 
 /// Iterates over the ids of a collection's direct children. A map's keys and values alternate.
@@ -211,6 +210,17 @@ impl Children<'_> {
             key: self.next()?,
             value: self.next()?,
         })
+    }
+
+    /// Like [`Self::next_pair`], but skips the entries whose key is repeated later.
+    #[inline(always)]
+    pub fn next_unshadowed_pair(&mut self) -> Option<EntryIds> {
+        loop {
+            let pair = self.next_pair()?;
+            if !self.spans[pair.key as usize].has(flag::SHADOWED) {
+                return Some(pair);
+            }
+        }
     }
 
     pub fn pairs(mut self) -> impl Iterator<Item = EntryIds> {

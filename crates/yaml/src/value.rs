@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::fingerprint::{Fingerprint, fingerprint};
-use super::node::{Map, MapKey, Node, Repr, Seq, Text};
+use super::node::{Map, MapKey, Node, OverriddenMap, Repr, Seq, Text};
 use super::path::Segment;
 use super::scalar::{self, Number, Scalar};
 use super::tree::{self, NodeId, NodeStyle, Tree, flag};
@@ -53,6 +53,7 @@ pub(super) enum View<'a> {
     Text(&'a Arc<Text>),
     Seq(&'a Arc<Seq>),
     Map(&'a Arc<Map>),
+    Overridden(&'a Arc<OverriddenMap>),
 }
 
 /// A scalar's text.
@@ -152,7 +153,7 @@ impl<'a> Value<'a> {
     pub fn is_map(self) -> bool {
         match self.0 {
             View::Parsed(tree, id) => tree.resolved(id).style.is_map(),
-            view => matches!(view, View::Map(_)),
+            view => matches!(view, View::Map(_) | View::Overridden(_)),
         }
     }
 
@@ -168,7 +169,7 @@ impl<'a> Value<'a> {
     pub fn is_collection(self) -> bool {
         match self.0 {
             View::Parsed(tree, id) => tree.resolved(id).style.is_collection(),
-            view => matches!(view, View::Map(_) | View::Seq(_)),
+            view => matches!(view, View::Map(_) | View::Overridden(_) | View::Seq(_)),
         }
     }
 
@@ -227,6 +228,7 @@ impl<'a> Value<'a> {
     fn get_with_fingerprint(self, key: &str, wanted: Fingerprint) -> Self {
         let found = match self.0 {
             View::Map(map) => map.entry(key, wanted).map(|entry| entry.value.value()),
+            View::Overridden(map) => map.find(key, wanted).map(|pair| map.value(pair.value)),
             View::Parsed(tree, id) => tree
                 .find(id, key, wanted)
                 .map(|pair| Self::parsed(tree, pair.value)),
@@ -252,6 +254,9 @@ impl<'a> Value<'a> {
         let wanted = fingerprint(key.as_bytes());
         let found = match self.0 {
             View::Map(map) => map.entry(key, wanted).map(|entry| entry.key.value()),
+            View::Overridden(map) => map
+                .find(key, wanted)
+                .map(|pair| Self::parsed(&map.origin.tree, pair.key)),
             View::Parsed(tree, id) => tree
                 .find(id, key, wanted)
                 .map(|pair| Self::parsed(tree, pair.key)),
@@ -289,6 +294,7 @@ impl<'a> Value<'a> {
             View::Text(text) => Node(Repr::Text(text.clone())),
             View::Seq(seq) => Node(Repr::Seq(seq.clone())),
             View::Map(map) => Node(Repr::Map(map.clone())),
+            View::Overridden(map) => Node(Repr::Overridden(map.clone())),
         }
     }
 
@@ -305,6 +311,7 @@ impl<'a> Value<'a> {
             (View::Text(a), View::Text(b)) => Arc::ptr_eq(a, b),
             (View::Seq(a), View::Seq(b)) => Arc::ptr_eq(a, b),
             (View::Map(a), View::Map(b)) => Arc::ptr_eq(a, b),
+            (View::Overridden(a), View::Overridden(b)) => Arc::ptr_eq(a, b),
             (View::Missing, View::Missing) => true,
             _ => false,
         }
@@ -319,6 +326,7 @@ impl Node {
             Repr::Text(text) => View::Text(text),
             Repr::Seq(seq) => View::Seq(seq),
             Repr::Map(map) => View::Map(map),
+            Repr::Overridden(map) => View::Overridden(map),
         })
     }
 }

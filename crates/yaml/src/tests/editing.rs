@@ -4,7 +4,7 @@
 //! `set` and `remove` take YAML text and a dotted path, and return the edited text. The tests about
 //! comments are in `comments.rs`.
 
-use super::helpers::{edited, extracted, node, remove, set};
+use super::helpers::{edited, extracted, node, path, remove, set};
 use crate::{Node, write};
 
 #[test]
@@ -51,6 +51,27 @@ fn new_text_matches_the_style_around_it() {
         "{\"a\":1,\"b\":[\"x\",false]}"
     );
     assert_eq!(set("a: 'x'\n", "a", "it's"), "a: 'it''s'\n");
+}
+
+#[test]
+fn each_further_edit_of_a_map_keeps_the_earlier_ones_and_leaves_its_copies_alone() {
+    let text = "a: 0 # one\nb: 0\nb: 0\nc: 0\n";
+    let mut versions = Vec::new();
+    let output = edited(text, |root| {
+        for (key, value) in [("b", "1"), ("a", "2"), ("b", "3"), ("c", "4"), ("d", "5")] {
+            root.set(&path(key), &node(value)).unwrap();
+            versions.push(root.clone());
+        }
+    });
+    assert_eq!(output, "a: 2 # one\nb: 0\nb: 3\nc: 4\nd: 5\n");
+    let expected = [
+        "{a: 0, b: 1, c: 0}",
+        "{a: 2, b: 1, c: 0}",
+        "{a: 2, b: 3, c: 0}",
+        "{a: 2, b: 3, c: 4}",
+        "{a: 2, b: 3, c: 4, d: 5}",
+    ];
+    assert_eq!(versions, expected.map(node));
 }
 
 #[test]
