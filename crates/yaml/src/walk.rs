@@ -55,26 +55,34 @@ impl<'a> Trail<'a> {
         self.0.iter().filter_map(|link| link.segment.key())
     }
 
-    fn descend(&mut self, value: Value<'a>, visit: &mut impl FnMut(&Self, Value<'a>) -> bool) {
-        if !visit(self, value) {
-            return;
-        }
-        let mut enter = |segment, child| {
-            self.0.push(PathLink {
-                parent: value,
-                segment,
-            });
-            self.descend(child, visit);
-            self.0.pop();
-        };
-        if value.is_map() {
-            for (key, child) in value.entries() {
-                enter(SegmentRef::Key(key), child);
+    fn visit_children(
+        &mut self,
+        parent: Value<'a>,
+        visit: &mut impl FnMut(&Self, Value<'a>) -> bool,
+    ) {
+        let depth = self.0.len();
+        self.0.push(PathLink {
+            parent,
+            segment: SegmentRef::Index(0),
+        });
+        if parent.is_map() {
+            for (key, child) in parent.entries() {
+                self.0[depth].segment = SegmentRef::Key(key);
+                self.visit(child, visit);
             }
         } else {
-            for (index, child) in value.items().enumerate() {
-                enter(SegmentRef::Index(index), child);
+            for (index, child) in parent.items().enumerate() {
+                self.0[depth].segment = SegmentRef::Index(index);
+                self.visit(child, visit);
             }
+        }
+        self.0.pop();
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, value: Value<'a>, visit: &mut impl FnMut(&Self, Value<'a>) -> bool) {
+        if visit(self, value) && value.is_collection() {
+            self.visit_children(value, visit);
         }
     }
 }
@@ -84,7 +92,7 @@ impl<'a> Value<'a> {
     /// value are skipped.
     pub fn walk(self, mut visit: impl FnMut(&Trail<'a>, Value<'a>) -> bool) {
         // Enough capacity for the depth of a pod's fields.
-        Trail(Vec::with_capacity(16)).descend(self, &mut visit);
+        Trail(Vec::with_capacity(16)).visit(self, &mut visit);
     }
 
     /// The text of every scalar in this value, except map keys.
