@@ -68,6 +68,9 @@ pub fn fits_block_scalar(text: &str) -> bool {
 
 /// Whether `text` can be written without quotes and still be read as the same string.
 pub fn can_be_plain(text: &str, context: ScalarContext) -> bool {
+    if is_like_a_name(text) {
+        return matches!(resolve(text), Scalar::String(_));
+    }
     let has_safe_start = match text.as_bytes() {
         [] | [b'-'] | [b'-', b' ', ..] => false,
         [first, ..] => !b"?:,[]{}#&*!|>'\"%@` ".contains(first),
@@ -86,6 +89,16 @@ pub fn can_be_plain(text: &str, context: ScalarContext) -> bool {
         && text.chars().all(is_printable)
         && matches!(resolve(text), Scalar::String(_))
         && !(starts_like_number(text) && is_non_string_to_other_parsers(text))
+}
+
+/// Whether `text` looks like a name or an image, as most new strings do. It then has no character
+/// that needs quotes, and is not a number.
+fn is_like_a_name(text: &str) -> bool {
+    let is_in_name =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b':' | b'_');
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !text.ends_with(':')
+        && text.bytes().all(is_in_name)
 }
 
 fn has_flow_indicator(text: &str) -> bool {
