@@ -86,18 +86,22 @@ impl Identity {
     }
 
     fn new(parts: [&str; 5]) -> Self {
-        let [api_version, kind, namespace, name, _generate_name] = parts;
+        let [api_version, kind, namespace, name, generate_name] = parts;
         let kind_end = api_version.len() + kind.len();
+        let namespace_end = kind_end + namespace.len();
+        let name_end = namespace_end + name.len();
+        let mut text = String::with_capacity(name_end + generate_name.len());
+        text.extend(parts);
         Self {
-            text: parts.concat().into(),
+            text: text.into(),
             group_end: api_version
                 .bytes()
                 .position(|byte| byte == b'/')
                 .unwrap_or(0) as u32,
             api_version_end: api_version.len() as u32,
             kind_end: kind_end as u32,
-            namespace_end: (kind_end + namespace.len()) as u32,
-            name_end: (kind_end + namespace.len() + name.len()) as u32,
+            namespace_end: namespace_end as u32,
+            name_end: name_end as u32,
         }
     }
 
@@ -138,17 +142,25 @@ impl Identity {
 
     #[inline]
     pub fn is(&self, kind: &str, group: &str) -> bool {
-        self.kind() == kind && self.group() == group
+        // Many passes over a stream ask only this. The lengths usually answer it without a read of
+        // `text`, which is rarely in the processor's cache.
+        (self.kind_end - self.api_version_end) as usize == kind.len()
+            && self.group_end as usize == group.len()
+            && self.kind() == kind
+            && self.group() == group
     }
 
+    #[inline]
     pub fn is_secret(&self) -> bool {
         self.is("Secret", "")
     }
 
+    #[inline]
     pub fn is_namespace(&self) -> bool {
         self.is("Namespace", "")
     }
 
+    #[inline]
     pub fn is_crd(&self) -> bool {
         self.is("CustomResourceDefinition", "apiextensions.k8s.io")
     }
