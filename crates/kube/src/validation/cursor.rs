@@ -52,7 +52,7 @@ impl<'a> ErrorCollector<'a> {
             version,
             sensitivity,
             root: Cell::new(Value::MISSING),
-            links: RefCell::new(Vec::with_capacity(32)),
+            links: RefCell::new(Vec::with_capacity(128)),
             errors: RefCell::default(),
         }
     }
@@ -137,10 +137,14 @@ impl<'a> Cursor<'a> {
         self.before.filter(|before| before.is_map())
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn get(self, key: &'a str) -> Self {
-        let before = self.map_before().map(|before| before.get(key));
-        self.child(SegmentRef::Key(key), self.value.get(key), before)
+        let value = self.value.get(key);
+        let before = match self.map_before() {
+            Some(before) if before.is(self.value) => Some(value),
+            before => before.map(|before| before.get(key)),
+        };
+        self.child(SegmentRef::Key(key), value, before)
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
