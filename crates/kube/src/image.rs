@@ -68,10 +68,13 @@ fn is_host_label(label: &str) -> bool {
 }
 
 fn is_path_component(text: &str) -> bool {
-    let is_plain = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    let is_plain = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
     let is_separator =
-        |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|byte| byte == b'-');
-    text.starts_with(is_plain) && text.ends_with(is_plain) && text.split(is_plain).all(is_separator)
+        |run: &[u8]| matches!(run, b"." | b"_" | b"__") || run.iter().all(|&byte| byte == b'-');
+    let bytes = text.as_bytes();
+    bytes.first().is_some_and(is_plain)
+        && bytes.last().is_some_and(is_plain)
+        && bytes.split(is_plain).all(is_separator)
 }
 
 /// Whether `text` is a valid image name, without a tag or digest.
@@ -117,7 +120,7 @@ pub fn full_name(name: &str) -> String {
     } else {
         ""
     };
-    format!("{registry}/{library}{path}")
+    [&registry, "/", library, path].concat()
 }
 
 /// Whether a field, flag or variable with this name holds an image, as `--sidecar-image` and

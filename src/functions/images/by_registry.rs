@@ -30,7 +30,7 @@ impl RegistryRule {
         } else {
             &full_name[prefix.len() + 1..]
         };
-        Some(format!("{}/{path}", self.destination))
+        Some([&self.destination, "/", path].concat())
     }
 }
 

@@ -48,13 +48,16 @@ impl<'a> KnownRegistries<'a> {
         if self.of_rules.contains(host) {
             return self.rules.covers(name);
         }
-        let of_containers = || self.of_containers.get_or_init(|| self.find_in_containers());
-        self.may_cover_other_host(host) && self.rules.covers(name) && of_containers().contains(host)
-    }
-
-    /// A glob covers hosts that no rule spells out, and so does `docker.io`, which has other names.
-    fn may_cover_other_host(&self, host: &str) -> bool {
-        self.rules.has_globs() || host.ends_with(image::DOCKER_HUB)
+        let is_pulled_from = || {
+            let hosts = self.of_containers.get_or_init(|| self.find_in_containers());
+            hosts.contains(host)
+        };
+        if self.rules.has_globs() {
+            return is_pulled_from() && self.rules.covers(name);
+        }
+        // `docker.io` has other names. Without a glob, the step may be one of a thousand that each
+        // search a few resources, so it reads all containers only as a last resort.
+        host.ends_with(image::DOCKER_HUB) && self.rules.covers(name) && is_pulled_from()
     }
 
     fn find_in_containers(&self) -> HashSet<String> {
