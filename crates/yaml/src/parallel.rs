@@ -1,19 +1,20 @@
 //! Runs a job on several threads, if it is large enough to gain from them.
 //!
-//! Parsing a large input uses this, as do searching and validating many resources. [`Workers`]
-//! picks the number of threads from the size of the job, and returns the results in input order, so
-//! the output does not depend on that number.
+//! Parsing a large input uses this, as do searching, editing, validating and writing many
+//! resources. [`Workers`] picks the number of threads from the size of the job, and returns the
+//! results in input order, so the output does not depend on that number.
 
 use std::num::NonZero;
-use std::panic::resume_unwind;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// A thread with fewer resources than this to search or validate costs more than it saves.
-const RESOURCES_PER_THREAD: usize = 400;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// A thread with fewer resources than this to work on costs more than it saves.
+const RESOURCES_PER_THREAD: usize = 100;
 
 /// A thread with less text than this to parse costs more than it saves.
-const BYTES_PER_THREAD: usize = 300 << 10;
+const BYTES_PER_THREAD: usize = 100 << 10;
 
 /// Workers get as much stack as the main thread, because tree walks are recursive.
 const STACK_BYTES: usize = 8 << 20;
@@ -26,10 +27,14 @@ const BATCHES_PER_THREAD: usize = 16;
 pub static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
-/// The threads for one job: the calling thread, and perhaps some started just for this job.
+/// The helper threads, which sleep between jobs. Linux wakes a sleeping thread on an idle core at
+/// once, whereas a new thread can wait for milliseconds behind the one that started it.
+static HELPERS: Mutex<Option<ThreadPool>> = Mutex::new(None);
+
+/// The threads for one job: the calling thread, and perhaps some helpers.
 ///
-/// There is no thread pool because most jobs take a few milliseconds. With a pool the caller would
-/// sleep while the threads start, which costs as much time as they save.
+/// Most jobs take a few milliseconds. So the caller works too, instead of sleeping until the
+/// helpers have woken up, as it would with rayon's parallel iterators.
 pub struct Workers {
     count: usize,
 }
@@ -41,7 +46,7 @@ impl Workers {
 
     /// For work that takes many times as long for each resource as an edit does.
     pub fn for_slow_items(count: usize) -> Self {
-        Self::at_most(count * 8 / RESOURCES_PER_THREAD)
+        Self::at_most(count * 2 / RESOURCES_PER_THREAD)
     }
 
     pub fn for_text(bytes: usize, documents: usize) -> Self {
@@ -49,7 +54,7 @@ impl Workers {
     }
 
     fn at_most(mut threads: usize) -> Self {
-        // On a rayon thread, `render` is already building several artifacts in parallel.
+        // A rayon thread is already one of several, as when `render` builds many artifacts.
         if rayon::current_thread_index().is_some() {
             threads = 1;
         }
@@ -61,6 +66,10 @@ impl Workers {
         }
     }
 
+    pub fn is_one_thread(&self) -> bool {
+        self.count == 1
+    }
+
     /// Calls `work` on each item, and returns the results in the order of the items.
     pub fn map<'a, Item: Sync, Output: Send>(
         &self,
@@ -68,7 +77,16 @@ impl Workers {
         work: impl Fn(&'a Item) -> Output + Sync,
     ) -> Vec<Output> {
         let batches = self.map_batches(items, |batch| batch.iter().map(&work).collect::<Vec<_>>());
-        batches.into_iter().flatten().collect()
+        joined(batches)
+    }
+
+    /// Like [`Self::map`], for `work` that returns any number of results for an item.
+    pub fn flat_map<'a, Item: Sync, Outputs: IntoIterator<Item: Send>>(
+        &self,
+        items: &'a [Item],
+        work: impl Fn(&'a Item) -> Outputs + Sync,
+    ) -> Vec<Outputs::Item> {
+        joined(self.map_batches(items, |batch| batch.iter().flat_map(&work).collect()))
     }
 
     /// Calls `work` on consecutive slices of `items`, and returns one result per slice, in order.
@@ -77,36 +95,150 @@ impl Workers {
         items: &'a [Item],
         work: impl Fn(&'a [Item]) -> Output + Sync,
     ) -> Vec<Output> {
-        if self.count == 1 {
+        self.map_batches_during(|| {}, items, work)
+    }
+
+    /// Like [`Self::map_batches`], but the calling thread first runs `own_task`, while the helpers
+    /// start on the items.
+    pub fn map_batches_during<'a, Item: Sync, Output: Send>(
+        &self,
+        mut own_task: impl FnMut(),
+        items: &'a [Item],
+        work: impl Fn(&'a [Item]) -> Output + Sync,
+    ) -> Vec<Output> {
+        if self.is_one_thread() {
+            own_task();
             return vec![work(items)];
         }
-        let batch_size = items.len().div_ceil(BATCHES_PER_THREAD * self.count);
-        let waiting = Mutex::new(items.chunks(batch_size.max(1)).enumerate());
-        let take_batches = || -> Vec<_> {
-            std::iter::from_fn(|| lock(&waiting).next())
-                .map(|(number, batch)| (number, work(batch)))
-                .collect()
-        };
-        let mut done = thread::scope(|scope| {
-            let start = |_| {
-                let builder = thread::Builder::new().stack_size(STACK_BYTES);
-                // If no thread can be started, as in a container with tight limits, the calling
-                // thread does all the work.
-                builder.spawn_scoped(scope, take_batches).ok()
-            };
-            let others: Vec<_> = (1..self.count).filter_map(start).collect();
-            let mut done = take_batches();
-            for other in others {
-                done.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            }
-            done
-        });
-        done.sort_unstable_by_key(|(number, _)| *number);
-        done.into_iter().map(|(_, output)| output).collect()
+        let batches = items.chunks(self.batch_size(items.len()));
+        self.share(&mut own_task, batches, work)
     }
+
+    /// Like [`Self::map_batches`], for `work` that consumes its items.
+    pub fn map_owned_batches<Item: Send, Output: Send>(
+        &self,
+        items: Vec<Item>,
+        work: impl Fn(Vec<Item>) -> Output + Sync,
+    ) -> Vec<Output> {
+        if self.is_one_thread() {
+            return vec![work(items)];
+        }
+        let batch_size = self.batch_size(items.len());
+        let mut rest = items.into_iter();
+        let batches = std::iter::from_fn(|| {
+            let batch: Vec<_> = rest.by_ref().take(batch_size).collect();
+            (!batch.is_empty()).then_some(batch)
+        });
+        self.share(&mut || {}, batches, work)
+    }
+
+    fn batch_size(&self, items: usize) -> usize {
+        items.div_ceil(BATCHES_PER_THREAD * self.count).max(1)
+    }
+
+    /// Has each thread take the next batch until none is left.
+    fn share<Batch, Output: Send>(
+        &self,
+        own_task: &mut dyn FnMut(),
+        batches: impl Iterator<Item = Batch> + Send,
+        work: impl Fn(Batch) -> Output + Sync,
+    ) -> Vec<Output> {
+        let queue = Mutex::new((batches, Vec::new()));
+        let take_batch = || {
+            let (batches, outputs) = &mut *lock(&queue);
+            let batch = batches.next()?;
+            outputs.push(None);
+            Some((outputs.len() - 1, batch))
+        };
+        self.run_on_each_thread(own_task, &|| {
+            while let Some((index, batch)) = take_batch() {
+                let output = work(batch);
+                let (_, outputs) = &mut *lock(&queue);
+                outputs[index] = Some(output);
+            }
+        });
+        let (_, outputs) = &mut *lock(&queue);
+        outputs.drain(..).flatten().collect()
+    }
+
+    fn run_on_each_thread(&self, own_task: &mut dyn FnMut(), shared_task: &(dyn Fn() + Sync)) {
+        let helpers = self.count - 1;
+        let mut own_part = || {
+            own_task();
+            shared_task();
+        };
+        // The calling thread works alone if another job has the helpers, because that job may be
+        // waiting for this one.
+        let Ok(mut pool) = HELPERS.try_lock() else {
+            return own_part();
+        };
+        if pool.as_ref().map_or(0, ThreadPool::current_num_threads) < helpers {
+            let builder = ThreadPoolBuilder::new().num_threads(helpers);
+            *pool = builder.stack_size(STACK_BYTES).build().ok();
+        }
+        // In a container with tight limits, it may be that no thread can be started.
+        let Some(pool) = &*pool else {
+            return own_part();
+        };
+        pool.in_place_scope(|scope| {
+            for _ in 0..helpers {
+                scope.spawn(|_| shared_task());
+            }
+            own_part();
+        });
+    }
+}
+
+/// Joins the results of batches into one list.
+pub fn joined<T>(batches: Vec<Vec<T>>) -> Vec<T> {
+    let total: usize = batches.iter().map(Vec::len).sum();
+    let mut batches = batches.into_iter();
+    let mut all = batches.next().unwrap_or_default();
+    all.reserve_exact(total - all.len());
+    for mut batch in batches {
+        all.append(&mut batch);
+    }
+    all
 }
 
 /// Locks a mutex and ignores poisoning. A panic in any thread ends the run anyway.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_with_any_number_of_threads() {
+        for count in [1, 2, 5, 3] {
+            let workers = Workers { count };
+            for length in [0, 1, 1000] {
+                let items: Vec<usize> = (0..length).collect();
+                assert_eq!(workers.map(&items, |&item| item), items);
+                let even = workers.flat_map(&items, |&item| (item % 2 == 0).then_some(item));
+                assert_eq!(even, Vec::from_iter((0..length).step_by(2)));
+                let batches = workers.map_owned_batches(items.clone(), |batch| batch);
+                assert_eq!(joined(batches), items);
+            }
+        }
+    }
+
+    #[test]
+    fn a_job_can_start_another() {
+        let items: Vec<usize> = (0..100).collect();
+        let count_items = |_: &usize| Workers { count: 2 }.map(&items, |_| ()).len();
+        assert_eq!(Workers { count: 2 }.map(&items, count_items), [100; 100]);
+    }
+
+    #[test]
+    fn the_callers_own_task_runs_once_on_its_thread() {
+        for count in [1, 3] {
+            let mut threads = Vec::new();
+            let note_thread = || threads.push(thread::current().id());
+            Workers { count }.map_batches_during(note_thread, &[0; 100], |_| ());
+            assert_eq!(threads, [thread::current().id()]);
+        }
+    }
 }

@@ -421,8 +421,8 @@ impl Tree {
     }
 }
 
-/// A [`Tree`] without its reference to the source text. Parser threads return these, because
-/// contention on the source's reference count would cost as much time as the threads save.
+/// A [`Tree`] without its reference to the source text. A parser thread attaches many at once, so
+/// that the threads rarely contend for the source's reference count.
 #[derive(Debug, PartialEq)]
 pub struct DetachedTree {
     pub spans: Box<[Span]>,

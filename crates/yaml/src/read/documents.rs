@@ -12,7 +12,7 @@ use super::parser::{self, DocumentError};
 use super::split::split;
 use super::{hints, scanner};
 use crate::document::Document;
-use crate::parallel::Workers;
+use crate::parallel::{Workers, joined};
 use crate::source::{SourceText, SyntaxError};
 use crate::tree::{DetachedTree, NodeStyle};
 
@@ -23,29 +23,24 @@ pub fn parse(source: &Arc<SourceText>) -> Result<Vec<Document>, SyntaxError> {
     let workers = Workers::for_text(source.text.len(), ranges.len());
     // The documents of a batch share buffers.
     let batches = workers.map_batches(&ranges, |batch| parse_batch(source, batch));
-    let batches = batches.into_iter().collect::<Result<Vec<_>, _>>()?;
-
-    let mut documents = Vec::with_capacity(ranges.len());
-    for (range, tree) in ranges.into_iter().zip(batches.into_iter().flatten()) {
-        let tree = tree.map(|tree| tree.attach(source));
-        documents.push(Document {
-            source: source.clone(),
-            range,
-            tree,
-        });
-    }
-    Ok(documents)
+    Ok(joined(batches.into_iter().collect::<Result<_, _>>()?))
 }
 
 fn parse_batch(
     source: &Arc<SourceText>,
     ranges: &[Range<usize>],
-) -> Result<Vec<Option<DetachedTree>>, SyntaxError> {
+) -> Result<Vec<Document>, SyntaxError> {
     let mut builder = TreeBuilder::new(source);
-    ranges
-        .iter()
-        .map(|range| parse_document(source, range.clone(), &mut builder))
-        .collect()
+    let mut trees = Vec::with_capacity(ranges.len());
+    for range in ranges {
+        trees.push(parse_document(source, range.clone(), &mut builder)?);
+    }
+    let to_document = |(range, tree): (&Range<usize>, Option<DetachedTree>)| Document {
+        source: source.clone(),
+        range: range.clone(),
+        tree: tree.map(|tree| tree.attach(source)),
+    };
+    Ok(ranges.iter().zip(trees).map(to_document).collect())
 }
 
 /// Returns `Ok(None)` for a document without content.
