@@ -3,12 +3,13 @@
 //!
 //! `read` makes resources from parsed YAML, and `origin` and `container` remember the file and the
 //! document or List that each came from. `selector` and `selection` choose the resources for a
-//! step; `name_index`, `token_index` and `targets` serve searches. `history` records every edit,
-//! which `identity_check` and `secrets` inspect after each step, and `growth` limits what steps may
-//! add. `layout` and `write` produce the output, and `resource_list` and `results` implement the
-//! KRM function protocol.
+//! step; `name_index`, `token_index` and `targets` serve searches. `edit` changes resources, and
+//! `history` records every edit, which `identity_check` and `secrets` inspect after each step.
+//! `growth` limits what steps may add. `layout` and `write` produce the output, and `resource_list`
+//! and `results` implement the KRM function protocol.
 
 mod container;
+mod edit;
 mod expressions;
 mod growth;
 mod history;
