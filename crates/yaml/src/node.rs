@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::fingerprint::{Fingerprint, bit_in_edited_map, fingerprint};
 use super::scalar::Number;
 use super::tree::{NodeId, NodeStyle, Tree};
@@ -36,7 +38,8 @@ pub(super) struct ReplacedNode {
 
 /// A scalar that was made by code rather than parsed.
 pub(super) struct Text {
-    pub text: Arc<str>,
+    /// A short text is stored inline, and a long one is shared between clones.
+    pub text: SmolStr,
     /// Whether the type is inferred from the text, as for an unquoted `3` or `true`. If false, the
     /// scalar is a string whatever its text.
     pub is_typed: bool,
@@ -113,11 +116,11 @@ impl Node {
     }
 
     /// A string, even if `text` looks like a number or a boolean. The writer quotes it if needed.
-    pub fn string(text: impl Into<Arc<str>>) -> Self {
+    pub fn string(text: impl Into<SmolStr>) -> Self {
         Self::string_in_style(text.into(), NodeStyle::Plain)
     }
 
-    pub(super) fn string_in_style(text: Arc<str>, style: NodeStyle) -> Self {
+    pub(super) fn string_in_style(text: SmolStr, style: NodeStyle) -> Self {
         Self(Repr::Text(Text::string(text, style)))
     }
 
@@ -153,7 +156,7 @@ impl Node {
 }
 
 impl Text {
-    fn string(text: Arc<str>, style: NodeStyle) -> Arc<Self> {
+    fn string(text: SmolStr, style: NodeStyle) -> Arc<Self> {
         Arc::new(Self {
             text,
             is_typed: false,
