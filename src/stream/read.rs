@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use krm_kube::{ObjectRole, annotations, lists};
+use krm_yaml::parallel::{Workers, joined};
 use krm_yaml::{AmbiguousKey, Document, Node, Segment, Value};
 
 use super::container::{Container, List};
@@ -33,16 +34,25 @@ pub fn resources(
     sink: &mut Sink,
 ) -> Vec<Resource> {
     let is_json = !documents.is_empty() && documents.iter().all(Document::is_json);
-    let mut reader = ResourceReader {
-        origin: Arc::new(ResourceOrigin { is_json, ..origin }),
-        resource_lists,
-        resources: Vec::with_capacity(documents.len()),
-        sink,
-    };
-    for document in documents {
-        reader.add_document(document);
+    let origin = Arc::new(ResourceOrigin { is_json, ..origin });
+    let readers = Workers::for_resources(documents.len()).map_owned_batches(documents, |batch| {
+        let mut reader = ResourceReader {
+            origin: &origin,
+            resource_lists,
+            resources: Vec::with_capacity(batch.len()),
+            warnings: Vec::new(),
+        };
+        for document in batch {
+            reader.add_document(document);
+        }
+        reader
+    });
+    let mut batches = Vec::new();
+    for reader in readers {
+        sink.report_all(reader.warnings);
+        batches.push(reader.resources);
     }
-    let resources = reader.resources;
+    let resources = joined(batches);
     secrets::note_new(&resources, sink);
     resources
 }
@@ -104,12 +114,12 @@ pub fn adopt_orchestrator_files(resources: &mut [Resource]) {
     }
 }
 
-/// Collects the resources of one input.
+/// Collects the resources of consecutive documents of one input.
 struct ResourceReader<'a> {
-    origin: Arc<ResourceOrigin>,
+    origin: &'a Arc<ResourceOrigin>,
     resource_lists: ResourceLists,
     resources: Vec<Resource>,
-    sink: &'a mut Sink,
+    warnings: Vec<Diagnostic>,
 }
 
 impl ResourceReader<'_> {
@@ -119,8 +129,8 @@ impl ResourceReader<'_> {
         let root = document.root().to_node();
         self.add(root.value(), Container::Document(document));
         for key in ambiguous_keys {
-            self.sink
-                .report(ambiguity_warning(key, &self.resources[first..]));
+            self.warnings
+                .push(ambiguity_warning(key, &self.resources[first..]));
         }
     }
 
@@ -130,7 +140,7 @@ impl ResourceReader<'_> {
         let Some(members) = lists::members(root) else {
             let resource = Resource::new(root.to_node(), container, self.origin.clone());
             if resource.role == ObjectRole::PassThrough {
-                self.sink.report_all(pass_through_warning(&resource));
+                self.warnings.extend(pass_through_warning(&resource));
             }
             return self.resources.push(resource);
         };
