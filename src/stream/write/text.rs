@@ -52,8 +52,8 @@ pub fn text<'a>(
     text_in_parts(resources, grouping, style, &mut |_| {})
 }
 
-/// Like `text`, but lets the caller stream the output. `drain` is called with the buffer after each
-/// YAML document and may empty it; whatever remains is returned. Any error is returned before the
+/// Like `text`, but lets the caller stream the output. `drain` is called with the buffer between
+/// YAML documents and may empty it; whatever remains is returned. Any error is returned before the
 /// first call to `drain`.
 pub fn text_in_parts<'a>(
     resources: impl IntoIterator<Item = &'a Resource>,

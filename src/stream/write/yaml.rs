@@ -4,33 +4,74 @@
 //! separator is added if one is needed. A sliced document (one that `slice` sent to another file)
 //! loses its `---` markers and surrounding blank lines.
 
+use krm_yaml::parallel::Workers;
 use krm_yaml::{Document, SourceText, write};
 
 use super::documents::OutputDocument;
 use crate::stream::container::Container;
 
-/// Appends `docs` to `out`, and calls `drain` after each so that the caller can flush the buffer.
+/// How many documents the threads turn into text at a time. The limit keeps a large output from
+/// being all in memory.
+const DOCUMENTS_PER_ROUND: usize = 512;
+
+/// Appends `docs` to `out`, and calls `drain` now and then so that the caller can flush the buffer.
 pub fn write(docs: &[OutputDocument<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {
-    let newline = docs.first().map_or("\n", newline_of);
-    let mut previous: Option<&OutputDocument<'_>> = None;
-    let mut lacks_final_newline = false;
-    for doc in docs {
-        if doc.is_sliced && doc.is_blank() && trimmed_text(doc).is_empty() {
-            continue;
+    let is_emptied =
+        |doc: &OutputDocument<'_>| doc.is_sliced && doc.is_blank() && trimmed_text(doc).is_empty();
+    let writer = DocumentWriter {
+        docs: docs.iter().filter(|doc| !is_emptied(doc)).collect(),
+        newline: docs.first().map_or("\n", newline_of),
+    };
+    let indexes: Vec<_> = (0..writer.docs.len()).collect();
+    let workers = Workers::for_resources(indexes.len().min(DOCUMENTS_PER_ROUND));
+    if workers.is_one_thread() {
+        for index in indexes {
+            writer.write(index, out);
+            drain(out);
         }
-        if let Some(previous) = previous.filter(|previous| !follows_in_input(doc, previous)) {
-            if lacks_final_newline {
-                out.push_str(newline);
-            }
-            if let Some(separator) = separator(previous, doc) {
-                out.extend([separator, newline]);
-            }
+        return;
+    }
+    let mut deliver = |texts: &[String]| {
+        for text in texts {
+            out.push_str(text);
+            drain(out);
         }
+    };
+    // The helpers start on each round while this thread delivers the one before.
+    let mut texts = Vec::new();
+    for round in indexes.chunks(DOCUMENTS_PER_ROUND) {
+        texts = workers.map_batches_during(|| deliver(&texts), round, |batch| writer.text(batch));
+    }
+    deliver(&texts);
+}
+
+/// Writes any of the documents of a stream, without needing the text of the others.
+struct DocumentWriter<'a> {
+    docs: Vec<&'a OutputDocument<'a>>,
+    newline: &'static str,
+}
+
+impl DocumentWriter<'_> {
+    fn text(&self, indexes: &[usize]) -> String {
+        let inputs = indexes
+            .iter()
+            .filter_map(|&index| self.docs[index].input_document());
+        let old_length: usize = inputs.map(|input| input.range().len()).sum();
+        let mut text = String::with_capacity(old_length + old_length / 4);
+        for &index in indexes {
+            self.write(index, &mut text);
+        }
+        text
+    }
+
+    /// Appends a document, and whatever must come between it and the next.
+    fn write(&self, index: usize, out: &mut String) {
+        let doc = self.docs[index];
         if doc.is_json || matches!(doc.container, Container::None) {
-            out.push_str(&write::yaml(doc.root.value()).replace('\n', newline));
+            out.push_str(&write::yaml(doc.root.value()).replace('\n', self.newline));
         } else if doc.is_sliced && document_with_markers(doc).is_none() {
             out.push_str(&trimmed_text(doc));
-        } else if previous.is_some() && doc.input_document().is_some_and(Document::has_header) {
+        } else if index > 0 && doc.input_document().is_some_and(Document::has_header) {
             // The document has comments above its `---`. After another document, keeping that
             // marker would turn the comments into a document of their own.
             let mut source_text = String::new();
@@ -39,9 +80,16 @@ pub fn write(docs: &[OutputDocument<'_>], out: &mut String, drain: &mut dyn FnMu
         } else {
             doc.write_source_text(out);
         }
-        lacks_final_newline = !out.ends_with(['\n', '\r']);
-        previous = Some(doc);
-        drain(out);
+        if let Some(next) = self.docs.get(index + 1)
+            && !follows_in_input(next, doc)
+        {
+            if !out.ends_with(['\n', '\r']) {
+                out.push_str(self.newline);
+            }
+            if let Some(separator) = separator(doc, next) {
+                out.extend([separator, self.newline]);
+            }
+        }
     }
 }
 
