@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use krm_kube::pods::{self, PodPart};
 use krm_kube::{Catalog, annotations, base64, references};
+use krm_yaml::Path;
+use krm_yaml::parallel::Workers;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -55,43 +57,63 @@ pub fn refresh_checksums(stream: &mut Stream, catalog: &Catalog) -> Result<()> {
 
 fn write_checksums(stream: &mut Stream, workloads: &[ResourceId], catalog: &Catalog) -> Result<()> {
     let targets = ReferenceTargets::new(stream, catalog);
+    let templates = Workers::for_resources(workloads.len()).flat_map(workloads, |&id| {
+        templates_with_configs(id, &targets, stream)
+    });
     let mut content_hashes = HashMap::new();
     let mut edits = TextEdits::default();
     let mut written = Vec::new();
-    for &id in workloads {
-        let workload = &stream[id];
-        for spec in pods::specs(workload.object()) {
-            let Some(template) = pods::template_of(&spec.path) else {
-                continue;
-            };
-            let field = template.concat(&annotations::path(ANNOTATION));
-            let old = workload.root().at(&field);
-            // If a later step removed the annotation, do not put it back.
-            let was_deleted_on_purpose =
-                workload.marks().checksum == ChecksumState::Written && !old.exists();
-            let used = configs_used_by(workload, &spec, &targets, stream);
-            if used.is_empty() || was_deleted_on_purpose {
-                continue;
-            }
-            let mut hasher = Sha256::new();
-            for UsedConfig { id, .. } in used {
-                hasher.update(
-                    content_hashes
-                        .entry(id)
-                        .or_insert_with(|| content_hash(&stream[id])),
-                );
-            }
-            let checksum = hex::encode(hasher.finalize());
-            if old.as_str() != Some(&checksum) {
-                edits.push(id, field, checksum);
-            }
-            written.push(id);
+    for TemplateWithConfigs { id, field, used } in templates {
+        let mut hasher = Sha256::new();
+        for UsedConfig { id, .. } in used {
+            hasher.update(
+                content_hashes
+                    .entry(id)
+                    .or_insert_with(|| content_hash(&stream[id])),
+            );
         }
+        let checksum = hex::encode(hasher.finalize());
+        if stream[id].root().at(&field).as_str() != Some(&checksum) {
+            edits.push(id, field, checksum);
+        }
+        written.push(id);
     }
     for id in written {
         stream.marks_mut(id).checksum = ChecksumState::Written;
     }
     edits.apply(stream)
+}
+
+/// A pod template that gets a checksum.
+struct TemplateWithConfigs<'a> {
+    id: ResourceId,
+    /// The path of the annotation.
+    field: Path,
+    used: BTreeSet<UsedConfig<'a>>,
+}
+
+fn templates_with_configs<'a>(
+    id: ResourceId,
+    targets: &ReferenceTargets<'_>,
+    stream: &'a Stream,
+) -> Vec<TemplateWithConfigs<'a>> {
+    let workload = &stream[id];
+    let mut templates = Vec::new();
+    for spec in pods::specs(workload.object()) {
+        let used = configs_used_by(workload, &spec, targets, stream);
+        if !used.is_empty()
+            && let Some(template) = pods::template_of(&spec.path)
+        {
+            let field = template.concat(&annotations::path(ANNOTATION));
+            // If a later step removed the annotation, do not put it back.
+            let was_deleted_on_purpose = workload.marks().checksum == ChecksumState::Written
+                && !workload.root().at(&field).exists();
+            if !was_deleted_on_purpose {
+                templates.push(TemplateWithConfigs { id, field, used });
+            }
+        }
+    }
+    templates
 }
 
 /// A ConfigMap or Secret that a pod uses. These sort by kind and name, so that the hash does not

@@ -8,6 +8,7 @@
 use krm_kube::references::Presence;
 use krm_kube::{Catalog, Identity, sealed_secrets};
 use krm_yaml::Path;
+use krm_yaml::parallel::Workers;
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::stream::{ReferenceTargets, ResourceId, Revision, Stream, TargetQuery, references_of};
@@ -29,11 +30,13 @@ pub fn references_left_behind(
     severity: Severity,
 ) -> Vec<Diagnostic> {
     let mut reports = Vec::new();
-    let renamed: Vec<_> = stream
+    let edited: Vec<_> = stream
         .manifests()
         .filter(|(_, resource)| !resource.has_at_most_moved())
-        .filter_map(|(id, _)| former_identity(stream, id))
+        .map(|(id, _)| id)
         .collect();
+    let renamed =
+        Workers::for_resources(edited.len()).flat_map(&edited, |&id| former_identity(stream, id));
     if renamed.is_empty() {
         return reports;
     }

@@ -6,6 +6,7 @@
 
 use krm_kube::schema::Schema;
 use krm_kube::secrets::is_sops_ciphertext;
+use krm_yaml::parallel::Workers;
 use krm_yaml::{Path, Value};
 
 use super::input::InputText;
@@ -24,13 +25,14 @@ fn is_encrypted(root: Value<'_>) -> bool {
 /// original is safe and Flux ignores the MAC.
 pub fn check_edits(stream: &Stream, input_files: InputFiles, sink: &mut Sink) -> Result<()> {
     let mut errors = Vec::new();
-    for id in stream.ids() {
-        let resource = &stream[id];
+    let ids: Vec<_> = stream.ids().collect();
+    let edited_and_encrypted = Workers::for_resources(ids.len()).flat_map(&ids, |&id| {
         // A step that removes the `sops` map, as a decrypting function does, does so on purpose.
-        if !stream.root_before_edits(id).is_some_and(is_encrypted) || !is_encrypted(resource.root())
-        {
-            continue;
-        }
+        let was_encrypted = stream.root_before_edits(id).is_some_and(is_encrypted);
+        (was_encrypted && is_encrypted(stream[id].root())).then_some(id)
+    });
+    for id in edited_and_encrypted {
+        let resource = &stream[id];
         let Some((step, field)) = first_breaking_change(stream, id) else {
             continue;
         };

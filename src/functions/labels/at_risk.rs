@@ -91,9 +91,7 @@ fn selectors_at_risk<'a>(stream: &'a Stream, keys: &[&str]) -> Vec<SelectorAtRis
     let old_labels = edited(stream).flat_map(|id| labels_before(stream, id, keys));
     let words = in_expressions.chain(old_labels);
     let owners = edited_or_mentioning(stream, words, Within::Selectors);
-    let by_owner =
-        Workers::for_resources(owners.len()).map(&owners, |&id| selectors_of(stream, id, keys));
-    by_owner.into_iter().flatten().collect()
+    Workers::for_resources(owners.len()).flat_map(&owners, |&id| selectors_of(stream, id, keys))
 }
 
 /// Returns the selectors of one resource that mention one of `keys` and were not empty before.

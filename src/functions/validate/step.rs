@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 
 use krm_kube::admission::PodSecurityLevel;
+use krm_yaml::parallel::Workers;
 use krm_yaml::{Node, Segment, Value};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -242,10 +243,9 @@ impl ValidateCheck {
         let resources = selected.iter().map(|&id| &stream[id]);
         Ok(match self {
             Self::Cluster(check) => check.find_problems(&Vec::from_iter(resources), stream, run)?,
-            Self::Cel(check) => places
-                .iter()
-                .filter_map(|place| check.problem(&stream[place.id], &place.path))
-                .collect(),
+            Self::Cel(check) => Workers::for_resources(places.len()).flat_map(places, |place| {
+                check.problem(&stream[place.id], &place.path)
+            }),
             Self::Unique => unique::duplicates(resources),
             Self::References { allowed } => {
                 let advice = "add it, or list it under `allow` if it comes from elsewhere";
