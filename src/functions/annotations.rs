@@ -52,11 +52,11 @@ impl StreamStep for Annotations {
         } else {
             TemplatePolicy::Skip
         };
-        for &id in selected {
-            for map in metadata::maps(&stream[id], "annotations", templates) {
-                metadata::edit(stream, id, &map, &self.set, &self.remove)?;
+        stream.edit_each(selected, |resource, _| {
+            for map in metadata::maps(resource, "annotations", templates) {
+                metadata::edit(resource, &map, &self.set, &self.remove)?;
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }

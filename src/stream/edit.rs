@@ -9,13 +9,42 @@ use std::sync::PoisonError;
 use krm_yaml::parallel::lock;
 use krm_yaml::{Node, Segment, Size};
 
-use super::history::EditKind;
+use super::history::{EditHistory, EditKind};
 use super::id::ResourceId;
 use super::marks::Marks;
 use super::origin::FileName;
 use super::resource::Resource;
 use super::store::Stream;
 use crate::diagnostic::Result;
+
+/// An edit that has been made to a resource, but is not yet in the history and the indexes.
+pub(super) struct UnrecordedEdit {
+    id: ResourceId,
+    /// The resource's value before the edit, if this is the running step's first edit of it.
+    before: Option<Node>,
+    has_new_identity: bool,
+}
+
+impl UnrecordedEdit {
+    /// Runs `change` on a resource. The caller must pass the edit to [`Stream::record`].
+    pub fn make<T>(
+        id: ResourceId,
+        resource: &mut Resource,
+        history: &EditHistory,
+        change: impl FnOnce(&mut Resource) -> T,
+    ) -> (Self, T) {
+        let is_first = history.in_this_step(id).is_none();
+        let before = is_first.then(|| resource.root().to_node());
+        let revision = resource.identity_revision();
+        let outcome = change(resource);
+        let edit = Self {
+            id,
+            before,
+            has_new_identity: resource.identity_revision() != revision,
+        };
+        (edit, outcome)
+    }
+}
 
 impl Stream {
     /// Appends a resource, under the id that `next_id` returned.
@@ -62,8 +91,8 @@ impl Stream {
         }
     }
 
-    /// Runs `change` on a resource. Every change to a resource's value goes through here, so that
-    /// the history and the indexes stay correct.
+    /// Runs `change` on a resource. Every change to a resource's value goes through here or through
+    /// [`Self::edit_each`], so that the history and the indexes stay correct.
     pub fn edit<T>(&mut self, id: ResourceId, change: impl FnOnce(&mut Resource) -> T) -> T {
         let revision = self[id].identity_revision();
         let outcome = self.edit_and_keep_settled(id, change);
@@ -73,26 +102,25 @@ impl Stream {
         outcome
     }
 
-    /// Sets `metadata.namespace`, for a caller that updates every reference to the resource. What
-    /// was settled about other resources then still holds.
-    pub fn move_to_namespace(&mut self, id: ResourceId, namespace: &Node) -> Result<()> {
-        let path = ["metadata".into(), "namespace".into()];
-        self.edit_and_keep_settled(id, |resource| resource.set(&path, namespace))
-    }
-
-    fn edit_and_keep_settled<T>(
+    pub(super) fn edit_and_keep_settled<T>(
         &mut self,
         id: ResourceId,
         change: impl FnOnce(&mut Resource) -> T,
     ) -> T {
         let resource = &mut self.resources[id.index()];
-        if self.history.in_this_step(id).is_none() {
-            self.history.record(
-                id,
-                EditKind::Fields {
-                    before: resource.root().to_node(),
-                },
-            );
+        let (edit, outcome) = UnrecordedEdit::make(id, resource, &self.history, change);
+        self.record(edit);
+        outcome
+    }
+
+    pub(super) fn record(&mut self, edit: UnrecordedEdit) {
+        let UnrecordedEdit {
+            id,
+            before,
+            has_new_identity,
+        } = edit;
+        if let Some(before) = before {
+            self.history.record(id, EditKind::Fields { before });
         }
         let indexes = self
             .indexes
@@ -100,19 +128,16 @@ impl Stream {
             .unwrap_or_else(PoisonError::into_inner);
         indexes.tokens.note_edit(id);
         indexes.metadata.note_edit(id);
-        let revision = resource.identity_revision();
-        let outcome = change(resource);
-        let has_new_identity = resource.identity_revision() != revision;
         if has_new_identity {
             self.history.identity_changes.push(id);
         }
         if let Some(names) = self.names.get_mut() {
+            let resource = &self.resources[id.index()];
             if has_new_identity {
                 names.put(id, resource.identity());
             }
             names.add_previous_names(id, resource);
         }
-        outcome
     }
 
     pub fn set(&mut self, id: ResourceId, path: &[Segment], value: &Node) -> Result<()> {

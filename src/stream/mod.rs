@@ -3,10 +3,10 @@
 //!
 //! `read` makes resources from parsed YAML, and `origin` and `container` remember the file and the
 //! document or List that each came from. `selector` and `selection` choose the resources for a
-//! step; `name_index`, `token_index` and `targets` serve searches. `edit` changes resources, and
-//! `history` records every edit, which `identity_check` and `secrets` inspect after each step.
-//! `growth` limits what steps may add. `layout` and `write` produce the output, and `resource_list`
-//! and `results` implement the KRM function protocol.
+//! step; `name_index`, `token_index` and `targets` serve searches. `edit` and `parallel_edit` change
+//! resources, and `history` records every edit, which `identity_check` and `secrets` inspect after
+//! each step. `growth` limits what steps may add. `layout` and `write` produce the output, and
+//! `resource_list` and `results` implement the KRM function protocol.
 
 mod container;
 mod edit;
@@ -20,6 +20,7 @@ mod marks;
 mod metadata_index;
 mod name_index;
 mod origin;
+mod parallel_edit;
 pub mod read;
 mod resource;
 pub mod resource_list;
@@ -39,6 +40,7 @@ pub use identity_check::check_identities;
 pub use marks::ChecksumState;
 pub use metadata_index::{AnyOfClues, MetadataClue, MetadataField, clues_of_query};
 pub use origin::{FileName, ResourceOrigin};
+pub use parallel_edit::EditJob;
 pub use resource::{Resource, ResourceAuthor};
 pub use selection::{LocalConfig, Selection, Visible, near_misses};
 pub use selector::Selector;

@@ -312,6 +312,10 @@ impl Resource {
         self.set(path, &Node::string(text))
     }
 
+    pub fn set_namespace(&mut self, namespace: &str) -> Result<()> {
+        self.set_text(&["metadata".into(), "namespace".into()], namespace)
+    }
+
     pub fn remove(&mut self, path: &[Segment]) {
         self.has_other_edits = true;
         if self.root.remove(path).is_some() && may_change_identity(path) {

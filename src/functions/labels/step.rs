@@ -60,11 +60,12 @@ impl StepConfig for Labels {
 
 impl StreamStep for Labels {
     fn apply(&self, stream: &mut Stream, selected: &[ResourceId], run: &mut Run<'_>) -> Result<()> {
-        for &id in selected {
-            for map in self.label_maps(&stream[id]) {
-                metadata::edit(stream, id, &map, &self.set, &self.remove)?;
+        stream.edit_each(selected, |resource, _| {
+            for map in self.label_maps(resource) {
+                metadata::edit(resource, &map, &self.set, &self.remove)?;
             }
-        }
+            Ok(())
+        })?;
         if self.is_one_part {
             return Ok(());
         }

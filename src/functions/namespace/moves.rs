@@ -8,10 +8,12 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
+use foldhash::HashSetExt;
 use krm_kube::label_selectors::Selectable;
 use krm_kube::mentions::Mention;
 use krm_kube::references::{self, Reference};
 use krm_kube::{Identity, Scope, text_fields};
+use krm_yaml::parallel::Workers;
 
 use super::old_namespaces::{self, OldNamespaces};
 use super::scopes::Scopes;
@@ -62,7 +64,7 @@ impl<'a> NamespaceMoves<'a> {
         overrides: OverridePaths<'_>,
     ) -> Result<Self> {
         let is_old = |namespace: &str| !from.is_guess && from.contains(namespace);
-        let mut moving = foldhash::HashSet::default();
+        let mut moving = foldhash::HashSet::with_capacity(selected.len());
         let mut metadata_fields = Vec::with_capacity(selected.len());
         for &id in selected {
             let identity = stream[id].identity();
@@ -173,15 +175,23 @@ impl<'a> NamespaceMoves<'a> {
         found.map(|found| Mention::of_part(text, &text[found.range()]))
     }
 
-    /// Whether a resource may mention an old namespace outside its own `metadata.namespace`. Most
-    /// do not, and a search of the source text shows that without walking the fields.
-    pub fn may_be_mentioned_in(&self, resource: &Resource) -> bool {
-        let text = match resource.root().verbatim_text() {
-            Some(text) if !text_fields::has_encoded_text(resource.object()) => text,
-            _ => return !self.from.names.is_empty(),
-        };
-        let own_mentions = usize::from(self.from.contains(resource.identity().namespace()));
-        self.old_namespaces_in(text).nth(own_mentions).is_some()
+    /// For each resource, whether it may mention an old namespace outside its own
+    /// `metadata.namespace`. Most do not, and a search of the source text shows that without
+    /// walking the fields.
+    pub fn may_be_mentioned_in(&self, ids: &[ResourceId]) -> Vec<bool> {
+        let (stream, from, finder) = (self.stream, &self.from, &self.finder);
+        Workers::for_resources(ids.len()).map(ids, |&id| {
+            let resource = &stream[id];
+            let text = match resource.root().verbatim_text() {
+                Some(text) if !text_fields::has_encoded_text(resource.object()) => text,
+                _ => return !from.names.is_empty(),
+            };
+            let own_mentions = usize::from(from.contains(resource.identity().namespace()));
+            finder
+                .find_overlapping_iter(text)
+                .nth(own_mentions)
+                .is_some()
+        })
     }
 
     pub fn changes_namespace(&self, id: ResourceId) -> bool {

@@ -98,12 +98,18 @@ struct NamespaceEdits<'a> {
 impl NamespaceEdits<'_> {
     fn apply(self, stream: &mut Stream) -> Result<()> {
         let name = Node::string(self.to);
+        let mut moving = Vec::with_capacity(self.metadata.len());
         for field in self.metadata {
-            if field.key == "namespace" && self.has_default_rules {
-                stream.move_to_namespace(field.id, &name)?;
+            if field.key == "namespace" {
+                moving.push(field.id);
             } else {
                 stream.set(field.id, &["metadata".into(), field.key.into()], &name)?;
             }
+        }
+        if self.has_default_rules {
+            stream.move_to_namespace(&moving, self.to)?;
+        } else {
+            stream.edit_each(&moving, |resource, _| resource.set_namespace(self.to))?;
         }
         for UnqualifiedReference { id, map } in self.unqualified {
             stream.set(id, &map.join("namespace"), &name)?;
@@ -200,14 +206,15 @@ impl Namespace {
         let mut unqualified = Vec::new();
         let mut errors = Vec::new();
         let mut settled = Vec::new();
-        for id in moves.resources_to_check(self.has_default_rules()) {
+        let ids = moves.resources_to_check(self.has_default_rules());
+        for (&id, may_mention) in ids.iter().zip(moves.may_be_mentioned_in(&ids)) {
             let resource = &stream[id];
             let rewriter = NamespaceRewriter {
                 moves: &moves,
                 resource,
                 leaves_all: true.into(),
             };
-            if moves.may_be_mentioned_in(resource) {
+            if may_mention {
                 updater.scan(id, resource, &rewriter, run.sink);
             }
             if self.has_default_rules() && rewriter.leaves_all.get() && !moves.changes_namespace(id)

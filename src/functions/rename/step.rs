@@ -119,17 +119,15 @@ impl StreamStep for RenameStep {
             let mut sink = run.sink.fork();
             (self.find_reference_edits(ids, &renames, &mut sink), sink)
         });
-        let mut updaters = Vec::new();
-        for (updater, sink) in batches {
+        let mut updater = ReferenceUpdater::new(overrides);
+        for (of_batch, sink) in batches {
             run.sink.join(sink);
-            updaters.push(updater);
+            updater.append(of_batch);
         }
         claims::warn_about_lost_claims(&referrers, &renames, overrides, run.sink);
         // `renames` borrows the stream, which is about to be edited.
         drop(renames);
-        for updater in updaters {
-            updater.apply(stream)?;
-        }
+        updater.apply(stream)?;
         name_edits.apply(stream)
     }
 

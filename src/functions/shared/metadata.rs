@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::config::Glob;
 use crate::diagnostic::Result;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::Resource;
 
 /// Whether to edit the metadata of pod templates and of a CronJob's job template too.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +31,7 @@ pub fn maps(resource: &Resource, key: &'static str, templates: TemplatePolicy) -
     }
     parents
         .iter()
-        .map(|parent| parent.concat(&Path::of(&["metadata", key])))
+        .map(|parent| parent.concat(&["metadata".into(), key.into()]))
         .collect()
 }
 
@@ -59,8 +59,7 @@ impl<Key: TryFrom<String, Error = String>> TryFrom<String> for KeyToRemove<Key> 
 
 /// Sets and removes keys in the map at the path `map`. A key in both `set` and `remove` is set.
 pub fn edit<Key: AsRef<str>>(
-    stream: &mut Stream,
-    id: ResourceId,
+    resource: &mut Resource,
     map: &Path,
     set: &IndexMap<Key, impl AsRef<str>>,
     remove: &[KeyToRemove<Key>],
@@ -70,7 +69,7 @@ pub fn edit<Key: AsRef<str>>(
         match entry {
             KeyToRemove::Exact(key) => unwanted.push(key.as_ref().to_owned()),
             KeyToRemove::Matching(glob) => {
-                let keys = stream[id].root().at(map).entries().map(|(key, _)| key);
+                let keys = resource.root().at(map).entries().map(|(key, _)| key);
                 // A wildcard does not mean the annotations that kustomize and kpt add in passing.
                 let is_meant = |key: &&str| glob.matches(key) && !is_orchestrator_annotation(key);
                 unwanted.extend(keys.filter(is_meant).map(str::to_owned));
@@ -79,11 +78,11 @@ pub fn edit<Key: AsRef<str>>(
     }
     for key in unwanted {
         if !set.keys().any(|kept| kept.as_ref() == key) {
-            stream.remove_field(id, &map.join(key));
+            resource.remove(&map.join(key));
         }
     }
     for (key, value) in set {
-        stream.set_text(id, &map.join(key.as_ref().to_owned()), value.as_ref())?;
+        resource.set_text(&map.join(key.as_ref().to_owned()), value.as_ref())?;
     }
     Ok(())
 }

@@ -108,12 +108,16 @@ impl<'a> ReferenceUpdater<'a> {
         }
     }
 
+    /// Takes over the edits and errors that `later` has collected from other resources.
+    pub fn append(&mut self, later: Self) {
+        self.edits.extend(later.edits);
+        self.errors.extend(later.errors);
+    }
+
     /// Makes the collected edits, or fails without editing if any error was collected.
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
         Error::if_any(self.errors)?;
-        self.edits
-            .into_iter()
-            .try_for_each(|edit| edit.apply(stream))
+        stream.edit_each(&self.edits, |resource, edit| edit.apply(resource))
     }
 
     /// Call this after scanning resources under several rules, which may have edited one string. A
@@ -131,6 +135,7 @@ impl<'a> ReferenceUpdater<'a> {
                 sink.report(resource.warning(&edit.path, message));
             }
         }
+        self.edits.retain(|edit| !edit.is_empty());
     }
 
     /// Queues an edit of the field at `path`, for references that the caller has found itself.

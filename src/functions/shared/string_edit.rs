@@ -12,7 +12,7 @@ use krm_kube::mentions::Mention;
 use krm_yaml::Path;
 
 use crate::diagnostic::Result;
-use crate::stream::{ResourceId, Stream};
+use crate::stream::{EditJob, Resource, ResourceId};
 
 pub struct StringEdit {
     pub id: ResourceId,
@@ -22,6 +22,12 @@ pub struct StringEdit {
     is_base64: bool,
     /// Ranges of `old`, from left to right, each with its new text.
     replacements: Vec<(Range<usize>, String)>,
+}
+
+impl EditJob for StringEdit {
+    fn resource(&self) -> ResourceId {
+        self.id
+    }
 }
 
 impl StringEdit {
@@ -59,10 +65,11 @@ impl StringEdit {
         self.replacements.len() < all.len()
     }
 
-    pub fn apply(self, stream: &mut Stream) -> Result<()> {
-        if self.replacements.is_empty() {
-            return Ok(());
-        }
+    pub fn is_empty(&self) -> bool {
+        self.replacements.is_empty()
+    }
+
+    pub fn apply(&self, resource: &mut Resource) -> Result<()> {
         let mut new = String::with_capacity(self.old.len());
         let mut copied_up_to = 0;
         for (range, text) in &self.replacements {
@@ -76,7 +83,7 @@ impl StringEdit {
         if self.is_base64 {
             new = base64::encode(new);
         }
-        stream.set_text(self.id, &self.path, &new)
+        resource.set_text(&self.path, &new)
     }
 }
 

@@ -7,12 +7,18 @@ use krm_kube::mentions::Mention;
 use krm_yaml::Path;
 
 use crate::diagnostic::Result;
-use crate::stream::{ResourceId, Stream};
+use crate::stream::{EditJob, ResourceId, Stream};
 
 struct TextEdit {
     id: ResourceId,
     path: Path,
     text: String,
+}
+
+impl EditJob for TextEdit {
+    fn resource(&self) -> ResourceId {
+        self.id
+    }
 }
 
 /// A queue of string values to write to fields of resources.
@@ -31,10 +37,9 @@ impl TextEdits {
     }
 
     pub fn apply(self, stream: &mut Stream) -> Result<()> {
-        for TextEdit { id, path, text } in self.edits {
-            stream.set_text(id, &path, &text)?;
-        }
-        Ok(())
+        stream.edit_each(&self.edits, |resource, edit| {
+            resource.set_text(&edit.path, &edit.text)
+        })
     }
 }
 
