@@ -83,17 +83,21 @@ impl StreamStep for DeleteStep {
         let fields_by_root = self.fields_to_remove(&roots, run, |path, hint| {
             paths::no_match_in(path, roots.iter().copied(), hint)
         })?;
-        let mut removals: Vec<_> = found.iter().zip(fields_by_root).collect();
-        if self.places.at.is_some() {
-            // Last first, so that removing a container does not shift the paths of the others.
-            removals.reverse();
+        let mut removals = Vec::new();
+        for (place, fields) in found.iter().zip(fields_by_root) {
+            removals.extend(fields.iter().map(|field| Place {
+                id: place.id,
+                path: place.path.concat(field),
+            }));
         }
-        for (place, fields) in removals {
-            for field in fields {
-                stream.remove_field(place.id, &place.path.concat(&field));
-            }
+        // Last first, so that removing a container or an item does not shift the other paths.
+        for of_resource in removals.chunk_by_mut(|left, right| left.id == right.id) {
+            of_resource.reverse();
         }
-        Ok(())
+        stream.edit_each(&removals, |resource, removal| {
+            resource.remove(&removal.path);
+            Ok(())
+        })
     }
 
     fn no_match_severity(&self) -> Severity {
@@ -124,8 +128,9 @@ impl DeleteStep {
         })?;
         for (document, fields) in documents.iter().zip(fields_by_root) {
             let mut root = document.root.clone();
-            for field in fields {
-                root.remove(&field);
+            // Last first, so that removing an item does not shift the index of another.
+            for field in fields.iter().rev() {
+                root.remove(field);
             }
             document.write(&root, stream)?;
         }
@@ -142,9 +147,8 @@ impl DeleteStep {
         }))
     }
 
-    /// Returns the fields to remove from each of `roots`. They are sorted last first, so that
-    /// removing one list item does not shift the index of another. `no_match` builds the warning
-    /// for a path that matches in no root.
+    /// Returns the sorted fields to remove from each of `roots`. `no_match` builds the warning for a
+    /// path that matches in no root.
     fn fields_to_remove(
         &self,
         roots: &[Value<'_>],
@@ -170,7 +174,7 @@ impl DeleteStep {
             }
         }
         for fields in &mut fields_by_root {
-            fields.sort_unstable_by(|left, right| right.cmp(left));
+            fields.sort_unstable();
             fields.dedup();
         }
         Ok(fields_by_root)

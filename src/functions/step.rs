@@ -15,7 +15,7 @@ use super::computed_key::ComputedKey;
 use super::no_matches::NoMatches;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity, Sink};
 use crate::sources::{Declarer, Environment, Setup, SourceType};
-use crate::stream::{LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
+use crate::stream::{EditJob, LocalConfig, ResourceId, Selection, Selector, Stream, Visible};
 
 /// A step that is ready to run. Only `apply` is required; the other methods tell the runner how to
 /// treat the step.
@@ -123,6 +123,12 @@ pub struct Place {
     pub id: ResourceId,
     /// Empty for the whole resource.
     pub path: Path,
+}
+
+impl EditJob for Place {
+    fn resource(&self) -> ResourceId {
+        self.id
+    }
 }
 
 impl Place {

@@ -11,6 +11,7 @@ use krm_yaml::{Node, Path, Position, Value};
 
 use super::body::PatchBody;
 use super::directives::is_wildcard;
+use super::edits::PlacePatcher;
 use super::strategic::StrategicMerger;
 use crate::config::Located;
 use crate::diagnostic::{Diagnostic, Hint, Result, Severity};
@@ -168,39 +169,35 @@ impl PatchStep {
         let mut merger = body.new_merger();
         let mut deleted = Vec::new();
         let places = self.places_of(patch, ids, stream, selected, run)?;
-        for of_resource in places.chunk_by(|left, right| left.id == right.id) {
-            let id = of_resource[0].id;
-            if body.can_copy() {
-                // `copy` or `move` may put a Secret's value into a field that messages quote, so
-                // have all of its values masked.
-                secrets::note_all_as_copied(&stream[id], run.sink);
+        if places.is_empty() {
+            return Ok(deleted);
+        }
+        if body.can_copy() {
+            // `copy` or `move` may put a Secret's value into a field that messages quote, so have
+            // all of its values masked.
+            for of_resource in places.chunk_by(|left, right| left.id == right.id) {
+                secrets::note_all_as_copied(&stream[of_resource[0].id], run.sink);
             }
-            if let Some(strings) = &self.r#in {
+        }
+        if let Some(strings) = &self.r#in {
+            for Place { id, .. } in places {
                 let root = stream[id].root().to_node();
                 for found in strings.find(root.value()) {
                     let document = Embedded::open(stream, id, found.path)?;
                     patch_embedded_document(&document, body, &mut merger, stream, run.catalog)?;
                 }
-                continue;
             }
-            // Go in reverse, so that deleting a container does not shift the remaining paths.
-            for Place { path, .. } in of_resource.iter().rev() {
-                let schema = self.places.schema(&stream[id], run.catalog);
-                let patched = body
-                    .apply(stream[id].root().at(path), schema, &mut merger)
-                    .map_err(|error| error.into_error(&stream[id], path))?;
-                match patched {
-                    Some(new) if body.can_copy() => stream.set_within_limits(id, path, &new)?,
-                    Some(new) => stream.set(id, path, &new)?,
-                    None if path.is_empty() => deleted.push(id),
-                    None => stream.remove_field(id, path),
-                }
-            }
+        } else {
+            let patcher = PlacePatcher {
+                body,
+                places: &self.places,
+                catalog: run.catalog,
+                merger: (&mut merger).into(),
+            };
+            deleted = patcher.apply(places, stream)?;
         }
-        if !places.is_empty() {
-            for warning in body.unused_deletions(&merger) {
-                run.no_match(Severity::Warning, |_| warning)?;
-            }
+        for warning in body.unused_deletions(&merger) {
+            run.no_match(Severity::Warning, |_| warning)?;
         }
         Ok(deleted)
     }
