@@ -10,11 +10,11 @@ use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// A thread with fewer resources than this to work on costs more than it saves.
-const RESOURCES_PER_THREAD: usize = 100;
+/// Using one more thread costs about as much time as working on this many resources.
+const THREAD_COST_IN_RESOURCES: usize = 50;
 
-/// A thread with less text than this to parse costs more than it saves.
-const BYTES_PER_THREAD: usize = 100 << 10;
+/// Using one more thread costs about as much time as parsing this much text.
+const THREAD_COST_IN_BYTES: usize = 50 << 10;
 
 /// Workers get as much stack as the main thread, because tree walks are recursive.
 const STACK_BYTES: usize = 8 << 20;
@@ -41,16 +41,16 @@ pub struct Workers {
 
 impl Workers {
     pub fn for_resources(count: usize) -> Self {
-        Self::at_most(count / RESOURCES_PER_THREAD)
+        Self::at_most(best_thread_count(count, THREAD_COST_IN_RESOURCES))
     }
 
     /// For work that takes many times as long for each resource as an edit does.
     pub fn for_slow_items(count: usize) -> Self {
-        Self::at_most(count * 2 / RESOURCES_PER_THREAD)
+        Self::for_resources(count * 4)
     }
 
     pub fn for_text(bytes: usize, documents: usize) -> Self {
-        Self::at_most(documents.min(bytes / BYTES_PER_THREAD))
+        Self::at_most(documents.min(best_thread_count(bytes, THREAD_COST_IN_BYTES)))
     }
 
     fn at_most(mut threads: usize) -> Self {
@@ -136,36 +136,37 @@ impl Workers {
         items.div_ceil(BATCHES_PER_THREAD * self.count).max(1)
     }
 
-    /// Has each thread take the next batch until none is left.
-    fn share<Batch, Output: Send>(
+    fn share<Batch: Send, Output: Send>(
         &self,
         own_task: &mut dyn FnMut(),
-        batches: impl Iterator<Item = Batch> + Send,
+        batches: impl Iterator<Item = Batch>,
         work: impl Fn(Batch) -> Output + Sync,
     ) -> Vec<Output> {
-        let queue = Mutex::new((batches, Vec::new()));
-        let take_batch = || {
-            let (batches, outputs) = &mut *lock(&queue);
-            let batch = batches.next()?;
-            outputs.push(None);
-            Some((outputs.len() - 1, batch))
-        };
-        self.run_on_each_thread(own_task, &|| {
-            while let Some((index, batch)) = take_batch() {
-                let output = work(batch);
-                let (_, outputs) = &mut *lock(&queue);
-                outputs[index] = Some(output);
+        let waiting: Vec<_> = batches.map(|batch| Mutex::new(Some(batch))).collect();
+        let outputs: Vec<_> = waiting.iter().map(|_| Mutex::new(None)).collect();
+        self.run_on_each_thread(own_task, &|thread| {
+            // A thread starts at the same part of the items in each job, because its cache may still
+            // have them. It then helps with the other parts.
+            let start = waiting.len() * thread / self.count;
+            for index in (start..waiting.len()).chain((0..start).rev()) {
+                let batch = lock(&waiting[index]).take();
+                if let Some(batch) = batch {
+                    *lock(&outputs[index]) = Some(work(batch));
+                }
             }
         });
-        let (_, outputs) = &mut *lock(&queue);
-        outputs.drain(..).flatten().collect()
+        outputs
+            .iter()
+            .filter_map(|output| lock(output).take())
+            .collect()
     }
 
-    fn run_on_each_thread(&self, own_task: &mut dyn FnMut(), shared_task: &(dyn Fn() + Sync)) {
+    /// `shared_task` gets the number of its thread, which is 0 for the calling one.
+    fn run_on_each_thread(&self, own_task: &mut dyn FnMut(), shared_task: &(dyn Fn(usize) + Sync)) {
         let helpers = self.count - 1;
         let mut own_part = || {
             own_task();
-            shared_task();
+            shared_task(0);
         };
         // The calling thread works alone if another job has the helpers, because that job may be
         // waiting for this one.
@@ -173,20 +174,32 @@ impl Workers {
             return own_part();
         };
         if pool.as_ref().map_or(0, ThreadPool::current_num_threads) < helpers {
-            let builder = ThreadPoolBuilder::new().num_threads(helpers);
-            *pool = builder.stack_size(STACK_BYTES).build().ok();
+            *pool = start_helpers(helpers);
         }
         // In a container with tight limits, it may be that no thread can be started.
         let Some(pool) = &*pool else {
             return own_part();
         };
         pool.in_place_scope(|scope| {
-            for _ in 0..helpers {
-                scope.spawn(|_| shared_task());
+            for thread in 1..=helpers {
+                scope.spawn(move |_| shared_task(thread));
             }
             own_part();
         });
     }
+}
+
+/// The number of threads for which `work / threads + cost_of_thread * threads` is least.
+fn best_thread_count(work: usize, cost_of_thread: usize) -> usize {
+    (work / cost_of_thread).isqrt()
+}
+
+fn start_helpers(count: usize) -> Option<ThreadPool> {
+    let builder = ThreadPoolBuilder::new().num_threads(count);
+    let pool = builder.stack_size(STACK_BYTES).build().ok()?;
+    // Sleep until they all run, so that none is left waiting behind this thread.
+    pool.broadcast(|_| ());
+    Some(pool)
 }
 
 /// Joins the results of batches into one list.
