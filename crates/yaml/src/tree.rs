@@ -135,12 +135,6 @@ impl Span {
         self.has(flag::MERGE) && !self.style.is_collection()
     }
 
-    /// False if this key certainly has another fingerprint. A key that is itself a map stores none.
-    #[inline]
-    fn may_have_fingerprint(&self, wanted: Fingerprint) -> bool {
-        self.key_hash == wanted || self.style.is_map()
-    }
-
     pub fn range(&self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -336,20 +330,22 @@ impl Tree {
 
     #[inline(never)]
     fn find_in_own_entries(&self, map: NodeId, key: &str, wanted: Fingerprint) -> Option<EntryIds> {
-        let end = self.span(map).link;
+        let spans = &self.spans[..self.span(map).link as usize];
         let mut id = map + 1;
         for _ in 0..MAX_LINEAR_SEARCH {
-            if id >= end {
+            let [key_span, _, ..] = spans.get(id as usize..)? else {
                 return None;
+            };
+            // A map or list is very rarely a key, so that case is left to the index too.
+            if key_span.style.is_collection() {
+                break;
             }
-            let (span, value) = (self.span(id), after(&self.spans, id));
-            if span.may_have_fingerprint(wanted)
-                && !span.has(flag::SHADOWED)
-                && self.is_text(id, key)
+            let value = id + 1;
+            if key_span.key_hash == wanted && !key_span.has(flag::SHADOWED) && self.is_text(id, key)
             {
                 return Some(EntryIds { key: id, value });
             }
-            id = after(&self.spans, value);
+            id = after(spans, value);
         }
         self.find_in_wide_map(map, key)
     }
