@@ -50,7 +50,14 @@ pub fn scan(text: &str, range: Range<usize>, builder: &mut TreeBuilder<'_>) -> O
 /// are not part of a CRLF.
 fn is_ordinary_text(text: &str) -> bool {
     let bytes = text.as_bytes();
-    // There is no early exit or short-circuit operator, so that the compiler vectorises the loop.
+    // The loops have no early exit or short-circuit operator, so that the compiler vectorises them.
+    let mut is_printable_ascii = true;
+    for &byte in bytes {
+        is_printable_ascii &= (b' '..=b'~').contains(&byte) | (byte == b'\n');
+    }
+    if is_printable_ascii {
+        return true;
+    }
     let (mut is_unusual, mut has_return) = (false, false);
     for &byte in bytes {
         let is_space = (byte == b'\n') | (byte == b'\r') | (byte == b'\t');
