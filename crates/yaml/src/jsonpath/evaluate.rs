@@ -7,6 +7,8 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use super::query::{
     ArraySlice, FilterCondition, FilterOperand, FilterRegex, Operator, QuerySegment, QuerySelector,
     Start, Subquery,
@@ -49,6 +51,9 @@ impl QueryProgress {
     }
 }
 
+/// Each way of matching that is still open at a value. There is rarely more than one.
+type ProgressList = SmallVec<[QueryProgress; 4]>;
+
 /// The callback for a match. It receives the path, the value, and the number of ways it matched.
 type OnMatch<'f, 'a> = dyn FnMut(&[SegmentRef<'_>], Value<'a>, usize) + 'f;
 
@@ -57,10 +62,8 @@ struct QuerySearch<'q, 'f, 'a> {
     segments: &'q [QuerySegment],
     root: Value<'a>,
     /// The path from the start of the search to the current value.
-    route: Vec<SegmentRef<'q>>,
+    route: SmallVec<[SegmentRef<'q>; 8]>,
     found: &'f mut OnMatch<'f, 'a>,
-    /// Buffers that are reused, to avoid an allocation for each collection.
-    spare_lists: Vec<Vec<QueryProgress>>,
 }
 
 /// Calls `found` for each match below `start`. `root` is what `$` means in filters.
@@ -73,9 +76,8 @@ fn search<'a>(
     QuerySearch {
         segments,
         root,
-        route: Vec::new(),
+        route: SmallVec::new(),
         found,
-        spare_lists: Vec::new(),
     }
     .visit(
         start,
@@ -117,22 +119,20 @@ impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
     }
 
     fn visit_children(&mut self, value: Value<'a>, progress: &[QueryProgress]) {
-        let mut next = self.spare_lists.pop().unwrap_or_default();
         if value.is_map() {
             for (key, child) in value.entries() {
-                self.advance(progress, SegmentRef::Key(key), child, 0, &mut next);
+                self.advance(progress, SegmentRef::Key(key), child, 0);
             }
         } else {
             let length = value.items().count();
             for (index, child) in value.items().enumerate() {
-                self.advance(progress, SegmentRef::Index(index), child, length, &mut next);
+                self.advance(progress, SegmentRef::Index(index), child, length);
             }
         }
-        self.spare_lists.push(next);
     }
 
     /// Applies the next segments to `child`, and enters it if a match is still possible. `length`
-    /// is the length of the parent if that is a list, and `next` is a scratch buffer.
+    /// is the length of the parent if that is a list.
     #[inline(always)]
     fn advance(
         &mut self,
@@ -140,9 +140,8 @@ impl<'q, 'a: 'q> QuerySearch<'q, '_, 'a> {
         step: SegmentRef<'q>,
         child: Value<'a>,
         length: usize,
-        next: &mut Vec<QueryProgress>,
     ) {
-        next.clear();
+        let next = &mut ProgressList::new();
         for &so_far in progress {
             let segment = &self.segments[so_far.segments_done];
             if segment.is_descendant && child.is_collection() {
@@ -180,7 +179,7 @@ fn is_ruled_out(segment: &QuerySegment, value: Value<'_>) -> bool {
 }
 
 /// Appends `new`, merging it into the last element if both have matched the same segments.
-fn add(sorted: &mut Vec<QueryProgress>, new: QueryProgress) {
+fn add(sorted: &mut ProgressList, new: QueryProgress) {
     match sorted.last_mut() {
         Some(last) if last.segments_done == new.segments_done => {
             last.ways = last.ways.saturating_add(new.ways);
