@@ -8,7 +8,6 @@
 use krm_kube::references::Presence;
 use krm_kube::{Catalog, Identity, sealed_secrets};
 use krm_yaml::Path;
-use krm_yaml::parallel::Workers;
 
 use crate::diagnostic::{Diagnostic, Frame, Severity};
 use crate::stream::{ReferenceTargets, ResourceId, Revision, Stream, TargetQuery, references_of};
@@ -30,13 +29,12 @@ pub fn references_left_behind(
     severity: Severity,
 ) -> Vec<Diagnostic> {
     let mut reports = Vec::new();
-    let edited: Vec<_> = stream
-        .manifests()
-        .filter(|(_, resource)| !resource.has_at_most_moved())
-        .map(|(id, _)| id)
+    let renamed: Vec<_> = stream
+        .changed_without_references()
+        .into_iter()
+        .filter(|&id| stream[id].is_manifest())
+        .filter_map(|id| former_identity(stream, id))
         .collect();
-    let renamed =
-        Workers::for_resources(edited.len()).flat_map(&edited, |&id| former_identity(stream, id));
     if renamed.is_empty() {
         return reports;
     }

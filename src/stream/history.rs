@@ -59,6 +59,8 @@ pub struct EditHistory {
     start_of_step: Option<usize>,
     /// The resources whose identity the running step has changed. Some may be listed twice.
     pub identity_changes: Vec<ResourceId>,
+    /// The resources whose identity was changed by a step that does not update references.
+    pub changed_without_references: Vec<ResourceId>,
     /// For each resource that an `add` step replaced whole, the value of the last replacement.
     pub replacements: HashMap<ResourceId, Node>,
 }
@@ -72,6 +74,13 @@ impl EditHistory {
 
     pub fn end_step(&mut self) {
         self.start_of_step = None;
+        if self
+            .last_step()
+            .is_some_and(|step| !step.follows_references)
+        {
+            self.changed_without_references
+                .extend(&self.identity_changes);
+        }
     }
 
     pub fn last_step(&self) -> Option<&StepRecord> {
@@ -105,6 +114,9 @@ impl EditHistory {
     pub fn absorb(&mut self, mut other: Self, new_ids: &HashMap<ResourceId, ResourceId>) {
         let earlier_steps = self.steps.len() as u32;
         self.steps.append(&mut other.steps);
+        let changed = other.changed_without_references.iter();
+        self.changed_without_references
+            .extend(changed.filter_map(|old_id| new_ids.get(old_id)));
         for (old_id, value) in other.replacements {
             self.replacements
                 .extend(new_ids.get(&old_id).map(|&id| (id, value)));

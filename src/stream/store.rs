@@ -274,6 +274,12 @@ impl Stream {
         &self.history.identity_changes
     }
 
+    /// The resources, in stream order, whose identity was changed by a step that does not update
+    /// references.
+    pub fn changed_without_references(&self) -> Vec<ResourceId> {
+        self.in_order(self.history.changed_without_references.clone())
+    }
+
     /// A resource's value when the running step began.
     pub fn root_before_step(&self, id: ResourceId) -> Value<'_> {
         match self.history.in_this_step(id) {
