@@ -152,6 +152,10 @@ impl Resource {
         self.root.value()
     }
 
+    pub(super) fn root_node(&self) -> &Node {
+        &self.root
+    }
+
     #[inline]
     pub fn identity(&self) -> &Identity {
         &self.identity

@@ -3,6 +3,7 @@
 //! Reading splits a `kind: List` into its members. This module puts neighbouring members back into
 //! their List, unless they are being written to files of their own.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use krm_kube::{annotations, lists};
@@ -25,7 +26,7 @@ pub enum Grouping {
 pub struct OutputDocument<'a> {
     /// What surrounded `root` in the input.
     pub container: &'a Container,
-    pub root: Node,
+    pub root: Cow<'a, Node>,
     /// Whether a step such as `slice` has sent the resource to another file, away from its
     /// neighbours in the input.
     pub is_sliced: bool,
@@ -69,12 +70,12 @@ fn from_resource(resource: &Resource, grouping: Grouping) -> OutputDocument<'_> 
     let is_from_orchestrator =
         || resource.is_item() || container.lists().any(|list| is_resource_list(list));
     let mut root = if is_sliced {
-        resource.standalone()
+        Cow::Owned(resource.standalone())
     } else {
-        resource.root().to_node()
+        Cow::Borrowed(resource.root_node())
     };
     if is_sliced || (grouping == Grouping::Files && is_from_orchestrator()) {
-        root = annotations::without(root.value(), annotations::is_tracking);
+        root = Cow::Owned(annotations::without(root.value(), annotations::is_tracking));
     }
     OutputDocument {
         container,
@@ -105,7 +106,7 @@ pub fn of<'a>(resources: &[&'a Resource], grouping: Grouping) -> Vec<OutputDocum
 pub fn as_items(resources: &[&Resource]) -> Vec<Node> {
     of(resources, Grouping::AsRead)
         .into_iter()
-        .map(|doc| doc.root)
+        .map(|doc| doc.root.into_owned())
         .collect()
 }
 
@@ -136,13 +137,13 @@ fn join_members(
         let is_member = |doc: &OutputDocument<'_>| {
             list_to_join(doc, depth, grouping).is_some_and(|other| Arc::ptr_eq(other, list))
         };
-        let mut members = vec![first.root];
+        let mut members = vec![first.root.into_owned()];
         while let Some(next) = rest.next_if(is_member) {
-            members.push(next.root);
+            members.push(next.root.into_owned());
         }
         joined.push(OutputDocument {
             container: &list.container,
-            root: container::with_items(list.root.value(), members),
+            root: Cow::Owned(container::with_items(list.root.value(), members)),
             ..first
         });
     }

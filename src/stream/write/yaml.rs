@@ -197,7 +197,7 @@ mod tests {
                 .unwrap()
                 .remove(0);
             let doc = OutputDocument {
-                root: input.root().to_node(),
+                root: std::borrow::Cow::Owned(input.root().to_node()),
                 container: &Container::Document(input),
                 is_sliced: true,
                 is_json: false,
