@@ -56,11 +56,14 @@ impl Stream {
         change: &(dyn Fn(&mut Resource, &Job) -> Result<()> + Sync),
     ) -> Result<()> {
         let workers = Workers::for_resources(jobs.len());
-        // Jobs are in the order of their ids unless a step has reordered the stream.
-        if workers.is_one_thread() || !jobs.is_sorted_by_key(Job::resource) {
+        if workers.is_one_thread() || !self.can_share_out(jobs) {
             return jobs.iter().try_for_each(|job| {
                 self.edit_and_keep_settled(job.resource(), |resource| change(resource, job))
             });
+        }
+        // Building the index again, if a later step needs it, costs less than so many updates.
+        if jobs.len() * 2 > self.resources.len() {
+            self.names.take();
         }
         let history = &self.history;
         let by_resource = with_their_resources(jobs, &mut self.resources);
@@ -86,6 +89,13 @@ impl Stream {
             first_error = first_error.and(outcome);
         }
         first_error
+    }
+
+    fn can_share_out<Job: EditJob>(&self, jobs: &[Job]) -> bool {
+        // The items of a List share one tree, and threads would contend for its reference count.
+        let is_own_document = |job: &Job| self[job.resource()].container.document().is_some();
+        // Jobs are in the order of their ids unless a step has reordered the stream.
+        jobs.first().is_some_and(is_own_document) && jobs.is_sorted_by_key(Job::resource)
     }
 }
 
