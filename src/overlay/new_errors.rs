@@ -25,20 +25,15 @@ const MAX_REPORTS_PER_MISTAKE: usize = 5;
 pub fn introduced_errors(stream: &Stream, catalog: &Catalog) -> Vec<Diagnostic> {
     let validator = Validator::new(catalog);
     let mut by_mistake: IndexMap<MistakeKey, Vec<Diagnostic>> = IndexMap::new();
-    let edited: Vec<_> = stream
-        .manifests()
-        .map(|(id, _)| id)
-        .filter(|&id| needs_validation(stream, id))
-        .collect();
-    let new_errors = Workers::for_resources(edited.len()).map(&edited, |&id| {
-        if may_have_new_errors(stream, id, &validator) {
-            find_new_errors(stream, id, &validator)
-        } else {
-            Vec::new()
-        }
+    let manifests: Vec<_> = stream.manifests().map(|(id, _)| id).collect();
+    let edited = Workers::for_resources(manifests.len())
+        .flat_map(&manifests, |&id| needs_validation(stream, id).then_some(id));
+    let new_errors = Workers::for_resources(edited.len()).flat_map(&edited, |&id| {
+        may_have_new_errors(stream, id, &validator)
+            .then(|| (id, find_new_errors(stream, id, &validator)))
     });
     let mut lines = LineFinder::default();
-    for (&id, errors) in edited.iter().zip(new_errors) {
+    for (id, errors) in new_errors {
         let resource = &stream[id];
         for NewError { error, culprit } in errors {
             let position = culprit.and_then(|step| lines.find(step, resource.root(), &error));

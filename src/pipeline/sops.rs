@@ -28,8 +28,8 @@ pub fn check_edits(stream: &Stream, input_files: InputFiles, sink: &mut Sink) ->
     let ids: Vec<_> = stream.ids().collect();
     let edited_and_encrypted = Workers::for_resources(ids.len()).flat_map(&ids, |&id| {
         // A step that removes the `sops` map, as a decrypting function does, does so on purpose.
-        let was_encrypted = stream.root_before_edits(id).is_some_and(is_encrypted);
-        (was_encrypted && is_encrypted(stream[id].root())).then_some(id)
+        (is_encrypted(stream[id].root()) && stream.root_before_edits(id).is_some_and(is_encrypted))
+            .then_some(id)
     });
     for id in edited_and_encrypted {
         let resource = &stream[id];

@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 
 use foldhash::HashSetExt;
 use krm_kube::Identity;
+use krm_yaml::parallel::Workers;
 
 use super::id::ResourceId;
 use super::store::Stream;
@@ -53,10 +54,12 @@ pub fn check_identities(stream: &Stream) -> Result<()> {
 /// alarm, but `false` is certain.
 fn may_have_duplicates(stream: &Stream) -> bool {
     let hasher = foldhash::quality::RandomState::default();
-    let mut seen = foldhash::HashSet::with_capacity(stream.next_id().index());
-    !stream
-        .manifests()
-        .all(|(_, resource)| seen.insert(hasher.hash_one(resource.identity().key())))
+    let manifests: Vec<_> = stream.manifests().map(|(_, resource)| resource).collect();
+    let hashes = Workers::for_resources(manifests.len()).map(&manifests, |resource| {
+        hasher.hash_one(resource.identity().key())
+    });
+    let mut seen = foldhash::HashSet::with_capacity(hashes.len());
+    !hashes.into_iter().all(|hash| seen.insert(hash))
 }
 
 fn identity_before_step(stream: &Stream, id: ResourceId) -> Identity {
@@ -67,11 +70,10 @@ fn identity_before_step(stream: &Stream, id: ResourceId) -> Identity {
 fn lost_required_field(stream: &Stream, id: ResourceId) -> Option<&'static str> {
     let resource = &stream[id];
     let identity = resource.identity();
-    if identity.kind().is_empty() || identity.api_version().is_empty() {
+    if !identity.has_type() {
         return Some("its `apiVersion` and `kind`");
     }
-    let has_lost_name =
-        identity.name().is_empty() && !identity_before_step(stream, id).name().is_empty();
+    let has_lost_name = !identity.has_name() && identity_before_step(stream, id).has_name();
     (has_lost_name && !resource.root().get("metadata").get("generateName").exists())
         .then_some("a `metadata.name` or `generateName`")
 }

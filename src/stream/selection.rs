@@ -8,6 +8,7 @@
 use std::collections::HashSet;
 
 use krm_kube::ObjectRole;
+use krm_yaml::parallel::{Workers, joined};
 
 use super::id::ResourceId;
 use super::resource::Resource;
@@ -128,13 +129,16 @@ impl Selection {
                 .unwrap_or_else(|| visible.ids(stream)),
             None => visible.ids(stream),
         };
-        let mut ids = Vec::with_capacity(candidates.len());
-        for id in candidates {
-            if self.includes(&stream[id], local_config)? {
-                ids.push(id);
+        let batches = Workers::for_resources(candidates.len()).map_batches(&candidates, |batch| {
+            let mut ids = Vec::with_capacity(batch.len());
+            for &id in batch {
+                if self.includes(&stream[id], local_config)? {
+                    ids.push(id);
+                }
             }
-        }
-        Ok(ids)
+            Ok(ids)
+        });
+        Ok(joined(batches.into_iter().collect::<Result<_>>()?))
     }
 
     /// Returns a message for the first `except` selector, or name in one, that matches no resource.

@@ -140,6 +140,15 @@ impl Identity {
         &self.text[self.namespace_end as usize..]
     }
 
+    /// Whether there is both an `apiVersion` and a kind.
+    pub fn has_type(&self) -> bool {
+        0 < self.api_version_end && self.api_version_end < self.kind_end
+    }
+
+    pub fn has_name(&self) -> bool {
+        self.namespace_end < self.name_end
+    }
+
     #[inline]
     pub fn is(&self, kind: &str, group: &str) -> bool {
         // Many passes over a stream ask only this. The lengths usually answer it without a read of

@@ -31,7 +31,7 @@ pub enum ObjectRole {
 
 impl Object<'_> {
     pub fn role(self) -> ObjectRole {
-        if self.identity.api_version().is_empty() || self.identity.kind().is_empty() {
+        if !self.identity.has_type() {
             return ObjectRole::PassThrough;
         }
         let metadata = self.root.get("metadata");

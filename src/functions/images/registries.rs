@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use foldhash::HashSet;
 use krm_kube::image::{self, Image};
 use krm_kube::pods;
+use krm_yaml::parallel::Workers;
 
 use super::by_registry::RegistryRules;
 use crate::stream::{Resource, ResourceId, Stream};
@@ -48,35 +49,40 @@ impl<'a> KnownRegistries<'a> {
         if self.of_rules.contains(host) {
             return self.rules.covers(name);
         }
-        let is_pulled_from = || {
-            let hosts = self.of_containers.get_or_init(|| self.find_in_containers());
-            hosts.contains(host)
-        };
-        if self.rules.has_globs() {
-            return is_pulled_from() && self.rules.covers(name);
-        }
-        // `docker.io` has other names. Without a glob, the step may be one of a thousand that each
-        // search a few resources, so it reads all containers only as a last resort.
-        host.ends_with(image::DOCKER_HUB) && self.rules.covers(name) && is_pulled_from()
+        // Once the containers have been read, they rule out an address such as `db:5432` soonest.
+        let known = self.of_containers.get();
+        known.is_none_or(|hosts| hosts.contains(host))
+            && self.may_cover_other_host(host)
+            && self.rules.covers(name)
+            && self.of_containers().contains(host)
     }
 
-    fn find_in_containers(&self) -> HashSet<String> {
-        let resources: Vec<&Resource> = match self.part {
-            Some(ids) => ids.iter().map(|&id| &self.stream[id]).collect(),
-            None => self
-                .stream
-                .manifests()
-                .map(|(_, resource)| resource)
-                .collect(),
-        };
-        let specs = resources
-            .into_iter()
-            .flat_map(|resource| pods::specs(resource.object()));
-        let containers = specs.flat_map(|spec| pods::containers(&spec));
-        let images =
-            containers.map(|container| Image::split(container.value.get("image").raw_text()));
-        images
-            .map(|image| image.registry().unwrap_or(image::DOCKER_HUB).to_owned())
-            .collect()
+    /// A glob covers hosts that no rule spells out, and so does `docker.io`, which has other names.
+    fn may_cover_other_host(&self, host: &str) -> bool {
+        self.rules.has_globs() || host.ends_with(image::DOCKER_HUB)
     }
+
+    fn of_containers(&self) -> &HashSet<String> {
+        self.of_containers.get_or_init(|| {
+            let stream = self.stream;
+            let ids = match self.part {
+                Some(ids) => ids.to_vec(),
+                None => stream.manifests().map(|(id, _)| id).collect(),
+            };
+            let hosts =
+                Workers::for_resources(ids.len()).flat_map(&ids, |&id| registries_of(&stream[id]));
+            hosts.into_iter().map(str::to_owned).collect()
+        })
+    }
+}
+
+/// The host that each container of a resource pulls from.
+fn registries_of(resource: &Resource) -> impl Iterator<Item = &str> {
+    let specs = pods::specs(resource.object()).into_iter();
+    specs
+        .flat_map(|spec| pods::containers(&spec))
+        .map(|container| {
+            let image = Image::split(container.value.get("image").raw_text());
+            image.registry().unwrap_or(image::DOCKER_HUB)
+        })
 }

@@ -180,8 +180,7 @@ impl<'a> NamespaceMoves<'a> {
     /// walking the fields.
     pub fn may_be_mentioned_in(&self, ids: &[ResourceId]) -> Vec<bool> {
         let (stream, from, finder) = (self.stream, &self.from, &self.finder);
-        Workers::for_resources(ids.len()).map(ids, |&id| {
-            let resource = &stream[id];
+        let may_mention = |resource: &Resource| {
             let text = match resource.root().verbatim_text() {
                 Some(text) if !text_fields::has_encoded_text(resource.object()) => text,
                 _ => return !from.names.is_empty(),
@@ -191,7 +190,8 @@ impl<'a> NamespaceMoves<'a> {
                 .find_overlapping_iter(text)
                 .nth(own_mentions)
                 .is_some()
-        })
+        };
+        Workers::for_resources(ids.len()).map(ids, |&id| may_mention(&stream[id]))
     }
 
     pub fn changes_namespace(&self, id: ResourceId) -> bool {

@@ -7,6 +7,7 @@
 
 use krm_kube::{Catalog, Identity};
 use krm_yaml::jsonpath::JsonPath;
+use krm_yaml::parallel::Workers;
 use krm_yaml::{Node, Path, Position, Value};
 
 use super::body::PatchBody;
@@ -214,21 +215,20 @@ impl PatchStep {
     ) -> Result<Vec<Place>> {
         let name =
             container_name(&patch.body, &self.places).filter(|name| !name.contains(PLACEHOLDER));
-        let mut places = Vec::with_capacity(ids.len());
-        for &id in ids {
-            let root = stream[id].root();
-            if self.places.at.is_some() {
+        let places = if self.places.at.is_some() {
+            Workers::for_resources(ids.len()).flat_map(ids, |&id| {
+                let root = stream[id].root();
                 let mut paths = self.places.paths(&stream[id]);
                 paths.retain(|path| name.is_none() || root.at(path).get("name").text() == name);
-                places.extend(paths.into_iter().map(|path| Place { id, path }));
-            } else if self
-                .r#in
-                .as_ref()
-                .is_none_or(|strings| may_match(strings, root))
-            {
-                places.push(Place::whole_resource(id));
-            }
-        }
+                paths.into_iter().map(move |path| Place { id, path })
+            })
+        } else if let Some(strings) = &self.r#in {
+            Workers::for_resources(ids.len()).flat_map(ids, |&id| {
+                may_match(strings, stream[id].root()).then(|| Place::whole_resource(id))
+            })
+        } else {
+            Place::whole_resources(ids)
+        };
         if places.is_empty() {
             let severity = if patch.body.is_deletion() {
                 Severity::Warning

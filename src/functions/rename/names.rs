@@ -84,9 +84,11 @@ impl Naming {
             return None;
         };
         let identity = resource.identity();
+        if !identity.name().is_empty() || self.is_exempt(identity) {
+            return None;
+        }
         let generate_name = resource.root().get("metadata").get("generateName").text()?;
-        (identity.name().is_empty() && !self.is_exempt(identity))
-            .then(|| format!("{prefix}{generate_name}"))
+        Some(format!("{prefix}{generate_name}"))
     }
 
     /// Whether the resource keeps its name even though it is selected.

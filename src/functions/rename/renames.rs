@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use krm_kube::forms::{TRAEFIK_SUFFIX, service_of_variable};
 use krm_kube::label_selectors::{self, LabelSelector};
 use krm_kube::mentions::{self, Mention, is_word_char};
@@ -87,7 +87,7 @@ impl<'a> Renames<'a> {
             stream,
             new_names: HashMap::default(),
             targets: ReferenceTargets::new(stream, catalog),
-            by_old_name: HashMap::default(),
+            by_old_name: HashMap::with_capacity(new_names.len()),
             any_may_label_pods: false,
             shortest_name_len: usize::MAX,
             longest_by_first_token: HashMap::default(),

@@ -4,7 +4,7 @@
 //! references to the old ones. The search runs in parallel batches. All edits are made at the end,
 //! so that every reference is resolved against the old names.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use krm_kube::sealed_secrets;
 use krm_yaml::jsonpath::JsonPath;
 use krm_yaml::parallel::Workers;
@@ -185,20 +185,21 @@ impl RenameStep {
         run: &mut Run<'_>,
     ) -> Result<HashMap<ResourceId, String>> {
         let name_field = Path::of(&["metadata", "name"]);
-        let mut new_names = HashMap::default();
+        let mut new_names = HashMap::with_capacity(selected.len());
         let mut errors = Vec::new();
         let mut selected = selected.to_vec();
         selected.retain(|&id| !self.overrides().keeps(&stream[id], &name_field));
         let already_renamed = earlier_run::already_renamed(&self.naming, stream, &selected, run);
-        for id in selected
-            .into_iter()
-            .filter(|id| !already_renamed.contains(id))
-        {
+        selected.retain(|id| !already_renamed.contains(id));
+        let version = run.catalog.kube_version;
+        let names = Workers::for_resources(selected.len())
+            .map(&selected, |&id| self.naming.new_name(&stream[id], version));
+        for (id, new_name) in selected.into_iter().zip(names) {
             let resource = &stream[id];
             if let Some(generate_name) = self.naming.new_generate_name(resource) {
                 edits.push(id, Path::of(&["metadata", "generateName"]), generate_name);
             }
-            if let Some(new) = self.naming.new_name(resource, run.catalog.kube_version)? {
+            if let Some(new) = new_name? {
                 if sealed_secrets::is_sealed_for_name(resource.object())
                     && !self
                         .overrides()
