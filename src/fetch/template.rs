@@ -19,6 +19,8 @@ use crate::process::{Finished, Interrupt, Process};
 
 pub enum TemplateArgument {
     Text(String),
+    /// The URL of a Helm repository, which becomes a `--repo` flag.
+    Repository(String),
     /// A path or a URL, which becomes a `--values` flag.
     ValuesFile(PathBuf),
     /// A folder, an archive, or the name of a remote chart.
@@ -141,6 +143,7 @@ impl TemplateCall<'_> {
     fn process(&self) -> Process {
         let arguments = self.arguments.iter().map(|argument| match argument {
             TemplateArgument::Text(text) => text.clone(),
+            TemplateArgument::Repository(url) => format!("--repo={url}"),
             TemplateArgument::ValuesFile(file) => {
                 format!("--values={}", csv_field(&names::of_path(file)))
             }
@@ -157,11 +160,14 @@ impl TemplateCall<'_> {
     fn inputs(&self) -> Option<ChartInputs> {
         let mut inputs = ChartInputs::default();
         inputs.add(&self.stdin);
-        let is_repo_flag = |argument: &TemplateArgument| matches!(argument, TemplateArgument::Text(text) if text.starts_with("--repo="));
-        inputs.may_be_random |= self.arguments.iter().any(is_repo_flag);
         for argument in &self.arguments {
             match argument {
                 TemplateArgument::Text(text) => inputs.add(text.as_bytes()),
+                TemplateArgument::Repository(url) => {
+                    inputs.add(url.as_bytes());
+                    // The templates of a remote chart cannot be searched for random functions.
+                    inputs.may_be_random = true;
+                }
                 TemplateArgument::ValuesFile(path) | TemplateArgument::Chart(path) => {
                     inputs.add_path(&self.helm.folder, path)?;
                 }

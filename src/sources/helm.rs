@@ -214,14 +214,13 @@ impl Helm {
     /// Builds the arguments of `helm template`. Inline `values` are passed on stdin, as the last
     /// values file.
     fn arguments(&self, run_kube_version: Option<KubeVersion>) -> Vec<TemplateArgument> {
-        use TemplateArgument::{Chart, Text, ValuesFile};
+        use TemplateArgument::{Chart, Repository, Text, ValuesFile};
         let kube_version = self
             .kube_version
             .clone()
             .or(run_kube_version.map(|version| version.to_string()));
-        let mut arguments = Vec::new();
+        let mut arguments = Vec::from_iter(self.repo.clone().map(Repository));
         let options = [
-            ("repo", self.repo.as_deref()),
             ("version", self.version.as_deref()),
             ("namespace", self.namespace.as_ref().map(AsRef::as_ref)),
             ("kube-version", kube_version.as_deref()),
