@@ -77,9 +77,7 @@ impl ChartJob {
             interrupt,
         )?;
         helm.check_success(&finished)?;
-        let manifests = SourceText::decode("(output of helm)", finished.stdout)?;
-        manifests.mark_as_rendered(helm::templates_by_comment(&manifests));
-        Ok(manifests)
+        Ok(helm::decode_output("helm", finished.stdout)?)
     }
 
     /// The values file, combined with the inline values.

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use krm_kube::helm::{self, HelmHookEvent};
-use krm_yaml::{Node, SourceText, Value, write};
+use krm_yaml::{Node, Value, write};
 
 use super::directory;
 use super::recipe::{ChartRecipe, ChartSource, Obstacle};
 use super::repository::Repository;
 use crate::diagnostic::{Result, Sink};
 use crate::fetch::{ChartRequest, HelmProgram, TemplateArgument, TemplateCall};
-use crate::stream::{Resource, ResourceOrigin, read};
+use crate::sources::resources_in_output;
+use crate::stream::Resource;
 
 pub const NEEDS_FLAG: &str = "charts are rendered only with --enable-helm";
 
@@ -89,9 +90,7 @@ pub fn render(
 }
 
 fn installed_resources(output: Vec<u8>, sink: &mut Sink) -> Result<Vec<Resource>> {
-    let text = SourceText::decode("(output of helm)", output)?;
-    text.mark_as_rendered(helm::templates_by_comment(&text));
-    let mut resources = read::of_source(krm_yaml::parse(&text)?, ResourceOrigin::unnamed(), sink);
+    let mut resources = resources_in_output("helm", output, sink)?;
     resources.retain(|resource| {
         resource.is_manifest()
             && helm::hook(resource.root()).is_none_or(HelmHookEvent::is_for_install_or_upgrade)

@@ -6,7 +6,7 @@
 //! resources.
 
 use krm_kube::helm;
-use krm_yaml::{SourceText, Value};
+use krm_yaml::Value;
 use schemars::{Schema, SchemaGenerator};
 
 use super::inputs::Declarer;
@@ -106,8 +106,7 @@ pub fn build(
 /// Parses the manifests that a program printed. Messages refer to the text as
 /// `(output of PROGRAM)`, or by the chart template that Helm's `# Source:` comments name.
 pub fn resources_in_output(program: &str, text: Vec<u8>, sink: &mut Sink) -> Result<Vec<Resource>> {
-    let source = SourceText::decode(format!("(output of {program})"), text)?;
-    source.mark_as_rendered(helm::templates_by_comment(&source));
+    let source = helm::decode_output(program, text)?;
     Ok(read::of_source(
         krm_yaml::parse(&source)?,
         ResourceOrigin::unnamed(),

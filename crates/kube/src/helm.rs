@@ -4,7 +4,9 @@
 //! template (`# Source: web/templates/service.yaml`) lets our messages point to that template
 //! rather than to a line of Helm's combined output.
 
-use krm_yaml::{Document, SourceText, TextSection, Value};
+use std::sync::Arc;
+
+use krm_yaml::{Document, SourceText, SyntaxError, TextSection, Value};
 
 use super::annotations;
 
@@ -52,9 +54,17 @@ pub fn hook(root: Value<'_>) -> Option<HelmHookEvent> {
     })
 }
 
+/// Decodes the manifests that `program` has printed. Messages then name the chart template that a
+/// line came from if Helm's comments show it, and otherwise `(output of PROGRAM)`.
+pub fn decode_output(program: &str, output: Vec<u8>) -> Result<Arc<SourceText>, SyntaxError> {
+    let source = SourceText::decode(format!("(output of {program})"), output)?;
+    source.mark_as_rendered(templates_by_comment(&source));
+    Ok(source)
+}
+
 /// Finds where each template's output starts, from the `# Source:` comment that `helm template`
 /// puts after a `---`.
-pub fn templates_by_comment(source: &SourceText) -> Vec<TextSection> {
+fn templates_by_comment(source: &SourceText) -> Vec<TextSection> {
     let text = &source.text;
     let mut sections = Vec::new();
     for start in memchr::memmem::find_iter(text.as_bytes(), TEMPLATE_COMMENT) {
