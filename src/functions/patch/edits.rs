@@ -9,35 +9,34 @@ use krm_yaml::Node;
 use krm_yaml::parallel::lock;
 
 use super::body::PatchBody;
-use super::strategic::StrategicMerger;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, Sink};
 use crate::functions::shared::places::Places;
 use crate::functions::step::Place;
-use crate::stream::{Resource, ResourceId, Stream};
+use crate::stream::{Resource, ResourceId, Stream, secrets};
 
 pub struct PlacePatcher<'a> {
     pub body: &'a PatchBody,
     /// Gives the schema of each place.
-    pub places: &'a Places,
+    pub place_finder: &'a Places,
     pub catalog: &'a Catalog,
-    /// Collects the `$patch: delete` items that have matched in any place.
-    pub merger: Mutex<&'a mut StrategicMerger>,
+    /// Collects the patch's `$patch: delete` list items that have matched in any place.
+    pub used_deletions: Mutex<&'a mut Vec<Node>>,
 }
 
 impl PlacePatcher<'_> {
     /// Returns the resources that the patch deletes, for the caller to remove.
-    pub fn apply(&self, mut places: Vec<Place>, stream: &mut Stream) -> Result<Vec<ResourceId>> {
+    pub fn apply(
+        &self,
+        mut places: Vec<Place>,
+        stream: &mut Stream,
+        sink: &Sink,
+    ) -> Result<Vec<ResourceId>> {
         // Go in reverse, so that deleting a container does not shift the remaining paths.
         for of_resource in places.chunk_by_mut(|left, right| left.id == right.id) {
             of_resource.reverse();
         }
-        // Copies count against a limit for the whole stream, so they are made one at a time.
         if self.body.can_copy() {
-            for place in &places {
-                if let Some(new) = self.patched(&stream[place.id], place)? {
-                    stream.set_within_limits(place.id, &place.path, &new)?;
-                }
-            }
+            self.apply_with_copies(&places, stream, sink)?;
             return Ok(Vec::new());
         }
         let deleted = Mutex::new(Vec::new());
@@ -52,18 +51,31 @@ impl PlacePatcher<'_> {
         Ok(stream.in_order(lock(&deleted).clone()))
     }
 
+    /// Applies a JSON patch that has `copy` or `move`. Copies count against a limit for the whole
+    /// stream, so they are made one at a time.
+    fn apply_with_copies(&self, places: &[Place], stream: &mut Stream, sink: &Sink) -> Result<()> {
+        for of_resource in places.chunk_by(|left, right| left.id == right.id) {
+            // A Secret's value may be copied into a field that messages quote.
+            secrets::note_all_as_copied(&stream[of_resource[0].id], sink);
+            for place in of_resource {
+                if let Some(new) = self.patched(&stream[place.id], place)? {
+                    stream.set_within_limits(place.id, &place.path, &new)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The new value of a place, or `None` if the patch deletes it.
     fn patched(&self, resource: &Resource, place: &Place) -> Result<Option<Node>> {
-        let schema = self.places.schema(resource, self.catalog);
+        let schema = self.place_finder.schema(resource, self.catalog);
         let mut merger = self.body.new_merger();
         let patched = self
             .body
             .apply(resource.root().at(&place.path), schema, &mut merger)
             .map_err(|error| error.into_error(resource, &place.path))?;
         if !merger.used_deletions.is_empty() {
-            lock(&self.merger)
-                .used_deletions
-                .extend(merger.used_deletions);
+            lock(&self.used_deletions).extend(merger.used_deletions);
         }
         Ok(patched)
     }

@@ -173,15 +173,12 @@ impl PatchStep {
         if places.is_empty() {
             return Ok(deleted);
         }
-        if body.can_copy() {
-            // `copy` or `move` may put a Secret's value into a field that messages quote, so have
-            // all of its values masked.
-            for of_resource in places.chunk_by(|left, right| left.id == right.id) {
-                secrets::note_all_as_copied(&stream[of_resource[0].id], run.sink);
-            }
-        }
         if let Some(strings) = &self.r#in {
             for Place { id, .. } in places {
+                if body.can_copy() {
+                    // A Secret's value may be copied into a field that messages quote.
+                    secrets::note_all_as_copied(&stream[id], run.sink);
+                }
                 let root = stream[id].root().to_node();
                 for found in strings.find(root.value()) {
                     let document = Embedded::open(stream, id, found.path)?;
@@ -191,11 +188,11 @@ impl PatchStep {
         } else {
             let patcher = PlacePatcher {
                 body,
-                places: &self.places,
+                place_finder: &self.places,
                 catalog: run.catalog,
-                merger: (&mut merger).into(),
+                used_deletions: (&mut merger.used_deletions).into(),
             };
-            deleted = patcher.apply(places, stream)?;
+            deleted = patcher.apply(places, stream, run.sink)?;
         }
         for warning in body.unused_deletions(&merger) {
             run.no_match(Severity::Warning, |_| warning)?;
