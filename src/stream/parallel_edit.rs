@@ -1,10 +1,11 @@
 //! Edits many resources of a [`Stream`] at once, on several threads.
 //!
-//! Each thread edits its own resources. The edits are then recorded in the order of the jobs, so the
-//! result, the history and the first error are the same as on one thread.
+//! Each thread edits its own resources. The edits are then recorded in the order of the jobs, up to
+//! the first error, so the history and that error are the same as on one thread.
 
 use krm_yaml::parallel::{Workers, lock};
 
+use super::container::Container;
 use super::edit::UnrecordedEdit;
 use super::id::ResourceId;
 use super::resource::Resource;
@@ -30,7 +31,8 @@ struct ResourceJobs<'a, Job> {
 }
 
 impl Stream {
-    /// Like calling [`Self::edit`] for each job in turn, until one fails.
+    /// Like calling [`Self::edit`] for each job in turn. If one fails, the step must fail too,
+    /// because later jobs may have made edits that are not recorded.
     pub fn edit_each<Job: EditJob>(
         &mut self,
         jobs: &[Job],
@@ -50,13 +52,18 @@ impl Stream {
         self.edit_each_and_keep_settled(ids, &|resource, _| resource.set_namespace(namespace))
     }
 
+    /// Like [`Self::edit_each`], but what [`Self::settle`] was told still holds afterwards.
     fn edit_each_and_keep_settled<Job: EditJob>(
         &mut self,
         jobs: &[Job],
         change: &(dyn Fn(&mut Resource, &Job) -> Result<()> + Sync),
     ) -> Result<()> {
         let workers = Workers::for_resources(jobs.len());
-        if workers.is_one_thread() || !self.can_share_out(jobs) {
+        // Jobs are in the order of their ids unless a step has reordered the stream.
+        if workers.is_one_thread()
+            || !jobs.is_sorted_by_key(Job::resource)
+            || self.are_mostly_list_items(jobs)
+        {
             return jobs.iter().try_for_each(|job| {
                 self.edit_and_keep_settled(job.resource(), |resource| change(resource, job))
             });
@@ -80,22 +87,20 @@ impl Stream {
             }
             (edits, Ok(()))
         });
-        // The edits after an error are recorded too, as they may have put values into a Secret.
-        let mut first_error = Ok(());
         for (edits, outcome) in batches {
             for edit in edits {
                 self.record(edit);
             }
-            first_error = first_error.and(outcome);
+            outcome?;
         }
-        first_error
+        Ok(())
     }
 
-    fn can_share_out<Job: EditJob>(&self, jobs: &[Job]) -> bool {
-        // The items of a List share one tree, and threads would contend for its reference count.
-        let is_own_document = |job: &Job| self[job.resource()].container.document().is_some();
-        // Jobs are in the order of their ids unless a step has reordered the stream.
-        jobs.first().is_some_and(is_own_document) && jobs.is_sorted_by_key(Job::resource)
+    /// The items of a List share one tree, so threads would contend for its reference count.
+    fn are_mostly_list_items(&self, jobs: &[impl EditJob]) -> bool {
+        let containers = jobs.iter().map(|job| &self[job.resource()].container);
+        let items = containers.filter(|each| matches!(each, Container::List(_) | Container::Item));
+        items.count() * 2 > jobs.len()
     }
 }
 
