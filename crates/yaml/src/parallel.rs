@@ -5,7 +5,7 @@
 //! results in input order, so the output does not depend on that number.
 
 use std::num::NonZero;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -170,8 +170,10 @@ impl Workers {
         };
         // The calling thread works alone if another job has the helpers, because that job may be
         // waiting for this one.
-        let Ok(mut pool) = HELPERS.try_lock() else {
-            return own_part();
+        let mut pool = match HELPERS.try_lock() {
+            Ok(pool) => pool,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return own_part(),
         };
         if pool.as_ref().map_or(0, ThreadPool::current_num_threads) < helpers {
             *pool = start_helpers(helpers);
