@@ -30,7 +30,7 @@ pub fn references_left_behind(
 ) -> Vec<Diagnostic> {
     let mut reports = Vec::new();
     let renamed: Vec<_> = stream
-        .changed_without_references()
+        .may_have_stale_references()
         .into_iter()
         .filter(|&id| stream[id].is_manifest())
         .filter_map(|id| former_identity(stream, id))

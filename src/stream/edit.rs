@@ -102,6 +102,7 @@ impl Stream {
         outcome
     }
 
+    /// Like [`Self::edit`], but what [`Self::settle`] was told still holds afterwards.
     pub(super) fn edit_and_keep_settled<T>(
         &mut self,
         id: ResourceId,
@@ -113,6 +114,7 @@ impl Stream {
         outcome
     }
 
+    /// Adds an edit to the history, and brings the search indexes up to date with it.
     pub(super) fn record(&mut self, edit: UnrecordedEdit) {
         let UnrecordedEdit {
             id,

@@ -60,7 +60,7 @@ pub struct EditHistory {
     /// The resources whose identity the running step has changed. Some may be listed twice.
     pub identity_changes: Vec<ResourceId>,
     /// The resources whose identity was changed by a step that does not update references.
-    pub changed_without_references: Vec<ResourceId>,
+    pub may_have_stale_references: Vec<ResourceId>,
     /// For each resource that an `add` step replaced whole, the value of the last replacement.
     pub replacements: HashMap<ResourceId, Node>,
 }
@@ -78,7 +78,7 @@ impl EditHistory {
             .last_step()
             .is_some_and(|step| !step.follows_references)
         {
-            self.changed_without_references
+            self.may_have_stale_references
                 .extend(&self.identity_changes);
         }
     }
@@ -114,8 +114,8 @@ impl EditHistory {
     pub fn absorb(&mut self, mut other: Self, new_ids: &HashMap<ResourceId, ResourceId>) {
         let earlier_steps = self.steps.len() as u32;
         self.steps.append(&mut other.steps);
-        let changed = other.changed_without_references.iter();
-        self.changed_without_references
+        let changed = other.may_have_stale_references.iter();
+        self.may_have_stale_references
             .extend(changed.filter_map(|old_id| new_ids.get(old_id)));
         for (old_id, value) in other.replacements {
             self.replacements

@@ -281,7 +281,7 @@ fn may_change_identity(path: &[Segment]) -> bool {
     }
 }
 
-/// Editing. A resource in a stream is edited through `Stream::edit`.
+/// Editing. A resource in a stream is edited through `Stream::edit` or `Stream::edit_each`.
 impl Resource {
     /// Makes the value at `path` equal to `value`, changing only what differs. Missing parent maps
     /// are created.

@@ -276,8 +276,8 @@ impl Stream {
 
     /// The resources, in stream order, whose identity was changed by a step that does not update
     /// references.
-    pub fn changed_without_references(&self) -> Vec<ResourceId> {
-        self.in_order(self.history.changed_without_references.clone())
+    pub fn may_have_stale_references(&self) -> Vec<ResourceId> {
+        self.in_order(self.history.may_have_stale_references.clone())
     }
 
     /// A resource's value when the running step began.

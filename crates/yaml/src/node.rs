@@ -75,7 +75,7 @@ pub(super) struct OverriddenMap {
     pub origin: ReplacedNode,
     /// The ids of the parsed values that the nodes at the same index in `values` replace.
     pub ids: [NodeId; 2],
-    /// Filled from the start.
+    /// The second is `None` until the first is in use.
     pub values: [Option<Node>; 2],
 }
 

@@ -117,7 +117,8 @@ pub struct Span {
     pub link: u32,
     pub style: NodeStyle,
     pub flags: u8,
-    /// For a map, the filter of its keys. For any other node that is a key, its [`Fingerprint`].
+    /// For a map, one bit for each of its keys, from [`bit_in_parsed_map`]. For any other node that
+    /// is a key, its [`Fingerprint`].
     pub key_hash: u16,
 }
 
@@ -336,7 +337,7 @@ impl Tree {
             let [key_span, _, ..] = spans.get(id as usize..)? else {
                 return None;
             };
-            // A map or list is very rarely a key, so that case is left to the index too.
+            // A key is very rarely a map or list. The search for wide maps handles that case too.
             if key_span.style.is_collection() {
                 break;
             }

@@ -49,7 +49,8 @@ impl<'a> KnownRegistries<'a> {
         if self.of_rules.contains(host) {
             return self.rules.covers(name);
         }
-        // Once the containers have been read, they rule out an address such as `db:5432` soonest.
+        // The first test is a shortcut for the last. Once the containers have been read, it is the
+        // cheapest way to reject an address such as `db:5432`.
         let known = self.of_containers.get();
         known.is_none_or(|hosts| hosts.contains(host))
             && self.may_cover_other_host(host)
