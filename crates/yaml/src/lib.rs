@@ -43,7 +43,7 @@
 //! | Comparing values | `equality.rs`, `align.rs` |
 //! | Editing | `node.rs`, `overridden.rs`, `edit.rs`, `set.rs` |
 //! | Writing | [`mod@write`] |
-//! | Helpers that other crates share | [`parallel`], [`serde_node`], [`wording`] |
+//! | Helpers that other crates share | [`parallel`] with `helper_threads.rs`, [`serde_node`], [`wording`] |
 //! | Tests | `tests/`, `properties.rs` |
 
 mod align;
@@ -53,6 +53,7 @@ mod document;
 mod edit;
 mod equality;
 mod fingerprint;
+mod helper_threads;
 pub mod jsonpath;
 mod limits;
 mod measure;

@@ -5,19 +5,16 @@
 //! results in input order, so the output does not depend on that number.
 
 use std::num::NonZero;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use super::helper_threads::run_with_helpers;
 
 /// Using one more thread costs about as much time as working on this many resources.
 const THREAD_COST_IN_RESOURCES: usize = 50;
 
 /// Using one more thread costs about as much time as parsing this much text.
 const THREAD_COST_IN_BYTES: usize = 50 << 10;
-
-/// Workers get as much stack as the main thread, because tree walks are recursive.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Items differ in size, so the work is cut into several batches per thread to balance the load.
 const BATCHES_PER_THREAD: usize = 16;
@@ -26,10 +23,6 @@ const BATCHES_PER_THREAD: usize = 16;
 /// job.
 pub static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
-
-/// The helper threads, which sleep between jobs. Linux wakes a sleeping thread on an idle core at
-/// once, whereas a new thread can wait for milliseconds behind the one that started it.
-static HELPERS: Mutex<Option<ThreadPool>> = Mutex::new(None);
 
 /// The threads for one job: the calling thread, and perhaps some helpers.
 ///
@@ -144,9 +137,9 @@ impl Workers {
     ) -> Vec<Output> {
         let waiting: Vec<_> = batches.map(|batch| Mutex::new(Some(batch))).collect();
         let outputs: Vec<_> = waiting.iter().map(|_| Mutex::new(None)).collect();
-        self.run_on_each_thread(own_task, &|thread| {
-            // A thread starts at the same part of the items in each job, because its cache may still
-            // have them. It then helps with the other parts.
+        // Each thread starts at its own part of the items, which its cache may still hold from the
+        // last job. It then helps with the other parts.
+        let take_batches = |thread: usize| {
             let start = waiting.len() * thread / self.count;
             for index in (start..waiting.len()).chain((0..start).rev()) {
                 let batch = lock(&waiting[index]).take();
@@ -154,54 +147,22 @@ impl Workers {
                     *lock(&outputs[index]) = Some(work(batch));
                 }
             }
-        });
+        };
+        let mut own_part = || {
+            own_task();
+            take_batches(0);
+        };
+        run_with_helpers(self.count - 1, &mut own_part, &take_batches);
         outputs
             .iter()
             .filter_map(|output| lock(output).take())
             .collect()
-    }
-
-    /// `shared_task` gets the number of its thread, which is 0 for the calling one.
-    fn run_on_each_thread(&self, own_task: &mut dyn FnMut(), shared_task: &(dyn Fn(usize) + Sync)) {
-        let helpers = self.count - 1;
-        let mut own_part = || {
-            own_task();
-            shared_task(0);
-        };
-        // The calling thread works alone if another job has the helpers, because that job may be
-        // waiting for this one.
-        let mut pool = match HELPERS.try_lock() {
-            Ok(pool) => pool,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => return own_part(),
-        };
-        if pool.as_ref().map_or(0, ThreadPool::current_num_threads) < helpers {
-            *pool = start_helpers(helpers);
-        }
-        // In a container with tight limits, it may be that no thread can be started.
-        let Some(pool) = &*pool else {
-            return own_part();
-        };
-        pool.in_place_scope(|scope| {
-            for thread in 1..=helpers {
-                scope.spawn(move |_| shared_task(thread));
-            }
-            own_part();
-        });
     }
 }
 
 /// The number of threads for which `work / threads + cost_of_thread * threads` is least.
 fn best_thread_count(work: usize, cost_of_thread: usize) -> usize {
     (work / cost_of_thread).isqrt()
-}
-
-fn start_helpers(count: usize) -> Option<ThreadPool> {
-    let builder = ThreadPoolBuilder::new().num_threads(count);
-    let pool = builder.stack_size(STACK_BYTES).build().ok()?;
-    // Sleep until they all run, so that none is left waiting behind this thread.
-    pool.broadcast(|_| ());
-    Some(pool)
 }
 
 /// Joins the results of batches into one list.
