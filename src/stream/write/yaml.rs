@@ -10,9 +10,10 @@ use krm_yaml::{Document, SourceText, write};
 use super::documents::OutputDocument;
 use crate::stream::container::Container;
 
-/// How many documents the threads turn into text at a time. The limit keeps a large output from
-/// being all in memory.
+// The threads turn documents into text one round at a time. These limits on a round keep a large
+// output from being all in memory.
 const DOCUMENTS_PER_ROUND: usize = 512;
+const BYTES_PER_ROUND: usize = 512 * 1024;
 
 /// Appends `docs` to `out`, and calls `drain` now and then so that the caller can flush the buffer.
 pub fn write(docs: &[OutputDocument<'_>], out: &mut String, drain: &mut dyn FnMut(&mut String)) {
@@ -39,10 +40,25 @@ pub fn write(docs: &[OutputDocument<'_>], out: &mut String, drain: &mut dyn FnMu
     };
     // The helpers start on each round while this thread delivers the one before.
     let mut texts = Vec::new();
-    for round in indexes.chunks(DOCUMENTS_PER_ROUND) {
+    for round in rounds(&indexes, |index| writer.input_length(index)) {
         texts = workers.map_batches_during(|| deliver(&texts), round, |batch| writer.text(batch));
     }
     deliver(&texts);
+}
+
+/// Splits `indexes` into rounds, each ending with the document that reaches one of the limits.
+fn rounds(indexes: &[usize], length_of: impl Fn(usize) -> usize) -> Vec<&[usize]> {
+    let mut rounds = Vec::new();
+    let (mut start, mut bytes) = (0, 0);
+    for (position, &index) in indexes.iter().enumerate() {
+        let end = position + 1;
+        bytes += length_of(index);
+        if bytes >= BYTES_PER_ROUND || end - start == DOCUMENTS_PER_ROUND || end == indexes.len() {
+            rounds.push(&indexes[start..end]);
+            (start, bytes) = (end, 0);
+        }
+    }
+    rounds
 }
 
 /// Writes any of the documents of a stream, without needing the text of the others.
@@ -52,11 +68,14 @@ struct DocumentWriter<'a> {
 }
 
 impl DocumentWriter<'_> {
+    /// The length of a document in the input, or 0 if it is new.
+    fn input_length(&self, index: usize) -> usize {
+        let input = self.docs[index].input_document();
+        input.map_or(0, |input| input.range().len())
+    }
+
     fn text(&self, indexes: &[usize]) -> String {
-        let inputs = indexes
-            .iter()
-            .filter_map(|&index| self.docs[index].input_document());
-        let old_length: usize = inputs.map(|input| input.range().len()).sum();
+        let old_length: usize = indexes.iter().map(|&index| self.input_length(index)).sum();
         let mut text = String::with_capacity(old_length + old_length / 4);
         for &index in indexes {
             self.write(index, &mut text);
@@ -181,6 +200,17 @@ mod tests {
     use krm_yaml::parse;
 
     use super::*;
+
+    #[test]
+    fn a_round_ends_at_either_limit_and_no_document_is_left_out() {
+        let indexes: Vec<_> = (0..DOCUMENTS_PER_ROUND + 2).collect();
+        let small = rounds(&indexes, |_| 1);
+        assert_eq!(small.len(), 2);
+        assert_eq!(small.concat(), indexes);
+
+        let large = rounds(&indexes[..5], |_| BYTES_PER_ROUND / 2);
+        assert_eq!(large, [&[0, 1][..], &[2, 3], &[4]]);
+    }
 
     #[test]
     fn a_sliced_document_is_trimmed_only_where_its_value_stays_the_same() {
