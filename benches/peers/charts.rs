@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::input;
 use super::remotes::write;
-use super::timing::{OURS, fastest, fastest_with_exit};
+use super::timing::{OURS, fastest_in_turns};
 
 const CHARTS: usize = 8;
 
@@ -76,7 +76,6 @@ pub fn print_table() {
         ),
     ] {
         let command = Vec::from_iter(std::iter::once(OURS).chain(arguments.split(' ')));
-        let ours = fastest_with_exit(code, &command, top, 7);
         let calls = (0..renders).map(|number| {
             format!(
                 "helm template app old/{}/charts/app >/dev/null &\n",
@@ -84,7 +83,8 @@ pub fn print_table() {
             )
         });
         let script = String::from_iter(calls) + "wait";
-        let helm = fastest(&["sh", "-c", &script], top, 7);
+        let [ours, helm] =
+            fastest_in_turns([(code, &command), (0, &["sh", "-c", &script])], top, 7);
         println!(
             "| {name} | {renders} | {ours:.0} ms | {:.2}× |",
             ours / helm

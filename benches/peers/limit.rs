@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::timing::{fastest, peak_megabytes};
+use super::timing::{fastest_in_turns, peak_megabytes};
 use super::{RUN, jaq_command, main_jaq_filter, main_job, prepare};
 
 pub fn print_table() {
@@ -11,15 +11,18 @@ pub fn print_table() {
         "\n| Resources, input | Time | Times that of grep | Faster than jaq | Memory over input |\
         \n|---|---|---|---|---|"
     );
-    for (size, runs) in [(10_000, 15), (100_000, 5)] {
+    let filter = main_jaq_filter();
+    let jaq = jaq_command(&filter);
+    let grep = ["grep", "-v", "^$", "input.yaml"];
+    for (size, turns) in [(10_000, 15), (100_000, 5)] {
         let folder = prepare(&main_job("", size), size);
         let folder = folder.path();
         let megabytes = fs::metadata(folder.join("input.yaml")).unwrap().len() as f64 / 1e6;
-        let ours = fastest(RUN, folder, runs);
+        let [ours, grep, jaq] = fastest_in_turns([(0, RUN), (0, &grep), (0, &jaq)], folder, turns);
         println!(
             "| {size}, {megabytes:.0} MB | {ours:.0} ms | {:.1}× | {:.1}× | {:.1}× |",
-            ours / fastest(&["grep", "-v", "^$", "input.yaml"], folder, runs),
-            fastest(&jaq_command(&main_jaq_filter()), folder, 3) / ours,
+            ours / grep,
+            jaq / ours,
             peak_megabytes(0, RUN, folder) / megabytes,
         );
     }

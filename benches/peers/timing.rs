@@ -40,6 +40,22 @@ pub fn fastest_with_exit(code: i32, command: &[&str], folder: &Path, runs: usize
     (0..runs).map(once).fold(f64::INFINITY, f64::min)
 }
 
+/// The fastest time of each command, which is given with its exit code. The commands take turns, so
+/// that a busy spell of the machine slows all of them and not only one.
+pub fn fastest_in_turns<const COUNT: usize>(
+    commands: [(i32, &[&str]); COUNT],
+    folder: &Path,
+    turns: usize,
+) -> [f64; COUNT] {
+    let mut times = [f64::INFINITY; COUNT];
+    for _ in 0..turns {
+        for (time, (code, command)) in times.iter_mut().zip(commands) {
+            *time = time.min(fastest_with_exit(code, command, folder, 1));
+        }
+    }
+    times
+}
+
 pub fn peak_megabytes(code: i32, command: &[&str], folder: &Path) -> f64 {
     fastest_with_exit(
         code,
