@@ -90,10 +90,7 @@ impl StreamStep for DeleteStep {
                 path: place.path.concat(field),
             }));
         }
-        // Last first, so that removing a container or an item does not shift the other paths.
-        for of_resource in removals.chunk_by_mut(|left, right| left.id == right.id) {
-            of_resource.reverse();
-        }
+        Place::reverse_within_resources(&mut removals);
         stream.edit_each(&removals, |resource, removal| {
             resource.remove(&removal.path);
             Ok(())

@@ -132,6 +132,14 @@ impl EditJob for Place {
 }
 
 impl Place {
+    /// Puts each resource's places last first, so that removing a container or a list item does not
+    /// shift the paths that are still to come. The resources keep their order.
+    pub fn reverse_within_resources(places: &mut [Self]) {
+        for of_resource in places.chunk_by_mut(|left, right| left.id == right.id) {
+            of_resource.reverse();
+        }
+    }
+
     pub fn whole_resource(id: ResourceId) -> Self {
         Self {
             id,

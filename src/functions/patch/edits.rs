@@ -31,10 +31,7 @@ impl PlacePatcher<'_> {
         stream: &mut Stream,
         sink: &Sink,
     ) -> Result<Vec<ResourceId>> {
-        // Go in reverse, so that deleting a container does not shift the remaining paths.
-        for of_resource in places.chunk_by_mut(|left, right| left.id == right.id) {
-            of_resource.reverse();
-        }
+        Place::reverse_within_resources(&mut places);
         if self.body.can_copy() {
             self.apply_with_copies(&places, stream, sink)?;
             return Ok(Vec::new());
