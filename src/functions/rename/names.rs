@@ -84,7 +84,7 @@ impl Naming {
             return None;
         };
         let identity = resource.identity();
-        if !identity.name().is_empty() || self.is_exempt(identity) {
+        if identity.has_name() || self.is_exempt(identity) {
             return None;
         }
         let generate_name = resource.root().get("metadata").get("generateName").text()?;
